@@ -1,0 +1,23 @@
+"""Audit decisions about people for fairness, gate on the result, and mitigate."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fairaudit.api import advise, measure, mitigate
+    from fairaudit.errors import InputError
+    from fairaudit.result import Advice, MitigationReport, Report
+
+__version__ = "0.1.0"
+__all__ = ["Advice", "InputError", "MitigationReport", "Report", "advise", "measure", "mitigate"]
+
+
+def __getattr__(name: str) -> Any:
+    # Loaded on first use, so that `fairaudit --help` does not wait for DuckDB.
+    if name in __all__:
+        return getattr(import_module("fairaudit.api"), name)
+    raise AttributeError(f"module 'fairaudit' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

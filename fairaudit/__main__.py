@@ -1,0 +1,34 @@
+"""The process: runs the command and makes sure that a crash never looks like a verdict."""
+
+import gc
+import os
+import sys
+from contextlib import suppress
+
+INTERNAL_ERROR = 3
+INTERRUPTED = 130
+
+
+def main() -> None:
+    gc.set_threshold(100_000)  # Start-up makes many objects and no garbage.
+    try:
+        from fairaudit.cli.app import run
+
+        code = run(sys.argv[1:])
+    except KeyboardInterrupt:
+        code = INTERRUPTED
+    except Exception:
+        import traceback
+
+        traceback.print_exc()
+        print("fairaudit hit an internal error. Please report it with the above.", file=sys.stderr)
+        code = INTERNAL_ERROR
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError, AttributeError):
+            stream.flush()
+    # Every file is closed by now, and tearing the interpreter down would add a tenth to a run.
+    os._exit(code)
+
+
+if __name__ == "__main__":
+    main()

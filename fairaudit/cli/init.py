@@ -1,0 +1,48 @@
+import os
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fairaudit.cli import output
+from fairaudit.cli.options import with_spec_flags
+from fairaudit.errors import InputError
+from fairaudit.files import refuse_overwriting, write_text
+from fairaudit.spec.document import DEFAULT_NAME, Document
+from fairaudit.spec.flags import Flags
+
+
+@with_spec_flags
+def init(
+    flags: Flags,
+    data: Annotated[str, typer.Argument(metavar="DATA", help="CSV or Parquet file.")],
+    out: Annotated[
+        str, typer.Option(metavar="PATH", help="Where to write the spec; - is standard output.")
+    ] = DEFAULT_NAME,
+    force: Annotated[bool, typer.Option("--force", help="Replace an existing spec.")] = False,
+) -> None:
+    """Write a commented spec for a file. On a terminal, ask about the worldview."""
+    from fairaudit.cli import interview
+    from fairaudit.data.guess import LIKELY_NAMES
+    from fairaudit.data.opening import open_source
+    from fairaudit.drafting import draft_spec
+
+    target = Path(out)
+    document = Document()
+    flags.name_columns(document)
+    with open_source(data, [*LIKELY_NAMES, *(flags.protected or [])], flags.encoding) as source:
+        refuse_overwriting(target, source.files)
+        if target.exists() and not force:
+            raise InputError(f"{target} exists. Pass --force to replace it, or --out PATH.")
+        document.values["data"] = Path(os.path.relpath(data, target.parent)).as_posix()
+        asker = interview.Interview() if sys.stdin.isatty() and sys.stderr.isatty() else None
+        draft = draft_spec(source, document, flags, asker)
+    if out == output.STANDARD_OUTPUT:
+        output.show(draft.text)
+        return
+    write_text(target, draft.text)
+    command = "fairaudit measure" + ("" if out == DEFAULT_NAME else f" --config {shlex.quote(out)}")
+    todo = f"Fill in {', '.join(draft.gaps)}" if draft.gaps else "Check it"
+    output.tell(f"Wrote {target}. {todo}, then run: {command}")

@@ -1,0 +1,71 @@
+"""The columns that an audit reads, each with the SQL that reduces it to a few distinct keys."""
+
+from typing import NamedTuple
+
+from fairaudit.data.groups import group_cuts
+from fairaudit.data.numbers import NumberReader, region
+from fairaudit.data.outcomes import outcome_cuts
+from fairaudit.data.source import Column, Source
+from fairaudit.spec.model import Spec
+
+
+class Field(NamedTuple):
+    """With `cuts`, a cell's key is its region among them. Without, it is the cell's text."""
+
+    column: Column
+    cuts: list[float] | None
+
+    @property
+    def number(self) -> str:
+        return f"number_{self.column.sql}"
+
+    @property
+    def key(self) -> str:
+        return self.column.sql if self.cuts is None else region(self.column, self.number, self.cuts)
+
+    def readable(self, key: str) -> str:
+        return self.column.as_text(key) if self.cuts is None else key
+
+
+class Fields:
+    def __init__(self, source: Source, spec: Spec) -> None:
+        def field(name: str, cuts: list[float] | None) -> Field:
+            return Field(source.column(name), cuts)
+
+        self.source = source
+        self.numbers = NumberReader(source, spec.decimal)
+        self.protected = [field(n, group_cuts(p) or None) for n, p in spec.protected.items()]
+        self.label, self.prediction = (
+            field(outcome.column, outcome_cuts(outcome) or None) if outcome else None
+            for outcome in (spec.label, spec.prediction)
+        )
+        self.weight, self.count = (field(n, []) if n else None for n in (spec.weight, spec.count))
+        self.score = None
+        if spec.score:
+            threshold = spec.score.threshold
+            self.score = field(spec.score.column, [] if threshold is None else [threshold])
+
+    @property
+    def every(self) -> list[Field]:
+        roles = (self.label, self.prediction, self.score, self.weight, self.count)
+        return [*self.protected, *filter(None, roles)]
+
+    @property
+    def relation(self) -> str:
+        """The source's rows, with each numeric field parsed once."""
+        numbers = {
+            field.number: self.numbers.sql(field.column)
+            for field in self.every
+            if field.cuts is not None
+        }
+        return f"(SELECT *{''.join(f', {sql} AS {n}' for n, sql in numbers.items())} FROM people)"
+
+    @property
+    def people(self) -> str:
+        """SQL for how many people a row stands for."""
+        return self.count.number if self.count else "1"
+
+    @property
+    def mass(self) -> str:
+        """SQL for a row's whole weight."""
+        return " * ".join(f.number for f in (self.count, self.weight) if f) or "1"

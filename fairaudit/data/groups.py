@@ -1,0 +1,114 @@
+"""From the distinct values of a protected column to named groups."""
+
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Callable, Mapping
+from itertools import pairwise
+from typing import Any
+
+from fairaudit.data.numbers import BLANK, number_in
+from fairaudit.data.spellings import Spellings, cuts_of
+from fairaudit.data.table import OUTSIDE, UNKNOWN, Attribute
+from fairaudit.errors import InputError
+from fairaudit.spec.conditions import as_condition, as_literals
+from fairaudit.spec.model import ProtectedSpec
+from fairaudit.values import value_key
+from fairaudit.wording import listing, number_text, quoted
+
+MAX_GROUPS = 1000
+
+
+def group_cuts(spec: ProtectedSpec) -> list[float]:
+    """Where a numeric attribute is cut; empty if its values are the groups."""
+    return cuts_of(spec.privileged, spec.unprivileged, also=spec.bins or ())
+
+
+def read_groups(
+    name: str, spec: ProtectedSpec, seen: Mapping[Any, int]
+) -> tuple[Attribute, dict[Any, int]]:
+    """`seen` counts the rows of each cell text or region. Also returns the group of each."""
+    cuts = group_cuts(spec)
+    texts = _region_names(name, spec, cuts, seen) if cuts else {cell: cell for cell in seen}
+    rows: Counter[str | None] = Counter()
+    for cell, text in texts.items():
+        rows[text] += seen[cell]
+    spellings = Spellings(name, rows, value_key)
+    privileged, unprivileged = (
+        _selected(side, getattr(spec, side), spellings, texts, cuts)
+        for side in ("privileged", "unprivileged")
+    )
+    if both := [spellings.shown[key] for key in privileged if key in unprivileged]:
+        raise InputError(f"{listing(both)} of {quoted(name)} is both privileged and unprivileged.")
+
+    # Regions keep their numeric order; values are sorted, so row order never shows.
+    present = [value_key(t) for t in texts.values() if t] if cuts else spellings.sorted_keys()
+    others = [
+        key
+        for key in dict.fromkeys(present)
+        if key and key not in privileged and (not unprivileged or key in unprivileged)
+    ]
+    if len(others) > MAX_GROUPS:
+        raise InputError(
+            f"{quoted(name)} has {len(others):,} distinct values, and the limit is "
+            f"{MAX_GROUPS:,} groups. Is it an id? If it is a quantity, give it bins."
+        )
+    names = [" + ".join(spellings.shown[key] for key in privileged)] if privileged else []
+    places = {"": UNKNOWN, **dict.fromkeys(privileged, 0)}
+    for key in others:
+        places[key] = len(names)
+        names.append(spellings.shown[key])
+    group_of = {cell: places.get(spellings.key_of[text], OUTSIDE) for cell, text in texts.items()}
+    return Attribute(name, names, 0 if privileged else None), group_of
+
+
+def _selected(
+    side: str,
+    selection: list[str] | str | None,
+    spellings: Spellings,
+    texts: Mapping[Any, str | None],
+    cuts: list[float],
+) -> list[str]:
+    condition = as_condition(selection)
+    if not condition:
+        return spellings.matching(side, as_literals(selection))
+    keys = [
+        value_key(text)
+        for code, text in texts.items()
+        if text and condition.holds(number_in(code, cuts))
+    ]
+    if not keys:
+        raise InputError(
+            f"No value of {quoted(spellings.column)} is {condition}. Change the {side} condition."
+        )
+    return list(dict.fromkeys(keys))
+
+
+def _region_names(
+    name: str, spec: ProtectedSpec, cuts: list[float], seen: Mapping[Any, int]
+) -> dict[Any, str | None]:
+    namer = _bin_namer(spec.bins) if spec.bins else _condition_namer(name, spec)
+    return {code: None if code == BLANK else namer(number_in(code, cuts)) for code in sorted(seen)}
+
+
+def _bin_namer(edges: list[float]) -> Callable[[float], str]:
+    """An edge opens its bin: with [40], a 40-year-old is in '>= 40'."""
+    texts = [number_text(edge) for edge in edges]
+    names = [f"< {texts[0]}", *(f"{a} to < {b}" for a, b in pairwise(texts)), f">= {texts[-1]}"]
+    return lambda number: names[bisect_right(edges, number)]
+
+
+def _condition_namer(name: str, spec: ProtectedSpec) -> Callable[[float], str]:
+    conditions = list(filter(None, map(as_condition, (spec.privileged, spec.unprivileged))))
+
+    def namer(number: float) -> str:
+        held = [condition for condition in conditions if condition.holds(number)]
+        if len(held) > 1:
+            raise InputError(
+                f"Some values of {quoted(name)} are both {held[0]} and {held[1]}. "
+                "Make the privileged and unprivileged conditions exclude each other."
+            )
+        if held:
+            return str(held[0])
+        return conditions[0].opposite() if len(conditions) == 1 else "neither"
+
+    return namer

@@ -1,0 +1,46 @@
+"""Finds a text table's header: the first row that holds the columns we expect."""
+
+import csv
+import io
+from collections.abc import Collection, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from fairaudit.values import name_key, tidy
+
+DELIMITERS = ",;\t|"
+MAX_ROWS_ABOVE = 50
+
+
+class Header(NamedTuple):
+    names: list[str]
+    delimiter: str
+    line_end: str
+    rows_above: int
+
+
+def find_header(head: str, expected: Collection[str]) -> Header | None:
+    """Failing the expected names, the first of the widest rows that are mostly filled."""
+    wanted = set(map(name_key, expected))
+
+    def rank(header: Header) -> tuple[int, bool, int, int]:
+        keys = [name_key(name) for name in header.names]
+        filled = 2 * sum(map(bool, keys)) > len(keys) > 1
+        return len(wanted.intersection(keys)), filled, len(keys), -header.rows_above
+
+    candidates = [row for delimiter in DELIMITERS for row in _first_rows(head, delimiter)]
+    best = max(candidates, key=rank, default=None)
+    return best and best._replace(names=[tidy(name) for name in best.names])
+
+
+def _first_rows(head: str, delimiter: str) -> Iterator[Header]:
+    text = io.StringIO(head, newline="")
+    rows = csv.reader(iter(text.readline, ""), delimiter=delimiter, skipinitialspace=True)
+    try:
+        for above, cells in enumerate(islice(rows, MAX_ROWS_ABOVE + 1)):
+            ending = head[max(text.tell() - 2, 0) : text.tell()]
+            line_end = "\\r\\n" if ending == "\r\n" else "\\r" if ending[-1] == "\r" else "\\n"
+            if any(cells):
+                yield Header(cells, delimiter, line_end, above)
+    except csv.Error:
+        return  # Not this delimiter: under it, a quote never closes.

@@ -1,0 +1,125 @@
+"""Numbers in text columns, as people write them: 0,75 or $1,234.50 or 45%."""
+
+from collections.abc import Sequence
+from math import inf, nextafter
+
+from fairaudit.data.source import Column, Source, literal
+from fairaudit.errors import InputError
+from fairaudit.values import MISSING_MARKERS
+from fairaudit.wording import quoted
+
+# Region codes for cells that hold no number.
+BLANK, NOT_A_NUMBER = -1, -2
+
+_MARKERS = ", ".join(map(literal, sorted(MISSING_MARKERS)))
+_SPACES = r"\s\x{a0}\x{202f}"
+
+
+def double(number: float) -> str:
+    """As an SQL double. A bare literal would be read as a decimal, and could round apart."""
+    return f"'{number!r}'::DOUBLE"
+
+
+def is_blank(column: Column) -> str:
+    return f"(coalesce(lower(trim({column.as_text()}, ' \t\xa0')), '') IN ({_MARKERS}))"
+
+
+def region(column: Column, number: str, cuts: Sequence[float]) -> str:
+    """SQL for where a number lies: 0 below the first cut, 1 on it, 2 between it and the next...
+
+    Every condition on those cuts has one answer per region, so a scan need keep no more.
+    """
+    steps = "".join(
+        f" WHEN {number} < {double(cut)} THEN {2 * i}"
+        f" WHEN {number} = {double(cut)} THEN {2 * i + 1}"
+        for i, cut in enumerate(cuts)
+    )
+    return (
+        f"CASE WHEN {number} IS NULL OR NOT isfinite({number}) THEN "
+        f"if({is_blank(column)}, {BLANK}, {NOT_A_NUMBER}){steps} ELSE {2 * len(cuts)} END"
+    )
+
+
+def number_in(code: int, cuts: Sequence[float]) -> float:
+    """A number that lies in the region."""
+    if code == 2 * len(cuts):
+        return nextafter(cuts[-1], inf)
+    return cuts[code // 2] if code % 2 else nextafter(cuts[code // 2], -inf)
+
+
+class NumberReader:
+    """Gives the SQL that reads each column as a double, NULL where it holds no number."""
+
+    def __init__(self, source: Source, decimal: str | None) -> None:
+        self._source = source
+        self._decimal = decimal
+        self._studied: dict[Column, str] = {}
+
+    def sql(self, column: Column) -> str:
+        if column.type == "FLOAT":
+            # Widened directly, a stored 0.7 would fall just below a threshold of 0.7.
+            return f"{column.as_text()}::DOUBLE"
+        if column.is_number or column.type == "BOOLEAN":
+            return f"{column.sql}::DOUBLE"
+        if self._source.may_have_decimal_commas or self._decimal == ",":
+            self.study(column)
+        return self._studied.get(column, _plain(column))
+
+    def study(self, column: Column) -> bool:
+        """Settle from all its cells how a column writes numbers. False if that was known."""
+        if column in self._studied or column.is_number:
+            return False
+        self._studied[column] = _formatted(column, self._decimal or self._decimal_mark(column))
+        return True
+
+    def first(self, column: Column, test: str) -> str | None:
+        """Where the first cell that passes `test` is. In that SQL, {number} is its value."""
+        found = self._source.rows(
+            f"SELECT place, {column.as_text()} FROM "
+            f"(SELECT row_number() OVER () AS place, * FROM people) "
+            f"WHERE {test.replace('{number}', self.sql(column))} LIMIT 1"
+        )
+        for row, cell in found:
+            shown = quoted(cell) if cell else "an empty cell"
+            return f"{self._source.name}, data row {row:,}, column {quoted(column.name)}: {shown}"
+        return None
+
+    def refuse_text(self, column: Column, advice: str = "") -> InputError:
+        cell = self.first(column, f"{region(column, '{number}', [])} = {NOT_A_NUMBER}")
+        return InputError(f"{cell} is not a number. Correct it or leave it empty.{advice}")
+
+    def _decimal_mark(self, column: Column) -> str:
+        [(by_point, by_comma, differing)] = self._source.rows(
+            "SELECT count(point), count(comma), min(cell) FILTER (point <> comma) FROM (SELECT "
+            f"{column.as_text()} AS cell, {_formatted(column, '.')} AS point, "
+            f"{_formatted(column, ',')} AS comma FROM people "
+            f"WHERE regexp_matches({column.as_text()}, '[.,]'))"
+        )
+        if by_point == by_comma and differing and self._source.may_have_decimal_commas:
+            raise InputError(
+                f"In column {quoted(column.name)}, {quoted(differing)} could hold a decimal mark "
+                'or a thousands mark. Name the decimal mark: `decimal: ","` or `decimal: "."` '
+                "in the spec, or --decimal."
+            )
+        return "," if by_comma > by_point else "."
+
+
+def _plain(column: Column) -> str:
+    return f"try_cast({column.as_text()} AS DOUBLE)"
+
+
+def _formatted(column: Column, decimal: str) -> str:
+    marks = f"[{_SPACES}''\u2019{',' if decimal == '.' else '.'}]"
+    bare = (
+        f"regexp_replace(replace({column.as_text()}, '\u2212', '-'), "
+        f"'^[{_SPACES}'']+|[{_SPACES}]*[$\u20ac\xa3][{_SPACES}]*|[{_SPACES}]+$', '', 'g')"
+    )
+    shape = (
+        rf"[+-]?([1-9]\d{{0,2}}({marks}\d{{3}})+|\d*)([{decimal}]\d*)?"
+        rf"([eE][+-]?\d+|[{_SPACES}]?%)?"
+    )
+    digits = f"replace(regexp_replace({bare}, '{marks}', '', 'g'), ',', '.')"
+    return (
+        f"CASE WHEN regexp_full_match({bare}, '{shape}') "
+        f"THEN try_cast(replace({digits}, '%', 'e-2') AS DOUBLE) END"
+    )

@@ -1,0 +1,116 @@
+"""From the distinct values of an outcome column to favorable, unfavorable or left out."""
+
+import re
+import shlex
+from collections.abc import Mapping
+from typing import Any
+
+from fairaudit.data.numbers import BLANK, number_in
+from fairaudit.data.spellings import Spellings, cuts_of
+from fairaudit.data.table import State
+from fairaudit.data.vocabulary import GOOD, clearly_favorable
+from fairaudit.errors import InputError
+from fairaudit.result import Outcome
+from fairaudit.spec.conditions import as_condition, as_literals
+from fairaudit.spec.model import OutcomeSpec
+from fairaudit.values import MISSING_MARKERS, YES, outcome_key
+from fairaudit.wording import listing, quoted
+
+MAX_VALUES = 1000
+_FRACTIONS_OF_A_SCORE = 10
+
+
+def outcome_cuts(spec: OutcomeSpec) -> list[float]:
+    return cuts_of(spec.favorable, spec.unfavorable)
+
+
+def read_outcome(
+    role: Outcome, spec: OutcomeSpec, seen: Mapping[Any, int]
+) -> tuple[dict[Any, State], str]:
+    """The state of each cell text or region in `seen`, and a sentence saying how it was read."""
+    states, good, bad = (
+        _by_condition(spec, seen) if outcome_cuts(spec) else _by_value(role, spec, seen)
+    )
+    if spec.missing == "unfavorable" and State.BLANK in states.values():
+        states = {c: State.UNFAVORABLE if s is State.BLANK else s for c, s in states.items()}
+        bad = "blank" if bad == "none" else f"{bad} and blank"
+    return (
+        states,
+        f"{role.capitalize()} {quoted(spec.column)}: favorable {good}; unfavorable {bad}.",
+    )
+
+
+def _by_condition(spec: OutcomeSpec, seen: Mapping[Any, int]) -> tuple[dict[Any, State], str, str]:
+    good, bad = as_condition(spec.favorable), as_condition(spec.unfavorable)
+    cuts = outcome_cuts(spec)
+    states = {}
+    for code in seen:
+        if code == BLANK:
+            states[code] = State.BLANK
+        else:
+            number = number_in(code, cuts)
+            states[code] = _state(spec, good and good.holds(number), bad and bad.holds(number))
+    return (
+        states,
+        str(good or (bad and bad.opposite())),
+        str(bad or (good and good.opposite())),
+    )
+
+
+def _by_value(
+    role: Outcome, spec: OutcomeSpec, seen: Mapping[Any, int]
+) -> tuple[dict[Any, State], str, str]:
+    spellings = Spellings(spec.column, seen, outcome_key)
+    good = set(spellings.matching("favorable", as_literals(spec.favorable)))
+    bad = set(spellings.matching("unfavorable", as_literals(spec.unfavorable)))
+    keys = [k for k in spellings.sorted_keys() if k not in MISSING_MARKERS or k in good | bad]
+    _refuse_scores(spec, [key for key in keys if key not in good | bad])
+    if not good and not bad:
+        clear = clearly_favorable(spec.column, keys) if keys else set()
+        if clear is None:
+            raise _unclear(role, spellings, keys)
+        good = clear
+    by_key = {
+        key: _state(spec, key in good if good or not bad else None, key in bad if bad else None)
+        for key in keys
+    }
+    states = {cell: by_key.get(key, State.BLANK) for cell, key in spellings.key_of.items()}
+    good_text, bad_text = (
+        listing(spellings.shown[key] for key in keys if by_key[key] is state)
+        for state in (State.FAVORABLE, State.UNFAVORABLE)
+    )
+    if unlisted := [spellings.shown[key] for key in keys if by_key[key] is State.UNLISTED]:
+        bad_text += f"; left out {listing(unlisted)}"
+    return states, good_text, bad_text
+
+
+def _state(spec: OutcomeSpec, good: object, bad: object) -> State:
+    """Each side is None where the spec leaves it to be everything else."""
+    if good and bad:
+        raise InputError(
+            f"A value of {quoted(spec.column)} is both favorable and unfavorable. Pick one side."
+        )
+    if good or (good is None and not bad):
+        return State.FAVORABLE
+    return State.UNFAVORABLE if bad or bad is None else State.UNLISTED
+
+
+def _refuse_scores(spec: OutcomeSpec, unlisted: list[str]) -> None:
+    fractions = sum(1 for key in unlisted if re.fullmatch(r"-?\d*[.,]\d+", key))
+    if len(unlisted) > MAX_VALUES or fractions > _FRACTIONS_OF_A_SCORE:
+        raise InputError(
+            f"{quoted(spec.column)} has {len(unlisted):,} other values, such as "
+            f"{listing(unlisted[:3])}, so it is not a yes/no outcome. If it is a score, name it "
+            'under score with a threshold, or give a condition such as favorable: ">= 0.5".'
+        )
+
+
+def _unclear(role: Outcome, spellings: Spellings, keys: list[str]) -> InputError:
+    likely = [key for key in keys if key in GOOD or key == YES] or keys
+    options = [likely[0], *(key for key in keys if key != likely[0])][: 2 if len(keys) == 2 else 1]
+    flags = " or ".join(f"--favorable {shlex.quote(spellings.shown[key])}" for key in options)
+    return InputError(
+        f"Which value of {quoted(spellings.column)} is good for the person? It holds "
+        f"{spellings.present()}. Say so with a flag such as {flags}, or with "
+        f"{role}.favorable in the spec."
+    )

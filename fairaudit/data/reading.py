@@ -1,0 +1,131 @@
+"""Gives the scanned keys their meaning under a spec, and builds the count table."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from fairaudit.data.fields import Field, Fields
+from fairaudit.data.groups import read_groups
+from fairaudit.data.numbers import BLANK
+from fairaudit.data.outcomes import read_outcome
+from fairaudit.data.scan import Scanned, scan
+from fairaudit.data.scores import ScoreDecisions
+from fairaudit.data.source import Source
+from fairaudit.data.table import OUTSIDE, Attribute, CountTable, Key, State
+from fairaudit.errors import InputError
+from fairaudit.metrics.calibration import ScoreTally
+from fairaudit.metrics.counts import NOBODY, Tally
+from fairaudit.result import Outcome, Rows
+from fairaudit.spec.model import Spec
+from fairaudit.wording import counted, quoted
+
+
+class Reading:
+    """What each key of each field means. All of it is worked out on the small table."""
+
+    def __init__(self, source: Source, spec: Spec) -> None:
+        self.spec = spec
+        self.fields = fields = Fields(source, spec)
+        self._cells, self._other_rows = scan(fields, spec)
+        if not self._cells:
+            raise InputError(f"{source.name} has no rows of people to audit.")
+        self.notes: list[str] = []
+
+        self.attributes: list[Attribute] = []
+        self.group_of: list[dict[Any, int]] = []
+        for field, (name, protected) in zip(fields.protected, spec.protected.items(), strict=True):
+            attribute, group_of = read_groups(name, protected, self._seen(field))
+            self.attributes.append(attribute)
+            self.group_of.append(group_of)
+
+        self.state_of: dict[Outcome, dict[Any, State]] = {}
+        self._places: dict[Outcome, int] = {}
+        role: Outcome
+        for role in ("prediction", "label"):
+            if outcome := getattr(spec, role):
+                field = getattr(fields, role)
+                self._places[role] = fields.every.index(field)
+                self.state_of[role], note = read_outcome(role, outcome, self._seen(field))
+                self.notes.append(note)
+
+        self.decisions = None
+        self._score_place = fields.every.index(fields.score) if fields.score else None
+        if spec.score and fields.score and spec.score.decides and not spec.prediction:
+            place = fields.every.index(fields.score)
+            coded = [(cell.keys[place], cell) for cell in self._cells]
+            cuts = fields.score.cuts or []
+            self.decisions = ScoreDecisions(spec.score, cuts, coded, bool(spec.weight))
+            self.notes.insert(0, self.decisions.note)
+        elif spec.score:
+            self.notes.append(f"Score {quoted(spec.score.column)} is used for calibration only.")
+
+    def count_table(self) -> CountTable:
+        outcomes: list[Outcome] = ["prediction"] if self.spec.has_decision else []
+        if self.spec.label:
+            outcomes.append("label")
+        tallies: dict[Key, Tally] = {}
+        scores: dict[tuple[tuple[int, ...], int], ScoreTally] = {}
+        left_out = Counter(self._other_rows)
+        used = people = 0
+        for cell in self._cells:
+            tally = Tally(cell.people, cell.weight, cell.weight_squared)
+            for key, share in self._keys(cell):
+                tallies[key] = tallies.get(key, NOBODY) + tally.scaled(share)
+            if reason := _left_out(key, outcomes[0]):
+                left_out[reason] += cell.rows
+            else:
+                used += cell.rows
+                people += round(cell.people)
+            if cell.bucket is not None and key.label >= 0 and self._has_score(cell):
+                scored = ScoreTally(
+                    tally,
+                    tally if key.label else NOBODY,
+                    cell.weighted_score,
+                    cell.lowest_score,
+                    cell.highest_score,
+                )
+                place = (key.groups, cell.bucket)
+                scores[place] = scores[place] + scored if place in scores else scored
+        rows = Rows(used + left_out.total(), used, dict(sorted(left_out.items())))
+        notes = self.notes + list(self._weight_notes(people))
+        return CountTable(self.attributes, outcomes, tallies, scores, rows, notes)
+
+    def _seen(self, field: Field) -> Counter[Any]:
+        place = self.fields.every.index(field)
+        seen: Counter[Any] = Counter()
+        for cell in self._cells:
+            seen[cell.keys[place]] += round(cell.people)
+        return seen
+
+    def _keys(self, cell: Scanned) -> list[tuple[Key, float]]:
+        groups = tuple(map(dict.__getitem__, self.group_of, cell.keys))
+        label = self._state("label", cell)
+        if self.decisions and self._score_place is not None:
+            shares = self.decisions.shares(cell.keys[self._score_place], cell.exact_score)
+            return [(Key(groups, label, state), share) for state, share in shares]
+        return [(Key(groups, label, self._state("prediction", cell)), 1)]
+
+    def _state(self, role: Outcome, cell: Scanned) -> State:
+        if role not in self._places:
+            return State.BLANK
+        return self.state_of[role][cell.keys[self._places[role]]]
+
+    def _has_score(self, cell: Scanned) -> bool:
+        return self._score_place is not None and cell.keys[self._score_place] != BLANK
+
+    def _weight_notes(self, people: int) -> Iterator[str]:
+        if self.spec.count:
+            whole = counted(people, "person", "people")
+            yield f"By the counts in {quoted(self.spec.count)}, the rows used stand for {whole}."
+        if self.spec.weight:
+            yield (
+                f"Rates are weighted by {quoted(self.spec.weight)}; intervals and tests use "
+                "effective sample sizes."
+            )
+
+
+def _left_out(key: Key, gated: Outcome) -> str | None:
+    if all(group == OUTSIDE for group in key.groups):
+        return "outside the listed groups"
+    state = getattr(key, gated)
+    return {State.BLANK: f"missing {gated}", State.UNLISTED: f"unlisted {gated}"}.get(state)

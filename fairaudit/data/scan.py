@@ -1,0 +1,151 @@
+"""The scan: one grouped query that reduces any number of rows to a few."""
+
+from typing import Any, NamedTuple
+
+from fairaudit.data.capacity import cutoff_window
+from fairaudit.data.fields import Field, Fields
+from fairaudit.data.numbers import BLANK, NOT_A_NUMBER, is_blank
+from fairaudit.errors import InputError
+from fairaudit.spec.model import Spec
+from fairaudit.values import name_key
+from fairaudit.wording import quoted
+
+MAX_CELLS = 500_000
+MAX_WEIGHT = 1e15
+
+
+class Scanned(NamedTuple):
+    """Rows that agree on every key. The keys stand in the order of `Fields.every`."""
+
+    keys: tuple[Any, ...]
+    rows: int
+    people: float
+    weight: float
+    weight_squared: float
+    out_of_range: bool
+    exact_score: float | None  # Only near the cutoff of a fixed capacity.
+    bucket: int | None
+    weighted_score: float
+    lowest_score: float
+    highest_score: float
+
+
+def scan(fields: Fields, spec: Spec) -> tuple[list[Scanned], dict[str, int]]:
+    """The cells that stand for people, and the number of other rows by kind."""
+    if fields.score and spec.score and spec.score.top and not spec.prediction:
+        window = cutoff_window(fields, fields.score.number, spec.score.top)
+        fields.score = fields.score._replace(cuts=window)
+    every = fields.every
+    found = fields.source.rows(_query(fields))
+    if len(found) > MAX_CELLS:
+        raise _too_many_cells(every, found)
+
+    cells, others = [], dict[str, int]()
+    for row in found:
+        cell = Scanned(row[: len(every)], *row[len(every) :])
+        if kind := _not_a_person(every, cell.keys):
+            others[kind] = others.get(kind, 0) + cell.rows
+        else:
+            cells.append(cell)
+    textual = [
+        field
+        for place, field in enumerate(every)
+        if field.cuts is not None and any(cell.keys[place] == NOT_A_NUMBER for cell in cells)
+    ]
+    if textual:
+        # Plain numbers are far quicker to read, so other formats are tried only now.
+        if any([fields.numbers.study(field.column) for field in textual]):  # noqa: C419
+            return scan(fields, spec)
+        condition = textual[0] not in (fields.score, fields.weight, fields.count)
+        advice = " To match text, give a list of values, not a condition or bins."
+        raise fields.numbers.refuse_text(textual[0].column, advice if condition else "")
+    _refuse_bad_weights(fields, cells)
+    if weightless := sum(cell.rows for cell in cells if not cell.weight_squared):
+        others["zero weight or count"] = weightless
+    return [cell for cell in cells if cell.weight_squared], others
+
+
+def _query(fields: Fields) -> str:
+    every = fields.every
+    people = f"sum({fields.people})" if fields.count else "count(*)"
+    weight = squared = people
+    if fields.weight:
+        weight = f"fsum({fields.mass})"
+        squared = f"fsum({fields.mass} * {fields.weight.number})"
+    tests = [_out_of_range(fields, f, f.number) for f in (fields.weight, fields.count) if f]
+    out_of_range = f"bool_or({' OR '.join(tests)})" if tests else "false"
+    exact = bucket = "NULL"
+    scores = "0 AS total, 0 AS lowest, 0 AS highest"
+    if fields.score:
+        score, cuts = fields.score.number, fields.score.cuts or []
+        if len(cuts) == 2:
+            exact = f"CASE WHEN {fields.score.key} = 2 THEN {score} END"
+        if fields.label:
+            bucket = _bucket(score)
+        scores = (
+            f"fsum({fields.mass} * {score}) AS total, min({score}) AS lowest, "
+            f"max({score}) AS highest"
+        )
+    keys = ", ".join(f"{field.key} AS key{place}" for place, field in enumerate(every))
+    readable = ", ".join(field.readable(f"key{place}") for place, field in enumerate(every))
+    grouping = ", ".join(f"key{place}" for place in range(len(every)))
+    return (
+        f"SELECT {readable}, size, persons, mass, squared, out_of_range, near_cutoff, bucket, "
+        f"total, lowest, highest FROM (SELECT {keys}, count(*) AS size, {people} AS persons, "
+        f"{weight} AS mass, {squared} AS squared, {out_of_range} AS out_of_range, "
+        f"{exact} AS near_cutoff, {bucket} AS bucket, {scores} FROM {fields.relation} "
+        f"GROUP BY {grouping}, near_cutoff, bucket LIMIT {MAX_CELLS + 1}) ORDER BY ALL"
+    )
+
+
+def _bucket(score: str) -> str:
+    """Tenths up to 1 and two significant digits beyond, numbered in rising order.
+
+    The scores' range is not known until the scan ends, so bins are made from these afterwards.
+    """
+    decade = f"floor(log10(abs({score})))"
+    return (
+        f"CASE WHEN abs({score}) <= 1 THEN floor({score} * 10) WHEN isfinite({score}) THEN "
+        f"sign({score}) * (90 * {decade} + floor(abs({score}) * 10 / pow(10, {decade}))) END::INT"
+    )
+
+
+def _not_a_person(fields: list[Field], keys: tuple[Any, ...]) -> str | None:
+    pairs = list(zip(fields, keys, strict=True))
+    if all(key is None or key == BLANK or (f.cuts is None and not key.strip()) for f, key in pairs):
+        return "empty row"
+    texts = [(f.column.name, key or "") for f, key in pairs if f.cuts is None]
+    numbers = {key for f, key in pairs if f.cuts is not None}
+    if texts and numbers <= {NOT_A_NUMBER} and all(name_key(a) == name_key(b) for a, b in texts):
+        return "repeated header"
+    return None
+
+
+def _out_of_range(fields: Fields, field: Field, number: str) -> str:
+    fraction = f" OR {number} <> floor({number})" if field is fields.count else ""
+    return f"({number} < 0 OR {number} > {MAX_WEIGHT}{fraction})"
+
+
+def _refuse_bad_weights(fields: Fields, cells: list[Scanned]) -> None:
+    demands = (
+        (fields.weight, "a weight. Give every row a weight from 0 to 1e15."),
+        (fields.count, "a count. Give every row a whole number from 0; fractions are weights."),
+    )
+    for field, demand in demands:
+        if field:
+            place = fields.every.index(field)
+            if any(cell.keys[place] == BLANK or cell.out_of_range for cell in cells):
+                filled = " OR ".join(f"NOT {is_blank(f.column)}" for f in fields.every)
+                wrong = f"{is_blank(field.column)} OR {_out_of_range(fields, field, '{number}')}"
+                if error := fields.numbers.first(field.column, f"({wrong}) AND ({filled})"):
+                    raise InputError(f"{error} is not {demand}")
+
+
+def _too_many_cells(fields: list[Field], found: list[tuple[Any, ...]]) -> InputError:
+    distinct = {f.column.name: len({row[i] for row in found}) for i, f in enumerate(fields)}
+    widest = max(distinct, key=distinct.__getitem__)
+    return InputError(
+        f"The columns form over {MAX_CELLS:,} combinations, the limit; {quoted(widest)} alone has "
+        f"{distinct[widest]:,} values or more. Is it an id? If it is a quantity, give it bins "
+        "or a condition."
+    )

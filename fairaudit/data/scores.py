@@ -1,0 +1,81 @@
+"""From scores to decisions, by a threshold or a fixed capacity."""
+
+from collections import defaultdict
+from math import inf
+
+from fairaudit.data.capacity import Cutoff, find_cutoff, places
+from fairaudit.data.numbers import BLANK, number_in
+from fairaudit.data.scan import Scanned
+from fairaudit.data.table import State
+from fairaudit.errors import InputError
+from fairaudit.spec.model import ScoreSpec
+from fairaudit.wording import number_text, percent, quoted
+
+
+class ScoreDecisions:
+    """Scores at or above the cutoff get the outcome that `higher_is` names."""
+
+    def __init__(
+        self, spec: ScoreSpec, cuts: list[float], cells: list[tuple[int, Scanned]], weighted: bool
+    ) -> None:
+        """`cells` pairs each scanned cell with its score's region among `cuts`."""
+        self._spec = spec
+        self._cuts = cuts
+        scored = [(code, cell) for code, cell in cells if code != BLANK]
+        if not scored:
+            raise InputError(f"Column {quoted(spec.column)} holds no scores. Name another.")
+        self._lowest = min(cell.lowest_score for _, cell in scored)
+        self._highest = max(cell.highest_score for _, cell in scored)
+        if spec.top:
+            masses: dict[float, float] = defaultdict(float)
+            for code, cell in scored:
+                masses[self._score(code, cell.exact_score)] += cell.weight
+            capacity = places(spec.top, sum(masses.values()), weighted)
+            self.cutoff = find_cutoff(masses.items(), capacity)
+        else:
+            self.cutoff = Cutoff(cuts[0], 1.0)
+            self._refuse_other_scale(cuts[0])
+
+    def shares(self, code: int, exact_score: float | None) -> list[tuple[State, float]]:
+        """How a cell's people divide between the outcomes."""
+        if code == BLANK:
+            return [(State.UNFAVORABLE if self._spec.missing == "unfavorable" else State.BLANK, 1)]
+        high, low = State.FAVORABLE, State.UNFAVORABLE
+        if not self._spec.higher_is_favorable:
+            high, low = low, high
+        score, (cutoff, tied) = self._score(code, exact_score), self.cutoff
+        share = tied if score == cutoff else float(score > cutoff)
+        if share in (0, 1):
+            return [(high if share else low, 1)]
+        return [(high, share), (low, 1 - share)]
+
+    @property
+    def note(self) -> str:
+        spec, cutoff = self._spec, number_text(self.cutoff.score)
+        which = f"the highest {100 * spec.top:g}% are" if spec.top else f"{cutoff} or more is"
+        note = (
+            f"Score {quoted(spec.column)} ({self._lowest:g} to {self._highest:g}): {which} "
+            f"{spec.higher_is or 'favorable'}"
+        )
+        if spec.top:
+            note += f", down to {cutoff}"
+        if self.cutoff.tied_share < 1:
+            share = percent(self.cutoff.tied_share)
+            note += f"; people tied there share the last places, {share} of a place each"
+        return note + ("; blank is unfavorable." if spec.missing == "unfavorable" else ".")
+
+    def _score(self, code: int, exact_score: float | None) -> float:
+        if exact_score is not None:
+            return exact_score
+        if code in (0, 2 * len(self._cuts)):
+            return inf if code else -inf
+        return number_in(code, self._cuts)
+
+    def _refuse_other_scale(self, threshold: float) -> None:
+        shares = 0 <= self._lowest <= self._highest <= 1
+        if (shares and threshold > 1) or (0 < threshold < 1 <= self._lowest < self._highest):
+            raise InputError(
+                f"The threshold {number_text(threshold)} is on another scale than "
+                f"{quoted(self._spec.column)}, which runs from {self._lowest:g} to "
+                f"{self._highest:g}. Give a threshold in that range."
+            )

@@ -1,0 +1,128 @@
+"""A table of people that DuckDB can query, whatever it was stored as."""
+
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, Self, TypeVar
+
+import duckdb
+
+from fairaudit.errors import InputError
+from fairaudit.values import name_key
+from fairaudit.wording import listing, quoted, suggestion
+
+Fetched = TypeVar("Fetched")
+
+_NUMBER_TYPES = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "HUGEINT", "FLOAT", "DOUBLE")
+
+
+def literal(text: str) -> str:
+    """Text as an SQL string. Bound parameters would make DuckDB import pandas."""
+    return "'" + text.replace("'", "''") + "'"
+
+
+def file_literal(path: Path) -> str:
+    """One local file: absolute, so never a URL, and with glob characters disarmed."""
+    return literal("".join(f"[{c}]" if c in "*?[" else c for c in str(path.absolute())))
+
+
+class Column(NamedTuple):
+    """Queries name columns by position, so users' headers never become SQL."""
+
+    name: str
+    sql: str
+    type: str
+
+    @property
+    def is_number(self) -> bool:
+        return self.type.removeprefix("U") in _NUMBER_TYPES or (
+            self.type.startswith("DECIMAL") and self.type.endswith(")")
+        )
+
+    def as_text(self, expression: str | None = None) -> str:
+        expression = expression or self.sql
+        if self.type in ("FLOAT", "DOUBLE"):
+            expression = f"nullif({expression}, 'nan'::{self.type})"
+        return f"{expression}::VARCHAR"
+
+
+class Source:
+    """The rows stand in a view named `people`, with columns c0, c1, ..."""
+
+    # False where 1,234 can only be a thousand and more.
+    may_have_decimal_commas = False
+
+    def __init__(self, name: str, files: Sequence[Path] = ()) -> None:
+        self.name = name
+        self.files = list(files)
+        self.columns: list[Column] = []
+        self.connection = duckdb.connect(
+            config={
+                "autoinstall_known_extensions": False,
+                "autoload_known_extensions": False,
+                # Only a runaway column fills this; personal data is never spilled to disk.
+                "memory_limit": f"{1024 + 128 * (os.cpu_count() or 1)}MB",
+                "temp_directory": "",
+            }
+        )
+        self.connection.execute("SET enable_progress_bar = false")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.connection.close()
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    def has_column(self, name: str) -> bool:
+        return name_key(name) in map(name_key, self.names)
+
+    def column(self, name: str) -> Column:
+        matches = [column for column in self.columns if column.name == name] or [
+            column for column in self.columns if name_key(column.name) == name_key(name)
+        ]
+        if not matches:
+            raise InputError(
+                f"Column {quoted(name)} is not in {self.name}.{suggestion(name, self.names)} "
+                f"Columns: {listing(self.names, 40)}."
+            )
+        if len(matches) > 1:
+            raise InputError(
+                f"{self.name} has {len(matches)} columns named {quoted(name)}. Rename all but one."
+            )
+        return matches[0]
+
+    def rows(self, sql: str) -> list[tuple[Any, ...]]:
+        return self.fetch(sql, lambda result: result.fetchall())
+
+    def fetch(self, sql: str, take: Callable[[duckdb.DuckDBPyRelation], Fetched]) -> Fetched:
+        try:
+            return take(self.connection.sql(sql))
+        except duckdb.InterruptException as error:
+            raise KeyboardInterrupt from error
+        except (duckdb.ParserException, duckdb.BinderException, duckdb.CatalogException):
+            raise  # Our SQL is at fault, not the user's data.
+        except duckdb.OutOfMemoryException as error:
+            raise InputError(
+                f"{self.name} has too many distinct values to count. Is an id column given as "
+                "a protected attribute or an outcome?"
+            ) from error
+        except duckdb.Error as error:
+            raise self.unreadable(str(error)) from error
+
+    def unreadable(self, problem: str) -> InputError:
+        return InputError(
+            f"Cannot read {self.name}: {problem.splitlines()[0][:200].rstrip('.')}. "
+            "If it is damaged or cut short, export it again."
+        )
+
+    def describe(self, relation: str) -> list[Column]:
+        described = self.rows(f"DESCRIBE FROM {relation}")
+        return [Column(row[0], f"c{place}", row[1]) for place, row in enumerate(described)]
+
+    def expose(self, relation: str, columns: Sequence[Column]) -> None:
+        aliases = ", ".join(column.sql for column in columns)
+        self.fetch(f"CREATE OR REPLACE VIEW people AS FROM {relation} AS stored({aliases})", id)

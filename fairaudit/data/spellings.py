@@ -1,0 +1,51 @@
+"""Matches the values that a spec lists to the cells that a column holds."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+
+from fairaudit.errors import InputError
+from fairaudit.spec.conditions import as_condition
+from fairaudit.values import tidy, value_key
+from fairaudit.wording import listing, quoted
+
+
+def cuts_of(*selections: list[str] | str | None, also: Iterable[float] = ()) -> list[float]:
+    conditions = filter(None, map(as_condition, selections))
+    return sorted({*also, *(cut for condition in conditions for cut in condition.cuts)})
+
+
+class Spellings:
+    """A column's distinct values, each shown in its commonest spelling."""
+
+    def __init__(
+        self, column: str, rows: Mapping[str | None, int], key: Callable[[str], str]
+    ) -> None:
+        self.column = column
+        self._key = key
+        self.key_of = {cell: key(cell or "") for cell in rows}
+        by_spelling: Counter[tuple[str, str]] = Counter()
+        for cell, count in rows.items():
+            by_spelling[self.key_of[cell], tidy(cell or "")] += count
+        self.shown: dict[str, str] = {}
+        for its_key, text in sorted(by_spelling, key=lambda pair: (-by_spelling[pair], pair)):
+            # A frame turns the code 1 into 1.0 as soon as its column has a gap.
+            self.shown.setdefault(its_key, value_key(text) if _is_whole_float(text) else text)
+
+    def sorted_keys(self) -> list[str]:
+        return sorted(self.shown, key=lambda k: (0, len(k), k) if k.isdecimal() else (1, 0, k))
+
+    def present(self) -> str:
+        return listing(self.shown[key] for key in self.sorted_keys() if key)
+
+    def matching(self, side: str, listed: Iterable[str]) -> list[str]:
+        for value in listed:
+            if self._key(value) not in self.shown:
+                raise InputError(
+                    f"The {side} value {quoted(value)} matches no cell of {quoted(self.column)}. "
+                    f"Values present: {self.present()}."
+                )
+        return list(dict.fromkeys(map(self._key, listed)))
+
+
+def _is_whole_float(text: str) -> bool:
+    return text.endswith(".0") and text[:-2].lstrip("-").isdecimal()

@@ -1,0 +1,41 @@
+"""The count table: all that the statistics ever see of the data."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import NamedTuple
+
+from fairaudit.metrics.calibration import ScoreTally
+from fairaudit.metrics.counts import Tally
+from fairaudit.result import Outcome, Rows
+
+# A row's group is its place in Attribute.groups, or one of these.
+UNKNOWN, OUTSIDE = -1, -2
+
+
+class State(IntEnum):
+    UNFAVORABLE = 0
+    FAVORABLE = 1
+    BLANK = -1
+    UNLISTED = -2
+
+
+class Attribute(NamedTuple):
+    name: str
+    groups: list[str]
+    privileged: int | None
+
+
+class Key(NamedTuple):
+    groups: tuple[int, ...]
+    label: State
+    prediction: State
+
+
+@dataclass(frozen=True)
+class CountTable:
+    attributes: list[Attribute]
+    outcomes: list[Outcome]  # The gated one first.
+    cells: dict[Key, Tally]
+    scores: dict[tuple[tuple[int, ...], int], ScoreTally]  # By groups and score bucket.
+    rows: Rows
+    notes: list[str]

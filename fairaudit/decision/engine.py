@@ -1,0 +1,122 @@
+"""Filters the chapter's tables by what the spec says."""
+
+from fairaudit.decision.tables import TABLE_10_1, TABLE_10_2, MetricRow, MitigatorRow
+from fairaudit.errors import InputError
+from fairaudit.metrics.catalog import FOUR_FIFTHS
+from fairaudit.result import Decision, MitigatorChoice, Rule
+from fairaudit.spec.model import Fairness, Spec
+from fairaudit.wording import quoted, spoken, suggestion
+
+_WORLDVIEWS = {
+    "WAE": "Under WAE (we're all equal), groups are alike in truth and measurement is biased.",
+    "WYSIWYG": "Under WYSIWYG (what you see is what you get), the labels are faithful.",
+}
+_STAGES = {"pre": "the training data", "in": "the learner", "post": "the model's output"}
+
+
+def decide(spec: Spec) -> Decision:
+    row = metric_row(spec)
+    reasons = [] if spec.worldview else ["No worldview was given, so WAE was assumed."]
+    reasons += [_WORLDVIEWS[row.worldview], row.why]
+    for other in TABLE_10_1:
+        if other is not row:
+            same_view = other.worldview == row.worldview
+            suits = f"{other.label_types[0]} outcomes" if same_view else other.worldview
+            reasons.append(f"Not {spoken(other.metric)}: it suits {suits}.")
+    return Decision(
+        metric=row.metric,
+        fairness=row.fairness,
+        worldview=row.worldview,
+        worldview_assumed=spec.worldview is None,
+        rationale=spec.rationale,
+        reasons=reasons,
+        mitigators=_mitigators(spec),
+    )
+
+
+def metric_row(spec: Spec) -> MetricRow:
+    return next(
+        row
+        for row in TABLE_10_1
+        if row.worldview == (spec.worldview or "WAE")
+        and (spec.favorable_label_type or "assistive") in row.label_types
+    )
+
+
+def gate_rules(spec: Spec) -> list[Rule]:
+    evidence = spec.gate.evidence
+    if spec.gate.rules:
+        rules = spec.gate.rules.items()
+        return [Rule(name, rule.bound, rule.evidence or evidence) for name, rule in rules]
+    defaults = [Rule(FOUR_FIFTHS, 0.8, evidence)]
+    if spec.worldview == "WYSIWYG":
+        # An absolute gap is biased upward, so fair models would often fail on the point value.
+        defaults.append(Rule(metric_row(spec).absolute_metric, 0.1, "significant"))
+    return defaults
+
+
+def wanted_fairness(spec: Spec) -> list[Fairness]:
+    if spec.mitigate.fairness:
+        return spec.mitigate.fairness
+    row = metric_row(spec)
+    return [row.fairness, "counterfactual"] if row.worldview == "WAE" else [row.fairness]
+
+
+def _mitigators(spec: Spec) -> list[MitigatorChoice]:
+    names = [row.name for row in TABLE_10_2]
+    for name in spec.mitigate.methods or []:
+        if name not in names:
+            hint = suggestion(name, names, likeness=0)
+            raise InputError(f"mitigate.methods: {quoted(name)} is not a mitigator.{hint}")
+    choices = []
+    for row in TABLE_10_2:
+        obstacle = _not_allowed(row, spec) or _lacks_data(row, spec) or _not_wanted(row, spec)
+        choices.append(MitigatorChoice(row.name, not obstacle, obstacle or _fit(row, spec)))
+    return choices
+
+
+def _not_allowed(row: MitigatorRow, spec: Spec) -> str | None:
+    if row.stage not in spec.mitigate.intervene:
+        return f"It changes {_STAGES[row.stage]}, and mitigate.intervene leaves out {row.stage}."
+    if row.needs_attribute_in_deployment and not spec.mitigate.protected_in_deployment:
+        return "It needs the protected attribute in deployment; protected_in_deployment is false."
+    return None
+
+
+def _lacks_data(row: MitigatorRow, spec: Spec) -> str | None:
+    if spec.mitigate.audit_data and not row.trains_without_attribute:
+        return "It needs the protected attribute, which the training rows lack."
+    if spec.label:
+        return None
+    if row.stage != "post" or row.needs_training:
+        return "It trains a model, and the spec names no label."
+    if spec.worldview == "WYSIWYG":
+        return "Post-processing under WYSIWYG needs labels, and the spec names none."
+    if "independence" not in row.fairness:
+        return "It equalises error rates, and the spec names no label."
+    if row.needs_scores and not spec.score:
+        return "It needs scores, and the spec has only yes/no decisions."
+    return None
+
+
+def _not_wanted(row: MitigatorRow, spec: Spec) -> str | None:
+    if spec.mitigate.methods:
+        return None if row.name in spec.mitigate.methods else "It is not in mitigate.methods."
+    if row.trains_without_attribute:
+        if spec.mitigate.audit_data:
+            return None
+        return "It is for training rows that lack the protected attribute, and these have it."
+    wanted = wanted_fairness(spec)
+    if not set(wanted) & set(row.fairness):
+        return f"It serves {' and '.join(row.fairness)}, not {' or '.join(wanted)}."
+    return None
+
+
+def _fit(row: MitigatorRow, spec: Spec) -> str:
+    if spec.mitigate.methods:
+        return "It is named in mitigate.methods."
+    if row.trains_without_attribute:
+        return "It lifts the worst-served group without seeing the protected attribute."
+    served = " and ".join(kind for kind in wanted_fairness(spec) if kind in row.fairness)
+    using = ", using the attribute in deployment" if row.needs_attribute_in_deployment else ""
+    return f"It serves {served} by changing {_STAGES[row.stage]}{using}."

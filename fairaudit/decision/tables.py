@@ -1,0 +1,84 @@
+"""Tables 10.1 and 10.2 of Varshney's Trustworthy Machine Learning, as data."""
+
+from typing import NamedTuple
+
+from fairaudit.spec.model import Fairness, LabelType, Stage, Worldview
+
+
+class MetricRow(NamedTuple):
+    fairness: Fairness
+    metric: str
+    absolute_metric: str
+    worldview: Worldview
+    label_types: tuple[LabelType, ...]
+    why: str
+
+
+TABLE_10_1 = (
+    MetricRow(
+        "independence",
+        "statistical_parity_difference",
+        "statistical_parity_difference",
+        "WAE",
+        ("assistive", "non-punitive"),
+        "Error rates against biased labels mislead, so selection rates are compared.",
+    ),
+    MetricRow(
+        "separation",
+        "average_odds_difference",
+        "average_absolute_odds_difference",
+        "WYSIWYG",
+        ("assistive",),
+        "The favorable outcome is assistive: missing someone who merits it does the harm, so "
+        "true and false positive rates are compared.",
+    ),
+    MetricRow(
+        "sufficiency",
+        "average_predictive_value_difference",
+        "average_absolute_predictive_value_difference",
+        "WYSIWYG",
+        ("non-punitive",),
+        "The favorable outcome is non-punitive: a decision must mean the same in every group, "
+        "so predictive values are compared.",
+    ),
+)
+
+
+class MitigatorRow(NamedTuple):
+    name: str
+    stage: Stage
+    fairness: tuple[Fairness, ...]
+    needs_attribute_in_deployment: bool = False
+    needs_scores: bool = False  # A vendor's yes/no decisions are not enough.
+    needs_training: bool = False  # A post-processor that must call the model itself.
+    trains_without_attribute: bool = False
+
+
+_PARITY: tuple[Fairness, ...] = ("independence",)
+_ODDS: tuple[Fairness, ...] = ("independence", "separation")
+_GROUP: tuple[Fairness, ...] = ("independence", "separation", "sufficiency")
+_CAUSAL: tuple[Fairness, ...] = ("counterfactual",)
+
+# The chapter's first choices lead. Its "recent in-processing algorithms" and "group fairness
+# post-processing" rows are split into their methods, each with the types that it can serve.
+TABLE_10_2 = (
+    MitigatorRow("fair_score_transformer_pre", "pre", _ODDS),
+    MitigatorRow("fair_score_transformer_post", "post", _ODDS, needs_scores=True),
+    MitigatorRow("data_augmentation", "pre", _CAUSAL, True),
+    MitigatorRow("reweighing", "pre", _PARITY),
+    MitigatorRow("massaging", "pre", _PARITY),
+    MitigatorRow("disparate_impact_remover", "pre", _PARITY, True),
+    MitigatorRow("optimized_preprocessing", "pre", _PARITY, True),
+    MitigatorRow("prejudice_remover", "in", _PARITY),
+    MitigatorRow("reductions", "in", _ODDS),
+    MitigatorRow("meta_fair", "in", _GROUP),
+    MitigatorRow("fair_mixup", "in", _ODDS),
+    MitigatorRow("causal_regularizer", "in", _CAUSAL),
+    MitigatorRow("dro", "in", (), trains_without_attribute=True),
+    MitigatorRow("adversarial_reweighting", "in", (), trains_without_attribute=True),
+    MitigatorRow("equalized_odds", "post", _ODDS, True),
+    MitigatorRow("calibrated_equalized_odds", "post", ("separation",), True, needs_scores=True),
+    MitigatorRow("reject_option", "post", _ODDS, True, needs_scores=True),
+    MitigatorRow("individual_group", "post", _CAUSAL + _ODDS, True, needs_training=True),
+    MitigatorRow("guarded_threshold", "post", _GROUP, needs_scores=True),
+)

@@ -1,0 +1,53 @@
+"""Reading users' text files and writing outputs safely."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from fairaudit.errors import InputError
+
+
+def encoding_of(sample: bytes) -> str | None:
+    """UTF-8, UTF-16 or Windows-1252; None if the bytes are not text."""
+    if sample.isascii() and b"\0" not in sample:
+        return "utf_8"  # Nothing to detect, and the import costs a tenth of a small audit.
+    from charset_normalizer import from_bytes
+
+    known = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+    match = from_bytes(sample, cp_isolation=known, threshold=1.0).best()
+    return match.encoding if match else None
+
+
+def refuse_overwriting(output: Path, inputs: Iterable[Path]) -> None:
+    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
+        raise InputError(f"{output} is an input of this run. Choose another output path.")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a path to write; it takes the place of `path` only once it is complete."""
+    try:
+        if path.is_char_device() or path.is_fifo():
+            yield path  # Renaming onto /dev/null or a pipe would destroy it.
+            return
+        target = path.resolve()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft = target.with_name(f".{os.getpid()}.{target.name}")
+        try:
+            draft.touch()
+            if target.is_file():
+                draft.chmod(target.stat().st_mode)
+            yield draft
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {path}: {error.strerror or error}. Fix that or choose another path."
+        ) from error
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8")

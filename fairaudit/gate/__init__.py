@@ -1,0 +1,1 @@
+"""Rules and groupings in, a verdict out."""

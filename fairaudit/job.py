@@ -1,0 +1,80 @@
+"""Brings data, spec and flags together, guessing roles only where there is no spec."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import msgspec
+
+from fairaudit.data.guess import LIKELY_NAMES, guess_roles
+from fairaudit.data.opening import Data, open_source
+from fairaudit.data.source import Source
+from fairaudit.errors import InputError
+from fairaudit.spec.build import build_spec
+from fairaudit.spec.document import DEFAULT_NAME, Document, read_document
+from fairaudit.spec.flags import Flags
+from fairaudit.spec.model import Spec
+
+SpecLike: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | Spec
+
+NO_FLAGS = Flags()
+
+
+@dataclass(frozen=True)
+class Job:
+    source: Source
+    spec: Spec
+    document: Document
+    notes: list[str]  # What was taken from where, when the user did not say.
+
+    @property
+    def inputs(self) -> list[Path]:
+        return [*self.source.files, *filter(None, [self.document.path])]
+
+
+def as_document(spec: SpecLike) -> Document:
+    if isinstance(spec, Spec):
+        return Document(msgspec.to_builtins(spec))
+    if isinstance(spec, Mapping):
+        return Document(dict(spec))
+    if isinstance(spec, str | os.PathLike):
+        return read_document(Path(spec))
+    raise InputError(f"A spec must be a path or a mapping, not a {type(spec).__name__}.")
+
+
+def default_spec(data: "Data | None") -> Path | None:
+    """fairaudit.yaml beside the data, or else in the working folder."""
+    folders = [Path(data).parent] if isinstance(data, str | os.PathLike) else []
+    paths = [folder / DEFAULT_NAME for folder in [*folders, Path()]]
+    return next(filter(os.path.isfile, paths), None)
+
+
+@contextmanager
+def open_job(data: "Data | None", spec: SpecLike | None, flags: Flags = NO_FLAGS) -> Iterator[Job]:
+    notes = []
+    if spec is None and (spec := default_spec(data)):
+        notes.append(f"The spec is {spec}.")
+    document = Document() if spec is None else as_document(spec)
+    flags.name_columns(document)
+
+    def finish() -> Spec:
+        flags.describe_columns(document)
+        return build_spec(document)
+
+    has_outcome = flags.label or flags.prediction or flags.score
+    known = finish() if spec is not None or (flags.protected and has_outcome) else None
+    if data is None:
+        if not (known and known.data):
+            raise InputError(
+                "No data was given. Name a CSV or Parquet file, or set data in the spec."
+            )
+        data = document.locate(known.data)
+    expected = known.role_columns if known else [*LIKELY_NAMES, *(flags.protected or [])]
+    with open_source(data, expected, known.encoding if known else flags.encoding) as source:
+        if not known:
+            taken = guess_roles(source, document.values)
+            notes.append(f"With no spec, these roles were taken: {', '.join(taken)}.")
+        yield Job(source, known or finish(), document, notes)

@@ -1,0 +1,1 @@
+"""Values, intervals and tests, as pure functions of counts."""

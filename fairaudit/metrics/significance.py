@@ -1,0 +1,58 @@
+"""Two-sided tests that two groups share one rate."""
+
+from functools import lru_cache
+from math import erfc, sqrt
+
+from fairaudit.metrics.intervals import Proportion
+
+ALPHA = 0.05
+# Corrected tests read far into the tail, where the normal curve needs large counts.
+_EXACT_BELOW = 100
+
+
+@lru_cache(maxsize=64)  # A group's difference, ratio and averages all ask for the same tests.
+def equal_rates_p(first: Proportion, second: Proportion) -> float:
+    """Fisher's exact test, or the pooled Z test once every expected count reaches 100."""
+    pooled = _pooled_rate(first, second)
+    if min(first.size, second.size) * min(pooled, 1 - pooled) >= _EXACT_BELOW:
+        return erfc(abs(pooled_z(first, second)) / sqrt(2))
+    return fisher_exact(*_whole_counts(first), *_whole_counts(second))
+
+
+def pooled_z(first: Proportion, second: Proportion) -> float:
+    pooled = _pooled_rate(first, second)
+    variance = pooled * (1 - pooled) * (1 / first.size + 1 / second.size)
+    return (first.value - second.value) / sqrt(variance)
+
+
+def fisher_exact(hits: int, size: int, other_hits: int, other_size: int) -> float:
+    """The chance of a table no likelier than this one, given its margins."""
+    drawn = hits + other_hits
+    mode = (drawn + 1) * (size + 1) // (size + other_size + 2)
+    # Chances relative to the mode's, walking outward until they no longer matter.
+    chances = {mode: 1.0}
+    for step in (1, -1) if hits >= mode else (-1, 1):
+        k, chance = mode, 1.0
+        while chance > chances.get(hits, 0.0) * 1e-17:
+            if step == 1:
+                chance *= (size - k) * (drawn - k) / ((k + 1) * (other_size - drawn + k + 1))
+            else:
+                chance *= k * (other_size - drawn + k) / ((size - k + 1) * (drawn - k + 1))
+            k += step
+            chances[k] = chance
+    as_likely = chances.get(hits, 0.0) * (1 + 1e-9)  # Ties must survive rounding.
+    return sum(c for c in chances.values() if c <= as_likely) / sum(chances.values())
+
+
+def bonferroni(p_value: float, comparisons: int) -> float:
+    return min(1.0, p_value * comparisons)
+
+
+def _pooled_rate(first: Proportion, second: Proportion) -> float:
+    return (first.value * first.size + second.value * second.size) / (first.size + second.size)
+
+
+def _whole_counts(rate: Proportion) -> tuple[int, int]:
+    """Exact for plain counts; with weights, the nearest whole effective counts."""
+    size = round(rate.size)
+    return round(round(rate.value * size, 6)), size

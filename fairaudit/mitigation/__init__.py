@@ -1,0 +1,1 @@
+"""Training fairer models and judging them on unseen rows."""

@@ -1,0 +1,1 @@
+"""Rows as arrays, and models on them. Only commands that train import this."""

@@ -1,0 +1,1 @@
+"""One typed result in, text for people out."""

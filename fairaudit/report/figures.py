@@ -1,0 +1,34 @@
+"""How numbers read in reports."""
+
+from fairaudit.result import Estimate, Rows
+from fairaudit.wording import counted
+
+UNDEFINED = "n/a"
+
+
+def value_text(estimate: Estimate) -> str:
+    if estimate.value is None:
+        return UNDEFINED
+    return _decimals(estimate.value, 4 if estimate.low is None else 3)
+
+
+def interval_text(estimate: Estimate, decimals: int = 3) -> str:
+    if estimate.low is None or estimate.high is None:
+        return ""
+    return f"{_decimals(estimate.low, decimals)} to {_decimals(estimate.high, decimals)}"
+
+
+def p_value_text(estimate: Estimate) -> str:
+    if estimate.p_value is None:
+        return ""
+    return "<0.001" if estimate.p_value < 0.001 else f"{estimate.p_value:.3f}"
+
+
+def rows_text(rows: Rows) -> str:
+    left_out = ", ".join(f"{count:,} {reason}" for reason, count in rows.left_out.items())
+    used = f"{counted(rows.read, 'row')} read, {rows.used:,} used"
+    return f"{used}; left out: {left_out}." if left_out else f"{used}."
+
+
+def _decimals(number: float, decimals: int) -> str:
+    return f"{number:.3g}" if abs(number) >= 100 else f"{number:z.{decimals}f}"

@@ -1,0 +1,143 @@
+"""The audit for a terminal: the verdict, then the metric and why, then the groups."""
+
+from fairaudit.metrics.catalog import FOUR_FIFTHS
+from fairaudit.report.details import add_details
+from fairaudit.report.figures import UNDEFINED, interval_text, rows_text, value_text
+from fairaudit.report.page import Page, Style
+from fairaudit.result import Audit, Decision, Estimate, Gate, Group, Report
+from fairaudit.wording import beside_bound, counted, percent, quoted, spoken
+
+_STATUS: dict[str, tuple[str, Style]] = {
+    "passed": ("PASSED  ", "good"),
+    "failed": ("FAILED  ", "bad"),
+    "not_judged": ("NOT JUDGED  ", "doubt"),
+}
+_FAILS = "FAILS"
+_MOST_GROUPS, _MOST_CELLS, _MOST_FINDINGS = 12, 5, 3
+
+
+def render_report(report: Report, every: bool = False, color: bool = False) -> str:
+    page = Page(color)
+    add_verdict(page, report.gate, every)
+    add_metric(page, report.decision)
+    crossed = [
+        a for a in report.audits if len(a.attributes) > 1 and a.outcome == report.gate.outcome
+    ]
+    brief = [] if every or len(crossed) == 1 else crossed
+    for audit in report.audits:
+        gated = audit.outcome == report.gate.outcome
+        if every or (gated and not (brief and len(audit.attributes) > 1)):
+            _add_groups(page, audit, report.gate, every)
+        if every:
+            add_details(page, audit)
+        elif len(audit.attributes) == 1:
+            _add_summary(page, audit, report, gated)
+    if brief:
+        _add_intersections(page, brief, report.gate)
+    page.gap()
+    page.paragraph(" ".join([rows_text(report.rows), *report.notes]))
+    more = "" if every else " --all shows every metric."
+    page.paragraph(f"The four-fifths rule is a screen, not a legal finding.{more}")
+    return str(page)
+
+
+def add_verdict(page: Page, gate: Gate, every: bool = False) -> None:
+    page.paragraph(gate.verdict, *_STATUS[gate.status])
+    further = gate.violations[1:]
+    for finding in further if every else further[:_MOST_FINDINGS]:
+        page.paragraph(finding.message, "  Also  ")
+    if not every and len(further) > _MOST_FINDINGS:
+        page.paragraph(f"{counted(len(further) - _MOST_FINDINGS, 'more violation')}.", "  Also  ")
+    skipped = [check for check in gate.not_judged if check.reason not in gate.verdict]
+    if every:
+        for finding in gate.within_chance:
+            page.paragraph(finding.message, "  Not failed  ")
+        for check in skipped:
+            page.paragraph(f"{check.attribute}: {check.reason}.", "  Not judged  ")
+    elif skipped:
+        more = f" (and {len(skipped) - 1:,} more)" if len(skipped) > 1 else ""
+        page.paragraph(f"{skipped[0].attribute}: {skipped[0].reason}{more}.", "  Not judged  ")
+
+
+def add_metric(page: Page, decision: Decision) -> None:
+    page.heading(f"Metric: {spoken(decision.metric)} ({decision.fairness})")
+    chosen = [reason for reason in decision.reasons if not reason.startswith("Not ")]
+    page.paragraph(" ".join(chosen), "  ")
+    if decision.rationale:
+        page.paragraph(" ".join(decision.rationale.split()), "  Rationale: ")
+
+
+def _add_groups(page: Page, audit: Audit, gate: Gate, every: bool) -> None:
+    what = "Decisions" if audit.outcome == "prediction" else "Labels"
+    against = f", ratios against {audit.gate_reference}" if audit.gate_reference else ""
+    page.heading(f"{what} by {audit.attribute}{against}")
+    marks = {}
+    if audit.outcome == gate.outcome:
+        for mark, findings in (("chance?", gate.within_chance), (_FAILS, gate.violations)):
+            marks.update({f.group: mark for f in findings if f.attribute == audit.attribute})
+    most = _MOST_GROUPS if len(audit.attributes) == 1 else _MOST_CELLS
+
+    def importance(group: Group) -> tuple[bool, bool, bool, bool, float]:
+        leads = group.name == audit.gate_reference
+        passes = marks.get(group.name) != _FAILS
+        return not leads, group.role != "unknown", passes, group.small, group.rate
+
+    shown = audit.groups if every else sorted(audit.groups, key=importance)[:most]
+    bound = next((rule.bound for rule in gate.rules if rule.name == FOUR_FIFTHS), 0.8)
+    rows = [["Group", "People", "Rate", "95% interval", "Ratio", "95% interval", ""]]
+    for group in sorted(shown, key=lambda group: (group.role == "unknown", -group.rate)):
+        rate, ratio = group.rates["selection_rate"], group.metrics.get("impact_ratio")
+        rows.append(
+            [
+                group.name + (" (small)" if group.small and ratio else ""),
+                f"{group.n:,}",
+                percent(group.rate),
+                f"{rate.low:.0%} to {rate.high:.0%}",
+                ""
+                if not ratio
+                else UNDEFINED
+                if ratio.value is None
+                else beside_bound(ratio.value, bound),
+                interval_text(ratio, 2) if ratio else "",
+                marks.get(group.name, ""),
+            ]
+        )
+    page.table(rows, [_FAILS])
+    if hidden := len(audit.groups) - len(shown):
+        page.paragraph(f"{counted(hidden, 'more group')} with --all.", "  ")
+    if audit.outside:
+        page.paragraph(f"{audit.outside:,} people are outside the listed groups.", "  ")
+
+
+def _add_intersections(page: Page, audits: list[Audit], gate: Gate) -> None:
+    page.heading("Intersections")
+    rows = [["Attributes", "Groups", "Lowest ratio, not small", "Violations"]]
+    for audit in audits:
+        known = [group for group in audit.groups if group.role != "unknown"]
+        ratios = [g.impact_ratio for g in known if g.impact_ratio is not None and not g.small]
+        lowest = beside_bound(min(ratios), 0.8) if len(ratios) > 1 else UNDEFINED
+        failing = sum(finding.attribute == audit.attribute for finding in gate.violations)
+        rows.append([audit.attribute, f"{len(known):,}", lowest, f"{failing:,}"])
+    page.table(rows)
+
+
+def _add_summary(page: Page, audit: Audit, report: Report, gated: bool) -> None:
+    if not audit.reference:
+        return
+    names = [report.decision.metric, *(rule.name for rule in report.gate.rules)]
+    others = [group.name for group in audit.groups if group.role == "compared"]
+    who = f"{quoted(others[0]) if len(others) == 1 else 'all others'} against "
+    who += quoted(audit.reference)
+    if gated:
+        shown = [name for name in dict.fromkeys(names) if name in audit.metrics]
+        figures = "; ".join(_stated(name, audit.metrics[name]) for name in shown)
+        if figures:
+            page.paragraph(f"For {who}: {figures}.", "  ")
+    else:
+        ratio = _stated("disparate_impact_ratio", audit.metrics["disparate_impact_ratio"])
+        page.paragraph(f"In the labels, for {who}: {ratio}.", "  ")
+
+
+def _stated(name: str, estimate: Estimate) -> str:
+    detail = estimate.reason or interval_text(estimate)
+    return f"{spoken(name)} {value_text(estimate)}" + (f" ({detail})" if detail else "")

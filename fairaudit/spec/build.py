@@ -1,0 +1,110 @@
+"""Checks a document against the model, with errors that give the line and the fix."""
+
+from collections.abc import Mapping
+from math import isfinite
+from pathlib import PurePath
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
+
+import msgspec
+
+from fairaudit.spec.document import Document, KeyPath
+from fairaudit.spec.model import ProtectedSpec, Section, Spec
+from fairaudit.values import NO, YES, name_words, outcome_key
+from fairaudit.wording import listing, quoted, suggestion
+
+
+def build_spec(document: Document) -> Spec:
+    if document.values.get("protected") is not None:
+        document.section("protected")
+    spec: Spec = _convert(document.values, Spec, (), document)
+    return spec
+
+
+def _convert(value: Any, kind: Any, keys: KeyPath, document: Document) -> Any:
+    origin, parts = get_origin(kind), get_args(kind)
+    if origin in (Union, UnionType):
+        choices = [part for part in parts if part is not NoneType]
+        bare_text = str in choices and not _is_list(value)
+        return _convert(value, str if bare_text else choices[0], keys, document)
+    if origin is list:
+        items = value if _is_list(value) else [value]
+        return [_convert(item, parts[0], keys, document) for item in items]
+    if origin is dict:
+        # `sex:` with nothing after it still asks for an audit of sex.
+        return {
+            str(name): _convert(
+                {} if item is None else item, parts[1], (*keys, str(name)), document
+            )
+            for name, item in _mapping(value, keys, document).items()
+            if item is not None or parts[1] is ProtectedSpec
+        }
+    if isinstance(kind, type) and issubclass(kind, Section):
+        return _section(value, kind, keys, document)
+    if _is_list(value) or isinstance(value, Mapping) or value is None:
+        raise document.error(keys, "expected a single value")
+    try:
+        return _scalar(value.as_posix() if isinstance(value, PurePath) else str(value), kind)
+    except ValueError as error:
+        raise document.error(keys, f"got {quoted(value)}, expected {error}") from error
+
+
+def _section(value: Any, kind: type[Section], keys: KeyPath, document: Document) -> Section:
+    if kind.shorthand and not isinstance(value, Mapping):
+        value = {kind.shorthand: value}
+    fields = {field.name: field for field in msgspec.structs.fields(kind)}
+    given = {}
+    for name, item in _mapping(value, keys, document).items():
+        here = (*keys, str(name))
+        if name not in fields:
+            hint = suggestion(str(name), fields, likeness=0)
+            raise document.error(here, f"unknown key.{hint} Keys here: {', '.join(fields)}")
+        if item is not None:
+            given[name] = _convert(item, fields[name].type, here, document)
+    for name, field in fields.items():
+        if field.required and name not in given:
+            raise document.error(keys, f"the key {quoted(name)} is required")
+    try:
+        return kind(**given)
+    except ValueError as error:
+        raise document.error(keys, str(error)) from error
+
+
+def _scalar(text: str, kind: Any) -> Any:
+    """Raises ValueError with what was expected."""
+    if get_origin(kind) is Literal:
+        for choice in get_args(kind):
+            if _spelling(text) == _spelling(choice):
+                return choice
+        raise ValueError(f"one of {listing(get_args(kind))}")
+    if kind is str:
+        if not text.strip():
+            raise ValueError('some text (a condition needs quotes: "> 25")')
+        return text
+    if kind is bool:
+        if outcome_key(text) not in (YES, NO):
+            raise ValueError("true or false")
+        return outcome_key(text) == YES
+    try:
+        number = float(text)
+        if isfinite(number):
+            return msgspec.convert(number, kind, strict=False)
+    except ValueError:
+        pass
+    whole = get_origin(kind) is Annotated and get_args(kind)
+    raise ValueError(f"a whole number from {whole[1].ge}" if whole else "a number, such as 0.5")
+
+
+def _spelling(choice: str) -> str:
+    return "".join(name_words(choice)) or choice.strip()
+
+
+def _mapping(value: Any, keys: KeyPath, document: Document) -> Mapping[Any, Any]:
+    if not isinstance(value, Mapping):
+        example = ", such as {privileged: [White]}" if keys[:1] == ("protected",) else ""
+        raise document.error(keys, f"expected keys and their values{example}")
+    return value
+
+
+def _is_list(value: object) -> bool:
+    return isinstance(value, list | tuple)

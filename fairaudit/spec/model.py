@@ -1,0 +1,182 @@
+"""What a spec may say. A ValueError from `__post_init__` becomes a message with the line."""
+
+from itertools import pairwise
+from typing import Annotated, ClassVar, Literal
+
+from msgspec import Meta, Struct, field
+
+from fairaudit.metrics.catalog import FOUR_FIFTHS, METRICS, is_ratio
+from fairaudit.result import Evidence
+from fairaudit.spec.conditions import as_condition, as_literals
+from fairaudit.values import name_key
+from fairaudit.wording import quoted, suggestion
+
+MAX_ATTRIBUTES = 8
+MAX_BINS = 100
+
+Selection = list[str] | str  # Literal values, or one condition.
+Missing = Literal["exclude", "unfavorable"]
+Worldview = Literal["WAE", "WYSIWYG"]
+LabelType = Literal["assistive", "non-punitive"]
+Stage = Literal["pre", "in", "post"]
+Fairness = Literal["independence", "separation", "sufficiency", "counterfactual"]
+
+
+class Section(Struct, frozen=True, omit_defaults=True):
+    # The key that a bare value stands for: `label: hired` is `label: {column: hired}`.
+    shorthand: ClassVar[str | None] = None
+
+
+class ProtectedSpec(Section, frozen=True):
+    privileged: Selection | None = None
+    unprivileged: Selection | None = None
+    bins: list[float] | None = None
+
+    def __post_init__(self) -> None:
+        selections = (self.privileged, self.unprivileged)
+        if self.bins is None:
+            _refuse_mixed_selections(*selections)
+            return
+        if not 0 < len(self.bins) <= MAX_BINS or any(a >= b for a, b in pairwise(self.bins)):
+            raise ValueError(f"give 1 to {MAX_BINS} bin edges in rising order, like [25, 40, 60]")
+        for condition in filter(None, map(as_condition, selections)):
+            if any(s not in (">=", "<") or cut not in self.bins for s, cut in condition.clauses):
+                raise ValueError(
+                    f"{quoted(condition)} splits a bin. Use >= or < with one of the bin edges"
+                )
+
+
+class OutcomeSpec(Section, frozen=True):
+    shorthand = "column"
+
+    column: str
+    favorable: Selection | None = None
+    unfavorable: Selection | None = None
+    missing: Missing | None = None
+
+    def __post_init__(self) -> None:
+        _refuse_mixed_selections(self.favorable, self.unfavorable)
+
+
+class ScoreSpec(Section, frozen=True):
+    shorthand = "column"
+
+    column: str
+    threshold: float | None = None
+    top: float | None = None
+    higher_is: Literal["favorable", "unfavorable"] | None = None
+    missing: Missing | None = None
+
+    def __post_init__(self) -> None:
+        if self.threshold is not None and self.top is not None:
+            raise ValueError("give threshold or top, not both")
+        if self.top is not None and not 0 < self.top < 1:
+            raise ValueError("top is a share between 0 and 1; write 0.1 for the top 10%")
+
+    @property
+    def decides(self) -> bool:
+        return self.threshold is not None or self.top is not None
+
+    @property
+    def higher_is_favorable(self) -> bool:
+        return self.higher_is != "unfavorable"
+
+
+class FeatureSpec(Section, frozen=True):
+    include: list[str] | None = None
+    exclude: list[str] = field(default_factory=list)
+
+
+class RuleSpec(Section, frozen=True):
+    shorthand = "bound"
+
+    bound: float
+    evidence: Evidence | None = None
+
+
+class GateSpec(Section, frozen=True):
+    rules: dict[str, RuleSpec] | None = None
+    evidence: Evidence = "point"
+    reference: Literal["highest", "privileged"] = "highest"
+
+    def __post_init__(self) -> None:
+        if self.rules == {}:
+            raise ValueError("rules is empty. Name a rule, or remove the key for the defaults")
+        for name, rule in (self.rules or {}).items():
+            if name != FOUR_FIFTHS and name not in METRICS:
+                hint = suggestion(name, [FOUR_FIFTHS, *METRICS], likeness=0)
+                raise ValueError(f"{quoted(name)} is not a rule or a metric.{hint}")
+            if is_ratio(name) and not 0 < rule.bound <= 1:
+                raise ValueError(f"the bound of {name} is the lowest ratio allowed, such as 0.8")
+            if rule.bound < 0 or (name.endswith("_difference") and rule.bound >= 1):
+                raise ValueError(f"the bound of {name} is the largest size allowed, such as 0.1")
+
+
+class MitigateSpec(Section, frozen=True):
+    intervene: list[Stage] = field(default_factory=lambda: ["pre", "in", "post"])
+    protected_in_deployment: bool = False
+    fairness: list[Fairness] | None = None
+    methods: list[str] | None = None
+    audit_data: str | None = None
+    model: Literal["logistic", "boosting", "forest"] = "logistic"
+    audit_size: Annotated[int, Meta(ge=1)] | None = None
+    seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0
+
+
+class Spec(Section, frozen=True):
+    protected: dict[str, ProtectedSpec]
+    data: str | None = None
+    encoding: str | None = None
+    decimal: Literal[".", ","] | None = None
+    label: OutcomeSpec | None = None
+    prediction: OutcomeSpec | None = None
+    score: ScoreSpec | None = None
+    weight: str | None = None
+    count: str | None = None
+    strata: list[str] = field(default_factory=list)
+    worldview: Worldview | None = None
+    favorable_label_type: LabelType | None = None
+    rationale: str | None = None
+    features: FeatureSpec = FeatureSpec()
+    gate: GateSpec = GateSpec()
+    mitigate: MitigateSpec = MitigateSpec()
+
+    def __post_init__(self) -> None:
+        if not 0 < len(self.protected) <= MAX_ATTRIBUTES:
+            raise ValueError(f"name 1 to {MAX_ATTRIBUTES} columns under protected")
+        if not (self.label or self.prediction or self.score):
+            raise ValueError("name the outcome to audit with label, prediction or score")
+        if not (self.label or self.has_decision):
+            raise ValueError("a score alone needs threshold or top to turn it into decisions")
+        if self.worldview == "WYSIWYG" and not self.favorable_label_type:
+            raise ValueError(
+                "WYSIWYG needs favorable_label_type: assistive (a loan, care) or "
+                "non-punitive (no arrest)"
+            )
+        if self.gate.reference == "privileged" and not any(
+            attribute.privileged for attribute in self.protected.values()
+        ):
+            raise ValueError("gate.reference is privileged, but no privileged group is named")
+        outcomes = {name_key(o.column) for o in (self.label, self.prediction, self.score) if o}
+        seen = set(outcomes)
+        for name in filter(None, [*self.protected, self.weight, self.count]):
+            if name_key(name) in seen:
+                raise ValueError(f"column {quoted(name)} has two roles. Give it one")
+            seen.add(name_key(name))
+
+    @property
+    def has_decision(self) -> bool:
+        return bool(self.prediction or (self.score and self.score.decides))
+
+    @property
+    def role_columns(self) -> list[str]:
+        """Every column that an audit reads."""
+        outcomes = [role.column for role in (self.label, self.prediction, self.score) if role]
+        return [*self.protected, *outcomes, *filter(None, [self.weight, self.count])]
+
+
+def _refuse_mixed_selections(*selections: Selection | None) -> None:
+    if [] in selections:
+        raise ValueError("a list of values is empty. Fill it or remove the key")
+    if any(map(as_condition, selections)) and any(map(as_literals, selections)):
+        raise ValueError("use conditions on both sides or lists of values on both, not one of each")

@@ -1,0 +1,93 @@
+"""Writes a spec's values as commented YAML."""
+
+import textwrap
+from collections.abc import Mapping
+from math import inf
+from typing import Any
+
+import yaml
+
+from fairaudit.result import Rule
+
+# Each key with its explanation, and the example that is shown commented out when it is unset.
+_KEYS = {
+    "data": ("A file, folder or glob, relative to this spec.", None),
+    "encoding": ("The text encoding.", None),
+    "decimal": ("The decimal mark.", None),
+    "protected": (
+        "Each value is a group. {} compares with the highest rate; {privileged: [White]} or "
+        '{privileged: "> 25"} names the reference; {bins: [25, 40, 60]} groups a number.',
+        "{COLUMN: {}}",
+    ),
+    "prediction": (
+        "The decisions. `favorable` lists the values that are good for the person.",
+        "{column: COLUMN, favorable: [VALUE]}",
+    ),
+    "label": ("The true outcomes.", "{column: COLUMN, favorable: [VALUE]}"),
+    "score": (
+        "Scores, with a threshold (at or above) or `top: 0.1` for a fixed capacity.",
+        "{column: COLUMN, threshold: 0.5, higher_is: favorable}",
+    ),
+    "weight": ("Sampling weights.", "COLUMN"),
+    "count": ("How many people each row stands for.", "COLUMN"),
+    "worldview": (
+        "WAE if social bias may have shaped the features or labels; WYSIWYG if they are faithful. "
+        "People choose this; data cannot. Unset, WAE is assumed.",
+        "WAE",
+    ),
+    "favorable_label_type": (
+        "Required under WYSIWYG: assistive (a loan, care) or non-punitive (no arrest).",
+        "assistive",
+    ),
+    "rationale": ("Who chose the worldview, and why. It is carried into reports.", "TEXT"),
+    "gate": (
+        "`rules` replaces the defaults, so revisit it if the worldview changes: any metric's name "
+        "with its bound. `evidence: significant` fails only gaps that are beyond chance.",
+        "{rules: {four_fifths: 0.8}}",
+    ),
+    "features": ("Columns that a trained model must not use.", "{exclude: [COLUMN]}"),
+    "mitigate": (
+        "What mitigation may change, and whether the deployed model may use protected columns.",
+        "{intervene: [pre, in, post], protected_in_deployment: false}",
+    ),
+}
+
+
+def render_template(values: Mapping[str, Any], hints: Mapping[str, str], rules: list[Rule]) -> str:
+    """`hints` lists the file's columns, and the values found under some keys."""
+    values = dict(values)
+    if rules:
+        gate = {"evidence": "point", **values.get("gate", {})}
+        written = {
+            rule.name: rule.bound
+            if rule.evidence == gate["evidence"]
+            else {"bound": rule.bound, "evidence": rule.evidence}
+            for rule in rules
+        }
+        values["gate"] = {"rules": written, **gate}
+    blocks = [_comment(f"A fairaudit spec. Columns: {hints['columns']}.")]
+    for key, (explanation, example) in _KEYS.items():
+        if value := values.get(key):
+            found = [
+                _comment(f"Values of {name.removeprefix('protected.')}: {hint}.")
+                for name, hint in hints.items()
+                if name.partition(".")[0] == key
+            ]
+            blocks.append(_comment(explanation) + "".join(found) + _entry(key, value))
+        elif example:
+            blocks.append(f"{_comment(explanation)}# {key}: {example}\n")
+    return "\n".join(blocks)
+
+
+def _entry(key: str, value: Any) -> str:
+    if key == "protected":
+        value = {name: grouping or {} for name, grouping in value.items()}
+    flow = None if isinstance(value, dict) else False
+    return yaml.safe_dump(
+        {key: value}, default_flow_style=flow, sort_keys=False, allow_unicode=True, width=inf
+    )
+
+
+def _comment(text: str) -> str:
+    plain = "".join(character if character.isprintable() else " " for character in text)
+    return "".join(f"# {line}\n" for line in textwrap.wrap(plain, 78))

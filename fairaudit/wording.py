@@ -1,0 +1,59 @@
+"""Small pieces of English shared by messages and reports."""
+
+from collections.abc import Iterable
+
+_LONGEST_QUOTE = 60
+
+
+def quoted(text: object) -> str:
+    shown = str(text)
+    if len(shown) > _LONGEST_QUOTE:
+        shown = shown[: _LONGEST_QUOTE - 3] + "..."
+    return f"'{shown}'"
+
+
+def listing(items: Iterable[object], most: int = 12) -> str:
+    """The first `most` items in quotes, and how many more there are."""
+    every = list(items)
+    shown = ", ".join(quoted(item) for item in every[:most]) or "none"
+    return shown if len(every) <= most else f"{shown} and {len(every) - most:,} more"
+
+
+def suggestion(typed: str, valid: Iterable[str], likeness: float = 0.6) -> str:
+    """' Did you mean ...?', or nothing when no valid name is alike."""
+    from difflib import get_close_matches
+
+    by_folded = {name.casefold(): name for name in valid}
+    nearest = get_close_matches(typed.casefold(), by_folded, n=1, cutoff=likeness)
+    return f" Did you mean {quoted(by_folded[nearest[0]])}?" if nearest else ""
+
+
+def counted(number: float, one: str, many: str = "") -> str:
+    return f"{number:,.0f} {one if number == 1 else many or one + 's'}"
+
+
+def number_text(number: float) -> str:
+    return f"{number:.15g}"
+
+
+def percent(share: float, decimals: int = 1) -> str:
+    """A percentage, with more decimals if it would otherwise read as none or all."""
+    while decimals < 8 and 0 < share < 1 and round(100 * share, decimals) in (0, 100):
+        decimals += 1
+    return f"{share:.{decimals}%}"
+
+
+def beside_bound(value: float, bound: float) -> str:
+    """Three decimals, or as many as it takes for 0.7996 not to read as the bound 0.800."""
+    decimals = 3
+    while decimals < 12 and round(abs(value), 12) != bound == round(abs(value), decimals):
+        decimals += 1
+    return f"{value:.{decimals}f}"
+
+
+def p_text(p_value: float) -> str:
+    return "p < 0.001" if p_value < 0.001 else f"p = {beside_bound(p_value, 0.05)}"
+
+
+def spoken(name: str) -> str:
+    return name.replace("four_fifths", "four-fifths").replace("_", " ")
