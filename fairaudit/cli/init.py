@@ -2,27 +2,27 @@ import os
 import shlex
 import sys
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from fairaudit.cli import output
-from fairaudit.cli.options import with_spec_flags
+from fairaudit.cli import options, output
 from fairaudit.errors import InputError
 from fairaudit.files import refuse_overwriting, write_text
 from fairaudit.spec.document import DEFAULT_NAME, Document
 from fairaudit.spec.flags import Flags
 
 
-@with_spec_flags
-def init(
-    flags: Flags,
-    data: Annotated[str, typer.Argument(metavar="DATA", help="CSV or Parquet file.")],
-    out: Annotated[
-        str, typer.Option(metavar="PATH", help="Where to write the spec; - is standard output.")
-    ] = DEFAULT_NAME,
-    force: Annotated[bool, typer.Option("--force", help="Replace an existing spec.")] = False,
-) -> None:
+@click.command()
+@click.argument("data")
+@click.option(
+    "--out",
+    default=DEFAULT_NAME,
+    metavar="PATH",
+    help="Where to write the spec; - is standard output.",
+)
+@click.option("--force", is_flag=True, help="Replace an existing spec.")
+@options.spec_flags
+def init(data: str, out: str, force: bool, flags: Flags) -> int:
     """Write a commented spec for a file. On a terminal, ask about the worldview."""
     from fairaudit.cli import interview
     from fairaudit.data.guess import LIKELY_NAMES
@@ -41,8 +41,9 @@ def init(
         draft = draft_spec(source, document, flags, asker)
     if out == output.STANDARD_OUTPUT:
         output.show(draft.text)
-        return
+        return 0
     write_text(target, draft.text)
     command = "fairaudit measure" + ("" if out == DEFAULT_NAME else f" --config {shlex.quote(out)}")
     todo = f"Fill in {', '.join(draft.gaps)}" if draft.gaps else "Check it"
     output.tell(f"Wrote {target}. {todo}, then run: {command}")
+    return 0

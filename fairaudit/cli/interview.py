@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-import typer
+import click
 
 from fairaudit.cli import output
 
@@ -15,10 +15,10 @@ class Interview:
             output.tell(f"  {number}. {option}")
         while True:
             suggested = None if default is None else default + 1
-            answer: int = typer.prompt("Number", default=suggested, type=int, err=True)
+            answer: int = click.prompt("Number", default=suggested, type=int, err=True)
             if 1 <= answer <= len(options):
                 return answer - 1
 
     def write(self, question: str) -> str:
         output.tell("")
-        return str(typer.prompt(question, default="", show_default=False, err=True))
+        return str(click.prompt(question, default="", show_default=False, err=True))

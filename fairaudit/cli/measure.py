@@ -1,23 +1,24 @@
-from typing import Annotated
+import click
 
-import typer
-
-from fairaudit.cli import output
-from fairaudit.cli.options import Config, DataArgument, Json, with_spec_flags
+from fairaudit.cli import options, output
 from fairaudit.cli.progress import progress
 from fairaudit.report.terminal import render_report
 from fairaudit.spec.flags import Flags
 
 
-@with_spec_flags
+@click.command()
+@options.optional_data
+@options.config
+@options.json
+@click.option("--all", "every", is_flag=True, help="Show every metric and group.")
+@options.spec_flags
 def measure(
-    flags: Flags,
-    data: DataArgument = None,
-    config: Config = None,
-    json: Json = None,
-    every: Annotated[bool, typer.Option("--all", help="Show every metric and group.")] = False,
-) -> None:
-    """Audit a file of decisions, and gate on the result."""
+    data: str | None, config: str | None, json: str | None, every: bool, flags: Flags
+) -> int:
+    """Audit a file of decisions, and gate on the result.
+
+    DATA is a CSV or Parquet file, folder or glob. It defaults to the spec's.
+    """
     from fairaudit.job import open_job
     from fairaudit.measurement import measure_source
 
@@ -28,4 +29,4 @@ def measure(
         for note in job.notes:
             output.tell(note)
     output.deliver(report, render_report(report, every, output.wants_color()), json)
-    output.conclude(report.gate)
+    return output.conclude(report.gate)

@@ -1,29 +1,17 @@
 """Arguments and options, declared once for every command that takes them."""
 
-import inspect
 from collections.abc import Callable
 from functools import wraps
-from typing import Annotated, Any
+from typing import Any
 
+import click
 import msgspec
-import typer
 
 from fairaudit.spec.flags import Flags
 
-DataArgument = Annotated[
-    str | None,
-    typer.Argument(
-        metavar="DATA", help="CSV or Parquet file, folder or glob. Default: the spec's."
-    ),
-]
-Config = Annotated[
-    str | None,
-    typer.Option("--config", "-c", metavar="SPEC", help="YAML spec. Default: fairaudit.yaml."),
-]
-Json = Annotated[
-    str | None,
-    typer.Option("--json", metavar="PATH", help="Write the JSON report; - is standard output."),
-]
+optional_data = click.argument("data", required=False)
+config = click.option("--config", "-c", metavar="SPEC", help="YAML spec. Default: fairaudit.yaml.")
+json = click.option("--json", metavar="PATH", help="Write the JSON report; - is standard output.")
 
 _FLAG_HELP = {
     "protected": ("COLUMN", "Protected attribute. Repeat for several."),
@@ -52,26 +40,21 @@ _FLAG_HELP = {
 }
 
 
-def with_spec_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """Turns a command's `flags` parameter into one option for each field of Flags."""
-    options = []
-    for field in msgspec.structs.fields(Flags):
-        metavar, description = _FLAG_HELP[field.name]
-        option = typer.Option(
-            None, f"--{field.name.replace('_', '-')}", metavar=metavar, help=description
-        )
-        options.append(
-            inspect.Parameter(
-                field.name, inspect.Parameter.KEYWORD_ONLY, default=option, annotation=field.type
-            )
-        )
+def spec_flags(command: Callable[..., int]) -> Callable[..., int]:
+    """One option for each field of Flags, handed to the command together as `flags`."""
 
     @wraps(command)
-    def wrapper(**given: Any) -> None:
-        flags = Flags(**{option.name: given.pop(option.name) for option in options})
-        command(flags=flags, **given)
+    def wrapper(**given: Any) -> int:
+        values = {name: given.pop(name) for name in _FLAG_HELP}
+        return command(flags=msgspec.convert(values, Flags), **given)
 
-    signature = inspect.signature(command)
-    own = [parameter for name, parameter in signature.parameters.items() if name != "flags"]
-    wrapper.__signature__ = signature.replace(parameters=own + options)  # type: ignore[attr-defined]
+    for name, (metavar, description) in reversed(_FLAG_HELP.items()):
+        kind = Flags.__annotations__[name]
+        click.option(
+            f"--{name.replace('_', '-')}",
+            metavar=metavar,
+            help=description,
+            multiple=kind == list[str] | None,
+            type=float if kind == float | None else str,
+        )(wrapper)
     return wrapper

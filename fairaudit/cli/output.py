@@ -5,7 +5,6 @@ import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import NoReturn
 
 from fairaudit.errors import InputError
 from fairaudit.files import refuse_overwriting, write_text
@@ -13,13 +12,6 @@ from fairaudit.report.page import printable
 from fairaudit.result import Advice, Gate, Report
 
 STANDARD_OUTPUT = "-"
-
-
-class Verdict(Exception):  # noqa: N818 (not an error)
-    """Carries the gate's exit code past Typer, which uses 1 for faults of its own."""
-
-    def __init__(self, exit_code: int) -> None:
-        self.exit_code = exit_code
 
 
 def wants_color() -> bool:
@@ -57,7 +49,7 @@ def deliver(result: Report | Advice, text: str, json_to: str | None) -> None:
     show(text)
 
 
-def conclude(gate: Gate) -> NoReturn:
+def conclude(gate: Gate) -> int:
     if gate.status == "not_judged":
         tell(f"Error: {gate.verdict}")
-    raise Verdict(gate.exit_code)
+    return gate.exit_code

@@ -60,8 +60,8 @@ def gap(
             f"{rule.bound:g} to {1 / rule.bound:.3g}" if is_ratio(rule.name) else f"{rule.bound:g}"
         )
         what = (
-            f"For {_who(grouping, group)} against {quoted(reference.name)}, the {spoken(rule.name)} is "
-            f"{figure}, beyond the bound of {limit}."
+            f"For {_who(grouping, group)} against {quoted(reference.name)}, the "
+            f"{spoken(rule.name)} is {figure}, beyond the bound of {limit}."
         )
     allowing = f", allowing for {comparisons:,} comparisons" if comparisons > 1 else ""
     chance = "is beyond chance" if estimate.p_value < ALPHA else "could be chance"

@@ -1,0 +1,1 @@
+"""Comparisons with peer libraries. Run each as `python -m benchmarks.NAME`."""
