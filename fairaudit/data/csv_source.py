@@ -71,6 +71,10 @@ class CsvSource(Source):
 
     def _read(self, paths: Sequence[Path]) -> None:
         headers = [self._header(path) for path in paths]
+        if any(header.mixed_line_ends for header in headers):
+            # DuckDB takes the first line break as the file's kind, and could then find no rows.
+            self._read_copies()
+            return
         self.columns = [Column(n, f"c{i}", "VARCHAR") for i, n in enumerate(headers[0].names)]
         self.may_have_decimal_commas = any(header.delimiter != "," for header in headers)
         scans = map(self._scan, self.files, paths, headers)
@@ -95,7 +99,7 @@ class CsvSource(Source):
             f"SELECT {', '.join(f'c{place}' for place in places)} FROM read_csv("
             f"{file_literal(path)}, auto_detect = false, columns = {{{types}}}, header = true, "
             f"skip = {header.rows_above}, delim = {literal(header.delimiter)}, "
-            f"new_line = '{header.line_end}', quote = '\"', escape = '\"', strict_mode = true, "
+            f"quote = '\"', escape = '\"', strict_mode = true, "
             f"compression = 'none', hive_partitioning = false, "
             f"max_line_size = {MAX_LINE_BYTES}, buffer_size = {_BUFFER_BYTES})"
         )

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Collection, Iterator
 from itertools import islice
 from typing import NamedTuple
@@ -15,7 +16,7 @@ MAX_ROWS_ABOVE = 50
 class Header(NamedTuple):
     names: list[str]
     delimiter: str
-    line_end: str
+    mixed_line_ends: bool  # In the header or above it.
     rows_above: int
 
 
@@ -38,9 +39,8 @@ def _first_rows(head: str, delimiter: str) -> Iterator[Header]:
     rows = csv.reader(iter(text.readline, ""), delimiter=delimiter, skipinitialspace=True)
     try:
         for above, cells in enumerate(islice(rows, MAX_ROWS_ABOVE + 1)):
-            ending = head[max(text.tell() - 2, 0) : text.tell()]
-            line_end = "\\r\\n" if ending == "\r\n" else "\\r" if ending[-1] == "\r" else "\\n"
             if any(cells):
-                yield Header(cells, delimiter, line_end, above)
+                line_ends = set(re.findall(r"\r\n?|\n", head[: text.tell()]))
+                yield Header(cells, delimiter, len(line_ends) > 1, above)
     except csv.Error:
         return  # Not this delimiter: under it, a quote never closes.
