@@ -35,7 +35,7 @@ def measure_source(source: Source, spec: Spec, notes: list[str]) -> Report:
 
 
 def assess(table: CountTable, spec: Spec) -> tuple[list[Audit], Gate]:
-    split = _split(table, spec, table.outcomes)
+    split = split_table(table, spec, table.outcomes)
     higher_is_favorable = not spec.score or spec.score.higher_is_favorable
     audits = [audit(grouping, table, higher_is_favorable) for grouping in split]
     return audits, judge(split, gate_rules(spec), table.outcomes)
@@ -67,7 +67,7 @@ def refuse_unexplained_blanks(table: CountTable, spec: Spec) -> None:
 
 def _blanks_hide_a_failure(table: CountTable, spec: Spec) -> bool:
     def status(counts: CountTable) -> str:
-        gated = _split(counts, spec, table.outcomes[:1])
+        gated = split_table(counts, spec, table.outcomes[:1])
         return judge(gated, gate_rules(spec), table.outcomes).status
 
     cells: dict[Key, Tally] = {}
@@ -81,7 +81,7 @@ def _blanks_hide_a_failure(table: CountTable, spec: Spec) -> bool:
     return status(table) != "failed" and status(replace(table, cells=cells)) == "failed"
 
 
-def _split(table: CountTable, spec: Spec, outcomes: list[Outcome]) -> list[Grouping]:
+def split_table(table: CountTable, spec: Spec, outcomes: list[Outcome]) -> list[Grouping]:
     return groupings(table, outcomes, spec.gate.reference == "privileged")
 
 

@@ -21,11 +21,11 @@ def tidy(text: str) -> str:
 
 
 def value_key(text: str) -> str:
-    """Equal for cells that people read alike: ' White' and 'white', '1' and '1.0'."""
-    folded = tidy(text).casefold().replace("\u2019", "'")
+    """Equal for cells that people read alike: ' White' and 'white.', '1' and '1.0'."""
+    folded = unicodedata.normalize("NFKC", tidy(text)).casefold().replace("\u2019", "'")
     number = _PLAIN_NUMBER.fullmatch(folded)
     if not number:
-        return folded
+        return folded.removesuffix(".") if folded[-2:-1].isalpha() else folded
     sign, whole, after_point, after_comma = number.groups("")
     digits = f"{whole.lstrip('0') or '0'}.{after_point or after_comma}".rstrip("0").rstrip(".")
     return f"-{digits}" if sign == "-" and digits != "0" else digits

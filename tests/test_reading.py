@@ -43,6 +43,8 @@ FORMS = {
     "line break in a header": CLEAN.replace("\n", "\r\n").replace("note", '"a\nnote"'),
     "line break in a cell": CLEAN.replace(",z", ',"one,\n""two"""'),
     "repeated header": CLEAN.replace("B,1", f"{ROWS[0]}\nB,1"),
+    "total row": CLEAN + "Total,3,2.5,\n",
+    "full stops and wide letters": CLEAN.replace("B,0", "B.,0").replace("B,1", "B,\uff11"),
     "no final line end": CLEAN.rstrip(),
 }  # fmt: skip
 
@@ -85,6 +87,15 @@ def test_late_rows_settle_encoding_quotes_and_number_format_too(measure):
     table = "group,s\n" + "A,1\nA,0\n" * 50_000 + '"Zoë, M","0,75"\n'
     expected = {"A": (50_000, 100_000), "Zoë, M": (1, 1)}
     assert counts(measure(table.encode("cp1252"), **SCORED)) == expected
+
+
+def test_a_total_is_alone_or_adds_up(measure):
+    table = "group,hired,n\nA,1,6\nA,0,4\nB,1,5\nB,0,5\nTotal,1,11\nTotal,0,9\n"
+    result = measure(table, count="n")
+    assert counts(result) == {"A": (6, 10), "B": (5, 10)}
+    assert result.report["rows"]["left_out"] == {"total row": 2}
+    disability = "group,hired\nPartial,1\nPartial,0\nTotal,1\nTotal,0\n"
+    assert counts(measure(disability)) == {"Partial": (1, 2), "Total": (1, 2)}
 
 
 def test_thousands_marks(measure):

@@ -41,7 +41,7 @@ def cutoff_window(fields: Fields, score: str, top: float) -> list[float]:
         histogram = fields.source.rows(
             f"SELECT min({score}), max({score}), count(*), sum({fields.mass}) "
             f"FROM {fields.relation} WHERE isfinite({score}) AND {fields.mass} > 0 "
-            f"AND isfinite({fields.mass}) GROUP BY {bucket}"
+            f"AND isfinite({fields.mass}) AND aside IS NULL GROUP BY {bucket}"
         )
         if not histogram:
             return []

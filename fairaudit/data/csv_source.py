@@ -9,7 +9,7 @@ from pathlib import Path
 
 import duckdb
 
-from fairaudit.data.header import Header, find_header
+from fairaudit.data.header import Header, find_header, total_label
 from fairaudit.data.source import Column, Fetched, Source, file_literal, literal
 from fairaudit.errors import InputError
 from fairaudit.files import encoding_of
@@ -18,6 +18,7 @@ from fairaudit.wording import listing, quoted
 
 MAX_LINE_BYTES = 2_000_000
 _HEAD_BYTES = 256 * 1024
+_TAIL_BYTES = 16 * 1024
 # Memory is a few buffers a thread. The default of 32 MB is no faster.
 _BUFFER_BYTES = 8_000_000
 
@@ -77,6 +78,10 @@ class CsvSource(Source):
             return
         self.columns = [Column(n, f"c{i}", "VARCHAR") for i, n in enumerate(headers[0].names)]
         self.may_have_decimal_commas = any(header.delimiter != "," for header in headers)
+        self.delimiter = headers[0].delimiter
+        total = total_label(_tail(paths[0]).decode(errors="replace"), self.delimiter)
+        if total and total[0] < len(self.columns):
+            self.total_rows = f"c{total[0]} = {literal(total[1])}"
         scans = map(self._scan, self.files, paths, headers)
         self.expose(f"({' UNION ALL '.join(scans)})", self.columns)
 
@@ -122,6 +127,12 @@ class _ParseError(InputError):
 def _head(path: Path) -> bytes:
     with path.open("rb") as file:
         return file.read(_HEAD_BYTES)
+
+
+def _tail(path: Path) -> bytes:
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - _TAIL_BYTES, 0))
+        return file.read().replace(b"\0", b"")
 
 
 def _whole_lines(head: bytes) -> bytes:

@@ -8,6 +8,8 @@ from fairaudit.data.outcomes import outcome_cuts
 from fairaudit.data.source import Column, Source
 from fairaudit.spec.model import Spec
 
+TOTAL_ROW = "total row"
+
 
 class Field(NamedTuple):
     """With `cuts`, a cell's key is its region among them. Without, it is the cell's text."""
@@ -28,13 +30,18 @@ class Field(NamedTuple):
 
 
 class Fields:
-    def __init__(self, source: Source, spec: Spec) -> None:
+    def __init__(self, source: Source, spec: Spec, grouped: bool = True) -> None:
+        """`grouped` is False for training rows that lack the protected attributes."""
+
         def field(name: str, cuts: list[float] | None) -> Field:
             return Field(source.column(name), cuts)
 
         self.source = source
         self.numbers = NumberReader(source, spec.decimal)
-        self.protected = [field(n, group_cuts(p) or None) for n, p in spec.protected.items()]
+        attributes = spec.protected if grouped else {}
+        self.protected = [field(n, group_cuts(p) or None) for n, p in attributes.items()]
+        # Each reason to leave rows out unread, with its SQL test. The first that holds counts.
+        self.set_aside = {TOTAL_ROW: source.total_rows} if source.total_rows else {}
         self.label, self.prediction = (
             field(outcome.column, outcome_cuts(outcome) or None) if outcome else None
             for outcome in (spec.label, spec.prediction)
@@ -52,13 +59,16 @@ class Fields:
 
     @property
     def relation(self) -> str:
-        """The source's rows, with each numeric field parsed once."""
+        """The source's rows, with each numeric field parsed once, and why a row is `aside`."""
         numbers = {
             field.number: self.numbers.sql(field.column)
             for field in self.every
             if field.cuts is not None
         }
-        return f"(SELECT *{''.join(f', {sql} AS {n}' for n, sql in numbers.items())} FROM people)"
+        parsed = "".join(f", {sql} AS {name}" for name, sql in numbers.items())
+        reasons = "".join(f"WHEN {test} THEN '{why}' " for why, test in self.set_aside.items())
+        aside = f"CASE {reasons}END" if reasons else "NULL"
+        return f"(SELECT *{parsed}, {aside} AS aside FROM people)"
 
     @property
     def people(self) -> str:

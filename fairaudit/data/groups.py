@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from itertools import pairwise
 from typing import Any
 
@@ -28,7 +28,7 @@ def read_groups(
 ) -> tuple[Attribute, dict[Any, int]]:
     """`seen` counts the rows of each cell text or region. Also returns the group of each."""
     cuts = group_cuts(spec)
-    texts = _region_names(name, spec, cuts, seen) if cuts else {cell: cell for cell in seen}
+    texts = region_names(name, spec, seen) if cuts else {cell: cell for cell in seen}
     rows: Counter[str | None] = Counter()
     for cell, text in texts.items():
         rows[text] += seen[cell]
@@ -83,9 +83,8 @@ def _selected(
     return list(dict.fromkeys(keys))
 
 
-def _region_names(
-    name: str, spec: ProtectedSpec, cuts: list[float], seen: Mapping[Any, int]
-) -> dict[Any, str | None]:
+def region_names(name: str, spec: ProtectedSpec, seen: Iterable[int]) -> dict[Any, str | None]:
+    cuts = group_cuts(spec)
     namer = _bin_namer(spec.bins) if spec.bins else _condition_namer(name, spec)
     return {code: None if code == BLANK else namer(number_in(code, cuts)) for code in sorted(seen)}
 

@@ -1,4 +1,4 @@
-"""Finds a text table's header: the first row that holds the columns we expect."""
+"""Finds a text table's header (the first row with the columns we expect) and its total row."""
 
 import csv
 import io
@@ -11,6 +11,7 @@ from fairaudit.values import name_key, tidy
 
 DELIMITERS = ",;\t|"
 MAX_ROWS_ABOVE = 50
+_TOTAL = re.compile(r"(grand )?totals?:?|sum:?")
 
 
 class Header(NamedTuple):
@@ -32,6 +33,15 @@ def find_header(head: str, expected: Collection[str]) -> Header | None:
     candidates = [row for delimiter in DELIMITERS for row in _first_rows(head, delimiter)]
     best = max(candidates, key=rank, default=None)
     return best and best._replace(names=[tidy(name) for name in best.names])
+
+
+def total_label(tail: str, delimiter: str) -> tuple[int, str] | None:
+    """The place and text of the last row's first filled cell, if that announces a total."""
+    last = tail.rstrip(f"{delimiter} \r\n").splitlines()[-1:]
+    for place, cell in enumerate(next(csv.reader(last, delimiter=delimiter), [])):
+        if cell.strip():
+            return (place, cell) if _TOTAL.fullmatch(name_key(cell)) else None
+    return None
 
 
 def _first_rows(head: str, delimiter: str) -> Iterator[Header]:

@@ -10,7 +10,6 @@ from fairaudit.data.spellings import Spellings, cuts_of
 from fairaudit.data.table import State
 from fairaudit.data.vocabulary import GOOD, clearly_favorable
 from fairaudit.errors import InputError
-from fairaudit.result import Outcome
 from fairaudit.spec.conditions import as_condition, as_literals
 from fairaudit.spec.model import OutcomeSpec
 from fairaudit.values import MISSING_MARKERS, YES, outcome_key
@@ -25,7 +24,7 @@ def outcome_cuts(spec: OutcomeSpec) -> list[float]:
 
 
 def read_outcome(
-    role: Outcome, spec: OutcomeSpec, seen: Mapping[Any, int]
+    role: str, spec: OutcomeSpec, seen: Mapping[Any, int]
 ) -> tuple[dict[Any, State], str]:
     """The state of each cell text or region in `seen`, and a sentence saying how it was read."""
     states, good, bad = (
@@ -58,7 +57,7 @@ def _by_condition(spec: OutcomeSpec, seen: Mapping[Any, int]) -> tuple[dict[Any,
 
 
 def _by_value(
-    role: Outcome, spec: OutcomeSpec, seen: Mapping[Any, int]
+    role: str, spec: OutcomeSpec, seen: Mapping[Any, int]
 ) -> tuple[dict[Any, State], str, str]:
     spellings = Spellings(spec.column, seen, outcome_key)
     good = set(spellings.matching("favorable", as_literals(spec.favorable)))
@@ -105,7 +104,7 @@ def _refuse_scores(spec: OutcomeSpec, unlisted: list[str]) -> None:
         )
 
 
-def _unclear(role: Outcome, spellings: Spellings, keys: list[str]) -> InputError:
+def _unclear(role: str, spellings: Spellings, keys: list[str]) -> InputError:
     likely = [key for key in keys if key in GOOD or key == YES] or keys
     options = [likely[0], *(key for key in keys if key != likely[0])][: 2 if len(keys) == 2 else 1]
     flags = " or ".join(f"--favorable {shlex.quote(spellings.shown[key])}" for key in options)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Literal
 
 from fairaudit.data.fields import Field, Fields
 from fairaudit.data.groups import read_groups
@@ -19,13 +19,15 @@ from fairaudit.result import Outcome, Rows
 from fairaudit.spec.model import Spec
 from fairaudit.wording import counted, quoted
 
+Role = Literal["label", "prediction", "score"]
+
 
 class Reading:
     """What each key of each field means. All of it is worked out on the small table."""
 
-    def __init__(self, source: Source, spec: Spec) -> None:
+    def __init__(self, source: Source, spec: Spec, grouped: bool = True) -> None:
         self.spec = spec
-        self.fields = fields = Fields(source, spec)
+        self.fields = fields = Fields(source, spec, grouped)
         self._cells, self._other_rows = scan(fields, spec)
         if not self._cells:
             raise InputError(f"{source.name} has no rows of people to audit.")
@@ -33,7 +35,7 @@ class Reading:
 
         self.attributes: list[Attribute] = []
         self.group_of: list[dict[Any, int]] = []
-        for field, (name, protected) in zip(fields.protected, spec.protected.items(), strict=True):
+        for field, (name, protected) in zip(fields.protected, spec.protected.items(), strict=False):
             attribute, group_of = read_groups(name, protected, self._seen(field))
             self.attributes.append(attribute)
             self.group_of.append(group_of)
@@ -65,16 +67,12 @@ class Reading:
             outcomes.append("label")
         tallies: dict[Key, Tally] = {}
         scores: dict[tuple[tuple[int, ...], int], ScoreTally] = {}
-        left_out = Counter(self._other_rows)
-        used = people = 0
+        people = 0
         for cell in self._cells:
             tally = Tally(cell.people, cell.weight, cell.weight_squared)
             for key, share in self._keys(cell):
                 tallies[key] = tallies.get(key, NOBODY) + tally.scaled(share)
-            if reason := _left_out(key, outcomes[0]):
-                left_out[reason] += cell.rows
-            else:
-                used += cell.rows
+            if not _left_out(key.groups, getattr(key, outcomes[0]), outcomes[0]):
                 people += round(cell.people)
             if cell.bucket is not None and key.label >= 0 and self._has_score(cell):
                 scored = ScoreTally(
@@ -86,9 +84,25 @@ class Reading:
                 )
                 place = (key.groups, cell.bucket)
                 scores[place] = scores[place] + scored if place in scores else scored
-        rows = Rows(used + left_out.total(), used, dict(sorted(left_out.items())))
         notes = self.notes + list(self._weight_notes(people))
-        return CountTable(self.attributes, outcomes, tallies, scores, rows, notes)
+        return CountTable(self.attributes, outcomes, tallies, scores, self.rows(outcomes[0]), notes)
+
+    def rows(self, needed: Role) -> Rows:
+        """How many rows have the column that a job needs, and why the others are left out."""
+        left_out, used = Counter(self._other_rows), 0
+        for cell in self._cells:
+            key = self._keys(cell)[0][0]
+            if needed != "score":
+                state = getattr(key, needed)
+            elif self._has_score(cell) or (self.spec.score and self.spec.score.blank_is_refusal):
+                state = State.UNFAVORABLE
+            else:
+                state = State.BLANK
+            if reason := _left_out(key.groups, state, needed):
+                left_out[reason] += cell.rows
+            else:
+                used += cell.rows
+        return Rows(used + left_out.total(), used, dict(sorted(left_out.items())))
 
     def _seen(self, field: Field) -> Counter[Any]:
         place = self.fields.every.index(field)
@@ -124,8 +138,7 @@ class Reading:
             )
 
 
-def _left_out(key: Key, gated: Outcome) -> str | None:
-    if all(group == OUTSIDE for group in key.groups):
+def _left_out(groups: tuple[int, ...], state: State, role: Role) -> str | None:
+    if set(groups) == {OUTSIDE}:
         return "outside the listed groups"
-    state = getattr(key, gated)
-    return {State.BLANK: f"missing {gated}", State.UNLISTED: f"unlisted {gated}"}.get(state)
+    return {State.BLANK: f"missing {role}", State.UNLISTED: f"unlisted {role}"}.get(state)

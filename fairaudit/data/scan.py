@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from fairaudit.data.capacity import cutoff_window
-from fairaudit.data.fields import Field, Fields
+from fairaudit.data.fields import TOTAL_ROW, Field, Fields
 from fairaudit.data.numbers import BLANK, NOT_A_NUMBER, is_blank
 from fairaudit.errors import InputError
 from fairaudit.spec.model import Spec
@@ -28,6 +28,7 @@ class Scanned(NamedTuple):
     weighted_score: float
     lowest_score: float
     highest_score: float
+    aside: str | None
 
 
 def scan(fields: Fields, spec: Spec) -> tuple[list[Scanned], dict[str, int]]:
@@ -40,10 +41,12 @@ def scan(fields: Fields, spec: Spec) -> tuple[list[Scanned], dict[str, int]]:
     if len(found) > MAX_CELLS:
         raise _too_many_cells(every, found)
 
-    cells, others = [], dict[str, int]()
+    cells, totals, others = [], [], dict[str, int]()
     for row in found:
         cell = Scanned(row[: len(every)], *row[len(every) :])
-        if kind := _not_a_person(every, cell.keys):
+        if cell.aside == TOTAL_ROW:
+            totals.append(cell)
+        if kind := cell.aside or _not_a_person(every, cell.keys):
             others[kind] = others.get(kind, 0) + cell.rows
         else:
             cells.append(cell)
@@ -59,10 +62,17 @@ def scan(fields: Fields, spec: Spec) -> tuple[list[Scanned], dict[str, int]]:
         condition = textual[0] not in (fields.score, fields.weight, fields.count)
         advice = " To match text, give a list of values, not a condition or bins."
         raise fields.numbers.refuse_text(textual[0].column, advice if condition else "")
+    if totals and not _are_totals(fields, totals, cells):
+        del fields.set_aside[TOTAL_ROW]
+        return scan(fields, spec)
     _refuse_bad_weights(fields, cells)
     if weightless := sum(cell.rows for cell in cells if not cell.weight_squared):
         others["zero weight or count"] = weightless
     return [cell for cell in cells if cell.weight_squared], others
+
+
+def is_empty(key: str | int | None) -> bool:
+    return not key.strip() if isinstance(key, str) else key in (None, BLANK)
 
 
 def _query(fields: Fields) -> str:
@@ -91,10 +101,10 @@ def _query(fields: Fields) -> str:
     grouping = ", ".join(f"key{place}" for place in range(len(every)))
     return (
         f"SELECT {readable}, size, persons, mass, squared, out_of_range, near_cutoff, bucket, "
-        f"total, lowest, highest FROM (SELECT {keys}, count(*) AS size, {people} AS persons, "
+        f"total, lowest, highest, aside FROM (SELECT {keys}, aside, count(*) AS size, {people} AS persons, "
         f"{weight} AS mass, {squared} AS squared, {out_of_range} AS out_of_range, "
         f"{exact} AS near_cutoff, {bucket} AS bucket, {scores} FROM {fields.relation} "
-        f"GROUP BY {grouping}, near_cutoff, bucket LIMIT {MAX_CELLS + 1}) ORDER BY ALL"
+        f"GROUP BY {grouping}, near_cutoff, bucket, aside LIMIT {MAX_CELLS + 1}) ORDER BY ALL"
     )
 
 
@@ -110,9 +120,17 @@ def _bucket(score: str) -> str:
     )
 
 
+def _are_totals(fields: Fields, marked: list[Scanned], others: list[Scanned]) -> bool:
+    """ "Total" may be an ordinary value, as for a disability. A total is alone, or adds up."""
+    if fields.count:
+        theirs, rest = (sum(cell.people or 0 for cell in cells) for cells in (marked, others))
+        return theirs == rest
+    return sum(cell.rows for cell in marked) <= len(fields.source.files)
+
+
 def _not_a_person(fields: list[Field], keys: tuple[Any, ...]) -> str | None:
     pairs = list(zip(fields, keys, strict=True))
-    if all(key is None or key == BLANK or (f.cuts is None and not key.strip()) for f, key in pairs):
+    if all(map(is_empty, keys)):
         return "empty row"
     texts = [(f.column.name, key or "") for f, key in pairs if f.cuts is None]
     numbers = {key for f, key in pairs if f.cuts is not None}

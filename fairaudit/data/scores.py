@@ -39,7 +39,7 @@ class ScoreDecisions:
     def shares(self, code: int, exact_score: float | None) -> list[tuple[State, float]]:
         """How a cell's people divide between the outcomes."""
         if code == BLANK:
-            return [(State.UNFAVORABLE if self._spec.missing == "unfavorable" else State.BLANK, 1)]
+            return [(State.UNFAVORABLE if self._spec.blank_is_refusal else State.BLANK, 1)]
         high, low = State.FAVORABLE, State.UNFAVORABLE
         if not self._spec.higher_is_favorable:
             high, low = low, high
@@ -62,7 +62,7 @@ class ScoreDecisions:
         if self.cutoff.tied_share < 1:
             share = percent(self.cutoff.tied_share)
             note += f"; people tied there share the last places, {share} of a place each"
-        return note + ("; blank is unfavorable." if spec.missing == "unfavorable" else ".")
+        return note + ("; blank is unfavorable." if spec.blank_is_refusal else ".")
 
     def _score(self, code: int, exact_score: float | None) -> float:
         if exact_score is not None:

@@ -51,6 +51,9 @@ class Source:
 
     # False where 1,234 can only be a thousand and more.
     may_have_decimal_commas = False
+    # SQL that is true on rows which are labelled like the last one, if that reads "Total".
+    total_rows: str | None = None
+    delimiter = ","
 
     def __init__(self, name: str, files: Sequence[Path] = ()) -> None:
         self.name = name

@@ -62,6 +62,13 @@ def wanted_fairness(spec: Spec) -> list[Fairness]:
     return [row.fairness, "counterfactual"] if row.worldview == "WAE" else [row.fairness]
 
 
+def served_fairness(row: MitigatorRow, spec: Spec) -> Fairness:
+    """The type that a mitigator with several aims at."""
+    wanted = [*wanted_fairness(spec), metric_row(spec).fairness, *row.fairness]
+    usable = [kind for kind in wanted if kind in row.fairness and kind != "counterfactual"]
+    return usable[0] if usable and spec.label else "independence"
+
+
 def _mitigators(spec: Spec) -> list[MitigatorChoice]:
     names = [row.name for row in TABLE_10_2]
     for name in spec.mitigate.methods or []:
@@ -86,13 +93,15 @@ def _not_allowed(row: MitigatorRow, spec: Spec) -> str | None:
 def _lacks_data(row: MitigatorRow, spec: Spec) -> str | None:
     if spec.mitigate.audit_data and not row.trains_without_attribute:
         return "It needs the protected attribute, which the training rows lack."
-    if spec.label:
+    if not spec.keeps_existing_model:
         return None
     if row.stage != "post" or row.needs_training:
+        if spec.label:
+            return "It must call the model itself, and only the model's output is at hand."
         return "It trains a model, and the spec names no label."
-    if spec.worldview == "WYSIWYG":
+    if not spec.label and spec.worldview == "WYSIWYG":
         return "Post-processing under WYSIWYG needs labels, and the spec names none."
-    if "independence" not in row.fairness:
+    if not spec.label and "independence" not in row.fairness:
         return "It equalises error rates, and the spec names no label."
     if row.needs_scores and not spec.score:
         return "It needs scores, and the spec has only yes/no decisions."

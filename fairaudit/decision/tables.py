@@ -52,6 +52,12 @@ class MitigatorRow(NamedTuple):
     needs_scores: bool = False  # A vendor's yes/no decisions are not enough.
     needs_training: bool = False  # A post-processor that must call the model itself.
     trains_without_attribute: bool = False
+    estimates_groups: bool = False  # When blind, it infers the group from the features.
+    plug_in: bool = False  # An in-processor that is a rule over the baseline's estimates.
+
+    @property
+    def retrains(self) -> bool:
+        return self.stage != "post" and not self.plug_in
 
 
 _PARITY: tuple[Fairness, ...] = ("independence",)
@@ -62,8 +68,10 @@ _CAUSAL: tuple[Fairness, ...] = ("counterfactual",)
 # The chapter's first choices lead. Its "recent in-processing algorithms" and "group fairness
 # post-processing" rows are split into their methods, each with the types that it can serve.
 TABLE_10_2 = (
-    MitigatorRow("fair_score_transformer_pre", "pre", _ODDS),
-    MitigatorRow("fair_score_transformer_post", "post", _ODDS, needs_scores=True),
+    MitigatorRow("fair_score_transformer_pre", "pre", _ODDS, estimates_groups=True),
+    MitigatorRow(
+        "fair_score_transformer_post", "post", _ODDS, needs_scores=True, estimates_groups=True
+    ),
     MitigatorRow("data_augmentation", "pre", _CAUSAL, True),
     MitigatorRow("reweighing", "pre", _PARITY),
     MitigatorRow("massaging", "pre", _PARITY),
@@ -71,7 +79,7 @@ TABLE_10_2 = (
     MitigatorRow("optimized_preprocessing", "pre", _PARITY, True),
     MitigatorRow("prejudice_remover", "in", _PARITY),
     MitigatorRow("reductions", "in", _ODDS),
-    MitigatorRow("meta_fair", "in", _GROUP),
+    MitigatorRow("meta_fair", "in", _GROUP, estimates_groups=True, plug_in=True),
     MitigatorRow("fair_mixup", "in", _ODDS),
     MitigatorRow("causal_regularizer", "in", _CAUSAL),
     MitigatorRow("dro", "in", (), trains_without_attribute=True),
@@ -80,5 +88,5 @@ TABLE_10_2 = (
     MitigatorRow("calibrated_equalized_odds", "post", ("separation",), True, needs_scores=True),
     MitigatorRow("reject_option", "post", _ODDS, True, needs_scores=True),
     MitigatorRow("individual_group", "post", _CAUSAL + _ODDS, True, needs_training=True),
-    MitigatorRow("guarded_threshold", "post", _GROUP, needs_scores=True),
+    MitigatorRow("guarded_threshold", "post", _GROUP, needs_scores=True, estimates_groups=True),
 )

@@ -8,11 +8,10 @@ from fairaudit.gate import sentences
 from fairaudit.groupings import Grouping
 from fairaudit.metrics.catalog import (
     FOUR_FIFTHS,
-    IMPACT_RATIO,
-    METRICS,
     Comparison,
     Index,
     is_ratio,
+    metric_of,
 )
 from fairaudit.metrics.counts import Counts
 from fairaudit.metrics.significance import ALPHA, bonferroni
@@ -58,7 +57,7 @@ Checks = Iterator[Unjudged | tuple[Finding, bool]]
 
 
 def _check(grouping: Grouping, rule: Rule, labelled: bool) -> Checks:
-    metric = IMPACT_RATIO if rule.name == FOUR_FIFTHS else METRICS[rule.name]
+    metric = metric_of(rule.name)
     reference = grouping.gate_reference if rule.name == FOUR_FIFTHS else grouping.reference
     if metric.needs_labels and not labelled:
         if not grouping.is_intersection:

@@ -10,6 +10,9 @@ from fairaudit.metrics.counts import RATES, Counts, UndefinedError
 from fairaudit.result import Estimate
 
 FOUR_FIFTHS = "four_fifths"
+_FORMS = {"difference": difference, "absolute": absolute_difference, "ratio": ratio}
+_RATE_FORMS: tuple[Literal["difference", "ratio"], ...] = ("difference", "ratio")
+SELECTION = ("selection_rate",)
 ODDS = ("true_positive_rate", "false_positive_rate")
 PREDICTIVE_VALUES = ("positive_predictive_value", "false_omission_rate")
 
@@ -17,12 +20,15 @@ PREDICTIVE_VALUES = ("positive_predictive_value", "false_omission_rate")
 class Comparison(NamedTuple):
     """A metric of one group against a reference."""
 
-    kind: Literal["difference", "ratio"]
-    compute: Callable[[Counts, Counts], Estimate]
-    needs_labels: bool = True
+    kind: Literal["difference", "absolute", "ratio"]
+    rates: tuple[str, ...]
+
+    @property
+    def needs_labels(self) -> bool:
+        return self.rates != SELECTION
 
     def estimate(self, group: Counts, reference: Counts) -> Estimate:
-        return _or_undefined(self.compute, group, reference)
+        return _or_undefined(_FORMS[self.kind], self.rates, group, reference)
 
 
 class Index(NamedTuple):
@@ -42,18 +48,6 @@ def _or_undefined(compute: Callable[..., Estimate], *arguments: object) -> Estim
         return Estimate.undefined(str(error))
 
 
-def _difference(*rates: str, needs_labels: bool = True) -> Comparison:
-    return Comparison("difference", partial(difference, rates), needs_labels)
-
-
-def _absolute(*rates: str) -> Comparison:
-    return Comparison("difference", partial(absolute_difference, rates))
-
-
-def _ratio(rate: str, needs_labels: bool = True) -> Comparison:
-    return Comparison("ratio", partial(ratio, rate), needs_labels)
-
-
 def _theil(suffix: str, benefit: information.Benefit) -> dict[str, Index]:
     needs_labels = benefit is not information.WAE_BENEFIT
     return {
@@ -64,26 +58,30 @@ def _theil(suffix: str, benefit: information.Benefit) -> dict[str, Index]:
     }
 
 
-IMPACT_RATIO = _ratio("selection_rate", needs_labels=False)
+IMPACT_RATIO = Comparison("ratio", SELECTION)
 
 METRICS: dict[str, Comparison | Index] = {
-    "statistical_parity_difference": _difference("selection_rate", needs_labels=False),
+    "statistical_parity_difference": Comparison("difference", SELECTION),
     "disparate_impact_ratio": IMPACT_RATIO,
     "mutual_information": Index(information.mutual_information, needs_labels=False),
-    "average_odds_difference": _difference(*ODDS),
-    "average_absolute_odds_difference": _absolute(*ODDS),
-    "average_predictive_value_difference": _difference(*PREDICTIVE_VALUES),
-    "average_absolute_predictive_value_difference": _absolute(*PREDICTIVE_VALUES),
+    "average_odds_difference": Comparison("difference", ODDS),
+    "average_absolute_odds_difference": Comparison("absolute", ODDS),
+    "average_predictive_value_difference": Comparison("difference", PREDICTIVE_VALUES),
+    "average_absolute_predictive_value_difference": Comparison("absolute", PREDICTIVE_VALUES),
     **{
-        f"{rate}_{form}": comparison(rate)
+        f"{rate}_{form}": Comparison(form, (rate,))
         for rate in RATES
         if rate != "selection_rate"
-        for form, comparison in (("difference", _difference), ("ratio", _ratio))
+        for form in _RATE_FORMS
     },
     **_theil("", information.SPEICHER_BENEFIT),
     **_theil("_wysiwyg", information.WYSIWYG_BENEFIT),
     **_theil("_wae", information.WAE_BENEFIT),
 }
+
+
+def metric_of(rule: str) -> Comparison | Index:
+    return IMPACT_RATIO if rule == FOUR_FIFTHS else METRICS[rule]
 
 
 def is_ratio(rule: str) -> bool:

@@ -23,11 +23,11 @@ def absolute_difference(rates: tuple[str, ...], group: Counts, reference: Counts
     return Estimate(value, *intervals.mean_absolute_difference(pairs), _any_gap_p(pairs))
 
 
-def ratio(rate: str, group: Counts, reference: Counts) -> Estimate:
+def ratio(rates: tuple[str, ...], group: Counts, reference: Counts) -> Estimate:
     """Parity is 1. Undefined when the reference's rate is 0."""
-    ours, theirs = group.rate(rate), reference.rate(rate)
+    [(ours, theirs)] = _pairs(rates, group, reference)
     if theirs.value == 0:
-        raise UndefinedError(f"the {spoken(rate)} of {reference.name} is 0")
+        raise UndefinedError(f"the {spoken(rates[0])} of {reference.name} is 0")
     return Estimate(
         ours.value / theirs.value, *intervals.koopman(ours, theirs), equal_rates_p(ours, theirs)
     )

@@ -13,6 +13,7 @@ from fairaudit.wording import quoted, suggestion
 
 MAX_ATTRIBUTES = 8
 MAX_BINS = 100
+MAX_REPEATS = 100
 
 Selection = list[str] | str  # Literal values, or one condition.
 Missing = Literal["exclude", "unfavorable"]
@@ -31,6 +32,7 @@ class ProtectedSpec(Section, frozen=True):
     privileged: Selection | None = None
     unprivileged: Selection | None = None
     bins: list[float] | None = None
+    offsets: dict[str, dict[str, float]] | None = None  # By group, then by feature.
 
     def __post_init__(self) -> None:
         selections = (self.privileged, self.unprivileged)
@@ -81,6 +83,10 @@ class ScoreSpec(Section, frozen=True):
     def higher_is_favorable(self) -> bool:
         return self.higher_is != "unfavorable"
 
+    @property
+    def blank_is_refusal(self) -> bool:
+        return self.missing == "unfavorable"
+
 
 class FeatureSpec(Section, frozen=True):
     include: list[str] | None = None
@@ -120,7 +126,18 @@ class MitigateSpec(Section, frozen=True):
     audit_data: str | None = None
     model: Literal["logistic", "boosting", "forest"] = "logistic"
     audit_size: Annotated[int, Meta(ge=1)] | None = None
+    capacity: float | None = None
+    select: Literal["accurate", "fairest"] = "accurate"
+    repeats: Annotated[int, Meta(ge=1)] = 5
+    repeat: Literal["top", "all"] = "top"
+    refit: bool = True
     seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0
+
+    def __post_init__(self) -> None:
+        if self.capacity is not None and not 0 < self.capacity < 1:
+            raise ValueError("capacity is a share between 0 and 1; write 0.1 for 10%")
+        if self.repeats > MAX_REPEATS:
+            raise ValueError(f"repeats is at most {MAX_REPEATS}")
 
 
 class Spec(Section, frozen=True):
@@ -131,6 +148,7 @@ class Spec(Section, frozen=True):
     label: OutcomeSpec | None = None
     prediction: OutcomeSpec | None = None
     score: ScoreSpec | None = None
+    construct: OutcomeSpec | None = None
     weight: str | None = None
     count: str | None = None
     strata: list[str] = field(default_factory=list)
@@ -167,6 +185,12 @@ class Spec(Section, frozen=True):
     @property
     def has_decision(self) -> bool:
         return bool(self.prediction or (self.score and self.score.decides))
+
+    @property
+    def keeps_existing_model(self) -> bool:
+        """Whether mitigation starts from the file's scores or decisions, and trains no model."""
+        only_post = set(self.mitigate.intervene) == {"post"}
+        return bool(self.score or self.prediction) and (only_post or not self.label)
 
     @property
     def role_columns(self) -> list[str]:
