@@ -4,9 +4,11 @@ protected:
   race: {privileged: [White]}
 label: {column: high_cost, favorable: [1]}
 prediction: {column: enrolled, favorable: [1]}
+construct: {column: high_need, favorable: [1]}
 worldview: WAE
 favorable_label_type: assistive
 rationale: Cost understates need where access to care is unequal.
+mitigate: {capacity: 0.2}
 features:
   include: [age, provider, outpatient_visits, prescriptions, pain_codes, inpatient_nights,
             emergency_visits]

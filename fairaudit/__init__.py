@@ -4,12 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from fairaudit.api import advise, measure, mitigate
+    from fairaudit.api import Mitigation, advise, load, measure, mitigate
     from fairaudit.errors import InputError
-    from fairaudit.result import Advice, MitigationReport, Report
+    from fairaudit.result import Advice, Report
 
 __version__ = "0.1.0"
-__all__ = ["Advice", "InputError", "MitigationReport", "Report", "advise", "measure", "mitigate"]
+__all__ = ["Advice", "InputError", "Mitigation", "Report", "advise", "load", "measure", "mitigate"]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,5 +1,11 @@
 """The Python API. Unusable input raises InputError; a failed gate is a result."""
 
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
 from fairaudit.data.opening import Data
 from fairaudit.decision.engine import decide
 from fairaudit.errors import InputError
@@ -8,7 +14,10 @@ from fairaudit.measurement import measure_source
 from fairaudit.result import SCHEMA_VERSION, Advice, MitigationReport, Report
 from fairaudit.spec.build import build_spec
 
-__all__ = ["Advice", "InputError", "MitigationReport", "Report", "advise", "measure", "mitigate"]
+if TYPE_CHECKING:
+    from fairaudit.mitigation.model.saved import Model
+
+__all__ = ["Advice", "InputError", "Mitigation", "Report", "advise", "load", "measure", "mitigate"]
 
 
 def measure(data: "Data | None" = None, spec: SpecLike | None = None) -> Report:
@@ -22,9 +31,44 @@ def advise(spec: SpecLike) -> Advice:
     return Advice(SCHEMA_VERSION, decide(build_spec(as_document(spec))))
 
 
-def mitigate(data: "Data | None" = None, spec: SpecLike | None = None) -> MitigationReport:
-    """Train a baseline and a reweighed model, and audit both on held-out rows."""
+class Mitigation(MitigationReport, frozen=True, dict=True):
+    """The report, with the chosen model and each candidate's time beside it."""
+
+    @property
+    def model(self) -> "Model | None":
+        model: Model | None = self.__dict__["outcome"].model
+        return model
+
+    @property
+    def seconds(self) -> dict[str, float]:
+        return dict(self.__dict__["outcome"].seconds)
+
+
+def mitigate(
+    data: "Data | None" = None,
+    spec: SpecLike | None = None,
+    *,
+    estimator: Any = None,
+    out: str | os.PathLike[str] | None = None,
+) -> Mitigation:
+    """Try every eligible mitigator. `estimator`, a scikit-learn classifier, replaces the spec's
+    model, and `out` is a folder to save the model, the report and any repaired data in."""
+    from fairaudit.mitigation.delivery import check_folder, deliver
     from fairaudit.mitigation.run import mitigate_source
 
     with open_job(data, spec) as job:
-        return mitigate_source(job.source, job.spec, job.notes)
+        if out:
+            check_folder(Path(out), job.inputs)
+        outcome = mitigate_source(job.source, job.spec, job.audit_data, estimator, job.notes)
+        if out:
+            deliver(outcome, job.source, Path(out))
+    result = Mitigation(*msgspec.structs.astuple(outcome.report))
+    result.__dict__["outcome"] = outcome
+    return result
+
+
+def load(folder: str | os.PathLike[str]) -> "Model":
+    """The model that `mitigate` saved, with `predict` and `predict_proba`. Runs no stored code."""
+    from fairaudit.mitigation.model.saved import load_model
+
+    return load_model(folder)

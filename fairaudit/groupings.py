@@ -51,7 +51,7 @@ class Grouping:
         return {group: key for key, group in self.by_key.items()}
 
     def is_small(self, group: Counts) -> bool:
-        return group.people < SMALL_ROWS and 100 * group.people < SMALL_PERCENT * self.people
+        return is_small(group.people, self.people)
 
     @cached_property
     def highest(self) -> Counts | None:
@@ -71,13 +71,17 @@ class Grouping:
         return self.highest
 
 
+def is_small(people: int, among: int) -> bool:
+    return people < SMALL_ROWS and 100 * people < SMALL_PERCENT * among
+
+
 def groupings(
     table: CountTable, outcomes: list[Outcome], gate_on_privileged: bool
 ) -> list[Grouping]:
     """Single attributes first, then intersections."""
     return [
         _grouping(table, places, outcome, gate_on_privileged)
-        for places in _attribute_sets(len(table.attributes))
+        for places in attribute_sets(len(table.attributes))
         for outcome in outcomes
     ]
 
@@ -88,7 +92,7 @@ def group_key(groups: tuple[int, ...], places: tuple[int, ...]) -> tuple[int, ..
     return (OUTSIDE,) if OUTSIDE in key else (UNKNOWN,) if UNKNOWN in key else key
 
 
-def _attribute_sets(count: int) -> Iterator[tuple[int, ...]]:
+def attribute_sets(count: int) -> Iterator[tuple[int, ...]]:
     """Every subset of a few attributes; of more, each alone, each pair and all together."""
     for size in range(1, count + 1) if count <= _EVERY_SUBSET_UP_TO else (1, 2, count):
         yield from combinations(range(count), size)

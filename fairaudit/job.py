@@ -31,8 +31,13 @@ class Job:
     notes: list[str]  # What was taken from where, when the user did not say.
 
     @property
+    def audit_data(self) -> Path | None:
+        name = self.spec.mitigate.audit_data
+        return self.document.locate(name) if name else None
+
+    @property
     def inputs(self) -> list[Path]:
-        return [*self.source.files, *filter(None, [self.document.path])]
+        return [*self.source.files, *filter(None, [self.document.path, self.audit_data])]
 
 
 def as_document(spec: SpecLike) -> Document:

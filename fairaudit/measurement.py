@@ -29,7 +29,7 @@ def measure_source(source: Source, spec: Spec, notes: list[str]) -> Report:
     table = Reading(source, spec).count_table()
     audits, gate = assess(table, spec)
     refuse_unexplained_blanks(table, spec)
-    _refuse_backward_score(table, spec)
+    refuse_backward_score(table, spec)
     notes = [*notes, *table.notes, *_cautions(source, table, spec)]
     return Report(SCHEMA_VERSION, table.rows, notes, decision, audits, gate)
 
@@ -85,7 +85,7 @@ def split_table(table: CountTable, spec: Spec, outcomes: list[Outcome]) -> list[
     return groupings(table, outcomes, spec.gate.reference == "privileged")
 
 
-def _refuse_backward_score(table: CountTable, spec: Spec) -> None:
+def refuse_backward_score(table: CountTable, spec: Spec) -> None:
     """A risk score read as a merit score would turn every ratio around."""
     if not (spec.score and spec.score.decides and spec.label):
         return
@@ -99,10 +99,14 @@ def _refuse_backward_score(table: CountTable, spec: Spec) -> None:
     if everyone.total((TP, FN)).weight and everyone.total((FP, TN)).weight:
         hits, misses = everyone.rate("true_positive_rate"), everyone.rate("false_positive_rate")
         if hits.value < misses.value and equal_rates_p(hits, misses) < _CERTAIN:
-            raise InputError(
-                f"High values of {quoted(spec.score.column)} go with unfavorable labels. Say which "
-                "way it points: `higher_is: unfavorable` or `favorable`, or --higher-is."
-            )
+            raise backward_score(spec.score)
+
+
+def backward_score(score: ScoreSpec) -> InputError:
+    return InputError(
+        f"High values of {quoted(score.column)} go with unfavorable outcomes. Say which way it "
+        "points: `higher_is: unfavorable` or `favorable`, or --higher-is."
+    )
 
 
 def _cautions(source: Source, table: CountTable, spec: Spec) -> Iterator[str]:

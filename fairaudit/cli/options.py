@@ -48,13 +48,18 @@ def spec_flags(command: Callable[..., int]) -> Callable[..., int]:
         values = {name: given.pop(name) for name in _FLAG_HELP}
         return command(flags=msgspec.convert(values, Flags), **given)
 
-    for name, (metavar, description) in reversed(_FLAG_HELP.items()):
-        kind = Flags.__annotations__[name]
-        click.option(
-            f"--{name.replace('_', '-')}",
-            metavar=metavar,
-            help=description,
-            multiple=kind == list[str] | None,
-            type=float if kind == float | None else str,
-        )(wrapper)
+    for name in reversed(_FLAG_HELP):
+        flag(name)(wrapper)
     return wrapper
+
+
+def flag(name: str) -> Callable[[Callable[..., int]], Callable[..., int]]:
+    metavar, description = _FLAG_HELP[name]
+    kind = Flags.__annotations__[name]
+    return click.option(
+        f"--{name.replace('_', '-')}",
+        metavar=metavar,
+        help=description,
+        multiple=kind == list[str] | None,
+        type=float if kind == float | None else str,
+    )

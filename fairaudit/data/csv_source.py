@@ -53,6 +53,10 @@ class CsvSource(Source):
         self._read_copies()
         return super().fetch(sql, take)
 
+    def verify(self) -> None:
+        # Bad bytes show only in the columns that are read.
+        self.rows(f"SELECT {', '.join(f'count({c.sql})' for c in self.columns)} FROM people")
+
     def unreadable(self, problem: str) -> InputError:
         line = re.search(r"CSV Error on Line: (\d+)", problem)
         widths = re.search(r"Expected Number of Columns: (\d+) Found: (\d+)", problem)

@@ -70,7 +70,7 @@ class Guesser:
         }
 
     def protected(self) -> dict[str, dict[str, Any]]:
-        named = [name for name in self.values if _describes_person(name)]
+        named = [name for name in self.values if describes_person(name)]
         names = named or self._named(_GROUP_NAMES)
         if not names:
             raise InputError(
@@ -130,7 +130,7 @@ def unused_weights(source: Source, used: list[str]) -> list[str]:
     return [name for name in source.names if name_key(name) in likely]
 
 
-def _describes_person(name: str) -> bool:
+def describes_person(name: str) -> bool:
     words = set(name_words(name))
     return bool(words & _PROTECTED) and words <= _PROTECTED | _DESCRIBING
 

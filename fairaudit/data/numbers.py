@@ -1,5 +1,6 @@
 """Numbers in text columns, as people write them: 0,75 or $1,234.50 or 45%."""
 
+import re
 from collections.abc import Sequence
 from math import inf, nextafter
 
@@ -12,6 +13,7 @@ from fairaudit.wording import quoted
 BLANK, NOT_A_NUMBER = -1, -2
 
 _MARKERS = ", ".join(map(literal, sorted(MISSING_MARKERS)))
+_FORMATTED = re.compile(r"[\d\s.,'\u2019%+\u2212$\u20ac\xa3-]+")
 _SPACES = r"\s\x{a0}\x{202f}"
 
 
@@ -71,6 +73,27 @@ class NumberReader:
             return False
         self._studied[column] = _formatted(column, self._decimal or self._decimal_mark(column))
         return True
+
+    def tally(self, columns: Sequence[Column]) -> dict[Column, tuple[int, int]]:
+        """How many numbers and how many words each column holds, in whatever format it has."""
+        if not columns:
+            return {}
+        parts = (
+            f"count({self.sql(c)}), count(*) FILTER ({self._is_word(c)}), "
+            f"min({c.as_text()}) FILTER ({self._is_word(c)})"
+            for c in columns
+        )
+        [row] = self._source.rows(f"SELECT {', '.join(parts)} FROM people")
+        found = dict(zip(columns, zip(row[::3], row[1::3], strict=True), strict=True))
+        words = dict(zip(columns, row[2::3], strict=True))
+        formatted = [c for c in columns if _FORMATTED.fullmatch(words[c] or "") and self.study(c)]
+        return found | self.tally(formatted)
+
+    def holds_words(self, column: Column) -> bool:
+        return not column.is_number and self.tally([column])[column][1] > 0
+
+    def _is_word(self, column: Column) -> str:
+        return f"CASE WHEN {self.sql(column)} IS NULL THEN NOT {is_blank(column)} END"
 
     def first(self, column: Column, test: str) -> str | None:
         """Where the first cell that passes `test` is. In that SQL, {number} is its value."""

@@ -31,6 +31,7 @@ class Reading:
         self._cells, self._other_rows = scan(fields, spec)
         if not self._cells:
             raise InputError(f"{source.name} has no rows of people to audit.")
+        self.people = round(sum(cell.people for cell in self._cells))
         self.notes: list[str] = []
 
         self.attributes: list[Attribute] = []

@@ -101,8 +101,9 @@ def _query(fields: Fields) -> str:
     grouping = ", ".join(f"key{place}" for place in range(len(every)))
     return (
         f"SELECT {readable}, size, persons, mass, squared, out_of_range, near_cutoff, bucket, "
-        f"total, lowest, highest, aside FROM (SELECT {keys}, aside, count(*) AS size, {people} AS persons, "
-        f"{weight} AS mass, {squared} AS squared, {out_of_range} AS out_of_range, "
+        f"total, lowest, highest, aside FROM (SELECT {keys}, aside, count(*) AS size, "
+        f"{people} AS persons, {weight} AS mass, {squared} AS squared, "
+        f"{out_of_range} AS out_of_range, "
         f"{exact} AS near_cutoff, {bucket} AS bucket, {scores} FROM {fields.relation} "
         f"GROUP BY {grouping}, near_cutoff, bucket, aside LIMIT {MAX_CELLS + 1}) ORDER BY ALL"
     )
@@ -121,7 +122,7 @@ def _bucket(score: str) -> str:
 
 
 def _are_totals(fields: Fields, marked: list[Scanned], others: list[Scanned]) -> bool:
-    """ "Total" may be an ordinary value, as for a disability. A total is alone, or adds up."""
+    """The word may be an ordinary value, as for a disability. A total is alone, or adds up."""
     if fields.count:
         theirs, rest = (sum(cell.people or 0 for cell in cells) for cells in (marked, others))
         return theirs == rest

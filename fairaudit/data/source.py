@@ -1,7 +1,8 @@
 """A table of people that DuckDB can query, whatever it was stored as."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar
 
@@ -24,6 +25,19 @@ def literal(text: str) -> str:
 def file_literal(path: Path) -> str:
     """One local file: absolute, so never a URL, and with glob characters disarmed."""
     return literal("".join(f"[{c}]" if c in "*?[" else c for c in str(path.absolute())))
+
+
+def connect() -> duckdb.DuckDBPyConnection:
+    connection = duckdb.connect(
+        config={
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            # Only a runaway column fills this; personal data is never spilled to disk.
+            "memory_limit": f"{1024 + 128 * (os.cpu_count() or 1)}MB",
+            "temp_directory": "",
+        }
+    )
+    return connection.execute("SET enable_progress_bar = false")
 
 
 class Column(NamedTuple):
@@ -59,16 +73,7 @@ class Source:
         self.name = name
         self.files = list(files)
         self.columns: list[Column] = []
-        self.connection = duckdb.connect(
-            config={
-                "autoinstall_known_extensions": False,
-                "autoload_known_extensions": False,
-                # Only a runaway column fills this; personal data is never spilled to disk.
-                "memory_limit": f"{1024 + 128 * (os.cpu_count() or 1)}MB",
-                "temp_directory": "",
-            }
-        )
-        self.connection.execute("SET enable_progress_bar = false")
+        self.connection = connect()
 
     def __enter__(self) -> Self:
         return self
@@ -102,8 +107,23 @@ class Source:
         return self.fetch(sql, lambda result: result.fetchall())
 
     def fetch(self, sql: str, take: Callable[[duckdb.DuckDBPyRelation], Fetched]) -> Fetched:
-        try:
+        with self._translating():
             return take(self.connection.sql(sql))
+
+    def batches(self, sql: str, rows: int) -> Iterator[Any]:
+        """The result as Arrow batches, in order and without holding it all."""
+        self.verify()
+        reader = self.fetch(sql, lambda result: result.to_arrow_reader(rows))
+        with self._translating():
+            yield from reader
+
+    def verify(self) -> None:
+        """Meet any fault in the file now, where a stream could not start again."""
+
+    @contextmanager
+    def _translating(self) -> Iterator[None]:
+        try:
+            yield
         except duckdb.InterruptException as error:
             raise KeyboardInterrupt from error
         except (duckdb.ParserException, duckdb.BinderException, duckdb.CatalogException):
@@ -113,7 +133,7 @@ class Source:
                 f"{self.name} has too many distinct values to count. Is an id column given as "
                 "a protected attribute or an outcome?"
             ) from error
-        except duckdb.Error as error:
+        except (duckdb.Error, OSError) as error:
             raise self.unreadable(str(error)) from error
 
     def unreadable(self, problem: str) -> InputError:

@@ -1,21 +1,20 @@
 """Feature columns as numbers or as categories."""
 
-import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from msgspec import Struct
 
-from fairaudit.data.numbers import NumberReader, is_blank
+from fairaudit.data.numbers import NumberReader
 from fairaudit.data.source import Column, Source
 from fairaudit.modelling.arrays import Floats, Ints
 from fairaudit.values import MISSING_MARKERS, outcome_key
 
-# A numeric column may hold a few words ("Exempt"); they count as missing.
 _NUMERIC_SHARE = 0.9
-_FORMATTED_NUMBER = re.compile(r"[\d\s.,'\u2019%+\u2212$\u20ac\xa3-]+")
+_MISSING = MISSING_MARKERS - {"none"}  # As a level, "none" says that there is none.
 
 
 class Categories(NamedTuple):
@@ -35,29 +34,37 @@ def take(values: Values, rows: Any) -> Values:
     return values.take(rows) if isinstance(values, Categories) else values[rows]
 
 
-def numeric_columns(
-    source: Source, numbers: NumberReader, columns: Iterable[Column]
-) -> set[Column]:
-    """Judged on every row, not the first few."""
-    numeric = {column for column in columns if column.is_number}
-    texts = [column for column in columns if column.type == "VARCHAR"]
-    while texts:
-        tallies = ", ".join(
-            f"count({numbers.sql(c)}), count(*) FILTER (NOT {is_blank(c)}), "
-            f"min({c.sql}) FILTER ({numbers.sql(c)} IS NULL AND NOT {is_blank(c)})"
-            for c in texts
-        )
-        [row] = source.rows(f"SELECT {tallies} FROM people")
-        restudied = []
-        for column, parsed, filled, failed in zip(
-            texts, row[::3], row[1::3], row[2::3], strict=True
-        ):
-            if failed and _FORMATTED_NUMBER.fullmatch(failed) and numbers.study(column):
-                restudied.append(column)
-            elif parsed and parsed >= _NUMERIC_SHARE * filled:
-                numeric.add(column)
-        texts = restudied
-    return numeric
+class Feature(Struct, frozen=True):
+    name: str
+    is_number: bool
+    holds_words: bool = False  # A number with a few words ("Exempt"), which count as missing.
+
+
+def describe_features(
+    source: Source,
+    numbers: NumberReader,
+    columns: list[Column],
+    like: Mapping[str, Feature] | None = None,
+) -> dict[Column, Feature]:
+    """Judged on every row. With `like`, checks that the columns are of the kinds given there."""
+    expected = {source.column(name): feature for name, feature in (like or {}).items()}
+    features = {c: expected.get(c, Feature(c.name, c.is_number)) for c in columns}
+    wanted = [c for c in columns if (features[c].is_number if like else c.type == "VARCHAR")]
+    texts = [column for column in wanted if not column.is_number]
+    for column, (parsed, words) in numbers.tally(texts).items():
+        if like and words and not features[column].holds_words:
+            raise numbers.refuse_text(column)
+        if not like and parsed and parsed >= _NUMERIC_SHARE * (parsed + words):
+            features[column] = Feature(column.name, True, words > 0)
+    return features
+
+
+def feature_sql(feature: Feature, column: Column, numbers: NumberReader) -> str:
+    return numbers.sql(column) if feature.is_number else column.as_text()
+
+
+def feature_values(feature: Feature, array: pa.ChunkedArray | pa.Array) -> Values:
+    return as_numbers(array) if feature.is_number else as_categories(array)
 
 
 def as_numbers(array: pa.ChunkedArray | pa.Array) -> Floats:
@@ -66,14 +73,11 @@ def as_numbers(array: pa.ChunkedArray | pa.Array) -> Floats:
 
 
 def as_categories(array: pa.ChunkedArray | pa.Array) -> Categories:
-    def level(cell: str | None) -> str:
-        key = outcome_key(cell or "")
-        return "" if key in MISSING_MARKERS - {"none"} else key
-
-    cells = pc.unique(array).to_pylist()
-    levels = sorted({level(cell) for cell in cells})
-    place = {key: code for code, key in enumerate(levels)}
-    return Categories(looked_up(array, lambda cell: place[level(cell)]), levels)
+    keys = {cell: outcome_key(cell or "") for cell in pc.unique(array).to_pylist()}
+    level_of = {cell: "" if key in _MISSING else key for cell, key in keys.items()}
+    levels = sorted(set(level_of.values()))
+    place = {level: code for code, level in enumerate(levels)}
+    return Categories(looked_up(array, lambda cell: place[level_of[cell]]), levels)
 
 
 def looked_up(array: pa.ChunkedArray | pa.Array, meaning: Callable[[Any], int]) -> Ints:

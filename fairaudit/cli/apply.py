@@ -1,0 +1,38 @@
+from pathlib import Path
+
+import click
+
+from fairaudit.cli import options, output
+from fairaudit.cli.progress import progress
+from fairaudit.files import refuse_overwriting
+from fairaudit.wording import counted
+
+
+@click.command()
+@click.argument("folder", metavar="DIR")
+@click.argument("data")
+@click.option("--out", type=Path, required=True, metavar="FILE", help="A .csv or .parquet file.")
+@options.flag("encoding")
+@click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if ambiguous.")
+def apply(folder: str, data: str, out: Path, encoding: str | None, decimal: str | None) -> int:
+    """Decide new rows with a model that `mitigate --out DIR` saved.
+
+    Writes every row and column of DATA, in order, plus fair_decision (1 is favorable) and
+    fair_score.
+    """
+    from fairaudit.data.opening import open_source
+    from fairaudit.mitigation.model.applying import apply_model
+    from fairaudit.mitigation.model.saved import load_model, model_path
+
+    with progress("Deciding"):
+        model = load_model(folder)
+        with open_source(data, model.columns, encoding) as source:
+            refuse_overwriting(out, [*source.files, model_path(folder)])
+            applied = apply_model(model, source, out, decimal)
+    blank = f", {applied.undecided:,} empty or unscored and left blank" * bool(applied.undecided)
+    output.tell(
+        f"Wrote {out}: {counted(applied.rows, 'row')}, {applied.favorable:,} favorable{blank}."
+    )
+    if not model.passed:
+        output.tell("Warning: this model did not pass the gate on held-out rows.")
+    return 0

@@ -1,0 +1,103 @@
+"""One split: every candidate is tuned on one part, and then examined on the other."""
+
+import time
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import structs
+
+from fairaudit.decision.engine import gate_rules
+from fairaudit.decision.tables import MitigatorRow
+from fairaudit.errors import InputError
+from fairaudit.mitigation.figures import dataset_change, figures
+from fairaudit.mitigation.model.decider import Decider
+from fairaudit.mitigation.model.layout import Sample
+from fairaudit.mitigation.model.policies import Decisions
+from fairaudit.mitigation.study import Plan, Study, Trial
+from fairaudit.mitigation.training import UnsuitedError
+from fairaudit.modelling import splits
+from fairaudit.modelling.threads import once
+from fairaudit.result import DatasetChange, Figures
+
+HELD_OUT_SHARE = 0.3
+
+
+@dataclass(frozen=True)
+class Entry:
+    trial: Trial
+    decider: Decider
+    decisions: Decisions  # On the held-out rows.
+    held_out: Figures
+    dataset: DatasetChange | None
+    seconds: float
+
+
+class Withdrawal(NamedTuple):
+    name: str
+    reason: str
+
+
+class Contest:
+    def __init__(self, plan: Plan, seed: int) -> None:
+        self._start = start = plan.start
+        held = splits.held_out(start.people, 0.5 if start.ungrouped else HELD_OUT_SHARE, seed)
+        self.study = Study(plan, start.people.take(~held), seed)
+        self.held_out = Sample(start.people.take(held), self.study.training.task.layout)
+
+    @once
+    def baseline(self) -> Entry:
+        try:
+            return self._enter(None)
+        except InputError:
+            raise
+        except (ValueError, TypeError) as error:
+            if self.study.plan.learner.estimator is None:
+                raise
+            raise InputError(f"The estimator could not be trained: {_first_line(error)}") from error
+
+    def enter(self, row: MitigatorRow) -> Entry | Withdrawal:
+        try:
+            return self._enter(row)
+        except UnsuitedError as error:
+            return Withdrawal(row.name, str(error))
+        except InputError:
+            raise
+        except Exception as error:  # One candidate's fault must not cost the others' results.
+            return Withdrawal(row.name, f"it failed ({type(error).__name__}: {_first_line(error)})")
+
+    def _enter(self, row: MitigatorRow | None) -> Entry:
+        began, spec = time.perf_counter(), self._start.spec
+        trial = self.study.trial(row)
+        decider, fitted = self.study.finish(trial)
+        seconds = time.perf_counter() - began
+        decisions = decider.decide(self.held_out)
+        before = (self.baseline.decisions if row else decisions).favorable
+        measured = figures(self.held_out.people, decisions, before, spec, gate_rules(spec))
+        if self._in_construct_space:
+            people = self._in_construct_space.people
+            right = decider.decide(self._in_construct_space).favorable == people.label
+            accuracy = float(np.average(right, weights=people.weight))
+            measured = structs.replace(measured, construct_accuracy=accuracy)
+        dataset = None
+        if fitted.data and row and row.stage == "pre":
+            dataset = dataset_change(self.study.people, fitted.data, spec)
+        return Entry(trial, decider, decisions, measured, dataset, seconds)
+
+    @once
+    def _in_construct_space(self) -> Sample | None:
+        """Lacking true outcomes: the held-out people, each also as a member of the other groups."""
+        spec, people, layout = self._start.spec, self.held_out.people, self.held_out.layout
+        if (
+            spec.worldview == "WYSIWYG"
+            or spec.construct
+            or layout.reads_score
+            or self._start.ungrouped
+        ):
+            return None
+        copies = self.study.training.correction.copies(people, layout.seed)
+        return Sample(people.joined(copies), layout)
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0][:200]

@@ -1,0 +1,1 @@
+"""A deployable model: its parts, and saving, loading and applying it."""

@@ -1,0 +1,200 @@
+"""Reads what mitigation starts from: labelled rows, an existing model's output, or both kinds
+of rows where the training data lacks the protected attribute."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from msgspec import structs
+
+from fairaudit.data.groups import group_cuts, region_names
+from fairaudit.data.opening import open_source
+from fairaudit.data.reading import Reading, Role
+from fairaudit.data.source import Source
+from fairaudit.errors import InputError
+from fairaudit.measurement import refuse_backward_score, refuse_unexplained_blanks
+from fairaudit.mitigation.model.inputs import SCORE_FEATURE, Coded, Inputs, decisions_as_scores
+from fairaudit.modelling.arrays import quantiles
+from fairaudit.modelling.cells import Cells
+from fairaudit.modelling.correction import stated_offsets
+from fairaudit.modelling.draws import fingerprints
+from fairaudit.modelling.loading import load_people
+from fairaudit.modelling.people import People
+from fairaudit.modelling.selection import candidate_columns, feature_notes, split_identifiers
+from fairaudit.result import Rows
+from fairaudit.spec.model import Spec
+from fairaudit.values import outcome_key, value_key
+from fairaudit.wording import listing, quoted
+
+FEWEST_PEOPLE = 16
+_FEWEST_OF_A_LABEL = 4
+
+
+@dataclass(frozen=True)
+class Start:
+    spec: Spec
+    people: People  # Those whose groups are known.
+    ungrouped: People | None  # Training rows that lack the attribute.
+    cells: Cells
+    features: list[str]
+    lot_columns: list[str]
+    inputs: Inputs  # Of a model that used everything.
+    rows: Rows
+    notes: list[str]
+
+    @property
+    def aware(self) -> bool:
+        return self.spec.mitigate.protected_in_deployment and self.ungrouped is None
+
+
+def read_start(source: Source, spec: Spec, audit_data: Path | None) -> Start:
+    if not audit_data and not any(map(source.has_column, spec.protected)) and spec.label:
+        raise InputError(
+            f"{source.name} has no column {listing(spec.protected)}. Correct the name, or name a "
+            f"sample that has it with mitigate.audit_data. Columns: {listing(source.names, 40)}."
+        )
+    training_spec = _without_unused_roles(spec)
+    reading = Reading(source, training_spec, grouped=not audit_data)
+    people, described = load_people(reading, candidate_columns(source, spec))
+    role = _needed_role(spec)
+    people, rows = _with_role(people, role, spec), reading.rows(role)
+    features, identifiers = split_identifiers(people, spec)
+    if not features and role == "label":
+        raise InputError(
+            "No column is left to learn from. Add features to the data, or adjust an existing "
+            "score with mitigate.intervene: [post]."
+        )
+    notes = [*reading.notes, *feature_notes(features, identifiers)]
+    lot_columns = features if audit_data else _lot_columns(people, features, identifiers, role)
+    ungrouped = None
+    if audit_data:
+        with open_source(audit_data, spec.role_columns, spec.encoding) as sample:
+            reading = Reading(sample, training_spec)
+            like = {name: described[name] for name in features}
+            audited = load_people(reading, [sample.column(name) for name in like], like).people
+            audited = _with_role(audited, role, spec)
+        ungrouped, rows = _without_repeats(people, audited, features, rows)
+        people = audited
+        notes.append(f"The audit sample {audit_data.name} has {len(people):,} usable people.")
+    table = reading.count_table()
+    refuse_unexplained_blanks(table, training_spec)
+    refuse_backward_score(table, training_spec)
+    stated_offsets(people, features, spec)
+    for part in filter(None, (people, ungrouped)) if len(people) else [people]:
+        _refuse_too_few(part, spec)
+    cells = Cells.among(people)
+    if len(cells.keys) < 2:
+        raise InputError(
+            f"Mitigation needs two groups that are not small, and {listing(spec.protected)} has "
+            f"{len(cells.keys)}. Check the column; if it is a quantity, give it bins."
+        )
+    inputs = Inputs(
+        features=[described[name] for name in dict.fromkeys([*features, *lot_columns])],
+        attributes=[_coded_attribute(reading, place) for place in range(len(spec.protected))],
+        score=spec.score.column if spec.score and role == "score" else None,
+        decision=_coded_decision(reading) if role == "prediction" else None,
+        blank_is_refusal=role != "label" and getattr(spec, role).missing == "unfavorable",
+    )
+    return Start(
+        spec,
+        _with_binary_construct(people),
+        ungrouped,
+        cells,
+        features,
+        lot_columns,
+        inputs,
+        rows,
+        notes,
+    )
+
+
+def _needed_role(spec: Spec) -> Role:
+    if not spec.keeps_existing_model:
+        return "label"
+    return "score" if spec.score else "prediction"
+
+
+def _without_unused_roles(spec: Spec) -> Spec:
+    """A model that we train has no use for the old one's scores or decisions."""
+    return spec if spec.keeps_existing_model else structs.replace(spec, score=None, prediction=None)
+
+
+def _with_role(people: People, role: Role, spec: Spec) -> People:
+    if role == "label":
+        return people.take(people.label >= 0)
+    score = people.score if role == "score" else decisions_as_scores(people.prediction)
+    people = replace(people, score=score, columns={**people.columns, SCORE_FEATURE: score})
+    keeps_blanks = role == "score" and spec.score and spec.score.blank_is_refusal
+    return people if keeps_blanks else people.take(~np.isnan(score))
+
+
+def _lot_columns(people: People, features: list[str], ids: list[str], role: Role) -> list[str]:
+    """The features where they tell people apart, so that new data needs no id."""
+
+    def distinct(columns: list[str]) -> int:
+        return len(np.unique(fingerprints(people, columns)))
+
+    if not ids or (role == "label" and 2 * distinct(features) > len(people)):
+        return features
+    identifier = max(ids, key=lambda name: distinct([name]))
+    return [identifier] if 2 * distinct([identifier]) > len(people) else [*features, identifier]
+
+
+def _without_repeats(
+    training: People, audited: People, features: list[str], rows: Rows
+) -> tuple[People, Rows]:
+    """An audit sample drawn from the training rows would not be held out."""
+    prints = fingerprints(training, features)
+    _, code, counts = np.unique(prints, return_inverse=True, return_counts=True)
+    repeated = np.isin(prints, fingerprints(audited, features)) & (counts[code] == 1)
+    if not repeated.any():
+        return training, rows
+    count = int(repeated.sum())
+    left_out = {**rows.left_out, "also in the audit sample": count}
+    return training.take(~repeated), Rows(rows.read, rows.used - count, left_out)
+
+
+def _with_binary_construct(people: People) -> People:
+    """A quantity is favorable in as many people as the label is."""
+    known = ~np.isnan(people.construct)
+    if np.isin(people.construct[known], (0, 1)).all():
+        return people
+    outcome = people.label if people.labelled else people.prediction
+    rate = np.average(outcome == 1, weights=people.weight) or 0.5
+    edge = quantiles(people.construct[known], 1 - rate, people.weight[known])
+    return replace(people, construct=np.where(known, people.construct > edge, np.nan))
+
+
+def _refuse_too_few(people: People, spec: Spec) -> None:
+    if len(people) < FEWEST_PEOPLE:
+        raise InputError(
+            f"Only {len(people)} rows can be used, too few to both train and test on. Mitigation "
+            f"needs {FEWEST_PEOPLE}, and hundreds for figures worth having."
+        )
+    if spec.label and not spec.keeps_existing_model:
+        fewest = min(np.count_nonzero(people.label == label) for label in (0, 1))
+        if fewest < _FEWEST_OF_A_LABEL:
+            raise InputError(
+                f"Training needs {_FEWEST_OF_A_LABEL} rows of each outcome, and one outcome of "
+                f"{quoted(spec.label.column)} has {fewest}. Check which value is favorable."
+            )
+
+
+def _coded_attribute(reading: Reading, place: int) -> Coded:
+    attribute, group_of = reading.attributes[place], reading.group_of[place]
+    spec = reading.spec.protected[attribute.name]
+    if cuts := group_cuts(spec):
+        names = region_names(attribute.name, spec, range(2 * len(cuts) + 1))
+        by_name = {names[code]: group for code, group in group_of.items() if group >= 0}
+        codes = {str(code): by_name[name] for code, name in names.items() if name in by_name}
+    else:
+        codes = {value_key(cell): group for cell, group in group_of.items() if group >= 0}
+    return Coded(attribute.name, cuts, codes, attribute.groups)
+
+
+def _coded_decision(reading: Reading) -> Coded:
+    field, states = reading.fields.prediction, reading.state_of["prediction"]
+    assert field
+    key = str if field.cuts else lambda cell: outcome_key(cell or "")
+    codes = {key(cell): int(state) for cell, state in states.items()}
+    return Coded(field.column.name, field.cuts or [], codes, sorted(filter(None, codes)), True)
