@@ -1,0 +1,86 @@
+"""How often a delivered model passes on unseen rows, and at what accuracy, beside the peers."""
+
+import argparse
+import json
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+
+from benchmarks import cases
+from benchmarks.timing import FAIRAUDIT, run
+
+
+def spec(name: str, aware: bool) -> dict:
+    # Repeats come after the choice and never change the model, so they are skipped for time.
+    options = {"protected_in_deployment": aware, "repeats": 1}
+    keys = {"protected": ["group"], "label": {"column": "label", "favorable": [1]}}
+    if cases.CASES[name].separation:
+        keys |= {"worldview": "WYSIWYG", "favorable_label_type": "assistive"}
+        keys |= {"gate": {"rules": {"average_absolute_odds_difference": 0.1}}}
+    return keys | {"mitigate": options}
+
+
+def ours(name: str, train: pd.DataFrame, test: pd.DataFrame, aware: bool) -> dict[str, float]:
+    with tempfile.TemporaryDirectory() as folder:
+        train.to_parquet(f"{folder}/train.parquet", index=False)
+        unseen = test.drop(columns=["label"] + ["group"] * (not aware))
+        unseen.to_parquet(f"{folder}/test.parquet", index=False)
+        Path(folder, "spec.yaml").write_text(json.dumps(spec(name, aware)))
+        model, out = f"{folder}/model", f"{folder}/out.parquet"
+        run(
+            [
+                FAIRAUDIT,
+                "mitigate",
+                f"{folder}/train.parquet",
+                "-c",
+                f"{folder}/spec.yaml",
+                "--out",
+                model,
+            ]
+        )
+        run([FAIRAUDIT, "apply", model, f"{folder}/test.parquet", "--out", out])
+        return cases.scores(test, pd.read_parquet(out)["fair_decision"].to_numpy())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "folder", type=Path, help="holds compas.csv, adult.parquet, german_credit.csv"
+    )
+    parser.add_argument("--peers", help="a Python that has the peers installed")
+    parser.add_argument("--cases", nargs="+", default=list(cases.CASES), choices=cases.CASES)
+    parser.add_argument("--splits", type=int, default=20)
+    arguments = parser.parse_args()
+    for name in arguments.cases:
+        frame, rows = cases.load(name, arguments.folder), []
+        for seed in range(arguments.splits):
+            results = {}
+            if arguments.peers:
+                peer = [
+                    arguments.peers,
+                    "-m",
+                    "benchmarks.peer_mitigate",
+                    arguments.folder,
+                    name,
+                    str(seed),
+                ]
+                done = subprocess.run(peer, check=True, capture_output=True, text=True)
+                results = json.loads(done.stdout.splitlines()[-1])
+            for aware in (False, True):
+                title = f"fairaudit, {'aware' if aware else 'blind'}"
+                results[title] = ours(name, *cases.split(frame, seed), aware)
+            rows += [{"method": method, **figures} for method, figures in results.items()]
+        table = pd.DataFrame(rows)
+        gap = "odds" if cases.CASES[name].separation else "ratio"
+        table["passed"] = table[gap] <= 0.1 if gap == "odds" else table[gap].round(12) >= 0.8
+        print(f"\n{cases.CASES[name].title}, {arguments.splits} splits: accuracy / {gap} / passed")
+        for method, own in table.groupby("method", sort=False).mean().iterrows():
+            print(
+                f"| {method} | {own.accuracy:.4f} / {own[gap]:.2f} / {own.passed:.0%} |", flush=True
+            )
+
+
+if __name__ == "__main__":
+    main()
