@@ -70,6 +70,9 @@ class Contest:
         began, spec = time.perf_counter(), self._start.spec
         trial = self.study.trial(row)
         decider, fitted = self.study.finish(trial)
+        if self.study.is_near_constant(decider.decide(self.study.sample)):
+            # Folds can differ by chance where the model of all their rows decides alike.
+            trial = trial._replace(attempt=trial.attempt._replace(near_constant=True))
         seconds = time.perf_counter() - began
         decisions = decider.decide(self.held_out)
         before = (self.baseline.decisions if row else decisions).favorable

@@ -57,8 +57,8 @@ def read_start(source: Source, spec: Spec, audit_data: Path | None) -> Start:
     reading = Reading(source, training_spec, grouped=not audit_data)
     people, described = load_people(reading, candidate_columns(source, spec))
     role = _needed_role(spec)
-    people, rows = _with_role(people, role, spec), reading.rows(role)
     features, identifiers = split_identifiers(people, spec)
+    people, rows = _with_role(people, role, spec), reading.rows(role)
     if not features and role == "label":
         raise InputError(
             "No column is left to learn from. Add features to the data, or adjust an existing "

@@ -149,12 +149,15 @@ class Target:
         return ceil(2 * len(self._people) * (self._z * relative_error / (1 - _PARITY)) ** 2)
 
     def _index_excesses(self, favorable: Bools) -> Iterator[float]:
-        """An index has no standard error here, so it gets a fixed margin of a fifth."""
+        """An index grows as a squared gap, so its root has an error of about 1 / sqrt(2 n)."""
+        margin = self._z * self._both_samples / sqrt(2 * len(self._people))
         if self._indices:
             for grouping in groupings(self._people.count_table(favorable), ["prediction"], False):
                 for rule, index in [] if grouping.is_intersection else self._indices:
                     value = index.estimate(grouping.groups).value
-                    yield _UNDEFINED if value is None else value / (rule.bound or 1e-12) - 0.8
+                    width = sqrt(rule.bound) or _NARROWEST
+                    allowed = max(width - margin, _PARITY * width)
+                    yield _UNDEFINED if value is None else (sqrt(value) - allowed) / width
 
 
 def _check(

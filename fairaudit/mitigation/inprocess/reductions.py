@@ -1,5 +1,7 @@
 """Reductions (Agarwal and others 2018): a lottery over cost-sensitive classifiers."""
 
+from typing import Any
+
 import numpy as np
 from scipy.optimize import linprog
 
@@ -12,9 +14,11 @@ from fairaudit.modelling.arrays import (
 from fairaudit.modelling.scorers import Constant, Scorer, Vote
 from fairaudit.spec.model import Fairness
 
-_MOST_FITS = 25  # At one strength.
+_FITS_PER_CONSTRAINT = 6  # At one strength.
+_MOST_MEMBERS = 120
+_COST_OF_VIOLATION = 100.0
 _CLOSE_ENOUGH = 1e-3  # In error.
-_LONGEST_STEP = 0.3  # In the cost of one decision.
+_FIRST_STEP = 0.1  # In the cost of one decision.
 
 
 def prepare(training: Training, fairness: Fairness) -> Family:
@@ -48,27 +52,34 @@ class _Game:
 
     def solve(self, slack: float) -> Vote:
         slacks = slack * self._is_gap
-        reach = _LONGEST_STEP / np.abs(self._matrix).max(axis=0)
-        for _ in range(_MOST_FITS):
-            proposal = self._best_multipliers(slacks, reach)
-            promised = self._lagrangian(proposal, slacks)
-            if promised - self._lagrangian(self._multipliers, slacks) < _CLOSE_ENOUGH:
+        reach = _FIRST_STEP / np.abs(self._matrix).max(axis=0)
+        for _ in range(_FITS_PER_CONSTRAINT * (len(slacks) + 1)):
+            reached = self._lagrangian(self._multipliers, slacks)
+            if self._best_lottery(slacks).fun - reached < _CLOSE_ENOUGH:
                 break
+            proposal = self._best_multipliers(slacks, reach)
             self._add(self._best_response(proposal))
             if self._lagrangian(proposal, slacks) > self._lagrangian(self._multipliers, slacks):
                 self._multipliers = proposal
+                reach *= 1.5
             else:
-                reach *= 0.7
-        moments = np.transpose(self._moments)
-        shares = linprog(
-            self._errors,
-            A_ub=np.vstack([moments, -moments]),
-            b_ub=np.tile(slacks, 2) + 1e-9,
-            A_eq=np.ones((1, len(self._errors))),
-            b_eq=[1],
-        ).x
+                reach *= 0.8
+            if len(self._members) >= _MOST_MEMBERS:
+                break
+        shares = self._best_lottery(slacks).x[:-1]
         used = np.flatnonzero(shares > 1e-9)
         return Vote([self._members[member] for member in used], shares[used].tolist())
+
+    def _best_lottery(self, slacks: Floats) -> Any:
+        """The last unknown is the largest violation, which keeps the program feasible."""
+        moments = np.transpose(self._moments)
+        return linprog(
+            [*self._errors, _COST_OF_VIOLATION],
+            A_ub=np.pad(np.vstack([moments, -moments]), ((0, 0), (0, 1)), constant_values=-1),
+            b_ub=np.tile(slacks, 2),
+            A_eq=[[1.0] * len(self._errors) + [0.0]],
+            b_eq=[1],
+        )
 
     def _best_response(self, multipliers: Floats) -> Scorer:
         cost = self._cost + (self._matrix @ multipliers)[self._stratum]

@@ -1,0 +1,155 @@
+"""A saved model on new data."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.naive_bayes import GaussianNB
+
+import fairaudit
+from fairaudit.modelling.learners import Learner
+from fairaudit.modelling.trees import Tree
+from tests.people import applicants, spec, study
+
+
+@pytest.fixture(scope="module")
+def models(tmp_path_factory):
+    folder, frame = tmp_path_factory.mktemp("models"), applicants(1500)
+    fairaudit.mitigate(frame, spec(methods=["reductions"]), out=folder / "lottery")
+    fairaudit.mitigate(frame, spec(True, methods=["guarded_threshold"]), out=folder / "aware")
+    return folder
+
+
+@pytest.fixture
+def apply(cli, models):
+    def invoke(data, model="lottery", out="out.csv"):
+        Path("new.csv").write_bytes(
+            data if isinstance(data, bytes) else data.to_csv(index=False).encode()
+        )
+        return cli("apply", models / model, "new.csv", "--out", out)
+
+    return invoke
+
+
+def test_each_person_gets_the_same_lot_in_any_order_and_form(apply, models):
+    new = applicants(3000, seed=1).drop(columns=["group", "label"])
+    assert apply(new).code == 0
+    first, written = pd.read_csv("out.csv"), Path("out.csv").read_bytes()
+    apply(new)
+    assert Path("out.csv").read_bytes() == written
+    by_lot = first[first["fair_score"].between(0.01, 0.99)]
+    assert by_lot["fair_decision"].mean() == pytest.approx(by_lot["fair_score"].mean(), abs=0.15)
+    shuffled = new.sample(frac=0.5, random_state=0)
+    apply(shuffled.iloc[:, ::-1].rename(columns=str.upper), out="out.parquet")
+    expected = first["fair_decision"][shuffled.index].tolist()
+    assert pd.read_parquet("out.parquet")["fair_decision"].tolist() == expected
+    model = fairaudit.load(models / "lottery")
+    assert model.predict(shuffled).tolist() == expected
+    assert model.predict_proba(new)[:, 1] == pytest.approx(first["fair_score"])
+
+
+def test_every_row_column_and_cell_is_kept(apply):
+    rows = [
+        ";x;x;skill;tenure;noise;area",
+        '007;"a;b";Zoë;1,50;0;0;area 0',
+        ";;;;;;",
+        '1;"""";=1;;-2;0;elsewhere',
+    ]
+    result = apply("\r\n".join(rows).encode("cp1252"))
+    lines = Path("out.csv").read_text(encoding="utf-8").splitlines()
+    assert [line.rsplit(";", 2)[0] for line in lines] == rows
+    assert [line.split(";")[-2] for line in lines[:3]] == ["fair_decision", "1", ""]
+    assert "3 rows" in result.err
+
+
+def test_batches_keep_their_order(cli, models):
+    new = applicants(400_000, seed=2).assign(place=range(400_000))
+    new.to_parquet("new.parquet", row_group_size=50_000)
+    assert cli("apply", models / "aware", "new.parquet", "--out", "out.csv").code == 0
+    out = pd.read_csv("out.csv")
+    assert (out["place"] == new["place"]).all()
+    assert (out["fair_decision"][-50:] == fairaudit.load(models / "aware").predict(new[-50:])).all()
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda new: new.assign(group=["A"] * 99 + ["C"]), "holds 'C'"),
+        (lambda new: new.drop(columns="group"), "needs 'group'"),
+        (lambda new: new.drop(columns="skill"), "needs 'skill'"),
+        (lambda new: new.assign(skill=[1] * 99 + ["high"]), "row 100, column 'skill'"),
+        (lambda new: new.assign(area=["north", "south"] * 50), "Code it as it was"),
+        (lambda new: new.assign(fair_score=1), "already has"),
+        (lambda new: new[:0], "no rows"),
+    ],
+)
+def test_unusable_data_keeps_the_previous_output(apply, change, cause):
+    Path("out.csv").write_text("previous")
+    result = apply(change(applicants(100)), "aware")
+    assert (result.code, Path("out.csv").read_text()) == (2, "previous")
+    assert cause in result.err
+
+
+def test_a_late_unseen_group_leaves_no_partial_output(apply):
+    new = pd.concat([applicants(100)] * 2000).assign(group=["A"] * 199_999 + ["C"])
+    result = apply(new, "aware")
+    assert (result.code, [path.name for path in Path().iterdir()]) == (2, ["new.csv"])
+    assert "holds 'C'" in result.err
+
+
+def test_inputs_are_never_overwritten(apply):
+    assert "is an input" in apply(applicants(20), out="new.csv").err
+
+
+def test_numeric_groups_keep_their_cut():
+    frame = applicants(2000)
+    frame["group"] = np.where(frame["group"] == "A", 30, 20) + frame.index % 3
+    options = spec(True, protected={"group": {"privileged": "> 25"}}, methods=["reject_option"])
+    person = frame.iloc[[0] * 4].assign(group=[20, 25, 25.5, 31])
+    score = fairaudit.mitigate(frame, options).model.predict_proba(person)[:, 1]
+    assert score[0] == score[1] != score[2] == score[3]
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda text: text[:-40], "damaged"),
+        (lambda text: text.replace('"passed":', '"passed": '), "checksum"),
+        (lambda text: text.replace('"format_version":1', '"format_version":2'), "Upgrade"),
+        (lambda text: "[" * 100_000, "damaged"),
+    ],
+)
+def test_a_damaged_or_newer_model_is_a_clear_error(models, damage, cause):
+    Path("model.json").write_text(damage((models / "aware/model.json").read_text()))
+    with pytest.raises(fairaudit.InputError, match=cause):
+        fairaudit.load(".")
+
+
+@pytest.mark.parametrize("estimator", [HistGradientBoostingClassifier, RandomForestClassifier])
+def test_plain_trees_predict_as_scikit_learns(estimator):
+    frame = applicants(500)
+    frame.loc[::9, "skill"] = None
+    training = study(frame).training
+    design = training.sample.design
+    ours = Learner(estimator(random_state=0)).fit(design, training.label, training.weight)
+    theirs = estimator(random_state=0).fit(design.compact, training.label)
+    assert ours.chances(design) == pytest.approx(theirs.predict_proba(design.compact)[:, 1])
+
+
+def test_a_tree_cannot_loop_or_leave_its_nodes():
+    for child in (0, 3, -2):
+        with pytest.raises(ValueError, match="lead nowhere"):
+            Tree([0, 0, 0], [0.0] * 3, [child, -1, -1], [2, -1, -1], [0.0] * 3)
+
+
+def test_another_estimator_is_saved_without_pickle():
+    frame = applicants(500)
+    result = fairaudit.mitigate(frame, spec(methods=["massaging"]), estimator=GaussianNB(), out="m")
+    assert (
+        json.loads(Path("m/model.json").read_text())["model"]["decider"]["scorer"]["type"]
+        == "skops"
+    )
+    assert (fairaudit.load("m").predict_proba(frame) == result.model.predict_proba(frame)).all()

@@ -1,0 +1,404 @@
+"""Mitigation as a whole: what is tried, what is chosen, and what is said about it."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import LinearSVC
+
+import fairaudit
+from fairaudit.decision.tables import TABLE_10_2
+from fairaudit.modelling.splits import held_out
+from tests.people import SEPARATION, SUFFICIENCY, applicants, ratio, spec, study
+from tests.tables import ROOT
+
+EVERY = [row.name for row in TABLE_10_2]
+GUARDED = ["guarded_threshold"]
+
+
+@pytest.fixture
+def mitigate(command):
+    def invoke(frame, *flags, **options):
+        keys = {"prediction": None} | spec(**options)
+        return command("mitigate", frame.to_csv(index=False), *flags, **keys)
+
+    return invoke
+
+
+def candidate(result, name):
+    return {one["name"]: one for one in result.report["candidates"]}[name]
+
+
+def test_the_default_run_delivers_a_blind_model_that_passes_on_new_people(mitigate):
+    result = mitigate(applicants(), "--out", "model", repeats=3)
+    report, new = result.report, applicants(50_000, seed=1)
+    assert (result.code, report["refitted"], report["rows"]["used"]) == (0, True, 3000)
+    assert (report["training_rows"], report["held_out_rows"]) == (2100, 900)
+    names = [one["name"] for one in report["candidates"]]
+    assert names == [
+        "baseline",
+        *(m["name"] for m in report["decision"]["mitigators"] if m["eligible"]),
+    ]
+    assert not candidate(result, "baseline")["held_out"]["passed"]
+    assert sum(one["repeats"] is not None for one in report["candidates"]) == 4
+    safe = [one for one in report["candidates"] if one["margin"] != "none"]
+    assert report["chosen"] == max(safe, key=lambda one: one["tuning"]["accuracy"])["name"]
+    decisions = fairaudit.load("model").predict(new.drop(columns=["group", "label"]))
+    assert 0.8 < ratio(new["group"], decisions) < 0.97
+    assert max(map(len, result.out.splitlines())) <= 80
+    assert "Caution" not in result.out
+
+
+def test_every_mitigator_runs_on_awkward_data_and_survives_saving():
+    frame = applicants(1200, "ABC", gap=0.5)
+    frame["w"] = np.random.default_rng(0).uniform(0.5, 2, len(frame))
+    frame.loc[::7, "tenure"] = frame.loc[::11, "area"] = frame.loc[::50, "group"] = None
+    result = fairaudit.mitigate(frame, spec(True, methods=EVERY, weight="w"), out="model")
+    assert {one.name: one.reason for one in result.candidates} == dict.fromkeys(
+        ["baseline", *EVERY]
+    )
+    assert (fairaudit.load("model").predict(frame) == result.model.predict(frame)).all()
+    assert "42 U.S.C. 2000e-2(l)" in " ".join(result.summary)
+
+
+def test_held_out_rows_have_no_part_in_fitting_tuning_or_choosing():
+    frame = applicants(1000)
+    held = held_out(study(frame).people, 0.3, 0)
+    changed = frame.assign(skill=np.where(held, -frame["skill"], frame["skill"]))
+    first, second = (fairaudit.mitigate(f, spec(refit=False)) for f in (frame, changed))
+    assert first.model.decider == second.model.decider
+    assert [one.tuning for one in first.candidates] == [one.tuning for one in second.candidates]
+    decisions = first.model.predict(frame[held])
+    figures = first.candidate(first.chosen).held_out
+    assert figures.accuracy == pytest.approx((decisions == frame["label"][held]).mean())
+    assert figures.impact_ratio == pytest.approx(ratio(frame["group"][held], decisions))
+    assert second.candidate(second.chosen).held_out.accuracy < 0.5
+
+
+def test_roles_identifiers_and_excluded_columns_are_never_features():
+    frame = applicants(400).sort_values("label", ignore_index=True)
+    leaks = dict.fromkeys(["s", "hired", "secret", "truth", "fair_decision"], frame["label"])
+    ids = {"number": range(400), "person_id": frame["label"], "code": [f"x{i}" for i in range(400)]}
+    frame = frame.assign(**leaks, **ids, w=1 + frame["label"], fnlwgt=frame["label"])
+    roles = {"score": "s", "prediction": "hired", "weight": "w", "construct": "truth"}
+    result = fairaudit.mitigate(
+        frame, spec(**roles, features={"exclude": ["secret"]}, methods=GUARDED)
+    )
+    assert result.features == result.model.columns == ["skill", "tenure", "noise", "area"]
+    with pytest.raises(fairaudit.InputError, match="'group'"):
+        fairaudit.mitigate(frame, spec(features={"include": ["skill", "group"]}))
+
+
+def test_naming_an_aware_method_is_no_opt_in(mitigate):
+    result = mitigate(applicants(200), methods=["reject_option"])
+    assert result.code == 2
+    assert "protected_in_deployment is false" in result.err
+
+
+def test_the_same_seed_gives_the_same_bytes(mitigate):
+    def files(folder, seed):
+        mitigate(applicants(500), "--out", folder, seed=seed, repeats=2)
+        return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+
+    first = files("one", 3)
+    assert first == files("two", 3)
+    assert first["report.json"] != files("three", 4)["report.json"]
+
+
+def test_a_baseline_that_passes_is_kept(mitigate):
+    result = mitigate(applicants(4000, gap=0))
+    assert (result.code, result.report["chosen"]) == (0, "baseline")
+    assert "no mitigation is needed" in result.text
+
+
+def test_when_nothing_passes_the_closest_is_named(mitigate, cli):
+    result = mitigate(applicants(gap=2), "--out", "model", methods=["reweighing"])
+    assert (result.code, result.report["chosen"]) == (1, "reweighing")
+    assert "reweighing came closest" in result.text
+    assert "under the four-fifths screen" in result.text
+    assert "did not pass" in cli("apply", "model", "data.csv", "--out", "new.csv").err
+
+
+def test_conflicting_rules_serve_the_worldview_and_say_how_to_accept(mitigate):
+    frame = applicants(6000, gap=1.5)
+    options = {**SUFFICIENCY, "aware": True, "methods": GUARDED}
+    name = "average_absolute_predictive_value_difference"
+    result = mitigate(frame, **options, gate={"rules": {"four_fifths": 0.9, name: 0.1}})
+    assert (result.code, {v["rule"] for v in result.violations}) == (1, {"four_fifths"})
+    line = next(s for s in result.report["summary"] if "gate.rules" in s).partition("gate.rules: ")[
+        2
+    ]
+    assert mitigate(frame, **options, gate={"rules": yaml.safe_load(line)}).code == 0
+
+
+def test_a_near_constant_model_never_wins(mitigate):
+    frame = applicants(500).assign(same=1)[["group", "same", "label"]]
+    result = mitigate(frame, "--out", "model", methods=["reweighing"], capacity=None)
+    assert (result.code, result.report["chosen"]) == (1, None)
+    assert not Path("model/model.json").exists()
+
+
+def test_a_rare_label_gets_a_capacity_in_place_of_an_empty_selection():
+    frame = applicants(6000)
+    frame["label"] &= np.random.default_rng(5).random(6000) < 0.2
+    result = fairaudit.mitigate(frame, spec(methods=GUARDED))
+    assert result.model.predict(frame).mean() == pytest.approx(frame["label"].mean(), abs=0.02)
+    assert "as the labels do" in " ".join(result.notes)
+
+
+def test_one_failing_candidate_is_a_row_with_its_reason(mitigate):
+    frame = applicants(400)
+    frame.loc[frame["group"] == "B", "label"] = 0
+    result = mitigate(frame, aware=True, methods=["reweighing", "reject_option"])
+    assert "only one label" in candidate(result, "reweighing")["reason"]
+    assert candidate(result, "reject_option")["held_out"]
+    assert "Not run reweighing" in result.text
+
+
+def test_fairest_chooses_the_best_metric():
+    result = fairaudit.mitigate(applicants(), spec(select="fairest"))
+    passing = [one for one in result.candidates if one.tuning.passed]
+    assert result.chosen == min(passing, key=lambda one: abs(one.tuning.metric)).name
+    assert abs(result.candidate(result.chosen).tuning.metric) < 0.01
+
+
+@pytest.mark.parametrize("aware", [False, True])
+def test_guarded_threshold_serves_several_attributes_within_a_capacity(aware):
+    def people(rows, seed):
+        other = applicants(rows, "FM", seed + 10)
+        frame = applicants(rows, "ABC", seed).assign(sex=other["group"], hours=other["tenure"])
+        return frame.assign(label=frame["label"] & (other["tenure"] > -1.5))
+
+    options = spec(aware, protected=["group", "sex"], methods=GUARDED, capacity=0.4)
+    result, new = fairaudit.mitigate(people(12_000, 0), options), people(50_000, 1)
+    decisions = result.model.predict(new)
+    assert result.candidate("baseline").held_out.impact_ratio < 0.7
+    assert min(ratio(new[name], decisions) for name in ("group", "sex")) > 0.8
+    assert decisions.mean() == pytest.approx(0.4, abs=0.02)
+
+
+@pytest.mark.parametrize(("view", "gap"), [(SEPARATION, 1), (SUFFICIENCY, 1.5)])
+def test_guarded_threshold_serves_error_rates(view, gap):
+    name = "odds" if view is SEPARATION else "predictive_value"
+    rules = {"gate": {"rules": {f"average_absolute_{name}_difference": 0.08}}}
+    result = fairaudit.mitigate(
+        applicants(12_000, gap=gap), spec(True, **view, **rules, methods=GUARDED)
+    )
+    new = applicants(50_000, seed=1, gap=gap)
+    audit = spec(**view, **rules, prediction="hired")
+    assert not result.candidate("baseline").tuning.passed
+    assert fairaudit.measure(new.assign(hired=result.model.predict(new)), audit).gate.passed
+
+
+def test_an_index_can_be_the_rule():
+    options = spec(methods=GUARDED, gate={"rules": {"mutual_information": 0.005}})
+    result = fairaudit.mitigate(applicants(), options)
+    assert (result.candidate("baseline").tuning.passed, result.gate.passed) == (False, True)
+
+
+def vendor(rows, seed):
+    frame = applicants(rows, seed=seed)
+    points = (600 + 60 * frame["skill"] + 30 * frame["tenure"]).round()
+    return frame.assign(points=points, risk=1000 - points).drop(columns="label")
+
+
+@pytest.mark.parametrize("aware", [False, True])
+@pytest.mark.parametrize(
+    "score",
+    [
+        {"column": "points", "threshold": 580},
+        {"column": "risk", "threshold": 421, "higher_is": "unfavorable"},
+    ],
+)
+def test_a_vendors_scores_need_no_labels(aware, score):
+    frame, new = vendor(5000, 0), vendor(30_000, 1)
+    options = spec(aware, label=None, score=score, features={"include": ["tenure", "area"]})
+    result = fairaudit.mitigate(frame, options)
+    held = held_out(
+        study(frame.assign(label=frame.index % 2), label=None, score=score).people, 0.3, 0
+    )
+    baseline = result.candidate("baseline").held_out
+    assert baseline.selection_rate == pytest.approx((frame["points"][held] >= 580).mean())
+    assert (baseline.accuracy, baseline.passed, result.gate.passed) == (None, False, True)
+    decisions = result.model.predict(new)
+    assert ratio(new["group"], decisions) > 0.8
+    assert (decisions == (new["points"] >= 580)).mean() > 0.85
+
+
+def test_a_vendors_decisions_are_mended_by_lot():
+    frame = vendor(6000, 0).assign(applicant_id=range(6000))
+    frame = frame.assign(hired=np.where(frame["points"] > 580, "Yes", "No"))[
+        ["applicant_id", "group", "hired"]
+    ]
+    result = fairaudit.mitigate(frame, spec(True, label=None, prediction="hired"))
+    assert (result.chosen, result.model.columns) == (
+        "equalized_odds",
+        ["applicant_id", "group", "hired"],
+    )
+    assert ratio(frame["group"], result.model.predict(frame)) > 0.8
+
+
+def test_training_rows_may_lack_the_attribute(mitigate):
+    frame = applicants(4000)
+    frame["label"] = np.where(
+        (frame["area"] == "area 1") & (frame["tenure"] < -2), 1 - frame["label"], frame["label"]
+    )
+    frame[:800].to_csv("sample.csv", index=False)
+    result = mitigate(frame.drop(columns="group"), audit_data="sample.csv")
+    losses = {one["name"]: one["tuning"]["worst_group_loss"] for one in result.report["candidates"]}
+    assert list(losses) == ["baseline", "dro", "adversarial_reweighting"]
+    assert result.report["chosen"] == min(losses, key=losses.get)
+    assert result.report["rows"] == {
+        "read": 4000,
+        "used": 3200,
+        "left_out": {"also in the audit sample": 800},
+    }
+    assert "mitigate.audit_data" in mitigate(frame.drop(columns="group")).err
+
+
+@pytest.mark.parametrize("model", ["boosting", "forest"])
+def test_tree_models_learn_what_a_line_cannot(model):
+    def people(rows, seed):
+        frame = applicants(rows, seed=seed)
+        return frame.assign(label=(frame["skill"].abs() + 0.3 * frame["tenure"] > 0.4) * 1)
+
+    fairaudit.mitigate(
+        people(1500, 0), spec(True, model=model, methods=GUARDED, refit=False), out="model"
+    )
+    new = people(10_000, 1)
+    decisions = fairaudit.load("model").predict(new)
+    assert (decisions == new["label"]).mean() > 0.8
+    assert ratio(new["group"], decisions) > 0.8
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [GaussianNB(), make_pipeline(StandardScaler(), KNeighborsClassifier(15)), LinearSVC()],
+)
+def test_any_estimator_can_be_the_model(estimator):
+    frame = applicants(900)
+    result = fairaudit.mitigate(frame, spec(methods=["reweighing", *GUARDED]), estimator=estimator)
+    assert [one.reason for one in result.candidates] == [None] * 3
+    assert (
+        result.candidate("reweighing").tuning.impact_ratio
+        > result.candidate("baseline").tuning.impact_ratio
+    )
+    assert (result.model.predict(frame) == frame["label"]).mean() > 0.65
+
+
+def test_counts_stand_for_people_and_every_row_is_counted(mitigate):
+    frame = applicants(300).assign(n=3).astype({"label": object})
+    frame.loc[:5, "label"] = None
+    report = mitigate(frame, count="n", methods=GUARDED).report
+    assert report["rows"]["left_out"] == {"missing label": 6}
+    assert report["training_rows"] + report["held_out_rows"] == 3 * 294
+
+
+def test_a_gap_of_a_fifth_is_not_called_within_a_tenth():
+    frame = pd.DataFrame({"group": [*"A" * 10, *"B" * 10], "x": range(20), "label": [0, 1] * 10})
+    own = study(frame, gate={"rules": {"statistical_parity_difference": 0.1}})
+    assert not own.target.standing(np.arange(20) % 10 < np.repeat([6, 4], 10)).clears
+    assert own.target.standing(np.arange(20) % 10 < 5).clears
+
+
+def test_repairing_features_leaves_the_labels_ratio(mitigate):
+    label = np.tile([1] * 8 + [0] * 2 + [1] * 4 + [0] * 6, 10)
+    x = label + np.random.default_rng(0).normal(size=200)
+    frame = pd.DataFrame({"group": [*"A" * 10, *"B" * 10] * 10, "x": x, "label": label})
+    result = mitigate(frame, aware=True, methods=["disparate_impact_remover"])
+    row = candidate(result, "disparate_impact_remover")
+    assert (row["dataset"]["ratio_before"], row["dataset"]["ratio_after"]) == (0.5, 0.5)
+    assert row["held_out"]["impact_ratio"] > 0.6
+    assert ".500 to .500" in result.out
+
+
+def test_small_data_shows_its_spread():
+    result = fairaudit.mitigate(applicants(200), spec(methods=GUARDED, repeats=20))
+    for one in result.candidates:
+        spread = one.repeats.figures["impact_ratio"]
+        assert one.repeats.splits == 20
+        assert spread.lowest < spread.median < spread.highest
+        assert spread.deviation > 0.02
+
+
+def test_candidates_that_widen_the_gap_or_only_lower_a_group_are_marked():
+    seen = set()
+    for seed in range(8):
+        result = fairaudit.mitigate(applicants(200, gap=0.2, seed=seed), spec(refit=False))
+        before = result.candidate("baseline").held_out
+        behind = min("AB", key=before.rates["group"].get)
+        for one in result.candidates:
+            assert ("worse" in one.marks) == (abs(one.held_out.metric) > abs(before.metric) + 1e-9)
+            if "levels_down" in one.marks:
+                assert one.held_out.rates["group"][behind] <= before.rates["group"][behind]
+            seen.update(one.marks)
+    assert {"worse", "levels_down"} <= seen
+
+
+def test_sampling_weights_decide_the_rates_that_are_evened():
+    def people(rows, seed):
+        frame = applicants(rows, seed=seed, gap=0)
+        return frame.assign(w=np.where((frame["group"] == "B") & (frame["skill"] < 0), 4, 1))
+
+    result, new = fairaudit.mitigate(people(6000, 0), spec(True, weight="w")), people(40_000, 1)
+    assert result.candidate("baseline").held_out.impact_ratio < 0.7
+    assert ratio(new["group"], result.model.predict(new), new["w"]) > 0.8
+
+
+def test_pre_processors_export_their_data(mitigate):
+    frame = applicants(600).assign(note_id=range(600))
+    methods = [row.name for row in TABLE_10_2 if row.stage == "pre"]
+    result = mitigate(frame, "--out", "out", aware=True, methods=methods)
+    for name in methods:
+        data = pd.read_csv(f"out/{name}.csv")
+        assert list(data.columns) == [*frame.columns, "fair_label", "fair_weight"]
+        assert set(data["note_id"]) == set(range(600))
+        assert set(data["area"]) == set(frame["area"])
+        after = ratio(data["group"], data["fair_label"], data["fair_weight"])
+        assert after == pytest.approx(candidate(result, name)["dataset"]["ratio_after"], abs=0.1)
+    mitigate(frame, "--out", "out", methods=GUARDED)
+    assert sorted(path.name for path in Path("out").iterdir()) == ["model.json", "report.json"]
+    assert json.loads(Path("out/report.json").read_text())["chosen"] == "guarded_threshold"
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda frame: frame[:10], "too few"),
+        (lambda frame: frame.assign(label=1), "rows of each outcome"),
+        (lambda frame: frame.assign(group="A"), "two groups"),
+        (lambda frame: frame[["group", "label"]], "No column is left"),
+    ],
+)
+def test_unusable_data_gets_one_message(mitigate, change, cause):
+    result = mitigate(change(applicants(100)))
+    assert (result.code, result.err.count("\n")) == (2, 1)
+    assert cause in result.err
+
+
+def test_sospital_tells_the_chapters_story():
+    config = yaml.safe_load((ROOT / "configs/sospital_independence.yaml").read_text())
+    data = ROOT / "sample_data/sospital.csv"
+    result = fairaudit.mitigate(data, config)
+    before, after = (result.candidate(name).repeats.figures for name in ("baseline", result.chosen))
+    assert result.gate.passed
+    assert after["accuracy"].mean < before["accuracy"].mean
+    assert after["construct_accuracy"].mean > before["construct_accuracy"].mean
+
+    def baseline_ratio(*features):
+        keys = {
+            "label": {"column": "high_need", "favorable": [1]},
+            "features": {"include": features},
+        }
+        options = {"mitigate": {"capacity": 0.2, "methods": ["reweighing"], "repeats": 1}}
+        return fairaudit.mitigate(data, config | keys | options).candidates[0].tuning.impact_ratio
+
+    separate = baseline_ratio("outpatient_visits", "inpatient_nights", "emergency_visits")
+    assert baseline_ratio("utilisation") < separate - 0.1
