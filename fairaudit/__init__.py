@@ -4,12 +4,23 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from fairaudit.api import Mitigation, advise, load, measure, mitigate
+    from fairaudit.api import Explanation, Mitigation, advise, explain, load, measure, mitigate
     from fairaudit.errors import InputError
-    from fairaudit.result import Advice, Report
+    from fairaudit.result.audit import Advice, Report
 
 __version__ = "0.1.0"
-__all__ = ["Advice", "InputError", "Mitigation", "Report", "advise", "load", "measure", "mitigate"]
+__all__ = [
+    "Advice",
+    "Explanation",
+    "InputError",
+    "Mitigation",
+    "Report",
+    "advise",
+    "explain",
+    "load",
+    "measure",
+    "mitigate",
+]
 
 
 def __getattr__(name: str) -> Any:

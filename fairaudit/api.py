@@ -10,25 +10,50 @@ from fairaudit.data.opening import Data
 from fairaudit.decision.engine import decide
 from fairaudit.errors import InputError
 from fairaudit.job import SpecLike, as_document, open_job
-from fairaudit.measurement import measure_source
-from fairaudit.result import SCHEMA_VERSION, Advice, MitigationReport, Report
+from fairaudit.result.audit import SCHEMA_VERSION, Advice, Report
+from fairaudit.result.explanation import Explanation
+from fairaudit.result.mitigation import MitigationReport
 from fairaudit.spec.build import build_spec
 
 if TYPE_CHECKING:
     from fairaudit.mitigation.model.saved import Model
 
-__all__ = ["Advice", "InputError", "Mitigation", "Report", "advise", "load", "measure", "mitigate"]
+__all__ = [
+    "Advice",
+    "Explanation",
+    "InputError",
+    "Mitigation",
+    "Report",
+    "advise",
+    "explain",
+    "load",
+    "measure",
+    "mitigate",
+]
 
 
 def measure(data: "Data | None" = None, spec: SpecLike | None = None) -> Report:
     """Audit a CSV or Parquet path or a DataFrame. `spec` is a YAML path or a mapping."""
     with open_job(data, spec) as job:
-        return measure_source(job.source, job.spec, job.notes)
+        return job.measure()
 
 
 def advise(spec: SpecLike) -> Advice:
     """The metric and the mitigators that a spec calls for, with reasons. Reads no data."""
     return Advice(SCHEMA_VERSION, decide(build_spec(as_document(spec))))
+
+
+def explain(
+    data: "Data | None" = None,
+    spec: SpecLike | None = None,
+    *,
+    model: Any = None,
+    values: bool = False,
+) -> Explanation:
+    """Find where a gap comes from. `model`, for the flip test, is a saved model, its folder, or
+    any estimator that predicts from a DataFrame. `values` adds alike pairs' personal values."""
+    with open_job(data, spec) as job:
+        return job.explain(model, values)
 
 
 class Mitigation(MitigationReport, frozen=True, dict=True):

@@ -7,7 +7,7 @@ from fairaudit.groupings import Grouping, group_key
 from fairaudit.metrics.calibration import ScoreTally, SharedBins, merged
 from fairaudit.metrics.catalog import IMPACT_RATIO, METRICS, Comparison
 from fairaudit.metrics.counts import RATES, SELECTED, Counts
-from fairaudit.result import Audit, Calibration, Estimate, Group
+from fairaudit.result.audit import Audit, Calibration, Estimate, Group
 
 NO_LABELS = Estimate.undefined("it needs true outcomes, and the spec names no label")
 _NO_REFERENCE = Estimate.undefined("no group is large enough to be the reference")

@@ -7,7 +7,7 @@ from fairaudit.data.guess import Guesser
 from fairaudit.data.source import Source
 from fairaudit.data.spellings import Spellings
 from fairaudit.data.vocabulary import clearly_favorable
-from fairaudit.decision.engine import gate_rules
+from fairaudit.decision.engine import every_rule
 from fairaudit.errors import InputError
 from fairaudit.spec.build import build_spec
 from fairaudit.spec.document import Document
@@ -50,7 +50,7 @@ def draft_spec(source: Source, document: Document, flags: Flags, asker: Asker | 
     if asker:
         _ask_worldview(values, asker)
     complete = not {"protected", "prediction or label"} & set(gaps)
-    rules = gate_rules(build_spec(document)) if complete else []
+    rules = every_rule(build_spec(document)) if complete else []
     return Draft(render_template(values, hints, rules), gaps)
 
 

@@ -8,7 +8,7 @@ from itertools import combinations
 from fairaudit.data.table import OUTSIDE, UNKNOWN, Attribute, CountTable
 from fairaudit.errors import InputError
 from fairaudit.metrics.counts import NOBODY, Cell, Counts, Tally
-from fairaudit.result import Outcome
+from fairaudit.result.audit import Outcome
 
 SMALL_ROWS = 30
 SMALL_PERCENT = 2

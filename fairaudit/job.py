@@ -1,22 +1,28 @@
 """Brings data, spec and flags together, guessing roles only where there is no spec."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import msgspec
 
 from fairaudit.data.guess import LIKELY_NAMES, guess_roles
 from fairaudit.data.opening import Data, open_source
 from fairaudit.data.source import Source
+from fairaudit.decision.engine import individual_rules
 from fairaudit.errors import InputError
+from fairaudit.measurement import measure_source
+from fairaudit.result.audit import Report
 from fairaudit.spec.build import build_spec
 from fairaudit.spec.document import DEFAULT_NAME, Document, read_document
 from fairaudit.spec.flags import Flags
 from fairaudit.spec.model import Spec
+
+if TYPE_CHECKING:
+    from fairaudit.result.explanation import Explanation
 
 SpecLike: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | Spec
 
@@ -34,6 +40,37 @@ class Job:
     def audit_data(self) -> Path | None:
         name = self.spec.mitigate.audit_data
         return self.document.locate(name) if name else None
+
+    def measure(self) -> Report:
+        report = measure_source(self.source, self.spec, self.notes)
+        if not individual_rules(self.spec):
+            return report
+        from fairaudit.explanation.parts import Parts
+        from fairaudit.explanation.reading import read_subject
+        from fairaudit.explanation.rules import with_individual_rules
+
+        parts = Parts(read_subject(self.source, self.spec, self._model(None)).subject)
+        return msgspec.structs.replace(report, gate=with_individual_rules(report.gate, parts))
+
+    def explain(
+        self,
+        model: Any = None,
+        show_values: bool = False,
+        progress: Callable[[str], None] = lambda _: None,
+    ) -> "Explanation":
+        from fairaudit.explanation.run import explain_source
+
+        model = self._model(model)
+        return explain_source(self.source, self.spec, self.notes, model, show_values, progress)
+
+    def _model(self, given: Any) -> Any:
+        if given is None and self.spec.explain.model:
+            given = self.document.locate(self.spec.explain.model)
+        if not isinstance(given, str | os.PathLike):
+            return given
+        from fairaudit.mitigation.model.saved import load_model
+
+        return load_model(given)
 
     @property
     def inputs(self) -> list[Path]:

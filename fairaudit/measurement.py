@@ -14,7 +14,7 @@ from fairaudit.gate.judge import judge
 from fairaudit.groupings import Grouping, groupings
 from fairaudit.metrics.counts import FN, FP, NOBODY, TN, TP, Counts, Tally
 from fairaudit.metrics.significance import equal_rates_p
-from fairaudit.result import SCHEMA_VERSION, Audit, Gate, Outcome, Report
+from fairaudit.result.audit import SCHEMA_VERSION, Audit, Gate, Outcome, Report
 from fairaudit.spec.model import OutcomeSpec, ScoreSpec, Spec
 from fairaudit.wording import counted, listing, quoted
 

@@ -1,6 +1,7 @@
 """Small pieces of English shared by messages and reports."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Protocol
 
 _LONGEST_QUOTE = 60
 
@@ -53,6 +54,28 @@ def beside_bound(value: float, bound: float) -> str:
 
 def p_text(p_value: float) -> str:
     return "p < 0.001" if p_value < 0.001 else f"p = {beside_bound(p_value, 0.05)}"
+
+
+class _Interval(Protocol):
+    @property
+    def value(self) -> float | None: ...
+    @property
+    def low(self) -> float | None: ...
+    @property
+    def high(self) -> float | None: ...
+
+
+def points(gap: _Interval) -> str:
+    """A difference of rates in percentage points, with its interval."""
+    value, low, high = (f"{100 * (part or 0):z.1f}" for part in (gap.value, gap.low, gap.high))
+    return f"{value} points ({low} to {high})"
+
+
+def conditions_text(conditions: Mapping[str, list[str]]) -> str:
+    def shown(value: str) -> str:
+        return value if value.startswith((">= ", "<= ", "> ", "< ")) else quoted(value)
+
+    return ", ".join(f"{name} {' or '.join(map(shown, own))}" for name, own in conditions.items())
 
 
 def spoken(name: str) -> str:

@@ -9,6 +9,7 @@ from fairaudit import __version__
 from fairaudit.cli import output
 from fairaudit.cli.advise import advise
 from fairaudit.cli.apply import apply
+from fairaudit.cli.explain import explain
 from fairaudit.cli.init import init
 from fairaudit.cli.measure import measure
 from fairaudit.cli.mitigate import mitigate
@@ -18,7 +19,7 @@ BAD_INPUT = 2
 
 
 @click.group(
-    commands=[measure, advise, mitigate, apply, init],
+    commands=[measure, advise, explain, mitigate, apply, init],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, message="fairaudit %(version)s")

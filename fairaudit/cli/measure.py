@@ -20,11 +20,10 @@ def measure(
     DATA is a CSV or Parquet file, folder or glob. It defaults to the spec's.
     """
     from fairaudit.job import open_job
-    from fairaudit.measurement import measure_source
 
     with progress("Reading the data"), open_job(data, config, flags) as job:
         output.check_destination(json, job.inputs)
-        report = measure_source(job.source, job.spec, job.notes)
+        report = job.measure()
     if json == output.STANDARD_OUTPUT:
         for note in job.notes:
             output.tell(note)

@@ -9,7 +9,7 @@ from pathlib import Path
 from fairaudit.errors import InputError
 from fairaudit.files import refuse_overwriting, write_text
 from fairaudit.report.page import printable
-from fairaudit.result import Advice, Gate, Report
+from fairaudit.result.audit import Gate, Saved
 
 STANDARD_OUTPUT = "-"
 
@@ -39,7 +39,7 @@ def check_destination(destination: str | None, inputs: Iterable[Path]) -> None:
         refuse_overwriting(Path(destination), inputs)
 
 
-def deliver(result: Report | Advice, text: str, json_to: str | None) -> None:
+def deliver(result: Saved, text: str, json_to: str | None) -> None:
     if json_to == STANDARD_OUTPUT:
         sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
         show(result.to_json())

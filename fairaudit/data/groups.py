@@ -61,6 +61,17 @@ def read_groups(
     return Attribute(name, names, 0 if privileged else None), group_of
 
 
+def named_group(attribute: Attribute, name: str, key: str) -> int:
+    """The place of a group that the spec names under `key`."""
+    keys = [value_key(group) for group in attribute.groups]
+    if value_key(name) not in keys:
+        raise InputError(
+            f"protected.{attribute.name}.{key} names the group {quoted(name)}. The groups are "
+            f"{listing(attribute.groups)}."
+        )
+    return keys.index(value_key(name))
+
+
 def _selected(
     side: str,
     selection: list[str] | str | None,

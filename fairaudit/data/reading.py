@@ -15,7 +15,7 @@ from fairaudit.data.table import OUTSIDE, Attribute, CountTable, Key, State
 from fairaudit.errors import InputError
 from fairaudit.metrics.calibration import ScoreTally
 from fairaudit.metrics.counts import NOBODY, Tally
-from fairaudit.result import Outcome, Rows
+from fairaudit.result.audit import Outcome, Rows
 from fairaudit.spec.model import Spec
 from fairaudit.wording import counted, quoted
 

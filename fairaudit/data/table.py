@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from fairaudit.metrics.calibration import ScoreTally
 from fairaudit.metrics.counts import Tally
-from fairaudit.result import Outcome, Rows
+from fairaudit.result.audit import Outcome, Rows
 
 # A row's group is its place in Attribute.groups, or one of these.
 UNKNOWN, OUTSIDE = -1, -2

@@ -2,8 +2,8 @@
 
 from fairaudit.decision.tables import TABLE_10_1, TABLE_10_2, MetricRow, MitigatorRow
 from fairaudit.errors import InputError
-from fairaudit.metrics.catalog import FOUR_FIFTHS
-from fairaudit.result import Decision, MitigatorChoice, Rule
+from fairaudit.metrics.catalog import FOUR_FIFTHS, INDIVIDUAL_RULES
+from fairaudit.result.audit import Decision, MitigatorChoice, Rule
 from fairaudit.spec.model import Fairness, Spec
 from fairaudit.wording import quoted, spoken, suggestion
 
@@ -44,6 +44,15 @@ def metric_row(spec: Spec) -> MetricRow:
 
 
 def gate_rules(spec: Spec) -> list[Rule]:
+    """Those that the count table can settle."""
+    return [rule for rule in every_rule(spec) if rule.name not in INDIVIDUAL_RULES]
+
+
+def individual_rules(spec: Spec) -> list[Rule]:
+    return [rule for rule in every_rule(spec) if rule.name in INDIVIDUAL_RULES]
+
+
+def every_rule(spec: Spec) -> list[Rule]:
     evidence = spec.gate.evidence
     if spec.gate.rules:
         rules = spec.gate.rules.items()

@@ -15,7 +15,7 @@ from fairaudit.metrics.catalog import (
 )
 from fairaudit.metrics.counts import Counts
 from fairaudit.metrics.significance import ALPHA, bonferroni
-from fairaudit.result import Estimate, Finding, Gate, Outcome, Rule, Unjudged
+from fairaudit.result.audit import Estimate, Finding, Gate, Outcome, Rule, Unjudged
 
 # Enough to tell any two real rates apart, and to absorb rounding in sums of weights.
 _DECIMALS = 12

@@ -4,7 +4,7 @@ from fairaudit.groupings import SMALL_PERCENT, SMALL_ROWS, Grouping
 from fairaudit.metrics.catalog import FOUR_FIFTHS, IMPACT_RATIO, is_ratio
 from fairaudit.metrics.counts import Counts
 from fairaudit.metrics.significance import ALPHA
-from fairaudit.result import Estimate, Finding, Rule, Unjudged
+from fairaudit.result.audit import Estimate, Finding, Rule, Unjudged
 from fairaudit.wording import beside_bound, counted, listing, p_text, percent, quoted, spoken
 
 NOBODY_SELECTED = (
@@ -112,6 +112,7 @@ def no_comparison(grouping: Grouping) -> str:
 def _passing(singles: list[Grouping], rules: list[Rule], within_chance: list[Finding]) -> list[str]:
     screens = " or ".join(_screen(rule) for rule in rules)
     parts = [f"No {'gap that is beyond chance' if within_chance else 'group'} fails {screens}."]
+    parts = parts if rules else []
     pairs = [
         (group.exact_selection_rate / reference.exact_selection_rate, grouping, group, reference)
         for grouping in singles

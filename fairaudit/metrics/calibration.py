@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from fairaudit.metrics.counts import NOBODY, Tally
 from fairaudit.metrics.intervals import wilson
-from fairaudit.result import Calibration, CalibrationBin, Estimate
+from fairaudit.result.audit import Calibration, CalibrationBin, Estimate
 
 BINS = 10
 

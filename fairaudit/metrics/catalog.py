@@ -7,9 +7,11 @@ from typing import Literal, NamedTuple
 from fairaudit.metrics import information
 from fairaudit.metrics.comparisons import absolute_difference, difference, ratio
 from fairaudit.metrics.counts import RATES, Counts, UndefinedError
-from fairaudit.result import Estimate
+from fairaudit.result.audit import Estimate
 
 FOUR_FIFTHS = "four_fifths"
+# Rules on measures that need the rows themselves, not only their counts.
+INDIVIDUAL_RULES = ("consistency", "flip_rate", "treatment_effect", "causal_paths")
 _FORMS = {"difference": difference, "absolute": absolute_difference, "ratio": ratio}
 _RATE_FORMS: tuple[Literal["difference", "ratio"], ...] = ("difference", "ratio")
 SELECTION = ("selection_rate",)

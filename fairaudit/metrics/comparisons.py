@@ -3,7 +3,7 @@
 from fairaudit.metrics import intervals
 from fairaudit.metrics.counts import Counts, UndefinedError
 from fairaudit.metrics.significance import bonferroni, equal_rates_p
-from fairaudit.result import Estimate
+from fairaudit.result.audit import Estimate
 from fairaudit.wording import spoken
 
 Pairs = list[tuple[intervals.Proportion, intervals.Proportion]]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from fairaudit.metrics.intervals import Proportion, wilson
-from fairaudit.result import Estimate
+from fairaudit.result.audit import Estimate
 
 
 class Tally(Struct, frozen=True, gc=False):

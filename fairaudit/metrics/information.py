@@ -14,7 +14,7 @@ from fairaudit.metrics.counts import (
     Counts,
     UndefinedError,
 )
-from fairaudit.result import Estimate
+from fairaudit.result.audit import Estimate
 
 # What a person gets from each pairing of label and decision. Cells not listed are left out.
 Benefit = dict[Cell, int]

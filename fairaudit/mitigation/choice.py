@@ -2,7 +2,7 @@
 
 from fairaudit.mitigation.start import Start
 from fairaudit.mitigation.study import Trial
-from fairaudit.result import Margin
+from fairaudit.result.mitigation import Margin
 
 _ABOUT_AS_CLOSE = 0.1  # In widths of a bound.
 

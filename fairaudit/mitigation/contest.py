@@ -10,6 +10,7 @@ from msgspec import structs
 from fairaudit.decision.engine import gate_rules
 from fairaudit.decision.tables import MitigatorRow
 from fairaudit.errors import InputError
+from fairaudit.explanation.subject import Flipper, Subject
 from fairaudit.mitigation.figures import dataset_change, figures
 from fairaudit.mitigation.model.decider import Decider
 from fairaudit.mitigation.model.layout import Sample
@@ -17,8 +18,9 @@ from fairaudit.mitigation.model.policies import Decisions
 from fairaudit.mitigation.study import Plan, Study, Trial
 from fairaudit.mitigation.training import UnsuitedError
 from fairaudit.modelling import splits
+from fairaudit.modelling.arrays import Bools, Ints
 from fairaudit.modelling.threads import once
-from fairaudit.result import DatasetChange, Figures
+from fairaudit.result.mitigation import DatasetChange, Figures
 
 HELD_OUT_SHARE = 0.3
 
@@ -65,6 +67,21 @@ class Contest:
             raise
         except Exception as error:  # One candidate's fault must not cost the others' results.
             return Withdrawal(row.name, f"it failed ({type(error).__name__}: {_first_line(error)})")
+
+    def subject(self, entry: Entry) -> Subject:
+        """The entry's held-out decisions, for the rules that look at individuals."""
+        people, layout = self.held_out.people, self.held_out.layout
+
+        def decide(rows: Ints, change: tuple[int, int] | None) -> Bools:
+            own = people.take(rows)
+            if change:
+                own.groups[:, change[0]] = change[1]
+            return entry.decider.decide(Sample(own, layout)).favorable
+
+        spec, flipper = self._start.spec, Flipper(decide, [layout.aware] * len(people.attributes))
+        return Subject(
+            spec, people, entry.decisions.favorable, self._start.features, "fair_decision", flipper
+        )
 
     def _enter(self, row: MitigatorRow | None) -> Entry:
         began, spec = time.perf_counter(), self._start.spec

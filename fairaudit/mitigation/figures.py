@@ -15,7 +15,8 @@ from fairaudit.mitigation.training import Repaired
 from fairaudit.modelling.arrays import Bools, Floats, log_loss, means_by
 from fairaudit.modelling.learners import hard_labels
 from fairaudit.modelling.people import People
-from fairaudit.result import DatasetChange, Figures, Repeats, Rule, Spread
+from fairaudit.result.audit import Rule
+from fairaudit.result.mitigation import DatasetChange, Figures, Repeats, Spread
 from fairaudit.spec.model import Spec
 
 _REPEATED = (

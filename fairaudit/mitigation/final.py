@@ -11,7 +11,6 @@ from fairaudit.mitigation.model.decider import Decider
 from fairaudit.mitigation.model.inputs import Inputs
 from fairaudit.mitigation.model.saved import Model
 from fairaudit.mitigation.study import Plan, Study
-from fairaudit.mitigation.training import UnsuitedError
 
 _LARGEST_DRIFT = 0.1  # In selection rate, between cross-fitted decisions and the whole model's.
 
@@ -49,7 +48,7 @@ def finalise(plan: Plan, winner: Entry) -> Final:
     try:
         trial = study.trial(winner.trial.row)
         decider, _ = study.finish(trial)
-    except UnsuitedError:
+    except Exception:  # Whatever stops the refit, the tested model still stands.
         return tested
     rate = np.average(decider.decide(study.sample).favorable, weights=start.people.weight)
     drifted = abs(rate - trial.figures.selection_rate) > _LARGEST_DRIFT

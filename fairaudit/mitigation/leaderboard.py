@@ -6,7 +6,7 @@ from fairaudit.mitigation import choice
 from fairaudit.mitigation.contest import Entry, Withdrawal
 from fairaudit.mitigation.figures import repeats
 from fairaudit.mitigation.start import Start
-from fairaudit.result import Candidate, Figures, Mark
+from fairaudit.result.mitigation import Candidate, Figures, Mark
 
 
 def candidates(

@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 
 from fairaudit.data.source import Source
-from fairaudit.decision.engine import decide, gate_rules, metric_row
+from fairaudit.decision.engine import decide, gate_rules, individual_rules, metric_row
 from fairaudit.decision.tables import TABLE_10_2, MitigatorRow
 from fairaudit.errors import InputError
+from fairaudit.explanation.parts import Parts
+from fairaudit.explanation.rules import with_individual_rules
 from fairaudit.measurement import assess
 from fairaudit.metrics.catalog import metric_of
 from fairaudit.mitigation import choice, leaderboard, summary
@@ -22,7 +24,8 @@ from fairaudit.mitigation.start import Start, read_start
 from fairaudit.mitigation.study import Plan
 from fairaudit.modelling.learners import Learner
 from fairaudit.modelling.threads import in_parallel
-from fairaudit.result import SCHEMA_VERSION, Decision, Figures, MitigationReport, Rule
+from fairaudit.result.audit import SCHEMA_VERSION, Decision, Rule
+from fairaudit.result.mitigation import Figures, MitigationReport
 from fairaudit.spec.model import Spec
 from fairaudit.wording import percent
 
@@ -73,6 +76,8 @@ def mitigate_source(
 
     held_out = contest.held_out.people
     audits, gate = assess(held_out.count_table(winner.decisions.favorable), spec)
+    if individual_rules(spec):
+        gate = with_individual_rules(gate, Parts(contest.subject(winner)))
     candidates = leaderboard.candidates(entries, others, start)
     chosen = None if winner.trial.attempt.near_constant else winner.trial.name
     report = MitigationReport(

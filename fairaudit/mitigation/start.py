@@ -21,7 +21,7 @@ from fairaudit.modelling.draws import fingerprints
 from fairaudit.modelling.loading import load_people
 from fairaudit.modelling.people import People
 from fairaudit.modelling.selection import candidate_columns, feature_notes, split_identifiers
-from fairaudit.result import Rows
+from fairaudit.result.audit import Rows
 from fairaudit.spec.model import Spec
 from fairaudit.values import outcome_key, value_key
 from fairaudit.wording import listing, quoted

@@ -26,7 +26,8 @@ from fairaudit.modelling.encoding import learn_codings
 from fairaudit.modelling.learners import Learner
 from fairaudit.modelling.people import People
 from fairaudit.modelling.threads import once
-from fairaudit.result import Figures, Rule
+from fairaudit.result.audit import Rule
+from fairaudit.result.mitigation import Figures
 
 BASELINE = "baseline"
 # A model is near-constant if its rarer decision is under this share of the rarer label.

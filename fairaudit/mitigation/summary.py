@@ -7,7 +7,8 @@ from fairaudit.mitigation import choice
 from fairaudit.mitigation.contest import Entry
 from fairaudit.mitigation.final import Final
 from fairaudit.mitigation.start import Start
-from fairaudit.result import Candidate, Rule
+from fairaudit.result.audit import Rule
+from fairaudit.result.mitigation import Candidate
 from fairaudit.wording import quoted, spoken
 
 _USES_ATTRIBUTE = (

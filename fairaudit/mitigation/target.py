@@ -14,7 +14,7 @@ from fairaudit.metrics.significance import ALPHA
 from fairaudit.mitigation.tallies import GroupTallies, Rates
 from fairaudit.modelling.arrays import Bools, Floats, Ints
 from fairaudit.modelling.people import People
-from fairaudit.result import Rule
+from fairaudit.result.audit import Rule
 
 # Where sampling error leaves no room, a gap within this share of its bound counts as parity.
 _PARITY = 0.25

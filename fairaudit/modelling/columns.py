@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from fairaudit.data.numbers import NumberReader
 from fairaudit.data.source import Column, Source
-from fairaudit.modelling.arrays import Floats, Ints
+from fairaudit.modelling.arrays import Bools, Floats, Ints
 from fairaudit.values import MISSING_MARKERS, outcome_key
 
 _NUMERIC_SHARE = 0.9
@@ -22,9 +22,10 @@ class Categories(NamedTuple):
 
     codes: Ints
     levels: list[str]
+    spellings: Mapping[str, str] = {}  # Of the levels, as the file has them.
 
     def take(self, rows: Any) -> "Categories":
-        return Categories(self.codes[rows], self.levels)
+        return self._replace(codes=self.codes[rows])
 
 
 Values = Floats | Categories
@@ -77,7 +78,14 @@ def as_categories(array: pa.ChunkedArray | pa.Array) -> Categories:
     level_of = {cell: "" if key in _MISSING else key for cell, key in keys.items()}
     levels = sorted(set(level_of.values()))
     place = {level: code for code, level in enumerate(levels)}
-    return Categories(looked_up(array, lambda cell: place[level_of[cell]]), levels)
+    spellings = {level: cell for cell, level in reversed(level_of.items()) if level}
+    return Categories(looked_up(array, lambda cell: place[level_of[cell]]), levels, spellings)
+
+
+def is_missing(values: Values) -> Bools:
+    if isinstance(values, Categories):
+        return np.asarray(np.array([not level for level in values.levels])[values.codes])
+    return np.asarray(np.isnan(values))
 
 
 def looked_up(array: pa.ChunkedArray | pa.Array, meaning: Callable[[Any], int]) -> Ints:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from fairaudit.data.groups import named_group
 from fairaudit.errors import InputError
 from fairaudit.modelling.arrays import Floats, Ints
 from fairaudit.modelling.cells import Cells
@@ -11,7 +12,7 @@ from fairaudit.modelling.columns import Categories
 from fairaudit.modelling.people import People
 from fairaudit.modelling.quantile_map import quantile_maps
 from fairaudit.spec.model import Spec
-from fairaudit.values import name_key, value_key
+from fairaudit.values import name_key
 from fairaudit.wording import listing, quoted
 
 _MOST_COPIES = 3
@@ -63,20 +64,14 @@ def stated_offsets(people: People, features: list[str], spec: Spec) -> list[Offs
     numeric = {name_key(n): n for n in features if not isinstance(people.columns[n], Categories)}
     offsets = []
     for place, attribute in enumerate(people.attributes):
-        groups = [value_key(name) for name in attribute.groups]
         for group, amounts in (spec.protected[attribute.name].offsets or {}).items():
-            if value_key(group) not in groups:
-                raise InputError(
-                    f"The offsets of {quoted(attribute.name)} name the group {quoted(group)}. "
-                    f"Its groups are {listing(attribute.groups)}."
-                )
+            own = named_group(attribute, group, "offsets")
             for name, amount in amounts.items():
                 if name_key(name) not in numeric:
                     raise InputError(
                         f"An offset names {quoted(name)}, which is no numeric feature. Those are "
                         f"{listing(numeric.values())}."
                     )
-                own = groups.index(value_key(group))
                 offsets.append((place, own, numeric[name_key(name)], amount))
     return offsets
 

@@ -28,20 +28,37 @@ from fairaudit.spec.model import OutcomeSpec
 MAX_VALUES = 300_000_000  # People times columns.
 
 
+class Sampling(NamedTuple):
+    share: float
+    seed: int
+
+    @property
+    def sql(self) -> str:
+        """Squaring a row's place leaves no period that the file's order could share."""
+        mixed = f"((place + {self.seed}) * 48271 % 2147483647)"
+        return f"{mixed} * {mixed} % 2147483647 * 16807 % 2147483647 < {self.share * 2147483647}"
+
+
+EVERYONE = Sampling(1.0, 0)
+
+
 class Loaded(NamedTuple):
     people: People
     features: dict[str, Feature]
 
 
 def load_people(
-    reading: Reading, columns: list[Column], like: dict[str, Feature] | None = None
+    reading: Reading,
+    columns: list[Column],
+    like: dict[str, Feature] | None = None,
+    sample: Sampling = EVERYONE,
 ) -> Loaded:
     """Everyone with a weight who is inside the listed groups of some attribute.
 
     `like` gives the kinds of the features, where another file has settled them.
     """
     fields = reading.fields
-    _refuse_too_many(reading, len(columns))
+    _refuse_too_many(round(reading.people * sample.share), len(columns))
     features = describe_features(fields.source, fields.numbers, columns, like)
     selected = {"aside": "aside IS NOT NULL"}
     selected |= {f"key_{f.column.sql}": f.readable(f.key) for f in fields.every}
@@ -49,9 +66,15 @@ def load_people(
     selected |= {c.sql: feature_sql(features[c], c, fields.numbers) for c in columns}
     if reading.spec.construct:
         selected["construct"] = _construct_sql(reading, reading.spec.construct)
+    relation, by_rows = fields.relation, sample.share < 1 and not fields.count
+    if by_rows:
+        selected["place"] = "place"
+        relation = (
+            f"(SELECT *, row_number() OVER () - 1 AS place FROM {relation}) WHERE {sample.sql}"
+        )
     table: Any = fields.source.fetch(
         f"SELECT {', '.join(f'{sql} AS out_{name}' for name, sql in selected.items())} "
-        f"FROM {fields.relation}",
+        f"FROM {relation}",
         lambda result: result.to_arrow_table(),
     )
 
@@ -74,7 +97,7 @@ def load_people(
         kept &= (groups != OUTSIDE).any(axis=1)
     people = People(
         attributes=reading.attributes,
-        row=np.arange(len(table)),
+        row=table["out_place"].to_numpy() if by_rows else np.arange(len(table)),
         groups=groups,
         label=meanings(fields.label, reading.state_of.get("label", {}), State.BLANK),
         prediction=meanings(fields.prediction, reading.state_of.get("prediction", {}), State.BLANK),
@@ -86,15 +109,17 @@ def load_people(
         },
     )
     counts = np.where(kept, np.nan_to_num(numbers(fields.count, 1.0)), 0).astype(int)
+    if fields.count and sample.share < 1:
+        counts = np.random.default_rng(sample.seed).binomial(counts, sample.share)
     by_name = {feature.name: feature for feature in features.values()}
-    return Loaded(people.take(np.repeat(people.row, counts)), by_name)
+    return Loaded(people.take(np.repeat(np.arange(len(table)), counts)), by_name)
 
 
-def _refuse_too_many(reading: Reading, columns: int) -> None:
-    if reading.people * (columns + 10) > MAX_VALUES:
+def _refuse_too_many(people: int, columns: int) -> None:
+    if people * (columns + 10) > MAX_VALUES:
         most = MAX_VALUES // (columns + 10)
         raise InputError(
-            f"{reading.people:,} people with {columns} features do not fit in memory; the limit "
+            f"{people:,} people with {columns} features do not fit in memory; the limit "
             f"is {most:,}. Use a random sample, or name fewer features with features.include."
         )
 

@@ -9,7 +9,7 @@ from fairaudit.metrics.counts import Tally
 from fairaudit.modelling.arrays import Bools, Floats, Ints, distinct_rows
 from fairaudit.modelling.columns import Categories, Values, take
 from fairaudit.modelling.threads import once
-from fairaudit.result import Outcome, Rows
+from fairaudit.result.audit import Outcome, Rows
 
 _ARRAYS = ("row", "groups", "label", "prediction", "score", "construct", "weight")
 

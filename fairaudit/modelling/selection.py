@@ -19,7 +19,7 @@ _OUR_OUTPUTS = frozenset({"fair decision", "fair score", "fair label", "fair wei
 _MANY = 20
 
 
-def candidate_columns(source: Source, spec: Spec) -> list[Column]:
+def candidate_columns(source: Source, spec: Spec, with_identifiers: bool = True) -> list[Column]:
     """The features and the identifiers. Never a column that has a role in the audit."""
     with_role = [*spec.role_columns, *([spec.construct.column] if spec.construct else [])]
     roles = {source.column(name) for name in with_role if source.has_column(name)}
@@ -38,6 +38,10 @@ def candidate_columns(source: Source, spec: Spec) -> list[Column]:
                 "protected_in_deployment is true) protected columns are no features. Remove them."
             )
     usable = [column for column in dict.fromkeys(named) if column not in excluded]
+    if not with_identifiers:
+        return [
+            column for column in usable if spec.features.include or not _named_like_id(column.name)
+        ]
     ids = [name for name in source.names if _named_like_id(name) and source.names.count(name) == 1]
     return usable + [c for c in map(source.column, ids) if c not in usable and c not in roles]
 
@@ -59,11 +63,13 @@ def split_identifiers(people: People, spec: Spec) -> tuple[list[str], list[str]]
     return [name for name in people.columns if name not in ids], ids
 
 
-def feature_notes(features: list[str], identifiers: list[str]) -> Iterator[str]:
+def feature_notes(
+    features: list[str], identifiers: list[str], training: bool = True
+) -> Iterator[str]:
     yield f"Features: {listing(features, 20)}."
     if identifiers:
         yield f"Identifiers are no features: {listing(identifiers)}."
-    if sensitive := [name for name in features if describes_person(name)]:
+    if training and (sensitive := [name for name in features if describes_person(name)]):
         yield (
             f"These features are named like protected attributes: {listing(sensitive)}. If they "
             "must not be used, list them under protected or features.exclude."

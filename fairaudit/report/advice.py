@@ -2,7 +2,7 @@
 
 from fairaudit.report.page import Page
 from fairaudit.report.terminal import add_metric
-from fairaudit.result import Decision
+from fairaudit.result.audit import Decision
 
 
 def render_advice(decision: Decision, color: bool = False) -> str:

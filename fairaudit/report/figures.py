@@ -1,6 +1,6 @@
 """How numbers read in reports."""
 
-from fairaudit.result import Estimate, Rows
+from fairaudit.result.audit import Estimate, Rows
 from fairaudit.wording import counted
 
 UNDEFINED = "n/a"

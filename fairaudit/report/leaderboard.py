@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from fairaudit.report.figures import UNDEFINED, rows_text
 from fairaudit.report.page import Page
 from fairaudit.report.terminal import add_metric, add_verdict
-from fairaudit.result import Candidate, Mark, MitigationReport, Spread
+from fairaudit.result.mitigation import Candidate, Mark, MitigationReport, Spread
 from fairaudit.wording import beside_bound, percent
 
 MARKS: dict[Mark, tuple[str, str]] = {

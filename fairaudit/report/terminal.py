@@ -4,7 +4,7 @@ from fairaudit.metrics.catalog import FOUR_FIFTHS
 from fairaudit.report.details import add_details
 from fairaudit.report.figures import UNDEFINED, interval_text, rows_text, value_text
 from fairaudit.report.page import Page, Style
-from fairaudit.result import Audit, Decision, Estimate, Gate, Group, Report
+from fairaudit.result.audit import Audit, Decision, Estimate, Gate, Group, Report
 from fairaudit.wording import beside_bound, counted, percent, quoted, spoken
 
 _STATUS: dict[str, tuple[str, Style]] = {

@@ -5,8 +5,8 @@ from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta, Struct, field
 
-from fairaudit.metrics.catalog import FOUR_FIFTHS, METRICS, is_ratio
-from fairaudit.result import Evidence
+from fairaudit.metrics.catalog import FOUR_FIFTHS, INDIVIDUAL_RULES, METRICS, is_ratio
+from fairaudit.result.audit import Evidence
 from fairaudit.spec.conditions import as_condition, as_literals
 from fairaudit.values import name_key
 from fairaudit.wording import quoted, suggestion
@@ -14,8 +14,10 @@ from fairaudit.wording import quoted, suggestion
 MAX_ATTRIBUTES = 8
 MAX_BINS = 100
 MAX_REPEATS = 100
+MAX_NEIGHBOURS = 100
 
 Selection = list[str] | str  # Literal values, or one condition.
+Seed = Annotated[int, Meta(ge=0, lt=2**32)]
 Missing = Literal["exclude", "unfavorable"]
 Worldview = Literal["WAE", "WYSIWYG"]
 LabelType = Literal["assistive", "non-punitive"]
@@ -33,8 +35,12 @@ class ProtectedSpec(Section, frozen=True):
     unprivileged: Selection | None = None
     bins: list[float] | None = None
     offsets: dict[str, dict[str, float]] | None = None  # By group, then by feature.
+    population: dict[str, float] | None = None  # Each group's share of it.
 
     def __post_init__(self) -> None:
+        shares = (self.population or {}).values()
+        if min(shares, default=0) < 0 or sum(shares) > 1.02:
+            raise ValueError("population shares add up to at most 1; write 0.4 for 40%")
         selections = (self.privileged, self.unprivileged)
         if self.bins is None:
             _refuse_mixed_selections(*selections)
@@ -109,11 +115,11 @@ class GateSpec(Section, frozen=True):
         if self.rules == {}:
             raise ValueError("rules is empty. Name a rule, or remove the key for the defaults")
         for name, rule in (self.rules or {}).items():
-            if name != FOUR_FIFTHS and name not in METRICS:
-                hint = suggestion(name, [FOUR_FIFTHS, *METRICS], likeness=0)
+            if name not in (known := [FOUR_FIFTHS, *METRICS, *INDIVIDUAL_RULES]):
+                hint = suggestion(name, known, likeness=0)
                 raise ValueError(f"{quoted(name)} is not a rule or a metric.{hint}")
-            if is_ratio(name) and not 0 < rule.bound <= 1:
-                raise ValueError(f"the bound of {name} is the lowest ratio allowed, such as 0.8")
+            if (is_ratio(name) or name == "consistency") and not 0 < rule.bound <= 1:
+                raise ValueError(f"the bound of {name} is the lowest value allowed, such as 0.8")
             if rule.bound < 0 or (name.endswith("_difference") and rule.bound >= 1):
                 raise ValueError(f"the bound of {name} is the largest size allowed, such as 0.1")
 
@@ -131,13 +137,24 @@ class MitigateSpec(Section, frozen=True):
     repeats: Annotated[int, Meta(ge=1)] = 5
     repeat: Literal["top", "all"] = "top"
     refit: bool = True
-    seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0
+    seed: Seed = 0
 
     def __post_init__(self) -> None:
         if self.capacity is not None and not 0 < self.capacity < 1:
             raise ValueError("capacity is a share between 0 and 1; write 0.1 for 10%")
         if self.repeats > MAX_REPEATS:
             raise ValueError(f"repeats is at most {MAX_REPEATS}")
+
+
+class ExplainSpec(Section, frozen=True):
+    model: str | None = None
+    graph: dict[str, list[str]] | None = None  # From each cause to its effects.
+    neighbours: Annotated[int, Meta(ge=1)] = 5
+    seed: Seed = 0
+
+    def __post_init__(self) -> None:
+        if self.neighbours > MAX_NEIGHBOURS:
+            raise ValueError(f"neighbours is at most {MAX_NEIGHBOURS}")
 
 
 class Spec(Section, frozen=True):
@@ -158,6 +175,7 @@ class Spec(Section, frozen=True):
     features: FeatureSpec = FeatureSpec()
     gate: GateSpec = GateSpec()
     mitigate: MitigateSpec = MitigateSpec()
+    explain: ExplainSpec = ExplainSpec()
 
     def __post_init__(self) -> None:
         if not 0 < len(self.protected) <= MAX_ATTRIBUTES:

@@ -1,0 +1,1 @@
+"""Where a gap comes from, and whom it falls on."""

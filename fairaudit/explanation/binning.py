@@ -1,0 +1,54 @@
+"""A column as a few bins, and a set of those bins in words."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fairaudit.modelling.arrays import Ints
+from fairaudit.modelling.columns import Categories, Values
+from fairaudit.values import tidy
+from fairaudit.wording import number_text
+
+MISSING, OTHER = "(missing)", "(other)"
+_NUMBER_BINS = 20
+_FEW_NUMBERS = 12
+_LEVEL_BINS = 60
+
+
+class Bins(NamedTuple):
+    """Ordered bins start at `edges`, and one more holds the missing values."""
+
+    codes: Ints
+    names: list[str]
+    edges: list[float] | None = None
+
+    def described(self, chosen: Sequence[int]) -> list[str]:
+        if self.edges is None or chosen[0] == len(self.edges):
+            return [self.names[code] for code in chosen]
+        low = [f">= {number_text(self.edges[chosen[0]])}"] if chosen[0] else []
+        after = chosen[-1] + 1
+        high = [f"< {number_text(self.edges[after])}"] if after < len(self.edges) else []
+        return [" and ".join(low + high) or "(present)"]
+
+
+def binned(values: Values, most: int | None = None) -> Bins:
+    if isinstance(values, Categories):
+        sizes = np.bincount(values.codes, minlength=len(values.levels))
+        kept = np.sort(np.argsort(-sizes, kind="stable")[: most or _LEVEL_BINS])
+        code = np.full(len(sizes), len(kept))
+        code[kept] = np.arange(len(kept))
+        levels = [values.levels[level] for level in kept]
+        names = [tidy(values.spellings.get(level, level)) or MISSING for level in levels]
+        return Bins(code[values.codes], [*names, OTHER])
+    missing = np.isnan(values)
+    edges = np.unique(values[~missing])
+    few = len(edges) <= min(_FEW_NUMBERS, most or _FEW_NUMBERS)
+    if not few:
+        count = most or _NUMBER_BINS
+        starts = np.quantile(values[~missing], np.arange(count) / count, method="lower")
+        # A value that most people share needs an edge just above it too.
+        shared = np.searchsorted(edges, starts[1:][np.diff(starts) == 0]) + 1
+        edges = np.union1d(starts, edges[shared[shared < len(edges)]])
+    codes = np.where(missing, len(edges), np.searchsorted(edges, values, side="right") - 1)
+    return Bins(codes, [*map(number_text, edges), MISSING], None if few else edges.tolist())

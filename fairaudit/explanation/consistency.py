@@ -1,0 +1,114 @@
+"""Are alike people treated alike? (Zemel and others 2013)"""
+
+from dataclasses import replace
+from math import sqrt
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from fairaudit.explanation.subject import CannotRunError, Subject
+from fairaudit.explanation.uncertainty import mean
+from fairaudit.modelling.arrays import Bools, Floats, Ints, at_most
+from fairaudit.modelling.cells import Cells
+from fairaudit.modelling.correction import Correction
+from fairaudit.modelling.draws import fingerprints
+from fairaudit.modelling.encoding import encode, learn_codings
+from fairaudit.modelling.people import People
+from fairaudit.result.explanation import AlikePair, Consistency
+
+_ROWS = 100_000  # Among which neighbours are sought.
+_MOST_VALUES = 20_000_000
+_ALL_ASK_UP_TO = 20_000
+_ASKING = 5000
+_PAIRS = 3
+
+
+class _Neighbourhoods(NamedTuple):
+    asking: Ints
+    differs: Floats  # From the neighbours' mean outcome.
+    nearest: Ints
+    distance: Floats
+
+
+def measure_consistency(subject: Subject) -> Consistency:
+    """One minus the mean gap between a person's outcome and their neighbours' mean outcome."""
+    subject.need_features()
+    count = subject.spec.explain.neighbours
+    if len(subject.people) <= count:
+        raise CannotRunError(f"it needs more than {count} rows")
+    rows = subject.sample("consistency", _ROWS)
+    width = sum(c.width for c in learn_codings(subject.people.take(rows), subject.features))
+    rows = subject.sample("consistency", min(_ROWS, _MOST_VALUES // width))
+    people = replace(subject.people.take(rows), score=np.zeros(len(rows)))
+    favorable = subject.favorable[rows]
+    plain = found = _neighbourhoods(people, favorable, subject, count)
+    cells = Cells.among(people)
+    correction = Correction(people, subject.features, cells, subject.spec)
+    kind: Literal["none", "offsets", "quantiles"] = "none"
+    if len(cells.keys) > 1 and (correction.offsets or correction.maps):
+        kind = "offsets" if correction.offsets else "quantiles"
+        corrected = correction.as_members(people, np.zeros(len(people), int))
+        found = _neighbourhoods(corrected, favorable, subject, count)
+    weight = people.weight[found.asking]
+    agreement = mean(1 - found.differs, weight)
+    # Neighbours share outcomes, which about doubles the variance.
+    estimate = agreement._replace(terms=sqrt(2) * agreement.terms).estimate()
+    return Consistency(
+        value=agreement.value,
+        low=max(estimate.low or 0, 0),
+        high=min(estimate.high or 0, 1),
+        neighbours=count,
+        correction=kind,
+        uncorrected=mean(1 - plain.differs, weight).value,
+        pairs=_alike_pairs(people, favorable, found),
+    )
+
+
+def _neighbourhoods(
+    people: People, favorable: Bools, subject: Subject, count: int
+) -> _Neighbourhoods:
+    """People at one point share its places equally, so row order never picks among them."""
+    from sklearn.neighbors import NearestNeighbors
+
+    prints = fingerprints(people, subject.features)
+    _, first, point, sizes = np.unique(prints, True, True, True)
+    design = encode(learn_codings(people, subject.features), people).take(first)
+    # A different category is as far as one standard deviation.
+    points = replace(design, values=design.values * np.where(design.is_number, 1, sqrt(0.5)))
+    matrix = points.sparse.toarray()
+    asking = at_most(
+        len(people) if len(people) <= _ALL_ASK_UP_TO else _ASKING, len(people), subject.seed
+    )
+    asked, back = np.unique(point[asking], return_inverse=True)
+    index = NearestNeighbors(n_neighbors=min(count + 1, len(matrix)), n_jobs=-1).fit(matrix)
+    distance, near = (part[back] for part in index.kneighbors(matrix[asked]))
+    own = near == point[asking, None]
+    others = sizes[near] - own
+    sums = np.bincount(point, favorable)[near] - own * favorable[asking, None]
+    taken = np.clip(count - (others.cumsum(axis=1) - others), 0, others)
+    around = (taken * sums / np.maximum(others, 1)).sum(axis=1) / taken.sum(axis=1)
+    closest = np.arange(len(asking)), np.argmax(others > 0, axis=1)
+    # Someone at the nearest point who has the other outcome, if anyone does.
+    someone = np.tile(first, (2, 1))
+    someone[favorable * 1, point] = np.arange(len(people))
+    nearest = someone[1 - favorable[asking], near[closest]]
+    return _Neighbourhoods(asking, np.abs(favorable[asking] - around), nearest, distance[closest])
+
+
+def _alike_pairs(people: People, favorable: Bools, found: _Neighbourhoods) -> list[AlikePair]:
+    """The closest, with pairs from different groups first."""
+    same_group = (people.groups[found.asking] == people.groups[found.nearest]).all(axis=1)
+    order = np.lexsort((found.distance, same_group))
+    pairs: list[AlikePair] = []
+    used: set[int] = set()
+    for place in order[(favorable[found.asking] != favorable[found.nearest])[order]]:
+        two = sorted(
+            (found.asking[place], found.nearest[place]), key=lambda row: not favorable[row]
+        )
+        rows = [int(people.row[row]) + 1 for row in two]
+        if used.isdisjoint(rows):
+            pairs.append(AlikePair(rows[0], rows[1], float(found.distance[place])))
+            used.update(rows)
+        if len(pairs) == _PAIRS:
+            break
+    return pairs

@@ -1,0 +1,96 @@
+"""The group's effect on the outcome among people with equal features, by cross-fitted AIPW."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from fairaudit.explanation.subject import CannotRunError, Pair, Subject
+from fairaudit.explanation.uncertainty import mean
+from fairaudit.modelling.arrays import Floats, Ints, clipped, log_loss
+from fairaudit.modelling.encoding import Design
+from fairaudit.modelling.learners import Learner
+from fairaudit.modelling.scorers import Scorer
+from fairaudit.modelling.threads import in_parallel
+from fairaudit.result.audit import Estimate
+from fairaudit.result.explanation import Effect
+from fairaudit.wording import percent
+
+_ROWS = 10_000  # Of each group.
+_FOLDS = 5
+_FEWEST = 20
+_OVERLAP = 0.05
+_MOST_TRIMMED = 0.5
+_ROWS_FOR_BOOSTING = 500
+_ASSUMPTIONS = (
+    "No unrecorded factor may affect both. Where the group shapes the features, this is only the "
+    "direct effect, and it holds only for people with counterparts in the other group."
+)
+
+
+def treatment_effects(subject: Subject) -> list[Effect]:
+    subject.need_features()
+    pairs = [pair for pair in subject.pairs if min(c.people for c in pair.counts) >= _FEWEST]
+    if not pairs:
+        raise CannotRunError(f"it needs two groups of at least {_FEWEST} people")
+    return [_effect(subject, pair) for pair in pairs]
+
+
+def _effect(subject: Subject, pair: Pair) -> Effect:
+    members = [subject.members(pair.place, group) for group in (pair.reference, pair.group)]
+    sides = [subject.sample("treatment effect", _ROWS, own) for own in members]
+    rows, treated = np.concatenate(sides), np.repeat([0, 1], [len(side) for side in sides])
+    people, outcome = subject.people.take(rows), subject.favorable[rows] * 1.0
+    # Sampling each group apart keeps a small one whole; the weights restore their shares.
+    weight = (
+        people.weight
+        * np.array([own.sum() / len(side) for own, side in zip(members, sides, strict=True)])[
+            treated
+        ]
+    )
+    design = subject.design(replace(people, label=np.zeros(len(rows), int)))
+    fold = subject.random_parts(rows, _FOLDS)
+    fit = partial(_cross_fitted, fold=fold, weight=weight, seed=subject.seed)
+    [propensity] = fit(design, treated * 1.0, [design])
+    as_either = [design.with_category(side, 2) for side in (0, 1)]
+    untreated, with_it = fit(design.with_category(treated, 2), outcome, as_either)
+    propensity, share = clipped(propensity), np.average(treated, weights=weight)
+    # Overlap is judged as if the groups were equally large, or a minority would never have any.
+    odds = propensity / (1 - propensity) * (1 - share) / share
+    overlaps = np.abs(odds / (1 + odds) - 0.5) <= 0.5 - _OVERLAP
+    trimmed = float(np.average(~overlaps, weights=weight))
+    if trimmed > _MOST_TRIMMED:
+        reason = f"{percent(trimmed, 0)} of people have no counterpart in the other group"
+        return Effect(*pair.names, Estimate.undefined(reason), trimmed, _ASSUMPTIONS)
+    corrections = np.where(
+        treated, (outcome - with_it) / propensity, (untreated - outcome) / (1 - propensity)
+    )
+    effect = mean(with_it - untreated + corrections, weight * overlaps).estimate()
+    return Effect(*pair.names, effect, trimmed, _ASSUMPTIONS)
+
+
+def _cross_fitted(
+    design: Design, target: Floats, asked: list[Design], fold: Ints, weight: Floats, seed: int
+) -> list[Floats]:
+    """By logistic regression or boosting, whichever predicts the first fold better."""
+
+    def fit(learner: Learner, held: int) -> Scorer:
+        rows = fold != held
+        return learner.fit(design.take(rows), target[rows], weight[rows])
+
+    def first_loss(scorer: Scorer) -> float:
+        rows = fold == 0
+        return float(weight[rows] @ log_loss(target[rows], scorer.chances(design.take(rows))))
+
+    names = ["logistic", "boosting"][: 1 + (len(design) >= _ROWS_FOR_BOOSTING)]
+    learners = [Learner.named(name, seed) for name in names]
+    firsts = in_parallel(partial(fit, learner, 0) for learner in learners)
+    best = int(np.argmin([first_loss(scorer) for scorer in firsts]))
+    scorers = [
+        firsts[best],
+        *in_parallel(partial(fit, learners[best], f) for f in range(1, _FOLDS)),
+    ]
+    answers = np.empty((len(asked), len(design)))
+    for held, scorer in enumerate(scorers):
+        answers[:, fold == held] = [scorer.chances(own.take(fold == held)) for own in asked]
+    return list(answers)

@@ -1,0 +1,39 @@
+"""The flip test: does a model's decision change when only the person's group does?"""
+
+import numpy as np
+
+from fairaudit.explanation.subject import CannotRunError, Subject
+from fairaudit.explanation.uncertainty import proportion
+from fairaudit.metrics.intervals import wilson
+from fairaudit.result.audit import Estimate
+from fairaudit.result.explanation import Flip, FlipTest
+
+_ROWS = 20_000
+_ASSUMPTIONS = (
+    "Only the attribute is changed, not the features that it shapes. A model that never reads it "
+    "passes trivially, even if it leans on proxies."
+)
+
+
+def flip_test(subject: Subject) -> FlipTest:
+    if not subject.flipper:
+        raise CannotRunError("it needs a model. Pass --model DIR, or an estimator in Python")
+    decide, reads = subject.flipper
+    flips = []
+    for pair in subject.pairs:
+        names = subject.people.attributes[pair.place].groups
+        for group, to in ((pair.group, pair.reference), (pair.reference, pair.group)):
+            if reads[pair.place]:
+                rows = subject.sample("flip test", _ROWS, subject.members(pair.place, group))
+                before, after = decide(rows, None), decide(rows, (pair.place, to))
+                weight = subject.people.weight[rows]
+                changed = proportion(before != after, weight)
+                gained, lost = (
+                    float(np.average(m, weights=weight)) for m in (after > before, after < before)
+                )
+                share = Estimate(changed.value, *wilson(changed))
+                flips.append(Flip(pair.attribute, names[group], names[to], share, gained, lost))
+    blind_to = [
+        a.name for a, read in zip(subject.people.attributes, reads, strict=True) if not read
+    ]
+    return FlipTest(flips, blind_to, _ASSUMPTIONS)

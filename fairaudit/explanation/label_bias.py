@@ -1,0 +1,58 @@
+"""Does the same score stand for the same need in every group? (Obermeyer and others 2019)"""
+
+import numpy as np
+
+from fairaudit.explanation.regression import regressors
+from fairaudit.explanation.subject import CannotRunError, Pair, Subject
+from fairaudit.explanation.uncertainty import Linearised
+from fairaudit.modelling.arrays import Floats
+from fairaudit.result.audit import Estimate
+from fairaudit.result.explanation import LabelBias
+
+_ROWS = 200_000
+_KNOTS = 12
+_FEWEST = 10
+_ASSUMPTIONS = (
+    "The construct must be measured alike in every group. If groups truly differ in it, a noisy "
+    "but unbiased score also shows some gap."
+)
+
+
+def label_bias(subject: Subject) -> list[LabelBias]:
+    spec, people = subject.spec, subject.people
+    if not spec.construct:
+        raise CannotRunError("it needs a truer measure than the label. Name one with construct")
+    score, name = subject.favorable * 1.0, subject.outcome_name
+    if spec.score:
+        score, name = people.score, spec.score.column
+    label = (
+        np.where(people.label < 0, np.nan, people.label) if spec.label else subject.favorable * 1.0
+    )
+    return [
+        LabelBias(
+            *pair.names,
+            construct=spec.construct.column,
+            score=name,
+            construct_gap=_gap_at_equal(subject, pair, people.construct, score),
+            label_gap=_gap_at_equal(subject, pair, label, people.construct),
+            assumptions=_ASSUMPTIONS,
+        )
+        for pair in subject.pairs
+    ]
+
+
+def _gap_at_equal(subject: Subject, pair: Pair, values: Floats, held_equal: Floats) -> Estimate:
+    """The group's coefficient beside a curve in `held_equal`, with a robust error."""
+    known = subject.members(pair.place, pair.group, pair.reference) & ~np.isnan(values + held_equal)
+    rows = subject.sample("label bias", _ROWS, known)
+    member = subject.people.groups[rows, pair.place] == pair.group
+    if min(member.sum(), (~member).sum()) < _FEWEST:
+        return Estimate.undefined(f"a group has under {_FEWEST} people with both values")
+    root = np.sqrt(subject.people.weight[rows])[:, None]
+    curve = root * np.column_stack([np.ones(len(rows)), regressors(held_equal[rows], _KNOTS)])
+    both = root * np.column_stack([member, values[rows]])
+    side, rest = (both - curve @ np.linalg.lstsq(curve, both)[0]).T
+    if side @ side < 1e-6 * (root**2).sum():
+        return Estimate.undefined("the groups have no values in common")
+    gap = float(side @ rest / (side @ side))
+    return Linearised(gap, side * (rest - gap * side) / (side @ side)).estimate()

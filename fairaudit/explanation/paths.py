@@ -1,0 +1,108 @@
+"""Paths from an attribute to the outcome, in a causal graph that is given or discovered."""
+
+from collections import deque
+from graphlib import CycleError, TopologicalSorter
+
+import numpy as np
+
+from fairaudit.errors import InputError
+from fairaudit.explanation.discovery import Dependence, discover
+from fairaudit.explanation.regression import regressors
+from fairaudit.explanation.subject import Subject
+from fairaudit.metrics.significance import ALPHA
+from fairaudit.modelling.columns import Categories
+from fairaudit.result.explanation import CausalGraph, CausalPath, Effect
+from fairaudit.values import name_key
+from fairaudit.wording import listing, quoted
+
+_ROWS = 20_000
+_MOST_FEATURES = 10
+_MOST_PATHS = 20
+_MOST_STEPS = 100_000
+_GIVEN = "The graph is the spec's, and was not checked against the data."
+_DISCOVERED = (
+    "Discovery assumes that no common cause is unrecorded, that nothing causes the attribute and "
+    f"that the outcome causes no feature. It uses the {_MOST_FEATURES} most related features, "
+    "unweighted. Treat each path as a lead."
+)
+
+Graph = dict[str, list[str]]
+
+
+def causal_paths(subject: Subject, effects: list[Effect]) -> CausalGraph:
+    attributes = [attribute.name for attribute in subject.people.attributes]
+    if subject.spec.explain.graph is not None:
+        spec = subject.spec
+        outcomes = [role.column for role in (spec.prediction, spec.score, spec.label) if role]
+        graph = _checked(spec.explain.graph or {}, attributes, outcomes)
+        return CausalGraph("spec", _paths(graph, attributes, outcomes), _GIVEN)
+    graph = _discovered(subject)
+    for attribute in attributes:
+        # The effect's models see every feature and their interactions, which the tests do not.
+        own = [e.effect.p_value for e in effects if e.attribute == attribute]
+        if own and all(p is not None and p * len(own) > ALPHA / 5 for p in own):
+            graph[attribute] = [n for n in graph.get(attribute, []) if n != subject.outcome_name]
+    return CausalGraph("discovered", _paths(graph, attributes, [subject.outcome_name]), _DISCOVERED)
+
+
+def _discovered(subject: Subject) -> Graph:
+    subject.need_features()
+    rows = subject.sample("causal graph", _ROWS)
+    people = subject.people.take(rows)
+    roots = {
+        attribute.name: regressors(Categories(groups + 2, ["", "", *attribute.groups]))
+        for attribute, groups in zip(people.attributes, people.groups.T, strict=True)
+    }
+    outcome = regressors(subject.favorable[rows] * 1.0)
+    ends = np.hstack([*roots.values(), outcome])
+    related = {n: ((regressors(people.columns[n]).T @ ends) ** 2).sum() for n in subject.features}
+    kept = sorted(related, key=lambda name: -related[name])[:_MOST_FEATURES]
+    features = {name: regressors(people.columns[name]) for name in kept if related[name] > 0}
+    variables = {**roots, **features, subject.outcome_name: outcome}
+    edges, names = discover(Dependence(list(variables.values())), len(roots)), list(variables)
+    return {
+        name: [names[b] for b in np.flatnonzero(own)]
+        for name, own in zip(names, edges, strict=True)
+    }
+
+
+def _checked(given: Graph, attributes: list[str], outcomes: list[str]) -> Graph:
+    """Other nodes may be anything, recorded or not."""
+    spelled = {name_key(name): name for name in (*attributes, *outcomes)}
+    graph: Graph = {}
+    for cause, effects in given.items():
+        cause, *effects = (spelled.setdefault(name_key(name), name) for name in (cause, *effects))
+        graph.setdefault(cause, []).extend(dict.fromkeys(effects))
+    nodes = {*graph, *(effect for effects in graph.values() for effect in effects)}
+    for needed in (attributes, outcomes):
+        if nodes.isdisjoint(needed):
+            raise InputError(f"explain.graph must hold one of {listing(needed)}. Add it.")
+    try:
+        TopologicalSorter(graph).prepare()
+    except CycleError as error:
+        raise InputError(
+            f"explain.graph has a cycle through {quoted(error.args[1][0])}. Remove an edge."
+        ) from error
+    return graph
+
+
+def _paths(graph: Graph, starts: list[str], ends: list[str]) -> list[CausalPath]:
+    """The shortest, with the certain ones first."""
+    useful = set(ends)
+    while (
+        more := {node for node, effects in graph.items() if useful.intersection(effects)} - useful
+    ):
+        useful |= more
+    found, queue = list[CausalPath](), deque(CausalPath([start], True) for start in starts)
+    for _ in range(_MOST_STEPS):
+        if not queue or len(found) == _MOST_PATHS:
+            break
+        path = queue.popleft()
+        if (last := path.nodes[-1]) in ends:
+            found.append(path)
+            continue
+        for node in graph.get(last, []):
+            if node in useful and node not in path.nodes and len(queue) < _MOST_STEPS:
+                certain = path.certain and last not in graph.get(node, [])
+                queue.append(CausalPath([*path.nodes, node], certain))
+    return sorted(found, key=lambda path: not path.certain)

@@ -1,0 +1,167 @@
+"""Features that give a protected attribute away, and how much of the gap runs through them."""
+
+from collections import Counter
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from fairaudit.explanation.binning import binned
+from fairaudit.explanation.subject import CannotRunError, Pair, Subject
+from fairaudit.explanation.uncertainty import Linearised, auc, mean
+from fairaudit.metrics.significance import ALPHA
+from fairaudit.modelling.arrays import Floats
+from fairaudit.modelling.encoding import Design
+from fairaudit.modelling.learners import Learner
+from fairaudit.modelling.scorers import Scorer, Trees
+from fairaudit.modelling.threads import in_parallel
+from fairaudit.modelling.trees import LEAF
+from fairaudit.result.audit import Estimate
+from fairaudit.result.explanation import Proxy, Reconstruction
+
+_ROWS = 40_000
+_MOST_GROUPS = 4  # To tell apart.
+_FEWEST_MEMBERS = 10  # In each part.
+_SHUFFLED_FEATURES = 15
+_TRACED_PROXIES = 6
+_WEAKEST = 0.02  # In AUC.
+_SMOOTHING_ROWS = 10
+
+
+def find_proxies(subject: Subject) -> tuple[list[Reconstruction], list[Proxy]]:
+    parts = _Parts(subject)
+    found = [own for pair in subject.widest_pairs if (own := parts.proxies_of(pair))]
+    if not found:
+        raise CannotRunError(f"it needs two groups of at least {3 * _FEWEST_MEMBERS} people")
+    proxies = [proxy for _, own in found for proxy in own]
+    return [whole for whole, _ in found], sorted(proxies, key=strength, reverse=True)
+
+
+def strength(proxy: Proxy) -> float:
+    """A feature may tell nothing alone and much beside another."""
+    return max((proxy.auc.value or 0) - 0.5, proxy.auc_lost.value or 0)
+
+
+class _Parts:
+    """Models are fitted on two thirds of the rows, and measured on the rest."""
+
+    def __init__(self, subject: Subject) -> None:
+        self._subject = subject
+        rows = subject.sample("proxies", _ROWS)
+        self._people, self._favorable = subject.people.take(rows), subject.favorable[rows]
+        self._held = subject.random_parts(rows, 3) == 0
+        design = subject.design(replace(self._people, label=np.zeros(len(rows), int)))
+        self._training, self._unseen = design.take(~self._held), design.take(self._held)
+        self._learner = Learner.named("boosting", subject.seed)
+        self._weight = self._people.weight
+        self._outcome_models: dict[int | None, Scorer] = {}
+
+    def proxies_of(self, pair: Pair) -> tuple[Reconstruction, list[Proxy]] | None:
+        groups, held = self._people.groups[:, pair.place], self._held
+        weight, names = self._weight * (groups >= 0), self._subject.features
+        large = [
+            group
+            for group, _ in Counter(groups[groups >= 0].tolist()).most_common(_MOST_GROUPS)
+            if min(np.count_nonzero(groups[part] == group) for part in (held, ~held))
+            >= _FEWEST_MEMBERS
+        ]
+        if len(large) < 2:
+            return None
+        members = [groups == group for group in (large[1:] if groups.max() == 1 else large)]
+        models = in_parallel(partial(self._fit, self._training, m * 1.0, weight) for m in members)
+
+        def mean_auc(scores: list[Floats]) -> Linearised:
+            each = [auc(s, m[held], weight[held]) for s, m in zip(scores, members, strict=True)]
+            return Linearised(*(np.mean(part, axis=0) for part in zip(*each, strict=True)))
+
+        def alone(name: str) -> Estimate:
+            code = binned(self._people.columns[name]).codes
+            sizes = np.bincount(code, weight / weight.mean() * ~held) + _SMOOTHING_ROWS
+            lifts = (
+                np.bincount(code, weight * ~held * (m - np.average(m, weights=weight * ~held)))
+                for m in members
+            )
+            return _plain(mean_auc([(lift / sizes)[code[held]] for lift in lifts]), null=0.5)
+
+        def lost(feature: int) -> Estimate:
+            shuffled = self._shuffled(feature)
+            return _plain(whole.minus(mean_auc([model.chances(shuffled) for model in models])))
+
+        whole = mean_auc([model.chances(self._unseen) for model in models])
+        used = _most_used(models)
+        losses = dict(zip(used, in_parallel(partial(lost, f) for f in used), strict=True))
+        unused = Estimate(0.0, None, None, 1.0)
+        every = [
+            Proxy(name, pair.attribute, alone(name), losses.get(feature, unused), None, None)
+            for feature, name in enumerate(names)
+        ]
+        real = sorted((p for p in every if _is_real(p, len(every))), key=strength, reverse=True)
+        if real and None not in self._outcome_models:
+            self._outcome_models[None] = self._fit(
+                self._training, self._favorable * 1.0, self._weight
+            )
+        traced = in_parallel(partial(self._traced, proxy, pair) for proxy in real[:_TRACED_PROXIES])
+        return Reconstruction(pair.attribute, _plain(whole, 0.5)), traced + real[_TRACED_PROXIES:]
+
+    def _traced(self, proxy: Proxy, pair: Pair) -> Proxy:
+        """What the gap in a model of the outcome loses with the feature shuffled, or dropped."""
+        groups, weight = self._people.groups[self._held, pair.place], self._weight[self._held]
+        if not ((groups == pair.group).any() and (groups == pair.reference).any()):
+            return proxy
+
+        def gap(scores: Floats) -> Linearised:
+            ours, theirs = (
+                mean(scores, weight * (groups == g)) for g in (pair.group, pair.reference)
+            )
+            return ours.minus(theirs)
+
+        feature, model = self._subject.features.index(proxy.feature), self._outcome_models[None]
+        scores = model.chances(self._unseen)
+        carried = gap(scores - model.chances(self._shuffled(feature)))
+        if feature not in self._outcome_models:
+            blinded = _with_feature(self._training, feature, np.zeros(len(self._training), int))
+            self._outcome_models[feature] = self._fit(blinded, self._favorable * 1.0, self._weight)
+        lost = gap(scores - self._outcome_models[feature].chances(self._unseen))
+        return Proxy(
+            proxy.feature, proxy.attribute, proxy.auc, proxy.auc_lost, _plain(carried), _plain(lost)
+        )
+
+    def _fit(self, design: Design, target: Floats, weight: Floats) -> Scorer:
+        return self._learner.fit(design, target[~self._held], weight[~self._held])
+
+    def _shuffled(self, feature: int) -> Design:
+        order = np.random.default_rng(self._subject.seed).permutation(len(self._unseen))
+        return _with_feature(self._unseen, feature, order)
+
+
+def _with_feature(design: Design, feature: int, from_rows: Floats) -> Design:
+    values, slots = design.values.copy(), design.slots.copy()
+    values[:, feature], slots[:, feature] = values[from_rows, feature], slots[from_rows, feature]
+    return replace(design, values=values, slots=slots)
+
+
+def _most_used(models: list[Scorer]) -> list[int]:
+    """By the splits that read them, those near a root counting most."""
+    uses: Counter[int] = Counter()
+    for model in models:
+        for tree in model.trees if isinstance(model, Trees) else []:
+            weights = {0: 1024}
+            for node, (feature, left, right) in enumerate(
+                zip(tree.feature, tree.left, tree.right, strict=True)
+            ):
+                if left != LEAF:
+                    uses[feature] += weights[node]
+                    weights[left] = weights[right] = weights[node] // 2
+    return [feature for feature, _ in uses.most_common(_SHUFFLED_FEATURES)]
+
+
+def _is_real(proxy: Proxy, features: int) -> bool:
+    gains = ((proxy.auc, 0.5), (proxy.auc_lost, 0.0))
+    return any(
+        (own.value or 0) - null >= _WEAKEST and (own.p_value or 0) * features < ALPHA
+        for own, null in gains
+    )
+
+
+def _plain(figure: Linearised, null: float = 0.0) -> Estimate:
+    return figure._replace(value=float(figure.value)).estimate(null)

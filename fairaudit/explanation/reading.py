@@ -1,0 +1,71 @@
+"""Reads the rows to explain, sampling them if they are very many."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fairaudit.data.reading import Reading
+from fairaudit.data.source import Source
+from fairaudit.data.table import CountTable
+from fairaudit.errors import InputError
+from fairaudit.explanation.frame_models import frame_flipper
+from fairaudit.explanation.subject import Subject
+from fairaudit.measurement import refuse_backward_score, refuse_unexplained_blanks
+from fairaudit.modelling.arrays import Bools, Ints
+from fairaudit.modelling.columns import is_missing
+from fairaudit.modelling.loading import Sampling, load_people
+from fairaudit.modelling.people import People
+from fairaudit.modelling.selection import candidate_columns, feature_notes, split_identifiers
+from fairaudit.spec.model import Spec
+
+_MOST_PEOPLE = 1_000_000
+_MOST_VALUES = 25_000_000
+
+
+class Read(NamedTuple):
+    subject: Subject
+    table: CountTable
+    everyone: People  # With or without an outcome.
+    missing: dict[str, Bools]
+    notes: list[str]
+
+
+def read_subject(source: Source, spec: Spec, model: Any) -> Read:
+    reading = Reading(source, spec)
+    table = reading.count_table()
+    refuse_unexplained_blanks(table, spec)
+    refuse_backward_score(table, spec)
+    columns = candidate_columns(source, spec, with_identifiers=False)
+    limit = min(_MOST_PEOPLE, _MOST_VALUES // (len(columns) + 10))
+    sampling = Sampling(min(limit / reading.people, 1.0), spec.explain.seed)
+    everyone = load_people(reading, columns, sample=sampling).people
+    features, identifiers = split_identifiers(everyone, spec)
+    state = _outcomes(reading, everyone)
+    if len(np.unique(state[state >= 0])) < 2:
+        raise InputError("Everyone has the same outcome, so there is no gap to explain.")
+    people = everyone.take(state >= 0) if (state < 0).any() else everyone
+    outcome = spec.prediction or (spec.score if spec.has_decision else spec.label)
+    assert outcome
+    flipper = None if model is None else frame_flipper(model, reading, people, features)
+    subject = Subject(spec, people, state[state >= 0] == 1, features, outcome.column, flipper)
+    if not subject.pairs:
+        raise InputError("No attribute has two groups large enough to compare. Check the columns.")
+    missing = {name: is_missing(everyone.columns[name]) for name in features}
+    missing |= {spec.label.column: everyone.label == -1} if spec.label else {}
+    missing[outcome.column] = state == -1
+    notes = [*table.notes, *feature_notes(features, identifiers, training=False)]
+    if sampling.share < 1:
+        notes.append(f"A seeded sample of {len(everyone):,} people was read.")
+    return Read(subject, table, everyone, missing, notes)
+
+
+def _outcomes(reading: Reading, people: People) -> Ints:
+    """As States. People tied for the last places of a capacity draw seeded lots."""
+    spec = reading.spec
+    if not (reading.decisions and spec.score):
+        return people.prediction if spec.prediction else people.label
+    cutoff, tied_share = reading.decisions.cutoff
+    lucky = np.random.default_rng(spec.explain.seed).random(len(people)) < tied_share
+    high = (people.score > cutoff) | ((people.score == cutoff) & lucky)
+    blank = 0 if spec.score.blank_is_refusal else -1
+    return np.where(np.isnan(people.score), blank, high == spec.score.higher_is_favorable)

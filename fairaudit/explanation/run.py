@@ -1,0 +1,91 @@
+"""A whole explanation."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from msgspec import structs
+
+from fairaudit.data.source import Source
+from fairaudit.decision.engine import decide, individual_rules
+from fairaudit.explanation.findings import ranked_findings
+from fairaudit.explanation.label_bias import label_bias
+from fairaudit.explanation.parts import Parts
+from fairaudit.explanation.proxies import find_proxies
+from fairaudit.explanation.reading import read_subject
+from fairaudit.explanation.rules import with_individual_rules
+from fairaudit.explanation.sampling import missingness, representation
+from fairaudit.explanation.subgroups import find_subgroups
+from fairaudit.explanation.subject import Subject
+from fairaudit.metrics.catalog import SELECTION, Comparison
+from fairaudit.modelling.columns import Categories, Values
+from fairaudit.modelling.correction import stated_offsets
+from fairaudit.result.audit import SCHEMA_VERSION, Gate
+from fairaudit.result.explanation import AlikePair, Explanation, Gap, Skipped
+from fairaudit.spec.model import Spec
+
+_PARITY = Comparison("difference", SELECTION)
+
+
+def explain_source(
+    source: Source,
+    spec: Spec,
+    notes: list[str],
+    model: Any = None,
+    show_values: bool = False,
+    progress: Callable[[str], None] = lambda _: None,
+) -> Explanation:
+    subject, table, everyone, missing, read_notes = read_subject(source, spec, model)
+    stated_offsets(subject.people, subject.features, spec)
+    parts = Parts(subject, progress)
+    shares = parts.run("population shares", lambda _: representation(everyone, spec))
+    graph, flip_test, consistency = parts.graph, parts.flip_test, parts.consistency
+    if consistency and show_values:
+        pairs = [_with_values(pair, subject) for pair in consistency.pairs]
+        consistency = structs.replace(consistency, pairs=pairs)
+    reconstruction, proxies = parts.run("proxies", find_proxies) or ([], [])
+    subgroups = parts.run("subgroups", find_subgroups) or []
+    biases, effects = parts.run("label bias", label_bias) or [], parts.effects
+    unjudged = Gate(True, "passed", "", table.outcomes[0], [], [], [], [])
+    if subject.samples:
+        sizes = ", ".join(f"{part} {rows:,}" for part, rows in sorted(subject.samples.items()))
+        read_notes.append(f"Seeded samples were used, of at most this many rows: {sizes}.")
+    explanation = Explanation(
+        schema_version=SCHEMA_VERSION,
+        rows=table.rows,
+        notes=[*notes, *read_notes],
+        decision=decide(spec),
+        outcome=table.outcomes[0],
+        gaps=[Gap(*pair.names, _PARITY.estimate(*pair.counts)) for pair in subject.widest_pairs],
+        findings=[],
+        reconstruction=reconstruction,
+        proxies=proxies,
+        subgroups=subgroups,
+        consistency=consistency,
+        flip_test=flip_test,
+        effects=effects,
+        graph=graph,
+        representation=shares or [],
+        missingness=missingness(everyone, missing),
+        label_bias=biases,
+        skipped=[Skipped(*item) for item in sorted(parts.skipped.items())],
+        gate=with_individual_rules(unjudged, parts) if individual_rules(spec) else None,
+    )
+    return structs.replace(explanation, findings=ranked_findings(explanation))
+
+
+def _with_values(pair: AlikePair, subject: Subject) -> AlikePair:
+    people = subject.people
+    rows = np.searchsorted(people.row, [pair.favorable_row - 1, pair.unfavorable_row - 1])
+
+    def cell(values: Values, row: int) -> str | float | None:
+        if isinstance(values, Categories):
+            return values.spellings.get(values.levels[values.codes[row]])
+        return None if np.isnan(values[row]) else float(values[row])
+
+    values: dict[str, list[str | float | None]] = {
+        attribute.name: [attribute.groups[g] if g >= 0 else None for g in groups[rows]]
+        for attribute, groups in zip(people.attributes, people.groups.T, strict=True)
+    }
+    values |= {name: [cell(people.columns[name], row) for row in rows] for name in subject.features}
+    return structs.replace(pair, values=values)

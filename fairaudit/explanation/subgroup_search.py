@@ -1,0 +1,118 @@
+"""A beam search for the place where one group fares worst against the others."""
+
+from math import log
+from typing import NamedTuple
+
+import numpy as np
+
+from fairaudit.explanation.binning import Bins
+from fairaudit.modelling.arrays import Bools, Floats, Ints, divided
+
+MOST_CONDITIONS = 3
+_BEAM = 6
+_FEWEST_ROWS = 10  # On each side of each rate.
+_COST_OF_A_LEVEL = 4.0  # In squared z.
+
+
+class Place(NamedTuple):
+    merit: float  # Squared z, less a cost for each choice made.
+    conditions: dict[int, tuple[int, ...]]  # By column, its bins.
+    cost: float = 0.0
+
+    def holds(self, columns: list[Bins], rows: Ints) -> Bools:
+        inside = np.ones(len(rows), bool)
+        for column, chosen in self.conditions.items():
+            allowed = np.zeros(len(columns[column].names), bool)
+            allowed[list(chosen)] = True
+            inside &= allowed[columns[column].codes[rows]]
+        return inside
+
+
+def worst_place(columns: list[Bins], rows: Ints, kind: Ints, weight: Floats) -> Place | None:
+    """`kind` is 4 x stratum + 2 x member + good. The gap is the mean over strata of members'
+    rate of good less the others',."""
+    kinds = 4 * (int(kind.max(initial=0)) // 4 + 1)
+    weight = weight * weight.sum() / (weight @ weight)  # Sums are now effective sizes.
+    everyone = np.bincount(kind, weight, kinds)
+    cost_of_a_condition = 2 * log(max(sum(len(bins.names) for bins in columns), 2))
+    beam, best = [Place(0.0, {})], None
+    for _ in range(MOST_CONDITIONS):
+        grown: dict[frozenset[tuple[int, tuple[int, ...]]], Place] = {}
+        for place in beam:
+            inside = np.flatnonzero(place.holds(columns, rows))
+            own_rows, own_kind, own_weight = rows[inside], kind[inside], weight[inside]
+            for column, bins in enumerate(columns):
+                if column not in place.conditions:
+                    cells = bins.codes[own_rows] * kinds + own_kind
+                    counts = np.bincount(cells, own_weight, len(bins.names) * kinds)
+                    merit, chosen, cost = _best_bins(bins, counts.reshape(-1, kinds), everyone)
+                    spent = place.cost + cost_of_a_condition
+                    conditions = {**place.conditions, column: chosen}
+                    if merit > 0:
+                        grown[frozenset(conditions.items())] = Place(
+                            merit - spent, conditions, spent + cost
+                        )
+        beam = sorted(grown.values(), key=lambda place: -place.merit)[:_BEAM]
+        if beam and beam[0].merit > (best.merit if best else 0):
+            best = beam[0]
+    return best and _polished(best, columns, rows, kind, weight, everyone)
+
+
+def severity(inside: Floats, outside: Floats) -> tuple[Floats, Floats, Bools]:
+    """For each row of counts by kind: the gaps inside and elsewhere; the least extreme z of the
+    gap inside against 0, against the gap elsewhere and against the overall gap; and whether every
+    rate has enough people."""
+    parts = _gap_and_variance(np.vstack([inside, outside, inside + outside]))
+    gaps, variances, enough = (part.reshape(3, -1) for part in parts)
+    against_others = (gaps[0] - gaps[1:].min(axis=0)) / np.sqrt(variances[:2].sum(axis=0))
+    return gaps[:2], np.maximum(gaps[0] / np.sqrt(variances[0]), against_others), enough.all(axis=0)
+
+
+def _gap_and_variance(counts: Floats) -> tuple[Floats, Floats, Bools]:
+    counts = counts.reshape(len(counts), -1, 2, 2)
+    sizes = counts.sum(axis=3)
+    rates = divided(counts[..., 1], sizes)
+    pooled = (counts[..., 1].sum(axis=2) + 1) / (sizes.sum(axis=2) + 2)
+    variance = pooled * (1 - pooled) * (1 / np.maximum(sizes, 1)).sum(axis=2)
+    gap = (rates[..., 1] - rates[..., 0]).mean(axis=1)
+    return gap, variance.mean(axis=1) / counts.shape[1], (sizes >= _FEWEST_ROWS).all(axis=(1, 2))
+
+
+def _best_bins(
+    bins: Bins, counts: Floats, everyone: Floats
+) -> tuple[float, tuple[int, ...], float]:
+    """A run of ordered bins, or the few worst of unordered ones; and what the choice cost."""
+    if bins.edges is None:
+        gap, variance, _ = _gap_and_variance(counts)
+        order = np.argsort(gap / np.sqrt(variance), kind="stable")
+        order = order[counts[order].any(axis=1) | (not counts.any())]
+        starts, ends = np.zeros(len(order), int), np.arange(1, len(order) + 1)
+        costs = _COST_OF_A_LEVEL * (ends - 1)
+    else:
+        order = np.arange(len(counts))
+        starts, ends = np.triu_indices(len(counts), 1)
+        starts, ends = np.append(starts, len(counts) - 1), np.append(ends, len(counts))
+        costs = _COST_OF_A_LEVEL * ((starts > 0) & (ends < len(counts) - 1))
+    running = np.vstack([0 * everyone, counts[order].cumsum(axis=0)])
+    inside = running[ends] - running[starts]
+    _, z, enough = severity(inside, everyone - inside)
+    merits = np.where(enough & (z < 0), z**2, 0) - costs
+    best = int(np.argmax(merits))
+    chosen = tuple(sorted(order[starts[best] : ends[best]].tolist()))
+    return float(merits[best]), chosen, float(costs[best])
+
+
+def _polished(
+    place: Place, columns: list[Bins], rows: Ints, kind: Ints, weight: Floats, everyone: Floats
+) -> Place:
+    """An early condition was chosen among diluted rows, so each is chosen again given the rest."""
+    conditions = dict(place.conditions)
+    for column in place.conditions:
+        others = Place(0.0, {c: chosen for c, chosen in conditions.items() if c != column})
+        bins, inside = columns[column], others.holds(columns, rows)
+        cells = bins.codes[rows] * len(everyone) + kind
+        counts = np.bincount(cells, weight * inside, len(bins.names) * len(everyone))
+        merit, chosen, _ = _best_bins(bins, counts.reshape(-1, len(everyone)), everyone)
+        if merit > 0:
+            conditions[column] = chosen
+    return place._replace(conditions=conditions)

@@ -1,0 +1,168 @@
+"""Places where a group's gap is worst: found on half the rows, and confirmed on the other half."""
+
+from functools import partial
+from math import erfc, sqrt
+from typing import NamedTuple
+
+import numpy as np
+
+from fairaudit.decision.engine import metric_row
+from fairaudit.explanation.binning import MISSING, Bins, binned
+from fairaudit.explanation.subgroup_search import Place, severity, worst_place
+from fairaudit.explanation.subject import CannotRunError, Subject
+from fairaudit.explanation.uncertainty import proportion
+from fairaudit.metrics.intervals import mean_difference
+from fairaudit.metrics.significance import ALPHA, bonferroni
+from fairaudit.modelling.arrays import Bools, Ints
+from fairaudit.modelling.threads import in_parallel
+from fairaudit.result.audit import Estimate
+from fairaudit.result.explanation import Subgroup
+
+_ROWS = 400_000
+_MOST_GROUPS = 12  # Of an attribute.
+_PLACES_A_GROUP = 3
+_MOST_TESTED = 6
+_SAME_PEOPLE = 0.5
+
+
+class _Lead(NamedTuple):
+    attribute: int
+    group: int
+    place: Place
+
+
+class _Terms(NamedTuple):
+    """The chosen metric as a mean over strata of the gap in a rate. Lower is worse."""
+
+    metric: str
+    stratum: Ints  # Negative for a row that has no part in it.
+    good: Bools
+    sign: int
+
+
+def find_subgroups(subject: Subject) -> list[Subgroup]:
+    if len(subject.people.attributes) < 2:
+        subject.need_features()
+    search = _Search(subject)
+    groups = [
+        (place, group)
+        for place in range(len(subject.people.attributes))
+        for group in search.large_groups(place)
+    ]
+    found = in_parallel(partial(search.leads, *group) for group in groups)
+    leads = search.distinct(
+        sorted((lead for own in found for lead in own), key=lambda lead: -lead.place.merit)
+    )
+    return [own for lead in leads if (own := search.confirmed(lead, len(leads)))]
+
+
+class _Search:
+    def __init__(self, subject: Subject) -> None:
+        self._subject = subject
+        rows = subject.sample("subgroups", _ROWS)
+        self._people = people = subject.people.take(rows)
+        self._favorable = subject.favorable[rows]
+        self._terms = _terms(subject, people.label, self._favorable)
+        self._confirming = subject.random_parts(rows, 2) == 0
+        self._names = [*(attribute.name for attribute in people.attributes), *subject.features]
+        self._columns = [
+            Bins(np.where(own < 0, len(a.groups), own), [*a.groups, MISSING])
+            for a, own in zip(people.attributes, people.groups.T, strict=True)
+        ] + [binned(people.columns[name]) for name in subject.features]
+
+    def large_groups(self, attribute: int) -> list[int]:
+        groups = self._people.groups[:, attribute]
+        sizes = np.bincount(groups[groups >= 0])
+        return [int(g) for g in np.argsort(-sizes, kind="stable")[:_MOST_GROUPS] if sizes[g]]
+
+    def leads(self, attribute: int, group: int) -> list[_Lead]:
+        rows, leads = self._rows(attribute, ~self._confirming), list[_Lead]()
+        columns = list(self._columns)
+        columns[attribute] = Bins(np.zeros(len(self._people), int), [""])  # It offers no place.
+        while len(leads) < _PLACES_A_GROUP and len(rows):
+            kind = self._kind(attribute, group, rows)
+            if not (place := worst_place(columns, rows, kind, self._people.weight[rows])):
+                break
+            leads.append(_Lead(attribute, group, place))
+            rows = rows[~place.holds(self._columns, rows)]
+        return leads
+
+    def distinct(self, leads: list[_Lead]) -> list[_Lead]:
+        """Searches from two attributes can arrive at the same people."""
+        kept: list[tuple[_Lead, Bools]] = []
+        for lead in leads:
+            own = self._members(lead)
+            if all((own & other).sum() < _SAME_PEOPLE * (own | other).sum() for _, other in kept):
+                kept.append((lead, own))
+        return [lead for lead, _ in kept[:_MOST_TESTED]]
+
+    def confirmed(self, lead: _Lead, tested: int) -> Subgroup | None:
+        rows, terms = self._rows(lead.attribute, self._confirming), self._terms
+        inside, kind = (
+            lead.place.holds(self._columns, rows),
+            self._kind(lead.attribute, lead.group, rows),
+        )
+        weight, kinds = self._people.weight[rows], 4 * (terms.stratum.max() + 1)
+        cell, side = kind + kinds * ~inside, (kind + kinds * ~inside) // 2
+        sums, squares = (np.bincount(side, w, kinds) for w in (weight, weight**2))
+        if not sums.all():
+            return None
+        effective = np.bincount(cell, weight, 2 * kinds) * np.repeat(sums / squares, 2)
+        ([gap], [elsewhere]), [z], [enough] = severity(
+            effective[None, :kinds], effective[None, kinds:]
+        )
+        p_value = bonferroni(erfc(-min(z, 0) / sqrt(2)), tested)
+        if p_value >= ALPHA or not enough:
+            return None
+        sides = [
+            [
+                proportion(kind[side == own] % 2 == 1, weight[side == own])
+                for own in (first + 1, first)
+            ]
+            for first in range(0, kinds // 2, 2)
+        ]
+        low, high = sorted(terms.sign * end for end in mean_difference([(a, b) for a, b in sides]))
+        member, members = kind // 2 % 2 == 1, self._members(lead)
+        attribute = self._people.attributes[lead.attribute]
+        place = {
+            self._names[c]: self._columns[c].described(b)
+            for c, b in sorted(lead.place.conditions.items())
+        }
+        return Subgroup(
+            conditions={attribute.name: [attribute.groups[lead.group]], **place},
+            attribute=attribute.name,
+            group=attribute.groups[lead.group],
+            n=int(members.sum()),
+            share=float(np.average(members, weights=self._people.weight)),
+            rate=float(np.average(self._favorable[rows], weights=weight * (inside & member))),
+            others_rate=float(
+                np.average(self._favorable[rows], weights=weight * (inside & ~member))
+            ),
+            metric=terms.metric,
+            gap=Estimate(float(terms.sign * gap), low, high, p_value),
+            gap_elsewhere=float(terms.sign * elsewhere),
+        )
+
+    def _rows(self, attribute: int, half: Bools) -> Ints:
+        known = (self._people.groups[:, attribute] >= 0) & (self._terms.stratum >= 0)
+        return np.flatnonzero(half & known)
+
+    def _kind(self, attribute: int, group: int, rows: Ints) -> Ints:
+        member = self._people.groups[rows, attribute] == group
+        return np.asarray(4 * self._terms.stratum[rows] + 2 * member + self._terms.good[rows])
+
+    def _members(self, lead: _Lead) -> Bools:
+        inside = lead.place.holds(self._columns, np.arange(len(self._people)))
+        return np.asarray(inside & (self._people.groups[:, lead.attribute] == lead.group))
+
+
+def _terms(subject: Subject, label: Ints, favorable: Bools) -> _Terms:
+    row = metric_row(subject.spec)
+    if row.fairness == "independence":
+        return _Terms(row.metric, np.zeros(len(label), int), favorable, 1)
+    if not (subject.spec.has_decision and subject.spec.label):
+        raise CannotRunError("error rates need both decisions and labels. Name both in the spec")
+    if row.fairness == "separation":
+        return _Terms(row.metric, label, favorable, 1)
+    # A group with more favorable labels behind the same decision got less than it deserved.
+    return _Terms(row.metric, np.where(label < 0, -1, favorable), label == 0, -1)

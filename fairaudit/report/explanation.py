@@ -1,0 +1,128 @@
+"""An explanation for a terminal: the ranked findings, then each part's figures."""
+
+from fairaudit.report.figures import UNDEFINED, rows_text
+from fairaudit.report.page import Page
+from fairaudit.report.terminal import add_verdict
+from fairaudit.result.audit import Estimate
+from fairaudit.result.explanation import Consistency, Explanation
+from fairaudit.wording import listing, percent, points, quoted
+
+_MOST_FINDINGS, _MOST_PROXIES, _MOST_PATHS = 7, 6, 4
+
+
+def render_explanation(explanation: Explanation, every: bool = False, color: bool = False) -> str:
+    page = Page(color)
+    if explanation.gate:
+        add_verdict(page, explanation.gate, every)
+        page.gap()
+    for sentence in gap_sentences(explanation):
+        page.paragraph(sentence)
+    page.heading("Findings, largest first, with 95% intervals")
+    for number, finding in enumerate(explanation.findings[: None if every else _MOST_FINDINGS], 1):
+        page.paragraph(finding.text, f"{number:3}. ")
+    if not explanation.findings:
+        page.paragraph("Nothing stands out beyond chance.", "  ")
+    _add_proxies(page, explanation, every)
+    for title, sentences in sections(explanation, every):
+        page.heading(title)
+        for sentence in sentences:
+            page.paragraph(sentence, "  ")
+    page.gap()
+    page.paragraph(" ".join([rows_text(explanation.rows), *explanation.notes]))
+    return str(page)
+
+
+def gap_sentences(explanation: Explanation) -> list[str]:
+    what = "decisions" if explanation.outcome == "prediction" else "labels"
+    return [
+        f"The gap in favorable {what} for {gap.attribute} {quoted(gap.group)} against "
+        f"{quoted(gap.reference)} is {points(gap.difference)}."
+        for gap in explanation.gaps
+    ]
+
+
+def proxy_rows(explanation: Explanation, every: bool) -> list[list[str]]:
+    rows = [["Feature", "Proxy for", "AUC alone", "Gap carried", "Lost if dropped"]]
+    for own in explanation.proxies[: None if every else _MOST_PROXIES]:
+        gaps = map(_points, (own.gap_carried, own.gap_lost_if_dropped))
+        rows.append([own.feature, own.attribute[:20], f"{own.auc.value:.2f}", *gaps])
+    return rows
+
+
+def reconstruction_sentences(explanation: Explanation) -> list[str]:
+    return [
+        f"Together the features rebuild {own.attribute} with an AUC of {own.auc.value:.2f} "
+        f"({own.auc.low:.2f} to {own.auc.high:.2f}); 0.5 is chance."
+        for own in explanation.reconstruction
+    ]
+
+
+def sections(explanation: Explanation, every: bool) -> list[tuple[str, list[str]]]:
+    """The parts that read as sentences, each with its assumptions."""
+    found = []
+    if explanation.consistency:
+        found.append(("Consistency", _consistency(explanation.consistency)))
+    if test := explanation.flip_test:
+        lines = [
+            f"The model never reads {listing(test.blind_to)}, so it passes trivially there."
+        ] * bool(test.blind_to)
+        lines += [
+            f"{own.attribute} {quoted(own.group)} to {quoted(own.to)}: "
+            f"{percent(own.changed.value or 0)} change."
+            for own in test.flips
+        ]
+        found.append(("Flip test", [*lines, test.assumptions]))
+    if effects := explanation.effects:
+        lines = [
+            f"{own.attribute} {quoted(own.group)} against {quoted(own.reference)}: "
+            + (
+                f"withheld, as {own.effect.reason}."
+                if own.effect.reason
+                else f"{points(own.effect)}; {percent(own.trimmed, 0)} trimmed for overlap."
+            )
+            for own in effects
+        ]
+        found.append(("Effect of the group, at equal features", [*lines, effects[0].assumptions]))
+    if graph := explanation.graph:
+        shown = graph.paths[: None if every else _MOST_PATHS]
+        lines = [" -> ".join(path.nodes) + " (possible)" * (not path.certain) for path in shown]
+        lines += [f"{len(graph.paths) - len(shown)} more with --all."] * (shown != graph.paths)
+        found.append(("Causal paths", [*(lines or ["None was found."]), graph.assumptions]))
+    if any(finding.part == "label bias" for finding in explanation.findings):
+        found.append(("Label bias", [explanation.label_bias[0].assumptions]))
+    if explanation.skipped:
+        found.append(
+            ("Not run", [f"{own.part.capitalize()}: {own.reason}." for own in explanation.skipped])
+        )
+    return found
+
+
+def _add_proxies(page: Page, explanation: Explanation, every: bool) -> None:
+    if explanation.reconstruction:
+        page.heading("Proxies")
+        page.paragraph(" ".join(reconstruction_sentences(explanation)), "  ")
+    if explanation.proxies:
+        page.table(proxy_rows(explanation, every))
+
+
+def _consistency(own: Consistency) -> list[str]:
+    corrected = {
+        "none": "",
+        "offsets": ", after the spec's offsets",
+        "quantiles": ", by ranks within groups",
+    }
+    lines = [
+        f"{own.value:.3f} ({own.low:.3f} to {own.high:.3f}) among {own.neighbours} nearest "
+        f"neighbours{corrected[own.correction]}; 1 means that alike people fare alike."
+    ]
+    for pair in own.pairs:
+        values = "; ".join(f"{name} {a} / {b}" for name, (a, b) in (pair.values or {}).items())
+        lines.append(
+            f"Rows {pair.favorable_row} (favorable) and {pair.unfavorable_row} (not) are alike"
+            + (f": {values}." if values else ".")
+        )
+    return lines
+
+
+def _points(estimate: Estimate | None) -> str:
+    return UNDEFINED if not estimate or estimate.value is None else f"{100 * estimate.value:z.1f}"

@@ -1,0 +1,1 @@
+"""The typed result of every command. A JSON report is these classes, field for field."""
