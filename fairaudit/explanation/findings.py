@@ -99,7 +99,8 @@ def _subgroups(explanation: Explanation) -> Iterator[Insight]:
         )
         size = abs(own.gap.value or 0)
         # Less the gap elsewhere, which is either no news or shows a group that is mostly ahead.
-        yield Insight("subgroup", max(size - abs(own.gap_elsewhere), _INDIRECT * size), text)
+        excess = max(size - abs(own.gap_elsewhere), _INDIRECT * size)
+        yield Insight("subgroup", excess * own.share**0.25, text)
 
 
 def _sampling(explanation: Explanation) -> Iterator[Insight]:

@@ -65,7 +65,11 @@ def severity(inside: Floats, outside: Floats) -> tuple[Floats, Floats, Bools]:
     parts = _gap_and_variance(np.vstack([inside, outside, inside + outside]))
     gaps, variances, enough = (part.reshape(3, -1) for part in parts)
     against_others = (gaps[0] - gaps[1:].min(axis=0)) / np.sqrt(variances[:2].sum(axis=0))
-    return gaps[:2], np.maximum(gaps[0] / np.sqrt(variances[0]), against_others), enough.all(axis=0)
+    return (
+        gaps[:2],
+        np.maximum(gaps[0] / np.sqrt(variances[0]), against_others),
+        np.asarray(enough.all(axis=0)),
+    )
 
 
 def _gap_and_variance(counts: Floats) -> tuple[Floats, Floats, Bools]:

@@ -17,7 +17,7 @@ from fairaudit.modelling.people import People
 from fairaudit.result.audit import Rule
 
 # Where sampling error leaves no room, a gap within this share of its bound counts as parity.
-_PARITY = 0.25
+_PARITY = 0.1
 _NARROWEST = 0.01
 _UNDEFINED = 10.0
 
