@@ -1,8 +1,8 @@
 """Reading users' text files and writing outputs safely."""
 
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from fairaudit.errors import InputError
@@ -49,5 +49,11 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_text(path: Path, text: str) -> None:
-    with replacing(path) as draft:
-        draft.write_text(text, encoding="utf-8")
+    write_texts({path: text})
+
+
+def write_texts(texts: Mapping[Path, str]) -> None:
+    """None takes its place until all are complete."""
+    with ExitStack() as drafts:
+        for path, text in texts.items():
+            drafts.enter_context(replacing(path)).write_text(text, encoding="utf-8")

@@ -1,11 +1,11 @@
 """Splits a count table into groups, and settles which are small and which is the reference."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 
-from fairaudit.data.table import OUTSIDE, UNKNOWN, Attribute, CountTable
+from fairaudit.data.table import OUTSIDE, UNKNOWN, Attribute, Cells, CountTable
 from fairaudit.errors import InputError
 from fairaudit.metrics.counts import NOBODY, Cell, Counts, Tally
 from fairaudit.result.audit import Outcome
@@ -84,6 +84,11 @@ def groupings(
         for places in attribute_sets(len(table.attributes))
         for outcome in outcomes
     ]
+
+
+def within(grouping: Grouping, table: CountTable, cells: Cells) -> Grouping:
+    """The same split of a stratum's or a period's cells."""
+    return _grouping(replace(table, cells=cells), grouping.places, grouping.outcome, False)
 
 
 def group_key(groups: tuple[int, ...], places: tuple[int, ...]) -> tuple[int, ...]:

@@ -22,6 +22,7 @@ from fairaudit.spec.flags import Flags
 from fairaudit.spec.model import Spec
 
 if TYPE_CHECKING:
+    from fairaudit.mitigation.run import Outcome
     from fairaudit.result.explanation import Explanation
 
 SpecLike: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | Spec
@@ -62,6 +63,25 @@ class Job:
 
         model = self._model(model)
         return explain_source(self.source, self.spec, self.notes, model, show_values, progress)
+
+    def mitigate(
+        self,
+        out: Path | None,
+        estimator: Any = None,
+        progress: Callable[[str], None] = lambda _: None,
+    ) -> "Outcome":
+        from fairaudit.mitigation.delivery import check_folder, deliver
+        from fairaudit.mitigation.run import mitigate_source
+
+        if out:
+            check_folder(out, self.inputs)
+        outcome = mitigate_source(
+            self.source, self.spec, self.audit_data, estimator, self.notes, progress
+        )
+        if out:
+            progress(f"Writing {out}")
+            deliver(outcome, self.source, out)
+        return outcome
 
     def _model(self, given: Any) -> Any:
         if given is None and self.spec.explain.model:

@@ -3,7 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from fairaudit.audits import audit
+from fairaudit.auditing.audits import audit
+from fairaudit.auditing.ll144 import local_law_144
+from fairaudit.auditing.provenance import provenance
+from fairaudit.auditing.slices import stratified, trends
 from fairaudit.data.guess import unused_weights
 from fairaudit.data.reading import Reading
 from fairaudit.data.source import Source
@@ -24,14 +27,28 @@ _CERTAIN = 1e-6
 
 def measure_source(source: Source, spec: Spec, notes: list[str]) -> Report:
     decision = decide(spec)
-    for name in spec.strata:
-        source.column(name)
     table = Reading(source, spec).count_table()
     audits, gate = assess(table, spec)
     refuse_unexplained_blanks(table, spec)
     refuse_backward_score(table, spec)
     notes = [*notes, *table.notes, *_cautions(source, table, spec)]
-    return Report(SCHEMA_VERSION, table.rows, notes, decision, audits, gate)
+    singles = (
+        [g for g in split_table(table, spec, table.outcomes[:1]) if not g.is_intersection]
+        if table.strata or table.periods
+        else []
+    )
+    return Report(
+        schema_version=SCHEMA_VERSION,
+        rows=table.rows,
+        notes=notes,
+        decision=decision,
+        audits=audits,
+        gate=gate,
+        stratified=stratified(singles, table),
+        trends=trends(singles, table, spec),
+        ll144=local_law_144(audits, table, spec) if spec.preset else None,
+        provenance=provenance(source, spec, table),
+    )
 
 
 def assess(table: CountTable, spec: Spec) -> tuple[list[Audit], Gate]:
@@ -126,5 +143,5 @@ def _cautions(source: Source, table: CountTable, spec: Spec) -> Iterator[str]:
             )
     if not (spec.weight or spec.count) and (unused := unused_weights(source, spec.role_columns)):
         yield f"Each row counts once. To weight rows by {listing(unused)}, set count or weight."
-    if spec.strata:
-        yield f"Results are pooled over the strata {listing(spec.strata)}."
+    if spec.strata or spec.by:
+        yield "The gate judges all rows pooled."

@@ -25,7 +25,7 @@ def confusions(groups):
 
 def flattened(value, path=""):
     """A nested report as {path: leaf}, which pytest.approx can compare."""
-    if isinstance(value, dict | list):
+    if isinstance(value, dict | list | tuple):
         items = value.items() if isinstance(value, dict) else enumerate(value)
         return {k: v for key, item in items for k, v in flattened(item, f"{path}/{key}").items()}
     return {path: value}

@@ -55,7 +55,14 @@ def test_counts_stand_for_rows(table, spec):
 @given(tables(), st.sampled_from([1e-3, 0.1, 1 / 3, 7.0]))
 def test_equal_weights_change_nothing(table, weight):
     weighted = figures(table.assign(w=weight), SPEC | {"weight": "w"})
-    assert weighted == pytest.approx(figures(table, SPEC), abs=1e-9)
+    plain = figures(table, SPEC)
+    # These two need whole people, and are withheld under any weights.
+    plain |= (
+        {key: None for key in plain if key.endswith(("fisher_p_value", "flip_one_reverses"))}
+        if weight != 1
+        else {}
+    )
+    assert weighted == pytest.approx(plain, abs=1e-9)
 
 
 @given(tables(groups=("A", "B")))

@@ -145,7 +145,8 @@ def test_csv_parquet_and_frames_give_one_result(measure):
     from_csv = measure(CLEAN).report
     frame = pd.read_csv("data.csv")
     frame.to_parquet("data.parquet")
-    assert measure(Path("data.parquet")).report == from_csv
+    from_parquet = measure(Path("data.parquet")).report
+    assert from_parquet | {"provenance": None} == from_csv | {"provenance": None}
     assert fairaudit.measure("data.csv", "spec.yaml").to_dict() == from_csv
     for kind in ("bool", "float", "Int64", "category", "object"):
         report = fairaudit.measure(frame.astype({"hired": kind}), "spec.yaml").to_dict()

@@ -66,7 +66,7 @@ def test_yaml_typing_does_not_change_group_names(with_spec):
 
 def test_null_keys_are_absent_and_short_forms_work(with_spec):
     short = "data: data.csv\nprotected:\n  group:\nprediction: hired\nlabel:\ngate: ~\n"
-    assert with_spec(short).report == with_spec(SPEC).report
+    assert with_spec(short).report["audits"] == with_spec(SPEC).report["audits"]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])

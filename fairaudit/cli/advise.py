@@ -8,14 +8,13 @@ from fairaudit.spec.document import DEFAULT_NAME
 
 @click.command()
 @options.config
-@options.json
-def advise(config: str | None, json: str | None) -> int:
+@options.formats("json")
+def advise(config: str | None, to: output.Destinations) -> int:
     """Show the metric and mitigators that a spec calls for, and why."""
     from fairaudit import api
-    from fairaudit.report.advice import render_advice
 
     spec = Path(config or DEFAULT_NAME)
-    output.check_destination(json, [spec])
+    output.check_destinations(to, [spec])
     advice = api.advise(spec)
-    output.deliver(advice, render_advice(advice.decision, output.wants_color()), json)
+    output.deliver(advice, to)
     return 0

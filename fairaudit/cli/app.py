@@ -5,24 +5,26 @@ import sys
 
 import click
 
-from fairaudit import __version__
 from fairaudit.cli import output
 from fairaudit.cli.advise import advise
 from fairaudit.cli.apply import apply
+from fairaudit.cli.compare import compare
 from fairaudit.cli.explain import explain
 from fairaudit.cli.init import init
 from fairaudit.cli.measure import measure
 from fairaudit.cli.mitigate import mitigate
+from fairaudit.cli.schema import schema
 from fairaudit.errors import InputError
+from fairaudit.version import VERSION
 
 BAD_INPUT = 2
 
 
 @click.group(
-    commands=[measure, advise, explain, mitigate, apply, init],
+    commands=[measure, advise, explain, mitigate, apply, compare, init, schema],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-@click.version_option(__version__, message="fairaudit %(version)s")
+@click.version_option(VERSION, message="fairaudit %(version)s")
 def app() -> None:
     """Audit decisions about people for fairness.
 

@@ -9,9 +9,15 @@ from fairaudit.wording import counted
 
 
 @click.command()
-@click.argument("folder", metavar="DIR")
-@click.argument("data")
-@click.option("--out", type=Path, required=True, metavar="FILE", help="A .csv or .parquet file.")
+@click.argument("folder", type=options.PATH, metavar="DIR")
+@click.argument("data", type=options.PATH)
+@click.option(
+    "--out",
+    type=click.Path(readable=False, path_type=Path),
+    required=True,
+    metavar="FILE",
+    help="A .csv or .parquet file.",
+)
 @options.flag("encoding")
 @click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if ambiguous.")
 def apply(folder: str, data: str, out: Path, encoding: str | None, decimal: str | None) -> int:

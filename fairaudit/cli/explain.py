@@ -2,13 +2,14 @@ import click
 
 from fairaudit.cli import options, output
 from fairaudit.cli.progress import progress
+from fairaudit.report.page import View
 from fairaudit.spec.flags import Flags
 
 
 @click.command()
 @options.optional_data
 @options.config
-@options.json
+@options.formats("json", "html", "markdown")
 @click.option("--model", metavar="DIR", help="A saved model, for the flip test.")
 @click.option("--values", is_flag=True, help="Show the personal values of alike pairs.")
 @click.option("--all", "every", is_flag=True, help="Show every finding, proxy and path.")
@@ -16,7 +17,7 @@ from fairaudit.spec.flags import Flags
 def explain(
     data: str | None,
     config: str | None,
-    json: str | None,
+    to: output.Destinations,
     model: str | None,
     values: bool,
     every: bool,
@@ -24,10 +25,9 @@ def explain(
 ) -> int:
     """Find where a gap comes from: proxies, subgroups, labels and causes."""
     from fairaudit.job import open_job
-    from fairaudit.report.explanation import render_explanation
 
     with progress("Reading the data") as step, open_job(data, config, flags) as job:
-        output.check_destination(json, job.inputs)
+        output.check_destinations(to, job.inputs)
         explanation = job.explain(model, values, step)
-    output.deliver(explanation, render_explanation(explanation, every, output.wants_color()), json)
+    output.deliver(explanation, to, View(every))
     return output.conclude(explanation.gate) if explanation.gate else 0

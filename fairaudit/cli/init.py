@@ -13,7 +13,7 @@ from fairaudit.spec.flags import Flags
 
 
 @click.command()
-@click.argument("data")
+@click.argument("data", type=options.PATH)
 @click.option(
     "--out",
     default=DEFAULT_NAME,

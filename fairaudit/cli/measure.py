@@ -2,18 +2,18 @@ import click
 
 from fairaudit.cli import options, output
 from fairaudit.cli.progress import progress
-from fairaudit.report.terminal import render_report
+from fairaudit.report.page import View
 from fairaudit.spec.flags import Flags
 
 
 @click.command()
 @options.optional_data
 @options.config
-@options.json
+@options.formats("json", "html", "markdown", "junit")
 @click.option("--all", "every", is_flag=True, help="Show every metric and group.")
 @options.spec_flags
 def measure(
-    data: str | None, config: str | None, json: str | None, every: bool, flags: Flags
+    data: str | None, config: str | None, to: output.Destinations, every: bool, flags: Flags
 ) -> int:
     """Audit a file of decisions, and gate on the result.
 
@@ -22,10 +22,10 @@ def measure(
     from fairaudit.job import open_job
 
     with progress("Reading the data"), open_job(data, config, flags) as job:
-        output.check_destination(json, job.inputs)
+        output.check_destinations(to, job.inputs)
         report = job.measure()
-    if json == output.STANDARD_OUTPUT:
+    if output.STANDARD_OUTPUT in to.values():
         for note in job.notes:
             output.tell(note)
-    output.deliver(report, render_report(report, every, output.wants_color()), json)
+    output.deliver(report, to, View(every))
     return output.conclude(report.gate)

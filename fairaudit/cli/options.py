@@ -9,9 +9,18 @@ import msgspec
 
 from fairaudit.spec.flags import Flags
 
-optional_data = click.argument("data", required=False)
-config = click.option("--config", "-c", metavar="SPEC", help="YAML spec. Default: fairaudit.yaml.")
-json = click.option("--json", metavar="PATH", help="Write the JSON report; - is standard output.")
+PATH = click.Path(readable=False)  # Completes in a shell, and leaves the checks to us.
+optional_data = click.argument("data", type=PATH, required=False)
+config = click.option(
+    "--config", "-c", type=PATH, metavar="SPEC", help="YAML spec. Default: fairaudit.yaml."
+)
+
+_FORMAT_HELP = {
+    "json": "Write the JSON report; - is standard output.",
+    "html": "Write a self-contained HTML report.",
+    "markdown": "Write Markdown, for a pull request or job summary.",
+    "junit": "Write JUnit XML, a case for each rule and group.",
+}
 
 _FLAG_HELP = {
     "protected": ("COLUMN", "Protected attribute. Repeat for several."),
@@ -31,6 +40,11 @@ _FLAG_HELP = {
     "higher_is": ("favorable|unfavorable", "What high scores get. Default: favorable."),
     "weight": ("COLUMN", "Sampling weights."),
     "count": ("COLUMN", "How many people each row stands for."),
+    "strata": ("COLUMN", "Also compare within these, such as departments."),
+    "by": ("COLUMN", "Show a trend by this column; dates go by month."),
+    "date_order": ("day-first|month-first", "For dates such as 03/04/2026."),
+    "preset": ("ll144", "Add the tables of NYC Local Law 144."),
+    "exclude_small": ("REASON", "Leave categories under 2% out of its ratios."),
     "worldview": ("WAE|WYSIWYG", "Whether labels are biased (WAE) or faithful."),
     "favorable_label_type": ("assistive|non-punitive", "Required under WYSIWYG."),
     "evidence": ("point|significant", "Fail on the observed gap, or only beyond chance."),
@@ -53,8 +67,25 @@ def spec_flags(command: Callable[..., int]) -> Callable[..., int]:
     return wrapper
 
 
+def formats(*names: str) -> Callable[[Callable[..., int]], Callable[..., int]]:
+    """An option for each format, handed to the command together as `to`."""
+
+    def decorate(command: Callable[..., int]) -> Callable[..., int]:
+        @wraps(command)
+        def wrapper(**given: Any) -> int:
+            paths = {name: given.pop(name) for name in names}
+            return command(to={name: path for name, path in paths.items() if path}, **given)
+
+        for name in reversed(names):
+            click.option(f"--{name}", type=PATH, metavar="PATH", help=_FORMAT_HELP[name])(wrapper)
+        return wrapper
+
+    return decorate
+
+
 def flag(name: str) -> Callable[[Callable[..., int]], Callable[..., int]]:
     metavar, description = _FLAG_HELP[name]
+    choices = metavar.split("|") if "|" in metavar or metavar.islower() else []
     kind = Flags.__annotations__[name]
     return click.option(
         f"--{name.replace('_', '-')}",
@@ -62,4 +93,5 @@ def flag(name: str) -> Callable[[Callable[..., int]], Callable[..., int]]:
         help=description,
         multiple=kind == list[str] | None,
         type=float if kind == float | None else str,
+        shell_complete=lambda _, __, typed: [c for c in choices if c.startswith(typed)],
     )

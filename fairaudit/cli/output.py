@@ -2,16 +2,18 @@
 
 import os
 import sys
-from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from fairaudit.errors import InputError
-from fairaudit.files import refuse_overwriting, write_text
-from fairaudit.report.page import printable
+from fairaudit.files import refuse_overwriting, write_texts
+from fairaudit.report.formats import rendered
+from fairaudit.report.page import BRIEF, View, printable
 from fairaudit.result.audit import Gate, Saved
 
 STANDARD_OUTPUT = "-"
+
+Destinations = dict[str, str]  # From a format to its path.
 
 
 def wants_color() -> bool:
@@ -34,19 +36,24 @@ def tell(message: str) -> None:
         print(printable(message), file=sys.stderr)
 
 
-def check_destination(destination: str | None, inputs: Iterable[Path]) -> None:
-    if destination and destination != STANDARD_OUTPUT:
-        refuse_overwriting(Path(destination), inputs)
+def check_destinations(to: Destinations, inputs: list[Path]) -> None:
+    if len({os.path.realpath(path) for path in to.values()}) < len(to):
+        raise InputError("Two formats have the same path. Give each its own.")
+    for path in to.values():
+        if path != STANDARD_OUTPUT:
+            refuse_overwriting(Path(path), inputs)
 
 
-def deliver(result: Saved, text: str, json_to: str | None) -> None:
-    if json_to == STANDARD_OUTPUT:
+def deliver(result: Saved, to: Destinations, view: View = BRIEF) -> None:
+    """The terminal report is left out where a format takes standard output."""
+    texts = {path: rendered(result, name, view) for name, path in to.items()}
+    shown = texts.pop(STANDARD_OUTPUT, None)
+    write_texts({Path(path): text for path, text in texts.items()})
+    if shown is None:
+        show(rendered(result, "color" if wants_color() else "text", view))
+    else:
         sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
-        show(result.to_json())
-        return
-    if json_to:
-        write_text(Path(json_to), result.to_json())
-    show(text)
+        show(shown)
 
 
 def conclude(gate: Gate) -> int:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from fairaudit.data.fields import Fields
 from fairaudit.data.numbers import double
+from fairaudit.spec.model import ScoreSpec
 
 _BUCKETS = 4096
 _ROWS_KEPT_EXACT = 20_000
@@ -19,8 +20,11 @@ class Cutoff(NamedTuple):
     tied_share: float
 
 
-def places(top: float, total: float, weighted: bool) -> float:
-    return top * total if weighted else floor(Fraction(str(top)) * round(total))
+def places(spec: ScoreSpec, total: float, weighted: bool) -> float:
+    """For a median, enough to reach the middle score on its unfavorable side."""
+    if spec.top:
+        return spec.top * total if weighted else floor(Fraction(str(spec.top)) * round(total))
+    return total / 2 * (1 + 1e-10) if spec.higher_is_favorable else total / 2
 
 
 def find_cutoff(masses: Iterable[tuple[float, float]], capacity: float) -> Cutoff:
@@ -34,7 +38,7 @@ def find_cutoff(masses: Iterable[tuple[float, float]], capacity: float) -> Cutof
     return Cutoff(ranked[-1][0], 1.0)
 
 
-def cutoff_window(fields: Fields, score: str, top: float) -> list[float]:
+def cutoff_window(fields: Fields, score: str, spec: ScoreSpec) -> list[float]:
     """Two scores with the cutoff and few rows between them, from histograms of the data."""
     bucket = f"sign({score}) * floor({_BUCKETS} * (750 + ln(greatest(abs({score}), 1e-320))))"
     while True:
@@ -45,7 +49,7 @@ def cutoff_window(fields: Fields, score: str, top: float) -> list[float]:
         )
         if not histogram:
             return []
-        capacity = places(top, sum(row[3] for row in histogram), fields.weight is not None)
+        capacity = places(spec, sum(row[3] for row in histogram), fields.weight is not None)
         low = find_cutoff(((row[0], row[3]) for row in histogram), capacity).score
         _, high, rows, _ = next(row for row in histogram if row[0] == low)
         if low == high or rows <= _ROWS_KEPT_EXACT:

@@ -16,6 +16,7 @@ class Field(NamedTuple):
 
     column: Column
     cuts: list[float] | None
+    by_day: bool = False  # A time of day is cut off, or each row would have its own key.
 
     @property
     def number(self) -> str:
@@ -23,10 +24,12 @@ class Field(NamedTuple):
 
     @property
     def key(self) -> str:
+        if self.by_day:
+            return f"regexp_replace({self.column.as_text()}, '[ T]+[0-9]{{1,2}}:[0-9]{{2}}.*', '')"
         return self.column.sql if self.cuts is None else region(self.column, self.number, self.cuts)
 
     def readable(self, key: str) -> str:
-        return self.column.as_text(key) if self.cuts is None else key
+        return self.column.as_text(key) if self.cuts is None and not self.by_day else key
 
 
 class Fields:
@@ -47,6 +50,8 @@ class Fields:
             for outcome in (spec.label, spec.prediction)
         )
         self.weight, self.count = (field(n, []) if n else None for n in (spec.weight, spec.count))
+        self.strata = [field(name, None) for name in spec.strata]
+        self.by = Field(source.column(spec.by), None, by_day=True) if spec.by else None
         self.score = None
         if spec.score:
             threshold = spec.score.threshold
@@ -54,7 +59,15 @@ class Fields:
 
     @property
     def every(self) -> list[Field]:
-        roles = (self.label, self.prediction, self.score, self.weight, self.count)
+        roles = (
+            self.label,
+            self.prediction,
+            self.score,
+            self.weight,
+            self.count,
+            *self.strata,
+            self.by,
+        )
         return [*self.protected, *filter(None, roles)]
 
     @property

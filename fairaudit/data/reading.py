@@ -10,6 +10,7 @@ from fairaudit.data.numbers import BLANK
 from fairaudit.data.outcomes import read_outcome
 from fairaudit.data.scan import Scanned, scan
 from fairaudit.data.scores import ScoreDecisions
+from fairaudit.data.slices import natural_order, refuse_too_many_slices, slice_names
 from fairaudit.data.source import Source
 from fairaudit.data.table import OUTSIDE, Attribute, CountTable, Key, State
 from fairaudit.errors import InputError
@@ -66,27 +67,42 @@ class Reading:
         outcomes: list[Outcome] = ["prediction"] if self.spec.has_decision else []
         if self.spec.label:
             outcomes.append("label")
-        tallies: dict[Key, Tally] = {}
-        scores: dict[tuple[tuple[int, ...], int], ScoreTally] = {}
+        table = CountTable(self.attributes, outcomes, {}, self.rows(outcomes[0]), list(self.notes))
+        slicings = (
+            [(self._slice_names(self.fields.strata), table.strata)] if self.spec.strata else []
+        )
+        if self.fields.by:
+            slicings.append((self._slice_names([self.fields.by]), table.periods))
+        for names, slices in slicings:
+            slices.update({name: {} for name in sorted(set(names), key=natural_order)})
         people = 0
-        for cell in self._cells:
+        for place, cell in enumerate(self._cells):
             tally = Tally(cell.people, cell.weight, cell.weight_squared)
             for key, share in self._keys(cell):
-                tallies[key] = tallies.get(key, NOBODY) + tally.scaled(share)
+                for cells in (table.cells, *(slices[names[place]] for names, slices in slicings)):
+                    cells[key] = cells.get(key, NOBODY) + tally.scaled(share)
             if not _left_out(key.groups, getattr(key, outcomes[0]), outcomes[0]):
                 people += round(cell.people)
-            if cell.bucket is not None and key.label >= 0 and self._has_score(cell):
-                scored = ScoreTally(
-                    tally,
-                    tally if key.label else NOBODY,
-                    cell.weighted_score,
-                    cell.lowest_score,
-                    cell.highest_score,
-                )
-                place = (key.groups, cell.bucket)
-                scores[place] = scores[place] + scored if place in scores else scored
-        notes = self.notes + list(self._weight_notes(people))
-        return CountTable(self.attributes, outcomes, tallies, scores, self.rows(outcomes[0]), notes)
+            if cell.bucket is not None and self._has_score(cell):
+                favorable = tally if key.label == State.FAVORABLE else NOBODY
+                sums = cell.weighted_score, cell.weighted_square
+                scored = ScoreTally(tally, favorable, *sums, cell.lowest_score, cell.highest_score)
+                where = (key.groups, cell.bucket)
+                for scores in (table.scores, table.labelled_scores)[: 1 + (key.label >= 0)]:
+                    scores[where] = scores[where] + scored if where in scores else scored
+        table.notes.extend(self._weight_notes(people))
+        return table
+
+    def _slice_names(self, fields: list[Field]) -> list[str]:
+        """Of each scanned cell's stratum or period."""
+        columns = []
+        for field in fields:
+            name_of = slice_names(field, self._seen(field), self.spec)
+            place = self.fields.every.index(field)
+            columns.append([name_of[cell.keys[place]] for cell in self._cells])
+        names = [" & ".join(parts) for parts in zip(*columns, strict=True)]
+        refuse_too_many_slices(fields, len(set(names)))
+        return names
 
     def rows(self, needed: Role) -> Rows:
         """How many rows have the column that a job needs, and why the others are left out."""

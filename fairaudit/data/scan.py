@@ -26,6 +26,7 @@ class Scanned(NamedTuple):
     exact_score: float | None  # Only near the cutoff of a fixed capacity.
     bucket: int | None
     weighted_score: float
+    weighted_square: float
     lowest_score: float
     highest_score: float
     aside: str | None
@@ -33,8 +34,8 @@ class Scanned(NamedTuple):
 
 def scan(fields: Fields, spec: Spec) -> tuple[list[Scanned], dict[str, int]]:
     """The cells that stand for people, and the number of other rows by kind."""
-    if fields.score and spec.score and spec.score.top and not spec.prediction:
-        window = cutoff_window(fields, fields.score.number, spec.score.top)
+    if fields.score and spec.score and spec.score.by_rank and not spec.prediction:
+        window = cutoff_window(fields, fields.score.number, spec.score)
         fields.score = fields.score._replace(cuts=window)
     every = fields.every
     found = fields.source.rows(_query(fields))
@@ -85,15 +86,15 @@ def _query(fields: Fields) -> str:
     tests = [_out_of_range(fields, f, f.number) for f in (fields.weight, fields.count) if f]
     out_of_range = f"bool_or({' OR '.join(tests)})" if tests else "false"
     exact = bucket = "NULL"
-    scores = "0 AS total, 0 AS lowest, 0 AS highest"
+    scores = "0 AS total, 0 AS square, 0 AS lowest, 0 AS highest"
     if fields.score:
         score, cuts = fields.score.number, fields.score.cuts or []
         if len(cuts) == 2:
             exact = f"CASE WHEN {fields.score.key} = 2 THEN {score} END"
-        if fields.label:
-            bucket = _bucket(score)
+        bucket = _bucket(score)
         scores = (
             f"fsum({fields.mass} * {score}) AS total, min({score}) AS lowest, "
+            f"fsum({fields.mass} * {score} * {score}) AS square, "
             f"max({score}) AS highest"
         )
     keys = ", ".join(f"{field.key} AS key{place}" for place, field in enumerate(every))
@@ -101,7 +102,7 @@ def _query(fields: Fields) -> str:
     grouping = ", ".join(f"key{place}" for place in range(len(every)))
     return (
         f"SELECT {readable}, size, persons, mass, squared, out_of_range, near_cutoff, bucket, "
-        f"total, lowest, highest, aside FROM (SELECT {keys}, aside, count(*) AS size, "
+        f"total, square, lowest, highest, aside FROM (SELECT {keys}, aside, count(*) AS size, "
         f"{people} AS persons, {weight} AS mass, {squared} AS squared, "
         f"{out_of_range} AS out_of_range, "
         f"{exact} AS near_cutoff, {bucket} AS bucket, {scores} FROM {fields.relation} "

@@ -26,12 +26,14 @@ class ScoreDecisions:
             raise InputError(f"Column {quoted(spec.column)} holds no scores. Name another.")
         self._lowest = min(cell.lowest_score for _, cell in scored)
         self._highest = max(cell.highest_score for _, cell in scored)
-        if spec.top:
+        if spec.by_rank:
             masses: dict[float, float] = defaultdict(float)
             for code, cell in scored:
                 masses[self._score(code, cell.exact_score)] += cell.weight
-            capacity = places(spec.top, sum(masses.values()), weighted)
+            capacity = places(spec, sum(masses.values()), weighted)
             self.cutoff = find_cutoff(masses.items(), capacity)
+            if spec.above_median:
+                self.cutoff = Cutoff(self.cutoff.score, float(not spec.higher_is_favorable))
         else:
             self.cutoff = Cutoff(cuts[0], 1.0)
             self._refuse_other_scale(cuts[0])
@@ -52,6 +54,12 @@ class ScoreDecisions:
     @property
     def note(self) -> str:
         spec, cutoff = self._spec, number_text(self.cutoff.score)
+        if spec.above_median:
+            side = "above" if spec.higher_is_favorable else "below"
+            return (
+                f"Score {quoted(spec.column)} has no cutoff, so rates are scoring rates: strictly "
+                f"{side} the median is favorable, which here is {side} {cutoff}."
+            )
         which = f"the highest {100 * spec.top:g}% are" if spec.top else f"{cutoff} or more is"
         note = (
             f"Score {quoted(spec.column)} ({self._lowest:g} to {self._highest:g}): {which} "

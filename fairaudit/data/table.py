@@ -1,6 +1,6 @@
 """The count table: all that the statistics ever see of the data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -31,11 +31,18 @@ class Key(NamedTuple):
     prediction: State
 
 
+Cells = dict[Key, Tally]
+ScoreCells = dict[tuple[tuple[int, ...], int], ScoreTally]  # By groups and score bucket.
+
+
 @dataclass(frozen=True)
 class CountTable:
     attributes: list[Attribute]
     outcomes: list[Outcome]  # The gated one first.
-    cells: dict[Key, Tally]
-    scores: dict[tuple[tuple[int, ...], int], ScoreTally]  # By groups and score bucket.
+    cells: Cells
     rows: Rows
-    notes: list[str]
+    notes: list[str] = field(default_factory=list)
+    scores: ScoreCells = field(default_factory=dict)
+    labelled_scores: ScoreCells = field(default_factory=dict)
+    strata: dict[str, Cells] = field(default_factory=dict)
+    periods: dict[str, Cells] = field(default_factory=dict)

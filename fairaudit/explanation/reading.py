@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec import structs
 
 from fairaudit.data.reading import Reading
 from fairaudit.data.source import Source
@@ -31,7 +32,7 @@ class Read(NamedTuple):
 
 
 def read_subject(source: Source, spec: Spec, model: Any) -> Read:
-    reading = Reading(source, spec)
+    reading = Reading(source, structs.replace(spec, strata=[], by=None))
     table = reading.count_table()
     refuse_unexplained_blanks(table, spec)
     refuse_backward_score(table, spec)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from msgspec import structs
 
+from fairaudit.auditing.provenance import provenance
 from fairaudit.data.source import Source
 from fairaudit.decision.engine import decide, individual_rules
 from fairaudit.explanation.findings import ranked_findings
@@ -70,6 +71,7 @@ def explain_source(
         label_bias=biases,
         skipped=[Skipped(*item) for item in sorted(parts.skipped.items())],
         gate=with_individual_rules(unjudged, parts) if individual_rules(spec) else None,
+        provenance=provenance(source, spec, table, spec.explain.seed),
     )
     return structs.replace(explanation, findings=ranked_findings(explanation))
 

@@ -1,7 +1,6 @@
 """Places where a group's gap is worst: found on half the rows, and confirmed on the other half."""
 
 from functools import partial
-from math import erfc, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +11,7 @@ from fairaudit.explanation.subgroup_search import Place, severity, worst_place
 from fairaudit.explanation.subject import CannotRunError, Subject
 from fairaudit.explanation.uncertainty import proportion
 from fairaudit.metrics.intervals import mean_difference
-from fairaudit.metrics.significance import ALPHA, bonferroni
+from fairaudit.metrics.significance import ALPHA, bonferroni, normal_p
 from fairaudit.modelling.arrays import Bools, Ints
 from fairaudit.modelling.threads import in_parallel
 from fairaudit.result.audit import Estimate
@@ -111,7 +110,7 @@ class _Search:
         ([gap], [elsewhere]), [z], [enough] = severity(
             effective[None, :kinds], effective[None, kinds:]
         )
-        p_value = bonferroni(erfc(-min(z, 0) / sqrt(2)), tested)
+        p_value = bonferroni(normal_p(min(z, 0)), tested)
         if p_value >= ALPHA or not enough:
             return None
         sides = [

@@ -1,12 +1,13 @@
 """Estimates whose error is a sum of independent terms, one for each row."""
 
-from math import erfc, sqrt
+from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
 
 from fairaudit.metrics.counts import Tally
 from fairaudit.metrics.intervals import Z_95, Proportion
+from fairaudit.metrics.significance import normal_p
 from fairaudit.modelling.arrays import Bools, Floats
 from fairaudit.result.audit import Estimate
 
@@ -21,7 +22,7 @@ class Linearised(NamedTuple):
     def estimate(self, null: float = 0.0) -> Estimate:
         error = sqrt(self.terms @ self.terms)
         apart = abs(self.value - null)
-        p_value = erfc(apart / error / sqrt(2)) if error > 1e-12 else float(apart < 1e-9)
+        p_value = normal_p(apart / error) if error > 1e-12 else float(apart < 1e-9)
         return Estimate(self.value, self.value - Z_95 * error, self.value + Z_95 * error, p_value)
 
 

@@ -143,8 +143,7 @@ def _beyond_four_fifths(group: Counts, reference: Counts, bound: float, either_w
     if either_way and ratio > 1:  # Only a small group can be above the highest rate.
         ratio = 1 / ratio
     limit = Fraction(str(bound))
-    tallies = [*group.cells.values(), *reference.cells.values()]
-    whole = all(tally.weight == tally.people == int(tally.people) for tally in tallies)
+    whole = group.is_plain and reference.is_plain
     return (ratio if whole else round(ratio, _DECIMALS)) < limit
 
 

@@ -12,11 +12,12 @@ BINS = 10
 
 
 class ScoreTally(Struct, frozen=True, gc=False):
-    """Labelled people whose scores lie close together."""
+    """People whose scores lie close together."""
 
     everyone: Tally
     favorable: Tally
     weighted_score: float
+    weighted_square: float
     lowest: float
     highest: float
 
@@ -25,6 +26,7 @@ class ScoreTally(Struct, frozen=True, gc=False):
             self.everyone + other.everyone,
             self.favorable + other.favorable,
             self.weighted_score + other.weighted_score,
+            self.weighted_square + other.weighted_square,
             min(self.lowest, other.lowest),
             max(self.highest, other.highest),
         )
@@ -51,10 +53,22 @@ class SharedBins:
             else:
                 self._bin_of[bucket] = int(BINS * (below + tally.everyone.weight / 2) / whole)
             below += tally.everyone.weight
+        self._bins = dict(sorted(self._binned(totals).items()))
+
+    @property
+    def ranges(self) -> list[tuple[float, float]]:
+        return [(tally.lowest, tally.highest) for tally in self._bins.values()]
+
+    def shares(self, buckets: Mapping[int, ScoreTally]) -> list[float]:
+        own = {place: tally.everyone.weight for place, tally in self._binned(buckets).items()}
+        return [own.get(place, 0.0) / sum(own.values()) for place in self._bins]
+
+    def _binned(self, buckets: Mapping[int, ScoreTally]) -> dict[int, ScoreTally]:
+        return merged((self._bin_of[bucket], tally) for bucket, tally in buckets.items())
 
     def calibration(self, buckets: Mapping[int, ScoreTally]) -> Calibration:
         """ECE is the weighted mean over bins of |share favorable - mean score|."""
-        tallies = merged((self._bin_of[bucket], tally) for bucket, tally in buckets.items())
+        tallies = self._binned(buckets)
         everyone = sum((tally.everyone for tally in tallies.values()), NOBODY)
         bins, error = [], 0.0
         for _, tally in sorted(tallies.items()):

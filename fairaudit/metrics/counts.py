@@ -97,6 +97,11 @@ class Counts:
     def exact_selection_rate(self) -> Fraction:
         return Fraction(self.total(SELECTED).weight) / Fraction(self.total(EVERYONE).weight)
 
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whole people, unweighted."""
+        return all(own.weight == own.people == int(own.people) for own in self.cells.values())
+
     def rate(self, name: str) -> Proportion:
         if name not in self._rates:
             counted, among, needs = RATES[name]

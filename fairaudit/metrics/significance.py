@@ -1,7 +1,7 @@
 """Two-sided tests that two groups share one rate."""
 
 from functools import lru_cache
-from math import erfc, sqrt
+from math import erfc, exp, lgamma, log, sqrt
 
 from fairaudit.metrics.intervals import Proportion
 
@@ -15,8 +15,22 @@ def equal_rates_p(first: Proportion, second: Proportion) -> float:
     """Fisher's exact test, or the pooled Z test once every expected count reaches 100."""
     pooled = _pooled_rate(first, second)
     if min(first.size, second.size) * min(pooled, 1 - pooled) >= _EXACT_BELOW:
-        return erfc(abs(pooled_z(first, second)) / sqrt(2))
+        return normal_p(pooled_z(first, second))
     return fisher_exact(*_whole_counts(first), *_whole_counts(second))
+
+
+def normal_p(z: float) -> float:
+    return erfc(abs(z) / sqrt(2))
+
+
+def chi_squared_p(statistic: float, freedom: int) -> float:
+    """The upper tail, as a finite sum (Abramowitz and Stegun 26.4.4 and 26.4.5)."""
+    if statistic <= 0:
+        return 1.0
+    half = statistic / 2
+    powers = (step / 2 for step in range(freedom % 2, freedom - 1, 2))
+    terms = sum(exp(power * log(half) - half - lgamma(power + 1)) for power in powers)
+    return min(terms + normal_p(sqrt(statistic)) * (freedom % 2), 1.0)
 
 
 def pooled_z(first: Proportion, second: Proportion) -> float:
@@ -25,6 +39,7 @@ def pooled_z(first: Proportion, second: Proportion) -> float:
     return (first.value - second.value) / sqrt(variance)
 
 
+@lru_cache(maxsize=64)
 def fisher_exact(hits: int, size: int, other_hits: int, other_size: int) -> float:
     """The chance of a table no likelier than this one, given its margins."""
     drawn = hits + other_hits

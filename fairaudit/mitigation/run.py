@@ -87,6 +87,10 @@ def mitigate_source(
         decision=decision,
         audits=audits,
         gate=gate,
+        stratified=[],
+        trends=[],
+        ll144=None,
+        provenance=start.provenance,
         training_rows=len(contest.study.training.people),
         held_out_rows=len(held_out),
         features=start.features,
@@ -131,6 +135,8 @@ def _first_contest(start: Start, estimator: Any) -> tuple[Contest, list[str]]:
     capacity = options.capacity
     if spec.score and spec.score.top and not capacity:
         capacity = spec.score.top if spec.score.higher_is_favorable else 1 - spec.score.top
+    if spec.score and spec.score.above_median and not capacity:
+        capacity = 0.5
     plan = Plan(
         start=start,
         learner=Learner.named(options.model, options.seed)

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from msgspec import structs
 
+from fairaudit.auditing.provenance import provenance
 from fairaudit.data.groups import group_cuts, region_names
 from fairaudit.data.opening import open_source
 from fairaudit.data.reading import Reading, Role
@@ -21,7 +22,7 @@ from fairaudit.modelling.draws import fingerprints
 from fairaudit.modelling.loading import load_people
 from fairaudit.modelling.people import People
 from fairaudit.modelling.selection import candidate_columns, feature_notes, split_identifiers
-from fairaudit.result.audit import Rows
+from fairaudit.result.audit import Provenance, Rows
 from fairaudit.spec.model import Spec
 from fairaudit.values import outcome_key, value_key
 from fairaudit.wording import listing, quoted
@@ -41,6 +42,7 @@ class Start:
     inputs: Inputs  # Of a model that used everything.
     rows: Rows
     notes: list[str]
+    provenance: Provenance
 
     @property
     def aware(self) -> bool:
@@ -105,6 +107,7 @@ def read_start(source: Source, spec: Spec, audit_data: Path | None) -> Start:
         inputs,
         rows,
         notes,
+        provenance(source, spec, table, spec.mitigate.seed),
     )
 
 
@@ -116,6 +119,7 @@ def _needed_role(spec: Spec) -> Role:
 
 def _without_unused_roles(spec: Spec) -> Spec:
     """A model that we train has no use for the old one's scores or decisions."""
+    spec = structs.replace(spec, strata=[], by=None)
     return spec if spec.keeps_existing_model else structs.replace(spec, score=None, prediction=None)
 
 

@@ -63,7 +63,7 @@ class People:
             if tally[1]:
                 cells[Key(tuple(groups), State(label), State(place % 2))] = Tally(*tally)
         outcomes: list[Outcome] = ["prediction", "label"] if self.labelled else ["prediction"]
-        return CountTable(self.attributes, outcomes, cells, {}, Rows(len(self), len(self), {}), [])
+        return CountTable(self.attributes, outcomes, cells, Rows(len(self), len(self), {}))
 
     @once
     def _strata(self) -> tuple[Ints, list[list[int]]]:

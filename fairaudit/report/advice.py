@@ -1,12 +1,11 @@
-"""The plan and its reasons, for a terminal."""
+"""The plan and its reasons."""
 
+from fairaudit.report.audit import add_metric
 from fairaudit.report.page import Page
-from fairaudit.report.terminal import add_metric
 from fairaudit.result.audit import Decision
 
 
-def render_advice(decision: Decision, color: bool = False) -> str:
-    page = Page(color)
+def write_advice(page: Page, decision: Decision) -> None:
     add_metric(page, decision)
     for reason in decision.reasons:
         if reason.startswith("Not "):
@@ -19,4 +18,3 @@ def render_advice(decision: Decision, color: bool = False) -> str:
             page.paragraph(mitigator.reason, f"  {mitigator.name:{column}}  ")
         if not listed:
             page.paragraph("None.", "  ")
-    return str(page)

@@ -1,6 +1,6 @@
 """What --all adds: every rate, metric and calibration bin of an audit."""
 
-from fairaudit.report.figures import interval_text, p_value_text, value_text
+from fairaudit.report.figures import interval_text, p_number, value_text
 from fairaudit.report.page import Page
 from fairaudit.result.audit import Audit, Calibration, Estimate
 
@@ -23,7 +23,9 @@ def _add_estimates(page: Page, title: str, estimates: dict[str, Estimate]) -> No
     page.gap()
     tested = any(estimate.p_value is not None for estimate in estimates.values())
     rows = [[title, "Value", "95% interval", "p" if tested else ""]]
-    rows += [[n, value_text(e), interval_text(e), p_value_text(e)] for n, e in estimates.items()]
+    rows += [
+        [n, value_text(e), interval_text(e), p_number(e.p_value)] for n, e in estimates.items()
+    ]
     page.table(rows)
     for reason in dict.fromkeys(e.reason for e in estimates.values() if e.reason):
         page.paragraph(f"{reason}.", "  n/a: ")

@@ -1,8 +1,9 @@
-"""An explanation for a terminal: the ranked findings, then each part's figures."""
+"""An explanation: the ranked findings, then each part's figures."""
 
-from fairaudit.report.figures import UNDEFINED, rows_text
+from fairaudit.report.audit import add_metric, add_verdict
+from fairaudit.report.closing import add_closing
+from fairaudit.report.figures import UNDEFINED
 from fairaudit.report.page import Page
-from fairaudit.report.terminal import add_verdict
 from fairaudit.result.audit import Estimate
 from fairaudit.result.explanation import Consistency, Explanation
 from fairaudit.wording import listing, percent, points, quoted
@@ -10,29 +11,29 @@ from fairaudit.wording import listing, percent, points, quoted
 _MOST_FINDINGS, _MOST_PROXIES, _MOST_PATHS = 7, 6, 4
 
 
-def render_explanation(explanation: Explanation, every: bool = False, color: bool = False) -> str:
-    page = Page(color)
+def write_explanation(page: Page, explanation: Explanation) -> None:
+    every = page.every
     if explanation.gate:
-        add_verdict(page, explanation.gate, every)
+        add_verdict(page, explanation.gate)
         page.gap()
-    for sentence in gap_sentences(explanation):
+    for sentence in _gap_sentences(explanation):
         page.paragraph(sentence)
     page.heading("Findings, largest first, with 95% intervals")
     for number, finding in enumerate(explanation.findings[: None if every else _MOST_FINDINGS], 1):
         page.paragraph(finding.text, f"{number:3}. ")
     if not explanation.findings:
         page.paragraph("Nothing stands out beyond chance.", "  ")
+    if page.roomy:
+        add_metric(page, explanation.decision)
     _add_proxies(page, explanation, every)
-    for title, sentences in sections(explanation, every):
+    for title, sentences in _sections(explanation, every):
         page.heading(title)
         for sentence in sentences:
             page.paragraph(sentence, "  ")
-    page.gap()
-    page.paragraph(" ".join([rows_text(explanation.rows), *explanation.notes]))
-    return str(page)
+    add_closing(page, explanation.rows, explanation.notes, explanation.provenance)
 
 
-def gap_sentences(explanation: Explanation) -> list[str]:
+def _gap_sentences(explanation: Explanation) -> list[str]:
     what = "decisions" if explanation.outcome == "prediction" else "labels"
     return [
         f"The gap in favorable {what} for {gap.attribute} {quoted(gap.group)} against "
@@ -41,7 +42,7 @@ def gap_sentences(explanation: Explanation) -> list[str]:
     ]
 
 
-def proxy_rows(explanation: Explanation, every: bool) -> list[list[str]]:
+def _proxy_rows(explanation: Explanation, every: bool) -> list[list[str]]:
     rows = [["Feature", "Proxy for", "AUC alone", "Gap carried", "Lost if dropped"]]
     for own in explanation.proxies[: None if every else _MOST_PROXIES]:
         gaps = map(_points, (own.gap_carried, own.gap_lost_if_dropped))
@@ -49,7 +50,7 @@ def proxy_rows(explanation: Explanation, every: bool) -> list[list[str]]:
     return rows
 
 
-def reconstruction_sentences(explanation: Explanation) -> list[str]:
+def _reconstruction_sentences(explanation: Explanation) -> list[str]:
     return [
         f"Together the features rebuild {own.attribute} with an AUC of {own.auc.value:.2f} "
         f"({own.auc.low:.2f} to {own.auc.high:.2f}); 0.5 is chance."
@@ -57,7 +58,7 @@ def reconstruction_sentences(explanation: Explanation) -> list[str]:
     ]
 
 
-def sections(explanation: Explanation, every: bool) -> list[tuple[str, list[str]]]:
+def _sections(explanation: Explanation, every: bool) -> list[tuple[str, list[str]]]:
     """The parts that read as sentences, each with its assumptions."""
     found = []
     if explanation.consistency:
@@ -100,9 +101,10 @@ def sections(explanation: Explanation, every: bool) -> list[tuple[str, list[str]
 def _add_proxies(page: Page, explanation: Explanation, every: bool) -> None:
     if explanation.reconstruction:
         page.heading("Proxies")
-        page.paragraph(" ".join(reconstruction_sentences(explanation)), "  ")
+        page.paragraph(" ".join(_reconstruction_sentences(explanation)), "  ")
     if explanation.proxies:
-        page.table(proxy_rows(explanation, every))
+        page.table(_proxy_rows(explanation, every))
+        page.chart("proxies", explanation)
 
 
 def _consistency(own: Consistency) -> list[str]:

@@ -1,7 +1,7 @@
 """How numbers read in reports."""
 
 from fairaudit.result.audit import Estimate, Rows
-from fairaudit.wording import counted
+from fairaudit.wording import beside_bound, counted, spoken
 
 UNDEFINED = "n/a"
 
@@ -18,10 +18,15 @@ def interval_text(estimate: Estimate, decimals: int = 3) -> str:
     return f"{_decimals(estimate.low, decimals)} to {_decimals(estimate.high, decimals)}"
 
 
-def p_value_text(estimate: Estimate) -> str:
-    if estimate.p_value is None:
+def p_number(p_value: float | None) -> str:
+    if p_value is None:
         return ""
-    return "<0.001" if estimate.p_value < 0.001 else f"{estimate.p_value:.3f}"
+    return "<0.001" if p_value < 0.001 else beside_bound(p_value, 0.05)
+
+
+def stated(name: str, estimate: Estimate) -> str:
+    detail = estimate.reason or interval_text(estimate)
+    return f"{spoken(name)} {value_text(estimate)}" + (f" ({detail})" if detail else "")
 
 
 def rows_text(rows: Rows) -> str:

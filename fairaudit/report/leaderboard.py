@@ -1,10 +1,11 @@
-"""The comparison of mitigators, for a terminal."""
+"""The comparison of mitigators."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
-from fairaudit.report.figures import UNDEFINED, rows_text
+from fairaudit.report.audit import add_metric, add_verdict
+from fairaudit.report.closing import add_closing
+from fairaudit.report.figures import UNDEFINED
 from fairaudit.report.page import Page
-from fairaudit.report.terminal import add_metric, add_verdict
 from fairaudit.result.mitigation import Candidate, Mark, MitigationReport, Spread
 from fairaudit.wording import beside_bound, percent
 
@@ -18,22 +19,21 @@ MARKS: dict[Mark, tuple[str, str]] = {
 }
 
 
-def render_mitigation(
-    report: MitigationReport, seconds: Mapping[str, float], color: bool = False
-) -> str:
-    page = Page(color)
+def write_mitigation(page: Page, report: MitigationReport) -> None:
     if report.chosen:
         add_verdict(page, report.gate)
     for sentence in report.summary:
         page.paragraph(sentence, "  - ")
     add_metric(page, report.decision)
-    _add_board(page, report, seconds)
+    _add_board(page, report)
+    page.chart("trade_off", report, shown_metric(report))
     _add_rates(page, report)
+    for audit in report.audits if report.chosen else []:
+        if audit.outcome == report.gate.outcome and len(audit.attributes) == 1:
+            page.chart("ratios", audit, report.gate)
     _add_other_views(page, report)
     _add_repeats(page, report)
-    page.gap()
-    page.paragraph(" ".join([rows_text(report.rows), *report.notes]))
-    return str(page)
+    add_closing(page, report.rows, report.notes, report.provenance)
 
 
 def shown_metric(report: MitigationReport) -> str:
@@ -41,12 +41,15 @@ def shown_metric(report: MitigationReport) -> str:
     return "metric" if report.decision.fairness == "independence" else "absolute_metric"
 
 
-def _add_board(page: Page, report: MitigationReport, seconds: Mapping[str, float]) -> None:
+def _add_board(page: Page, report: MitigationReport) -> None:
     ran = [(one, one.held_out) for one in report.candidates if one.held_out]
     labelled, metric = ran[0][1].accuracy is not None, shown_metric(report)
     page.heading(f"Candidates on {report.held_out_rows:,} held-out rows")
+    # Saved reports leave time out, so that their bytes depend on the seed alone.
+    seconds = {} if page.roomy else page.seconds or {}
+    timed = bool(seconds)
     merits = ["Acc.", "Bal."] if labelled else ["Same"]
-    rows = [["", "Gap", "Ratio", *merits, "Sel.", "Time", "Gate", ""]]
+    rows = [["", "Gap", "Ratio", *merits, "Sel.", *["Time"] * timed, "Gate", ""]]
     for one, own in ran:
         shares = [own.accuracy, own.balanced_accuracy] if labelled else [own.agreement]
         rows.append(
@@ -55,9 +58,7 @@ def _add_board(page: Page, report: MitigationReport, seconds: Mapping[str, float
                 _short(getattr(own, metric)),
                 UNDEFINED if own.impact_ratio is None else _short_ratio(own.impact_ratio),
                 *map(_short, [*shares, own.selection_rate]),
-                f"{seconds[one.name]:.1f}"
-                if seconds[one.name] < 99
-                else f"{seconds[one.name]:.0f}",
+                *([f"{seconds[one.name]:.{int(seconds[one.name] < 99)}f}"] if timed else []),
                 "pass" if own.passed else "FAIL",
                 "".join(MARKS[mark][0] for mark in one.marks),
             ]
@@ -67,8 +68,8 @@ def _add_board(page: Page, report: MitigationReport, seconds: Mapping[str, float
     merit = "Acc. accuracy; Bal. balanced" if labelled else "Same: decisions unchanged"
     absolute = "" if metric == "metric" else "absolute form of the "
     page.paragraph(
-        f"* chosen, on other rows. Gap: the {absolute}metric; {merit}; Sel. share selected; "
-        f"Time in seconds. {'; '.join(used)}{'.' * bool(used)}",
+        f"* chosen, on other rows. Gap: the {absolute}metric; {merit}; Sel. share selected"
+        f"{'; Time in seconds' * timed}. {'; '.join(used)}{'.' * bool(used)}",
         "  ",
     )
     for one in report.candidates:

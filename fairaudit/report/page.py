@@ -1,75 +1,49 @@
-"""Plain text within 80 columns. Users' text never reaches the terminal as a control code."""
+"""What every format offers to a report, which is written once for all of them."""
 
-import textwrap
-import unicodedata
-from collections.abc import Sequence
-from typing import Literal
-
-WIDTH = 80
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NamedTuple
 
 Style = Literal["bold", "good", "bad", "doubt"]
-_CODES: dict[Style, str] = {"bold": "1", "good": "1;32", "bad": "1;31", "doubt": "1;33"}
-_NARROWEST_NAME = 16
+
+
+class View(NamedTuple):
+    every: bool = False  # Nothing is cut short.
+    seconds: Mapping[str, float] | None = None  # Each candidate's time.
+
+
+BRIEF = View()
+
+
+class Page(ABC):
+    """Each format makes sure that users' text stays text."""
+
+    # Whether there is room for more than a screenful.
+    roomy = False
+    title = "Fairness audit"
+
+    def __init__(self, view: View) -> None:
+        self.every = view.every
+        self.seconds = view.seconds
+
+    @abstractmethod
+    def heading(self, text: str) -> None: ...
+
+    @abstractmethod
+    def paragraph(self, text: str, lead: str = "", style: Style | None = None) -> None: ...
+
+    @abstractmethod
+    def table(self, rows: Sequence[Sequence[str]], alarms: Sequence[str] = ()) -> None:
+        """The first row holds the titles. Cells that equal an alarm stand out."""
+
+    def gap(self) -> None:  # noqa: B027
+        """Only plain text needs to be told."""
+
+    def chart(self, name: str, *data: Any) -> None:  # noqa: B027
+        """Draws the function of that name in `charts`, where the format has pictures."""
 
 
 def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
-
-
-class Page:
-    def __init__(self, color: bool) -> None:
-        self._color = color
-        self._lines: list[str] = []
-
-    def __str__(self) -> str:
-        return "\n".join(self._lines).strip("\n") + "\n"
-
-    def gap(self) -> None:
-        self._lines.append("")
-
-    def heading(self, text: str) -> None:
-        self.gap()
-        self._lines += [self._styled(line, "bold") for line in _wrap(text, WIDTH)]
-
-    def paragraph(self, text: str, lead: str = "", style: Style | None = None) -> None:
-        """`lead` stands before the first line, and the others are indented to match."""
-        for place, line in enumerate(_wrap(text, WIDTH - len(lead))):
-            self._lines.append((" " * len(lead) if place else self._styled(lead, style)) + line)
-
-    def table(self, rows: Sequence[Sequence[str]], alarms: Sequence[str] = ()) -> None:
-        """The first column, and one with no title, align left. A long first cell goes above."""
-        cells = [[printable(cell) for cell in row] for row in rows]
-        widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
-        rest = sum(width + 2 for width in widths[1:] if width)
-        space = min(widths[0], max(WIDTH - 2 - rest, _NARROWEST_NAME))
-        for name, *figures in cells:
-            line = " " * space
-            for cell, title, width in zip(figures, cells[0][1:], widths[1:], strict=True):
-                if width:
-                    padding = " " * (width - _width(cell))
-                    shown = self._styled(cell, "bad" if cell in alarms else None)
-                    line += "  " + (padding + shown if title else shown + padding)
-            if _width(name) < len(line) - len(line.lstrip()):
-                self._lines.append(f"  {name}{line[_width(name) :]}".rstrip())
-            else:
-                self._lines += [f"  {part}".rstrip() for part in (*_wrap(name, WIDTH - 2), line)]
-
-    def _styled(self, text: str, style: Style | None) -> str:
-        return f"\x1b[{_CODES[style]}m{text}\x1b[0m" if style and self._color else text
-
-
-def _width(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    return sum(1 + (unicodedata.east_asian_width(character) in "WF") for character in text)
-
-
-def _wrap(text: str, width: int) -> list[str]:
-    text = printable(text)
-    for columns in range(width, 0, -1):  # Wide characters take two columns each.
-        lines = textwrap.wrap(text, columns, break_on_hyphens=False)
-        if all(_width(line) <= width for line in lines):
-            break
-    return lines

@@ -38,6 +38,25 @@ class Calibration(Struct, frozen=True):
     bins: list[CalibrationBin]
 
 
+class Scores(Struct, frozen=True):
+    mean: float
+    deviation: float
+    shares: list[float]  # In each of the audit's score bins.
+
+
+class AdverseImpact(Struct, frozen=True):
+    """A group against the gate's reference. Shortfalls are people who would have to be added."""
+
+    z: float | None
+    z_p_value: float | None
+    fisher_p_value: float | None
+    shortfall_to_pooled_rate: float
+    shortfall_to_four_fifths: int
+    shortfall_to_parity: float
+    flip_one_reverses: bool | None
+    rows_to_settle: int | None
+
+
 class Group(Struct, frozen=True):
     name: str
     role: Literal["reference", "compared", "unknown"]
@@ -49,6 +68,8 @@ class Group(Struct, frozen=True):
     rates: dict[str, Estimate]
     metrics: dict[str, Estimate]
     calibration: Calibration | None
+    scores: Scores | None
+    adverse_impact: AdverseImpact | None
 
 
 class Audit(Struct, frozen=True):
@@ -62,9 +83,90 @@ class Audit(Struct, frozen=True):
     outside: int
     metrics: dict[str, Estimate]
     groups: list[Group]
+    score_bins: list[tuple[float, float]]  # The lowest and highest score in each.
 
     def group(self, name: str) -> Group:
         return {group.name: group for group in self.groups}[name]
+
+
+class Slice(Struct, frozen=True):
+    """A group against its reference, within one stratum or period."""
+
+    name: str
+    n: int
+    rate: float | None
+    reference_n: int
+    reference_rate: float | None
+    ratio: Estimate
+
+
+class Stratified(Struct, frozen=True):
+    """Mantel-Haenszel figures. The odds ratio's p-value is the uncorrected CMH test's."""
+
+    attribute: str
+    group: str
+    reference: str
+    pooled_ratio: Estimate
+    common_ratio: Estimate
+    common_odds_ratio: Estimate
+    cmh_chi2: float | None
+    cmh_chi2_corrected: float | None
+    cmh_p_value_corrected: float | None
+    breslow_day_chi2: float | None
+    breslow_day_p_value: float | None
+    pooling: Literal["reverses", "hides", "explains"] | None
+    note: str | None
+    strata: list[Slice]
+
+
+class Period(Slice, frozen=True):
+    metric: Estimate  # The worldview's.
+
+
+class Trend(Struct, frozen=True):
+    attribute: str
+    group: str
+    reference: str
+    by: str
+    periods: list[Period]
+
+
+class Category(Struct, frozen=True):
+    name: str
+    n: int
+    selected: int | float
+    rate: float
+    impact_ratio: float | None
+    excluded: bool
+
+
+class CategoryTable(Struct, frozen=True):
+    title: str
+    categories: list[Category]
+    unknown: int
+
+
+class LocalLaw144(Struct, frozen=True):
+    rate: Literal["selection", "scoring"]
+    exclusion_reason: str | None
+    tables: list[CategoryTable]
+
+
+class Fingerprint(Struct, frozen=True):
+    """`sha256` is of the files' bytes, or of evenly spread blocks of them if `sampled`."""
+
+    name: str
+    bytes: int | None
+    sha256: str | None
+    sampled: bool
+    counts_sha256: str
+
+
+class Provenance(Struct, frozen=True):
+    version: str
+    spec: dict[str, Any]
+    seed: int | None
+    data: Fingerprint
 
 
 class Rows(Struct, frozen=True):
@@ -157,6 +259,10 @@ class Report(Saved, frozen=True):
     decision: Decision
     audits: list[Audit]
     gate: Gate
+    stratified: list[Stratified]
+    trends: list[Trend]
+    ll144: LocalLaw144 | None
+    provenance: Provenance
 
     def audit(self, attribute: str, outcome: Outcome | None = None) -> Audit:
         """The audit of an attribute, by default on the gated outcome."""

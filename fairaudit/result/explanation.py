@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from fairaudit.result.audit import Decision, Estimate, Gate, Outcome, Rows, Saved
+from fairaudit.result.audit import Decision, Estimate, Gate, Outcome, Provenance, Rows, Saved
 
 
 class Insight(Struct, frozen=True):
@@ -164,3 +164,4 @@ class Explanation(Saved, frozen=True):
     label_bias: list[LabelBias]
     skipped: list[Skipped]
     gate: Gate | None
+    provenance: Provenance

@@ -10,7 +10,19 @@ from fairaudit.spec.document import Document
 from fairaudit.values import name_key
 from fairaudit.wording import listing
 
-_TOP_LEVEL = ("weight", "count", "worldview", "favorable_label_type", "encoding", "decimal")
+_TOP_LEVEL = (
+    "weight",
+    "count",
+    "worldview",
+    "favorable_label_type",
+    "encoding",
+    "decimal",
+    "strata",
+    "by",
+    "date_order",
+    "preset",
+    "exclude_small",
+)
 
 
 class Flags(Struct, frozen=True):
@@ -31,6 +43,11 @@ class Flags(Struct, frozen=True):
     higher_is: str | None = None
     weight: str | None = None
     count: str | None = None
+    strata: list[str] | None = None
+    by: str | None = None
+    date_order: str | None = None
+    preset: str | None = None
+    exclude_small: str | None = None
     worldview: str | None = None
     favorable_label_type: str | None = None
     evidence: str | None = None
@@ -49,7 +66,7 @@ class Flags(Struct, frozen=True):
         if (self.threshold is not None or self.top is not None) and not self.prediction:
             document.values.pop("prediction", None)  # Or the spec's would outrank the flag.
         for key in _TOP_LEVEL:
-            if getattr(self, key) is not None:
+            if getattr(self, key):
                 document.values[key] = getattr(self, key)
         _set(document, "gate", evidence=self.evidence, reference=self.reference)
 
@@ -71,7 +88,9 @@ class Flags(Struct, frozen=True):
         cutoff = self.threshold is not None or self.top is not None
         if document.values.get("score"):
             if cutoff:
-                document.section("score").update(threshold=self.threshold, top=self.top)
+                document.section("score").update(
+                    threshold=self.threshold, top=self.top, above_median=None
+                )
             _set(document, "score", higher_is=self.higher_is, missing=self.missing)
         elif cutoff or self.higher_is:
             raise InputError("--threshold, --top and --higher-is need --score COLUMN.")

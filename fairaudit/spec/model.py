@@ -3,7 +3,7 @@
 from itertools import pairwise
 from typing import Annotated, ClassVar, Literal
 
-from msgspec import Meta, Struct, field
+from msgspec import Meta, Struct, field, structs
 
 from fairaudit.metrics.catalog import FOUR_FIFTHS, INDIVIDUAL_RULES, METRICS, is_ratio
 from fairaudit.result.audit import Evidence
@@ -72,18 +72,23 @@ class ScoreSpec(Section, frozen=True):
     column: str
     threshold: float | None = None
     top: float | None = None
+    above_median: bool = False
     higher_is: Literal["favorable", "unfavorable"] | None = None
     missing: Missing | None = None
 
     def __post_init__(self) -> None:
-        if self.threshold is not None and self.top is not None:
-            raise ValueError("give threshold or top, not both")
+        if (self.threshold is not None) + (self.top is not None) + self.above_median > 1:
+            raise ValueError("give one of threshold, top and above_median, not both")
         if self.top is not None and not 0 < self.top < 1:
             raise ValueError("top is a share between 0 and 1; write 0.1 for the top 10%")
 
     @property
     def decides(self) -> bool:
-        return self.threshold is not None or self.top is not None
+        return self.threshold is not None or self.by_rank
+
+    @property
+    def by_rank(self) -> bool:
+        return self.top is not None or self.above_median
 
     @property
     def higher_is_favorable(self) -> bool:
@@ -169,6 +174,10 @@ class Spec(Section, frozen=True):
     weight: str | None = None
     count: str | None = None
     strata: list[str] = field(default_factory=list)
+    by: str | None = None
+    date_order: Literal["day-first", "month-first"] | None = None
+    preset: Literal["ll144"] | None = None
+    exclude_small: str | None = None  # The auditor's reason.
     worldview: Worldview | None = None
     favorable_label_type: LabelType | None = None
     rationale: str | None = None
@@ -182,8 +191,16 @@ class Spec(Section, frozen=True):
             raise ValueError(f"name 1 to {MAX_ATTRIBUTES} columns under protected")
         if not (self.label or self.prediction or self.score):
             raise ValueError("name the outcome to audit with label, prediction or score")
-        if not (self.label or self.has_decision):
-            raise ValueError("a score alone needs threshold or top to turn it into decisions")
+        if self.score and not self.has_decision and (self.preset or not self.label):
+            structs.force_setattr(self, "score", structs.replace(self.score, above_median=True))
+        if self.exclude_small and not self.preset:
+            raise ValueError("exclude_small belongs to preset: ll144. Add that, or remove it")
+        for attribute in self.protected.values() if self.preset else []:
+            if attribute.unprivileged or len(as_literals(attribute.privileged)) > 1:
+                raise ValueError(
+                    "ll144 lists every category. Remove unprivileged, and name at most one "
+                    "privileged value"
+                )
         if self.worldview == "WYSIWYG" and not self.favorable_label_type:
             raise ValueError(
                 "WYSIWYG needs favorable_label_type: assistive (a loan, care) or "
@@ -195,6 +212,9 @@ class Spec(Section, frozen=True):
             raise ValueError("gate.reference is privileged, but no privileged group is named")
         outcomes = {name_key(o.column) for o in (self.label, self.prediction, self.score) if o}
         seen = set(outcomes)
+        for name in filter(None, [*self.strata, self.by]):
+            if name_key(name) in outcomes | set(map(name_key, self.protected)):
+                raise ValueError(f"column {quoted(name)} has two roles. Give it one")
         for name in filter(None, [*self.protected, self.weight, self.count]):
             if name_key(name) in seen:
                 raise ValueError(f"column {quoted(name)} has two roles. Give it one")

@@ -1,10 +1,13 @@
-"""The audit for a terminal: the verdict, then the metric and why, then the groups."""
+"""An audit: the verdict, then the metric and why, then the groups."""
 
 from fairaudit.metrics.catalog import FOUR_FIFTHS
+from fairaudit.report.adverse_impact import add_adverse_impact, add_local_law_144
+from fairaudit.report.closing import add_closing
 from fairaudit.report.details import add_details
-from fairaudit.report.figures import UNDEFINED, interval_text, rows_text, value_text
+from fairaudit.report.figures import UNDEFINED, interval_text, stated
 from fairaudit.report.page import Page, Style
-from fairaudit.result.audit import Audit, Decision, Estimate, Gate, Group, Report
+from fairaudit.report.slices import add_strata, add_trends
+from fairaudit.result.audit import Audit, Decision, Gate, Group, Report
 from fairaudit.wording import beside_bound, counted, percent, quoted, spoken
 
 _STATUS: dict[str, tuple[str, Style]] = {
@@ -14,11 +17,14 @@ _STATUS: dict[str, tuple[str, Style]] = {
 }
 _FAILS = "FAILS"
 _MOST_GROUPS, _MOST_CELLS, _MOST_FINDINGS = 12, 5, 3
+_MOST_WITH_ROOM = 40
 
 
-def render_report(report: Report, every: bool = False, color: bool = False) -> str:
-    page = Page(color)
-    add_verdict(page, report.gate, every)
+def write_audit(page: Page, report: Report) -> None:
+    every = page.every
+    add_verdict(page, report.gate)
+    for note in filter(None, (own.note for own in report.stratified if own.pooling)):
+        page.paragraph(note, "  Strata  ")
     add_metric(page, report.decision)
     crossed = [
         a for a in report.audits if len(a.attributes) > 1 and a.outcome == report.gate.outcome
@@ -28,20 +34,27 @@ def render_report(report: Report, every: bool = False, color: bool = False) -> s
         gated = audit.outcome == report.gate.outcome
         if every or (gated and not (brief and len(audit.attributes) > 1)):
             _add_groups(page, audit, report.gate, every)
+        if len(audit.attributes) == 1 and not every:
+            _add_summary(page, audit, report, gated)
+        if gated and len(audit.attributes) == 1:
+            add_adverse_impact(page, audit)
+            page.chart("scores", audit)
         if every:
             add_details(page, audit)
-        elif len(audit.attributes) == 1:
-            _add_summary(page, audit, report, gated)
     if brief:
         _add_intersections(page, brief, report.gate)
-    page.gap()
-    page.paragraph(" ".join([rows_text(report.rows), *report.notes]))
-    more = "" if every else " --all shows every metric."
-    page.paragraph(f"The four-fifths rule is a screen, not a legal finding.{more}")
-    return str(page)
+    add_strata(page, report.stratified)
+    add_trends(page, report)
+    if report.ll144:
+        add_local_law_144(page, report.ll144)
+    add_closing(page, report.rows, report.notes, report.provenance)
+    if not page.roomy:
+        more = "" if every else " --all shows every metric."
+        page.paragraph(f"The four-fifths rule is a screen, not a legal finding.{more}")
 
 
-def add_verdict(page: Page, gate: Gate, every: bool = False) -> None:
+def add_verdict(page: Page, gate: Gate) -> None:
+    every = page.every
     page.paragraph(gate.verdict, *_STATUS[gate.status])
     further = gate.violations[1:]
     for finding in further if every else further[:_MOST_FINDINGS]:
@@ -61,7 +74,7 @@ def add_verdict(page: Page, gate: Gate, every: bool = False) -> None:
 
 def add_metric(page: Page, decision: Decision) -> None:
     page.heading(f"Metric: {spoken(decision.metric)} ({decision.fairness})")
-    chosen = [reason for reason in decision.reasons if not reason.startswith("Not ")]
+    chosen = [reason for reason in decision.reasons if page.roomy or not reason.startswith("Not ")]
     page.paragraph(" ".join(chosen), "  ")
     if decision.rationale:
         page.paragraph(" ".join(decision.rationale.split()), "  Rationale: ")
@@ -76,6 +89,7 @@ def _add_groups(page: Page, audit: Audit, gate: Gate, every: bool) -> None:
         for mark, findings in (("chance?", gate.within_chance), (_FAILS, gate.violations)):
             marks.update({f.group: mark for f in findings if f.attribute == audit.attribute})
     most = _MOST_GROUPS if len(audit.attributes) == 1 else _MOST_CELLS
+    most = _MOST_WITH_ROOM if page.roomy else most
 
     def importance(group: Group) -> tuple[bool, bool, bool, bool, float]:
         leads = group.name == audit.gate_reference
@@ -102,6 +116,8 @@ def _add_groups(page: Page, audit: Audit, gate: Gate, every: bool) -> None:
                 marks.get(group.name, ""),
             ]
         )
+    if audit.outcome == gate.outcome:
+        page.chart("ratios", audit, gate)
     page.table(rows, [_FAILS])
     if hidden := len(audit.groups) - len(shown):
         page.paragraph(f"{counted(hidden, 'more group')} with --all.", "  ")
@@ -124,20 +140,19 @@ def _add_intersections(page: Page, audits: list[Audit], gate: Gate) -> None:
 def _add_summary(page: Page, audit: Audit, report: Report, gated: bool) -> None:
     if not audit.reference:
         return
-    names = [report.decision.metric, *(rule.name for rule in report.gate.rules)]
+    names = [
+        report.decision.metric,
+        *(rule.name for rule in report.gate.rules),
+        "standardized_mean_difference",
+    ]
     others = [group.name for group in audit.groups if group.role == "compared"]
     who = f"{quoted(others[0]) if len(others) == 1 else 'all others'} against "
     who += quoted(audit.reference)
     if gated:
         shown = [name for name in dict.fromkeys(names) if name in audit.metrics]
-        figures = "; ".join(_stated(name, audit.metrics[name]) for name in shown)
+        figures = "; ".join(stated(name, audit.metrics[name]) for name in shown)
         if figures:
             page.paragraph(f"For {who}: {figures}.", "  ")
     else:
-        ratio = _stated("disparate_impact_ratio", audit.metrics["disparate_impact_ratio"])
+        ratio = stated("disparate_impact_ratio", audit.metrics["disparate_impact_ratio"])
         page.paragraph(f"In the labels, for {who}: {ratio}.", "  ")
-
-
-def _stated(name: str, estimate: Estimate) -> str:
-    detail = estimate.reason or interval_text(estimate)
-    return f"{spoken(name)} {value_text(estimate)}" + (f" ({detail})" if detail else "")

@@ -1,13 +1,12 @@
 """Every metric of a grouping, per group and pooled."""
 
-from collections import defaultdict
-
+from fairaudit.auditing.scores import MEAN_DIFFERENCE, GroupScores
 from fairaudit.data.table import UNKNOWN, CountTable
-from fairaudit.groupings import Grouping, group_key
-from fairaudit.metrics.calibration import ScoreTally, SharedBins, merged
+from fairaudit.groupings import Grouping
+from fairaudit.metrics.adverse_impact import adverse_impact
 from fairaudit.metrics.catalog import IMPACT_RATIO, METRICS, Comparison
 from fairaudit.metrics.counts import RATES, SELECTED, Counts
-from fairaudit.result.audit import Audit, Calibration, Estimate, Group
+from fairaudit.result.audit import Audit, Estimate, Group
 
 NO_LABELS = Estimate.undefined("it needs true outcomes, and the spec names no label")
 _NO_REFERENCE = Estimate.undefined("no group is large enough to be the reference")
@@ -17,17 +16,28 @@ _NO_OTHERS = Estimate.undefined("there are not two groups to compare")
 def audit(grouping: Grouping, table: CountTable, higher_is_favorable: bool = True) -> Audit:
     labelled = grouping.outcome == "prediction" and "label" in table.outcomes
     reference, gate_reference = grouping.reference, grouping.gate_reference
-    calibrations = {}
-    if table.scores and grouping.outcome == table.outcomes[0]:
-        calibrations = _calibrations(grouping, table, higher_is_favorable)
+    gated = grouping.outcome == table.outcomes[0]
+    scores = GroupScores(grouping, table, higher_is_favorable) if table.scores and gated else None
 
     def describe(key: tuple[int, ...], counts: Counts) -> Group:
         known = counts is not grouping.unknown
         metrics = {}
         if known and reference and counts is not reference:
             metrics = _metrics(counts, reference, [counts, reference], labelled)
+            if scores:
+                metrics[MEAN_DIFFERENCE] = scores.difference([counts], reference)
+        adverse = None
         if known:
             metrics["impact_ratio"] = _impact_ratio(counts, gate_reference)
+            if (
+                gated
+                and not grouping.is_intersection
+                and gate_reference
+                and counts is not gate_reference
+            ):
+                adverse = adverse_impact(
+                    counts, gate_reference, metrics["impact_ratio"], grouping.people
+                )
         favorable = round(counts.total(SELECTED).people, 9)
         return Group(
             name=counts.name,
@@ -39,12 +49,18 @@ def audit(grouping: Grouping, table: CountTable, higher_is_favorable: bool = Tru
             impact_ratio=metrics["impact_ratio"].value if known else None,
             rates={n: counts.rate_estimate(n) for n in (RATES if labelled else ["selection_rate"])},
             metrics=metrics,
-            calibration=calibrations.get(key),
+            calibration=scores.calibration(key) if scores else None,
+            scores=scores.summary(key) if scores else None,
+            adverse_impact=adverse,
         )
 
     groups = [describe(key, counts) for key, counts in grouping.by_key.items()]
     if grouping.unknown:
         groups.append(describe((UNKNOWN,), grouping.unknown))
+    pooled = _pooled(grouping, labelled)
+    if scores and reference:
+        others = [group for group in grouping.groups if group is not reference]
+        pooled[MEAN_DIFFERENCE] = scores.difference(others, reference)
     return Audit(
         attribute=grouping.name,
         attributes=[attribute.name for attribute in grouping.attributes],
@@ -52,8 +68,9 @@ def audit(grouping: Grouping, table: CountTable, higher_is_favorable: bool = Tru
         reference=reference.name if reference else None,
         gate_reference=gate_reference.name if gate_reference else None,
         outside=grouping.outside,
-        metrics=_pooled(grouping, labelled),
+        metrics=pooled,
         groups=groups,
+        score_bins=scores.bins.ranges if scores else [],
     )
 
 
@@ -88,13 +105,3 @@ def _impact_ratio(group: Counts, reference: Counts | None) -> Estimate:
     if group is reference and group.exact_selection_rate:
         return Estimate(1.0, None, None)
     return IMPACT_RATIO.estimate(group, reference)
-
-
-def _calibrations(
-    grouping: Grouping, table: CountTable, higher_is_favorable: bool
-) -> dict[tuple[int, ...], Calibration]:
-    bins = SharedBins(((b, tally) for (_, b), tally in table.scores.items()), higher_is_favorable)
-    by_group: dict[tuple[int, ...], list[tuple[int, ScoreTally]]] = defaultdict(list)
-    for (groups, bucket), tally in table.scores.items():
-        by_group[group_key(groups, grouping.places)].append((bucket, tally))
-    return {key: bins.calibration(merged(buckets)) for key, buckets in by_group.items()}

@@ -1,0 +1,227 @@
+"""The HTML report's pictures. Shapes and dashes carry the meaning, so none depends on colour."""
+
+import io
+import warnings
+from collections.abc import Iterator, Sequence
+from itertools import cycle
+from typing import Any
+
+import matplotlib as mpl
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import FigureCanvasSVG
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from fairaudit.metrics.catalog import FOUR_FIFTHS
+from fairaudit.report.page import printable
+from fairaudit.result.audit import Audit, Estimate, Gate, Trend
+from fairaudit.result.explanation import Explanation
+from fairaudit.result.mitigation import MitigationReport
+from fairaudit.wording import spoken
+
+Charts = Iterator[tuple[str, Figure]]
+
+_INK, _ALARM, _GUIDE = "#1f3a5f", "#a3201d", "#777777"
+_LINES = (
+    ("o", "-", _INK),
+    ("s", "--", _ALARM),
+    ("^", "-.", "#1b6b3a"),
+    ("D", ":", "#7a5b00"),
+    ("v", "-", _GUIDE),
+)
+_MOST_ROWS, _LONGEST_NAME = 25, 34
+_SETTINGS: dict[Any, Any] = {
+    "svg.fonttype": "none",
+    "text.parse_math": False,
+    "font.size": 9,
+    "font.sans-serif": ["DejaVu Sans", "Verdana"],
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+}
+
+
+def drawn(name: str, number: int, *data: Any) -> list[tuple[str, str]]:
+    """Captions and SVG elements. `number` keeps their ids apart from earlier charts'."""
+    pictures = []
+    with mpl.rc_context(_SETTINGS), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # The browser's fonts draw the text.
+        for place, (caption, figure) in enumerate(_CHARTS[name](*data), number):
+            mpl.rcParams["svg.hashsalt"] = str(place)
+            svg = io.StringIO()
+            FigureCanvasSVG(figure).print_figure(
+                svg, metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"])
+            )
+            pictures.append((caption, "<svg role='img'" + svg.getvalue().partition("<svg")[2]))
+    return pictures
+
+
+def _ratios(audit: Audit, gate: Gate) -> Charts:
+    groups = sorted(
+        (g for g in audit.groups if g.impact_ratio is not None), key=lambda g: (g.small, g.rate)
+    )
+    groups = sorted(groups[:_MOST_ROWS], key=lambda group: group.rate)
+    if len(groups) < 2:
+        return
+    failing = {
+        f.group for f in gate.violations if (f.attribute, f.rule) == (audit.attribute, FOUR_FIFTHS)
+    }
+    bound = next((rule.bound for rule in gate.rules if rule.name == FOUR_FIFTHS), 0.8)
+    estimates = [group.metrics["impact_ratio"] for group in groups]
+    figure, axes = _intervals(
+        [g.name for g in groups], estimates, [g.name in failing for g in groups]
+    )
+    axes.axvline(bound, color="black", linestyle="--", linewidth=1)
+    axes.axvline(1, color=_GUIDE, linewidth=0.6)
+    axes.set(
+        xlim=(-0.02, min(max(1.1, *((e.high or 0) + 0.05 for e in estimates)), 2.5)),
+        xlabel="Impact ratio",
+    )
+    crosses = " A cross fails the gate." * bool(failing)
+    yield (
+        f"Each group's rate over that of {audit.gate_reference}, with its 95% interval. The dashed "
+        f"line is the screen at {bound:g}.{crosses}",
+        figure,
+    )
+
+
+def _scores(audit: Audit) -> Charts:
+    groups = sorted((g for g in audit.groups if g.scores), key=lambda g: -g.n)[: len(_LINES)]
+    if not groups:
+        return
+    calibrated = any(group.calibration for group in groups)
+    figure = Figure((7.5, 3.2), layout="constrained")
+    shares, *rates = figure.subplots(1, 1 + calibrated, squeeze=False)[0]
+    places, lines = range(len(audit.score_bins)), []
+    for group, (marker, dashes, color) in zip(groups, cycle(_LINES)):
+        assert group.scores
+        look = {"marker": marker, "linestyle": dashes, "color": color, "markersize": 4}
+        lines += shares.plot(places, group.scores.shares, **look)
+        if group.calibration:
+            bins = group.calibration.bins
+            rates[0].plot(
+                [b.mean_score for b in bins], [b.favorable_rate.value for b in bins], **look
+            )
+    shares.set_xticks(places, [f"{low:.3g}" for low, _ in audit.score_bins], rotation=45)
+    shares.set(
+        xlabel="Score, from",
+        ylabel="Share of the group",
+        ylim=(0, None),
+        title="Score distribution",
+    )
+    for axes in rates:
+        axes.set(
+            xlabel="Mean score", ylabel="Favorable labels", ylim=(0, 1.02), title="Calibration"
+        )
+    for axes in figure.axes:
+        axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
+    names = [" " + _name(group.name) for group in groups]  # A leading _ would hide the entry.
+    figure.legend(lines, names, loc="outside lower center", ncols=3)
+    same = " Where the calibration curves agree, a score means the same in each group." * calibrated
+    yield f"Scores by {audit.attribute}, for the largest groups.{same}", figure
+
+
+def _trend(trend: Trend) -> Charts:
+    periods = [period for period in trend.periods if period.ratio.value is not None][-60:]
+    if len(periods) < 2:
+        return
+    figure, places = Figure((7.5, 2.6), layout="constrained"), range(len(periods))
+    axes = figure.subplots()
+    values, lows, highs = (
+        [getattr(p.ratio, end) for p in periods] for end in ("value", "low", "high")
+    )
+    axes.vlines(places, lows, highs, color=_INK, linewidth=1)
+    axes.plot(places, values, "o-", color=_INK, markersize=4)
+    axes.axhline(0.8, color="black", linestyle="--", linewidth=1)
+    step = 1 + len(periods) // 20
+    axes.set_xticks(
+        places[::step], [_name(p.name)[:16] for p in periods[::step]], rotation=45, ha="right"
+    )
+    axes.set(ylabel="Ratio", ylim=(0, min(max(1.1, *highs), 2.5)))
+    yield (
+        f"The rate of {trend.group} over that of {trend.reference}, with 95% intervals. The dashed "
+        f"line is 0.8.",
+        figure,
+    )
+
+
+def _trade_off(report: MitigationReport, metric: str) -> Charts:
+    by_ratio = metric == "metric"
+    points = [
+        (one.name, fairness, own.agreement if own.accuracy is None else own.accuracy, own.passed)
+        for one in report.candidates
+        if (own := one.held_out)
+        and (fairness := own.impact_ratio if by_ratio else own.absolute_metric) is not None
+    ]
+    if not points:
+        return
+    # A row for each candidate: in a scatter, those tuned to one bound would hide each other.
+    points.sort(key=lambda point: point[2])
+    figure = Figure((7.5, 0.9 + 0.22 * len(points)), layout="constrained")
+    left, right = figure.subplots(1, 2, sharey=True)
+    for place, (name, fairness, merit, passed) in enumerate(points):
+        marker, size = ("*", 13) if name == report.chosen else ("o", 5) if passed else ("X", 7)
+        for axes, value in ((left, fairness), (right, merit)):
+            axes.plot(
+                value, place, marker=marker, markersize=size, color=_INK if passed else _ALARM
+            )
+    left.set_yticks(range(len(points)), [point[0] for point in points])
+    for rule in report.gate.rules:
+        if (rule.name == FOUR_FIFTHS) if by_ratio else rule.name.endswith("_difference"):
+            left.axvline(rule.bound, color="black", linestyle="--", linewidth=1)
+    left.set_xlabel("Impact ratio" if by_ratio else f"Absolute {spoken(report.decision.metric)}")
+    labelled = (
+        report.candidates[0].held_out and report.candidates[0].held_out.accuracy
+    ) is not None
+    right.set_xlabel("Accuracy" if labelled else "Decisions unchanged")
+    for axes in (left, right):
+        axes.grid(axis="y", color="#e4e4e4")
+    yield (
+        "Fairness and its cost on held-out rows. The star is the winner, which was chosen on other "
+        "rows; a cross fails the gate, and the dashed line is the bound.",
+        figure,
+    )
+
+
+def _proxies(explanation: Explanation) -> Charts:
+    proxies = explanation.proxies[:12][::-1]
+    names = [f"{own.feature} ({own.attribute})" for own in proxies]
+    figure, axes = _intervals(names, [own.auc for own in proxies], [False] * len(proxies))
+    axes.axvline(0.5, color="black", linestyle="--", linewidth=1)
+    axes.set(xlim=(0.45, 1.01), xlabel="AUC of the feature alone")
+    yield "How well each feature tells the attribute, with its 95% interval. 0.5 is chance.", figure
+
+
+def _intervals(
+    names: Sequence[str], estimates: Sequence[Estimate], alarms: Sequence[bool]
+) -> tuple[Figure, Axes]:
+    figure = Figure((7.5, 0.75 + 0.27 * len(names)), layout="constrained")
+    axes = figure.subplots()
+    for place, (own, alarm) in enumerate(zip(estimates, alarms, strict=True)):
+        color = _ALARM if alarm else _INK
+        if own.low is not None and own.high is not None:
+            axes.hlines(place, own.low, own.high, color=color)
+        axes.plot(
+            own.value or 0,
+            place,
+            marker="X" if alarm else "o",
+            markersize=8 if alarm else 6,
+            color=color,
+        )
+    axes.set_yticks(range(len(names)), map(_name, names))
+    axes.set_ylim(-0.6, len(names) - 0.4)
+    return figure, axes
+
+
+def _name(text: str) -> str:
+    text = printable(text)
+    return text if len(text) <= _LONGEST_NAME else text[: _LONGEST_NAME - 1] + "\u2026"
+
+
+_CHARTS: dict[str, Any] = {
+    "ratios": _ratios,
+    "scores": _scores,
+    "trend": _trend,
+    "trade_off": _trade_off,
+    "proxies": _proxies,
+}

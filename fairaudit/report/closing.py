@@ -1,0 +1,42 @@
+"""How every report ends: the rows and, where there is room, the limits and the provenance."""
+
+import msgspec
+
+from fairaudit.report.figures import rows_text
+from fairaudit.report.page import Page
+from fairaudit.result.audit import Provenance, Rows
+
+_LIMITS = (
+    "The four-fifths rule is a screen, not a legal finding: smaller gaps can matter, and larger "
+    "ones can be justified.",
+    "People choose the worldview, and data cannot confirm it. Under the wrong one, a biased system "
+    "can pass.",
+    "Intervals allow for sampling error only, and take rows to be independent.",
+    "Nothing here shows harm to groups that the data does not record, to people who never applied, "
+    "or through stereotyping.",
+)
+
+
+def add_closing(page: Page, rows: Rows, notes: list[str], provenance: Provenance) -> None:
+    read = " ".join([rows_text(rows), *notes])
+    if not page.roomy:
+        page.gap()
+        page.paragraph(read)
+        return
+    page.heading("Limits of this audit")
+    for limit in _LIMITS:
+        page.paragraph(limit, "- ")
+    page.heading("Data and provenance")
+    page.paragraph(read)
+    data, seed = provenance.data, provenance.seed
+    facts = [f"fairaudit {provenance.version}", f"data {data.name}"]
+    if data.sha256:
+        facts += [
+            f"{data.bytes:,} bytes",
+            f"SHA-256{' of sampled blocks' * data.sampled} {data.sha256}",
+        ]
+    facts += [f"SHA-256 of the counts {data.counts_sha256}", *[f"seed {seed}"] * (seed is not None)]
+    page.paragraph("; ".join(facts) + ".")
+    page.paragraph(
+        msgspec.json.format(msgspec.json.encode(provenance.spec), indent=0).decode(), "Spec "
+    )

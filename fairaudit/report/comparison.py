@@ -1,0 +1,42 @@
+"""What changed between two audits."""
+
+from fairaudit.report.figures import p_number, value_text
+from fairaudit.report.page import Page
+from fairaudit.result.comparison import Comparison
+from fairaudit.wording import counted, quoted, spoken
+
+_MOST_CHANGES, _MOST_FINDINGS = 15, 5
+
+
+def write_comparison(page: Page, comparison: Comparison) -> None:
+    if comparison.passed:
+        page.paragraph(comparison.verdict, "PASSED  ", "good")
+    else:
+        page.paragraph(comparison.verdict, "FAILED  ", "bad")
+    most = None if page.every else _MOST_FINDINGS
+    for finding in comparison.new_violations[1:most]:
+        page.paragraph(finding.message, "  Also new  ")
+    for finding in comparison.resolved_violations[:most]:
+        group = f" {quoted(finding.group)}" if finding.group else ""
+        page.paragraph(f"{spoken(finding.rule)}, for {finding.attribute}{group}.", "  Resolved  ")
+    moved = [c for c in comparison.changes if c.p_value is not None or c.old.value != c.new.value]
+    moved.sort(key=lambda change: (not change.direction, " & " in change.attribute))
+    shown = moved[: None if page.every else _MOST_CHANGES]
+    for rule in dict.fromkeys(change.rule for change in shown):
+        page.heading(spoken(rule).capitalize())
+        rows = [
+            [
+                f"{c.attribute} {c.group or ''}",
+                value_text(c.old),
+                value_text(c.new),
+                p_number(c.p_value),
+                c.direction or "",
+            ]
+            for c in shown
+            if c.rule == rule
+        ]
+        page.table([["Group", "Old", "New", "p", ""], *rows], ["worse"])
+    if len(moved) > len(shown):
+        page.paragraph(f"{counted(len(moved) - len(shown), 'more change')} with --all.", "  ")
+    page.gap()
+    page.paragraph(" ".join(comparison.notes))

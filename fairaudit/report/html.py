@@ -1,0 +1,73 @@
+"""One self-contained page, with no script, that prints well and reads without colour."""
+
+from collections.abc import Sequence
+from html import escape
+from importlib import import_module, resources
+from typing import Any
+
+from fairaudit.report.page import Page, Style, View, printable
+
+_MOST_CHARTS = 24
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
+
+
+class HtmlPage(Page):
+    def __init__(self, view: View, whole: bool) -> None:
+        """Unless `whole`, it is a short fragment for a notebook."""
+        super().__init__(view)
+        self.roomy = whole
+        self._blocks: list[str] = []
+        self._charts = 0
+
+    def __str__(self) -> str:
+        body = "\n".join(self._blocks)
+        if not self.roomy:
+            return f"<div>{body}</div>"
+        style = resources.files("fairaudit.report").joinpath("style.css").read_text("utf-8")
+        return (
+            '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
+            f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">\n'
+            '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
+            f'<link rel="icon" href="data:,">\n<title>{self.title}</title>\n'
+            f"<style>\n{style}</style>\n</head>\n<body>\n<h1>{self.title}</h1>\n{body}\n"
+            "</body>\n</html>\n"
+        )
+
+    def heading(self, text: str) -> None:
+        level = 2 if self.roomy else 4
+        self._blocks.append(f"<h{level}>{_escaped(text)}</h{level}>")
+
+    def paragraph(self, text: str, lead: str = "", style: Style | None = None) -> None:
+        lead = lead.strip().replace("-", "\u2022")
+        kind = f"verdict {style}" if style else "item" if lead else "text"
+        label = f"<strong>{_escaped(lead)}</strong> " if lead else ""
+        self._blocks.append(f'<p class="{kind}">{label}<span>{_escaped(text)}</span></p>')
+
+    def table(self, rows: Sequence[Sequence[str]], alarms: Sequence[str] = ()) -> None:
+        def cell(text: str) -> str:
+            return (
+                f'<td class="alarm">{text}</td>' if text in alarms else f"<td>{_escaped(text)}</td>"
+            )
+
+        head = "".join(f'<th scope="col">{_escaped(title)}</th>' for title in rows[0])
+        body = "\n".join(
+            f'<tr><th scope="row">{_escaped(name)}</th>{"".join(map(cell, figures))}</tr>'
+            for name, *figures in rows[1:]
+        )
+        self._blocks.append(
+            f"<table>\n<thead><tr>{head}</tr></thead>\n<tbody>\n{body}\n</tbody>\n</table>"
+        )
+
+    def chart(self, name: str, *data: Any) -> None:
+        if self.roomy and self._charts < _MOST_CHARTS:
+            for caption, svg in import_module("fairaudit.report.charts").drawn(
+                name, self._charts, *data
+            ):
+                self._charts += 1
+                self._blocks.append(
+                    f"<figure>{svg}<figcaption>{_escaped(caption)}</figcaption></figure>"
+                )
+
+
+def _escaped(text: str) -> str:
+    return escape(printable(text))
