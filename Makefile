@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PEERS := .venv-peers
+install = { apt-get update -qq && apt-get install -y -qq $(1); } || { echo "Install $(1) first."; exit 1; }
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint programs bench bench-real
 
 # The sample data is unfair by design, so the demo expects the gate to fail with exit code 1.
 demo: .venv/installed
@@ -10,8 +11,8 @@ demo: .venv/installed
 	@echo
 	$(BIN)/fairaudit mitigate --config configs/sospital_independence.yaml; test $$? -le 1
 
-test: lint
-	$(BIN)/pytest -q -n auto
+test: lint programs
+	$(BIN)/pytest -q -n auto --dist loadgroup
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -19,8 +20,20 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# The tests use a real browser and real Spark.
+programs:
+	@{ command -v chromium || command -v chromium-browser || command -v google-chrome; } >/dev/null || $(call install,chromium)
+	@command -v java >/dev/null || $(call install,default-jre-headless)
+
 bench: .venv/installed $(PEERS)/installed
 	$(BIN)/python -m benchmarks.measure_speed --peers $(PEERS)/bin/python
+	$(BIN)/python -m benchmarks.shapes_speed --peers $(PEERS)/bin/python
+
+# DATA is a folder with adult.parquet, compas.csv and german_credit.csv.
+bench-real: .venv/installed $(PEERS)/installed
+	$(BIN)/python -m benchmarks.mitigation_speed $(DATA) --peers $(PEERS)/bin/python
+	$(BIN)/python -m benchmarks.explain_speed $(DATA) --peers $(PEERS)/bin/python
+	$(BIN)/python -m benchmarks.mitigation_quality $(DATA) --peers $(PEERS)/bin/python
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

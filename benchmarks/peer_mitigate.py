@@ -93,5 +93,7 @@ if __name__ == "__main__":
     results = {
         method: cases.scores(test, METHODS[method](train, test, cases.CASES[name].separation))
         for method in only or METHODS
+        # On five groups OxonFair, at its default grid, runs out of memory on a 24 GB machine.
+        if METHODS[method] is not oxonfair or train["group"].nunique() < 5
     }
     print(json.dumps(results))

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import sys
 from contextlib import suppress
 
@@ -11,12 +12,17 @@ INTERRUPTED = 130
 
 def main() -> None:
     gc.set_threshold(100_000)  # Start-up makes many objects and no garbage.
+    # So that a cancelled job also removes its drafts and temporary copies.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         from fairaudit.cli.app import run
 
         code = run(sys.argv[1:])
     except KeyboardInterrupt:
         code = INTERRUPTED
+    except MemoryError:
+        print("Error: out of memory. Use fewer rows or features.", file=sys.stderr)
+        code = 2
     except Exception:
         import traceback
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import astuple
 
-from fairaudit.data.opening import Data
+from fairaudit.data.opening import Data, Engine
 from fairaudit.decision.engine import decide
 from fairaudit.errors import InputError
 from fairaudit.job import SpecLike, as_document, open_job
@@ -24,9 +24,16 @@ __all__ += ["advise", "compare", "explain", "load", "measure", "mitigate"]
 PathLike = str | os.PathLike[str]
 
 
-def measure(data: "Data | None" = None, spec: SpecLike | None = None) -> Report:
-    """Audit a file or a frame. `spec` is a YAML path or a mapping."""
-    with open_job(data, spec) as job:
+def measure(
+    data: "Data | None" = None,
+    spec: SpecLike | None = None,
+    *,
+    engine: str = "duckdb",
+    master: str | None = None,
+) -> Report:
+    """Audit a file or a frame. `spec` is a YAML path or a mapping. A Spark DataFrame is always
+    counted by Spark; `engine="spark"` does so for files, in the active session or on `master`."""
+    with open_job(data, spec, engine=Engine(engine, master)) as job:
         return Report(*astuple(job.measure()))
 
 

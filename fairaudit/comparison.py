@@ -8,7 +8,7 @@ from typing import Literal
 import msgspec
 
 from fairaudit.errors import InputError
-from fairaudit.files import encoding_of
+from fairaudit.files import decoded
 from fairaudit.metrics.catalog import FOUR_FIFTHS, METRICS, Index, is_ratio
 from fairaudit.metrics.intervals import Z_95
 from fairaudit.metrics.significance import ALPHA, bonferroni, normal_p
@@ -26,8 +26,7 @@ def read_report(path: Path) -> Report:
     try:
         if path.stat().st_size > MAX_REPORT_BYTES:
             raise InputError(f"{path} is over {MAX_REPORT_BYTES >> 20} MB, the limit for a report.")
-        content = path.read_bytes()
-        text = content.decode(encoding_of(content) or "utf_8").removeprefix("\ufeff")
+        text = decoded(path.read_bytes())
         version = msgspec.json.decode(text, type=Saved).schema_version
         if version > SCHEMA_VERSION:
             raise InputError(

@@ -1,5 +1,6 @@
 """Reading users' text files and writing outputs safely."""
 
+import glob
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -19,6 +20,10 @@ def encoding_of(sample: bytes) -> str | None:
     return match.encoding if match else None
 
 
+def decoded(content: bytes) -> str:
+    return content.decode(encoding_of(content) or "utf_8").removeprefix("\ufeff")
+
+
 def refuse_overwriting(output: Path, inputs: Iterable[Path]) -> None:
     if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
         raise InputError(f"{output} is an input of this run. Choose another output path.")
@@ -33,7 +38,8 @@ def replacing(path: Path) -> Iterator[Path]:
             return
         target = path.resolve()
         target.parent.mkdir(parents=True, exist_ok=True)
-        draft = target.with_name(f".{os.getpid()}.{target.name}")
+        draft = target.with_name(f".{target.name}.{os.getpid()}.draft")
+        _remove_abandoned_drafts(target)
         try:
             draft.touch()
             if target.is_file():
@@ -46,6 +52,18 @@ def replacing(path: Path) -> Iterator[Path]:
         raise InputError(
             f"Cannot write {path}: {error.strerror or error}. Fix that or choose another path."
         ) from error
+
+
+def _remove_abandoned_drafts(target: Path) -> None:
+    """A killed process cannot remove its own. Only POSIX can ask whether one still runs."""
+    for draft in target.parent.glob(f".{glob.escape(target.name)}.*.draft"):
+        if os.name == "posix" and (process := draft.suffixes[-2][1:]).isdecimal():
+            try:
+                os.kill(int(process), 0)
+            except ProcessLookupError:
+                draft.unlink(missing_ok=True)
+            except (PermissionError, OverflowError):
+                continue
 
 
 def write_text(path: Path, text: str) -> None:

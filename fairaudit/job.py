@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import msgspec
 
 from fairaudit.data.guess import LIKELY_NAMES, guess_roles
-from fairaudit.data.opening import Data, open_source
-from fairaudit.data.source import Source
+from fairaudit.data.opening import DUCKDB, STANDARD_INPUT, Data, Engine, Join, is_url, open_source
+from fairaudit.data.source import Form, Source
 from fairaudit.decision.engine import individual_rules
 from fairaudit.errors import InputError
 from fairaudit.measurement import measure_source
@@ -115,7 +115,9 @@ def default_spec(data: "Data | None") -> Path | None:
 
 
 @contextmanager
-def open_job(data: "Data | None", spec: SpecLike | None, flags: Flags = NO_FLAGS) -> Iterator[Job]:
+def open_job(
+    data: "Data | None", spec: SpecLike | None, flags: Flags = NO_FLAGS, engine: Engine = DUCKDB
+) -> Iterator[Job]:
     notes = []
     if spec is None and (spec := default_spec(data)):
         notes.append(f"The spec is {spec}.")
@@ -130,13 +132,25 @@ def open_job(data: "Data | None", spec: SpecLike | None, flags: Flags = NO_FLAGS
     known = finish() if spec is not None or (flags.protected and has_outcome) else None
     if data is None:
         if not (known and known.data):
-            raise InputError(
-                "No data was given. Name a CSV or Parquet file, or set data in the spec."
-            )
-        data = document.locate(known.data)
-    expected = known.role_columns if known else [*LIKELY_NAMES, *(flags.protected or [])]
-    with open_source(data, expected, known.encoding if known else flags.encoding) as source:
+            raise InputError("No data was given. Name a file, or set data in the spec.")
+        data = (
+            known.data
+            if known.data == STANDARD_INPUT or is_url(known.data)
+            else document.locate(known.data)
+        )
+    form = unknown_form(flags)
+    if known:
+        form = Form(known.role_columns, known.encoding, known.columns, known.sheet)
+    join = None
+    if known and (other := known.join):
+        join = Join(document.locate(other.data), other.id, other.their_id or other.id)
+    with open_source(data, form, join, engine) as source:
         if not known:
             taken = guess_roles(source, document.values)
             notes.append(f"With no spec, these roles were taken: {', '.join(taken)}.")
         yield Job(source, known or finish(), document, notes)
+
+
+def unknown_form(flags: Flags) -> Form:
+    expected = [*LIKELY_NAMES, *(flags.protected or [])]
+    return Form(expected, flags.encoding, flags.column_names, flags.sheet)

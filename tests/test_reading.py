@@ -123,10 +123,10 @@ def test_thousands_marks(measure):
         (ROWS[0], {}, "no rows"),
         ("", {}, "is empty"),
         (b"PAR1 cut short", {}, "export it again"),
-        (b"PK\x03\x04", {}, "Save it as CSV"),
+        (b"PK\x03\x04", {}, "as a workbook"),
         ("group,hired\n" + "".join(f"{i},{i % 2}\n" for i in range(1001)), {}, "Is it an id?"),
-        (Path("nowhere.csv"), {}, "No CSV or Parquet file"),
-        (Path("https://localhost/data.csv"), {}, "No CSV or Parquet file"),
+        (Path("nowhere.csv"), {}, "No data file"),
+        (Path("https://localhost/data.csv"), {}, "No data file"),
     ],
     ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
 )

@@ -5,6 +5,7 @@ import click
 from fairaudit.cli import options, output
 from fairaudit.cli.progress import progress
 from fairaudit.files import refuse_overwriting
+from fairaudit.spec.flags import Flags
 from fairaudit.wording import counted
 
 
@@ -18,21 +19,34 @@ from fairaudit.wording import counted
     metavar="FILE",
     help="A .csv or .parquet file.",
 )
+@options.flag("columns")
+@options.flag("sheet")
 @options.flag("encoding")
 @click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if ambiguous.")
-def apply(folder: str, data: str, out: Path, encoding: str | None, decimal: str | None) -> int:
+def apply(
+    folder: str,
+    data: str,
+    out: Path,
+    columns: str | None,
+    sheet: str | None,
+    encoding: str | None,
+    decimal: str | None,
+) -> int:
     """Decide new rows with a model that `mitigate --out DIR` saved.
 
     Writes every row and column of DATA, in order, plus fair_decision (1 is favorable) and
     fair_score.
     """
     from fairaudit.data.opening import open_source
+    from fairaudit.data.source import Form
     from fairaudit.mitigation.model.applying import apply_model
     from fairaudit.mitigation.model.saved import load_model, model_path
 
     with progress("Deciding"):
         model = load_model(folder)
-        with open_source(data, model.columns, encoding) as source:
+        with open_source(
+            data, Form(model.columns, encoding, Flags(columns=columns).column_names, sheet)
+        ) as source:
             refuse_overwriting(out, [*source.files, model_path(folder)])
             applied = apply_model(model, source, out, decimal)
     blank = f", {applied.undecided:,} empty or unscored and left blank" * bool(applied.undecided)

@@ -25,14 +25,14 @@ from fairaudit.spec.flags import Flags
 def init(data: str, out: str, force: bool, flags: Flags) -> int:
     """Write a commented spec for a file. On a terminal, ask about the worldview."""
     from fairaudit.cli import interview
-    from fairaudit.data.guess import LIKELY_NAMES
     from fairaudit.data.opening import open_source
     from fairaudit.drafting import draft_spec
+    from fairaudit.job import unknown_form
 
     target = Path(out)
     document = Document()
     flags.name_columns(document)
-    with open_source(data, [*LIKELY_NAMES, *(flags.protected or [])], flags.encoding) as source:
+    with open_source(data, unknown_form(flags)) as source:
         refuse_overwriting(target, source.files)
         if target.exists() and not force:
             raise InputError(f"{target} exists. Pass --force to replace it, or --out PATH.")

@@ -27,6 +27,9 @@ _FLAG_HELP = {
     "privileged": ("[COLUMN=]VALUE", "Privileged value, or a condition such as '> 25'."),
     "unprivileged": ("[COLUMN=]VALUE", "Audit only these values against the privileged."),
     "bins": ("[COLUMN=]EDGES", "Bin a numeric attribute, such as 25,40,60."),
+    "unknown": ("VALUE", "A protected value that means unknown, such as Declined."),
+    "keep": ("COLUMN=VALUE", "Audit only rows with such a value."),
+    "drop": ("COLUMN=VALUE", "Leave out rows with such a value."),
     "label": ("COLUMN", "True outcomes."),
     "prediction": ("COLUMN", "Decisions."),
     "score": ("COLUMN", "Scores."),
@@ -49,6 +52,8 @@ _FLAG_HELP = {
     "favorable_label_type": ("assistive|non-punitive", "Required under WYSIWYG."),
     "evidence": ("point|significant", "Fail on the observed gap, or only beyond chance."),
     "reference": ("highest|privileged", "The group that four-fifths compares with."),
+    "columns": ("A,B,C", "The columns of a file that has no header."),
+    "sheet": ("NAME", "The sheet of a workbook, where several fit."),
     "encoding": ("NAME", "The text encoding, where it is not detected."),
     "decimal": (".|,", "The decimal mark, where it is ambiguous."),
 }

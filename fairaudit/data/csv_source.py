@@ -1,24 +1,19 @@
 """Delimited text files, parsed strictly so that no row is skipped or shifted."""
 
-import codecs
 import re
-from collections.abc import Callable, Collection, Sequence
-from contextlib import ExitStack
-from itertools import islice
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import duckdb
 
-from fairaudit.data.header import Header, find_header, total_label
-from fairaudit.data.source import Column, Fetched, Source, file_literal, literal
+from fairaudit.data import text
+from fairaudit.data.header import Header, find_header, stated_header, total_label
+from fairaudit.data.source import Column, Fetched, Form, Setting, Source, file_literal, literal
 from fairaudit.errors import InputError
-from fairaudit.files import encoding_of
 from fairaudit.values import name_key
-from fairaudit.wording import listing, quoted
+from fairaudit.wording import listing
 
 MAX_LINE_BYTES = 2_000_000
-_HEAD_BYTES = 256 * 1024
-_TAIL_BYTES = 16 * 1024
 # Memory is a few buffers a thread. The default of 32 MB is no faster.
 _BUFFER_BYTES = 8_000_000
 
@@ -26,23 +21,16 @@ _BUFFER_BYTES = 8_000_000
 class CsvSource(Source):
     """DuckDB reads UTF-8 with one kind of line end. Other text is read from a plain copy."""
 
-    def __init__(
-        self, name: str, files: Sequence[Path], expected: Collection[str], encoding: str | None
-    ) -> None:
-        super().__init__(name, files)
-        self._expected = expected
-        self._encoding = encoding
-        self._copies = ExitStack()
+    def __init__(self, setting: Setting, paths: Sequence[Path], form: Form) -> None:
+        super().__init__(setting)
+        self._setting, self._paths, self._form = setting, paths, form
         self._copied = False
-        heads = [_head(file) for file in files]
-        if all((encoding or encoding_of(_whole_lines(head))) == "utf_8" for head in heads):
-            self._read(files)
+        # Whether another engine can read the files as they stand.
+        self.is_plain = False
+        if all(text.starts_as_utf8(path, form.encoding) for path in paths):
+            self._read(paths)
         else:
             self._read_copies()
-
-    def __exit__(self, *_: object) -> None:
-        super().__exit__()
-        self._copies.close()
 
     def fetch(self, sql: str, take: Callable[[duckdb.DuckDBPyRelation], Fetched]) -> Fetched:
         try:
@@ -55,7 +43,7 @@ class CsvSource(Source):
 
     def verify(self) -> None:
         # Bad bytes show only in the columns that are read.
-        self.rows(f"SELECT {', '.join(f'count({c.sql})' for c in self.columns)} FROM people")
+        self.rows(f"SELECT {', '.join(f'count({c.sql})' for c in self.columns)} FROM {self.view}")
 
     def unreadable(self, problem: str) -> InputError:
         line = re.search(r"CSV Error on Line: (\d+)", problem)
@@ -68,7 +56,7 @@ class CsvSource(Source):
             )
         elif "unterminated quote" in problem or "invalid state" in problem:
             cause = 'a quote is out of place. Close it, and write a quote inside quotes as ""'
-        elif "line size" in problem.lower():
+        elif "line size" in problem.lower() or "Parallel CSV Reader" in problem:
             cause = f"a row is over {MAX_LINE_BYTES:,} bytes. Look for a quote that never closes"
         else:
             return _ParseError(str(super().unreadable(problem)))
@@ -83,14 +71,26 @@ class CsvSource(Source):
         self.columns = [Column(n, f"c{i}", "VARCHAR") for i, n in enumerate(headers[0].names)]
         self.may_have_decimal_commas = any(header.delimiter != "," for header in headers)
         self.delimiter = headers[0].delimiter
-        total = total_label(_tail(paths[0]).decode(errors="replace"), self.delimiter)
+        last_lines = [text.last_line(path, MAX_LINE_BYTES) for path in paths]
+        if None in last_lines:  # DuckDB would drop one that outgrows its buffer, and say nothing.
+            raise self.unreadable("line size")
+        total = total_label((last_lines[0] or b"").decode(errors="replace"), self.delimiter)
         if total and total[0] < len(self.columns):
             self.total_rows = f"c{total[0]} = {literal(total[1])}"
+        alike = all(
+            h.names == headers[0].names and h[1:] == (self.delimiter, False, 0) for h in headers
+        )
+        self.is_plain = alike and not self._form.columns and list(paths) == self.files
         scans = map(self._scan, self.files, paths, headers)
         self.expose(f"({' UNION ALL '.join(scans)})", self.columns)
 
     def _header(self, path: Path) -> Header:
-        header = find_header(_head(path).decode("utf_8_sig", "replace"), self._expected)
+        head = text.head(path).decode("utf_8_sig", "replace")
+        if self._form.columns:
+            return stated_header(head, self._form.columns, self.name)
+        header = find_header(head, self._form.expected)
+        if not header and head.strip(",;| \t\r\n"):
+            raise InputError(f"{self.name} starts with a cell of over 128 KB. Is it a table?")
         if not header:
             raise InputError(f"{self.name} is empty. It needs a header and a row for each person.")
         return header
@@ -106,7 +106,8 @@ class CsvSource(Source):
         types = ", ".join(f"c{place}: 'VARCHAR'" for place in range(len(theirs)))
         return (
             f"SELECT {', '.join(f'c{place}' for place in places)} FROM read_csv("
-            f"{file_literal(path)}, auto_detect = false, columns = {{{types}}}, header = true, "
+            f"{file_literal(path)}, auto_detect = false, columns = {{{types}}}, header = "
+            f"{not self._form.columns}, "
             f"skip = {header.rows_above}, delim = {literal(header.delimiter)}, "
             f"quote = '\"', escape = '\"', strict_mode = true, "
             f"compression = 'none', hive_partitioning = false, "
@@ -114,63 +115,12 @@ class CsvSource(Source):
         )
 
     def _read_copies(self) -> None:
-        from tempfile import TemporaryDirectory
-
         self._copied = True
-        folder = Path(self._copies.enter_context(TemporaryDirectory(prefix="fairaudit-")))
-        copies = [folder / f"{place}.csv" for place in range(len(self.files))]
-        for file, copy in zip(self.files, copies, strict=True):
-            _copy_plainly(file, copy, self._encoding)
+        copies = [self._setting.scratch_file() for _ in self._paths]
+        for file, path, copy in zip(self.files, self._paths, copies, strict=True):
+            text.copy_plainly(path, copy, self._form.encoding, file)
         self._read(copies)
 
 
 class _ParseError(InputError):
     pass
-
-
-def _head(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(_HEAD_BYTES)
-
-
-def _tail(path: Path) -> bytes:
-    with path.open("rb") as file:
-        file.seek(max(path.stat().st_size - _TAIL_BYTES, 0))
-        return file.read().replace(b"\0", b"")
-
-
-def _whole_lines(head: bytes) -> bytes:
-    """A character cut in two would make UTF-8 look like another encoding."""
-    return head if len(head) < _HEAD_BYTES or b"\0" in head else head.rstrip(bytes(range(128, 256)))
-
-
-def _copy_plainly(path: Path, copy: Path, encoding: str | None) -> None:
-    """As UTF-8 with one kind of line end, and with lines of nothing but spaces emptied."""
-    encoding = encoding or encoding_of(_telling_sample(path))
-    if not encoding:
-        raise InputError(
-            f"{path} is not CSV or Parquet, or not in UTF-8, UTF-16 or Windows-1252. "
-            "For other text, name its encoding with --encoding or `encoding:` in the spec."
-        )
-    try:
-        with (
-            path.open(encoding=codecs.lookup(encoding).name) as lines,
-            copy.open("w", encoding="utf-8", newline="") as plain,
-        ):
-            plain.writelines(line if line.strip(" \t\n\xa0\x1a") else "\n" for line in lines)
-    except (LookupError, UnicodeError) as error:
-        raise InputError(
-            f"{path} cannot be read as {quoted(encoding)}. Name its encoding, such as utf-8, "
-            "utf-16 or windows-1252, with --encoding or `encoding:` in the spec."
-        ) from error
-    except OSError as error:
-        raise InputError(f"Cannot make a temporary copy of {path}: {error.strerror}.") from error
-
-
-def _telling_sample(path: Path) -> bytes:
-    """Lines of plain ASCII say nothing about the encoding, however many come first."""
-    head = _head(path)
-    if b"\0" in head:
-        return head
-    with path.open("rb") as lines:
-        return b"".join(islice((line for line in lines if not line.isascii()), 1000))

@@ -2,11 +2,13 @@
 
 from typing import NamedTuple
 
+from fairaudit.data.filters import row_filters
 from fairaudit.data.groups import group_cuts
-from fairaudit.data.numbers import NumberReader, region
+from fairaudit.data.numbers import BLANK, NumberReader, region
 from fairaudit.data.outcomes import outcome_cuts
-from fairaudit.data.source import Column, Source
+from fairaudit.data.source import Column, Source, literal
 from fairaudit.spec.model import Spec
+from fairaudit.values import tidy
 
 TOTAL_ROW = "total row"
 
@@ -16,6 +18,7 @@ class Field(NamedTuple):
 
     column: Column
     cuts: list[float] | None
+    unknown: tuple[str, ...] = ()  # Cells of a number column that count as blank.
     by_day: bool = False  # A time of day is cut off, or each row would have its own key.
 
     @property
@@ -26,7 +29,15 @@ class Field(NamedTuple):
     def key(self) -> str:
         if self.by_day:
             return f"regexp_replace({self.column.as_text()}, '[ T]+[0-9]{{1,2}}:[0-9]{{2}}.*', '')"
-        return self.column.sql if self.cuts is None else region(self.column, self.number, self.cuts)
+        if self.cuts is None:
+            return self.column.sql
+        key = region(self.column, self.number, self.cuts)
+        if not self.unknown:
+            return key
+        spellings = ", ".join(
+            literal(f"{tidy(v).lower()}{end}") for v in self.unknown for end in ("", ".0")
+        )
+        return f"if(lower(trim({self.column.as_text()})) IN ({spellings}), {BLANK}, {key})"
 
     def readable(self, key: str) -> str:
         return self.column.as_text(key) if self.cuts is None and not self.by_day else key
@@ -42,9 +53,14 @@ class Fields:
         self.source = source
         self.numbers = NumberReader(source, spec.decimal)
         attributes = spec.protected if grouped else {}
-        self.protected = [field(n, group_cuts(p) or None) for n, p in attributes.items()]
+        self.protected = [
+            Field(source.column(n), group_cuts(p) or None, tuple(p.unknown))
+            for n, p in attributes.items()
+        ]
         # Each reason to leave rows out unread, with its SQL test. The first that holds counts.
         self.set_aside = {TOTAL_ROW: source.total_rows} if source.total_rows else {}
+        filters, self.notes = row_filters(source, self.numbers, spec)
+        self.set_aside |= filters
         self.label, self.prediction = (
             field(outcome.column, outcome_cuts(outcome) or None) if outcome else None
             for outcome in (spec.label, spec.prediction)
@@ -79,7 +95,9 @@ class Fields:
             if field.cuts is not None
         }
         parsed = "".join(f", {sql} AS {name}" for name, sql in numbers.items())
-        reasons = "".join(f"WHEN {test} THEN '{why}' " for why, test in self.set_aside.items())
+        reasons = "".join(
+            f"WHEN {test} THEN {literal(why)} " for why, test in self.set_aside.items()
+        )
         aside = f"CASE {reasons}END" if reasons else "NULL"
         return f"(SELECT *{parsed}, {aside} AS aside FROM people)"
 

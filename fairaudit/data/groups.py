@@ -1,5 +1,6 @@
 """From the distinct values of a protected column to named groups."""
 
+import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
@@ -16,6 +17,9 @@ from fairaudit.values import value_key
 from fairaudit.wording import listing, number_text, quoted
 
 MAX_GROUPS = 1000
+_NO_ANSWER = re.compile(
+    r"declin|prefer not|not (avail|disclos|provid|specif|stat)|unknown|undisclos"
+)
 
 
 def group_cuts(spec: ProtectedSpec) -> list[float]:
@@ -28,7 +32,7 @@ def read_groups(
 ) -> tuple[Attribute, dict[Any, int]]:
     """`seen` counts the rows of each cell text or region. Also returns the group of each."""
     cuts = group_cuts(spec)
-    texts = region_names(name, spec, seen) if cuts else {cell: cell for cell in seen}
+    texts = region_names(name, spec, seen) if cuts else _renamed(name, spec, seen)
     rows: Counter[str | None] = Counter()
     for cell, text in texts.items():
         rows[text] += seen[cell]
@@ -48,10 +52,7 @@ def read_groups(
         if key and key not in privileged and (not unprivileged or key in unprivileged)
     ]
     if len(others) > MAX_GROUPS:
-        raise InputError(
-            f"{quoted(name)} has {len(others):,} distinct values, and the limit is "
-            f"{MAX_GROUPS:,} groups. Is it an id? If it is a quantity, give it bins."
-        )
+        raise too_many_groups(name, f"{len(others):,}")
     names = [" + ".join(spellings.shown[key] for key in privileged)] if privileged else []
     places = {"": UNKNOWN, **dict.fromkeys(privileged, 0)}
     for key in others:
@@ -59,6 +60,41 @@ def read_groups(
         names.append(spellings.shown[key])
     group_of = {cell: places.get(spellings.key_of[text], OUTSIDE) for cell, text in texts.items()}
     return Attribute(name, names, 0 if privileged else None), group_of
+
+
+def too_many_groups(name: str, count: str) -> InputError:
+    return InputError(
+        f"{quoted(name)} has {count} distinct values, and the limit is {MAX_GROUPS:,} groups. Is "
+        f"it an id? If it is a quantity, give it bins."
+    )
+
+
+def group_cautions(attribute: Attribute) -> list[str]:
+    """Names that look like one group twice, or like no group at all."""
+    by_key = {value_key(name): name for name in attribute.groups}
+    cautions = [
+        f"If {quoted(by_key[key[0]])} and {quoted(name)} are one group, join them with merge."
+        for key, name in by_key.items()
+        if len(key) > 1 and key[0].isalpha() and key[0] in by_key
+    ][:1]
+    if refusals := [name for key, name in by_key.items() if _NO_ANSWER.search(key)]:
+        cautions.append(
+            f"Counted as groups: {listing(refusals)}. If they mean unknown, list them under "
+            f"unknown."
+        )
+    return cautions
+
+
+def _renamed(name: str, spec: ProtectedSpec, seen: Mapping[Any, int]) -> dict[Any, str | None]:
+    new_names: dict[str, str | None] = dict.fromkeys(spec.unknown)
+    for group, others in (spec.merge or {}).items():
+        new_names |= dict.fromkeys([group, *others], group)
+    if not new_names:
+        return {cell: cell for cell in seen}
+    spellings = Spellings(name, seen, value_key)
+    spellings.refuse_near_misses(new_names, also_known=as_literals(spec.privileged))
+    by_key = {value_key(old): new for old, new in new_names.items()}
+    return {cell: by_key.get(key, cell) for cell, key in spellings.key_of.items()}
 
 
 def named_group(attribute: Attribute, name: str, key: str) -> int:

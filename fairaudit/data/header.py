@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator
 from itertools import islice
 from typing import NamedTuple
 
+from fairaudit.errors import InputError
 from fairaudit.values import name_key, tidy
 
 DELIMITERS = ",;\t|"
@@ -35,10 +36,21 @@ def find_header(head: str, expected: Collection[str]) -> Header | None:
     return best and best._replace(names=[tidy(name) for name in best.names])
 
 
-def total_label(tail: str, delimiter: str) -> tuple[int, str] | None:
+def stated_header(head: str, columns: list[str], name: str) -> Header:
+    """For a file with no header: its first row that has as many cells as there are columns."""
+    rows = [row for delimiter in DELIMITERS for row in _first_rows(head, delimiter)]
+    fitting = [row for row in rows if len(row.names) == len(columns)]
+    if not fitting:
+        widest = max((len(row.names) for row in rows), default=0)
+        raise InputError(
+            f"columns names {len(columns)}, but rows of {name} have {widest} cells. Name each one."
+        )
+    return min(fitting, key=lambda row: row.rows_above)._replace(names=columns, rows_above=0)
+
+
+def total_label(last_line: str, delimiter: str) -> tuple[int, str] | None:
     """The place and text of the last row's first filled cell, if that announces a total."""
-    last = tail.rstrip(f"{delimiter} \r\n").splitlines()[-1:]
-    for place, cell in enumerate(next(csv.reader(last, delimiter=delimiter), [])):
+    for place, cell in enumerate(next(csv.reader([last_line[:1000]], delimiter=delimiter), [])):
         if cell.strip():
             return (place, cell) if _TOTAL.fullmatch(name_key(cell)) else None
     return None

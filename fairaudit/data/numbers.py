@@ -99,12 +99,13 @@ class NumberReader:
         """Where the first cell that passes `test` is. In that SQL, {number} is its value."""
         found = self._source.rows(
             f"SELECT place, {column.as_text()} FROM "
-            f"(SELECT row_number() OVER () AS place, * FROM people) "
+            f"(SELECT {self._source.row_number} AS place, * FROM people) "
             f"WHERE {test.replace('{number}', self.sql(column))} LIMIT 1"
         )
         for row, cell in found:
             shown = quoted(cell) if cell else "an empty cell"
-            return f"{self._source.name}, data row {row:,}, column {quoted(column.name)}: {shown}"
+            place = f", data row {row:,}" if row else ""
+            return f"{self._source.name}{place}, column {quoted(column.name)}: {shown}"
         return None
 
     def refuse_text(self, column: Column, advice: str = "") -> InputError:
@@ -143,6 +144,6 @@ def _formatted(column: Column, decimal: str) -> str:
     )
     digits = f"replace(regexp_replace({bare}, '{marks}', '', 'g'), ',', '.')"
     return (
-        f"CASE WHEN regexp_full_match({bare}, '{shape}') "
+        f"CASE WHEN regexp_matches({bare}, '^{shape}$') "
         f"THEN try_cast(replace({digits}, '%', 'e-2') AS DOUBLE) END"
     )

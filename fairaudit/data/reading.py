@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any, Literal
 
 from fairaudit.data.fields import Field, Fields
-from fairaudit.data.groups import read_groups
+from fairaudit.data.groups import group_cautions, read_groups
 from fairaudit.data.numbers import BLANK
 from fairaudit.data.outcomes import read_outcome
 from fairaudit.data.scan import Scanned, scan
@@ -31,15 +31,17 @@ class Reading:
         self.fields = fields = Fields(source, spec, grouped)
         self._cells, self._other_rows = scan(fields, spec)
         if not self._cells:
-            raise InputError(f"{source.name} has no rows of people to audit.")
+            after = " once keep and drop are applied" * bool(spec.keep or spec.drop)
+            raise InputError(f"{source.name} has no rows of people to audit{after}.")
         self.people = round(sum(cell.people for cell in self._cells))
-        self.notes: list[str] = []
+        self.notes = [*source.notes, *fields.notes]
 
         self.attributes: list[Attribute] = []
         self.group_of: list[dict[Any, int]] = []
         for field, (name, protected) in zip(fields.protected, spec.protected.items(), strict=False):
             attribute, group_of = read_groups(name, protected, self._seen(field))
             self.attributes.append(attribute)
+            self.notes += group_cautions(attribute)
             self.group_of.append(group_of)
 
         self.state_of: dict[Outcome, dict[Any, State]] = {}

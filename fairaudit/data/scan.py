@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from fairaudit.data.capacity import cutoff_window
 from fairaudit.data.fields import TOTAL_ROW, Field, Fields
+from fairaudit.data.groups import MAX_GROUPS, too_many_groups
 from fairaudit.data.numbers import BLANK, NOT_A_NUMBER, is_blank
 from fairaudit.errors import InputError
 from fairaudit.spec.model import Spec
@@ -12,6 +13,7 @@ from fairaudit.wording import quoted
 
 MAX_CELLS = 500_000
 MAX_WEIGHT = 1e15
+_LARGE_BYTES = 200_000_000
 
 
 class Scanned(NamedTuple):
@@ -34,6 +36,7 @@ class Scanned(NamedTuple):
 
 def scan(fields: Fields, spec: Spec) -> tuple[list[Scanned], dict[str, int]]:
     """The cells that stand for people, and the number of other rows by kind."""
+    _refuse_ids_early(fields, spec)
     if fields.score and spec.score and spec.score.by_rank and not spec.prediction:
         window = cutoff_window(fields, fields.score.number, spec.score)
         fields.score = fields.score._replace(cuts=window)
@@ -70,6 +73,21 @@ def scan(fields: Fields, spec: Spec) -> tuple[list[Scanned], dict[str, int]]:
     if weightless := sum(cell.rows for cell in cells if not cell.weight_squared):
         others["zero weight or count"] = weightless
     return [cell for cell in cells if cell.weight_squared], others
+
+
+def _refuse_ids_early(fields: Fields, spec: Spec) -> None:
+    """Counting every distinct id of a large file would take long, only to be refused."""
+    source = fields.source
+    if sum(file.stat().st_size for file in source.files) < _LARGE_BYTES:
+        return
+    for field, own in zip(fields.protected, spec.protected.values(), strict=False):
+        if field.cuts is None and not (own.unprivileged or own.merge or spec.keep or spec.drop):
+            [(count,)] = source.rows(
+                f"SELECT count(DISTINCT cell) FROM (SELECT {field.column.sql} AS cell FROM people "
+                f"LIMIT {4 * MAX_GROUPS})"
+            )
+            if count > 3 * MAX_GROUPS:
+                raise too_many_groups(field.column.name, f"over {3 * MAX_GROUPS:,}")
 
 
 def is_empty(key: str | int | None) -> bool:

@@ -1,8 +1,8 @@
 """A table of people that DuckDB can query, whatever it was stored as."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar
 
@@ -40,6 +40,17 @@ def connect() -> duckdb.DuckDBPyConnection:
     return connection.execute("SET enable_progress_bar = false")
 
 
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """DuckDB passes Ctrl-C on as errors of its own."""
+    try:
+        yield
+    except (duckdb.InterruptException, RuntimeError) as error:
+        if "interrupt" in str(error).lower():
+            raise KeyboardInterrupt from error
+        raise
+
+
 class Column(NamedTuple):
     """Queries name columns by position, so users' headers never become SQL."""
 
@@ -60,6 +71,31 @@ class Column(NamedTuple):
         return f"{expression}::VARCHAR"
 
 
+class Setting(NamedTuple):
+    name: str
+    files: list[Path]  # As the user has them.
+    connection: duckdb.DuckDBPyConnection
+    cleanup: ExitStack
+    view: str = "people"
+
+    def scratch_file(self, suffix: str = "") -> Path:
+        """In a private folder that goes when the source is closed."""
+        from tempfile import TemporaryDirectory
+
+        return Path(
+            self.cleanup.enter_context(TemporaryDirectory(prefix="fairaudit-")), f"copy{suffix}"
+        )
+
+
+class Form(NamedTuple):
+    """What is known of a file before it is read."""
+
+    expected: Collection[str] = ()  # Column names, by which a header is told from titles.
+    encoding: str | None = None
+    columns: list[str] | None = None  # Of a file with no header.
+    sheet: str | None = None
+
+
 class Source:
     """The rows stand in a view named `people`, with columns c0, c1, ..."""
 
@@ -68,18 +104,19 @@ class Source:
     # SQL that is true on rows which are labelled like the last one, if that reads "Total".
     total_rows: str | None = None
     delimiter = ","
+    # SQL for a row's number, for messages.
+    row_number = "row_number() OVER ()"
 
-    def __init__(self, name: str, files: Sequence[Path] = ()) -> None:
-        self.name = name
-        self.files = list(files)
+    def __init__(self, setting: Setting) -> None:
+        self.name, self.files, self.connection, self.cleanup, self.view = setting
         self.columns: list[Column] = []
-        self.connection = connect()
+        self.notes: list[str] = []
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.connection.close()
+        self.cleanup.close()
 
     @property
     def names(self) -> list[str]:
@@ -117,15 +154,17 @@ class Source:
         with self._translating():
             yield from reader
 
+    def expose_every_column(self) -> None:
+        """Before a query that does not name its columns through `column`."""
+
     def verify(self) -> None:
         """Meet any fault in the file now, where a stream could not start again."""
 
     @contextmanager
     def _translating(self) -> Iterator[None]:
         try:
-            yield
-        except duckdb.InterruptException as error:
-            raise KeyboardInterrupt from error
+            with interruptible():
+                yield
         except (duckdb.ParserException, duckdb.BinderException, duckdb.CatalogException):
             raise  # Our SQL is at fault, not the user's data.
         except duckdb.OutOfMemoryException as error:
@@ -148,4 +187,6 @@ class Source:
 
     def expose(self, relation: str, columns: Sequence[Column]) -> None:
         aliases = ", ".join(column.sql for column in columns)
-        self.fetch(f"CREATE OR REPLACE VIEW people AS FROM {relation} AS stored({aliases})", id)
+        self.fetch(
+            f"CREATE OR REPLACE VIEW {self.view} AS FROM {relation} AS stored({aliases})", id
+        )

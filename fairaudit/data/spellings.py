@@ -1,12 +1,12 @@
 """Matches the values that a spec lists to the cells that a column holds."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 
 from fairaudit.errors import InputError
 from fairaudit.spec.conditions import as_condition
 from fairaudit.values import tidy, value_key
-from fairaudit.wording import listing, quoted
+from fairaudit.wording import listing, quoted, suggestion
 
 
 def cuts_of(*selections: list[str] | str | None, also: Iterable[float] = ()) -> list[float]:
@@ -45,6 +45,21 @@ class Spellings:
                     f"Values present: {self.present()}."
                 )
         return list(dict.fromkeys(map(self._key, listed)))
+
+    def refuse_near_misses(self, listed: Collection[str], also_known: Iterable[str] = ()) -> None:
+        """For lists whose values a file may simply lack. One that is nearly there is a typo."""
+        keys = set(map(self._key, [*listed, *also_known]))
+        others = {key: text for key, text in self.shown.items() if key not in keys and len(key) > 3}
+        for value in listed:
+            key = self._key(value)
+            if key not in self.shown and len(key) > 3 and not key.isdecimal():
+                longer = [text for own, text in others.items() if own.startswith(key)]
+                hint = suggestion(value, others.values(), 0.8) or suggestion(value, longer, 0)
+                if hint:
+                    raise InputError(
+                        f"{quoted(value)} matches no cell of {quoted(self.column)}.{hint} If so, "
+                        f"list that."
+                    )
 
 
 def _is_whole_float(text: str) -> bool:

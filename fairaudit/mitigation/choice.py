@@ -5,6 +5,7 @@ from fairaudit.mitigation.study import Trial
 from fairaudit.result.mitigation import Margin
 
 _ABOUT_AS_CLOSE = 0.1  # In widths of a bound.
+_LUCK = 0.002  # A lottery that leads by less may only have drawn well.
 
 
 def margin(trial: Trial) -> Margin:
@@ -43,7 +44,8 @@ def ranked(trials: list[Trial], start: Start) -> list[Trial]:
 def _merit(trial: Trial) -> float:
     """Accuracy against the truest outcome at hand; lacking any, against the baseline."""
     own = trial.figures
-    return next(m for m in (own.construct_accuracy, own.accuracy, own.agreement) if m is not None)
+    merit = next(m for m in (own.construct_accuracy, own.accuracy, own.agreement) if m is not None)
+    return merit - _LUCK * trial.attempt.fitted.policy.draws_lots
 
 
 def _gap(trial: Trial) -> float:

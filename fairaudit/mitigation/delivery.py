@@ -51,6 +51,7 @@ def deliver(outcome: Outcome, source: Source, folder: Path) -> None:
         start = outcome.plan.start
         if outcome.strengths:
             study = Study(outcome.plan, start.people, start.spec.mitigate.seed)
+            source.expose_every_column()
             original = source.fetch("FROM people", lambda result: result.to_arrow_table())
         for row, strength in outcome.strengths.items():
             try:
@@ -61,7 +62,7 @@ def deliver(outcome: Outcome, source: Source, folder: Path) -> None:
             table = _repaired_table(source, original, start.people, repaired, start.spec)
             suffix = ".parquet" if isinstance(source, ParquetSource) else ".csv"
             path = folder / f"{row.name}{suffix}"
-            write_batches(drafts.enter_context(replacing(path)), table.to_reader())
+            write_batches(drafts.enter_context(replacing(path)), suffix, table.to_reader())
             written.add(path)
     for path in set(_our_files(folder)) - written:
         path.unlink(missing_ok=True)  # An earlier run's, which would pass for this one's.

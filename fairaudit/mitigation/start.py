@@ -11,7 +11,8 @@ from fairaudit.auditing.provenance import provenance
 from fairaudit.data.groups import group_cuts, region_names
 from fairaudit.data.opening import open_source
 from fairaudit.data.reading import Reading, Role
-from fairaudit.data.source import Source
+from fairaudit.data.source import Form, Source
+from fairaudit.data.table import OUTSIDE, UNKNOWN
 from fairaudit.errors import InputError
 from fairaudit.measurement import refuse_backward_score, refuse_unexplained_blanks
 from fairaudit.mitigation.model.inputs import SCORE_FEATURE, Coded, Inputs, decisions_as_scores
@@ -70,7 +71,7 @@ def read_start(source: Source, spec: Spec, audit_data: Path | None) -> Start:
     lot_columns = features if audit_data else _lot_columns(people, features, identifiers, role)
     ungrouped = None
     if audit_data:
-        with open_source(audit_data, spec.role_columns, spec.encoding) as sample:
+        with open_source(audit_data, Form(spec.role_columns, spec.encoding)) as sample:
             reading = Reading(sample, training_spec)
             like = {name: described[name] for name in features}
             audited = load_people(reading, [sample.column(name) for name in like], like).people
@@ -192,7 +193,11 @@ def _coded_attribute(reading: Reading, place: int) -> Coded:
         by_name = {names[code]: group for code, group in group_of.items() if group >= 0}
         codes = {str(code): by_name[name] for code, name in names.items() if name in by_name}
     else:
-        codes = {value_key(cell): group for cell, group in group_of.items() if group >= 0}
+        codes = {value_key(cell or ""): own for cell, own in group_of.items() if own != OUTSIDE}
+        for name, others in (spec.merge or {}).items():
+            merged = [codes[key] for key in map(value_key, [name, *others]) if key in codes]
+            codes |= {value_key(text): own for text in (name, *others) for own in merged[:1]}
+        codes |= dict.fromkeys(map(value_key, spec.unknown), UNKNOWN)
     return Coded(attribute.name, cuts, codes, attribute.groups)
 
 

@@ -22,7 +22,14 @@ _MANY = 20
 def candidate_columns(source: Source, spec: Spec, with_identifiers: bool = True) -> list[Column]:
     """The features and the identifiers. Never a column that has a role in the audit."""
     with_role = [*spec.role_columns, *([spec.construct.column] if spec.construct else [])]
+    with_role += [*spec.keep, *spec.drop]  # Often an outcome, such as a withdrawal.
     roles = {source.column(name) for name in with_role if source.has_column(name)}
+    if spec.features.include is not None:
+        roles -= {
+            source.column(name)
+            for name in (*spec.keep, *spec.drop)
+            if name not in spec.role_columns
+        }
     excluded = roles | {source.column(name) for name in spec.features.exclude}
     if spec.features.include is None:
         unfit = WEIGHT_NAMES | _OUR_OUTPUTS | {""}

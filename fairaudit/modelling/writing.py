@@ -8,14 +8,16 @@ from pathlib import Path
 import duckdb
 import pyarrow as pa
 
-from fairaudit.data.source import connect, literal
+from fairaudit.data.source import connect, interruptible, literal
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
 
 
-def write_batches(path: Path, batches: pa.RecordBatchReader, delimiter: str = ",") -> None:
+def write_batches(
+    path: Path, suffix: str, batches: pa.RecordBatchReader, delimiter: str = ","
+) -> None:
     """Raises OSError if the file cannot be written."""
-    if path.suffix.lower() in PARQUET_SUFFIXES:
+    if suffix.lower() in PARQUET_SUFFIXES:
         from pyarrow.parquet import ParquetWriter
 
         with path.open("wb") as file, ParquetWriter(file, batches.schema) as writer:
@@ -38,16 +40,14 @@ def write_batches(path: Path, batches: pa.RecordBatchReader, delimiter: str = ",
         except BaseException as error:  # DuckDB would wrap it beyond recognition.
             failures.append(error)
 
-    with connect() as connection:
+    with connect() as connection, interruptible():
         connection.register("rows", pa.RecordBatchReader.from_batches(schema, renamed()))
         try:
             connection.execute(
                 f"COPY rows TO {literal(str(path.absolute()))} (FORMAT csv, HEADER false, "
                 f"DELIMITER {literal(delimiter)}, PREFIX {literal(header.getvalue())}, "
-                "SUFFIX '\n', USE_TMP_FILE false)"
+                "SUFFIX '\n', COMPRESSION none, USE_TMP_FILE false)"
             )
-        except duckdb.InterruptException as error:
-            raise KeyboardInterrupt from error
         except duckdb.IOException as error:
             raise OSError(str(error).rpartition(": ")[2]) from error
     if failures:

@@ -4,7 +4,7 @@ from fairaudit.metrics.catalog import FOUR_FIFTHS
 from fairaudit.report.adverse_impact import add_adverse_impact, add_local_law_144
 from fairaudit.report.closing import add_closing
 from fairaudit.report.details import add_details
-from fairaudit.report.figures import UNDEFINED, interval_text, stated
+from fairaudit.report.figures import UNDEFINED, interval_text, stated, value_text
 from fairaudit.report.page import Page, Style
 from fairaudit.report.slices import add_strata, add_trends
 from fairaudit.result.audit import Audit, Decision, Gate, Group, Report
@@ -36,13 +36,16 @@ def write_audit(page: Page, report: Report) -> None:
             _add_groups(page, audit, report.gate, every)
         if len(audit.attributes) == 1 and not every:
             _add_summary(page, audit, report, gated)
-        if gated and len(audit.attributes) == 1:
+        if gated and len(audit.attributes) == 1 and not page.roomy:
             add_adverse_impact(page, audit)
-            page.chart("scores", audit)
         if every:
             add_details(page, audit)
     if brief:
         _add_intersections(page, brief, report.gate)
+    for audit in report.audits if page.roomy else []:
+        if audit.outcome == report.gate.outcome and len(audit.attributes) == 1:
+            add_adverse_impact(page, audit)
+            _add_scores(page, audit)
     add_strata(page, report.stratified)
     add_trends(page, report)
     if report.ll144:
@@ -123,6 +126,27 @@ def _add_groups(page: Page, audit: Audit, gate: Gate, every: bool) -> None:
         page.paragraph(f"{counted(hidden, 'more group')} with --all.", "  ")
     if audit.outside:
         page.paragraph(f"{audit.outside:,} people are outside the listed groups.", "  ")
+
+
+def _add_scores(page: Page, audit: Audit) -> None:
+    rows = [
+        [
+            group.name,
+            f"{group.scores.mean:.4g}",
+            f"{group.scores.deviation:.4g}",
+            value_text(own) if own else "",
+            interval_text(own) if own else "",
+        ]
+        for group in audit.groups[: None if page.every else _MOST_WITH_ROOM]
+        if group.scores
+        for own in [group.metrics.get("standardized_mean_difference")]
+    ]
+    if rows:
+        page.heading(f"Scores by {audit.attribute}")
+        page.chart("scores", audit)
+        page.table(
+            [["Group", "Mean", "Deviation", "Standardized difference", "95% interval"], *rows]
+        )
 
 
 def _add_intersections(page: Page, audits: list[Audit], gate: Gate) -> None:

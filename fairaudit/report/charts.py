@@ -102,7 +102,9 @@ def _scores(audit: Audit) -> Charts:
             rates[0].plot(
                 [b.mean_score for b in bins], [b.favorable_rate.value for b in bins], **look
             )
-    shares.set_xticks(places, [f"{low:.3g}" for low, _ in audit.score_bins], rotation=45)
+    shares.set_xticks(
+        places, [f"{low:.{2 if high <= 1 else 4}g}" for low, high in audit.score_bins], rotation=45
+    )
     shares.set(
         xlabel="Score, from",
         ylabel="Share of the group",

@@ -12,7 +12,7 @@ _MOST_FINDINGS, _MOST_PROXIES, _MOST_PATHS = 7, 6, 4
 
 
 def write_explanation(page: Page, explanation: Explanation) -> None:
-    every = page.every
+    every = page.every or page.roomy
     if explanation.gate:
         add_verdict(page, explanation.gate)
         page.gap()
@@ -90,7 +90,7 @@ def _sections(explanation: Explanation, every: bool) -> list[tuple[str, list[str
         lines += [f"{len(graph.paths) - len(shown)} more with --all."] * (shown != graph.paths)
         found.append(("Causal paths", [*(lines or ["None was found."]), graph.assumptions]))
     if any(finding.part == "label bias" for finding in explanation.findings):
-        found.append(("Label bias", [explanation.label_bias[0].assumptions]))
+        found.append(("What label bias assumes", [explanation.label_bias[0].assumptions]))
     if explanation.skipped:
         found.append(
             ("Not run", [f"{own.part.capitalize()}: {own.reason}." for own in explanation.skipped])

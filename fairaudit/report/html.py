@@ -39,7 +39,15 @@ class HtmlPage(Page):
 
     def paragraph(self, text: str, lead: str = "", style: Style | None = None) -> None:
         lead = lead.strip().replace("-", "\u2022")
-        kind = f"verdict {style}" if style else "item" if lead else "text"
+        kind = (
+            f"verdict {style}"
+            if style
+            else f"item {lead.lower()}"
+            if lead.isalpha()
+            else "item"
+            if lead
+            else "text"
+        )
         label = f"<strong>{_escaped(lead)}</strong> " if lead else ""
         self._blocks.append(f'<p class="{kind}">{label}<span>{_escaped(text)}</span></p>')
 

@@ -49,7 +49,20 @@ def _add_board(page: Page, report: MitigationReport) -> None:
     seconds = {} if page.roomy else page.seconds or {}
     timed = bool(seconds)
     merits = ["Acc.", "Bal."] if labelled else ["Same"]
-    rows = [["", "Gap", "Ratio", *merits, "Sel.", *["Time"] * timed, "Gate", ""]]
+    if page.roomy and labelled:
+        merits = ["Accuracy", "Balanced"]
+    rows = [
+        [
+            "",
+            "Gap",
+            "Ratio",
+            *merits,
+            "Selected" if page.roomy else "Sel.",
+            *["Time"] * timed,
+            "Gate",
+            "",
+        ]
+    ]
     for one, own in ran:
         shares = [own.accuracy, own.balanced_accuracy] if labelled else [own.agreement]
         rows.append(
@@ -66,9 +79,10 @@ def _add_board(page: Page, report: MitigationReport) -> None:
     page.table(rows, ["FAIL"])
     used = [" ".join(MARKS[m]) for m in MARKS if any(m in one.marks for one, _ in ran)]
     merit = "Acc. accuracy; Bal. balanced" if labelled else "Same: decisions unchanged"
+    short = f"; {merit}; Sel. share selected" * (not page.roomy or not labelled)
     absolute = "" if metric == "metric" else "absolute form of the "
     page.paragraph(
-        f"* chosen, on other rows. Gap: the {absolute}metric; {merit}; Sel. share selected"
+        f"* chosen, on other rows. Gap: the {absolute}metric{short}"
         f"{'; Time in seconds' * timed}. {'; '.join(used)}{'.' * bool(used)}",
         "  ",
     )
@@ -119,7 +133,7 @@ def _add_repeats(page: Page, report: MitigationReport) -> None:
     splits, known = repeated[0][1].splits, repeated[0][1].figures
     gap = "impact_ratio" if shown_metric(report) == "metric" else "absolute_metric"
     names = [gap, "accuracy" if "accuracy" in known else "agreement"]
-    page.heading(f"Over {splits} splits: mean, median and standard deviation")
+    page.heading(f"Over {splits} splits: mean/median/standard deviation")
     rows = [["", "Ratio" if gap == "impact_ratio" else "Gap", names[1].capitalize(), "Passed"]]
     for name, own in repeated:
         spreads = [_spread(own.figures.get(figure)) for figure in names]
@@ -129,7 +143,7 @@ def _add_repeats(page: Page, report: MitigationReport) -> None:
 
 def _spread(spread: Spread | None) -> str:
     return (
-        " ".join(map(_short, (spread.mean, spread.median, spread.deviation)))
+        "/".join(map(_short, (spread.mean, spread.median, spread.deviation)))
         if spread
         else UNDEFINED
     )

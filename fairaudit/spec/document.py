@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fairaudit.errors import InputError
-from fairaudit.files import encoding_of
+from fairaudit.files import decoded
 from fairaudit.wording import quoted
 
 if TYPE_CHECKING:
@@ -30,6 +30,8 @@ class Document:
 
     def locate(self, name: str) -> Path:
         """Paths in a spec are relative to the spec."""
+        if "\0" in name:
+            raise self.error((), f"{quoted(name)} is not a path")
         path = Path(os.path.expanduser(name))  # noqa: PTH111 (pathlib raises on '~$lock.csv')
         return self.path.parent / path if self.path else path
 
@@ -67,7 +69,7 @@ def read_document(path: Path) -> Document:
     if len(content) > MAX_BYTES:
         raise document.error((), f"a spec is at most {MAX_BYTES // 1024} KB. Is this the data?")
     try:
-        root = yaml.compose(content.decode(encoding_of(content) or "utf_8"), yaml.SafeLoader)
+        root = yaml.compose(decoded(content).replace("\xa0", " "), yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise InputError(

@@ -22,6 +22,7 @@ _TOP_LEVEL = (
     "date_order",
     "preset",
     "exclude_small",
+    "sheet",
 )
 
 
@@ -30,6 +31,11 @@ class Flags(Struct, frozen=True):
     privileged: list[str] | None = None
     unprivileged: list[str] | None = None
     bins: list[str] | None = None
+    unknown: list[str] | None = None
+    keep: list[str] | None = None
+    drop: list[str] | None = None
+    columns: str | None = None
+    sheet: str | None = None
     label: str | None = None
     prediction: str | None = None
     score: str | None = None
@@ -55,6 +61,10 @@ class Flags(Struct, frozen=True):
     encoding: str | None = None
     decimal: str | None = None
 
+    @property
+    def column_names(self) -> list[str] | None:
+        return [name.strip() for name in self.columns.split(",")] if self.columns else None
+
     def name_columns(self, document: Document) -> None:
         """Apply the flags that stand alone, before any role is guessed."""
         if self.protected:
@@ -68,11 +78,24 @@ class Flags(Struct, frozen=True):
         for key in _TOP_LEVEL:
             if getattr(self, key):
                 document.values[key] = getattr(self, key)
+        if self.columns:
+            document.values["columns"] = self.column_names
+        for key in ("keep", "drop"):
+            listed: dict[str, list[str]] = {}
+            for text in getattr(self, key) or []:
+                column, equals, value = text.partition("=")
+                if not equals:
+                    raise InputError(f"Write --{key} COLUMN=VALUE, such as status=Withdrawn.")
+                listed.setdefault(column, []).append(value)
+            _set(document, key, **{name: _selection(values) for name, values in listed.items()})
         _set(document, "gate", evidence=self.evidence, reference=self.reference)
 
     def describe_columns(self, document: Document) -> None:
         """Apply the flags that qualify a role, once every role has its column."""
         self._describe_groups(document)
+        for name, own in document.section("protected").items() if self.unknown else []:
+            own = dict(own) if isinstance(own, Mapping) else {}
+            document.values["protected"][name] = {**own, "unknown": self.unknown}
         outcomes = [role for role in ("label", "prediction") if document.values.get(role)]
         for role in ("label", "prediction"):
             own = getattr(self, f"{role}_favorable")
@@ -109,7 +132,7 @@ class Flags(Struct, frozen=True):
                 protected[name] = {**own, key: values if key == "bins" else _selection(values)}
 
 
-def _set(document: Document, section: str, **keys: Any) -> None:
+def _set(document: Document, section: str, /, **keys: Any) -> None:
     if given := {key: value for key, value in keys.items() if value is not None}:
         document.section(section).update(given)
 

@@ -8,7 +8,7 @@ from msgspec import Meta, Struct, field, structs
 from fairaudit.metrics.catalog import FOUR_FIFTHS, INDIVIDUAL_RULES, METRICS, is_ratio
 from fairaudit.result.audit import Evidence
 from fairaudit.spec.conditions import as_condition, as_literals
-from fairaudit.values import name_key
+from fairaudit.values import name_key, value_key
 from fairaudit.wording import quoted, suggestion
 
 MAX_ATTRIBUTES = 8
@@ -34,6 +34,8 @@ class ProtectedSpec(Section, frozen=True):
     privileged: Selection | None = None
     unprivileged: Selection | None = None
     bins: list[float] | None = None
+    merge: dict[str, list[str]] | None = None  # From a group's name to its other spellings.
+    unknown: list[str] = field(default_factory=list)
     offsets: dict[str, dict[str, float]] | None = None  # By group, then by feature.
     population: dict[str, float] | None = None  # Each group's share of it.
 
@@ -42,6 +44,12 @@ class ProtectedSpec(Section, frozen=True):
         if min(shares, default=0) < 0 or sum(shares) > 1.02:
             raise ValueError("population shares add up to at most 1; write 0.4 for 40%")
         selections = (self.privileged, self.unprivileged)
+        if self.merge and (self.bins or any(map(as_condition, selections))):
+            raise ValueError("merge is for named groups, not for bins or conditions")
+        spellings = [{name, *others} for name, others in (self.merge or {}).items()]
+        keys = [key for own in (*spellings, self.unknown) for key in set(map(value_key, own))]
+        if len(set(keys)) < len(keys):
+            raise ValueError("a value stands twice under merge and unknown. Keep one")
         if self.bins is None:
             _refuse_mixed_selections(*selections)
             return
@@ -151,6 +159,12 @@ class MitigateSpec(Section, frozen=True):
             raise ValueError(f"repeats is at most {MAX_REPEATS}")
 
 
+class JoinSpec(Section, frozen=True):
+    data: str
+    id: str
+    their_id: str | None = None
+
+
 class ExplainSpec(Section, frozen=True):
     model: str | None = None
     graph: dict[str, list[str]] | None = None  # From each cause to its effects.
@@ -165,6 +179,11 @@ class ExplainSpec(Section, frozen=True):
 class Spec(Section, frozen=True):
     protected: dict[str, ProtectedSpec]
     data: str | None = None
+    join: JoinSpec | None = None
+    keep: dict[str, Selection] = field(default_factory=dict)
+    drop: dict[str, Selection] = field(default_factory=dict)
+    columns: list[str] | None = None
+    sheet: str | None = None
     encoding: str | None = None
     decimal: Literal[".", ","] | None = None
     label: OutcomeSpec | None = None
@@ -193,6 +212,8 @@ class Spec(Section, frozen=True):
             raise ValueError("name the outcome to audit with label, prediction or score")
         if self.score and not self.has_decision and (self.preset or not self.label):
             structs.force_setattr(self, "score", structs.replace(self.score, above_median=True))
+        for selection in (*self.keep.values(), *self.drop.values()):
+            _refuse_mixed_selections(selection)
         if self.exclude_small and not self.preset:
             raise ValueError("exclude_small belongs to preset: ll144. Add that, or remove it")
         for attribute in self.protected.values() if self.preset else []:

@@ -12,6 +12,10 @@ from fairaudit.result.audit import Rule
 # Each key with its explanation, and the example that is shown commented out when it is unset.
 _KEYS = {
     "data": ("A file, folder or glob, relative to this spec.", None),
+    "columns": ("The columns of a file with no header.", None),
+    "sheet": ("The sheet of the workbook.", None),
+    "keep": ("Only rows with these values are audited.", None),
+    "drop": ("Rows with these values are left out, and counted.", "{COLUMN: [Withdrawn]}"),
     "encoding": ("The text encoding.", None),
     "decimal": ("The decimal mark.", None),
     "protected": (
@@ -30,6 +34,11 @@ _KEYS = {
     ),
     "weight": ("Sampling weights.", "COLUMN"),
     "count": ("How many people each row stands for.", "COLUMN"),
+    "strata": ("Results are also given within these columns.", "[COLUMN]"),
+    "by": ("A trend by this column.", None),
+    "date_order": ("How its dates are written.", None),
+    "preset": ("Extra tables.", None),
+    "exclude_small": ("Why categories under 2% are left out of their ratios.", None),
     "worldview": (
         "WAE if social bias may have shaped the features or labels; WYSIWYG if they are faithful. "
         "People choose this; data cannot. Unset, WAE is assumed.",

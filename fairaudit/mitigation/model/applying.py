@@ -51,7 +51,7 @@ def apply_model(model: Model, source: Source, out: Path, decimal: str | None = N
     delimiter = "\t" if out.suffix.lower() == ".tsv" else source.delimiter.replace("\t", ",")
     with replacing(out) as draft:
         stream = pa.RecordBatchReader.from_batches(first.schema, chain([first], rest))
-        write_batches(draft, stream, delimiter)
+        write_batches(draft, out.suffix, stream, delimiter)
     return tally
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from msgspec import Struct
 
 from fairaudit.data.opening import Data, open_source
-from fairaudit.data.source import Source
+from fairaudit.data.source import Form, Source
 from fairaudit.errors import InputError
 from fairaudit.files import write_text
 from fairaudit.mitigation.model.decider import Decider
@@ -91,7 +91,7 @@ class Model(Struct, frozen=True):
 
     def _predicted(self, data: Data) -> tuple[Floats, Bools]:
         scores, decisions = [np.empty(0)], [np.empty(0, bool)]
-        with open_source(data, self.columns) as source:
+        with open_source(data, Form(self.columns)) as source:
             for part in self.decided(source, InputReader(self.inputs, source)):
                 if part.undecided.any():
                     raise InputError(

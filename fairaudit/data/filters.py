@@ -1,0 +1,59 @@
+"""The spec's `keep` and `drop`, as tests on rows."""
+
+from fairaudit.data.numbers import NumberReader, double
+from fairaudit.data.source import Column, Source, literal
+from fairaudit.data.spellings import Spellings
+from fairaudit.errors import InputError
+from fairaudit.spec.conditions import as_condition, as_literals
+from fairaudit.spec.model import Selection, Spec
+from fairaudit.values import outcome_key
+from fairaudit.wording import listing, quoted
+
+MAX_VALUES = 100_000
+
+
+def row_filters(
+    source: Source, numbers: NumberReader, spec: Spec
+) -> tuple[dict[str, str], list[str]]:
+    """The SQL test for each reason to leave a row out, and notes."""
+    tests, notes = {}, list[str]()
+    for name, selection in spec.keep.items():
+        tests[f"not kept by {name}"] = f"NOT {_matches(source, numbers, name, selection, notes)}"
+    for name, selection in spec.drop.items():
+        tests[f"dropped by {name}"] = _matches(source, numbers, name, selection, notes)
+    return tests, notes
+
+
+def _matches(
+    source: Source, numbers: NumberReader, name: str, selection: Selection, notes: list[str]
+) -> str:
+    column = source.column(name)
+    if condition := as_condition(selection):
+        if numbers.holds_words(column):
+            raise numbers.refuse_text(column, " To match text, give a list of values.")
+        number = numbers.sql(column)
+        tests = (f"{number} {sign} {double(cut)}" for sign, cut in condition.clauses)
+        return f"coalesce(isfinite({number}) AND {' AND '.join(tests)}, false)"
+    spellings, listed = _spellings(source, column), as_literals(selection)
+    absent = [value for value in listed if outcome_key(value) not in spellings.shown]
+    if absent == listed:
+        spellings.matching("listed", listed)
+    spellings.refuse_near_misses(listed)
+    if absent:
+        notes.append(f"{quoted(column.name)} never holds {listing(absent)}.")
+    keys = set(map(outcome_key, listed))
+    cells = sorted(cell or "" for cell, key in spellings.key_of.items() if key in keys)
+    return f"(coalesce({column.as_text()}, '') IN ({', '.join(map(literal, cells))}))"
+
+
+def _spellings(source: Source, column: Column) -> Spellings:
+    found = source.rows(
+        f"SELECT {column.as_text()}, count(*) FROM people GROUP BY {column.sql} LIMIT "
+        f"{MAX_VALUES + 1}"
+    )
+    if len(found) > MAX_VALUES:
+        raise InputError(
+            f"{quoted(column.name)} has over {MAX_VALUES:,} distinct values, the limit for a list "
+            "under keep or drop. Filter on another column, or by a condition."
+        )
+    return Spellings(column.name, dict(found), outcome_key)
