@@ -25,7 +25,7 @@ programs:
 	@{ command -v chromium || command -v chromium-browser || command -v google-chrome; } >/dev/null || $(call install,chromium)
 	@command -v java >/dev/null || $(call install,default-jre-headless)
 
-bench: .venv/installed $(PEERS)/installed
+bench: .venv/installed-dev $(PEERS)/installed
 	$(BIN)/python -m benchmarks.measure_speed --peers $(PEERS)/bin/python
 	$(BIN)/python -m benchmarks.shapes_speed --peers $(PEERS)/bin/python
 

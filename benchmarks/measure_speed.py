@@ -18,19 +18,30 @@ BARE_COUNT = (
 )
 
 
-def compare(path: str, peer_python: str, repeats: int) -> str:
-    peers = {n: [peer_python, PEER_SCRIPT, n, path] for n in ("Aequitas", "AIF360", "Fairlearn")}
-    runs = race([FAIRAUDIT, "measure", path, *FLAGS.split(), "--json", "-"], peers, repeats)
+def compare(
+    path: str,
+    peer_python: str,
+    repeats: int,
+    flags: str = FLAGS,
+    shape: str = "plain",
+    names: tuple[str, ...] = ("Aequitas", "AIF360", "Fairlearn"),
+) -> str:
+    peers = {name: [peer_python, PEER_SCRIPT, name, path, shape] for name in names}
+    runs = race([FAIRAUDIT, "measure", path, *flags.split(), "--json", "-"], peers, repeats)
     ours = runs.pop("fairaudit")
     ratio = json.loads(ours.output)["audits"][0]["metrics"]["disparate_impact_ratio"]["value"]
     for name, theirs in runs.items():
-        if not math.isclose(ratio, float(theirs.output), rel_tol=1e-9):
+        # At a capacity the peers take every tied row, where we share the last places.
+        if not math.isclose(ratio, float(theirs.output), rel_tol=1e-3 if shape == "top" else 1e-9):
             raise RuntimeError(f"{name} gives {theirs.output}, fairaudit {ratio}")
     name, best = min(runs.items(), key=lambda item: item[1].seconds)
-    bare = sorted(run([sys.executable, "-c", BARE_COUNT, path]).seconds for _ in range(3))[1]
+    bare = ""
+    if not path.endswith(".xlsx"):
+        times = sorted(run([sys.executable, "-c", BARE_COUNT, path]).seconds for _ in range(3))
+        bare = f"{times[1]:.2f} s"
     return (
         f"{ours.seconds:.2f} s | {ours.megabytes:.0f} MB | {name} | {best.seconds:.2f} s | "
-        f"{best.megabytes:.0f} MB | **{best.seconds / ours.seconds:.1f}x** | {bare:.2f} s"
+        f"{best.megabytes:.0f} MB | {best.seconds / ours.seconds:.1f}x | {bare}"
     )
 
 

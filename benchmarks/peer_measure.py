@@ -1,23 +1,45 @@
-"""One peer's audit of sex, without intervals. Prints the ratio of selection rates."""
+"""One peer's audit, without intervals: peer_measure.py PEER PATH [SHAPE].
+
+Prints the ratio of selection rates by sex, which must equal ours.
+"""
 
 import sys
 
-COLUMNS = ["sex", "label", "decision"]
+# The columns that each shape audits beside sex. Several are also crossed, once.
+ATTRIBUTES = {"groups": ["state"], "attributes": ["race", "region", "age"], "strata": ["region"]}
 
 
-def read(path):
+def read(path, shape):
+    columns = ["sex", "label", "score" if shape == "top" else "decision"]
+    columns += ATTRIBUTES.get(shape, []) + ["income"] * (shape == "weights")
+    if path.endswith(".xlsx"):
+        import pandas as pd
+
+        return pd.read_excel(path, usecols=columns, engine="calamine")
     if path.endswith(".csv"):
         from pyarrow import csv
 
-        table = csv.read_csv(path, convert_options=csv.ConvertOptions(include_columns=COLUMNS))
+        table = csv.read_csv(path, convert_options=csv.ConvertOptions(include_columns=columns))
     else:
         from pyarrow import parquet
 
-        table = parquet.read_table(path, columns=COLUMNS)
+        table = parquet.read_table(path, columns=columns)
     return table.to_pandas()
 
 
-def fairlearn(frame):
+def prepared(frame, shape):
+    if shape == "top":
+        score = frame.pop("score")
+        frame["decision"] = (score >= score.quantile(0.8)).astype(int)
+    if shape == "attributes":
+        frame["age"] = (frame.age >= 40).map({True: "older", False: "younger"})
+    if shape in ATTRIBUTES:
+        crossed = frame.groupby(["sex", *ATTRIBUTES[shape]]).ngroup()
+        frame["crossed"] = crossed.map({code: f"cell {code}" for code in range(crossed.max() + 1)})
+    return frame, [name for name in frame if name not in ("label", "decision", "income")]
+
+
+def fairlearn(frame, attributes, shape):
     from fairlearn.metrics import (
         MetricFrame,
         false_positive_rate,
@@ -25,33 +47,46 @@ def fairlearn(frame):
         true_positive_rate,
     )
 
-    rates = MetricFrame(
-        metrics={"selected": selection_rate, "tpr": true_positive_rate, "fpr": false_positive_rate},
-        y_true=frame.label,
-        y_pred=frame.decision,
-        sensitive_features=frame.sex,
-    ).by_group
+    metrics = {"selected": selection_rate, "tpr": true_positive_rate, "fpr": false_positive_rate}
+    weights = {name: {"sample_weight": frame.income} for name in metrics if shape == "weights"}
+    rates, *_ = (
+        MetricFrame(
+            metrics=metrics,
+            y_true=frame.label,
+            y_pred=frame.decision,
+            sensitive_features=frame[name],
+            sample_params=weights,
+        ).by_group
+        for name in attributes
+    )
+    if shape == "html":
+        import io
+
+        rates.plot.bar().figure.savefig(io.StringIO(rates.to_html()), format="svg")
     return rates.selected["Female"] / rates.selected["Male"]
 
 
-def aif360(frame):
+def aif360(frame, attributes, shape):
     from aif360.sklearn.metrics import average_odds_difference, disparate_impact_ratio
 
     groups = {"prot_attr": (frame.sex == "Male").to_numpy(int), "priv_group": 1}
+    groups["sample_weight"] = frame.get("income")
     average_odds_difference(frame.label, frame.decision, **groups)
     return disparate_impact_ratio(frame.label, frame.decision, **groups)
 
 
-def aequitas(frame):
+def aequitas(frame, attributes, shape):
     from aequitas.bias import Bias
     from aequitas.group import Group
 
     frame = frame.rename(columns={"label": "label_value", "decision": "score"})
     counts, _ = Group().get_crosstabs(frame)
-    gaps = Bias().get_disparity_predefined_groups(counts, frame, {"sex": "Male"})
+    references = {name: frame[name].iloc[0] for name in attributes} | {"sex": "Male"}
+    gaps = Bias().get_disparity_predefined_groups(counts, frame, references)
     return gaps.set_index("attribute_value").pprev_disparity["Female"]
 
 
 if __name__ == "__main__":
-    peer = {"Fairlearn": fairlearn, "AIF360": aif360, "Aequitas": aequitas}[sys.argv[1]]
-    print(peer(read(sys.argv[2])))
+    peer, path, shape, *_ = *sys.argv[1:], "plain"
+    audit = {"Fairlearn": fairlearn, "AIF360": aif360, "Aequitas": aequitas}[peer]
+    print(audit(*prepared(read(path, shape), shape), shape))

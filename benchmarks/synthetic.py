@@ -1,6 +1,6 @@
 """Write a synthetic ten-column table of decisions: python -m benchmarks.synthetic ROWS PATH..."""
 
-import sys
+import argparse
 
 import numpy as np
 import pyarrow as pa
@@ -32,10 +32,29 @@ def decisions(rows: int) -> pa.Table:
     )
 
 
+def shaped(table: pa.Table, shape: str) -> pa.Table:
+    random = np.random.default_rng(0)
+    if shape == "groups":
+        states = pa.array([f"state {number}" for number in range(50)])
+        return table.append_column("state", states.take(random.integers(50, size=len(table))))
+    for number in range(190 if shape == "wide" else 0):
+        table = table.append_column(
+            f"x{number}", [random.integers(1000, size=len(table), dtype="i2")]
+        )
+    return table
+
+
 if __name__ == "__main__":
-    table = decisions(int(sys.argv[1]))
-    for path in sys.argv[2:]:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rows", type=int)
+    parser.add_argument("paths", nargs="+")
+    parser.add_argument("--shape", default="plain")
+    arguments = parser.parse_args()
+    table = shaped(decisions(arguments.rows), arguments.shape)
+    for path in arguments.paths:
         if path.endswith(".csv"):
             pyarrow.csv.write_csv(table, path, pyarrow.csv.WriteOptions(quoting_style="none"))
+        elif path.endswith(".xlsx"):
+            table.to_pandas().to_excel(path, index=False)
         else:
             pyarrow.parquet.write_table(table, path)

@@ -29,7 +29,11 @@ def copy_sheet(path: Path, copy: Path, form: Form, shown: Path) -> str:
         name, sheet = _chosen(book, form, shown)
         with copy.open("w", encoding="utf-8", newline="") as plain:
             writer = csv.writer(plain, lineterminator="\n")
-            writer.writerows([_cell(value) for value in row] for row in _rows(sheet))
+            # A workbook stores the id 7 as 7.0.
+            writer.writerows(
+                [int(v) if type(v) is float and v.is_integer() else v for v in row]
+                for row in _rows(sheet)
+            )
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(
             f"Cannot read {shown} as a workbook ({error}). If it is an archive, unpack it; if it "
@@ -52,7 +56,11 @@ def _chosen(book: CalamineWorkbook, form: Form, shown: Path) -> tuple[str, Any]:
     def fit(sheet: Any) -> int:
         rows = islice(_rows(sheet), MAX_ROWS_ABOVE + 1)
         return max(
-            (len(wanted & {name_key(str(_cell(cell))) for cell in row}) for row in rows), default=-1
+            (
+                len(wanted & {name_key(str(cell).removesuffix(".0")) for cell in row})
+                for row in rows
+            ),
+            default=-1,
         )
 
     fits = {name: fit(sheet) for name, sheet in sheets.items()}
@@ -66,8 +74,3 @@ def _chosen(book: CalamineWorkbook, form: Form, shown: Path) -> tuple[str, Any]:
 
 def _rows(sheet: Any) -> Any:
     return sheet.iter_rows() if sheet.height else []
-
-
-def _cell(value: Any) -> Any:
-    """A workbook stores the id 7 as 7.0."""
-    return int(value) if type(value) is float and value.is_integer() else value

@@ -1,0 +1,143 @@
+"""Other shapes of data and other commands, each beside the fastest peer or the bare work."""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks.measure_speed import BARE_COUNT, FLAGS, compare
+from benchmarks.timing import FAIRAUDIT, race, run
+
+MANY_GROUPS = ("Aequitas", "Fairlearn")  # AIF360 compares two groups only.
+EVERY_PEER = ("Aequitas", "AIF360", "Fairlearn")
+TWO = FLAGS.replace("Male", "sex=Male")
+
+
+class Shape(NamedTuple):
+    title: str
+    rows: int
+    kinds: str
+    flags: str = FLAGS
+    peers: tuple[str, ...] = EVERY_PEER
+
+
+SHAPES = {
+    "wide": Shape("200 columns", 1_000_000, "csv parquet"),
+    "groups": Shape(
+        "50 groups, by sex", 1_000_000, "csv parquet", f"{TWO} --protected state", MANY_GROUPS
+    ),
+    "attributes": Shape(
+        "Four attributes, crossed",
+        1_000_000,
+        "csv parquet",
+        f"{TWO} --protected race,region,age --bins age=40",
+        MANY_GROUPS,
+    ),
+    "top": Shape(
+        "Scores with `top`",
+        1_000_000,
+        "csv parquet",
+        FLAGS.replace("prediction decision", "score score --top 0.2"),
+    ),
+    "weights": Shape(
+        "Weights", 1_000_000, "csv parquet", f"{FLAGS} --weight income", EVERY_PEER[1:]
+    ),
+    "strata": Shape("Strata", 1_000_000, "csv parquet", f"{FLAGS} --strata region", MANY_GROUPS),
+    "xlsx": Shape("A workbook", 50_000, "xlsx"),
+    "html": Shape("With `--html`", 10_000, "csv", f"{FLAGS} --html /dev/null", ("Fairlearn",)),
+}
+
+
+def make(rows: int, paths: list[str], shape: str = "plain") -> None:
+    subprocess.run(
+        [sys.executable, "-m", "benchmarks.synthetic", str(rows), *paths, "--shape", shape],
+        check=True,
+    )
+
+
+def beside(title: str, ours: list[str], bare: str, script: str, *paths: str) -> None:
+    runs = race([FAIRAUDIT, *ours], {bare: [sys.executable, "-c", script, *paths]}, 3)
+    own, other = runs["fairaudit"], runs[bare]
+    print(
+        f"| {title} | {own.seconds:.2f} s | {own.megabytes:.0f} MB | {bare} | {other.seconds:.2f} "
+        f"s | {other.megabytes:.0f} MB | {other.seconds / own.seconds:.1f}x |",
+        flush=True,
+    )
+
+
+# What a user would write around a scikit-learn model, here without fitting or loading it.
+PANDAS_APPLY = """
+import sys, numpy as np, pyarrow.csv, pyarrow.parquet, pandas as pd
+from sklearn.linear_model import LogisticRegression
+io = pyarrow.csv if sys.argv[1].endswith("csv") else pyarrow.parquet
+read, write = (io.read_csv, io.write_csv) if io is pyarrow.csv else (io.read_table, io.write_table)
+table = read(sys.argv[1])
+x = pd.get_dummies(table.select(["age", "income", "tenure", "race", "region"]).to_pandas())
+score = LogisticRegression().fit(x[:50], np.arange(50) % 2).predict_proba(x)[:, 1]
+write(table.append_column("s", [score]).append_column("d", [score > 0.5]), sys.argv[2])
+"""
+
+
+def other_commands(folder: str) -> None:
+    beside("`--help`", ["--help"], "Python alone", "pass")
+    make(5000, [f"{folder}/small.csv"])
+    spec = {"data": "small.csv", "protected": "sex", "label": {"column": "label", "favorable": 1}}
+    spec |= {"features": {"exclude": ["score", "decision"]}, "mitigate": {"methods": "reweighing"}}
+    config, report = f"{folder}/spec.yaml", f"{folder}/report.json"
+    Path(config).write_text(json.dumps(spec))
+    run([FAIRAUDIT, "measure", "-c", config, "--json", report])
+    run([FAIRAUDIT, "mitigate", "-c", config, "--out", folder])
+    for command in (
+        ["advise", "-c", config],
+        ["compare", report, report],
+        ["init", f"{folder}/small.csv", "--out", "-"],
+    ):
+        beside(f"`{command[0]}`", command, "Importing DuckDB", "import duckdb")
+    make(10_000_000, [f"{folder}/large.csv", f"{folder}/large.parquet"])
+    for kind in ("csv", "parquet"):
+        data, out = f"{folder}/large.{kind}", f"{folder}/out.{kind}"
+        command = ["apply", folder, data, "--out", out]
+        beside(
+            f"`apply`, 10,000,000 rows of {kind}",
+            command,
+            "pyarrow and scikit-learn",
+            PANDAS_APPLY,
+            data,
+            out,
+        )
+    for kind in ("csv", "parquet"):
+        for copy in range(10):
+            Path(folder, f"part{copy}.{kind}").hardlink_to(f"{folder}/large.{kind}")
+        pattern = f"{folder}/part*.{kind}"
+        beside(
+            f"`measure`, 100,000,000 rows of {kind}",
+            ["measure", pattern, *FLAGS.split()],
+            "Bare DuckDB",
+            BARE_COUNT,
+            pattern,
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--peers", required=True, help="a Python that has the peers installed")
+    parser.add_argument("--only", nargs="+", default=[*SHAPES, "commands"])
+    arguments = parser.parse_args()
+    for name in arguments.only:
+        with tempfile.TemporaryDirectory() as folder:
+            if name == "commands":
+                other_commands(folder)
+                continue
+            shape = SHAPES[name]
+            paths = {kind: f"{folder}/data.{kind}" for kind in shape.kinds.split()}
+            make(shape.rows, list(paths.values()), name)
+            for kind, path in paths.items():
+                figures = compare(path, arguments.peers, 3, shape.flags, name, shape.peers)
+                print(f"| {shape.title} | {shape.rows:,} | {kind} | {figures} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
