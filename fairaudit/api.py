@@ -82,5 +82,7 @@ def compare(old: audit.Report | PathLike, new: audit.Report | PathLike) -> Compa
     """What changed between two audits, each a result or the path of a JSON report."""
     from fairaudit.comparison import compare_reports, read_report
 
+    if not all(isinstance(own, audit.Report | str | os.PathLike) for own in (old, new)):
+        raise InputError("compare takes two results of measure or mitigate, or their paths.")
     both = (own if isinstance(own, audit.Report) else read_report(Path(own)) for own in (old, new))
     return Comparison(*astuple(compare_reports(*both)))

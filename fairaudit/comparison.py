@@ -50,6 +50,13 @@ def compare_reports(old: Report, new: Report) -> Comparison:
         for own in (old, new)
     )
     appeared = [finding for subject, finding in after.items() if subject not in before]
+    present = {_subject("", a.attribute, g.name)[1:] for a in new.audits for g in a.groups}
+    gone = {subject for subject, own in before.items() if own.group and subject[1:] not in present}
+    for finding in (before[subject] for subject in sorted(gone, key=str) if len(subject[1]) == 1):
+        raise InputError(
+            f"{finding.attribute} {quoted(finding.group)} had a violation and is not in the new "
+            "report, so it can no longer be judged. Check the data, or accept the new report."
+        )
     changes = _changes(old, new)
     worse = [change for change in changes if change.direction == "worse"]
     return Comparison(
@@ -58,7 +65,9 @@ def compare_reports(old: Report, new: Report) -> Comparison:
         verdict=_verdict(appeared, worse, len(after)),
         new_violations=appeared,
         resolved_violations=[
-            finding for subject, finding in before.items() if subject not in after
+            finding
+            for subject, finding in before.items()
+            if subject not in after and subject not in gone
         ],
         changes=changes,
         notes=list(_notes(old, new)),

@@ -15,6 +15,7 @@ SMALL_PERCENT = 2
 MAX_INTERSECTION_GROUPS = 20_000
 UNKNOWN_NAME = "(unknown)"
 _EVERY_SUBSET_UP_TO = 4
+_LARGEST = 4
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,12 @@ class Grouping:
     def highest(self) -> Counts | None:
         large = [group for group in self.groups if not self.is_small(group)]
         return max(large, key=lambda g: (g.exact_selection_rate, g.people), default=None)
+
+    @cached_property
+    def largest(self) -> list[Counts]:
+        """The few largest groups, none of them small."""
+        ranked = sorted(self.groups, key=lambda group: -group.people)
+        return [group for group in ranked[:_LARGEST] if not self.is_small(group)]
 
     @property
     def reference(self) -> Counts | None:

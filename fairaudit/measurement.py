@@ -19,7 +19,7 @@ from fairaudit.metrics.counts import FN, FP, NOBODY, TN, TP, Counts, Tally
 from fairaudit.metrics.significance import equal_rates_p
 from fairaudit.result.audit import SCHEMA_VERSION, Audit, Gate, Outcome, Report
 from fairaudit.spec.model import OutcomeSpec, ScoreSpec, Spec
-from fairaudit.wording import counted, listing, quoted
+from fairaudit.wording import CHECK, counted, listing, quoted
 
 _MANY_NUMERIC_GROUPS = 20
 _CERTAIN = 1e-6
@@ -131,7 +131,8 @@ def _cautions(source: Source, table: CountTable, spec: Spec) -> Iterator[str]:
         names = attribute.groups
         if len(names) > _MANY_NUMERIC_GROUPS and all(n.replace(".", "").isdecimal() for n in names):
             yield (
-                f"Each of the {len(names)} values of {quoted(attribute.name)} is its own group. "
+                f"{CHECK}Each of the {len(names)} values of {quoted(attribute.name)} is its own "
+                f"group. "
                 "If it is a quantity, give it bins."
             )
     if len(table.outcomes) > 1:
@@ -142,6 +143,9 @@ def _cautions(source: Source, table: CountTable, spec: Spec) -> Iterator[str]:
                 "not toward error rates."
             )
     if not (spec.weight or spec.count) and (unused := unused_weights(source, spec.role_columns)):
-        yield f"Each row counts once. To weight rows by {listing(unused)}, set count or weight."
+        yield (
+            f"{CHECK}Each row counts once. To weight rows by {listing(unused)}, set count or "
+            f"weight."
+        )
     if spec.strata or spec.by:
         yield "The gate judges all rows pooled."

@@ -8,6 +8,7 @@ MISSING_MARKERS = frozenset(
     {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n", "?", "-", "."}
 )
 YES, NO = "1", "0"
+OUR_DECISION = "fair decision"  # The name key of the column that `apply` adds.
 
 _TRUTH_WORDS = {"true": YES, "yes": YES, "y": YES, "false": NO, "no": NO, "n": NO}
 # A comma counts as a decimal mark only where it cannot be a thousands mark.

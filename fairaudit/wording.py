@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Protocol
 
+CHECK = "Check: "  # Opens a note that reports show beside the verdict.
+
 _LONGEST_QUOTE = 60
 
 

@@ -82,6 +82,8 @@ def test_batches_keep_their_order(cli, models):
         (lambda new: new.drop(columns="skill"), "needs 'skill'"),
         (lambda new: new.assign(skill=[1] * 99 + ["high"]), "row 100, column 'skill'"),
         (lambda new: new.assign(area=["north", "south"] * 50), "Code it as it was"),
+        (lambda new: new.replace("area 1", "zone 1"), "Code it as it was"),
+        (lambda new: new.assign(skill=new["skill"] * 1000), "Check its unit"),
         (lambda new: new.assign(fair_score=1), "already has"),
         (lambda new: new[:0], "no rows"),
     ],
@@ -153,3 +155,47 @@ def test_another_estimator_is_saved_without_pickle():
         == "skops"
     )
     assert (fairaudit.load("m").predict_proba(frame) == result.model.predict_proba(frame)).all()
+
+
+def test_a_model_keeps_the_decimal_mark_and_the_values_that_mean_unknown():
+    frame = applicants(800)
+    frame["skill"] = [f"{value:,.0f}".replace(",", ".") for value in 50_000 + 9000 * frame["skill"]]
+    frame["group"] = np.where(frame.index % 9, np.where(frame["group"] == "A", "50", "30"), "999")
+    frame.loc[0, "group"] = "Declined"
+    frame.to_csv("data.csv", index=False)
+    protected = {"group": {"bins": [40], "unknown": ["999", "Declined"]}}
+    options = spec(True, protected=protected, methods=["reject_option"]) | {"decimal": ","}
+    model = fairaudit.mitigate("data.csv", options).model
+    assert (model.predict("data.csv") == frame["label"]).mean() > 0.65
+    score = model.predict_proba(frame.iloc[[1] * 4].assign(group=["999", None, "Declined", "50"]))
+    assert score[0, 1] == score[1, 1] == score[2, 1] != score[3, 1]
+
+
+def test_people_narrowed_out_of_one_attribute_can_still_be_decided():
+    frame = applicants(900, "ABC").assign(sex=["F", "M"] * 450)
+    protected = {"group": {"privileged": ["A"], "unprivileged": ["B"]}, "sex": {}}
+    model = fairaudit.mitigate(frame, spec(True, protected=protected, methods=["massaging"])).model
+    assert (model.predict(frame) == frame["label"]).mean() > 0.65
+
+
+def test_our_own_decisions_are_audited_the_right_way_round(apply, cli):
+    apply(applicants(2000, seed=3).assign(hired=0).rename(columns={"label": "failed"}))
+    rates = pd.read_csv("out.csv").groupby("group")[["fair_decision", "failed"]].mean()
+    Path("spec.yaml").write_text("{protected: group, label: {column: failed, favorable: 0}}")
+    ours = ["-c", "spec.yaml", "--prediction", "fair_decision"]
+    for flags in (
+        [],
+        [*ours, "--favorable", "1"],
+        [*ours, "--label", "failed", "--favorable", "0"],
+    ):
+        audits = json.loads(cli("measure", "out.csv", *flags, "--json", "-").out)["audits"]
+        assert audits[0]["groups"][0]["rate"] == pytest.approx(rates["fair_decision"]["A"])
+        assert not flags or audits[1]["groups"][0]["rate"] == pytest.approx(
+            1 - rates["failed"]["A"]
+        )
+    assert (
+        len(
+            json.loads(cli("measure", "out.csv", *ours, "--label", "", "--json", "-").out)["audits"]
+        )
+        == 1
+    )

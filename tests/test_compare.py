@@ -83,3 +83,10 @@ def test_a_damaged_or_newer_report_is_a_clear_error(measure, cli, damage, cause)
     Path("bad.json").write_text(damage(Path("report.json").read_text()))
     result = cli("compare", "bad.json", "report.json")
     assert (result.code, cause in result.err) == (2, True)
+
+
+def test_a_failing_group_that_vanishes_is_not_resolved(compare):
+    result = compare(
+        {"A": (80, 100), "B": (40, 100), "C": (79, 100)}, {"A": (80, 100), "C": (79, 100)}
+    )
+    assert (result.code, "can no longer be judged" in result.err) == (2, True)

@@ -200,3 +200,13 @@ def test_unknown_people_are_not_gated_and_the_verdict_gives_their_share(measure)
     result = measure(selections({"A": (20, 40), "B": (20, 40), "": (0, 20)}))
     assert result.code == 0
     assert "20.0% of people group is unknown" in result.report["gate"]["verdict"]
+
+
+def test_a_few_lucky_people_at_the_top_hide_no_certain_gap(measure):
+    table = selections({"A": (11, 33), "B": (132, 681), "C": (438, 1475)})
+    result = measure(table, "--evidence", "significant")
+    assert (result.code, [(v["group"], v["reference"]) for v in result.violations]) == (
+        1,
+        [("B", "A")],
+    )
+    assert "against the larger group 'C' it is 0.653" in result.text

@@ -74,6 +74,14 @@ def test_a_stated_encoding_overrules(measure):
     assert counts(measure(table, encoding="cp1251")) == {"B": (1, 2), "Зоя": (2, 3)}
 
 
+def test_a_merged_cell_holds_for_each_of_its_rows(measure):
+    workbook(Data=[[], [None, "group", "hired"], [None, "A", 1], [None, None, 0], [None, "B", 1]])
+    book = openpyxl.load_workbook("book.xlsx")
+    book["Data"].merge_cells("B3:B4")
+    book.save("book.xlsx")
+    assert counts(measure(Path("book.xlsx"))) == {"A": (1, 2), "B": (1, 1)}
+
+
 def test_sheets_that_fit_equally_are_asked_about(measure):
     book = workbook(Old=CELLS[:-1], New=CELLS)
     assert "--sheet" in measure(book).err
@@ -260,3 +268,10 @@ def test_the_hmda_config_on_a_synthetic_register(cli):
         1,
         {"not kept by action_taken": rows - len(decided)},
     )
+
+
+def test_a_drop_flag_adds_to_the_specs_list(measure):
+    table = "group,hired\nA,1\nA,0\nA,Withdrawn\nB,1\nB,0\nB,Pending\n"
+    assert "'Pending', 'Withdrawn' in 'hired' counts" in measure(table).text.partition("Metric:")[0]
+    result = measure(table, "--drop", "Hired=Pending", drop={"hired": "Withdrawn"})
+    assert counts(result) == {"A": (1, 2), "B": (1, 2)}

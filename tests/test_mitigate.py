@@ -85,7 +85,11 @@ def test_held_out_rows_have_no_part_in_fitting_tuning_or_choosing():
 def test_roles_identifiers_and_excluded_columns_are_never_features():
     frame = applicants(400).sort_values("label", ignore_index=True)
     leaks = dict.fromkeys(["s", "hired", "secret", "truth", "fair_decision"], frame["label"])
-    ids = {"number": range(400), "person_id": frame["label"], "code": [f"x{i}" for i in range(400)]}
+    ids = {
+        "number": range(400),
+        "person_id": frame.index // 2,
+        "code": [f"x{i}" for i in range(400)],
+    }
     frame = frame.assign(**leaks, **ids, w=1 + frame["label"], fnlwgt=frame["label"])
     roles = {"score": "s", "prediction": "hired", "weight": "w", "construct": "truth"}
     result = fairaudit.mitigate(
@@ -402,3 +406,52 @@ def test_sospital_tells_the_chapters_story():
 
     separate = baseline_ratio("outpatient_visits", "inpatient_nights", "emergency_visits")
     assert baseline_ratio("utilisation") < separate - 0.1
+
+
+def test_features_are_told_from_ids_and_dates():
+    frame, random = applicants(400), np.random.default_rng(0)
+    others = {
+        "EMPID": random.choice(10**6, 400, replace=False),
+        "position": [None, *range(399)],
+        "applied": random.choice(["2026-01-05", "2026-02-11"], 400),
+    }
+    features = {
+        "has_photo_id": frame.index % 2,
+        "email_verified": frame.index % 3,
+        "income": np.where(frame.index % 5, random.normal(size=400).astype(str), "Exempt"),
+    }
+    result = fairaudit.mitigate(frame.assign(**others, **features), spec(methods=GUARDED))
+    assert result.features == ["skill", "tenure", "noise", "area", *features]
+
+
+@pytest.mark.parametrize("column", ["LABEL", "Group"])
+def test_a_filter_lets_no_role_in_as_a_feature(column):
+    options = spec(features={"include": ["skill", column]}) | {"keep": {column: [0, 1, "A", "B"]}}
+    with pytest.raises(fairaudit.InputError, match="are no features"):
+        fairaudit.mitigate(applicants(100), options)
+
+
+def test_a_lottery_needs_people_told_apart():
+    frame = pd.DataFrame({"group": [*"AABB"], "hired": [1, 0] * 2, "n": [600, 400, 300, 700]})
+    result = fairaudit.mitigate(frame, spec(True, label=None, prediction="hired", count="n"))
+    assert "id column" in result.candidate("equalized_odds").reason
+    assert not result.gate.passed
+
+
+def test_a_capacity_is_a_share_of_the_people_with_scores():
+    frame = vendor(4000, 0)
+    frame.loc[::4, "points"] = None
+    score = {"column": "points", "top": 0.2, "missing": "unfavorable"}
+    result = fairaudit.mitigate(frame, spec(True, label=None, score=score, methods=GUARDED))
+    assert result.model.predict(frame).sum() == pytest.approx(0.2 * 3000, rel=0.05)
+
+
+def test_an_unused_score_and_a_changed_volume_are_said_up_front(mitigate):
+    frame = applicants(gap=1.5).drop(columns="area")
+    result = mitigate(frame, score={"column": "noise"}, methods=GUARDED)
+    lead = result.text.partition("Metric:")[0]
+    assert "'noise' was not used" in lead
+    before, after = (one["held_out"]["selection_rate"] for one in result.report["candidates"])
+    assert ("set mitigate.capacity" in lead) == (
+        abs(after - before) > 0.25 * min(before, 1 - before)
+    )

@@ -6,7 +6,7 @@ from fairaudit.cli import options, output
 from fairaudit.cli.progress import progress
 from fairaudit.files import refuse_overwriting
 from fairaudit.spec.flags import Flags
-from fairaudit.wording import counted
+from fairaudit.wording import counted, quoted
 
 
 @click.command()
@@ -53,6 +53,14 @@ def apply(
     output.tell(
         f"Wrote {out}: {counted(applied.rows, 'row')}, {applied.favorable:,} favorable{blank}."
     )
+    output.tell(
+        f"To audit it: fairaudit measure {out} --prediction fair_decision (with --label '' if your "
+        f"spec's outcomes are not known yet)"
+    )
+    for name, count in applied.unfamiliar.items():
+        output.tell(
+            f"Warning: {quoted(name)} holds a rare or new category on {counted(count, 'row')}."
+        )
     if not model.passed:
         output.tell("Warning: this model did not pass the gate on held-out rows.")
     return 0

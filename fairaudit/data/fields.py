@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 from fairaudit.data.filters import row_filters
 from fairaudit.data.groups import group_cuts
-from fairaudit.data.numbers import BLANK, NumberReader, region
+from fairaudit.data.numbers import NumberReader, region
 from fairaudit.data.outcomes import outcome_cuts
 from fairaudit.data.source import Column, Source, literal
 from fairaudit.spec.model import Spec
-from fairaudit.values import tidy
 
 TOTAL_ROW = "total row"
 
@@ -31,13 +30,7 @@ class Field(NamedTuple):
             return f"regexp_replace({self.column.as_text()}, '[ T]+[0-9]{{1,2}}:[0-9]{{2}}.*', '')"
         if self.cuts is None:
             return self.column.sql
-        key = region(self.column, self.number, self.cuts)
-        if not self.unknown:
-            return key
-        spellings = ", ".join(
-            literal(f"{tidy(v).lower()}{end}") for v in self.unknown for end in ("", ".0")
-        )
-        return f"if(lower(trim({self.column.as_text()})) IN ({spellings}), {BLANK}, {key})"
+        return region(self.column, self.number, self.cuts, self.unknown)
 
     def readable(self, key: str) -> str:
         return self.column.as_text(key) if self.cuts is None and not self.by_day else key

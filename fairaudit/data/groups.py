@@ -1,6 +1,5 @@
 """From the distinct values of a protected column to named groups."""
 
-import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
@@ -17,9 +16,6 @@ from fairaudit.values import value_key
 from fairaudit.wording import listing, number_text, quoted
 
 MAX_GROUPS = 1000
-_NO_ANSWER = re.compile(
-    r"declin|prefer not|not (avail|disclos|provid|specif|stat)|unknown|undisclos"
-)
 
 
 def group_cuts(spec: ProtectedSpec) -> list[float]:
@@ -67,22 +63,6 @@ def too_many_groups(name: str, count: str) -> InputError:
         f"{quoted(name)} has {count} distinct values, and the limit is {MAX_GROUPS:,} groups. Is "
         f"it an id? If it is a quantity, give it bins."
     )
-
-
-def group_cautions(attribute: Attribute) -> list[str]:
-    """Names that look like one group twice, or like no group at all."""
-    by_key = {value_key(name): name for name in attribute.groups}
-    cautions = [
-        f"If {quoted(by_key[key[0]])} and {quoted(name)} are one group, join them with merge."
-        for key, name in by_key.items()
-        if len(key) > 1 and key[0].isalpha() and key[0] in by_key
-    ][:1]
-    if refusals := [name for key, name in by_key.items() if _NO_ANSWER.search(key)]:
-        cautions.append(
-            f"Counted as groups: {listing(refusals)}. If they mean unknown, list them under "
-            f"unknown."
-        )
-    return cautions
 
 
 def _renamed(name: str, spec: ProtectedSpec, seen: Mapping[Any, int]) -> dict[Any, str | None]:

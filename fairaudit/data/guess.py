@@ -6,7 +6,15 @@ from typing import Any
 from fairaudit.data import vocabulary
 from fairaudit.data.source import Source
 from fairaudit.errors import InputError
-from fairaudit.values import MISSING_MARKERS, NO, YES, name_key, name_words, outcome_key
+from fairaudit.values import (
+    MISSING_MARKERS,
+    NO,
+    OUR_DECISION,
+    YES,
+    name_key,
+    name_words,
+    outcome_key,
+)
 from fairaudit.wording import listing, quoted
 
 _SAMPLE_ROWS = 2000
@@ -93,6 +101,8 @@ class Guesser:
         for name, values in self.values.items():
             if name_key(name) not in map(name_key, taken) and (role := _role(name, values)):
                 found.setdefault(role, []).append(name)
+        if ours := self._named(frozenset({OUR_DECISION})):
+            found["prediction"] = ours
         if not found:
             free = [n for n, v in self.values.items() if n not in taken and len(v) == 2]
             two_valued = f"With two values: {listing(free)}. " if free else ""

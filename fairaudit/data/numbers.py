@@ -3,10 +3,11 @@
 import re
 from collections.abc import Sequence
 from math import inf, nextafter
+from typing import NamedTuple
 
 from fairaudit.data.source import Column, Source, literal
 from fairaudit.errors import InputError
-from fairaudit.values import MISSING_MARKERS
+from fairaudit.values import MISSING_MARKERS, tidy
 from fairaudit.wording import quoted
 
 # Region codes for cells that hold no number.
@@ -26,7 +27,7 @@ def is_blank(column: Column) -> str:
     return f"(coalesce(lower(trim({column.as_text()}, ' \t\xa0')), '') IN ({_MARKERS}))"
 
 
-def region(column: Column, number: str, cuts: Sequence[float]) -> str:
+def region(column: Column, number: str, cuts: Sequence[float], unknown: Sequence[str] = ()) -> str:
     """SQL for where a number lies: 0 below the first cut, 1 on it, 2 between it and the next...
 
     Every condition on those cuts has one answer per region, so a scan need keep no more.
@@ -36,8 +37,10 @@ def region(column: Column, number: str, cuts: Sequence[float]) -> str:
         f" WHEN {number} = {double(cut)} THEN {2 * i + 1}"
         for i, cut in enumerate(cuts)
     )
+    spellings = ", ".join(literal(f"{tidy(v).lower()}{end}") for v in unknown for end in ("", ".0"))
+    first = f"WHEN lower(trim({column.as_text()})) IN ({spellings}) THEN {BLANK} " * bool(unknown)
     return (
-        f"CASE WHEN {number} IS NULL OR NOT isfinite({number}) THEN "
+        f"CASE {first}WHEN {number} IS NULL OR NOT isfinite({number}) THEN "
         f"if({is_blank(column)}, {BLANK}, {NOT_A_NUMBER}){steps} ELSE {2 * len(cuts)} END"
     )
 
@@ -47,6 +50,13 @@ def number_in(code: int, cuts: Sequence[float]) -> float:
     if code == 2 * len(cuts):
         return nextafter(cuts[-1], inf)
     return cuts[code // 2] if code % 2 else nextafter(cuts[code // 2], -inf)
+
+
+class Contents(NamedTuple):
+    numbers: int
+    words: int
+    first_word: str | None
+    last_word: str | None
 
 
 class NumberReader:
@@ -74,23 +84,25 @@ class NumberReader:
         self._studied[column] = _formatted(column, self._decimal or self._decimal_mark(column))
         return True
 
-    def tally(self, columns: Sequence[Column]) -> dict[Column, tuple[int, int]]:
+    def tally(self, columns: Sequence[Column]) -> dict[Column, Contents]:
         """How many numbers and how many words each column holds, in whatever format it has."""
         if not columns:
             return {}
         parts = (
             f"count({self.sql(c)}), count(*) FILTER ({self._is_word(c)}), "
-            f"min({c.as_text()}) FILTER ({self._is_word(c)})"
+            f"min({c.as_text()}) FILTER ({self._is_word(c)}), "
+            f"max({c.as_text()}) FILTER ({self._is_word(c)})"
             for c in columns
         )
         [row] = self._source.rows(f"SELECT {', '.join(parts)} FROM people")
-        found = dict(zip(columns, zip(row[::3], row[1::3], strict=True), strict=True))
-        words = dict(zip(columns, row[2::3], strict=True))
-        formatted = [c for c in columns if _FORMATTED.fullmatch(words[c] or "") and self.study(c)]
+        found = {column: Contents(*row[4 * n : 4 * n + 4]) for n, column in enumerate(columns)}
+        formatted = [
+            c for c in columns if _FORMATTED.fullmatch(found[c].first_word or "") and self.study(c)
+        ]
         return found | self.tally(formatted)
 
     def holds_words(self, column: Column) -> bool:
-        return not column.is_number and self.tally([column])[column][1] > 0
+        return not column.is_number and self.tally([column])[column].words > 0
 
     def _is_word(self, column: Column) -> str:
         return f"CASE WHEN {self.sql(column)} IS NULL THEN NOT {is_blank(column)} END"

@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any, Literal
 
+from fairaudit.data.cautions import group_cautions, outcome_cautions
 from fairaudit.data.fields import Field, Fields
-from fairaudit.data.groups import group_cautions, read_groups
+from fairaudit.data.groups import read_groups
 from fairaudit.data.numbers import BLANK
 from fairaudit.data.outcomes import read_outcome
 from fairaudit.data.scan import Scanned, scan
@@ -53,6 +54,9 @@ class Reading:
                 self._places[role] = fields.every.index(field)
                 self.state_of[role], note = read_outcome(role, outcome, self._seen(field))
                 self.notes.append(note)
+                refused = (c for c, s in self.state_of[role].items() if s is State.UNFAVORABLE)
+                if not outcome.unfavorable:
+                    self.notes += outcome_cautions(outcome.column, map(str, refused))
 
         self.decisions = None
         self._score_place = fields.every.index(fields.score) if fields.score else None

@@ -43,6 +43,8 @@ class Spellings:
                 raise InputError(
                     f"The {side} value {quoted(value)} matches no cell of {quoted(self.column)}. "
                     f"Values present: {self.present()}."
+                    + " A condition compares numbers only."
+                    * value.startswith(("<", ">"))
                 )
         return list(dict.fromkeys(map(self._key, listed)))
 

@@ -2,7 +2,6 @@
 
 import csv
 import zipfile
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -49,12 +48,12 @@ def _chosen(book: CalamineWorkbook, form: Form, shown: Path) -> tuple[str, Any]:
             f"{shown} has no sheet {quoted(form.sheet)}. Sheets: {listing(book.sheet_names)}."
         )
     sheets, wanted = (
-        {name: book.get_sheet_by_name(name) for name in names},
+        {name: book.get_sheet_by_name(name, load_merged_cells=True) for name in names},
         set(map(name_key, form.expected)),
     )
 
     def fit(sheet: Any) -> int:
-        rows = islice(_rows(sheet), MAX_ROWS_ABOVE + 1)
+        rows = _rows(sheet, MAX_ROWS_ABOVE + 1)
         return max(
             (
                 len(wanted & {name_key(str(cell).removesuffix(".0")) for cell in row})
@@ -72,5 +71,10 @@ def _chosen(book: CalamineWorkbook, form: Form, shown: Path) -> tuple[str, Any]:
     return best[0], sheets[best[0]]
 
 
-def _rows(sheet: Any) -> Any:
-    return sheet.iter_rows() if sheet.height else []
+def _rows(sheet: Any, count: int | None = None) -> list[list[Any]]:
+    """A cell that is merged down a column holds for each of its rows."""
+    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, nrows=count)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or []:
+        for row in rows[top + 1 : bottom + 1]:
+            row[left : left + 1] = rows[top][left : left + 1]
+    return rows

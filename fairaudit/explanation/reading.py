@@ -16,7 +16,7 @@ from fairaudit.modelling.arrays import Bools, Ints
 from fairaudit.modelling.columns import is_missing
 from fairaudit.modelling.loading import Sampling, load_people
 from fairaudit.modelling.people import People
-from fairaudit.modelling.selection import candidate_columns, feature_notes, split_identifiers
+from fairaudit.modelling.selection import candidate_columns, column_kinds, feature_notes
 from fairaudit.spec.model import Spec
 
 _MOST_PEOPLE = 1_000_000
@@ -40,7 +40,8 @@ def read_subject(source: Source, spec: Spec, model: Any) -> Read:
     limit = min(_MOST_PEOPLE, _MOST_VALUES // (len(columns) + 10))
     sampling = Sampling(min(limit / reading.people, 1.0), spec.explain.seed)
     everyone = load_people(reading, columns, sample=sampling).people
-    features, identifiers = split_identifiers(everyone, spec)
+    kinds = column_kinds(everyone, spec)
+    features = kinds.features
     state = _outcomes(reading, everyone)
     if len(np.unique(state[state >= 0])) < 2:
         raise InputError("Everyone has the same outcome, so there is no gap to explain.")
@@ -54,7 +55,7 @@ def read_subject(source: Source, spec: Spec, model: Any) -> Read:
     missing = {name: is_missing(everyone.columns[name]) for name in features}
     missing |= {spec.label.column: everyone.label == -1} if spec.label else {}
     missing[outcome.column] = state == -1
-    notes = [*table.notes, *feature_notes(features, identifiers, training=False)]
+    notes = [*table.notes, *feature_notes(kinds, training=False)]
     if sampling.share < 1:
         notes.append(f"A seeded sample of {len(everyone):,} people was read.")
     return Read(subject, table, everyone, missing, notes)

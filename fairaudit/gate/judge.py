@@ -79,23 +79,8 @@ def _check_index(grouping: Grouping, rule: Rule, metric: Index) -> Checks:
         yield _unjudged(grouping, rule, None, sentences.undefined(rule, estimate))
     elif round(estimate.value, _DECIMALS) > rule.bound:
         message = sentences.index_gap(grouping, rule, estimate.value)
-        value = estimate.value
-        yield (
-            Finding(
-                rule.name,
-                rule.bound,
-                grouping.name,
-                None,
-                None,
-                value,
-                None,
-                None,
-                None,
-                None,
-                message,
-            ),
-            True,
-        )
+        where, untested = (grouping.name, None, None), (None, None, None, None)
+        yield Finding(rule.name, rule.bound, *where, estimate.value, *untested, message), True
 
 
 def _check_groups(grouping: Grouping, rule: Rule, metric: Comparison, reference: Counts) -> Checks:
@@ -120,6 +105,11 @@ def _check_groups(grouping: Grouping, rule: Rule, metric: Comparison, reference:
         comparisons = _comparisons(grouping, small, small_groups, picked)
         p_value = bonferroni(estimate.p_value, comparisons)
         corrected = Estimate(estimate.value, estimate.low, estimate.high, p_value)
+        message = sentences.gap(grouping, rule, group, reference, corrected, comparisons)
+        doubtful = picked and not small and p_value >= ALPHA
+        if doubtful and (other := _clearer_gap(grouping, rule, metric, group, comparisons)):
+            p_value = other[1].p_value or 0.0
+            message += sentences.clearer_gap(*other)
         finding = Finding(
             rule=rule.name,
             bound=rule.bound,
@@ -131,10 +121,27 @@ def _check_groups(grouping: Grouping, rule: Rule, metric: Comparison, reference:
             high=estimate.high,
             p_value=p_value,
             significant=p_value < ALPHA,
-            message=sentences.gap(grouping, rule, group, reference, corrected, comparisons),
+            message=message,
         )
         needs_evidence = small or grouping.is_intersection or rule.evidence == "significant"
         yield finding, p_value < ALPHA or not needs_evidence
+
+
+def _clearer_gap(
+    grouping: Grouping, rule: Rule, metric: Comparison, group: Counts, comparisons: int
+) -> tuple[Counts, Estimate] | None:
+    """A few lucky people at the top must not hide a certain gap against a large group.
+
+    The correction already counts every pair.
+    """
+    for other in grouping.largest:
+        if other.exact_selection_rate > group.exact_selection_rate:
+            estimate = metric.estimate(group, other)
+            if estimate.value is not None and estimate.p_value is not None:
+                p_value = bonferroni(estimate.p_value, comparisons)
+                if p_value < ALPHA and _beyond(estimate.value, rule.bound, metric):
+                    return other, Estimate(estimate.value, estimate.low, estimate.high, p_value)
+    return None
 
 
 def _beyond_four_fifths(group: Counts, reference: Counts, bound: float, either_way: bool) -> bool:

@@ -72,6 +72,13 @@ def gap(
     return f"{what} The gap {chance} ({p_text(estimate.p_value)}{allowing}){though}."
 
 
+def clearer_gap(other: Counts, estimate: Estimate) -> str:
+    return (
+        f" But against the larger group {quoted(other.name)} it is {estimate.value:.3f}, which is "
+        f"beyond chance ({p_text(estimate.p_value or 0)})."
+    )
+
+
 def index_gap(grouping: Grouping, rule: Rule, value: float) -> str:
     return (
         f"Over {grouping.name}, the {spoken(rule.name)} is {value:.4g}, above the bound of "
@@ -85,8 +92,8 @@ def undefined(rule: Rule, estimate: Estimate) -> str:
 
 def needs_both_outcomes(rule: Rule) -> str:
     return (
-        f"the {spoken(rule.name)} rule needs both decisions and true outcomes. Name both "
-        "prediction and label, or set gate.rules to {four_fifths: 0.8}"
+        f"the {spoken(rule.name)} rule needs both decisions and true outcomes. Name a label, and "
+        "a prediction or a score with its threshold, or set gate.rules to {four_fifths: 0.8}"
     )
 
 

@@ -54,7 +54,7 @@ class Contest:
         except InputError:
             raise
         except (ValueError, TypeError) as error:
-            if self.study.plan.learner.estimator is None:
+            if not self.study.plan.learner.is_users:
                 raise
             raise InputError(f"The estimator could not be trained: {_first_line(error)}") from error
 

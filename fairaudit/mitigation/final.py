@@ -8,11 +8,12 @@ from msgspec import structs
 from fairaudit.mitigation import choice
 from fairaudit.mitigation.contest import Entry
 from fairaudit.mitigation.model.decider import Decider
-from fairaudit.mitigation.model.inputs import Inputs
+from fairaudit.mitigation.model.inputs import SCORE_FEATURE, Inputs
+from fairaudit.mitigation.model.layout import Sample
 from fairaudit.mitigation.model.saved import Model
 from fairaudit.mitigation.study import Plan, Study
 
-_LARGEST_DRIFT = 0.1  # In selection rate, between cross-fitted decisions and the whole model's.
+_LARGEST_DRIFT = 0.05  # In selection rate, from the model that the report describes.
 
 
 class Final(NamedTuple):
@@ -35,6 +36,8 @@ class Final(NamedTuple):
             self.inputs,
             features=[feature for feature in self.inputs.features if feature.name in needed],
             attributes=self.inputs.attributes if layout.aware else [],
+            identifier=self.inputs.identifier if layout.lot_columns else None,
+            spans={n: own for n, own in self.inputs.spans.items() if n in (*needed, SCORE_FEATURE)},
         )
         return Model(method, passed, inputs, structs.replace(decider, layout=layout))
 
@@ -50,8 +53,10 @@ def finalise(plan: Plan, winner: Entry) -> Final:
         decider, _ = study.finish(trial)
     except Exception:  # Whatever stops the refit, the tested model still stands.
         return tested
-    rate = np.average(decider.decide(study.sample).favorable, weights=start.people.weight)
-    drifted = abs(rate - trial.figures.selection_rate) > _LARGEST_DRIFT
+    new, old = (
+        own.decide(Sample(start.people, own.layout)).favorable for own in (decider, winner.decider)
+    )
+    drifted = abs(np.average(new * 1.0 - old, weights=start.people.weight)) > _LARGEST_DRIFT
     if drifted or choice.tier(trial) > choice.tier(winner.trial):
         return tested
     return Final(decider, start.inputs, trial.attempt.strength, refitted=True)

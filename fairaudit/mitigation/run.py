@@ -132,11 +132,7 @@ def _refuse_unjudgeable(spec: Spec) -> None:
 
 def _first_contest(start: Start, estimator: Any) -> tuple[Contest, list[str]]:
     spec, options = start.spec, start.spec.mitigate
-    capacity = options.capacity
-    if spec.score and spec.score.top and not capacity:
-        capacity = spec.score.top if spec.score.higher_is_favorable else 1 - spec.score.top
-    if spec.score and spec.score.above_median and not capacity:
-        capacity = 0.5
+    capacity = options.capacity or _capacity_of_score(start)
     plan = Plan(
         start=start,
         learner=Learner.named(options.model, options.seed)
@@ -155,6 +151,16 @@ def _first_contest(start: Start, estimator: Any) -> tuple[Contest, list[str]]:
         f"model selects {percent(rate)}, as the labels do. mitigate.capacity sets another share."
     )
     return _prepared(replace(plan, capacity=rate)), [note]
+
+
+def _capacity_of_score(start: Start) -> float | None:
+    score, people = start.spec.score, start.people
+    if not (score and score.by_rank):
+        return None
+    share = (score.top or 0.5) if score.higher_is_favorable else 1 - (score.top or 0.5)
+    if not start.spec.keeps_existing_model:
+        return share
+    return share * float(np.average(~np.isnan(people.score), weights=people.weight))
 
 
 def _prepared(plan: Plan) -> Contest:

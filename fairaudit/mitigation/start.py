@@ -8,25 +8,23 @@ import numpy as np
 from msgspec import structs
 
 from fairaudit.auditing.provenance import provenance
-from fairaudit.data.groups import group_cuts, region_names
 from fairaudit.data.opening import open_source
 from fairaudit.data.reading import Reading, Role
 from fairaudit.data.source import Form, Source
-from fairaudit.data.table import OUTSIDE, UNKNOWN
 from fairaudit.errors import InputError
 from fairaudit.measurement import refuse_backward_score, refuse_unexplained_blanks
-from fairaudit.mitigation.model.inputs import SCORE_FEATURE, Coded, Inputs, decisions_as_scores
+from fairaudit.mitigation.model.inputs import SCORE_FEATURE, Inputs, decisions_as_scores
+from fairaudit.mitigation.needs import model_inputs
 from fairaudit.modelling.arrays import quantiles
 from fairaudit.modelling.cells import Cells
 from fairaudit.modelling.correction import stated_offsets
 from fairaudit.modelling.draws import fingerprints
 from fairaudit.modelling.loading import load_people
 from fairaudit.modelling.people import People
-from fairaudit.modelling.selection import candidate_columns, feature_notes, split_identifiers
+from fairaudit.modelling.selection import candidate_columns, column_kinds, feature_notes
 from fairaudit.result.audit import Provenance, Rows
 from fairaudit.spec.model import Spec
-from fairaudit.values import outcome_key, value_key
-from fairaudit.wording import listing, quoted
+from fairaudit.wording import CHECK, listing, quoted
 
 FEWEST_PEOPLE = 16
 _FEWEST_OF_A_LABEL = 4
@@ -60,19 +58,31 @@ def read_start(source: Source, spec: Spec, audit_data: Path | None) -> Start:
     reading = Reading(source, training_spec, grouped=not audit_data)
     people, described = load_people(reading, candidate_columns(source, spec))
     role = _needed_role(spec)
-    features, identifiers = split_identifiers(people, spec)
+    kinds = column_kinds(people, spec)
+    features = kinds.features
     people, rows = _with_role(people, role, spec), reading.rows(role)
     if not features and role == "label":
         raise InputError(
             "No column is left to learn from. Add features to the data, or adjust an existing "
             "score with mitigate.intervene: [post]."
         )
-    notes = [*reading.notes, *feature_notes(features, identifiers)]
-    lot_columns = features if audit_data else _lot_columns(people, features, identifiers, role)
+    notes = [*reading.notes, *feature_notes(kinds)]
+    if role == "label" and (old := spec.score or spec.prediction):
+        notes.append(
+            f"{CHECK}A new model was trained, and {quoted(old.column)} was not used. To adjust "
+            f"that instead, set mitigate.intervene: [post]."
+        )
+    lot_columns = (
+        features if audit_data else _lot_columns(people, features, kinds.identifiers, role)
+    )
     ungrouped = None
     if audit_data:
         with open_source(audit_data, Form(spec.role_columns, spec.encoding)) as sample:
-            reading = Reading(sample, training_spec)
+            filters = {
+                key: {n: own for n, own in getattr(spec, key).items() if sample.has_column(n)}
+                for key in ("keep", "drop")
+            }
+            reading = Reading(sample, structs.replace(training_spec, **filters))
             like = {name: described[name] for name in features}
             audited = load_people(reading, [sample.column(name) for name in like], like).people
             audited = _with_role(audited, role, spec)
@@ -91,13 +101,9 @@ def read_start(source: Source, spec: Spec, audit_data: Path | None) -> Start:
             f"Mitigation needs two groups that are not small, and {listing(spec.protected)} has "
             f"{len(cells.keys)}. Check the column; if it is a quantity, give it bins."
         )
-    inputs = Inputs(
-        features=[described[name] for name in dict.fromkeys([*features, *lot_columns])],
-        attributes=[_coded_attribute(reading, place) for place in range(len(spec.protected))],
-        score=spec.score.column if spec.score and role == "score" else None,
-        decision=_coded_decision(reading) if role == "prediction" else None,
-        blank_is_refusal=role != "label" and getattr(spec, role).missing == "unfavorable",
-    )
+    identifier = next((name for name in lot_columns if name in kinds.identifiers), None)
+    used = [described[name] for name in dict.fromkeys([*features, *lot_columns])]
+    inputs = model_inputs(reading, role, people, used, identifier)
     return Start(
         spec,
         _with_binary_construct(people),
@@ -183,27 +189,3 @@ def _refuse_too_few(people: People, spec: Spec) -> None:
                 f"Training needs {_FEWEST_OF_A_LABEL} rows of each outcome, and one outcome of "
                 f"{quoted(spec.label.column)} has {fewest}. Check which value is favorable."
             )
-
-
-def _coded_attribute(reading: Reading, place: int) -> Coded:
-    attribute, group_of = reading.attributes[place], reading.group_of[place]
-    spec = reading.spec.protected[attribute.name]
-    if cuts := group_cuts(spec):
-        names = region_names(attribute.name, spec, range(2 * len(cuts) + 1))
-        by_name = {names[code]: group for code, group in group_of.items() if group >= 0}
-        codes = {str(code): by_name[name] for code, name in names.items() if name in by_name}
-    else:
-        codes = {value_key(cell or ""): own for cell, own in group_of.items() if own != OUTSIDE}
-        for name, others in (spec.merge or {}).items():
-            merged = [codes[key] for key in map(value_key, [name, *others]) if key in codes]
-            codes |= {value_key(text): own for text in (name, *others) for own in merged[:1]}
-        codes |= dict.fromkeys(map(value_key, spec.unknown), UNKNOWN)
-    return Coded(attribute.name, cuts, codes, attribute.groups)
-
-
-def _coded_decision(reading: Reading) -> Coded:
-    field, states = reading.fields.prediction, reading.state_of["prediction"]
-    assert field
-    key = str if field.cuts else lambda cell: outcome_key(cell or "")
-    codes = {key(cell): int(state) for cell, state in states.items()}
-    return Coded(field.column.name, field.cuts or [], codes, sorted(filter(None, codes)), True)

@@ -19,7 +19,7 @@ from fairaudit.mitigation.model.policies import Cutoff, Decisions, decide
 from fairaudit.mitigation.search import tuned
 from fairaudit.mitigation.start import Start
 from fairaudit.mitigation.target import Standing, Target
-from fairaudit.mitigation.training import Family, Fitted, Task, Training
+from fairaudit.mitigation.training import Family, Fitted, Task, Training, UnsuitedError
 from fairaudit.modelling import splits
 from fairaudit.modelling.arrays import Bools, Floats
 from fairaudit.modelling.encoding import learn_codings
@@ -33,6 +33,7 @@ BASELINE = "baseline"
 # A model is near-constant if its rarer decision is under this share of the rarer label.
 _NEARLY_CONSTANT = 0.2
 _FEW_ROWS = 3000
+_ENOUGH_LOTS = 200
 _USELESS = 100.0  # A shortfall that no usable model has.
 _PACKAGES = {"pre": "pre", "in": "inprocess", "post": "post"}
 
@@ -120,6 +121,11 @@ class Study:
             )
             grid = (0.25, 0.5, 0.75, 1.0)
             attempt = tuned(partial(self._adjusted, family), self.baseline.shortfall, grid, 8)
+        if attempt.fitted.policy.draws_lots and self._lots_are_shared:
+            raise UnsuitedError(
+                "it draws lots, and too many people would share one. Give each person a row, with "
+                "an id column"
+            )
         before = self.baseline.decisions.favorable
         measured = figures(self.people, attempt.decisions, before, self._spec, self.plan.rules)
         return Trial(row, attempt, measured)
@@ -167,6 +173,12 @@ class Study:
             usual = float(np.average(task.cutoff_for(score, weight).chances(score), weights=weight))
         rate = float(np.average(decisions.favorable, weights=weight))
         return min(rate, 1 - rate) <= _NEARLY_CONSTANT * min(usual, 1 - usual)
+
+    @once
+    def _lots_are_shared(self) -> bool:
+        sizes = np.unique(self.sample.lots(), return_counts=True)[1]
+        independent = sizes.sum() ** 2 / (sizes @ sizes)
+        return bool(independent < min(_ENOUGH_LOTS, sizes.sum() / 2))
 
     @once
     def _aim(self) -> Target:

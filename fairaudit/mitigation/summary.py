@@ -9,8 +9,10 @@ from fairaudit.mitigation.final import Final
 from fairaudit.mitigation.start import Start
 from fairaudit.result.audit import Rule
 from fairaudit.result.mitigation import Candidate
-from fairaudit.wording import quoted, spoken
+from fairaudit.wording import percent, quoted, spoken
 
+_LARGE_CHANGE = 0.25  # Of the rarer decision's share.
+_NEAR_CHANCE = 0.55
 _USES_ATTRIBUTE = (
     "Caution: this model uses the protected attribute when it decides. In the US that can be "
     "unlawful in employment tests (42 U.S.C. 2000e-2(l)) and in credit (12 CFR 1002.6(b)(1)). "
@@ -44,6 +46,14 @@ def sentences(
             f"dependable pass would take about {float(f'{needed:.2g}'):,.0f} rows both to train "
             "on and to audit."
         )
+    before, after = baseline.selection_rate if baseline else 0.0, winner.held_out.selection_rate
+    if abs(after - before) > _LARGE_CHANGE * min(before, 1 - before):
+        yield (
+            f"It selects {percent(after)} of people, where the baseline selects {percent(before)}. "
+            f"To hold that share, set mitigate.capacity: {before:.2g}."
+        )
+    if (winner.held_out.balanced_accuracy or 1) < _NEAR_CHANCE:
+        yield "It predicts the label little better than chance, so its fairness may be of no use."
     if "levels_down" in chosen.marks:
         yield "It narrows the gap only by selecting fewer people from the group that was ahead."
     if "uses_attribute" in chosen.marks:

@@ -14,6 +14,7 @@ from fairaudit.modelling.arrays import Bools, Floats, Ints
 from fairaudit.values import MISSING_MARKERS, outcome_key
 
 _NUMERIC_SHARE = 0.9
+_NUMERIC_SHARE_BESIDE_ONE_WORD = 0.3
 _MISSING = MISSING_MARKERS - {"none"}  # As a level, "none" says that there is none.
 
 
@@ -52,10 +53,11 @@ def describe_features(
     features = {c: expected.get(c, Feature(c.name, c.is_number)) for c in columns}
     wanted = [c for c in columns if (features[c].is_number if like else c.type == "VARCHAR")]
     texts = [column for column in wanted if not column.is_number]
-    for column, (parsed, words) in numbers.tally(texts).items():
-        if like and words and not features[column].holds_words:
+    for column, (parsed, words, first_word, last_word) in numbers.tally(texts).items():
+        if like and words and (not features[column].holds_words or words > max(4 * parsed, 9)):
             raise numbers.refuse_text(column)
-        if not like and parsed and parsed >= _NUMERIC_SHARE * (parsed + words):
+        least = _NUMERIC_SHARE if first_word != last_word else _NUMERIC_SHARE_BESIDE_ONE_WORD
+        if not like and parsed and parsed >= least * (parsed + words):
             features[column] = Feature(column.name, True, words > 0)
     return features
 

@@ -1,5 +1,6 @@
 """The kinds of model that can be trained, each fitted to a plain scorer."""
 
+from contextlib import suppress
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -19,6 +20,7 @@ _BOOSTING = "HistGradientBoostingClassifier"
 class Learner(NamedTuple):
     estimator: Any = None  # A scikit-learn classifier; None is our own logistic regression.
     seed: int = 0
+    is_users: bool = False
 
     @classmethod
     def named(cls, name: str, seed: int) -> "Learner":
@@ -42,7 +44,7 @@ class Learner(NamedTuple):
             raise InputError("estimator must be a scikit-learn classifier, such as GaussianNB().")
         if not hasattr(estimator, "predict_proba"):
             estimator = CalibratedClassifierCV(estimator, cv=3, ensemble=False)
-        return cls(estimator, seed)
+        return cls(estimator, seed, is_users=True)
 
     def fit(self, design: Design, target: Floats, weight: Floats) -> Scorer:
         """A target may be any chance from 0 to 1."""
@@ -76,7 +78,14 @@ class Learner(NamedTuple):
         matrix = design.compact[rows] if is_trees else design.sparse[rows].toarray()
         with _thread_pools().limit(limits=1, user_api="openmp"):
             model.fit(matrix, label, **weighting)
-        return _plain(kind, model)
+        theirs, some = Foreign(Opaque(model), is_trees), design.take(rows[:50])
+        # The plain forms read scikit-learn's own fields, which a release may change.
+        with suppress(AttributeError, LookupError, TypeError, ValueError):
+            if (ours := _plain(kind, model)) and np.allclose(
+                ours.chances(some), theirs.chances(some)
+            ):
+                return ours
+        return theirs
 
 
 def hard_labels(target: Floats, weight: Floats) -> tuple[Ints, Ints, Floats]:
@@ -86,18 +95,16 @@ def hard_labels(target: Floats, weight: Floats) -> tuple[Ints, Ints, Floats]:
     return rows, label, weights[rows, label]
 
 
-def _plain(kind: str, model: Any) -> Scorer:
+def _plain(kind: str, model: Any) -> Scorer | None:
     if kind in _FORESTS:
         members = getattr(model, "estimators_", [model])
         return Trees([trees.from_classifier(member) for member in members], "mean")
-    if kind == _BOOSTING:
-        if model.is_categorical_ is not None:
-            raise InputError("Leave categorical_features unset: features arrive already encoded.")
+    if kind == _BOOSTING and model.is_categorical_ is None:
         stages = [trees.from_boosting_stage(stage) for [stage] in model._predictors]
         return Trees(stages, "logits", model._baseline_prediction.item())
     if kind in ("LogisticRegression", "LogisticRegressionCV"):
         return Linear(model.coef_[0].tolist(), model.intercept_.item())
-    return Foreign(Opaque(model))
+    return None
 
 
 @cache

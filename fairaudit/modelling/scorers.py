@@ -33,9 +33,9 @@ class Trees(Struct, frozen=True, tag="trees"):
     offset: float = 0.0
 
     def chances(self, design: Design) -> Floats:
-        total = np.full(len(design), self.offset)
+        total, columns = np.full(len(design), self.offset), np.ascontiguousarray(design.compact.T)
         for tree in self.trees:
-            total += tree.leaf_values(design.compact)
+            total += tree.leaf_values(columns)
         return total / len(self.trees) if self.combine == "mean" else sigmoid(total)
 
 
@@ -50,8 +50,11 @@ class Foreign(Struct, frozen=True, tag="skops"):
     """A scikit-learn estimator that has no plain form here."""
 
     fitted: Opaque
+    compact: bool = False  # Whether it was trained on a column for each feature.
 
     def chances(self, design: Design) -> Floats:
+        if self.compact:
+            return np.asarray(self.fitted.estimator.predict_proba(design.compact)[:, 1])
         starts = range(0, len(design), _DENSE_ROWS)
         blocks = (design.sparse[start : start + _DENSE_ROWS].toarray() for start in starts)
         return np.concatenate([self.fitted.estimator.predict_proba(x)[:, 1] for x in blocks])

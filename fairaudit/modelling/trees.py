@@ -1,6 +1,5 @@
 """A decision tree as plain lists."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from fairaudit.modelling.arrays import Floats
 LEAF = -1
 
 
-class Tree(Struct, frozen=True, dict=True):
+class Tree(Struct, frozen=True):
     """A row goes left when its feature is at most the threshold. A leaf's children are -1."""
 
     feature: list[int]
@@ -21,7 +20,7 @@ class Tree(Struct, frozen=True, dict=True):
     value: list[float]
 
     def __post_init__(self) -> None:
-        # The compiled walk checks no bounds, and a saved file may be damaged.
+        # A saved file may be damaged, and a loop would never end.
         size = len(self.value)
         parts = zip(self.feature, self.threshold, self.left, self.right, self.value, strict=True)
         if not size or not all(
@@ -30,25 +29,22 @@ class Tree(Struct, frozen=True, dict=True):
         ):
             raise ValueError("a tree's branches lead nowhere")
 
-    def leaf_values(self, matrix: Floats) -> Floats:
-        compiled, values = self._compiled
-        if compiled.n_features > matrix.shape[1]:
-            raise ValueError("a tree reads a feature that does not exist")
-        return np.asarray(values[compiled.apply(matrix)])
-
-    @cached_property
-    def _compiled(self) -> tuple[Any, Floats]:
-        """scikit-learn's own walk is many times quicker than one in numpy."""
-        from sklearn.tree import _tree
-
-        size = len(self.value)
-        nodes = np.zeros(size, _tree.NODE_DTYPE)
-        nodes["feature"], nodes["threshold"] = self.feature, self.threshold
-        nodes["left_child"], nodes["right_child"] = self.left, self.right
-        compiled = _tree.Tree(max(*self.feature, 0) + 1, np.ones(1, np.intp), 1)
-        state = {"max_depth": size, "node_count": size, "nodes": nodes}
-        compiled.__setstate__({**state, "values": np.zeros((size, 1, 1))})
-        return compiled, np.array(self.value)
+    def leaf_values(self, columns: Floats) -> Floats:
+        """`columns` has a row for each feature."""
+        values = np.empty(columns.shape[1])
+        waiting = [(0, np.arange(len(values)))]
+        while waiting:
+            node, rows = waiting.pop()
+            if self.left[node] == LEAF:
+                values[rows] = self.value[node]
+            elif len(rows):
+                # As a float64, or numpy would round the threshold to the features' precision.
+                left = columns[self.feature[node]].take(rows) <= np.float64(self.threshold[node])
+                waiting += (
+                    (self.left[node], rows.compress(left)),
+                    (self.right[node], rows.compress(~left)),
+                )
+        return values
 
 
 def from_classifier(classifier: Any) -> Tree:

@@ -2,7 +2,7 @@
 
 from fairaudit.metrics.catalog import FOUR_FIFTHS
 from fairaudit.report.adverse_impact import add_adverse_impact, add_local_law_144
-from fairaudit.report.closing import add_closing
+from fairaudit.report.closing import add_checks, add_closing
 from fairaudit.report.details import add_details
 from fairaudit.report.figures import UNDEFINED, interval_text, stated, value_text
 from fairaudit.report.page import Page, Style
@@ -23,6 +23,7 @@ _MOST_WITH_ROOM = 40
 def write_audit(page: Page, report: Report) -> None:
     every = page.every
     add_verdict(page, report.gate)
+    add_checks(page, report.notes)
     for note in filter(None, (own.note for own in report.stratified if own.pooling)):
         page.paragraph(note, "  Strata  ")
     add_metric(page, report.decision)

@@ -1,10 +1,11 @@
-"""How every report ends: the rows and, where there is room, the limits and the provenance."""
+"""Every report's notes and rows and, where there is room, its limits and provenance."""
 
 import msgspec
 
 from fairaudit.report.figures import rows_text
 from fairaudit.report.page import Page
 from fairaudit.result.audit import Provenance, Rows
+from fairaudit.wording import CHECK
 
 _LIMITS = (
     "The four-fifths rule is a screen, not a legal finding: smaller gaps can matter, and larger "
@@ -17,8 +18,14 @@ _LIMITS = (
 )
 
 
+def add_checks(page: Page, notes: list[str]) -> None:
+    for note in notes:
+        if note.startswith(CHECK):
+            page.paragraph(note.removeprefix(CHECK), "  Check  ")
+
+
 def add_closing(page: Page, rows: Rows, notes: list[str], provenance: Provenance) -> None:
-    read = " ".join([rows_text(rows), *notes])
+    read = " ".join([rows_text(rows), *(note for note in notes if not note.startswith(CHECK))])
     if not page.roomy:
         page.gap()
         page.paragraph(read)

@@ -19,6 +19,11 @@ def write_comparison(page: Page, comparison: Comparison) -> None:
     for finding in comparison.resolved_violations[:most]:
         group = f" {quoted(finding.group)}" if finding.group else ""
         page.paragraph(f"{spoken(finding.rule)}, for {finding.attribute}{group}.", "  Resolved  ")
+    hidden = sum(
+        len(own[most:]) for own in (comparison.new_violations, comparison.resolved_violations)
+    )
+    if most and hidden:
+        page.paragraph(f"{hidden:,} more with --all.", "  ")
     moved = [c for c in comparison.changes if c.p_value is not None or c.old.value != c.new.value]
     moved.sort(key=lambda change: (not change.direction, " & " in change.attribute))
     shown = moved[: None if page.every else _MOST_CHANGES]

@@ -1,7 +1,7 @@
 """An explanation: the ranked findings, then each part's figures."""
 
 from fairaudit.report.audit import add_metric, add_verdict
-from fairaudit.report.closing import add_closing
+from fairaudit.report.closing import add_checks, add_closing
 from fairaudit.report.figures import UNDEFINED
 from fairaudit.report.page import Page
 from fairaudit.result.audit import Estimate
@@ -18,6 +18,7 @@ def write_explanation(page: Page, explanation: Explanation) -> None:
         page.gap()
     for sentence in _gap_sentences(explanation):
         page.paragraph(sentence)
+    add_checks(page, explanation.notes)
     page.heading("Findings, largest first, with 95% intervals")
     for number, finding in enumerate(explanation.findings[: None if every else _MOST_FINDINGS], 1):
         page.paragraph(finding.text, f"{number:3}. ")

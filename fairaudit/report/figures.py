@@ -9,7 +9,7 @@ UNDEFINED = "n/a"
 def value_text(estimate: Estimate) -> str:
     if estimate.value is None:
         return UNDEFINED
-    return _decimals(estimate.value, 4 if estimate.low is None else 3)
+    return _decimals(estimate.value, 4 if estimate.low is None and estimate.value != 1 else 3)
 
 
 def interval_text(estimate: Estimate, decimals: int = 3) -> str:

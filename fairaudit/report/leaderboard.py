@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from fairaudit.report.audit import add_metric, add_verdict
-from fairaudit.report.closing import add_closing
+from fairaudit.report.closing import add_checks, add_closing
 from fairaudit.report.figures import UNDEFINED
 from fairaudit.report.page import Page
 from fairaudit.result.mitigation import Candidate, Mark, MitigationReport, Spread
@@ -24,6 +24,7 @@ def write_mitigation(page: Page, report: MitigationReport) -> None:
         add_verdict(page, report.gate)
     for sentence in report.summary:
         page.paragraph(sentence, "  - ")
+    add_checks(page, report.notes)
     add_metric(page, report.decision)
     _add_board(page, report)
     page.chart("trade_off", report, shown_metric(report))

@@ -6,8 +6,9 @@ from typing import Any
 from msgspec import Struct
 
 from fairaudit.errors import InputError
+from fairaudit.spec.conditions import as_condition
 from fairaudit.spec.document import Document
-from fairaudit.values import name_key
+from fairaudit.values import OUR_DECISION, YES, name_key
 from fairaudit.wording import listing
 
 _TOP_LEVEL = (
@@ -72,7 +73,10 @@ class Flags(Struct, frozen=True):
             names = [name.strip() for flag in self.protected for name in flag.split(",")]
             document.values["protected"] = {name: known.get(name_key(name)) for name in names}
         for role in ("label", "prediction", "score"):
-            _set(document, role, column=getattr(self, role))
+            if getattr(self, role) == "":
+                document.values.pop(role, None)
+            else:
+                _set(document, role, column=getattr(self, role))
         if (self.threshold is not None or self.top is not None) and not self.prediction:
             document.values.pop("prediction", None)  # Or the spec's would outrank the flag.
         for key in _TOP_LEVEL:
@@ -87,7 +91,19 @@ class Flags(Struct, frozen=True):
                 if not equals:
                     raise InputError(f"Write --{key} COLUMN=VALUE, such as status=Withdrawn.")
                 listed.setdefault(column, []).append(value)
-            _set(document, key, **{name: _selection(values) for name, values in listed.items()})
+            for column, values in listed.items():
+                section = document.section(key)
+                column = next((n for n in section if name_key(n) == name_key(column)), column)
+                # Replacing the spec's list would quietly bring its rows back.
+                earlier = section.get(column) if key == "drop" else None
+                if isinstance(earlier, str) and (as_condition(earlier) or as_condition(values[0])):
+                    raise InputError(f"The spec already drops {column} {earlier}. Change it there.")
+                section[column] = _selection(
+                    [
+                        *(earlier if isinstance(earlier, list) else [earlier] * bool(earlier)),
+                        *values,
+                    ]
+                )
         _set(document, "gate", evidence=self.evidence, reference=self.reference)
 
     def describe_columns(self, document: Document) -> None:
@@ -102,8 +118,7 @@ class Flags(Struct, frozen=True):
             if own and role not in outcomes:
                 raise InputError(f"--{role}-favorable needs --{role} COLUMN.")
             if role in outcomes:
-                good, bad = _selection(own or self.favorable), _selection(self.unfavorable)
-                _set(document, role, favorable=good, unfavorable=bad, missing=self.missing)
+                self._describe_outcome(document, role)
         if not outcomes and (self.favorable or self.unfavorable):
             raise InputError(
                 "--favorable needs --label or --prediction. A score takes --higher-is."
@@ -117,6 +132,17 @@ class Flags(Struct, frozen=True):
             _set(document, "score", higher_is=self.higher_is, missing=self.missing)
         elif cutoff or self.higher_is:
             raise InputError("--threshold, --top and --higher-is need --score COLUMN.")
+
+    def _describe_outcome(self, document: Document, role: str) -> None:
+        """Beside --prediction, --favorable must not turn the spec's label around."""
+        section, own = document.section(role), getattr(self, f"{role}_favorable")
+        settled = section.get("favorable") or section.get("unfavorable")
+        if name_key(str(section.get("column"))) == OUR_DECISION and not own:
+            section.update(favorable=[YES], unfavorable=None)
+        elif own or getattr(self, role) or not (settled and (self.label or self.prediction)):
+            good, bad = _selection(own or self.favorable), _selection(self.unfavorable)
+            _set(document, role, favorable=good, unfavorable=bad)
+        _set(document, role, missing=self.missing)
 
     def _describe_groups(self, document: Document) -> None:
         for key in ("privileged", "unprivileged", "bins"):

@@ -1,7 +1,8 @@
 """Streams a file through a model, adding two columns to its rows."""
 
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import pyarrow as pa
 from fairaudit.data.source import Source
 from fairaudit.errors import InputError
 from fairaudit.files import replacing
+from fairaudit.mitigation.model.checks import unfamiliar_levels
 from fairaudit.mitigation.model.inputs import InputReader
 from fairaudit.mitigation.model.saved import Model
 from fairaudit.modelling.writing import PARQUET_SUFFIXES, write_batches
@@ -24,6 +26,7 @@ class Applied:
     rows: int = 0
     favorable: int = 0
     undecided: int = 0
+    unfamiliar: Counter[str] = field(default_factory=Counter)  # Rows, by column.
 
 
 def apply_model(model: Model, source: Source, out: Path, decimal: str | None = None) -> Applied:
@@ -42,6 +45,8 @@ def apply_model(model: Model, source: Source, out: Path, decimal: str | None = N
             tally.rows += len(blank)
             tally.favorable += int(np.count_nonzero(part.favorable & ~blank))
             tally.undecided += int(np.count_nonzero(blank))
+            for name, count, *_ in unfamiliar_levels(part.people, model.decider.layout.codings):
+                tally.unfamiliar[name] += count
             added = (pa.array(v, mask=blank) for v in (part.favorable.astype(np.int8), part.score))
             yield pa.record_batch([*kept, *added], [*source.names, *ADDED])
 

@@ -32,6 +32,7 @@ class Coded(Struct, frozen=True):
     codes: dict[str, int]
     names: list[str]  # For messages.
     is_outcome: bool = False
+    unknown: list[str] = []
 
     def code(self, cell: str | int | None) -> int:
         key = (
@@ -43,7 +44,7 @@ class Coded(Struct, frozen=True):
             return self.codes[key]
         if cell == BLANK if self.cuts else key in (MISSING_MARKERS if self.is_outcome else {""}):
             return UNKNOWN
-        shown = "a number in a range" if self.cuts else f"{quoted(cell)},"
+        shown = "text, or a number in a range," if self.cuts else f"{quoted(cell)},"
         raise InputError(
             f"Column {quoted(self.column)} holds {shown} which the model was not trained on. It "
             f"knows {listing(self.names)}. Correct the value, or train on data that includes it."
@@ -56,6 +57,9 @@ class Inputs(Struct, frozen=True):
     score: str | None = None
     decision: Coded | None = None  # Of an existing model that gives no score.
     blank_is_refusal: bool = False
+    decimal: str | None = None
+    identifier: str | None = None  # Which lots are drawn from.
+    spans: dict[str, tuple[float, float]] = {}  # Each number's least and greatest size.
 
     @property
     def columns(self) -> list[str]:
@@ -77,11 +81,11 @@ class InputReader:
                 f"The model needs {listing(missing)}, which {source.name} lacks. "
                 f"Columns: {listing(source.names, 40)}."
             )
-        self._source, self._numbers = source, NumberReader(source, decimal)
+        self._source, self._numbers = source, NumberReader(source, decimal or inputs.decimal)
         like = {feature.name: feature for feature in inputs.features}
-        coded = [own for own in (*inputs.attributes, inputs.decision) if own]
-        numeric = [*(own.column for own in coded if own.cuts), *filter(None, [inputs.score])]
-        like |= {name: Feature(name, is_number=True) for name in numeric}
+        like |= {inputs.score: Feature(inputs.score, is_number=True)} if inputs.score else {}
+        coded = filter(None, (*inputs.attributes, inputs.decision))
+        self._numbers.tally([source.column(own.column) for own in coded if own.cuts])
         describe_features(source, self._numbers, [source.column(name) for name in like], like)
         self.selected = ", ".join(f"{sql} AS input{n}" for n, sql in enumerate(self._sql()))
 
@@ -109,7 +113,11 @@ class InputReader:
             yield feature_sql(feature, column(feature.name), self._numbers)
         for coded in filter(None, (*inputs.attributes, inputs.decision)):
             own = column(coded.column)
-            yield region(own, self._numbers.sql(own), coded.cuts) if coded.cuts else own.as_text()
+            yield (
+                region(own, self._numbers.sql(own), coded.cuts, coded.unknown)
+                if coded.cuts
+                else own.as_text()
+            )
         if inputs.score:
             yield self._numbers.sql(column(inputs.score))
 

@@ -15,12 +15,11 @@ from fairaudit.data.opening import Data, open_source
 from fairaudit.data.source import Form, Source
 from fairaudit.errors import InputError
 from fairaudit.files import write_text
+from fairaudit.mitigation.model.checks import refuse_unlike_training
 from fairaudit.mitigation.model.decider import Decider
 from fairaudit.mitigation.model.inputs import InputReader, Inputs
 from fairaudit.mitigation.model.layout import Sample
 from fairaudit.modelling.arrays import Bools, Floats, Ints
-from fairaudit.modelling.columns import Categories
-from fairaudit.modelling.encoding import CategoryCoding
 from fairaudit.modelling.people import People
 from fairaudit.modelling.scorers import Opaque
 from fairaudit.wording import listing, quoted
@@ -30,14 +29,23 @@ MODEL_FILE = "model.json"
 MAX_MODEL_BYTES = 500 * 2**20
 
 _BATCH_VALUES = 2_000_000
-_ROWS_TO_KNOW_A_COLUMN = 50
-_DAMAGE = (ValueError, LookupError, TypeError, ArithmeticError, AssertionError, RecursionError)
+_DAMAGE = (
+    msgspec.DecodeError,
+    MemoryError,
+    ValueError,
+    LookupError,
+    TypeError,
+    ArithmeticError,
+    AssertionError,
+    RecursionError,
+)
 
 
 class Decided(NamedTuple):
     """A batch of rows, and what the model makes of them."""
 
     rows: Any  # An Arrow table.
+    people: People
     score: Floats
     favorable: Bools
     undecided: Bools  # An existing model gave them no score.
@@ -80,14 +88,16 @@ class Model(Struct, frozen=True):
         sql = f"SELECT {also}{reader.selected} FROM people"
         for place, batch in enumerate(source.batches(sql, max(_BATCH_VALUES // width, 1000))):
             people = reader.people(batch)
-            if not place:
-                self._refuse_recoded_columns(people)
             try:
+                if not place:
+                    refuse_unlike_training(people, self.inputs, self.decider.layout.codings)
                 score, favorable = self.decider.decide(Sample(people, self.decider.layout))
+            except InputError:
+                raise
             except _DAMAGE as error:
                 raise InputError("The model is damaged. Run fairaudit mitigate again.") from error
             needs_score = self.decider.layout.reads_score and not self.inputs.blank_is_refusal
-            yield Decided(batch, score, favorable, np.isnan(people.score) & needs_score)
+            yield Decided(batch, people, score, favorable, np.isnan(people.score) & needs_score)
 
     def _predicted(self, data: Data) -> tuple[Floats, Bools]:
         scores, decisions = [np.empty(0)], [np.empty(0, bool)]
@@ -101,19 +111,6 @@ class Model(Struct, frozen=True):
                 scores.append(part.score)
                 decisions.append(part.favorable)
         return np.concatenate(scores), np.concatenate(decisions)
-
-    def _refuse_recoded_columns(self, people: People) -> None:
-        """Read as rare levels, a column that is coded another way would count for nothing."""
-        for coding in self.decider.layout.codings:
-            values = people.columns.get(coding.column)
-            if isinstance(coding, CategoryCoding) and isinstance(values, Categories):
-                known, found = ([v for v in own.levels if v] for own in (coding, values))
-                enough = len(people) >= _ROWS_TO_KNOW_A_COLUMN and min(len(known), len(found)) > 1
-                if enough and not set(known) & set(found):
-                    raise InputError(
-                        f"Column {quoted(coding.column)} holds {listing(found, 4)}, but the model "
-                        f"was trained on {listing(known, 4)}. Code it as it was in training."
-                    )
 
 
 class _Stored(Struct, frozen=True):

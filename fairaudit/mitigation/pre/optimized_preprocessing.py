@@ -63,12 +63,12 @@ def best_mapping(joint: Floats, cost: Floats, compared: Bools, slack: float) -> 
     """P(new state | cell, state), nearest to the old distribution with rates within `slack`."""
     cell, state = np.nonzero(joint * compared[:, None])
     mass, states = joint[cell, state], len(cost)
-    per_source = sparse.kron(sparse.eye(len(mass)), np.ones((1, states)), "csr")
+    per_source = sparse.kron(sparse.eye_array(len(mass)), np.ones((1, states)), "csr")
     within_cell = (cell == np.flatnonzero(compared)[:, None]) * mass / joint.sum(axis=1)[cell]
-    rates = sparse.kron(within_cell, np.arange(states)[None] % 2)
-    arriving = sparse.kron(mass[None], sparse.eye(states))
+    rates = sparse.kron(sparse.csr_array(within_cell), np.arange(states)[None] % 2)
+    arriving = sparse.kron(mass[None], sparse.eye_array(states))
     old, overall = np.bincount(state, mass, states), joint[:, 1::2].sum()
-    apart = -sparse.eye(states)
+    apart = -sparse.eye_array(states)
     limits = [
         ([per_source.multiply(cost[state].ravel()), None], np.full(len(mass), MOST_DISTORTION)),
         ([rates, None], np.full(rates.shape[0], overall + slack)),
@@ -78,7 +78,7 @@ def best_mapping(joint: Floats, cost: Floats, compared: Bools, slack: float) -> 
     ]
     found = linprog(
         np.append(_TIE_BREAK * (mass[:, None] * cost[state]).ravel(), np.ones(states)),
-        A_ub=sparse.bmat([blocks for blocks, _ in limits]),
+        A_ub=sparse.block_array([blocks for blocks, _ in limits]),
         b_ub=np.concatenate([bounds for _, bounds in limits]),
         A_eq=sparse.hstack([per_source, sparse.csr_array((len(mass), states))]),
         b_eq=np.ones(len(mass)),
