@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import astuple
 
 from fairaudit.data.opening import Data, Engine
-from fairaudit.decision.engine import decide
+from fairaudit.decision.engine import advice_for
 from fairaudit.errors import InputError
 from fairaudit.job import SpecLike, as_document, open_job
 from fairaudit.result import audit
-from fairaudit.result.audit import SCHEMA_VERSION, Advice
+from fairaudit.result.audit import Advice
 from fairaudit.spec.build import build_spec
 from fairaudit.views import Comparison, Explanation, Mitigation, Report
 
@@ -39,7 +39,7 @@ def measure(
 
 def advise(spec: SpecLike) -> Advice:
     """The metric and the mitigators that a spec calls for, with reasons. Reads no data."""
-    return Advice(SCHEMA_VERSION, decide(build_spec(as_document(spec))))
+    return advice_for(build_spec(as_document(spec)))
 
 
 def explain(

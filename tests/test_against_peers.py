@@ -158,7 +158,9 @@ def test_scikit_learn_calibration(seed):
     table = random_table(seed)
     audit = fairaudit.measure(table, SPEC | {"score": {"column": "score"}}).audit("group")
     for name, rows in table.groupby("group"):
-        observed, promised = calibration_curve(rows.label, rows.score, n_bins=10)
+        observed, promised = calibration_curve(
+            rows.label, rows.score, n_bins=10, strategy="uniform"
+        )
         ours = audit.group(str(name)).calibration
         assert [part.favorable_rate.value for part in ours.bins] == close(list(observed))
         assert [part.mean_score for part in ours.bins] == close(list(promised))

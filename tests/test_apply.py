@@ -102,6 +102,16 @@ def test_a_late_unseen_group_leaves_no_partial_output(apply):
     assert "holds 'C'" in result.err
 
 
+def test_a_late_change_of_encoding_loses_and_repeats_no_row(apply):
+    new = pd.concat([applicants(100)] * 3000).assign(
+        place=range(300_000), note=["x"] * 299_999 + ["Zoë"]
+    )
+    assert apply(new.to_csv(index=False).encode("cp1252")).code == 0
+    assert pd.read_csv("out.csv")[["place", "note"]].equals(
+        new[["place", "note"]].reset_index(drop=True)
+    )
+
+
 def test_inputs_are_never_overwritten(apply):
     assert "is an input" in apply(applicants(20), out="new.csv").err
 

@@ -169,6 +169,8 @@ def test_folders_and_globs(measure):
     Path("parts/a.csv").write_text("\n".join(ROWS[:4]), encoding="utf-8")
     Path("parts/b.csv").write_text("Note;S;Hired;Group\nx;0,9;1;B\ny;0,1;0;B\n")
     assert counts(measure(Path("parts"))) == counts(measure(Path("parts/*.csv"))) == EXPECTED
+    Path("parts/c.csv").write_text("Note;S;Hired;Group\nx;0,9;1\ny;0,1;0;B\n")
+    assert "c.csv, line 2" in measure(Path("parts")).err
     measure(CLEAN)
     pd.read_csv("data.csv").to_parquet("lake", partition_cols=["group"])
     assert counts(measure(Path("lake"))) == EXPECTED

@@ -1,8 +1,12 @@
 """Delimited text files, parsed strictly so that no row is skipped or shifted."""
 
+import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
+from typing import Any
 
 import duckdb
 
@@ -25,6 +29,9 @@ class CsvSource(Source):
         super().__init__(setting)
         self._setting, self._paths, self._form = setting, paths, form
         self._copied = False
+        if len(paths) > 1:
+            # DuckDB keeps the buffers of finished files until it reaches its limit.
+            self.connection.execute(f"SET memory_limit = '{200 + 64 * (os.cpu_count() or 1)}MB'")
         # Whether another engine can read the files as they stand.
         self.is_plain = False
         if all(text.starts_as_utf8(path, form.encoding) for path in paths):
@@ -40,6 +47,18 @@ class CsvSource(Source):
                 raise
         self._read_copies()
         return super().fetch(sql, take)
+
+    def batches(self, sql: str, rows: int) -> Iterator[Any]:
+        done = 0
+        try:
+            for batch in super().batches(sql, rows):
+                done += len(batch)
+                yield batch
+        except _ParseError:
+            if self._copied:
+                raise
+            self._read_copies()
+            yield from super().batches(f"{sql} OFFSET {done}", rows)
 
     def verify(self) -> None:
         # Bad bytes show only in the columns that are read.
@@ -60,9 +79,16 @@ class CsvSource(Source):
             cause = f"a row is over {MAX_LINE_BYTES:,} bytes. Look for a quote that never closes"
         else:
             return _ParseError(str(super().unreadable(problem)))
-        return _ParseError(f"{self.name}{f', line {line[1]}' if line else ''}: {cause}.")
+        named = [
+            f
+            for f, path in zip(self.files, self._read_from, strict=True)
+            if str(path.absolute()) in problem
+        ]
+        name = named[0] if named and len(self.files) > 1 else self.name
+        return _ParseError(f"{name}{f', line {line[1]}' if line else ''}: {cause}.")
 
     def _read(self, paths: Sequence[Path]) -> None:
+        self._read_from = paths
         headers = [self._header(path) for path in paths]
         if any(header.mixed_line_ends for header in headers):
             # DuckDB takes the first line break as the file's kind, and could then find no rows.
@@ -81,7 +107,9 @@ class CsvSource(Source):
             h.names == headers[0].names and h[1:] == (self.delimiter, False, 0) for h in headers
         )
         self.is_plain = alike and not self._form.columns and list(paths) == self.files
-        scans = map(self._scan, self.files, paths, headers)
+        # Each scan has its own buffers, so files that are laid out alike share one.
+        runs = groupby(zip(self.files, paths, headers, strict=True), key=itemgetter(2))
+        scans = [self._scan(header, {path: file for file, path, _ in run}) for header, run in runs]
         self.expose(f"({' UNION ALL '.join(scans)})", self.columns)
 
     def _header(self, path: Path) -> Header:
@@ -95,18 +123,21 @@ class CsvSource(Source):
             raise InputError(f"{self.name} is empty. It needs a header and a row for each person.")
         return header
 
-    def _scan(self, file: Path, path: Path, header: Header) -> str:
+    def _scan(self, header: Header, files: dict[Path, Path]) -> str:
+        """`files` maps each path to read to the user's file."""
         ours, theirs = [name_key(n) for n in self.names], [name_key(n) for n in header.names]
         if ours != theirs and (sorted(ours) != sorted(theirs) or len(set(ours)) < len(ours)):
             raise InputError(
-                f"{file} has the columns {listing(header.names)}, but {self.files[0]} has "
+                f"{next(iter(files.values()))} has the columns {listing(header.names)}, but "
+                f"{self.files[0]} has "
                 f"{listing(self.names)}. Give every file the same columns."
             )
         places = range(len(ours)) if ours == theirs else map(theirs.index, ours)
         types = ", ".join(f"c{place}: 'VARCHAR'" for place in range(len(theirs)))
         return (
             f"SELECT {', '.join(f'c{place}' for place in places)} FROM read_csv("
-            f"{file_literal(path)}, auto_detect = false, columns = {{{types}}}, header = "
+            f"[{', '.join(map(file_literal, files))}], auto_detect = false, columns = {{{types}}}, "
+            f"header = "
             f"{not self._form.columns}, "
             f"skip = {header.rows_above}, delim = {literal(header.delimiter)}, "
             f"quote = '\"', escape = '\"', strict_mode = true, "

@@ -149,7 +149,6 @@ class Source:
 
     def batches(self, sql: str, rows: int) -> Iterator[Any]:
         """The result as Arrow batches, in order and without holding it all."""
-        self.verify()
         reader = self.fetch(sql, lambda result: result.to_arrow_reader(rows))
         with self._translating():
             yield from reader
@@ -158,7 +157,7 @@ class Source:
         """Before a query that does not name its columns through `column`."""
 
     def verify(self) -> None:
-        """Meet any fault in the file now, where a stream could not start again."""
+        """Meet any fault in the file now, before a query that also reads another file."""
 
     @contextmanager
     def _translating(self) -> Iterator[None]:

@@ -3,7 +3,7 @@
 from fairaudit.decision.tables import TABLE_10_1, TABLE_10_2, MetricRow, MitigatorRow
 from fairaudit.errors import InputError
 from fairaudit.metrics.catalog import FOUR_FIFTHS, INDIVIDUAL_RULES
-from fairaudit.result.audit import Decision, MitigatorChoice, Rule
+from fairaudit.result.audit import SCHEMA_VERSION, Advice, Decision, MitigatorChoice, Rule
 from fairaudit.spec.model import Fairness, Spec
 from fairaudit.wording import quoted, spoken, suggestion
 
@@ -12,6 +12,10 @@ _WORLDVIEWS = {
     "WYSIWYG": "Under WYSIWYG (what you see is what you get), the labels are faithful.",
 }
 _STAGES = {"pre": "the training data", "in": "the learner", "post": "the model's output"}
+
+
+def advice_for(spec: Spec) -> Advice:
+    return Advice(SCHEMA_VERSION, decide(spec))
 
 
 def decide(spec: Spec) -> Decision:

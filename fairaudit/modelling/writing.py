@@ -3,7 +3,9 @@
 import csv
 import io
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import duckdb
 import pyarrow as pa
@@ -21,8 +23,7 @@ def write_batches(
         from pyarrow.parquet import ParquetWriter
 
         with path.open("wb") as file, ParquetWriter(file, batches.schema) as writer:
-            for batch in batches:
-                writer.write_batch(batch)
+            _write_while_computing(writer, batches)
         return
     # DuckDB quotes only the cells that need it, but would rename empty and repeated names.
     header = io.StringIO()
@@ -52,3 +53,12 @@ def write_batches(
             raise OSError(str(error).rpartition(": ")[2]) from error
     if failures:
         raise failures[0]
+
+
+def _write_while_computing(writer: Any, batches: pa.RecordBatchReader) -> None:
+    with ThreadPoolExecutor(1) as thread:
+        writing = thread.submit(lambda: None)
+        for batch in batches:
+            writing.result()
+            writing = thread.submit(writer.write_batch, batch)
+        writing.result()
