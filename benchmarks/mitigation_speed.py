@@ -5,6 +5,7 @@ import json
 import statistics
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -18,6 +19,7 @@ from fairaudit.mitigation.final import Final
 from fairaudit.mitigation.start import read_start
 from fairaudit.mitigation.study import Plan, Study
 from fairaudit.modelling.learners import Learner
+from fairaudit.modelling.threads import in_parallel
 
 SPEC = {"protected": ["group"], "label": {"column": "label", "favorable": [1]}}
 # Whether the peer's method uses the attribute, and the strength that aims where the peer does.
@@ -60,7 +62,7 @@ def compare_fits(folder: Path, peers: str, limit: float) -> None:
     parts = cases.split(cases.load("adult", folder), 0)
     print("| Mitigator | Ours | Accuracy / ratio | Peer | Accuracy / ratio | Speed-up |")
     for name in FITS:
-        ours = our_fit(name, *parts)
+        [ours] = in_parallel([partial(our_fit, name, *parts)])  # One thread, as in mitigate.
         if done := run([peers, "-m", "benchmarks.peer_fits", str(folder), name], limit):
             theirs = json.loads(done.output.splitlines()[-1])
             peer = f"{text(theirs)} | {theirs['seconds'] / ours['seconds']:.1f}x"

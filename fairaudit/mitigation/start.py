@@ -8,11 +8,11 @@ import numpy as np
 from msgspec import structs
 
 from fairaudit.auditing.provenance import provenance
-from fairaudit.data.opening import open_source
 from fairaudit.data.reading import Reading, Role
-from fairaudit.data.source import Form, Source
+from fairaudit.data.source import Source
 from fairaudit.errors import InputError
 from fairaudit.measurement import refuse_backward_score, refuse_unexplained_blanks
+from fairaudit.mitigation.audit_sample import read_audit_sample, without_repeats
 from fairaudit.mitigation.model.inputs import SCORE_FEATURE, Inputs, decisions_as_scores
 from fairaudit.mitigation.needs import model_inputs
 from fairaudit.modelling.arrays import quantiles
@@ -70,23 +70,17 @@ def read_start(source: Source, spec: Spec, audit_data: Path | None) -> Start:
     if role == "label" and (old := spec.score or spec.prediction):
         notes.append(
             f"{CHECK}A new model was trained, and {quoted(old.column)} was not used. To adjust "
-            f"that instead, set mitigate.intervene: [post]."
+            "that instead, set mitigate.intervene: [post]."
         )
     lot_columns = (
         features if audit_data else _lot_columns(people, features, kinds.identifiers, role)
     )
     ungrouped = None
     if audit_data:
-        with open_source(audit_data, Form(spec.role_columns, spec.encoding)) as sample:
-            filters = {
-                key: {n: own for n, own in getattr(spec, key).items() if sample.has_column(n)}
-                for key in ("keep", "drop")
-            }
-            reading = Reading(sample, structs.replace(training_spec, **filters))
-            like = {name: described[name] for name in features}
-            audited = load_people(reading, [sample.column(name) for name in like], like).people
-            audited = _with_role(audited, role, spec)
-        ungrouped, rows = _without_repeats(people, audited, features, rows)
+        reading, audited = read_audit_sample(
+            audit_data, training_spec, [described[n] for n in features]
+        )
+        ungrouped, rows = without_repeats(people, audited, features, rows)
         people = audited
         notes.append(f"The audit sample {audit_data.name} has {len(people):,} usable people.")
     table = reading.count_table()
@@ -149,20 +143,6 @@ def _lot_columns(people: People, features: list[str], ids: list[str], role: Role
         return features
     identifier = max(ids, key=lambda name: distinct([name]))
     return [identifier] if 2 * distinct([identifier]) > len(people) else [*features, identifier]
-
-
-def _without_repeats(
-    training: People, audited: People, features: list[str], rows: Rows
-) -> tuple[People, Rows]:
-    """An audit sample drawn from the training rows would not be held out."""
-    prints = fingerprints(training, features)
-    _, code, counts = np.unique(prints, return_inverse=True, return_counts=True)
-    repeated = np.isin(prints, fingerprints(audited, features)) & (counts[code] == 1)
-    if not repeated.any():
-        return training, rows
-    count = int(repeated.sum())
-    left_out = {**rows.left_out, "also in the audit sample": count}
-    return training.take(~repeated), Rows(rows.read, rows.used - count, left_out)
 
 
 def _with_binary_construct(people: People) -> People:

@@ -7,13 +7,17 @@ from typing import Any, Generic, TypeVar
 Result = TypeVar("Result")
 
 
-def in_parallel(tasks: Iterable[Callable[[], Result]]) -> list[Result]:
+def in_parallel(tasks: Iterable[Callable[[], Result]], most: int = 1024) -> list[Result]:
     """Threads share the data. Libraries get one thread each, which fixes the order of sums."""
-    from joblib import Parallel, delayed
+    from joblib import Parallel, cpu_count, delayed
     from threadpoolctl import threadpool_limits
 
     with threadpool_limits(1, "blas"):
-        return list(Parallel(-1, backend="threading", batch_size=1)(delayed(t)() for t in tasks))
+        return list(
+            Parallel(min(cpu_count(), most), backend="threading", batch_size=1)(
+                delayed(t)() for t in tasks
+            )
+        )
 
 
 class once(Generic[Result]):  # noqa: N801
