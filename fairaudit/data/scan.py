@@ -115,16 +115,18 @@ def _query(fields: Fields) -> str:
             f"fsum({fields.mass} * {score} * {score}) AS square, "
             f"max({score}) AS highest"
         )
-    keys = ", ".join(f"{field.key} AS key{place}" for place, field in enumerate(every))
-    readable = ", ".join(field.readable(f"key{place}") for place, field in enumerate(every))
-    grouping = ", ".join(f"key{place}" for place in range(len(every)))
+    keys = {f"key{place}": field.key for place, field in enumerate(every)}
+    readable = ", ".join(field.readable(key) for field, key in zip(every, keys, strict=True))
+    keys |= {"near_cutoff": exact, "bucket": bucket, "why": "aside" if fields.set_aside else "NULL"}
+    selected = ", ".join(f"{sql} AS {name}" for name, sql in keys.items())
+    # Even a constant key would be hashed for every row.
+    grouping = ", ".join(name for name, sql in keys.items() if sql != "NULL")
     return (
         f"SELECT {readable}, size, persons, mass, squared, out_of_range, near_cutoff, bucket, "
-        f"total, square, lowest, highest, aside FROM (SELECT {keys}, aside, count(*) AS size, "
+        f"total, square, lowest, highest, why FROM (SELECT {selected}, count(*) AS size, "
         f"{people} AS persons, {weight} AS mass, {squared} AS squared, "
-        f"{out_of_range} AS out_of_range, "
-        f"{exact} AS near_cutoff, {bucket} AS bucket, {scores} FROM {fields.relation} "
-        f"GROUP BY {grouping}, near_cutoff, bucket, aside LIMIT {MAX_CELLS + 1}) ORDER BY ALL"
+        f"{out_of_range} AS out_of_range, {scores} FROM {fields.relation} "
+        f"GROUP BY {grouping} LIMIT {MAX_CELLS + 1}) ORDER BY ALL"
     )
 
 
