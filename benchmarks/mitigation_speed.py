@@ -63,7 +63,12 @@ def compare_fits(folder: Path, peers: str, limit: float) -> None:
     print("| Mitigator | Ours | Accuracy / ratio | Peer | Accuracy / ratio | Speed-up |")
     for name in FITS:
         [ours] = in_parallel([partial(our_fit, name, *parts)])  # One thread, as in mitigate.
-        if done := run([peers, "-m", "benchmarks.peer_fits", str(folder), name], limit):
+        try:
+            done = run([peers, "-m", "benchmarks.peer_fits", str(folder), name], limit)
+        except RuntimeError as error:
+            print(f"| `{name}` | {text(ours)} | crashed: {str(error).splitlines()[-1]} | | |")
+            continue
+        if done:
             theirs = json.loads(done.output.splitlines()[-1])
             peer = f"{text(theirs)} | {theirs['seconds'] / ours['seconds']:.1f}x"
         else:

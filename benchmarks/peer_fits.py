@@ -80,8 +80,8 @@ class Peers:
 
         return self._post(CalibratedEqOddsPostprocessing(**SIDES, cost_constraint="fnr", seed=0))
 
-    def _in(self, model, columns=None):
-        x, x_test = (own[:, :columns] for own in matrices(self.train, self.test, aware=False))
+    def _in(self, model):
+        x, x_test = matrices(self.train, self.test, aware=False)
         data, unseen = self.dataset(self.train, x), self.dataset(self.test, x_test)
         return lambda: model.fit(data), lambda: model.predict(unseen).labels.ravel()
 
@@ -93,8 +93,7 @@ class Peers:
     def meta_fair(self):
         from aif360.algorithms.inprocessing import MetaFairClassifier
 
-        # It crashes on one-hot columns, so it gets the five numeric ones.
-        return self._in(MetaFairClassifier(tau=0.8, sensitive_attr="male", type="sr", seed=0), 5)
+        return self._in(MetaFairClassifier(tau=0.8, sensitive_attr="male", type="sr", seed=0))
 
     def disparate_impact_remover(self):
         from aif360.algorithms.preprocessing import DisparateImpactRemover

@@ -25,7 +25,7 @@ from fairaudit.modelling.columns import (
 from fairaudit.modelling.people import People
 from fairaudit.spec.model import OutcomeSpec
 
-MAX_VALUES = 300_000_000  # People times columns.
+MAX_VALUES = 50_000_000  # People times columns.
 
 
 class Sampling(NamedTuple):
