@@ -48,7 +48,11 @@ def test_the_default_run_delivers_a_blind_model_that_passes_on_new_people(mitiga
     ]
     assert not candidate(result, "baseline")["held_out"]["passed"]
     assert sum(one["repeats"] is not None for one in report["candidates"]) == 4
-    safe = [one for one in report["candidates"] if one["margin"] != "none"]
+    safe = [
+        one
+        for one in report["candidates"]
+        if one["margin"] != "none" and "lots" not in one["marks"]
+    ]
     assert report["chosen"] == max(safe, key=lambda one: one["tuning"]["accuracy"])["name"]
     decisions = fairaudit.load("model").predict(new.drop(columns=["group", "label"]))
     assert 0.8 < ratio(new["group"], decisions) < 0.97
@@ -429,6 +433,20 @@ def test_a_filter_lets_no_role_in_as_a_feature(column):
     options = spec(features={"include": ["skill", column]}) | {"keep": {column: [0, 1, "A", "B"]}}
     with pytest.raises(fairaudit.InputError, match="are no features"):
         fairaudit.mitigate(applicants(100), options)
+
+
+def test_a_copy_of_the_label_or_the_attribute_is_flagged():
+    frame = applicants(400)
+    frame = frame.assign(
+        paid=frame["label"] * (1 + frame["noise"].abs()), team=frame["group"] + "s"
+    )
+    checks = [
+        note for note in fairaudit.mitigate(frame, spec(methods=GUARDED)).notes if "alone" in note
+    ]
+    assert [note.partition(".")[0] for note in checks] == [
+        "Check: 'paid' alone gives away the label",
+        "Check: 'team' alone gives away group",
+    ]
 
 
 def test_a_lottery_needs_people_told_apart():

@@ -17,6 +17,7 @@ from fairaudit.mitigation.model.inputs import SCORE_FEATURE, Inputs, decisions_a
 from fairaudit.mitigation.needs import model_inputs
 from fairaudit.modelling.arrays import quantiles
 from fairaudit.modelling.cells import Cells
+from fairaudit.modelling.copies import copy_cautions
 from fairaudit.modelling.correction import stated_offsets
 from fairaudit.modelling.draws import fingerprints
 from fairaudit.modelling.loading import load_people
@@ -89,6 +90,7 @@ def read_start(source: Source, spec: Spec, audit_data: Path | None) -> Start:
     stated_offsets(people, features, spec)
     for part in filter(None, (people, ungrouped)) if len(people) else [people]:
         _refuse_too_few(part, spec)
+    notes += copy_cautions(people, features, blind=not spec.mitigate.protected_in_deployment)
     cells = Cells.among(people)
     if len(cells.keys) < 2:
         raise InputError(
