@@ -147,7 +147,9 @@ def fuzz_model(chance):
 
 
 def main(kind, runs):
-    resource.setrlimit(resource.RLIMIT_DATA, (4 * 2**30,) * 2)
+    # Some allocators reserve gigabytes on import, without using them.
+    reserved = int(Path("/proc/self/status").read_text().split("VmData:")[1].split()[0]) * 1024
+    resource.setrlimit(resource.RLIMIT_DATA, (reserved + 4 * 2**30,) * 2)
     applicants(120).to_csv("data.csv", index=False)
     if kind == "model":
         methods = (

@@ -16,7 +16,7 @@ def test_fuzzing(kind):
     environment = os.environ | {"PYTHONPATH": str(ROOT)}
     command = [sys.executable, "-m", "tests.fuzzing", kind, "250"]
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
-    assert (done.returncode, done.stdout.split()[-1]) == (0, "249"), done.stderr
+    assert (done.returncode, done.stdout.split()[-1:]) == (0, ["249"]), done.stderr
 
 
 def test_an_alias_bomb_is_refused(cli):

@@ -89,7 +89,7 @@ def _scalar(text: str, kind: Any) -> Any:
         number = float(text)
         if isfinite(number):
             return msgspec.convert(number, kind, strict=False)
-    except ValueError:
+    except (ValueError, msgspec.ValidationError):
         pass
     whole = get_origin(kind) is Annotated and get_args(kind)
     raise ValueError(f"a whole number from {whole[1].ge}" if whole else "a number, such as 0.5")
