@@ -151,6 +151,20 @@ def test_plain_trees_predict_as_scikit_learns(estimator):
     assert ours.chances(design) == pytest.approx(theirs.predict_proba(design.compact)[:, 1])
 
 
+def test_boosting_under_weights_learns_the_weighted_rate():
+    training = study(applicants(6000)).training
+    weight = 1 + 3 * training.label
+    chances = (
+        Learner.named("boosting", 0)
+        .fit(training.sample.design, training.label, weight)
+        .chances(training.sample.design)
+    )
+    assert np.average(chances, weights=weight) == pytest.approx(
+        np.average(training.label, weights=weight), abs=0.01
+    )
+    assert np.corrcoef(chances, training.estimates.score)[0, 1] > 0.85
+
+
 def test_a_tree_cannot_loop_or_leave_its_nodes():
     for child in (0, 3, -2):
         with pytest.raises(ValueError, match="lead nowhere"):

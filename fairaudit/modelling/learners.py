@@ -8,12 +8,13 @@ import numpy as np
 
 from fairaudit.errors import InputError
 from fairaudit.modelling import trees
-from fairaudit.modelling.arrays import Floats, Ints
+from fairaudit.modelling.arrays import Floats, Ints, at_most
 from fairaudit.modelling.encoding import Design
 from fairaudit.modelling.logistic import LogisticFitter
 from fairaudit.modelling.scorers import Constant, Foreign, Linear, Opaque, Scorer, Trees
 
 _FORESTS = ("RandomForestClassifier", "ExtraTreesClassifier", "DecisionTreeClassifier")
+_BINNED_ROWS = 50_000
 _BOOSTING = "HistGradientBoostingClassifier"
 
 
@@ -76,6 +77,8 @@ class Learner(NamedTuple):
             rows, label = rows[drawn], label[drawn]
         is_trees = kind in (*_FORESTS, _BOOSTING)
         matrix = design.compact[rows] if is_trees else design.sparse[rows].toarray()
+        if kind == _BOOSTING and weighting:
+            matrix = _rounded_to_bins(matrix, model.max_bins)
         with _thread_pools().limit(limits=1, user_api="openmp"):
             model.fit(matrix, label, **weighting)
         theirs, some = Foreign(Opaque(model), is_trees), design.take(rows[:50])
@@ -93,6 +96,17 @@ def hard_labels(target: Floats, weight: Floats) -> tuple[Ints, Ints, Floats]:
     weights = np.column_stack([weight * (1 - target), weight * target])
     rows, label = np.nonzero(weights)
     return rows, label, weights[rows, label]
+
+
+def _rounded_to_bins(matrix: Floats, bins: int) -> Floats:
+    """To the nearest quantile. Under weights, boosting's own binning takes many times its fit."""
+    ordered = np.sort(matrix[at_most(_BINNED_ROWS, len(matrix))], axis=0)
+    places = np.linspace(0, len(ordered) - 1, bins).astype(int)
+    for column, values in zip(matrix.T, ordered.T, strict=True):
+        distinct = np.unique(values)
+        knots = distinct if len(distinct) <= bins else np.unique(values[places])
+        column[:] = knots[np.searchsorted((knots[1:] + knots[:-1]) / 2, column)]
+    return matrix
 
 
 def _plain(kind: str, model: Any) -> Scorer | None:
