@@ -61,10 +61,11 @@ def add_verdict(page: Page, gate: Gate) -> None:
     every = page.every
     page.paragraph(gate.verdict, *_STATUS[gate.status])
     further = gate.violations[1:]
-    for finding in further if every else further[:_MOST_FINDINGS]:
+    most = _MOST_WITH_ROOM if page.roomy else _MOST_FINDINGS
+    for finding in further if every else further[:most]:
         page.paragraph(finding.message, "  Also  ")
-    if not every and len(further) > _MOST_FINDINGS:
-        page.paragraph(f"{counted(len(further) - _MOST_FINDINGS, 'more violation')}.", "  Also  ")
+    if not every and len(further) > most:
+        page.paragraph(f"{counted(len(further) - most, 'more violation')}.", "  Also  ")
     skipped = [check for check in gate.not_judged if check.reason not in gate.verdict]
     if every:
         for finding in gate.within_chance:
