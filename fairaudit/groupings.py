@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from functools import cached_property
 from itertools import combinations
 
@@ -76,6 +77,18 @@ class Grouping:
         if self.gate_on_privileged and self.privileged:
             return None if self.is_small(self.privileged) else self.privileged
         return self.highest
+
+    @property
+    def impact_ratios(self) -> dict[Counts, Fraction]:
+        """Of the groups that are not small, against the gate's reference."""
+        reference = self.gate_reference
+        if not (reference and reference.exact_selection_rate):
+            return {}
+        return {
+            group: group.exact_selection_rate / reference.exact_selection_rate
+            for group in self.groups
+            if group is not reference and not self.is_small(group)
+        }
 
 
 def is_small(people: int, among: int) -> bool:

@@ -35,6 +35,11 @@ def counted(number: float, one: str, many: str = "") -> str:
     return f"{number:,.0f} {one if number == 1 else many or one + 's'}"
 
 
+def roughly(number: float) -> str:
+    """To two significant digits."""
+    return f"{float(f'{number:.2g}'):,.0f}"
+
+
 def number_text(number: float) -> str:
     return f"{number:.15g}"
 

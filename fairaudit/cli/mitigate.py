@@ -34,4 +34,4 @@ def mitigate(
         saved = f"Saved. To use it: fairaudit apply {out} DATA --out FILE"
         output.tell(saved if out else "Nothing was saved. Add --out DIR to keep the model.")
         return output.conclude(report.gate)
-    return report.exit_code
+    return 1  # No model was chosen.

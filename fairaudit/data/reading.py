@@ -85,8 +85,9 @@ class Reading:
         for place, cell in enumerate(self._cells):
             tally = Tally(cell.people, cell.weight, cell.weight_squared)
             for key, share in self._keys(cell):
+                part = tally.scaled(share)
                 for cells in (table.cells, *(slices[names[place]] for names, slices in slicings)):
-                    cells[key] = cells.get(key, NOBODY) + tally.scaled(share)
+                    cells[key] = cells.get(key, NOBODY) + part
             if not _left_out(key.groups, getattr(key, outcomes[0]), outcomes[0]):
                 people += round(cell.people)
             if cell.bucket is not None and self._has_score(cell):

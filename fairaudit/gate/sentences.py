@@ -121,11 +121,10 @@ def _passing(singles: list[Grouping], rules: list[Rule], within_chance: list[Fin
     parts = [f"No {'gap that is beyond chance' if within_chance else 'group'} fails {screens}."]
     parts = parts if rules else []
     pairs = [
-        (group.exact_selection_rate / reference.exact_selection_rate, grouping, group, reference)
+        (ratio, grouping, group, reference)
         for grouping in singles
-        if (reference := grouping.gate_reference) and reference.exact_selection_rate
-        for group in grouping.groups
-        if group is not reference and not grouping.is_small(group)
+        if (reference := grouping.gate_reference)
+        for group, ratio in grouping.impact_ratios.items()
     ]
     if pairs:
         ratio, grouping, group, reference = min(pairs, key=lambda pair: pair[0])

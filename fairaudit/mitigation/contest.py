@@ -100,7 +100,7 @@ class Contest:
             accuracy = float(np.average(right, weights=people.weight))
             measured = structs.replace(measured, construct_accuracy=accuracy)
         dataset = None
-        if fitted.data and row and row.stage == "pre":
+        if fitted.data:
             dataset = dataset_change(self.study.people, fitted.data, spec)
         return Entry(trial, decider, decisions, measured, dataset, seconds)
 

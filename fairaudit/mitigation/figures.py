@@ -8,7 +8,8 @@ import numpy as np
 
 from fairaudit.decision.engine import metric_row
 from fairaudit.gate.judge import judge
-from fairaudit.groupings import Grouping, groupings
+from fairaudit.groupings import Grouping
+from fairaudit.measurement import split_table
 from fairaudit.metrics.catalog import METRICS, Comparison
 from fairaudit.mitigation.model.policies import Decisions
 from fairaudit.mitigation.training import Repaired
@@ -31,7 +32,7 @@ def figures(
 ) -> Figures:
     favorable, row = decisions.favorable, metric_row(spec)
     table = people.count_table(favorable)
-    split = groupings(table, ["prediction"], spec.gate.reference == "privileged")
+    split = split_table(table, spec, ["prediction"])
     singles = [grouping for grouping in split if not grouping.is_intersection]
     recalls = [_share(favorable == label, people, people.label == label) for label in (0, 1)]
     return Figures(
@@ -73,7 +74,7 @@ def dataset_change(original: People, repaired: Repaired, spec: Spec) -> DatasetC
         table = replace(replace(people, columns={}).take(rows), weight=weight).count_table(
             label == 1
         )
-        split = groupings(table, ["prediction"], spec.gate.reference == "privileged")
+        split = split_table(table, spec, ["prediction"])
         return [grouping for grouping in split if not grouping.is_intersection]
 
     both = singles(original, original.label * 1.0), singles(*repaired)
@@ -110,11 +111,5 @@ def _widest(singles: list[Grouping], name: str) -> float | None:
 
 
 def _lowest_ratio(singles: list[Grouping]) -> float | None:
-    ratios = [
-        float(group.exact_selection_rate / reference.exact_selection_rate)
-        for grouping in singles
-        if (reference := grouping.gate_reference) and reference.exact_selection_rate
-        for group in grouping.groups
-        if group is not reference and not grouping.is_small(group)
-    ]
+    ratios = [float(ratio) for grouping in singles for ratio in grouping.impact_ratios.values()]
     return min(ratios, default=None)

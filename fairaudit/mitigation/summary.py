@@ -9,7 +9,7 @@ from fairaudit.mitigation.final import Final
 from fairaudit.mitigation.start import Start
 from fairaudit.result.audit import Rule
 from fairaudit.result.mitigation import Candidate
-from fairaudit.wording import percent, quoted, spoken
+from fairaudit.wording import percent, quoted, roughly, spoken
 
 _LARGE_CHANGE = 0.25  # Of the rarer decision's share.
 _NEAR_CHANCE = 0.55
@@ -43,7 +43,7 @@ def sentences(
     if (needed := winner.trial.attempt.standing.rows_needed) and choice.tier(winner.trial) < 2:
         yield (
             "A group is too small for any margin to outweigh chance, so tuning aimed at parity. A "
-            f"dependable pass would take about {float(f'{needed:.2g}'):,.0f} rows both to train "
+            f"dependable pass would take about {roughly(needed)} rows both to train "
             "on and to audit."
         )
     before, after = baseline.selection_rate if baseline else 0.0, winner.held_out.selection_rate

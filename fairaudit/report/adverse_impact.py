@@ -3,7 +3,7 @@
 from fairaudit.report.figures import UNDEFINED, p_number
 from fairaudit.report.page import Page
 from fairaudit.result.audit import Audit, LocalLaw144
-from fairaudit.wording import counted, percent, quoted
+from fairaudit.wording import counted, percent, quoted, roughly
 
 _MOST_GROUPS = 40
 
@@ -23,8 +23,7 @@ def add_adverse_impact(page: Page, audit: Audit) -> None:
             said.append("Changing one selection would put it ahead.")
         if own.rows_to_settle:
             said.append(
-                f"About {_rounded(own.rows_to_settle)} rows would settle which side of 0.8 it is "
-                f"on."
+                f"About {roughly(own.rows_to_settle)} rows would settle which side of 0.8 it is on."
             )
         if said:
             page.paragraph(" ".join(said), "  ")
@@ -41,7 +40,7 @@ def add_adverse_impact(page: Page, audit: Audit) -> None:
                 f"{own.shortfall_to_pooled_rate:,.1f}",
                 f"{own.shortfall_to_four_fifths:,}",
                 {True: "yes", False: "no", None: UNDEFINED}[own.flip_one_reverses],
-                _rounded(own.rows_to_settle) if own.rows_to_settle else "",
+                roughly(own.rows_to_settle) if own.rows_to_settle else "",
             ]
         )
     page.table(rows)
@@ -87,7 +86,3 @@ def add_local_law_144(page: Page, law: LocalLaw144) -> None:
         "These tables are not the independent audit that it requires.",
         "  ",
     )
-
-
-def _rounded(rows: int) -> str:
-    return f"{float(f'{rows:.2g}'):,.0f}"

@@ -79,7 +79,3 @@ class MitigationReport(Report, frozen=True):
 
     def candidate(self, name: str) -> Candidate:
         return {candidate.name: candidate for candidate in self.candidates}[name]
-
-    @property
-    def exit_code(self) -> int:
-        return self.gate.exit_code if self.chosen else 1
