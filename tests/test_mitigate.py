@@ -435,6 +435,13 @@ def test_a_filter_lets_no_role_in_as_a_feature(column):
         fairaudit.mitigate(applicants(100), options)
 
 
+def test_a_file_that_no_earlier_run_wrote_is_not_removed():
+    Path("massaging.csv").write_text("mine")
+    for _ in range(2):
+        fairaudit.mitigate(applicants(200), spec(methods=GUARDED), out=".")
+    assert Path("massaging.csv").read_text() == "mine"
+
+
 def test_a_copy_of_the_label_or_the_attribute_is_flagged():
     frame = applicants(400)
     frame = frame.assign(

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import pyarrow as pa
 
@@ -22,6 +23,7 @@ from fairaudit.modelling.columns import Categories
 from fairaudit.modelling.learners import hard_labels
 from fairaudit.modelling.people import People
 from fairaudit.modelling.writing import write_batches
+from fairaudit.result.mitigation import MitigationReport
 from fairaudit.spec.model import Spec
 from fairaudit.values import name_key
 
@@ -44,7 +46,7 @@ def deliver(outcome: Outcome, source: Source, folder: Path) -> None:
     texts = {folder / REPORT_FILE: outcome.report.to_json()}
     if outcome.model:
         texts[folder / MODEL_FILE] = outcome.model.to_json()
-    written = set(texts)
+    written, earlier = set(texts), _earlier_files(folder)
     with ExitStack() as drafts:
         for path, text in texts.items():
             drafts.enter_context(replacing(path)).write_text(text, encoding="utf-8")
@@ -64,7 +66,7 @@ def deliver(outcome: Outcome, source: Source, folder: Path) -> None:
             path = folder / f"{row.name}{suffix}"
             write_batches(drafts.enter_context(replacing(path)), suffix, table.to_reader())
             written.add(path)
-    for path in set(_our_files(folder)) - written:
+    for path in earlier - written:
         path.unlink(missing_ok=True)  # An earlier run's, which would pass for this one's.
 
 
@@ -72,6 +74,20 @@ def _our_files(folder: Path) -> list[Path]:
     methods = [row.name for row in TABLE_10_2 if row.stage == "pre"]
     data = [f"{name}{suffix}" for name in methods for suffix in (".csv", ".parquet")]
     return [folder / name for name in (REPORT_FILE, MODEL_FILE, *data)]
+
+
+def _earlier_files(folder: Path) -> set[Path]:
+    """Those that the folder's report accounts for. Any other may be the user's own."""
+    try:
+        report = msgspec.json.decode((folder / REPORT_FILE).read_bytes(), type=MitigationReport)
+    except (OSError, msgspec.DecodeError):
+        return set()
+    names = {one.name for one in report.candidates if one.dataset}
+    return {
+        path
+        for path in _our_files(folder)
+        if path.stem in names or (path.name == MODEL_FILE and report.chosen)
+    }
 
 
 def _repaired_table(
