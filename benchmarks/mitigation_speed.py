@@ -15,11 +15,11 @@ from benchmarks.timing import FAIRAUDIT, run
 from fairaudit.decision.engine import gate_rules
 from fairaudit.decision.tables import TABLE_10_2
 from fairaudit.job import open_job
-from fairaudit.mitigation.final import Final
-from fairaudit.mitigation.start import read_start
-from fairaudit.mitigation.study import Plan, Study
-from fairaudit.modelling.learners import Learner
-from fairaudit.modelling.threads import in_parallel
+from fairaudit.models.learners import Learner
+from fairaudit.models.threads import in_parallel
+from fairaudit.search.final import Final
+from fairaudit.search.mitigation_data import read_start
+from fairaudit.search.tuner import Plan, Tuner
 
 SPEC = {"protected": ["group"], "label": {"column": "label", "favorable": [1]}}
 # Whether the peer's method uses the attribute, and the strength that aims where the peer does.
@@ -43,7 +43,7 @@ def our_fit(name: str, train: pd.DataFrame, test: pd.DataFrame) -> dict[str, flo
         start = read_start(job.source, job.spec, None)
     times = []
     for _ in range(3):
-        study = Study(
+        study = Tuner(
             Plan(start, Learner(), gate_rules(job.spec), None, len(test)), start.people, 0
         )
         _ = study.training.estimates.score if row.stage == "post" else study.sample.design

@@ -3,12 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from fairaudit.version import VERSION
-
 if TYPE_CHECKING:
     from fairaudit.api import *  # noqa: F403
 
-__version__ = VERSION
+__version__ = "0.1.0"
 
 
 def __getattr__(name: str) -> Any:

@@ -9,21 +9,21 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import msgspec
 
+from fairaudit.audit.run import measure_source
 from fairaudit.data.guess import LIKELY_NAMES, guess_roles
-from fairaudit.data.opening import DUCKDB, STANDARD_INPUT, Data, Engine, Join, is_url, open_source
-from fairaudit.data.source import Form, Source
 from fairaudit.decision.engine import individual_rules
 from fairaudit.errors import InputError
-from fairaudit.measurement import measure_source
-from fairaudit.result.audit import Report
+from fairaudit.io.opening import DUCKDB, STANDARD_INPUT, Data, Engine, Join, is_url, open_source
+from fairaudit.io.source import ReadOptions, Source
+from fairaudit.results.audit import Report
 from fairaudit.spec.build import build_spec
 from fairaudit.spec.document import DEFAULT_NAME, Document, read_document
 from fairaudit.spec.flags import Flags
 from fairaudit.spec.model import Spec
 
 if TYPE_CHECKING:
-    from fairaudit.mitigation.run import Outcome
-    from fairaudit.result.explanation import Explanation
+    from fairaudit.results.explanation import Explanation
+    from fairaudit.search.run import Outcome
 
 SpecLike: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | Spec
 
@@ -70,8 +70,8 @@ class Job:
         estimator: Any = None,
         progress: Callable[[str], None] = lambda _: None,
     ) -> "Outcome":
-        from fairaudit.mitigation.delivery import check_folder, deliver
-        from fairaudit.mitigation.run import mitigate_source
+        from fairaudit.search.delivery import check_folder, deliver
+        from fairaudit.search.run import mitigate_source
 
         if out:
             check_folder(out, self.inputs)
@@ -88,7 +88,7 @@ class Job:
             given = self.document.locate(self.spec.explain.model)
         if not isinstance(given, str | os.PathLike):
             return given
-        from fairaudit.mitigation.model.saved import load_model
+        from fairaudit.models.serving.saved import load_model
 
         return load_model(given)
 
@@ -140,7 +140,7 @@ def open_job(
         )
     form = unknown_form(flags)
     if known:
-        form = Form(known.role_columns, known.encoding, known.columns, known.sheet)
+        form = ReadOptions(known.role_columns, known.encoding, known.columns, known.sheet)
     join = None
     if known and (other := known.join):
         join = Join(document.locate(other.data), other.id, other.their_id or other.id)
@@ -151,6 +151,6 @@ def open_job(
         yield Job(source, known or finish(), document, notes)
 
 
-def unknown_form(flags: Flags) -> Form:
+def unknown_form(flags: Flags) -> ReadOptions:
     expected = [*LIKELY_NAMES, *(flags.protected or [])]
-    return Form(expected, flags.encoding, flags.column_names, flags.sheet)
+    return ReadOptions(expected, flags.encoding, flags.column_names, flags.sheet)

@@ -8,9 +8,9 @@ import pandas as pd
 from fairaudit.decision.engine import gate_rules
 from fairaudit.decision.tables import TABLE_10_2
 from fairaudit.job import open_job
-from fairaudit.mitigation.start import read_start
-from fairaudit.mitigation.study import Plan, Study
-from fairaudit.modelling.learners import Learner
+from fairaudit.models.learners import Learner
+from fairaudit.search.mitigation_data import read_start
+from fairaudit.search.tuner import Plan, Tuner
 
 SPEC = {"protected": {"group": {}}, "label": {"column": "label", "favorable": [1]}}
 SEPARATION = {"worldview": "WYSIWYG", "favorable_label_type": "assistive"}
@@ -52,12 +52,12 @@ TOP_LEVEL = set(
 def study(frame, aware=True, **options):
     with open_job(frame, spec(aware, **options)) as job:
         start = read_start(job.source, job.spec, None)
-    return Study(Plan(start, Learner(), gate_rules(job.spec), None, 1000), start.people, 0)
+    return Tuner(Plan(start, Learner(), gate_rules(job.spec), None, 1000), start.people, 0)
 
 
 def module(name):
     stage = next(row.stage for row in TABLE_10_2 if row.name == name).replace("in", "inprocess")
-    return import_module(f"fairaudit.mitigation.{stage}.{name}")
+    return import_module(f"fairaudit.mitigators.{stage}.{name}")
 
 
 def ratio(groups, decisions, weights=None):

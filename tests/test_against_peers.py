@@ -12,8 +12,8 @@ from sklearn.metrics import mutual_info_score
 from statsmodels.stats import proportion
 
 import fairaudit
-from fairaudit.metrics.intervals import Proportion, koopman
-from fairaudit.metrics.significance import fisher_exact
+from fairaudit.stats.intervals import Proportion, koopman
+from fairaudit.stats.significance import fisher_exact
 
 SPEC = {
     "protected": {"group": {"privileged": [0]}},

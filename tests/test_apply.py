@@ -10,8 +10,8 @@ from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassif
 from sklearn.naive_bayes import GaussianNB
 
 import fairaudit
-from fairaudit.modelling.learners import Learner
-from fairaudit.modelling.trees import Tree
+from fairaudit.models.learners import Learner
+from fairaudit.models.trees import Tree
 from tests.people import applicants, spec, study
 
 

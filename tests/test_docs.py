@@ -12,9 +12,9 @@ import yaml
 import fairaudit
 from fairaudit.cli.app import app
 from fairaudit.decision.tables import TABLE_10_2
-from fairaudit.metrics.catalog import INDIVIDUAL_RULES, METRICS
-from fairaudit.metrics.counts import RATES
 from fairaudit.spec.model import Section, Spec
+from fairaudit.stats.catalog import INDIVIDUAL_RULES, METRICS
+from fairaudit.stats.counts import RATES
 from tests.tables import ROOT
 from tests.test_recipes import bash
 

@@ -15,7 +15,7 @@ from sklearn.svm import LinearSVC
 
 import fairaudit
 from fairaudit.decision.tables import TABLE_10_2
-from fairaudit.modelling.splits import held_out
+from fairaudit.models.splits import held_out
 from tests.people import SEPARATION, SUFFICIENCY, applicants, ratio, spec, study
 from tests.tables import ROOT
 

@@ -9,11 +9,11 @@ from scipy.optimize import approx_fprime
 from scipy.stats import ks_2samp
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
-from fairaudit.mitigation import score_transform
-from fairaudit.mitigation.model.estimates import cell_chances
-from fairaudit.mitigation.model.layout import Sample
-from fairaudit.mitigation.model.policies import transformed
-from fairaudit.mitigation.training import Training, UnsuitedError
+from fairaudit.mitigators import score_transform
+from fairaudit.mitigators.training import Training, UnsuitedError
+from fairaudit.models.estimates import cell_chances
+from fairaudit.models.layout import Sample
+from fairaudit.models.policies import transformed
 from tests.people import SEPARATION, applicants, module, study
 
 CELLS = range(3)

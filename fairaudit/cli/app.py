@@ -5,6 +5,7 @@ import sys
 
 import click
 
+from fairaudit import __version__
 from fairaudit.cli import output
 from fairaudit.cli.advise import advise
 from fairaudit.cli.apply import apply
@@ -15,7 +16,6 @@ from fairaudit.cli.measure import measure
 from fairaudit.cli.mitigate import mitigate
 from fairaudit.cli.schema import schema
 from fairaudit.errors import InputError
-from fairaudit.version import VERSION
 
 BAD_INPUT = 2
 
@@ -24,7 +24,7 @@ BAD_INPUT = 2
     commands=[measure, advise, explain, mitigate, apply, compare, init, schema],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-@click.version_option(VERSION, message="fairaudit %(version)s")
+@click.version_option(__version__, message="fairaudit %(version)s")
 def app() -> None:
     """Audit decisions about people for fairness.
 

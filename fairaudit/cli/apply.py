@@ -4,7 +4,7 @@ import click
 
 from fairaudit.cli import options, output
 from fairaudit.cli.progress import progress
-from fairaudit.files import refuse_overwriting
+from fairaudit.io.outputs import refuse_overwriting
 from fairaudit.spec.flags import Flags
 from fairaudit.wording import counted, quoted
 
@@ -37,15 +37,15 @@ def apply(
     Writes every row and column of DATA, in order, plus fair_decision (1 is favorable) and
     fair_score.
     """
-    from fairaudit.data.opening import open_source
-    from fairaudit.data.source import Form
-    from fairaudit.mitigation.model.applying import apply_model
-    from fairaudit.mitigation.model.saved import load_model, model_path
+    from fairaudit.io.opening import open_source
+    from fairaudit.io.source import ReadOptions
+    from fairaudit.models.serving.applying import apply_model
+    from fairaudit.models.serving.saved import load_model, model_path
 
     with progress("Deciding"):
         model = load_model(folder)
         with open_source(
-            data, Form(model.columns, encoding, Flags(columns=columns).column_names, sheet)
+            data, ReadOptions(model.columns, encoding, Flags(columns=columns).column_names, sheet)
         ) as source:
             refuse_overwriting(out, [*source.files, model_path(folder)])
             applied = apply_model(model, source, out, decimal)

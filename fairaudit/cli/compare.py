@@ -13,7 +13,7 @@ from fairaudit.report.page import View
 @click.option("--all", "every", is_flag=True, help="Show every change.")
 def compare(old: str, new: str, to: output.Destinations, every: bool) -> int:
     """Show what changed between two audits, and fail on a new or worse gap."""
-    from fairaudit.comparison import compare_reports, read_report
+    from fairaudit.gate.changes import compare_reports, read_report
 
     output.check_destinations(to, [Path(old), Path(new)])
     comparison = compare_reports(read_report(Path(old)), read_report(Path(new)))

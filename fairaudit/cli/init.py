@@ -7,7 +7,7 @@ import click
 
 from fairaudit.cli import options, output
 from fairaudit.errors import InputError
-from fairaudit.files import refuse_overwriting, write_text
+from fairaudit.io.outputs import refuse_overwriting, write_text
 from fairaudit.spec.document import DEFAULT_NAME, Document
 from fairaudit.spec.flags import Flags
 
@@ -25,8 +25,8 @@ from fairaudit.spec.flags import Flags
 def init(data: str, out: str, force: bool, flags: Flags) -> int:
     """Write a commented spec for a file. On a terminal, ask about the worldview."""
     from fairaudit.cli import interview
-    from fairaudit.data.opening import open_source
-    from fairaudit.drafting import draft_spec
+    from fairaudit.cli.drafting import draft_spec
+    from fairaudit.io.opening import open_source
     from fairaudit.job import unknown_form
 
     target = Path(out)

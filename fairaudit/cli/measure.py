@@ -33,7 +33,7 @@ def measure(
     DATA is a CSV, Parquet, Excel or JSON Lines file, a folder, a glob, or - for standard input.
     It defaults to the spec's.
     """
-    from fairaudit.data.opening import Engine
+    from fairaudit.io.opening import Engine
     from fairaudit.job import open_job
 
     with progress("Reading the data"), open_job(data, config, flags, Engine(engine, master)) as job:

@@ -6,10 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from fairaudit.errors import InputError
-from fairaudit.files import refuse_overwriting, write_texts
+from fairaudit.io.outputs import refuse_overwriting, write_texts
 from fairaudit.report.formats import rendered
 from fairaudit.report.page import BRIEF, View, printable
-from fairaudit.result.audit import Gate, Saved
+from fairaudit.results.audit import Gate, Saved
 
 STANDARD_OUTPUT = "-"
 

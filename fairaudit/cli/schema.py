@@ -9,7 +9,7 @@ def schema(kind: str) -> int:
     """Print the JSON Schema of the spec or of the reports."""
     import json
 
-    from fairaudit.result.schema import report_schema
+    from fairaudit.results.schema import report_schema
     from fairaudit.spec.schema import spec_schema
 
     body = spec_schema() if kind == "spec" else report_schema()

@@ -6,7 +6,7 @@ from fairaudit.data.filters import row_filters
 from fairaudit.data.groups import group_cuts
 from fairaudit.data.numbers import NumberReader, region
 from fairaudit.data.outcomes import outcome_cuts
-from fairaudit.data.source import Column, Source, literal
+from fairaudit.io.source import Column, Source, literal
 from fairaudit.spec.model import Spec
 
 TOTAL_ROW = "total row"

@@ -1,9 +1,9 @@
 """The spec's `keep` and `drop`, as tests on rows."""
 
 from fairaudit.data.numbers import NumberReader, double
-from fairaudit.data.source import Column, Source, literal
 from fairaudit.data.spellings import Spellings
 from fairaudit.errors import InputError
+from fairaudit.io.source import Column, Source, literal
 from fairaudit.spec.conditions import as_condition, as_literals
 from fairaudit.spec.model import Selection, Spec
 from fairaudit.values import outcome_key

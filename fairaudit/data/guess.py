@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from fairaudit.data import vocabulary
-from fairaudit.data.source import Source
 from fairaudit.errors import InputError
+from fairaudit.io.source import Source
 from fairaudit.values import (
     MISSING_MARKERS,
     NO,

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from math import inf, nextafter
 from typing import NamedTuple
 
-from fairaudit.data.source import Column, Source, literal
 from fairaudit.errors import InputError
+from fairaudit.io.source import Column, Source, literal
 from fairaudit.values import MISSING_MARKERS, tidy
 from fairaudit.wording import quoted
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
 
-from fairaudit.metrics.calibration import ScoreTally
-from fairaudit.metrics.counts import Tally
-from fairaudit.result.audit import Outcome, Rows
+from fairaudit.results.audit import Outcome, Rows
+from fairaudit.stats.calibration import ScoreTally
+from fairaudit.stats.counts import Tally
 
 # A row's group is its place in Attribute.groups, or one of these.
 UNKNOWN, OUTSIDE = -1, -2

@@ -2,9 +2,9 @@
 
 from fairaudit.decision.tables import TABLE_10_1, TABLE_10_2, MetricRow, MitigatorRow
 from fairaudit.errors import InputError
-from fairaudit.metrics.catalog import FOUR_FIFTHS, INDIVIDUAL_RULES
-from fairaudit.result.audit import SCHEMA_VERSION, Advice, Decision, MitigatorChoice, Rule
+from fairaudit.results.audit import SCHEMA_VERSION, Advice, Decision, MitigatorChoice, Rule
 from fairaudit.spec.model import Fairness, Spec
+from fairaudit.stats.catalog import FOUR_FIFTHS, INDIVIDUAL_RULES
 from fairaudit.wording import quoted, spoken, suggestion
 
 _WORLDVIEWS = {

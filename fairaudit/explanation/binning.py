@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairaudit.modelling.arrays import Ints
-from fairaudit.modelling.columns import Categories, Values
+from fairaudit.models.arrays import Ints
+from fairaudit.models.columns import Categories, Values
 from fairaudit.values import tidy
 from fairaudit.wording import number_text
 

@@ -6,15 +6,15 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from fairaudit.explanation.subject import CannotRunError, Subject
+from fairaudit.explanation.context import CannotRunError, ExplainContext
 from fairaudit.explanation.uncertainty import mean
-from fairaudit.modelling.arrays import Bools, Floats, Ints, at_most
-from fairaudit.modelling.cells import Cells
-from fairaudit.modelling.correction import Correction
-from fairaudit.modelling.draws import fingerprints
-from fairaudit.modelling.encoding import encode, learn_codings
-from fairaudit.modelling.people import People
-from fairaudit.result.explanation import AlikePair, Consistency
+from fairaudit.models.arrays import Bools, Floats, Ints, at_most
+from fairaudit.models.cells import Cells
+from fairaudit.models.correction import Correction
+from fairaudit.models.dataset import Dataset
+from fairaudit.models.draws import fingerprints
+from fairaudit.models.encoding import encode, learn_codings
+from fairaudit.results.explanation import AlikePair, Consistency
 
 _ROWS = 100_000  # Among which neighbours are sought.
 _MOST_VALUES = 20_000_000
@@ -30,7 +30,7 @@ class _Neighbourhoods(NamedTuple):
     distance: Floats
 
 
-def measure_consistency(subject: Subject) -> Consistency:
+def measure_consistency(subject: ExplainContext) -> Consistency:
     """One minus the mean gap between a person's outcome and their neighbours' mean outcome."""
     subject.need_features()
     count = subject.spec.explain.neighbours
@@ -65,7 +65,7 @@ def measure_consistency(subject: Subject) -> Consistency:
 
 
 def _neighbourhoods(
-    people: People, favorable: Bools, subject: Subject, count: int
+    people: Dataset, favorable: Bools, subject: ExplainContext, count: int
 ) -> _Neighbourhoods:
     """People at one point share its places equally, so row order never picks among them."""
     from sklearn.neighbors import NearestNeighbors
@@ -95,7 +95,7 @@ def _neighbourhoods(
     return _Neighbourhoods(asking, np.abs(favorable[asking] - around), nearest, distance[closest])
 
 
-def _alike_pairs(people: People, favorable: Bools, found: _Neighbourhoods) -> list[AlikePair]:
+def _alike_pairs(people: Dataset, favorable: Bools, found: _Neighbourhoods) -> list[AlikePair]:
     """The closest, with pairs from different groups first."""
     same_group = (people.groups[found.asking] == people.groups[found.nearest]).all(axis=1)
     order = np.lexsort((found.distance, same_group))

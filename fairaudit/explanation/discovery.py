@@ -6,7 +6,7 @@ from itertools import combinations, permutations
 import numpy as np
 from scipy.special import chdtrc
 
-from fairaudit.modelling.arrays import Bools, Floats
+from fairaudit.models.arrays import Bools, Floats
 
 _ALPHA = 0.001
 # Conditioning is additive, so interactions leave a trace. Below this it is no edge.

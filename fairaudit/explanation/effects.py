@@ -5,15 +5,15 @@ from functools import partial
 
 import numpy as np
 
-from fairaudit.explanation.subject import CannotRunError, Pair, Subject
+from fairaudit.explanation.context import CannotRunError, ExplainContext, Pair
 from fairaudit.explanation.uncertainty import mean
-from fairaudit.modelling.arrays import Floats, Ints, clipped, log_loss
-from fairaudit.modelling.encoding import Design
-from fairaudit.modelling.learners import Learner
-from fairaudit.modelling.scorers import Scorer
-from fairaudit.modelling.threads import in_parallel
-from fairaudit.result.audit import Estimate
-from fairaudit.result.explanation import Effect
+from fairaudit.models.arrays import Floats, Ints, clipped, log_loss
+from fairaudit.models.encoding import FeatureMatrix
+from fairaudit.models.learners import Learner
+from fairaudit.models.scorers import Scorer
+from fairaudit.models.threads import in_parallel
+from fairaudit.results.audit import Estimate
+from fairaudit.results.explanation import Effect
 from fairaudit.wording import percent
 
 _ROWS = 10_000  # Of each group.
@@ -28,7 +28,7 @@ _ASSUMPTIONS = (
 )
 
 
-def treatment_effects(subject: Subject) -> list[Effect]:
+def treatment_effects(subject: ExplainContext) -> list[Effect]:
     subject.need_features()
     pairs = [pair for pair in subject.pairs if min(c.people for c in pair.counts) >= _FEWEST]
     if not pairs:
@@ -36,7 +36,7 @@ def treatment_effects(subject: Subject) -> list[Effect]:
     return [_effect(subject, pair) for pair in pairs]
 
 
-def _effect(subject: Subject, pair: Pair) -> Effect:
+def _effect(subject: ExplainContext, pair: Pair) -> Effect:
     members = [subject.members(pair.place, group) for group in (pair.reference, pair.group)]
     sides = [subject.sample("treatment effect", _ROWS, own) for own in members]
     rows, treated = np.concatenate(sides), np.repeat([0, 1], [len(side) for side in sides])
@@ -70,7 +70,12 @@ def _effect(subject: Subject, pair: Pair) -> Effect:
 
 
 def _cross_fitted(
-    design: Design, target: Floats, asked: list[Design], fold: Ints, weight: Floats, seed: int
+    design: FeatureMatrix,
+    target: Floats,
+    asked: list[FeatureMatrix],
+    fold: Ints,
+    weight: Floats,
+    seed: int,
 ) -> list[Floats]:
     """By logistic regression or boosting, whichever predicts the first fold better."""
 

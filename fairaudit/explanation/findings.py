@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from fairaudit.explanation.proxies import strength
-from fairaudit.metrics.significance import ALPHA
-from fairaudit.result.audit import Estimate
-from fairaudit.result.explanation import Explanation, Insight
+from fairaudit.results.audit import Estimate
+from fairaudit.results.explanation import Explanation, Insight
+from fairaudit.stats.significance import ALPHA
 from fairaudit.wording import conditions_text, percent, points, quoted, spoken
 
 _OF_A_KIND = 3

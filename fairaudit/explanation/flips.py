@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from fairaudit.explanation.subject import CannotRunError, Subject
+from fairaudit.explanation.context import CannotRunError, ExplainContext
 from fairaudit.explanation.uncertainty import proportion
-from fairaudit.metrics.intervals import wilson
-from fairaudit.result.audit import Estimate
-from fairaudit.result.explanation import Flip, FlipTest
+from fairaudit.results.audit import Estimate
+from fairaudit.results.explanation import Flip, FlipTest
+from fairaudit.stats.intervals import wilson
 
 _ROWS = 20_000
 _ASSUMPTIONS = (
@@ -15,7 +15,7 @@ _ASSUMPTIONS = (
 )
 
 
-def flip_test(subject: Subject) -> FlipTest:
+def flip_test(subject: ExplainContext) -> FlipTest:
     if not subject.flipper:
         raise CannotRunError("it needs a model. Pass --model DIR, or an estimator in Python")
     decide, reads = subject.flipper

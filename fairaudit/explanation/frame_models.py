@@ -4,18 +4,20 @@ from typing import Any
 
 import numpy as np
 
-from fairaudit.data.reading import Reading
-from fairaudit.data.source import Source
+from fairaudit.data.roles import RoleMapping
 from fairaudit.errors import InputError
-from fairaudit.explanation.subject import Flipper
-from fairaudit.modelling.arrays import Bools, Ints
-from fairaudit.modelling.columns import describe_features, feature_sql
-from fairaudit.modelling.people import People
+from fairaudit.explanation.context import Flipper
+from fairaudit.io.source import Source
+from fairaudit.models.arrays import Bools, Ints
+from fairaudit.models.columns import describe_features, feature_sql
+from fairaudit.models.dataset import Dataset
 from fairaudit.values import NO, YES, outcome_key
 from fairaudit.wording import quoted
 
 
-def frame_flipper(model: Any, reading: Reading, people: People, features: list[str]) -> Flipper:
+def frame_flipper(
+    model: Any, reading: RoleMapping, people: Dataset, features: list[str]
+) -> Flipper:
     if not hasattr(model, "predict"):
         raise InputError("model must be a folder that mitigate wrote, or have a predict method.")
     source = reading.fields.source
@@ -52,7 +54,7 @@ def frame_flipper(model: Any, reading: Reading, people: People, features: list[s
     return Flipper(decide, reads)
 
 
-def _table(source: Source, reading: Reading, names: list[str]) -> Any:
+def _table(source: Source, reading: RoleMapping, names: list[str]) -> Any:
     """Typed as pandas would read it: a text file's numbers are numbers."""
     numbers, columns = reading.fields.numbers, [source.column(name) for name in names]
     kinds = describe_features(source, numbers, columns)
@@ -64,7 +66,7 @@ def _table(source: Source, reading: Reading, names: list[str]) -> Any:
     return fetched.rename_columns(names)
 
 
-def _meanings(reading: Reading) -> dict[str, bool]:
+def _meanings(reading: RoleMapping) -> dict[str, bool]:
     """An estimator answers in the values of the outcome that it was trained on."""
     meanings = {YES: True, NO: False}
     for role in ("prediction", "label"):

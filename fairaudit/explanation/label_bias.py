@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from fairaudit.explanation.context import CannotRunError, ExplainContext, Pair
 from fairaudit.explanation.regression import regressors
-from fairaudit.explanation.subject import CannotRunError, Pair, Subject
 from fairaudit.explanation.uncertainty import Linearised
-from fairaudit.modelling.arrays import Floats
-from fairaudit.result.audit import Estimate
-from fairaudit.result.explanation import LabelBias
+from fairaudit.models.arrays import Floats
+from fairaudit.results.audit import Estimate
+from fairaudit.results.explanation import LabelBias
 
 _ROWS = 200_000
 _KNOTS = 12
@@ -18,7 +18,7 @@ _ASSUMPTIONS = (
 )
 
 
-def label_bias(subject: Subject) -> list[LabelBias]:
+def label_bias(subject: ExplainContext) -> list[LabelBias]:
     spec, people = subject.spec, subject.people
     if not spec.construct:
         raise CannotRunError("it needs a truer measure than the label. Name one with construct")
@@ -41,7 +41,9 @@ def label_bias(subject: Subject) -> list[LabelBias]:
     ]
 
 
-def _gap_at_equal(subject: Subject, pair: Pair, values: Floats, held_equal: Floats) -> Estimate:
+def _gap_at_equal(
+    subject: ExplainContext, pair: Pair, values: Floats, held_equal: Floats
+) -> Estimate:
     """The group's coefficient beside a curve in `held_equal`, with a robust error."""
     known = subject.members(pair.place, pair.group, pair.reference) & ~np.isnan(values + held_equal)
     rows = subject.sample("label bias", _ROWS, known)

@@ -4,23 +4,25 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from fairaudit.explanation.consistency import measure_consistency
+from fairaudit.explanation.context import CannotRunError, ExplainContext
 from fairaudit.explanation.effects import treatment_effects
 from fairaudit.explanation.flips import flip_test
 from fairaudit.explanation.paths import causal_paths
-from fairaudit.explanation.subject import CannotRunError, Subject
-from fairaudit.modelling.threads import once
-from fairaudit.result.explanation import CausalGraph, Consistency, Effect, FlipTest
+from fairaudit.models.threads import once
+from fairaudit.results.explanation import CausalGraph, Consistency, Effect, FlipTest
 
 Found = TypeVar("Found")
 
 
 class Parts:
-    def __init__(self, subject: Subject, progress: Callable[[str], None] = lambda _: None) -> None:
+    def __init__(
+        self, subject: ExplainContext, progress: Callable[[str], None] = lambda _: None
+    ) -> None:
         self.subject = subject
         self.skipped: dict[str, str] = {}
         self._progress = progress
 
-    def run(self, name: str, part: Callable[[Subject], Found]) -> Found | None:
+    def run(self, name: str, part: Callable[[ExplainContext], Found]) -> Found | None:
         self._progress(f"Working on: {name}")
         try:
             return part(self.subject)

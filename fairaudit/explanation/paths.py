@@ -6,12 +6,12 @@ from graphlib import CycleError, TopologicalSorter
 import numpy as np
 
 from fairaudit.errors import InputError
+from fairaudit.explanation.context import ExplainContext
 from fairaudit.explanation.discovery import Dependence, discover
 from fairaudit.explanation.regression import regressors
-from fairaudit.explanation.subject import Subject
-from fairaudit.metrics.significance import ALPHA
-from fairaudit.modelling.columns import Categories
-from fairaudit.result.explanation import CausalGraph, CausalPath, Effect
+from fairaudit.models.columns import Categories
+from fairaudit.results.explanation import CausalGraph, CausalPath, Effect
+from fairaudit.stats.significance import ALPHA
 from fairaudit.values import name_key
 from fairaudit.wording import listing, quoted
 
@@ -29,7 +29,7 @@ _DISCOVERED = (
 Graph = dict[str, list[str]]
 
 
-def causal_paths(subject: Subject, effects: list[Effect]) -> CausalGraph:
+def causal_paths(subject: ExplainContext, effects: list[Effect]) -> CausalGraph:
     attributes = [attribute.name for attribute in subject.people.attributes]
     if subject.spec.explain.graph is not None:
         spec = subject.spec
@@ -45,7 +45,7 @@ def causal_paths(subject: Subject, effects: list[Effect]) -> CausalGraph:
     return CausalGraph("discovered", _paths(graph, attributes, [subject.outcome_name]), _DISCOVERED)
 
 
-def _discovered(subject: Subject) -> Graph:
+def _discovered(subject: ExplainContext) -> Graph:
     subject.need_features()
     rows = subject.sample("causal graph", _ROWS)
     people = subject.people.take(rows)

@@ -7,17 +7,17 @@ from functools import partial
 import numpy as np
 
 from fairaudit.explanation.binning import binned
-from fairaudit.explanation.subject import CannotRunError, Pair, Subject
+from fairaudit.explanation.context import CannotRunError, ExplainContext, Pair
 from fairaudit.explanation.uncertainty import Linearised, auc, mean
-from fairaudit.metrics.significance import ALPHA
-from fairaudit.modelling.arrays import Floats
-from fairaudit.modelling.encoding import Design
-from fairaudit.modelling.learners import Learner
-from fairaudit.modelling.scorers import Scorer, Trees
-from fairaudit.modelling.threads import in_parallel
-from fairaudit.modelling.trees import LEAF
-from fairaudit.result.audit import Estimate
-from fairaudit.result.explanation import Proxy, Reconstruction
+from fairaudit.models.arrays import Floats
+from fairaudit.models.encoding import FeatureMatrix
+from fairaudit.models.learners import Learner
+from fairaudit.models.scorers import Scorer, Trees
+from fairaudit.models.threads import in_parallel
+from fairaudit.models.trees import LEAF
+from fairaudit.results.audit import Estimate
+from fairaudit.results.explanation import Proxy, Reconstruction
+from fairaudit.stats.significance import ALPHA
 
 _ROWS = 40_000
 _MOST_GROUPS = 4  # To tell apart.
@@ -28,7 +28,7 @@ _WEAKEST = 0.02  # In AUC.
 _SMOOTHING_ROWS = 10
 
 
-def find_proxies(subject: Subject) -> tuple[list[Reconstruction], list[Proxy]]:
+def find_proxies(subject: ExplainContext) -> tuple[list[Reconstruction], list[Proxy]]:
     parts = _Parts(subject)
     found = [own for pair in subject.widest_pairs if (own := parts.proxies_of(pair))]
     if not found:
@@ -45,7 +45,7 @@ def strength(proxy: Proxy) -> float:
 class _Parts:
     """Models are fitted on two thirds of the rows, and measured on the rest."""
 
-    def __init__(self, subject: Subject) -> None:
+    def __init__(self, subject: ExplainContext) -> None:
         self._subject = subject
         rows = subject.sample("proxies", _ROWS)
         self._people, self._favorable = subject.people.take(rows), subject.favorable[rows]
@@ -126,15 +126,15 @@ class _Parts:
             proxy.feature, proxy.attribute, proxy.auc, proxy.auc_lost, _plain(carried), _plain(lost)
         )
 
-    def _fit(self, design: Design, target: Floats, weight: Floats) -> Scorer:
+    def _fit(self, design: FeatureMatrix, target: Floats, weight: Floats) -> Scorer:
         return self._learner.fit(design, target[~self._held], weight[~self._held])
 
-    def _shuffled(self, feature: int) -> Design:
+    def _shuffled(self, feature: int) -> FeatureMatrix:
         order = np.random.default_rng(self._subject.seed).permutation(len(self._unseen))
         return _with_feature(self._unseen, feature, order)
 
 
-def _with_feature(design: Design, feature: int, from_rows: Floats) -> Design:
+def _with_feature(design: FeatureMatrix, feature: int, from_rows: Floats) -> FeatureMatrix:
     values, slots = design.values.copy(), design.slots.copy()
     values[:, feature], slots[:, feature] = values[from_rows, feature], slots[from_rows, feature]
     return replace(design, values=values, slots=slots)

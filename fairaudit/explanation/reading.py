@@ -5,18 +5,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from msgspec import structs
 
-from fairaudit.data.reading import Reading
-from fairaudit.data.source import Source
+from fairaudit.audit.run import refuse_backward_score, refuse_unexplained_blanks
+from fairaudit.data.roles import RoleMapping
 from fairaudit.data.table import CountTable
 from fairaudit.errors import InputError
+from fairaudit.explanation.context import ExplainContext
 from fairaudit.explanation.frame_models import frame_flipper
-from fairaudit.explanation.subject import Subject
-from fairaudit.measurement import refuse_backward_score, refuse_unexplained_blanks
-from fairaudit.modelling.arrays import Bools, Ints
-from fairaudit.modelling.columns import is_missing
-from fairaudit.modelling.loading import Sampling, load_people
-from fairaudit.modelling.people import People
-from fairaudit.modelling.selection import candidate_columns, column_kinds, feature_notes
+from fairaudit.io.source import Source
+from fairaudit.models.arrays import Bools, Ints
+from fairaudit.models.columns import is_missing
+from fairaudit.models.dataset import Dataset
+from fairaudit.models.loading import Sampling, load_people
+from fairaudit.models.selection import candidate_columns, column_kinds, feature_notes
 from fairaudit.spec.model import Spec
 
 _MOST_PEOPLE = 1_000_000
@@ -24,15 +24,15 @@ _MOST_VALUES = 25_000_000
 
 
 class Read(NamedTuple):
-    subject: Subject
+    subject: ExplainContext
     table: CountTable
-    everyone: People  # With or without an outcome.
+    everyone: Dataset  # With or without an outcome.
     missing: dict[str, Bools]
     notes: list[str]
 
 
 def read_subject(source: Source, spec: Spec, model: Any) -> Read:
-    reading = Reading(source, structs.replace(spec, strata=[], by=None))
+    reading = RoleMapping(source, structs.replace(spec, strata=[], by=None))
     table = reading.count_table()
     refuse_unexplained_blanks(table, spec)
     refuse_backward_score(table, spec)
@@ -49,7 +49,9 @@ def read_subject(source: Source, spec: Spec, model: Any) -> Read:
     outcome = spec.prediction or (spec.score if spec.has_decision else spec.label)
     assert outcome
     flipper = None if model is None else frame_flipper(model, reading, people, features)
-    subject = Subject(spec, people, state[state >= 0] == 1, features, outcome.column, flipper)
+    subject = ExplainContext(
+        spec, people, state[state >= 0] == 1, features, outcome.column, flipper
+    )
     if not subject.pairs:
         raise InputError("No attribute has two groups large enough to compare. Check the columns.")
     missing = {name: is_missing(everyone.columns[name]) for name in features}
@@ -61,7 +63,7 @@ def read_subject(source: Source, spec: Spec, model: Any) -> Read:
     return Read(subject, table, everyone, missing, notes)
 
 
-def _outcomes(reading: Reading, people: People) -> Ints:
+def _outcomes(reading: RoleMapping, people: Dataset) -> Ints:
     """As States. People tied for the last places of a capacity draw seeded lots."""
     spec = reading.spec
     if not (reading.decisions and spec.score):

@@ -3,8 +3,8 @@
 import numpy as np
 
 from fairaudit.explanation.binning import binned
-from fairaudit.modelling.arrays import Floats
-from fairaudit.modelling.columns import Categories, Values
+from fairaudit.models.arrays import Floats
+from fairaudit.models.columns import Categories, Values
 
 _FEW_VALUES = 8
 

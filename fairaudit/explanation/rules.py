@@ -7,7 +7,7 @@ from msgspec import structs
 
 from fairaudit.decision.engine import individual_rules
 from fairaudit.explanation.parts import Parts
-from fairaudit.result.audit import Estimate, Finding, Gate, Rule, Unjudged
+from fairaudit.results.audit import Estimate, Finding, Gate, Rule, Unjudged
 from fairaudit.wording import quoted, spoken
 
 _PARTS = {

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from msgspec import structs
 
-from fairaudit.auditing.provenance import provenance
-from fairaudit.data.source import Source
+from fairaudit.audit.provenance import provenance
 from fairaudit.decision.engine import decide, individual_rules
+from fairaudit.explanation.context import ExplainContext
 from fairaudit.explanation.findings import ranked_findings
 from fairaudit.explanation.label_bias import label_bias
 from fairaudit.explanation.parts import Parts
@@ -17,13 +17,13 @@ from fairaudit.explanation.reading import read_subject
 from fairaudit.explanation.rules import with_individual_rules
 from fairaudit.explanation.sampling import missingness, representation
 from fairaudit.explanation.subgroups import find_subgroups
-from fairaudit.explanation.subject import Subject
-from fairaudit.metrics.catalog import SELECTION, Comparison
-from fairaudit.modelling.columns import Categories, Values
-from fairaudit.modelling.correction import stated_offsets
-from fairaudit.result.audit import SCHEMA_VERSION, Gate
-from fairaudit.result.explanation import AlikePair, Explanation, Gap, Skipped
+from fairaudit.io.source import Source
+from fairaudit.models.columns import Categories, Values
+from fairaudit.models.correction import stated_offsets
+from fairaudit.results.audit import SCHEMA_VERSION, Gate
+from fairaudit.results.explanation import AlikePair, Explanation, Gap, Skipped
 from fairaudit.spec.model import Spec
+from fairaudit.stats.catalog import SELECTION, Comparison
 
 _PARITY = Comparison("difference", SELECTION)
 
@@ -76,7 +76,7 @@ def explain_source(
     return structs.replace(explanation, findings=ranked_findings(explanation))
 
 
-def _with_values(pair: AlikePair, subject: Subject) -> AlikePair:
+def _with_values(pair: AlikePair, subject: ExplainContext) -> AlikePair:
     people = subject.people
     rows = np.searchsorted(people.row, [pair.favorable_row - 1, pair.unfavorable_row - 1])
 

@@ -3,21 +3,21 @@
 import numpy as np
 
 from fairaudit.data.groups import named_group
-from fairaudit.explanation.subject import CannotRunError
+from fairaudit.explanation.context import CannotRunError
 from fairaudit.explanation.uncertainty import proportion, tally
-from fairaudit.metrics.counts import Tally
-from fairaudit.metrics.intervals import mean_difference, wilson
-from fairaudit.metrics.significance import ALPHA, bonferroni, equal_rates_p
-from fairaudit.modelling.arrays import Bools
-from fairaudit.modelling.people import People
-from fairaudit.result.audit import Estimate
-from fairaudit.result.explanation import Missingness, Representation
+from fairaudit.models.arrays import Bools
+from fairaudit.models.dataset import Dataset
+from fairaudit.results.audit import Estimate
+from fairaudit.results.explanation import Missingness, Representation
 from fairaudit.spec.model import Spec
+from fairaudit.stats.counts import Tally
+from fairaudit.stats.intervals import mean_difference, wilson
+from fairaudit.stats.significance import ALPHA, bonferroni, equal_rates_p
 
 _SMALLEST_DIFFERENCE = 0.01
 
 
-def representation(people: People, spec: Spec) -> list[Representation]:
+def representation(people: Dataset, spec: Spec) -> list[Representation]:
     """Shares are of the people whose group is known."""
     found = []
     for attribute, groups in zip(people.attributes, people.groups.T, strict=True):
@@ -35,7 +35,7 @@ def representation(people: People, spec: Spec) -> list[Representation]:
     return found
 
 
-def missingness(people: People, missing: dict[str, Bools]) -> list[Missingness]:
+def missingness(people: Dataset, missing: dict[str, Bools]) -> list[Missingness]:
     gappy = {column: own for column, own in missing.items() if own.any()}
     tests = len(gappy) * sum(len(attribute.groups) for attribute in people.attributes)
     found = []

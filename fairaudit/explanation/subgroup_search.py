@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fairaudit.explanation.binning import Bins
-from fairaudit.modelling.arrays import Bools, Floats, Ints, divided
+from fairaudit.models.arrays import Bools, Floats, Ints, divided
 
 MOST_CONDITIONS = 3
 _BEAM = 6

@@ -7,15 +7,15 @@ import numpy as np
 
 from fairaudit.decision.engine import metric_row
 from fairaudit.explanation.binning import MISSING, Bins, binned
+from fairaudit.explanation.context import CannotRunError, ExplainContext
 from fairaudit.explanation.subgroup_search import Place, severity, worst_place
-from fairaudit.explanation.subject import CannotRunError, Subject
 from fairaudit.explanation.uncertainty import proportion
-from fairaudit.metrics.intervals import mean_difference
-from fairaudit.metrics.significance import ALPHA, bonferroni, normal_p
-from fairaudit.modelling.arrays import Bools, Ints
-from fairaudit.modelling.threads import in_parallel
-from fairaudit.result.audit import Estimate
-from fairaudit.result.explanation import Subgroup
+from fairaudit.models.arrays import Bools, Ints
+from fairaudit.models.threads import in_parallel
+from fairaudit.results.audit import Estimate
+from fairaudit.results.explanation import Subgroup
+from fairaudit.stats.intervals import mean_difference
+from fairaudit.stats.significance import ALPHA, bonferroni, normal_p
 
 _ROWS = 400_000
 _MOST_GROUPS = 12  # Of an attribute.
@@ -39,7 +39,7 @@ class _Terms(NamedTuple):
     sign: int
 
 
-def find_subgroups(subject: Subject) -> list[Subgroup]:
+def find_subgroups(subject: ExplainContext) -> list[Subgroup]:
     if len(subject.people.attributes) < 2:
         subject.need_features()
     search = _Search(subject)
@@ -56,7 +56,7 @@ def find_subgroups(subject: Subject) -> list[Subgroup]:
 
 
 class _Search:
-    def __init__(self, subject: Subject) -> None:
+    def __init__(self, subject: ExplainContext) -> None:
         self._subject = subject
         rows = subject.sample("subgroups", _ROWS)
         self._people = people = subject.people.take(rows)
@@ -155,7 +155,7 @@ class _Search:
         return np.asarray(inside & (self._people.groups[:, lead.attribute] == lead.group))
 
 
-def _terms(subject: Subject, label: Ints, favorable: Bools) -> _Terms:
+def _terms(subject: ExplainContext, label: Ints, favorable: Bools) -> _Terms:
     row = metric_row(subject.spec)
     if row.fairness == "independence":
         return _Terms(row.metric, np.zeros(len(label), int), favorable, 1)

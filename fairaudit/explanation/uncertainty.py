@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairaudit.metrics.counts import Tally
-from fairaudit.metrics.intervals import Z_95, Proportion
-from fairaudit.metrics.significance import normal_p
-from fairaudit.modelling.arrays import Bools, Floats
-from fairaudit.result.audit import Estimate
+from fairaudit.models.arrays import Bools, Floats
+from fairaudit.results.audit import Estimate
+from fairaudit.stats.counts import Tally
+from fairaudit.stats.intervals import Z_95, Proportion
+from fairaudit.stats.significance import normal_p
 
 
 class Linearised(NamedTuple):

@@ -4,18 +4,12 @@ from collections.abc import Iterator
 from fractions import Fraction
 from math import comb
 
+from fairaudit.data.groupings import Grouping
 from fairaudit.gate import sentences
-from fairaudit.groupings import Grouping
-from fairaudit.metrics.catalog import (
-    FOUR_FIFTHS,
-    Comparison,
-    Index,
-    is_ratio,
-    metric_of,
-)
-from fairaudit.metrics.counts import Counts
-from fairaudit.metrics.significance import ALPHA, bonferroni
-from fairaudit.result.audit import Estimate, Finding, Gate, Outcome, Rule, Unjudged
+from fairaudit.results.audit import Estimate, Finding, Gate, Outcome, Rule, Unjudged
+from fairaudit.stats.catalog import FOUR_FIFTHS, Comparison, Index, is_ratio, metric_of
+from fairaudit.stats.counts import Counts
+from fairaudit.stats.significance import ALPHA, bonferroni
 
 # Enough to tell any two real rates apart, and to absorb rounding in sums of weights.
 _DECIMALS = 12

@@ -1,10 +1,10 @@
 """The gate's findings in plain words. They describe a screen, and never the law."""
 
-from fairaudit.groupings import SMALL_PERCENT, SMALL_ROWS, Grouping
-from fairaudit.metrics.catalog import FOUR_FIFTHS, IMPACT_RATIO, is_ratio
-from fairaudit.metrics.counts import Counts
-from fairaudit.metrics.significance import ALPHA
-from fairaudit.result.audit import Estimate, Finding, Rule, Unjudged
+from fairaudit.data.groupings import SMALL_PERCENT, SMALL_ROWS, Grouping
+from fairaudit.results.audit import Estimate, Finding, Rule, Unjudged
+from fairaudit.stats.catalog import FOUR_FIFTHS, IMPACT_RATIO, is_ratio
+from fairaudit.stats.counts import Counts
+from fairaudit.stats.significance import ALPHA
 from fairaudit.wording import beside_bound, counted, listing, p_text, percent, quoted, spoken
 
 NOBODY_SELECTED = (

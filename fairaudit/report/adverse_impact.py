@@ -2,7 +2,7 @@
 
 from fairaudit.report.figures import UNDEFINED, p_number
 from fairaudit.report.page import Page
-from fairaudit.result.audit import Audit, LocalLaw144
+from fairaudit.results.audit import Audit, LocalLaw144
 from fairaudit.wording import counted, percent, quoted, roughly
 
 _MOST_GROUPS = 40

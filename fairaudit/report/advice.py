@@ -2,7 +2,7 @@
 
 from fairaudit.report.audit import add_metric
 from fairaudit.report.page import Page
-from fairaudit.result.audit import Decision
+from fairaudit.results.audit import Decision
 
 
 def write_advice(page: Page, decision: Decision) -> None:

@@ -1,13 +1,13 @@
 """An audit: the verdict, then the metric and why, then the groups."""
 
-from fairaudit.metrics.catalog import FOUR_FIFTHS
 from fairaudit.report.adverse_impact import add_adverse_impact, add_local_law_144
 from fairaudit.report.closing import add_checks, add_closing
 from fairaudit.report.details import add_details
 from fairaudit.report.figures import UNDEFINED, interval_text, stated, value_text
 from fairaudit.report.page import Page, Style
 from fairaudit.report.slices import add_strata, add_trends
-from fairaudit.result.audit import Audit, Decision, Gate, Group, Report
+from fairaudit.results.audit import Audit, Decision, Gate, Group, Report
+from fairaudit.stats.catalog import FOUR_FIFTHS
 from fairaudit.wording import beside_bound, counted, percent, quoted, spoken
 
 _STATUS: dict[str, tuple[str, Style]] = {

@@ -12,11 +12,11 @@ from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from fairaudit.metrics.catalog import FOUR_FIFTHS
 from fairaudit.report.page import printable
-from fairaudit.result.audit import Audit, Estimate, Gate, Trend
-from fairaudit.result.explanation import Explanation
-from fairaudit.result.mitigation import MitigationReport
+from fairaudit.results.audit import Audit, Estimate, Gate, Trend
+from fairaudit.results.explanation import Explanation
+from fairaudit.results.mitigation import MitigationReport
+from fairaudit.stats.catalog import FOUR_FIFTHS
 from fairaudit.wording import spoken
 
 Charts = Iterator[tuple[str, Figure]]

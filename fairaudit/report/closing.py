@@ -4,7 +4,7 @@ import msgspec
 
 from fairaudit.report.figures import rows_text
 from fairaudit.report.page import Page
-from fairaudit.result.audit import Provenance, Rows
+from fairaudit.results.audit import Provenance, Rows
 from fairaudit.wording import CHECK
 
 _LIMITS = (

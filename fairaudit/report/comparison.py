@@ -2,7 +2,7 @@
 
 from fairaudit.report.figures import p_number, value_text
 from fairaudit.report.page import Page
-from fairaudit.result.comparison import Comparison
+from fairaudit.results.comparison import Comparison
 from fairaudit.wording import counted, quoted, spoken
 
 _MOST_CHANGES, _MOST_FINDINGS = 15, 5

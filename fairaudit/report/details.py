@@ -2,7 +2,7 @@
 
 from fairaudit.report.figures import interval_text, p_number, value_text
 from fairaudit.report.page import Page
-from fairaudit.result.audit import Audit, Calibration, Estimate
+from fairaudit.results.audit import Audit, Calibration, Estimate
 
 
 def add_details(page: Page, audit: Audit) -> None:

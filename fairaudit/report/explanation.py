@@ -4,8 +4,8 @@ from fairaudit.report.audit import add_metric, add_verdict
 from fairaudit.report.closing import add_checks, add_closing
 from fairaudit.report.figures import UNDEFINED
 from fairaudit.report.page import Page
-from fairaudit.result.audit import Estimate
-from fairaudit.result.explanation import Consistency, Explanation
+from fairaudit.results.audit import Estimate
+from fairaudit.results.explanation import Consistency, Explanation
 from fairaudit.wording import listing, percent, points, quoted
 
 _MOST_FINDINGS, _MOST_PROXIES, _MOST_PATHS = 7, 6, 4

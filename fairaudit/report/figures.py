@@ -1,6 +1,6 @@
 """How numbers read in reports."""
 
-from fairaudit.result.audit import Estimate, Rows
+from fairaudit.results.audit import Estimate, Rows
 from fairaudit.wording import beside_bound, counted, spoken
 
 UNDEFINED = "n/a"

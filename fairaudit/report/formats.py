@@ -1,7 +1,7 @@
 """Any result in any format. A format's code is loaded only when it is asked for."""
 
 from fairaudit.report.page import BRIEF, Page, View
-from fairaudit.result.audit import Advice, Report, Saved
+from fairaudit.results.audit import Advice, Report, Saved
 
 
 def rendered(result: Saved, kind: str, view: View = BRIEF) -> str:
@@ -36,9 +36,9 @@ def _write(page: Page, result: Saved) -> None:
     if type(result) is Report:  # The commonest, which need not wait for the other imports.
         return write_audit(page, result)
     from fairaudit.report import advice, comparison, explanation, leaderboard
-    from fairaudit.result.comparison import Comparison
-    from fairaudit.result.explanation import Explanation
-    from fairaudit.result.mitigation import MitigationReport
+    from fairaudit.results.comparison import Comparison
+    from fairaudit.results.explanation import Explanation
+    from fairaudit.results.mitigation import MitigationReport
 
     match result:
         case MitigationReport():

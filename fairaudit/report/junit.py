@@ -2,9 +2,9 @@
 
 from xml.etree import ElementTree
 
-from fairaudit.metrics.catalog import FOUR_FIFTHS, METRICS, Comparison
 from fairaudit.report.page import printable
-from fairaudit.result.audit import Report, Rule
+from fairaudit.results.audit import Report, Rule
+from fairaudit.stats.catalog import FOUR_FIFTHS, METRICS, Comparison
 
 Case = tuple[str, str | None]  # An attribute, and a group of it or all of it.
 Results = dict[Case, tuple[str, str] | None]  # The element that is added, and its message.

@@ -6,7 +6,7 @@ from fairaudit.report.audit import add_metric, add_verdict
 from fairaudit.report.closing import add_checks, add_closing
 from fairaudit.report.figures import UNDEFINED
 from fairaudit.report.page import Page
-from fairaudit.result.mitigation import Candidate, Mark, MitigationReport, Spread
+from fairaudit.results.mitigation import Candidate, Mark, MitigationReport, Spread
 from fairaudit.wording import beside_bound, percent
 
 MARKS: dict[Mark, tuple[str, str]] = {

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from fairaudit.report.figures import UNDEFINED, interval_text, p_number, stated, value_text
 from fairaudit.report.page import Page
-from fairaudit.result.audit import Report, Slice, Stratified
+from fairaudit.results.audit import Report, Slice, Stratified
 from fairaudit.wording import counted, percent, quoted, spoken
 
 _MOST_COMPARISONS = 6

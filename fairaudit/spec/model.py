@@ -5,9 +5,9 @@ from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta, Struct, field, structs
 
-from fairaudit.metrics.catalog import FOUR_FIFTHS, INDIVIDUAL_RULES, METRICS, is_ratio
-from fairaudit.result.audit import Evidence
+from fairaudit.results.audit import Evidence
 from fairaudit.spec.conditions import as_condition, as_literals
+from fairaudit.stats.catalog import FOUR_FIFTHS, INDIVIDUAL_RULES, METRICS, is_ratio
 from fairaudit.values import name_key, value_key
 from fairaudit.wording import quoted, suggestion
 

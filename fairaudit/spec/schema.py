@@ -5,8 +5,8 @@ from typing import Any, Union, get_args, get_origin
 
 import msgspec
 
-from fairaudit.metrics.catalog import FOUR_FIFTHS, INDIVIDUAL_RULES, METRICS
 from fairaudit.spec.model import ProtectedSpec, RuleSpec, Section, Spec
+from fairaudit.stats.catalog import FOUR_FIFTHS, INDIVIDUAL_RULES, METRICS
 
 _ANY_VALUE = {"type": ["string", "number", "boolean"]}
 _ABSENT = {"type": "null"}

@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from fairaudit.result.audit import Rule
+from fairaudit.results.audit import Rule
 
 # Each key with its explanation, and the example that is shown commented out when it is unset.
 _KEYS = {

@@ -1,0 +1,151 @@
+"""A whole audit: one scan, then arithmetic."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from fairaudit.audit.ll144 import local_law_144
+from fairaudit.audit.provenance import provenance
+from fairaudit.audit.rates import audit
+from fairaudit.audit.slices import stratified, trends
+from fairaudit.data.groupings import Grouping, groupings
+from fairaudit.data.guess import unused_weights
+from fairaudit.data.roles import RoleMapping
+from fairaudit.data.table import CountTable, Key, State
+from fairaudit.decision.engine import decide, gate_rules
+from fairaudit.errors import InputError
+from fairaudit.gate.judge import judge
+from fairaudit.io.source import Source
+from fairaudit.results.audit import SCHEMA_VERSION, Audit, Gate, Outcome, Report
+from fairaudit.spec.model import OutcomeSpec, ScoreSpec, Spec
+from fairaudit.stats.counts import FN, FP, NOBODY, TN, TP, Counts, Tally
+from fairaudit.stats.significance import equal_rates_p
+from fairaudit.wording import CHECK, counted, listing, quoted
+
+_MANY_NUMERIC_GROUPS = 20
+_CERTAIN = 1e-6
+
+
+def measure_source(source: Source, spec: Spec, notes: list[str]) -> Report:
+    decision = decide(spec)
+    table = RoleMapping(source, spec).count_table()
+    audits, gate = assess(table, spec)
+    refuse_unexplained_blanks(table, spec)
+    refuse_backward_score(table, spec)
+    notes = [*notes, *table.notes, *_cautions(source, table, spec)]
+    singles = (
+        [g for g in split_table(table, spec, table.outcomes[:1]) if not g.is_intersection]
+        if table.strata or table.periods
+        else []
+    )
+    return Report(
+        schema_version=SCHEMA_VERSION,
+        rows=table.rows,
+        notes=notes,
+        decision=decision,
+        audits=audits,
+        gate=gate,
+        stratified=stratified(singles, table),
+        trends=trends(singles, table, spec),
+        ll144=local_law_144(audits, table, spec) if spec.preset else None,
+        provenance=provenance(source, spec, table),
+    )
+
+
+def assess(table: CountTable, spec: Spec) -> tuple[list[Audit], Gate]:
+    split = split_table(table, spec, table.outcomes)
+    higher_is_favorable = not spec.score or spec.score.higher_is_favorable
+    audits = [audit(grouping, table, higher_is_favorable) for grouping in split]
+    return audits, judge(split, gate_rules(spec), table.outcomes)
+
+
+def refuse_unexplained_blanks(table: CountTable, spec: Spec) -> None:
+    """Some files leave a rejection blank. Where that would change the answer, ask."""
+    for outcome in table.outcomes:
+        role = "score" if outcome == "prediction" and not spec.prediction else outcome
+        column: OutcomeSpec | ScoreSpec = getattr(spec, role)
+        people = dict.fromkeys(State, 0.0)
+        for key, tally in table.cells.items():
+            people[getattr(key, outcome)] += tally.people
+        if column.missing or not people[State.BLANK] or not people[State.FAVORABLE]:
+            continue
+        if not people[State.UNFAVORABLE]:
+            why = "no other outcome is unfavorable"
+        elif outcome == table.outcomes[0] and _blanks_hide_a_failure(table, spec):
+            why = "the gate would fail if they were unfavorable"
+        else:
+            continue
+        blank = counted(people[State.BLANK], "person", "people")
+        raise InputError(
+            f"{quoted(column.column)} is blank for {blank}, and {why}. Say what blank means: add "
+            f"`missing: unfavorable` or `missing: exclude` under {role} in the spec, or pass "
+            "--missing."
+        )
+
+
+def _blanks_hide_a_failure(table: CountTable, spec: Spec) -> bool:
+    def status(counts: CountTable) -> str:
+        gated = split_table(counts, spec, table.outcomes[:1])
+        return judge(gated, gate_rules(spec), table.outcomes).status
+
+    cells: dict[Key, Tally] = {}
+    for key, tally in table.cells.items():
+        if getattr(key, table.outcomes[0]) is State.BLANK:
+            gated_label = table.outcomes[0] == "label"
+            key = Key(
+                key.groups, State.UNFAVORABLE if gated_label else key.label, State.UNFAVORABLE
+            )
+        cells[key] = cells.get(key, NOBODY) + tally
+    return status(table) != "failed" and status(replace(table, cells=cells)) == "failed"
+
+
+def split_table(table: CountTable, spec: Spec, outcomes: list[Outcome]) -> list[Grouping]:
+    return groupings(table, outcomes, spec.gate.reference == "privileged")
+
+
+def refuse_backward_score(table: CountTable, spec: Spec) -> None:
+    """A risk score read as a merit score would turn every ratio around."""
+    if not (spec.score and spec.score.decides and spec.label):
+        return
+    if spec.score.higher_is or spec.prediction:
+        return
+    cells = dict.fromkeys((TP, FP, FN, TN), NOBODY)
+    for key, tally in table.cells.items():
+        if key.label >= 0 and key.prediction >= 0:
+            cells[bool(key.label), bool(key.prediction)] += tally
+    everyone = Counts("", cells)
+    if everyone.total((TP, FN)).weight and everyone.total((FP, TN)).weight:
+        hits, misses = everyone.rate("true_positive_rate"), everyone.rate("false_positive_rate")
+        if hits.value < misses.value and equal_rates_p(hits, misses) < _CERTAIN:
+            raise backward_score(spec.score)
+
+
+def backward_score(score: ScoreSpec) -> InputError:
+    return InputError(
+        f"High values of {quoted(score.column)} go with unfavorable outcomes. Say which way it "
+        "points: `higher_is: unfavorable` or `favorable`, or --higher-is."
+    )
+
+
+def _cautions(source: Source, table: CountTable, spec: Spec) -> Iterator[str]:
+    for attribute in table.attributes:
+        names = attribute.groups
+        if len(names) > _MANY_NUMERIC_GROUPS and all(n.replace(".", "").isdecimal() for n in names):
+            yield (
+                f"{CHECK}Each of the {len(names)} values of {quoted(attribute.name)} is its own "
+                f"group. "
+                "If it is a quantity, give it bins."
+            )
+    if len(table.outcomes) > 1:
+        unlabelled = sum(t.people for k, t in table.cells.items() if k.label < 0 <= k.prediction)
+        if unlabelled:
+            yield (
+                f"Decisions with no label ({unlabelled:,.0f}) count toward selection rates, but "
+                "not toward error rates."
+            )
+    if not (spec.weight or spec.count) and (unused := unused_weights(source, spec.role_columns)):
+        yield (
+            f"{CHECK}Each row counts once. To weight rows by {listing(unused)}, set count or "
+            f"weight."
+        )
+    if spec.strata or spec.by:
+        yield "The gate judges all rows pooled."

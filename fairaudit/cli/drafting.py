@@ -1,0 +1,118 @@
+"""Drafts a spec for a file: guesses what is clear, and asks or leaves open what is not."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol
+
+from fairaudit.data.guess import Guesser
+from fairaudit.data.spellings import Spellings
+from fairaudit.data.vocabulary import clearly_favorable
+from fairaudit.decision.engine import every_rule
+from fairaudit.errors import InputError
+from fairaudit.io.source import Source
+from fairaudit.spec.build import build_spec
+from fairaudit.spec.document import Document
+from fairaudit.spec.flags import Flags
+from fairaudit.spec.template import render_template
+from fairaudit.values import MISSING_MARKERS, outcome_key
+from fairaudit.wording import listing, quoted
+
+_MOST_VALUES = 30
+
+
+class Asker(Protocol):
+    def choose(self, question: str, options: Sequence[str], default: int | None = None) -> int: ...
+    def write(self, question: str) -> str: ...
+
+
+class Draft(NamedTuple):
+    text: str
+    gaps: list[str]  # Keys that the user must still fill in.
+
+
+def draft_spec(source: Source, document: Document, flags: Flags, asker: Asker | None) -> Draft:
+    values = document.values
+    _find_roles(source, values, asker)
+    gaps = [] if values.get("protected") else ["protected"]
+    if not any(map(values.get, ("label", "prediction", "score"))):
+        gaps.append("prediction or label")
+    if not gaps:
+        flags.describe_columns(document)
+    hints = {"columns": listing(source.names, 60)}
+    for name in values.get("protected") or {}:
+        hints[f"protected.{name}"] = _spellings(source, name).present()
+    for role in ("prediction", "label"):
+        if outcome := values.get(role):
+            spellings = _spellings(source, outcome["column"])
+            hints[role] = spellings.present()
+            if not outcome.get("favorable") and not outcome.get("unfavorable"):
+                outcome["favorable"] = _favorable(spellings, asker)
+                gaps += [] if outcome["favorable"] else [f"{role}.favorable"]
+    if asker:
+        _ask_worldview(values, asker)
+    complete = not {"protected", "prediction or label"} & set(gaps)
+    rules = every_rule(build_spec(document)) if complete else []
+    return Draft(render_template(values, hints, rules), gaps)
+
+
+def _find_roles(source: Source, values: dict[str, Any], asker: Asker | None) -> None:
+    guesser, names = Guesser(source), source.names
+    if not values.get("protected"):
+        try:
+            values["protected"] = guesser.protected()
+        except InputError:
+            if asker:
+                name = names[asker.choose("Which column is the protected attribute?", names)]
+                values["protected"] = {name: guesser.grouping(name)}
+    if not any(map(values.get, ("label", "prediction", "score"))):
+        try:
+            found = guesser.outcomes(list(values.get("protected") or {}))
+            values.update({role: {"column": name} for role, name in found.items()})
+        except InputError:
+            for role, what in (("prediction", "decisions"), ("label", "true outcomes")):
+                question = f"Which column holds the {what}?"
+                if asker and (place := asker.choose(question, ["None of them", *names], 0)):
+                    values[role] = {"column": names[place - 1]}
+    for role, name in guesser.weights():
+        values.setdefault(role, name)
+
+
+def _spellings(source: Source, name: str) -> Spellings:
+    column = source.column(name)
+    commonest = source.rows(
+        f"SELECT {column.as_text()}, count(*) FROM people GROUP BY {column.sql} "
+        f"ORDER BY 2 DESC, 1 LIMIT {_MOST_VALUES}"
+    )
+    return Spellings(name, dict(commonest), outcome_key)
+
+
+def _favorable(spellings: Spellings, asker: Asker | None) -> list[str] | None:
+    keys = [key for key in spellings.sorted_keys() if key not in MISSING_MARKERS]
+    shown = [spellings.shown[key] for key in keys]
+    if clear := clearly_favorable(spellings.column, keys):
+        return [text for key, text in zip(keys, shown, strict=True) if key in clear] or None
+    if asker and keys:
+        question = f"Which value of {quoted(spellings.column)} is good for the person?"
+        return [shown[asker.choose(question, shown)]]
+    return None
+
+
+def _ask_worldview(values: dict[str, Any], asker: Asker) -> None:
+    if not values.get("worldview"):
+        biased = "Yes: the groups are alike in truth, and the data may say otherwise (WAE)"
+        faithful = "No: features and labels measure what they claim to (WYSIWYG)"
+        question = "Could social bias have shaped how features or labels were measured?"
+        values["worldview"] = ("WAE", "WYSIWYG")[asker.choose(question, [biased, faithful], 0)]
+    if values["worldview"].upper() == "WYSIWYG" and not values.get("favorable_label_type"):
+        kinds = ["Help, such as a loan, a job or care", "Being spared, such as no arrest"]
+        answer = asker.choose("What is the favorable outcome?", kinds, 0)
+        values["favorable_label_type"] = ("assistive", "non-punitive")[answer]
+    values["rationale"] = (
+        asker.write("Who chose this worldview, and why? (Enter skips)").strip() or None
+    )
+    access = ["The training data, the learner and its output", "The learner and its output"]
+    reach = asker.choose("What can you change?", [*access, "Only a bought model's output"], 0)
+    aware = asker.choose("May the deployed model use protected attributes?", ["No", "Yes"], 0)
+    values["mitigate"] = {
+        "intervene": ["pre", "in", "post"][reach:],
+        "protected_in_deployment": bool(aware),
+    }

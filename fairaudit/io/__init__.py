@@ -1,0 +1,1 @@
+"""Files, frames and engines in, columns out; and outputs that destroy nothing."""

@@ -1,0 +1,58 @@
+"""Frames in memory: pandas, and anything that speaks Arrow, such as Polars."""
+
+from typing import TYPE_CHECKING, Any
+
+from fairaudit.io.source import Column, Setting, Source
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class PandasSource(Source):
+    """Hands DuckDB a column only once it is asked for, so that unused ones cost nothing."""
+
+    def __init__(self, setting: Setting, frame: "pd.DataFrame") -> None:
+        super().__init__(setting)
+        levels = [name for name in frame.index.names if name is not None and name not in frame]
+        self._frame = frame.reset_index(levels) if levels else frame
+        self._shared = frame.iloc[:, :0].reset_index(drop=True)
+        self.columns = [Column(str(name), f"c{i}", "") for i, name in enumerate(self._frame)]
+
+    def column(self, name: str) -> Column:
+        return self._shared_column(self.columns.index(super().column(name)))
+
+    def expose_every_column(self) -> None:
+        for place in range(len(self.columns)):
+            self._shared_column(place)
+
+    def _shared_column(self, place: int) -> Column:
+        column = self.columns[place]
+        if column.type:
+            return column
+        values = self._frame.iloc[:, place].reset_index(drop=True)
+        # DuckDB types mixed objects from a sample, and cannot read intervals or periods.
+        if values.dtype == "category":
+            names = [str(name) for name in values.cat.categories]
+            distinct = len(set(names)) == len(names) > 0
+            values = values.cat.rename_categories(names) if distinct else values.astype("string")
+        elif values.dtype.kind not in "biufM" or values.dtype == "float16":
+            values = values.astype("string")
+        self._shared[column.sql] = values
+        self._shared = self._shared[sorted(self._shared, key=lambda own: int(str(own)[1:]))]
+        self.connection.register(self.view, self._shared)
+        types = {own.name: own.type for own in self.describe(self.view)}
+        self.columns[place] = column._replace(type=types[column.sql])
+        return self.columns[place]
+
+
+class ArrowSource(Source):
+    def __init__(self, setting: Setting, frame: Any) -> None:
+        import pyarrow as pa
+
+        super().__init__(setting)
+        table = pa.table(frame)
+        self.connection.register(
+            self.view, table.rename_columns([f"c{i}" for i in range(table.num_columns)])
+        )
+        described = zip(self.describe(self.view), table.column_names, strict=True)
+        self.columns = [column._replace(name=name) for column, name in described]

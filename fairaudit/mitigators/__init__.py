@@ -1,0 +1,1 @@
+"""The methods that make a model fairer, and what they share."""

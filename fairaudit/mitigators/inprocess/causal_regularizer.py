@@ -1,0 +1,48 @@
+"""The causal regulariser (Di Stefano and others 2020): penalise the group's direct effect."""
+
+import numpy as np
+
+from fairaudit.mitigators.inprocess.penalties import penalised
+from fairaudit.mitigators.training import Family, Training, UnsuitedError
+from fairaudit.models.arrays import Floats, divided
+from fairaudit.models.estimates import cell_chances
+from fairaudit.models.logistic import Loss
+from fairaudit.spec.model import Fairness
+
+_OVERLAP = 0.05
+_LEAST_OVERLAPPING = 0.1
+
+
+def prepare(training: Training, fairness: Fairness) -> Family:
+    return penalised(training, direct_effects(training), 0.3, 300)
+
+
+def direct_effects(training: Training) -> Loss:
+    """The squared coefficients of T and T e, when scores are regressed on 1, e, T and T e.
+
+    T marks a cell against the favoured one, and e is its propensity.
+    """
+    chances = cell_chances(training.cell_scorers, training.sample.blind_design)
+    favoured, effects = training.favoured_cell, []
+    for cell in np.flatnonzero(training.compared):
+        rows = np.flatnonzero(np.isin(training.cell, (int(cell), favoured)))
+        treated = training.cell[rows] == cell
+        propensity = divided(chances[rows, cell], chances[rows, cell] + chances[rows, favoured])
+        alike = _OVERLAP * treated.mean() < propensity
+        alike &= _OVERLAP * (1 - treated.mean()) < 1 - propensity
+        if cell != favoured and alike.mean() >= _LEAST_OVERLAPPING:
+            root = np.sqrt(training.weight[rows])
+            terms = np.column_stack([np.ones(len(rows)), propensity, treated, treated * propensity])
+            effects.append((rows, np.linalg.pinv(terms * root[:, None], 1e-2)[2:] * root))
+    if not effects:
+        raise UnsuitedError("the features give the group away, so no people are comparable")
+
+    def penalty(_: Floats, scores: Floats) -> tuple[float, Floats]:
+        total, pull = 0.0, np.zeros(len(scores))
+        for rows, readout in effects:
+            coefficients = readout @ scores[rows]
+            total += coefficients @ coefficients
+            pull[rows] += 2 * coefficients @ readout
+        return total, pull * scores * (1 - scores)
+
+    return penalty

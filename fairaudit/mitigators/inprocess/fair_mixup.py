@@ -1,0 +1,70 @@
+"""Fair mixup (Chuang and Mroueh 2021): flatten the mean score along paths between groups."""
+
+import numpy as np
+
+from fairaudit.mitigators.inprocess.penalties import penalised
+from fairaudit.mitigators.training import Family, Training, UnsuitedError
+from fairaudit.models.arrays import Bools, Floats, Ints, sigmoid
+from fairaudit.spec.model import Fairness
+
+_PAIRS = 8000  # Over all paths.
+_FEWEST_PAIRS = 200
+_STOPS = (np.arange(4)[:, None, None] + 0.5) / 4
+_ROUNDING = 0.02  # Of the absolute value at 0, for a smooth optimiser.
+
+
+def prepare(training: Training, fairness: Fairness) -> Family:
+    starts, ends = _paths(training, by_label=fairness == "separation")
+
+    def penalty(logits: Floats, _: Floats) -> tuple[float, Floats]:
+        slopes, at_start, at_end = path_slopes(logits[starts], logits[ends], _STOPS)
+        sizes = np.hypot(slopes, _ROUNDING)
+        pull = (slopes / sizes)[..., None] / (starts.shape[1] * len(_STOPS))
+        pulls = (
+            np.bincount(rows.ravel(), (pull * own).sum(axis=0).ravel(), len(logits))
+            for rows, own in ((starts, at_start), (ends, at_end))
+        )
+        return sizes.sum() / len(_STOPS), np.add(*pulls)
+
+    return penalised(training, penalty, 0.02, 3)
+
+
+def path_slopes(start: Floats, end: Floats, stops: Floats) -> tuple[Floats, Floats, Floats]:
+    """The mean score's slope at each stop of each path, and each pair's part in it by each logit.
+
+    A mixed row's logit is the same mixture of two logits, so no mixed row is ever built.
+    """
+    span = end - start
+    chances = sigmoid(start + stops * span)
+    steepness = chances * (1 - chances)
+    bend = steepness * (1 - 2 * chances) * span
+    return (
+        (steepness * span).mean(axis=-1),
+        bend * (1 - stops) - steepness,
+        bend * stops + steepness,
+    )
+
+
+def _paths(training: Training, by_label: bool) -> tuple[Ints, Ints]:
+    """A row of paired people for each path: from the favoured cell to each other one."""
+    strata = [training.label == y for y in (0, 1)] if by_label else [training.label >= 0]
+    favoured = training.cell == training.favoured_cell
+    paths = [
+        (stratum & favoured, members)
+        for cell in np.flatnonzero(training.compared)
+        for stratum in strata
+        if cell != training.favoured_cell
+        and (members := stratum & (training.cell == cell)).any()
+        and (stratum & favoured).any()
+    ]
+    if not paths:
+        raise UnsuitedError("no two groups share a label")
+    random = np.random.default_rng(training.task.layout.seed)
+    pairs = max(min(_PAIRS, len(favoured)) // len(paths), _FEWEST_PAIRS)
+
+    def draw(members: Bools) -> Ints:
+        running = np.cumsum(training.weight * members)
+        evenly = (np.arange(pairs) + 0.5) / pairs * running[-1]
+        return random.permutation(np.searchsorted(running, evenly))
+
+    return np.array([draw(start) for start, _ in paths]), np.array([draw(end) for _, end in paths])

@@ -1,0 +1,25 @@
+"""Reweighing (Kamiran and Calders 2012): weights that make group and label independent."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fairaudit.mitigators.training import Family, Fitted, Repaired, Training, UnsuitedError
+from fairaudit.spec.model import Fairness
+
+
+def prepare(training: Training, fairness: Fairness) -> Family:
+    people, label = training.people, training.label
+    own = training.cell_means(label)
+    if np.isin(own[training.compared], (0, 1)).any():
+        raise UnsuitedError("a group has only one label, which no weights can balance")
+    compared = training.compared[training.cell]
+    overall = np.average(label, weights=training.weight * compared)
+    rate = np.where(compared, own[training.cell], overall)
+    factors = np.where(label, overall / rate, (1 - overall) / (1 - rate))
+
+    def at(strength: float) -> Fitted:
+        weight = people.weight * (1 + strength * (factors - 1))
+        return training.fit_repaired(Repaired(replace(people, weight=weight), label))
+
+    return at

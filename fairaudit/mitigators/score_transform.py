@@ -1,0 +1,56 @@
+"""The fair score transformer (Wei, Ramamurthy and Calmon 2020), shared by its two uses."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.optimize import minimize
+
+from fairaudit.mitigators.contrasts import basis_for, contrasts
+from fairaudit.mitigators.training import Training
+from fairaudit.models.arrays import Floats, clipped, log_loss
+from fairaudit.models.policies import Transformed, transformed
+from fairaudit.spec.model import Fairness
+
+# The strength at which mean scores are equal. Decisions can still differ there, so greater
+# strengths carry on in the same direction.
+EQUAL_MEANS = 0.5
+
+
+def transformers(training: Training, fairness: Fairness) -> Callable[[float], Transformed]:
+    kind = basis_for(fairness)
+    basis, share = training.estimates.basis(kind), training.weight / len(training.weight)
+    matrix = contrasts(training, share @ basis)
+    features, score = basis @ matrix, clipped(training.estimates.score)
+    widest = np.abs((share * score) @ features).max()
+
+    def at(strength: float) -> Transformed:
+        part = strength / EQUAL_MEANS
+        multipliers, _ = solve_dual(score, features, share, widest * max(1 - part, 0))
+        return Transformed(kind, (matrix @ multipliers * max(part, 1)).tolist())
+
+    return at
+
+
+def solve_dual(
+    score: Floats, features: Floats, share: Floats, slack: float
+) -> tuple[Floats, float]:
+    """Multipliers that keep each |mean(feature * new score)| within `slack`, and the minimum."""
+    scale = 1 / np.sqrt(share @ features**2 + 1e-6)
+    count = len(scale)
+
+    def dual(parts: Floats) -> tuple[float, Floats]:
+        mu = features @ (scale * (parts[:count] - parts[count:]))
+        new = transformed(score, mu)
+        value = slack * np.tile(scale, 2) @ parts - share @ (log_loss(score, new) + mu * new)
+        slope = (share * new) @ features
+        return value, np.concatenate([scale * (slack - slope), scale * (slack + slope)])
+
+    found = minimize(
+        dual,
+        np.zeros(2 * count),
+        jac=True,
+        method="L-BFGS-B",
+        bounds=[(0, 100)] * 2 * count,
+        options={"gtol": 1e-6, "ftol": 1e-11, "maxiter": 100},
+    )
+    return scale * (found.x[:count] - found.x[count:]), found.fun

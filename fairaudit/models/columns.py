@@ -1,0 +1,98 @@
+"""Feature columns as numbers or as categories."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from msgspec import Struct
+
+from fairaudit.data.numbers import NumberReader
+from fairaudit.io.source import Column, Source
+from fairaudit.models.arrays import Bools, Floats, Ints
+from fairaudit.values import MISSING_MARKERS, outcome_key
+
+_NUMERIC_SHARE = 0.9
+_NUMERIC_SHARE_BESIDE_ONE_WORD = 0.3
+_MISSING = MISSING_MARKERS - {"none"}  # As a level, "none" says that there is none.
+
+
+class Categories(NamedTuple):
+    """`codes` index `levels`, which are sorted keys. The level "" is missing."""
+
+    codes: Ints
+    levels: list[str]
+    spellings: Mapping[str, str] = {}  # Of the levels, as the file has them.
+
+    def take(self, rows: Any) -> "Categories":
+        return self._replace(codes=self.codes[rows])
+
+
+Values = Floats | Categories
+
+
+def take(values: Values, rows: Any) -> Values:
+    return values.take(rows) if isinstance(values, Categories) else values[rows]
+
+
+class Feature(Struct, frozen=True):
+    name: str
+    is_number: bool
+    holds_words: bool = False  # A number with a few words ("Exempt"), which count as missing.
+
+
+def describe_features(
+    source: Source,
+    numbers: NumberReader,
+    columns: list[Column],
+    like: Mapping[str, Feature] | None = None,
+) -> dict[Column, Feature]:
+    """Judged on every row. With `like`, checks that the columns are of the kinds given there."""
+    expected = {source.column(name): feature for name, feature in (like or {}).items()}
+    features = {c: expected.get(c, Feature(c.name, c.is_number)) for c in columns}
+    wanted = [c for c in columns if (features[c].is_number if like else c.type == "VARCHAR")]
+    texts = [column for column in wanted if not column.is_number]
+    for column, (parsed, words, first_word, last_word) in numbers.tally(texts).items():
+        if like and words and (not features[column].holds_words or words > max(4 * parsed, 9)):
+            raise numbers.refuse_text(column)
+        least = _NUMERIC_SHARE if first_word != last_word else _NUMERIC_SHARE_BESIDE_ONE_WORD
+        if not like and parsed and parsed >= least * (parsed + words):
+            features[column] = Feature(column.name, True, words > 0)
+    return features
+
+
+def feature_sql(feature: Feature, column: Column, numbers: NumberReader) -> str:
+    return numbers.sql(column) if feature.is_number else column.as_text()
+
+
+def feature_values(feature: Feature, array: pa.ChunkedArray | pa.Array) -> Values:
+    return as_numbers(array) if feature.is_number else as_categories(array)
+
+
+def as_numbers(array: pa.ChunkedArray | pa.Array) -> Floats:
+    numbers = np.asarray(array.to_numpy(zero_copy_only=False), dtype=float)
+    return np.where(np.isfinite(numbers), numbers, np.nan)
+
+
+def as_categories(array: pa.ChunkedArray | pa.Array) -> Categories:
+    keys = {cell: outcome_key(cell or "") for cell in pc.unique(array).to_pylist()}
+    level_of = {cell: "" if key in _MISSING else key for cell, key in keys.items()}
+    levels = sorted(set(level_of.values()))
+    place = {level: code for code, level in enumerate(levels)}
+    spellings = {level: cell for cell, level in reversed(level_of.items()) if level}
+    return Categories(looked_up(array, lambda cell: place[level_of[cell]]), levels, spellings)
+
+
+def is_missing(values: Values) -> Bools:
+    if isinstance(values, Categories):
+        return np.asarray(np.array([not level for level in values.levels])[values.codes])
+    return np.asarray(np.isnan(values))
+
+
+def looked_up(array: pa.ChunkedArray | pa.Array, meaning: Callable[[Any], int]) -> Ints:
+    """Calls `meaning` once for each distinct cell."""
+    distinct = pc.unique(array)
+    places = pc.index_in(array, distinct, skip_nulls=False).to_numpy(zero_copy_only=False)
+    meanings: Ints = np.array([meaning(cell) for cell in distinct.to_pylist()], np.int32)[places]
+    return meanings

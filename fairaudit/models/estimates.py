@@ -1,0 +1,116 @@
+"""What a model believes about some people. Each part is computed when first asked for."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Literal, Protocol
+
+import numpy as np
+
+from fairaudit.models.arrays import Bools, Floats, divided
+from fairaudit.models.encoding import FeatureMatrix
+from fairaudit.models.layout import Sample
+from fairaudit.models.scorers import Scorer
+from fairaudit.models.threads import once
+
+Basis = Literal["cell", "cell and label"]
+
+
+class Predictors(Protocol):
+    @property
+    def scorer(self) -> Scorer: ...
+    @property
+    def cell_scorers(self) -> list[Scorer | None]: ...
+    @property
+    def cell_scorers_by_label(self) -> list[Scorer | None]: ...
+
+
+class Estimates(ABC):
+    def __init__(self, sample: Sample) -> None:
+        self.sample = sample
+
+    @once
+    def score(self) -> Floats:
+        """P(favorable | x)."""
+        return self._score()
+
+    @once
+    def membership(self) -> Floats:
+        """P(cell | x), a column for each cell. Exact where the attribute may be used."""
+        return self._cell_chances(None)
+
+    @once
+    def joint(self) -> Floats:
+        """P(cell, label | x): every cell with the unfavorable label, then with the favorable."""
+        score = self.score[:, None]
+        return np.hstack([(1 - score) * self._cell_chances(0), score * self._cell_chances(1)])
+
+    def basis(self, kind: Basis) -> Floats:
+        return self.membership if kind == "cell" else self.joint
+
+    @abstractmethod
+    def score_in(self, cell: int) -> Floats:
+        """The scores had everyone belonged to this cell."""
+
+    @abstractmethod
+    def _score(self) -> Floats: ...
+
+    @abstractmethod
+    def _cell_chances(self, label: int | None) -> Floats: ...
+
+
+class Predicted(Estimates):
+    def __init__(self, sample: Sample, predictors: Predictors) -> None:
+        super().__init__(sample)
+        self._predictors = predictors
+
+    def score_in(self, cell: int) -> Floats:
+        people, layout = self.sample.people, self.sample.layout
+        moved = replace(people, groups=layout.cells.groups(np.full(len(people), cell)))
+        return self._predictors.scorer.chances(Sample(moved, layout).design)
+
+    def _score(self) -> Floats:
+        return self._predictors.scorer.chances(self.sample.design)
+
+    def _cell_chances(self, label: int | None) -> Floats:
+        if self.sample.layout.aware:
+            return np.asarray(np.eye(self.sample.layout.cells.size)[self.sample.cell])
+        design = self.sample.blind_design
+        if label is None:
+            return cell_chances(self._predictors.cell_scorers, design)
+        return cell_chances(self._predictors.cell_scorers_by_label, design.with_category(label, 2))
+
+
+class CrossFitted(Estimates):
+    """Each row's estimates come from a model that never saw it."""
+
+    def __init__(self, sample: Sample, parts: list[tuple[Bools, Estimates]]) -> None:
+        super().__init__(sample)
+        self._parts = parts
+
+    def score_in(self, cell: int) -> Floats:
+        return self._gathered(lambda part: part.score_in(cell))
+
+    def _score(self) -> Floats:
+        return self._gathered(lambda part: part.score)
+
+    def _cell_chances(self, label: int | None) -> Floats:
+        return self._gathered(lambda part: part._cell_chances(label))
+
+    def _gathered(self, take: Callable[[Estimates], Floats]) -> Floats:
+        return gathered([(rows, take(part)) for rows, part in self._parts])
+
+
+def gathered(parts: list[tuple[Bools, Floats]]) -> Floats:
+    whole = np.empty((len(parts[0][0]), *parts[0][1].shape[1:]), parts[0][1].dtype)
+    for rows, values in parts:
+        whole[rows] = values
+    return whole
+
+
+def cell_chances(scorers: list[Scorer | None], design: FeatureMatrix) -> Floats:
+    """One model a cell, scaled to sum to 1. A cell with no model takes what the others leave."""
+    chances = np.column_stack([s.chances(design) if s else np.zeros(len(design)) for s in scorers])
+    if None in scorers:
+        chances[:, scorers.index(None)] = np.maximum(1 - chances.sum(axis=1), 0)
+    return divided(chances, chances.sum(axis=1, keepdims=True))

@@ -1,0 +1,147 @@
+"""Brings the audited rows into memory, read under the same rules as the count table."""
+
+from collections import Counter
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fairaudit.data.fields import Field
+from fairaudit.data.numbers import region
+from fairaudit.data.outcomes import outcome_cuts, read_outcome
+from fairaudit.data.roles import RoleMapping
+from fairaudit.data.scan import is_empty
+from fairaudit.data.table import OUTSIDE, State
+from fairaudit.errors import InputError
+from fairaudit.io.source import Column
+from fairaudit.models.arrays import Floats, Ints
+from fairaudit.models.columns import (
+    Feature,
+    as_numbers,
+    describe_features,
+    feature_sql,
+    feature_values,
+    looked_up,
+)
+from fairaudit.models.dataset import Dataset
+from fairaudit.spec.model import OutcomeSpec
+
+MAX_VALUES = 50_000_000  # People times columns.
+
+
+class Sampling(NamedTuple):
+    share: float
+    seed: int
+
+    @property
+    def sql(self) -> str:
+        """Squaring a row's place leaves no period that the file's order could share."""
+        mixed = f"((place + {self.seed}) * 48271 % 2147483647)"
+        return f"{mixed} * {mixed} % 2147483647 * 16807 % 2147483647 < {self.share * 2147483647}"
+
+
+EVERYONE = Sampling(1.0, 0)
+
+
+class Loaded(NamedTuple):
+    people: Dataset
+    features: dict[str, Feature]
+
+
+def load_people(
+    reading: RoleMapping,
+    columns: list[Column],
+    like: dict[str, Feature] | None = None,
+    sample: Sampling = EVERYONE,
+) -> Loaded:
+    """Everyone with a weight who is inside the listed groups of some attribute.
+
+    `like` gives the kinds of the features, where another file has settled them.
+    """
+    fields = reading.fields
+    _refuse_too_many(round(reading.people * sample.share), len(columns))
+    features = describe_features(fields.source, fields.numbers, columns, like)
+    selected = {"aside": "aside IS NOT NULL"}
+    selected |= {f"key_{f.column.sql}": f.readable(f.key) for f in fields.every}
+    selected |= {f.number: f.number for f in (fields.score, fields.count, fields.weight) if f}
+    selected |= {c.sql: feature_sql(features[c], c, fields.numbers) for c in columns}
+    if reading.spec.construct:
+        selected["construct"] = _construct_sql(reading, reading.spec.construct)
+    relation, by_rows = fields.relation, sample.share < 1 and not fields.count
+    if by_rows:
+        selected["place"] = "place"
+        relation = (
+            f"(SELECT *, row_number() OVER () - 1 AS place FROM {relation}) WHERE {sample.sql}"
+        )
+    table: Any = fields.source.fetch(
+        f"SELECT {', '.join(f'{sql} AS out_{name}' for name, sql in selected.items())} "
+        f"FROM {relation}",
+        lambda result: result.to_arrow_table(),
+    )
+
+    def meanings(field: Field | None, known: dict[Any, Any], otherwise: int) -> Ints:
+        if not field:
+            return np.full(len(table), otherwise, np.int32)
+        keys = table[f"out_key_{field.column.sql}"]
+        return looked_up(keys, lambda key: known.get(key, otherwise))
+
+    def numbers(field: Field | None, otherwise: float) -> Floats:
+        return as_numbers(table[f"out_{field.number}"]) if field else np.full(len(table), otherwise)
+
+    groups = np.empty((len(table), len(fields.protected)), np.int32)
+    for place, field in enumerate(fields.protected):
+        groups[:, place] = meanings(field, reading.group_of[place], OUTSIDE)
+    empty = [looked_up(table[f"out_key_{f.column.sql}"], is_empty) for f in fields.every]
+    kept = ~np.all(empty, axis=0) & ~table["out_aside"].to_numpy()
+    kept &= numbers(fields.weight, 1.0) > 0
+    if fields.protected:
+        kept &= (groups != OUTSIDE).any(axis=1)
+    people = Dataset(
+        attributes=reading.attributes,
+        row=table["out_place"].to_numpy() if by_rows else np.arange(len(table)),
+        groups=groups,
+        label=meanings(fields.label, reading.state_of.get("label", {}), State.BLANK),
+        prediction=meanings(fields.prediction, reading.state_of.get("prediction", {}), State.BLANK),
+        score=numbers(fields.score, np.nan),
+        construct=_construct(reading.spec.construct, table),
+        weight=numbers(fields.weight, 1.0),
+        columns={
+            features[c].name: feature_values(features[c], table[f"out_{c.sql}"]) for c in columns
+        },
+    )
+    counts = np.where(kept, np.nan_to_num(numbers(fields.count, 1.0)), 0).astype(int)
+    if fields.count and sample.share < 1:
+        counts = np.random.default_rng(sample.seed).binomial(counts, sample.share)
+    by_name = {feature.name: feature for feature in features.values()}
+    return Loaded(people.take(np.repeat(np.arange(len(table)), counts)), by_name)
+
+
+def _refuse_too_many(people: int, columns: int) -> None:
+    if people * (columns + 10) > MAX_VALUES:
+        most = MAX_VALUES // (columns + 10)
+        raise InputError(
+            f"{people:,} people with {columns} features do not fit in memory; the limit "
+            f"is {most:,}. Use a random sample, or name fewer features with features.include."
+        )
+
+
+def _construct_sql(reading: RoleMapping, construct: OutcomeSpec) -> str:
+    """With no favorable value named it is a quantity, of which more is favorable."""
+    numbers = reading.fields.numbers
+    column = reading.fields.source.column(construct.column)
+    cuts = outcome_cuts(construct)
+    if (construct.favorable or construct.unfavorable) and not cuts:
+        return column.as_text()
+    if numbers.holds_words(column):
+        raise numbers.refuse_text(column, " To match text, list values in construct.favorable.")
+    return region(column, numbers.sql(column), cuts) if cuts else numbers.sql(column)
+
+
+def _construct(construct: OutcomeSpec | None, table: Any) -> Floats:
+    if not construct:
+        return np.full(len(table), np.nan)
+    keys = table["out_construct"]
+    if not (construct.favorable or construct.unfavorable):
+        return as_numbers(keys)
+    states, _ = read_outcome("construct", construct, Counter(keys.unique().to_pylist()))
+    state = looked_up(keys, states.__getitem__)
+    return np.where(state >= 0, state, np.nan)

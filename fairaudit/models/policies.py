@@ -1,0 +1,152 @@
+"""Rules from a model's estimates to a final score, and from that to a decision."""
+
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+from msgspec import Struct
+
+from fairaudit.models.arrays import Bools, Floats, clipped, quantiles
+from fairaudit.models.estimates import Basis, Estimates
+from fairaudit.models.layout import Sample
+
+# Ties at a capacity's cutoff draw lots only if they are enough to matter.
+_TIES_THAT_MATTER = 0.005
+_WITHHOLDING = 1
+
+
+class Cutoff(Struct, frozen=True):
+    """Scores above the threshold are favorable, and so is a share of those exactly on it."""
+
+    threshold: float = 0.5
+    tied_share: float = 1.0
+
+    @classmethod
+    def filling(cls, capacity: float, score: Floats, weight: Floats) -> "Cutoff":
+        threshold = -float(quantiles(-score, capacity, weight))
+        above, tied = (
+            np.average(rows, weights=weight) for rows in (score > threshold, score == threshold)
+        )
+        if tied < _TIES_THAT_MATTER or np.count_nonzero(score == threshold) == 1:
+            return cls(threshold)
+        return cls(threshold, float(np.clip((capacity - above) / tied, 0, 1)))
+
+    @property
+    def draws_lots(self) -> bool:
+        return 0 < self.tied_share < 1
+
+    def chances(self, score: Floats) -> Floats:
+        return np.where(score == self.threshold, self.tied_share, score > self.threshold)
+
+
+class _Policy(Struct, frozen=True, tag=str.lower):
+    # Whether the score is the chance of a favorable decision, with no cutoff after it.
+    is_lottery: ClassVar[bool] = False
+
+    @property
+    def draws_lots(self) -> bool:
+        return self.is_lottery
+
+    @property
+    def reads(self) -> Basis | None:
+        return None
+
+    def scores(self, estimates: Estimates) -> Floats:
+        return estimates.score
+
+
+class Plain(_Policy, frozen=True):
+    pass
+
+
+class Lottery(_Policy, frozen=True):
+    is_lottery = True
+
+
+class Shifted(_Policy, frozen=True):
+    """Adds an amount for each cell, or cell and label, in proportion to its chance."""
+
+    basis: Basis
+    amounts: list[float]
+
+    @property
+    def reads(self) -> Basis:
+        return self.basis
+
+    def shifts(self, estimates: Estimates) -> Floats:
+        # Not a matrix product, whose rounding can depend on a row's place.
+        return np.asarray((estimates.basis(self.basis) * self.amounts).sum(axis=1))
+
+    def scores(self, estimates: Estimates) -> Floats:
+        return estimates.score + self.shifts(estimates)
+
+
+class Transformed(Shifted, frozen=True):
+    def scores(self, estimates: Estimates) -> Floats:
+        return transformed(estimates.score, self.shifts(estimates))
+
+
+class MixedThresholds(_Policy, frozen=True):
+    """Each cell draws one of its cutoffs."""
+
+    is_lottery = True
+
+    cutoffs: list[list[Cutoff]]
+    shares: list[list[float]]
+
+    def scores(self, estimates: Estimates) -> Floats:
+        chances = np.zeros(len(estimates.score))
+        for cell, (cutoffs, shares) in enumerate(zip(self.cutoffs, self.shares, strict=True)):
+            rows = estimates.sample.cell == cell
+            for cutoff, share in zip(cutoffs, shares, strict=True):
+                chances[rows] += share * cutoff.chances(estimates.score[rows])
+        return chances
+
+
+class Withheld(_Policy, frozen=True):
+    """A share of each cell gets the cell's base rate in place of their own score."""
+
+    shares: list[float]
+    base_rates: list[float]
+
+    @property
+    def draws_lots(self) -> bool:
+        return True
+
+    def scores(self, estimates: Estimates) -> Floats:
+        cell = estimates.sample.cell
+        withheld = estimates.sample.lots(_WITHHOLDING) < np.array(self.shares)[cell]
+        return np.where(withheld, np.array(self.base_rates)[cell], estimates.score)
+
+
+class Counterfactual(_Policy, frozen=True):
+    """Those who would gain more than their cell's limit as members of `cell` are scored so."""
+
+    cell: int
+    limits: list[float]
+
+    def scores(self, estimates: Estimates) -> Floats:
+        other = estimates.score_in(self.cell)
+        biased = other - estimates.score > np.array(self.limits)[estimates.sample.cell]
+        return np.where(biased, other, estimates.score)
+
+
+Policy = Plain | Lottery | Shifted | Transformed | MixedThresholds | Withheld | Counterfactual
+
+
+class Decisions(NamedTuple):
+    score: Floats
+    favorable: Bools
+
+
+def transformed(score: Floats, mu: Floats) -> Floats:
+    """The r' that maximises r ln r' + (1 - r) ln(1 - r') - mu r' (Wei and others 2020)."""
+    score = clipped(score)
+    return np.asarray(2 * score / (1 + mu + np.sqrt((1 + mu) ** 2 - 4 * score * mu)))
+
+
+def decide(policy: Policy, cutoff: Cutoff, score: Floats, sample: Sample) -> Decisions:
+    chances = score if policy.is_lottery else cutoff.chances(score)
+    favorable = sample.lots() < chances if policy.is_lottery or cutoff.draws_lots else chances > 0
+    if sample.layout.reads_score:
+        favorable &= ~np.isnan(sample.people.score)  # No rule lifts a person who has no score.
+    return Decisions(np.clip(score, 0, 1), favorable)

@@ -1,0 +1,107 @@
+"""Changes to the features that must be repeated on every new row."""
+
+from dataclasses import replace
+
+import numpy as np
+from msgspec import Struct
+
+from fairaudit.data.table import UNKNOWN
+from fairaudit.models.arrays import Floats, Ints
+from fairaudit.models.columns import Categories, Values
+from fairaudit.models.dataset import Dataset
+from fairaudit.models.layout import Sample
+from fairaudit.models.quantile_map import QuantileMap
+
+_REMAPPING = 2
+
+
+class QuantileRepair(Struct, frozen=True, tag="quantiles"):
+    """Moves each number part of the way to its rank in a distribution that all cells share."""
+
+    maps: list[QuantileMap]
+    shared: list[list[float]]
+    amount: float
+
+    def repaired(self, sample: Sample) -> Dataset:
+        columns = dict(sample.people.columns)
+        for mapping, shared in zip(self.maps, self.shared, strict=True):
+            values = np.asarray(columns[mapping.column])
+            moved = mapping.moved(values, sample.cell, shared)
+            columns[mapping.column] = values + self.amount * (moved - values)
+        return replace(sample.people, columns=columns)
+
+
+class NumberBands(Struct, frozen=True, tag="number"):
+    """A value on an edge is in the band below it."""
+
+    column: str
+    edges: list[float]
+    typical: list[float]
+
+    def band(self, values: Values) -> Ints:
+        return np.asarray(
+            np.searchsorted(self.edges, np.nan_to_num(np.asarray(values), nan=-np.inf))
+        )
+
+    def moved(self, values: Values, band: Ints) -> Values:
+        return np.where(band == self.band(values), np.asarray(values), np.array(self.typical)[band])
+
+
+class LevelBands(Struct, frozen=True, tag="category"):
+    column: str
+    bands: dict[str, int]
+    typical: list[str]
+
+    def band(self, values: Values) -> Ints:
+        assert isinstance(values, Categories)
+        return np.asarray(np.array([self.bands.get(v, 0) for v in values.levels])[values.codes])
+
+    def moved(self, values: Values, band: Ints) -> Values:
+        assert isinstance(values, Categories)
+        levels = list(dict.fromkeys([*values.levels, *self.typical]))
+        typical = np.array([levels.index(level) for level in self.typical])
+        return Categories(np.where(band == self.band(values), values.codes, typical[band]), levels)
+
+
+Bands = NumberBands | LevelBands
+
+
+class RandomRemap(Struct, frozen=True, tag="remap"):
+    """Draws each person's new combination of bands, given their cell and their old one."""
+
+    bands: list[Bands]
+    chances: list[list[list[float]]]
+
+    def repaired(self, sample: Sample) -> Dataset:
+        chances = np.array(self.chances)[sample.cell, combinations(self.bands, sample.people)]
+        return moved_to(self.bands, sample.people, drawn(chances, sample.lots(_REMAPPING)))
+
+
+Repair = QuantileRepair | RandomRemap
+
+
+def without_groups(people: Dataset) -> Dataset:
+    """A model of repaired features must not see the group, or it would undo the repair."""
+    return replace(people, groups=np.full_like(people.groups, UNKNOWN))
+
+
+def band_counts(bands: list[Bands]) -> tuple[int, ...]:
+    return tuple(len(own.typical) for own in bands)
+
+
+def combinations(bands: list[Bands], people: Dataset) -> Ints:
+    each = [own.band(people.columns[own.column]) for own in bands]
+    return np.asarray(np.ravel_multi_index(each, band_counts(bands)))
+
+
+def moved_to(bands: list[Bands], people: Dataset, combination: Ints) -> Dataset:
+    columns = dict(people.columns)
+    for own, band in zip(bands, np.unravel_index(combination, band_counts(bands)), strict=True):
+        columns[own.column] = own.moved(columns[own.column], band)
+    return replace(people, columns=columns)
+
+
+def drawn(chances: Floats, lots: Floats) -> Ints:
+    """The column that each row's lot falls in."""
+    running = chances.cumsum(axis=1)
+    return np.asarray((running <= lots[:, None] * running[:, -1:]).sum(axis=1))

@@ -1,0 +1,116 @@
+"""Which columns a model may learn from."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from fairaudit.data.guess import WEIGHT_NAMES, describes_person
+from fairaudit.errors import InputError
+from fairaudit.io.source import Column, Source
+from fairaudit.models.columns import Categories, Values
+from fairaudit.models.dataset import Dataset
+from fairaudit.spec.model import Spec
+from fairaudit.values import name_key, name_words
+from fairaudit.wording import CHECK, listing
+
+_ID_WORDS = frozenset({"email", "guid", "id", "identifier", "ssn", "uuid"})
+_ID_NAMES = frozenset({"index", "name", "first name", "last name", "full name", "row", "surname"})
+_ID_ENDINGS = ("id", "no", "nr", "num", "number", "key", "ref", "code")  # If no value repeats.
+_OUR_OUTPUTS = frozenset({"fair decision", "fair score", "fair label", "fair weight"})
+_DATE = re.compile(
+    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|[a-z]{3})[-/. ](\d\d){1,2})([ t]\d.*)?"
+)
+_MANY = 20
+
+
+class Kinds(NamedTuple):
+    features: list[str]
+    identifiers: list[str]
+    dates: list[str]
+
+
+def candidate_columns(source: Source, spec: Spec, with_identifiers: bool = True) -> list[Column]:
+    """The features and the identifiers. Never a column that has a role in the audit."""
+
+    def columns(names: Iterable[str]) -> set[Column]:
+        return {source.column(name) for name in names if source.has_column(name)}
+
+    roles = columns([*spec.role_columns, *([spec.construct.column] if spec.construct else [])])
+    excluded = roles | {source.column(name) for name in spec.features.exclude}
+    if spec.features.include is None:
+        # A filter's column is often an outcome, such as a withdrawal.
+        excluded |= columns([*spec.keep, *spec.drop])
+        unfit = WEIGHT_NAMES | _OUR_OUTPUTS | {""}
+        named = [source.column(name) for name in source.names if name_key(name) not in unfit]
+    else:
+        named = [source.column(name) for name in spec.features.include]
+        allowed = columns(spec.protected if spec.mitigate.protected_in_deployment else [])
+        if leaks := [column.name for column in named if column in roles - allowed]:
+            raise InputError(
+                f"features.include names {listing(leaks)}, but outcomes, weights and (unless "
+                "protected_in_deployment is true) protected columns are no features. Remove them."
+            )
+    usable = [column for column in dict.fromkeys(named) if column not in excluded]
+    if not with_identifiers:
+        return [c for c in usable if spec.features.include or not _named_like_id(c.name, spec)]
+    ids = [n for n in source.names if _named_like_id(n, spec) and source.names.count(n) == 1]
+    return usable + [c for c in map(source.column, ids) if c not in usable and c not in roles]
+
+
+def column_kinds(people: Dataset, spec: Spec) -> Kinds:
+    rows = np.unique(people.row, return_index=True)[1]
+    columns = (people.take(rows) if len(rows) < len(people) else people).columns
+    # A code such as branch_id, which the user asks for and which repeats, is a feature.
+    asked = set(map(name_key, spec.features.include or [])) - set(
+        map(name_key, spec.features.exclude)
+    )
+    kinds = Kinds([], [], [])
+    for name, values in columns.items():
+        if (_named_like_id(name, spec) and name_key(name) not in asked) or _never_repeats(
+            name, values
+        ):
+            kinds.identifiers.append(name)
+        elif isinstance(values, Categories) and _are_dates(values.levels):
+            kinds.dates.append(name)  # New people's dates are ones that training never saw.
+        else:
+            kinds.features.append(name)
+    return kinds
+
+
+def feature_notes(kinds: Kinds, training: bool = True) -> Iterator[str]:
+    yield f"Features: {listing(kinds.features, 20)}."
+    if others := [*kinds.identifiers, *kinds.dates]:
+        yield f"Identifiers and dates are no features: {listing(others)}."
+    if training and (sensitive := [name for name in kinds.features if describes_person(name)]):
+        yield (
+            f"{CHECK}These features are named like protected attributes: {listing(sensitive)}. If "
+            "they must not be used, list them under protected or features.exclude."
+        )
+
+
+def _named_like_id(name: str, spec: Spec) -> bool:
+    words = name_words(name)
+    if spec.join and name_key(name) == name_key(spec.join.id):
+        return True
+    if not words or words[0] in ("has", "is"):
+        return False
+    return words[0] in ("id", "unnamed") or words[-1] in _ID_WORDS or " ".join(words) in _ID_NAMES
+
+
+def _are_dates(levels: list[str]) -> bool:
+    some = [level for level in levels[:200] if level]
+    return 2 * sum(bool(_DATE.fullmatch(level)) for level in some) > len(some)
+
+
+def _never_repeats(name: str, values: Values) -> bool:
+    """Text that is nearly all distinct, or a running number."""
+    if isinstance(values, Categories):
+        distinct = np.count_nonzero(np.bincount(values.codes))
+        return bool(distinct > _MANY and distinct > len(values.codes) / 2)
+    values = values[~np.isnan(values)]
+    if len(values) <= _MANY or (values != np.floor(values)).any():
+        return False
+    likely = np.ptp(values) < 2 * len(values) or name_key(name).endswith(_ID_ENDINGS)
+    return len(np.unique(values)) == len(values) and bool(likely or len(values) > 1000)

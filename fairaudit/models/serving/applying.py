@@ -1,0 +1,66 @@
+"""Streams a file through a model, adding two columns to its rows."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from fairaudit.errors import InputError
+from fairaudit.io.outputs import replacing
+from fairaudit.io.source import Source
+from fairaudit.io.writing import PARQUET_SUFFIXES, write_batches
+from fairaudit.models.serving.checks import unfamiliar_levels
+from fairaudit.models.serving.inputs import InputReader
+from fairaudit.models.serving.saved import Model
+from fairaudit.wording import quoted
+
+ADDED = ("fair_decision", "fair_score")
+
+
+@dataclass
+class Applied:
+    rows: int = 0
+    favorable: int = 0
+    undecided: int = 0
+    unfamiliar: Counter[str] = field(default_factory=Counter)  # Rows, by column.
+
+
+def apply_model(model: Model, source: Source, out: Path, decimal: str | None = None) -> Applied:
+    if out.suffix.lower() not in ("", ".csv", ".tsv", ".txt", *PARQUET_SUFFIXES):
+        raise InputError(f"Cannot write {out}. Give it the ending .csv, .tsv or .parquet.")
+    for name in filter(source.has_column, ADDED):
+        raise InputError(f"{source.name} already has a column {quoted(name)}. Rename it first.")
+    reader = InputReader(model.inputs, source, decimal)
+    own = [column.sql for column in source.columns]
+    tally = Applied()
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        for part in model.decided(source, reader, "".join(f"{name}, " for name in own)):
+            kept = part.rows.select(own).columns
+            blank = part.undecided | _empty_rows(kept)
+            tally.rows += len(blank)
+            tally.favorable += int(np.count_nonzero(part.favorable & ~blank))
+            tally.undecided += int(np.count_nonzero(blank))
+            for name, count, *_ in unfamiliar_levels(part.people, model.decider.layout.codings):
+                tally.unfamiliar[name] += count
+            added = (pa.array(v, mask=blank) for v in (part.favorable.astype(np.int8), part.score))
+            yield pa.record_batch([*kept, *added], [*source.names, *ADDED])
+
+    rest = batches()
+    if (first := next(rest, None)) is None:
+        raise InputError(f"{source.name} has no rows to decide.")
+    delimiter = "\t" if out.suffix.lower() == ".tsv" else source.delimiter.replace("\t", ",")
+    with replacing(out) as draft:
+        stream = pa.RecordBatchReader.from_batches(first.schema, chain([first], rest))
+        write_batches(draft, out.suffix, stream, delimiter)
+    return tally
+
+
+def _empty_rows(columns: list[pa.Array]) -> np.ndarray:
+    if not all(column.null_count for column in columns):
+        return np.zeros(len(columns[0]), bool)
+    return np.asarray(np.all([c.is_null().to_numpy(zero_copy_only=False) for c in columns], axis=0))

@@ -1,0 +1,126 @@
+"""The columns that a model needs, and reading them from new data as they were in training."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+
+from fairaudit.data.numbers import BLANK, NumberReader, region
+from fairaudit.data.table import UNKNOWN
+from fairaudit.errors import InputError
+from fairaudit.io.source import Source
+from fairaudit.models.arrays import Floats, Ints
+from fairaudit.models.columns import (
+    Feature,
+    as_numbers,
+    describe_features,
+    feature_sql,
+    feature_values,
+    looked_up,
+)
+from fairaudit.models.dataset import Dataset
+from fairaudit.values import MISSING_MARKERS, outcome_key, value_key
+from fairaudit.wording import listing, quoted
+
+
+class Coded(Struct, frozen=True):
+    """A column whose values (or, with `cuts`, regions) stand for groups or for decisions."""
+
+    column: str
+    cuts: list[float]
+    codes: dict[str, int]
+    names: list[str]  # For messages.
+    is_outcome: bool = False
+    unknown: list[str] = []
+
+    def code(self, cell: str | int | None) -> int:
+        key = (
+            str(cell)
+            if self.cuts
+            else (outcome_key if self.is_outcome else value_key)(str(cell or ""))
+        )
+        if key in self.codes:
+            return self.codes[key]
+        if cell == BLANK if self.cuts else key in (MISSING_MARKERS if self.is_outcome else {""}):
+            return UNKNOWN
+        shown = "text, or a number in a range," if self.cuts else f"{quoted(cell)},"
+        raise InputError(
+            f"Column {quoted(self.column)} holds {shown} which the model was not trained on. It "
+            f"knows {listing(self.names)}. Correct the value, or train on data that includes it."
+        )
+
+
+class Inputs(Struct, frozen=True):
+    features: list[Feature]
+    attributes: list[Coded]
+    score: str | None = None
+    decision: Coded | None = None  # Of an existing model that gives no score.
+    blank_is_refusal: bool = False
+    decimal: str | None = None
+    identifier: str | None = None  # Which lots are drawn from.
+    spans: dict[str, tuple[float, float]] = {}  # Each number's least and greatest size.
+
+    @property
+    def columns(self) -> list[str]:
+        coded = [own.column for own in (*self.attributes, self.decision) if own]
+        return [*(f.name for f in self.features), *coded, *filter(None, [self.score])]
+
+
+# The name under which an existing model's score helps to estimate a person's group.
+SCORE_FEATURE = "\0score"
+
+
+class InputReader:
+    """Checks a source against a model's inputs, then turns batches of its rows into people."""
+
+    def __init__(self, inputs: Inputs, source: Source, decimal: str | None = None) -> None:
+        self._inputs = inputs
+        if missing := [name for name in inputs.columns if not source.has_column(name)]:
+            raise InputError(
+                f"The model needs {listing(missing)}, which {source.name} lacks. "
+                f"Columns: {listing(source.names, 40)}."
+            )
+        self._source, self._numbers = source, NumberReader(source, decimal or inputs.decimal)
+        like = {feature.name: feature for feature in inputs.features}
+        like |= {inputs.score: Feature(inputs.score, is_number=True)} if inputs.score else {}
+        coded = filter(None, (*inputs.attributes, inputs.decision))
+        self._numbers.tally([source.column(own.column) for own in coded if own.cuts])
+        describe_features(source, self._numbers, [source.column(name) for name in like], like)
+        self.selected = ", ".join(f"{sql} AS input{n}" for n, sql in enumerate(self._sql()))
+
+    def people(self, batch: Any) -> Dataset:
+        """`batch` is an Arrow table that holds the columns of `selected`."""
+        inputs, rows = self._inputs, len(batch)
+        arrays = (batch[f"input{place}"] for place in range(len(inputs.columns)))
+        columns = {f.name: feature_values(f, next(arrays)) for f in inputs.features}
+        groups = np.empty((rows, len(inputs.attributes)), np.int32)
+        for place, attribute in enumerate(inputs.attributes):
+            groups[:, place] = looked_up(next(arrays), attribute.code)
+        nothing = np.full(rows, np.nan)
+        score = as_numbers(next(arrays)) if inputs.score else nothing
+        if inputs.decision:
+            score = decisions_as_scores(looked_up(next(arrays), inputs.decision.code))
+        blank = np.full(rows, -1)
+        columns[SCORE_FEATURE] = score
+        return Dataset(
+            [], np.arange(rows), groups, blank, blank, score, nothing, np.ones(rows), columns
+        )
+
+    def _sql(self) -> Iterator[str]:
+        inputs, column = self._inputs, self._source.column
+        for feature in inputs.features:
+            yield feature_sql(feature, column(feature.name), self._numbers)
+        for coded in filter(None, (*inputs.attributes, inputs.decision)):
+            own = column(coded.column)
+            yield (
+                region(own, self._numbers.sql(own), coded.cuts, coded.unknown)
+                if coded.cuts
+                else own.as_text()
+            )
+        if inputs.score:
+            yield self._numbers.sql(column(inputs.score))
+
+
+def decisions_as_scores(states: Ints) -> Floats:
+    return np.where(states >= 0, states, np.nan)

@@ -1,0 +1,171 @@
+"""A model as users hold it, and as it is stored: one JSON file, which runs no code."""
+
+import os
+from base64 import b64decode, b64encode
+from collections.abc import Iterator
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+from msgspec import Struct
+
+from fairaudit.errors import InputError
+from fairaudit.io.opening import Data, open_source
+from fairaudit.io.outputs import write_text
+from fairaudit.io.source import ReadOptions, Source
+from fairaudit.models.arrays import Bools, Floats, Ints
+from fairaudit.models.dataset import Dataset
+from fairaudit.models.decider import Decider
+from fairaudit.models.layout import Sample
+from fairaudit.models.scorers import Opaque
+from fairaudit.models.serving.checks import refuse_unlike_training
+from fairaudit.models.serving.inputs import InputReader, Inputs
+from fairaudit.wording import listing, quoted
+
+FORMAT_VERSION = 1
+MODEL_FILE = "model.json"
+MAX_MODEL_BYTES = 500 * 2**20
+
+_BATCH_VALUES = 2_000_000
+_DAMAGE = (
+    msgspec.DecodeError,
+    MemoryError,
+    ValueError,
+    LookupError,
+    TypeError,
+    ArithmeticError,
+    AssertionError,
+    RecursionError,
+)
+
+
+class Decided(NamedTuple):
+    """A batch of rows, and what the model makes of them."""
+
+    rows: Any  # An Arrow table.
+    people: Dataset
+    score: Floats
+    favorable: Bools
+    undecided: Bools  # An existing model gave them no score.
+
+
+class Model(Struct, frozen=True):
+    method: str
+    passed: bool  # Whether it passed the gate on held-out rows.
+    inputs: Inputs
+    decider: Decider
+
+    def __repr__(self) -> str:
+        return f"<fairaudit model {self.method} of {listing(self.columns)}>"
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns that new data must have."""
+        return self.inputs.columns
+
+    def predict(self, data: Data) -> Ints:
+        """1 for each row that gets the favorable decision, and 0 for the others."""
+        return self._predicted(data)[1].astype(int)
+
+    def predict_proba(self, data: Data) -> Floats:
+        """Two columns: one minus each row's fair score, and the fair score."""
+        score = self._predicted(data)[0]
+        return np.column_stack([1 - score, score])
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        write_text(Path(folder) / MODEL_FILE, self.to_json())
+
+    def to_json(self) -> str:
+        body = msgspec.json.encode(self, enc_hook=_dump_estimator)
+        stored = _Stored(FORMAT_VERSION, sha256(body).hexdigest(), msgspec.Raw(body))
+        return msgspec.json.encode(stored).decode() + "\n"
+
+    def decided(self, source: Source, reader: InputReader, also: str = "") -> Iterator[Decided]:
+        """`also` is SQL for further columns to fetch, each followed by a comma."""
+        width = len(self.columns) + 2 * self.decider.layout.cells.size + also.count(",")
+        sql = f"SELECT {also}{reader.selected} FROM people"
+        for place, batch in enumerate(source.batches(sql, max(_BATCH_VALUES // width, 1000))):
+            people = reader.people(batch)
+            try:
+                if not place:
+                    refuse_unlike_training(people, self.inputs, self.decider.layout.codings)
+                score, favorable = self.decider.decide(Sample(people, self.decider.layout))
+            except InputError:
+                raise
+            except _DAMAGE as error:
+                raise InputError("The model is damaged. Run fairaudit mitigate again.") from error
+            needs_score = self.decider.layout.reads_score and not self.inputs.blank_is_refusal
+            yield Decided(batch, people, score, favorable, np.isnan(people.score) & needs_score)
+
+    def _predicted(self, data: Data) -> tuple[Floats, Bools]:
+        scores, decisions = [np.empty(0)], [np.empty(0, bool)]
+        with open_source(data, ReadOptions(self.columns)) as source:
+            for part in self.decided(source, InputReader(self.inputs, source)):
+                if part.undecided.any():
+                    raise InputError(
+                        f"Some rows have no {quoted(self.columns[-1])}, so the model cannot decide "
+                        "them. Fill it in or leave those rows out."
+                    )
+                scores.append(part.score)
+                decisions.append(part.favorable)
+        return np.concatenate(scores), np.concatenate(decisions)
+
+
+class _Stored(Struct, frozen=True):
+    format_version: int
+    sha256: str = ""
+    model: msgspec.Raw = msgspec.Raw()
+
+
+def model_path(folder: str | os.PathLike[str]) -> Path:
+    return Path(folder) if Path(folder).is_file() else Path(folder) / MODEL_FILE
+
+
+def load_model(folder: str | os.PathLike[str]) -> Model:
+    path = model_path(folder)
+    try:
+        if path.stat().st_size > MAX_MODEL_BYTES:
+            raise InputError(f"{path} is over {MAX_MODEL_BYTES >> 20} MB, the limit for a model.")
+        stored = msgspec.json.decode(path.read_bytes(), type=_Stored)
+        if stored.format_version > FORMAT_VERSION:
+            raise InputError(
+                f"{path} has format version {stored.format_version}, and this fairaudit reads up "
+                f"to {FORMAT_VERSION}. Upgrade fairaudit."
+            )
+        if sha256(stored.model).hexdigest() != stored.sha256:
+            raise ValueError("its checksum does not match")
+        return msgspec.json.decode(stored.model, type=Model, dec_hook=_load_estimator)
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(
+            f"Cannot read {path}: {error.strerror}. Name the folder that `mitigate --out` wrote."
+        ) from error
+    except _DAMAGE as error:
+        raise InputError(
+            f"{path} is damaged or is no fairaudit model ({str(error)[:200]}). Restore it, or run "
+            "fairaudit mitigate again."
+        ) from error
+
+
+def _dump_estimator(opaque: Opaque) -> str:
+    import skops.io
+
+    dumped = skops.io.dumps(opaque.estimator)
+    if unsafe := skops.io.get_untrusted_types(data=dumped):
+        raise InputError(
+            f"This estimator cannot be saved safely, as it holds {listing(unsafe, 3)}. Use the "
+            "model in memory, or choose another estimator."
+        )
+    return b64encode(dumped).decode()
+
+
+def _load_estimator(_: type, text: Any) -> Opaque:
+    import skops.io
+
+    try:
+        return Opaque(skops.io.loads(b64decode(text)))
+    except Exception as error:  # skops has no error type of its own for a bad archive.
+        raise ValueError(error) from error

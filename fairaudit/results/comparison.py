@@ -1,0 +1,28 @@
+"""The result of `compare`."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from fairaudit.results.audit import Estimate, Finding, Saved
+
+
+class Change(Struct, frozen=True):
+    """`p_value` is for a change in the gap's size, corrected for the number of comparisons."""
+
+    rule: str
+    attribute: str
+    group: str | None
+    old: Estimate
+    new: Estimate
+    p_value: float | None
+    direction: Literal["worse", "better"] | None  # Only if beyond chance.
+
+
+class Comparison(Saved, frozen=True):
+    passed: bool
+    verdict: str
+    new_violations: list[Finding]
+    resolved_violations: list[Finding]
+    changes: list[Change]
+    notes: list[str]

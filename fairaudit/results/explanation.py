@@ -1,0 +1,167 @@
+"""The result of `explain`."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from fairaudit.results.audit import Decision, Estimate, Gate, Outcome, Provenance, Rows, Saved
+
+
+class Insight(Struct, frozen=True):
+    """A finding in words. `size` is the gap in rates that it accounts for, and ranks it."""
+
+    part: str
+    size: float
+    text: str
+
+
+class Gap(Struct, frozen=True):
+    """An attribute's widest gap in the rate of favorable outcomes."""
+
+    attribute: str
+    group: str
+    reference: str
+    difference: Estimate
+
+
+class Reconstruction(Struct, frozen=True):
+    attribute: str
+    auc: Estimate  # Of all features together, on held-out rows.
+
+
+class Proxy(Struct, frozen=True):
+    feature: str
+    attribute: str
+    auc: Estimate  # Of this feature alone.
+    auc_lost: Estimate  # By all features together, when this one is shuffled.
+    gap_carried: Estimate | None
+    gap_lost_if_dropped: Estimate | None
+
+
+class Subgroup(Struct, frozen=True):
+    """A group, in a place. The figures are from rows that had no part in finding it."""
+
+    conditions: dict[str, list[str]]
+    attribute: str
+    group: str
+    n: int
+    share: float
+    rate: float
+    others_rate: float
+    metric: str
+    gap: Estimate
+    gap_elsewhere: float
+
+
+class AlikePair(Struct, frozen=True):
+    """Data rows, counted from 1."""
+
+    favorable_row: int
+    unfavorable_row: int
+    distance: float
+    values: dict[str, list[str | float | None]] | None = None
+
+
+class Consistency(Struct, frozen=True):
+    value: float
+    low: float
+    high: float
+    neighbours: int
+    correction: Literal["none", "offsets", "quantiles"]
+    uncorrected: float
+    pairs: list[AlikePair]
+
+
+class Flip(Struct, frozen=True):
+    """Of a group's decisions, the shares that change when only the group does."""
+
+    attribute: str
+    group: str
+    to: str
+    changed: Estimate
+    gained: float
+    lost: float
+
+
+class FlipTest(Struct, frozen=True):
+    flips: list[Flip]
+    blind_to: list[str]
+    assumptions: str
+
+
+class Effect(Struct, frozen=True):
+    attribute: str
+    group: str
+    reference: str
+    effect: Estimate
+    trimmed: float  # The share of people with nobody comparable in the other group.
+    assumptions: str
+
+
+class CausalPath(Struct, frozen=True):
+    nodes: list[str]
+    certain: bool  # Otherwise an edge's direction is unknown.
+
+
+class CausalGraph(Struct, frozen=True):
+    source: Literal["spec", "discovered"]
+    paths: list[CausalPath]
+    assumptions: str
+
+
+class Representation(Struct, frozen=True):
+    attribute: str
+    group: str
+    share: Estimate
+    population: float
+
+
+class Missingness(Struct, frozen=True):
+    """A column that is missing more often in a group than in the others, beyond chance."""
+
+    column: str
+    attribute: str
+    group: str
+    share: float
+    others_share: float
+    difference: Estimate
+
+
+class LabelBias(Struct, frozen=True):
+    attribute: str
+    group: str
+    reference: str
+    construct: str
+    score: str
+    construct_gap: Estimate  # At equal score, in the construct's own units.
+    label_gap: Estimate  # At equal construct.
+    assumptions: str
+
+
+class Skipped(Struct, frozen=True):
+    part: str
+    reason: str
+
+
+class Explanation(Saved, frozen=True):
+    """`gate` judges only the rules on these measures, and is None if the spec has none."""
+
+    rows: Rows
+    notes: list[str]
+    decision: Decision
+    outcome: Outcome
+    gaps: list[Gap]
+    findings: list[Insight]
+    reconstruction: list[Reconstruction]
+    proxies: list[Proxy]
+    subgroups: list[Subgroup]
+    consistency: Consistency | None
+    flip_test: FlipTest | None
+    effects: list[Effect]
+    graph: CausalGraph | None
+    representation: list[Representation]
+    missingness: list[Missingness]
+    label_bias: list[LabelBias]
+    skipped: list[Skipped]
+    gate: Gate | None
+    provenance: Provenance

@@ -1,0 +1,115 @@
+"""How a set of decisions fares, by the same arithmetic as `measure`."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from statistics import fmean, median, stdev
+
+import numpy as np
+
+from fairaudit.audit.run import split_table
+from fairaudit.data.groupings import Grouping
+from fairaudit.decision.engine import metric_row
+from fairaudit.gate.judge import judge
+from fairaudit.mitigators.training import Repaired
+from fairaudit.models.arrays import Bools, Floats, log_loss, means_by
+from fairaudit.models.dataset import Dataset
+from fairaudit.models.learners import hard_labels
+from fairaudit.models.policies import Decisions
+from fairaudit.results.audit import Rule
+from fairaudit.results.mitigation import DatasetChange, Evaluation, Repeats, Spread
+from fairaudit.spec.model import Spec
+from fairaudit.stats.catalog import METRICS, Comparison
+
+_REPEATED = (
+    "metric absolute_metric impact_ratio selection_rate accuracy balanced_accuracy agreement "
+    "construct_accuracy worst_group_loss".split()
+)
+_PARITY = "statistical_parity_difference"
+
+
+def figures(
+    people: Dataset, decisions: Decisions, baseline: Bools, spec: Spec, rules: list[Rule]
+) -> Evaluation:
+    favorable, row = decisions.favorable, metric_row(spec)
+    table = people.count_table(favorable)
+    split = split_table(table, spec, ["prediction"])
+    singles = [grouping for grouping in split if not grouping.is_intersection]
+    recalls = [_share(favorable == label, people, people.label == label) for label in (0, 1)]
+    return Evaluation(
+        passed=judge(split, rules, table.outcomes).passed,
+        metric=_widest(singles, row.metric),
+        absolute_metric=None
+        if (gap := _widest(singles, row.absolute_metric)) is None
+        else abs(gap),
+        impact_ratio=_lowest_ratio(singles),
+        selection_rate=float(np.average(favorable, weights=people.weight)),
+        accuracy=_share(favorable == people.label, people, people.label >= 0),
+        balanced_accuracy=None if None in recalls else fmean(r or 0 for r in recalls),
+        agreement=float(np.average(favorable == baseline, weights=people.weight)),
+        construct_accuracy=_share(favorable == people.construct, people, people.construct >= 0),
+        worst_group_loss=worst_group_loss(people, decisions.score),
+        rates={
+            grouping.name: {
+                group.name: float(group.exact_selection_rate)
+                for group in grouping.groups
+                if not grouping.is_small(group)
+            }
+            for grouping in singles
+        },
+    )
+
+
+def worst_group_loss(people: Dataset, score: Floats) -> float | None:
+    """The highest mean log loss in any group of any attribute."""
+    if not people.labelled:
+        return None
+    losses, weight = log_loss(people.label == 1, score), people.weight * (people.label >= 0)
+    each = (means_by(np.maximum(own, 0), losses, weight * (own >= 0), 0) for own in people.groups.T)
+    return float(max(means.max() for means in each))
+
+
+def dataset_change(original: Dataset, repaired: Repaired, spec: Spec) -> DatasetChange:
+    def singles(people: Dataset, target: Floats) -> list[Grouping]:
+        rows, label, weight = hard_labels(target, people.weight)
+        table = replace(replace(people, columns={}).take(rows), weight=weight).count_table(
+            label == 1
+        )
+        split = split_table(table, spec, ["prediction"])
+        return [grouping for grouping in split if not grouping.is_intersection]
+
+    both = singles(original, original.label * 1.0), singles(*repaired)
+    return DatasetChange(*map(_lowest_ratio, both), *(_widest(split, _PARITY) for split in both))
+
+
+def repeats(splits: Sequence[Evaluation]) -> Repeats:
+    spreads = {}
+    for name in _REPEATED:
+        values = [value for one in splits if (value := getattr(one, name)) is not None]
+        if len(values) > 1:
+            spreads[name] = Spread(
+                fmean(values), median(values), stdev(values), min(values), max(values)
+            )
+    return Repeats(len(splits), sum(one.passed for one in splits), spreads)
+
+
+def _share(right: Bools, people: Dataset, among: Bools) -> float | None:
+    return float(np.average(right, weights=people.weight * among)) if among.any() else None
+
+
+def _widest(singles: list[Grouping], name: str) -> float | None:
+    metric = METRICS[name]
+    assert isinstance(metric, Comparison)
+
+    def gaps() -> Iterator[float | None]:
+        for grouping in singles:
+            for group in grouping.groups if grouping.reference else []:
+                if group is not grouping.reference and not grouping.is_small(group):
+                    assert grouping.reference
+                    yield metric.estimate(group, grouping.reference).value
+
+    return max((gap for gap in gaps() if gap is not None), key=abs, default=None)
+
+
+def _lowest_ratio(singles: list[Grouping]) -> float | None:
+    ratios = [float(ratio) for grouping in singles for ratio in grouping.impact_ratios.values()]
+    return min(ratios, default=None)

@@ -1,0 +1,56 @@
+"""An existing model's scores or decisions as the baseline."""
+
+import numpy as np
+
+from fairaudit.audit.run import backward_score
+from fairaudit.models.dataset import Dataset
+from fairaudit.models.encoding import NumberCoding, encode
+from fairaudit.models.logistic import LogisticFitter
+from fairaudit.models.policies import Cutoff
+from fairaudit.models.scorers import Given
+from fairaudit.models.serving.inputs import SCORE_FEATURE
+from fairaudit.spec.model import Spec
+
+_PLAINLY_BACKWARD = -4.0  # A z statistic.
+_FLATTEST = 0.1  # Logits per standard deviation.
+
+
+def as_baseline(people: Dataset, spec: Spec) -> tuple[Given, Cutoff]:
+    """Scores from 0 to 1 stay as they are. Others go through a logistic curve, fitted to any
+    labels, which keeps their order."""
+    if not spec.score:
+        return Given(1.0, 0.0, "identity"), Cutoff()
+    scored = people.take(~np.isnan(people.score))
+    sign = 1.0 if spec.score.higher_is_favorable else -1.0
+    if spec.score.higher_is is None and _points_backward(scored):
+        raise backward_score(spec.score)
+    if 0 <= scored.score.min() <= scored.score.max() <= 1:
+        given = Given(sign, (1 - sign) / 2, "identity")
+    else:
+        given = _logistic_curve(scored, sign)
+    if spec.score.threshold is not None:
+        threshold = float(given.rescaled(np.array([spec.score.threshold]))[0])
+        return given, Cutoff(threshold, float(spec.score.higher_is_favorable))
+    if spec.prediction:
+        rate = np.average(people.prediction == 1, weights=people.weight)
+        return given, Cutoff.filling(float(rate), given.rescaled(people.score), people.weight)
+    return given, Cutoff()
+
+
+def _logistic_curve(people: Dataset, sign: float) -> Given:
+    mean, scale = float(people.score.mean()), float(people.score.std()) or 1.0
+    slope, intercept = sign, 0.0
+    labelled = people.take(people.label >= 0)
+    if len(np.unique(labelled.label)) == 2:
+        design = encode([NumberCoding(SCORE_FEATURE, mean, scale, False)], labelled)
+        fitted = LogisticFitter(design, labelled.label, labelled.weight).plain
+        slope, intercept = sign * max(sign * fitted.slopes[0], _FLATTEST), fitted.intercept
+    return Given(slope / scale, intercept - slope * mean / scale, "logistic")
+
+
+def _points_backward(people: Dataset) -> bool:
+    outcome = people.prediction if (people.prediction >= 0).any() else people.label
+    outcome, score = outcome[outcome >= 0], people.score[outcome >= 0]
+    if len(np.unique(outcome)) < 2 or not np.ptp(score):
+        return False
+    return bool(np.corrcoef(score, outcome)[0, 1] * np.sqrt(len(score)) < _PLAINLY_BACKWARD)

@@ -1,0 +1,62 @@
+"""The model to deliver: the winner, refitted on all rows where that holds up."""
+
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import structs
+
+from fairaudit.models.decider import Decider
+from fairaudit.models.layout import Sample
+from fairaudit.models.serving.inputs import SCORE_FEATURE, Inputs
+from fairaudit.models.serving.saved import Model
+from fairaudit.search import choice
+from fairaudit.search.holdout import Entry
+from fairaudit.search.tuner import Plan, Tuner
+
+_LARGEST_DRIFT = 0.05  # In selection rate, from the model that the report describes.
+
+
+class Final(NamedTuple):
+    decider: Decider
+    inputs: Inputs
+    strength: float
+    refitted: bool
+
+    def model(self, method: str, passed: bool) -> Model:
+        """Cut down to the columns that its decisions depend on."""
+        decider, layout = self.decider, self.decider.layout
+        estimates_groups = decider.cell_scorers or decider.cell_scorers_by_label
+        layout = structs.replace(
+            layout,
+            codings=layout.codings if estimates_groups or not layout.reads_score else [],
+            lot_columns=layout.lot_columns if decider.draws_lots else [],
+        )
+        needed = {coding.column for coding in layout.codings} | set(layout.lot_columns)
+        inputs = structs.replace(
+            self.inputs,
+            features=[feature for feature in self.inputs.features if feature.name in needed],
+            attributes=self.inputs.attributes if layout.aware else [],
+            identifier=self.inputs.identifier if layout.lot_columns else None,
+            spans={n: own for n, own in self.inputs.spans.items() if n in (*needed, SCORE_FEATURE)},
+        )
+        return Model(method, passed, inputs, structs.replace(decider, layout=layout))
+
+
+def finalise(plan: Plan, winner: Entry) -> Final:
+    start = plan.start
+    tested = Final(winner.decider, start.inputs, winner.trial.attempt.strength, refitted=False)
+    if not start.spec.mitigate.refit or start.ungrouped or winner.trial.attempt.near_constant:
+        return tested
+    study = Tuner(plan, start.people, start.spec.mitigate.seed)
+    try:
+        trial = study.trial(winner.trial.row)
+        decider, _ = study.finish(trial)
+    except Exception:  # Whatever stops the refit, the tested model still stands.
+        return tested
+    new, old = (
+        own.decide(Sample(start.people, own.layout)).favorable for own in (decider, winner.decider)
+    )
+    drifted = abs(np.average(new * 1.0 - old, weights=start.people.weight)) > _LARGEST_DRIFT
+    if drifted or choice.tier(trial) > choice.tier(winner.trial):
+        return tested
+    return Final(decider, start.inputs, trial.attempt.strength, refitted=True)

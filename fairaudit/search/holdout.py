@@ -1,0 +1,125 @@
+"""One split: every candidate is tuned on one part, and then examined on the other."""
+
+import time
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import structs
+
+from fairaudit.decision.engine import gate_rules
+from fairaudit.decision.tables import MitigatorRow
+from fairaudit.errors import InputError
+from fairaudit.explanation.context import ExplainContext, Flipper
+from fairaudit.mitigators.training import UnsuitedError
+from fairaudit.models import splits
+from fairaudit.models.arrays import Bools, Ints
+from fairaudit.models.decider import Decider
+from fairaudit.models.layout import Sample
+from fairaudit.models.policies import Decisions
+from fairaudit.models.threads import once
+from fairaudit.results.mitigation import DatasetChange, Evaluation
+from fairaudit.search.evaluation import dataset_change, figures
+from fairaudit.search.tuner import Plan, Trial, Tuner
+
+HELD_OUT_SHARE = 0.3
+
+
+@dataclass(frozen=True)
+class Entry:
+    trial: Trial
+    decider: Decider
+    decisions: Decisions  # On the held-out rows.
+    held_out: Evaluation
+    dataset: DatasetChange | None
+    seconds: float
+
+
+class SkippedCandidate(NamedTuple):
+    name: str
+    reason: str
+
+
+class HoldoutEvaluation:
+    def __init__(self, plan: Plan, seed: int) -> None:
+        self._start = start = plan.start
+        held = splits.held_out(start.people, 0.5 if start.ungrouped else HELD_OUT_SHARE, seed)
+        self.study = Tuner(plan, start.people.take(~held), seed)
+        self.held_out = Sample(start.people.take(held), self.study.training.task.layout)
+
+    @once
+    def baseline(self) -> Entry:
+        try:
+            return self._enter(None)
+        except InputError:
+            raise
+        except (ValueError, TypeError) as error:
+            if not self.study.plan.learner.is_users:
+                raise
+            raise InputError(f"The estimator could not be trained: {_first_line(error)}") from error
+
+    def enter(self, row: MitigatorRow) -> Entry | SkippedCandidate:
+        try:
+            return self._enter(row)
+        except UnsuitedError as error:
+            return SkippedCandidate(row.name, str(error))
+        except InputError:
+            raise
+        except Exception as error:  # One candidate's fault must not cost the others' results.
+            return SkippedCandidate(
+                row.name, f"it failed ({type(error).__name__}: {_first_line(error)})"
+            )
+
+    def subject(self, entry: Entry) -> ExplainContext:
+        """The entry's held-out decisions, for the rules that look at individuals."""
+        people, layout = self.held_out.people, self.held_out.layout
+
+        def decide(rows: Ints, change: tuple[int, int] | None) -> Bools:
+            own = people.take(rows)
+            if change:
+                own.groups[:, change[0]] = change[1]
+            return entry.decider.decide(Sample(own, layout)).favorable
+
+        spec, flipper = self._start.spec, Flipper(decide, [layout.aware] * len(people.attributes))
+        return ExplainContext(
+            spec, people, entry.decisions.favorable, self._start.features, "fair_decision", flipper
+        )
+
+    def _enter(self, row: MitigatorRow | None) -> Entry:
+        began, spec = time.perf_counter(), self._start.spec
+        trial = self.study.trial(row)
+        decider, fitted = self.study.finish(trial)
+        if self.study.is_near_constant(decider.decide(self.study.sample)):
+            # Folds can differ by chance where the model of all their rows decides alike.
+            trial = trial._replace(attempt=trial.attempt._replace(near_constant=True))
+        seconds = time.perf_counter() - began
+        decisions = decider.decide(self.held_out)
+        before = (self.baseline.decisions if row else decisions).favorable
+        measured = figures(self.held_out.people, decisions, before, spec, gate_rules(spec))
+        if self._in_construct_space:
+            people = self._in_construct_space.people
+            right = decider.decide(self._in_construct_space).favorable == people.label
+            accuracy = float(np.average(right, weights=people.weight))
+            measured = structs.replace(measured, construct_accuracy=accuracy)
+        dataset = None
+        if fitted.data:
+            dataset = dataset_change(self.study.people, fitted.data, spec)
+        return Entry(trial, decider, decisions, measured, dataset, seconds)
+
+    @once
+    def _in_construct_space(self) -> Sample | None:
+        """Lacking true outcomes: the held-out people, each also as a member of the other groups."""
+        spec, people, layout = self._start.spec, self.held_out.people, self.held_out.layout
+        if (
+            spec.worldview == "WYSIWYG"
+            or spec.construct
+            or layout.reads_score
+            or self._start.ungrouped
+        ):
+            return None
+        copies = self.study.training.correction.copies(people, layout.seed)
+        return Sample(people.joined(copies), layout)
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0][:200]

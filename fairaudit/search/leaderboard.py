@@ -1,0 +1,59 @@
+"""Each candidate's row of the report."""
+
+from collections.abc import Iterator
+
+from fairaudit.results.mitigation import Candidate, Evaluation, Mark
+from fairaudit.search import choice
+from fairaudit.search.evaluation import repeats
+from fairaudit.search.holdout import Entry, SkippedCandidate
+from fairaudit.search.mitigation_data import MitigationData
+
+
+def candidates(
+    entries: list[Entry | SkippedCandidate],
+    other_splits: list[dict[str, Evaluation]],
+    start: MitigationData,
+) -> list[Candidate]:
+    baseline = entries[0]
+    assert isinstance(baseline, Entry)
+
+    def row(entry: Entry) -> Candidate:
+        trial = entry.trial
+        others = [split[trial.name] for split in other_splits if trial.name in split]
+        return Candidate(
+            name=trial.name,
+            strength=trial.attempt.strength,
+            margin=choice.margin(trial),
+            marks=list(_marks(entry, baseline.held_out, start)),
+            tuning=trial.figures,
+            held_out=entry.held_out,
+            dataset=entry.dataset,
+            repeats=repeats([entry.held_out, *others]) if others else None,
+        )
+
+    return [row(e) if isinstance(e, Entry) else Candidate(e.name, e.reason) for e in entries]
+
+
+def _marks(entry: Entry, before: Evaluation, start: MitigationData) -> Iterator[Mark]:
+    after, row = entry.held_out, entry.trial.row
+    if entry.trial.attempt.near_constant:
+        yield "near_constant"
+    if (after.absolute_metric or 0) > (before.absolute_metric or 0) + 1e-12:
+        yield "worse"
+    elif any(_levels_down(rates, after.rates[name]) for name, rates in before.rates.items()):
+        yield "levels_down"
+    if start.aware and (row or not start.spec.keeps_existing_model):
+        yield "uses_attribute"
+    elif row and row.estimates_groups:
+        yield "infers_groups"
+    if entry.decider.draws_lots:
+        yield "lots"
+
+
+def _levels_down(before: dict[str, float], after: dict[str, float]) -> bool:
+    """The gap narrowed, but the group that was worst off gained nothing."""
+    if len(before) < 2:
+        return False
+    lowest, highest = min(before, key=before.__getitem__), max(before, key=before.__getitem__)
+    narrowed = after[highest] - after[lowest] < before[highest] - before[lowest]
+    return narrowed and after[lowest] <= before[lowest]

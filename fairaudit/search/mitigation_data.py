@@ -1,0 +1,173 @@
+"""Reads what mitigation starts from: labelled rows, an existing model's output, or both kinds
+of rows where the training data lacks the protected attribute."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from msgspec import structs
+
+from fairaudit.audit.provenance import provenance
+from fairaudit.audit.run import refuse_backward_score, refuse_unexplained_blanks
+from fairaudit.data.roles import Role, RoleMapping
+from fairaudit.errors import InputError
+from fairaudit.io.source import Source
+from fairaudit.models.arrays import quantiles
+from fairaudit.models.cells import Cells
+from fairaudit.models.correction import stated_offsets
+from fairaudit.models.dataset import Dataset
+from fairaudit.models.draws import fingerprints
+from fairaudit.models.leakage import copy_cautions
+from fairaudit.models.loading import load_people
+from fairaudit.models.selection import candidate_columns, column_kinds, feature_notes
+from fairaudit.models.serving.inputs import SCORE_FEATURE, Inputs, decisions_as_scores
+from fairaudit.models.serving.needs import model_inputs
+from fairaudit.results.audit import Provenance, Rows
+from fairaudit.search.audit_sample import read_audit_sample, without_repeats
+from fairaudit.spec.model import Spec
+from fairaudit.wording import CHECK, listing, quoted
+
+FEWEST_PEOPLE = 16
+_FEWEST_OF_A_LABEL = 4
+
+
+@dataclass(frozen=True)
+class MitigationData:
+    spec: Spec
+    people: Dataset  # Those whose groups are known.
+    ungrouped: Dataset | None  # Training rows that lack the attribute.
+    cells: Cells
+    features: list[str]
+    lot_columns: list[str]
+    inputs: Inputs  # Of a model that used everything.
+    rows: Rows
+    notes: list[str]
+    provenance: Provenance
+
+    @property
+    def aware(self) -> bool:
+        return self.spec.mitigate.protected_in_deployment and self.ungrouped is None
+
+
+def read_start(source: Source, spec: Spec, audit_data: Path | None) -> MitigationData:
+    if not audit_data and not any(map(source.has_column, spec.protected)) and spec.label:
+        raise InputError(
+            f"{source.name} has no column {listing(spec.protected)}. Correct the name, or name a "
+            f"sample that has it with mitigate.audit_data. Columns: {listing(source.names, 40)}."
+        )
+    training_spec = _without_unused_roles(spec)
+    reading = RoleMapping(source, training_spec, grouped=not audit_data)
+    people, described = load_people(reading, candidate_columns(source, spec))
+    role = _needed_role(spec)
+    kinds = column_kinds(people, spec)
+    features = kinds.features
+    people, rows = _with_role(people, role, spec), reading.rows(role)
+    if not features and role == "label":
+        raise InputError(
+            "No column is left to learn from. Add features to the data, or adjust an existing "
+            "score with mitigate.intervene: [post]."
+        )
+    notes = [*reading.notes, *feature_notes(kinds)]
+    if role == "label" and (old := spec.score or spec.prediction):
+        notes.append(
+            f"{CHECK}A new model was trained, and {quoted(old.column)} was not used. To adjust "
+            "that instead, set mitigate.intervene: [post]."
+        )
+    lot_columns = (
+        features if audit_data else _lot_columns(people, features, kinds.identifiers, role)
+    )
+    ungrouped = None
+    if audit_data:
+        reading, audited = read_audit_sample(
+            audit_data, training_spec, [described[n] for n in features]
+        )
+        ungrouped, rows = without_repeats(people, audited, features, rows)
+        people = audited
+        notes.append(f"The audit sample {audit_data.name} has {len(people):,} usable people.")
+    table = reading.count_table()
+    refuse_unexplained_blanks(table, training_spec)
+    refuse_backward_score(table, training_spec)
+    stated_offsets(people, features, spec)
+    for part in filter(None, (people, ungrouped)) if len(people) else [people]:
+        _refuse_too_few(part, spec)
+    notes += copy_cautions(people, features, blind=not spec.mitigate.protected_in_deployment)
+    cells = Cells.among(people)
+    if len(cells.keys) < 2:
+        raise InputError(
+            f"Mitigation needs two groups that are not small, and {listing(spec.protected)} has "
+            f"{len(cells.keys)}. Check the column; if it is a quantity, give it bins."
+        )
+    identifier = next((name for name in lot_columns if name in kinds.identifiers), None)
+    used = [described[name] for name in dict.fromkeys([*features, *lot_columns])]
+    inputs = model_inputs(reading, role, people, used, identifier)
+    return MitigationData(
+        spec,
+        _with_binary_construct(people),
+        ungrouped,
+        cells,
+        features,
+        lot_columns,
+        inputs,
+        rows,
+        notes,
+        provenance(source, spec, table, spec.mitigate.seed),
+    )
+
+
+def _needed_role(spec: Spec) -> Role:
+    if not spec.keeps_existing_model:
+        return "label"
+    return "score" if spec.score else "prediction"
+
+
+def _without_unused_roles(spec: Spec) -> Spec:
+    """A model that we train has no use for the old one's scores or decisions."""
+    spec = structs.replace(spec, strata=[], by=None)
+    return spec if spec.keeps_existing_model else structs.replace(spec, score=None, prediction=None)
+
+
+def _with_role(people: Dataset, role: Role, spec: Spec) -> Dataset:
+    if role == "label":
+        return people.take(people.label >= 0)
+    score = people.score if role == "score" else decisions_as_scores(people.prediction)
+    people = replace(people, score=score, columns={**people.columns, SCORE_FEATURE: score})
+    keeps_blanks = role == "score" and spec.score and spec.score.blank_is_refusal
+    return people if keeps_blanks else people.take(~np.isnan(score))
+
+
+def _lot_columns(people: Dataset, features: list[str], ids: list[str], role: Role) -> list[str]:
+    """The features where they tell people apart, so that new data needs no id."""
+
+    def distinct(columns: list[str]) -> int:
+        return len(np.unique(fingerprints(people, columns)))
+
+    if not ids or (role == "label" and 2 * distinct(features) > len(people)):
+        return features
+    identifier = max(ids, key=lambda name: distinct([name]))
+    return [identifier] if 2 * distinct([identifier]) > len(people) else [*features, identifier]
+
+
+def _with_binary_construct(people: Dataset) -> Dataset:
+    """A quantity is favorable in as many people as the label is."""
+    known = ~np.isnan(people.construct)
+    if np.isin(people.construct[known], (0, 1)).all():
+        return people
+    outcome = people.label if people.labelled else people.prediction
+    rate = np.average(outcome == 1, weights=people.weight) or 0.5
+    edge = quantiles(people.construct[known], 1 - rate, people.weight[known])
+    return replace(people, construct=np.where(known, people.construct > edge, np.nan))
+
+
+def _refuse_too_few(people: Dataset, spec: Spec) -> None:
+    if len(people) < FEWEST_PEOPLE:
+        raise InputError(
+            f"Only {len(people)} rows can be used, too few to both train and test on. Mitigation "
+            f"needs {FEWEST_PEOPLE}, and hundreds for figures worth having."
+        )
+    if spec.label and not spec.keeps_existing_model:
+        fewest = min(np.count_nonzero(people.label == label) for label in (0, 1))
+        if fewest < _FEWEST_OF_A_LABEL:
+            raise InputError(
+                f"Training needs {_FEWEST_OF_A_LABEL} rows of each outcome, and one outcome of "
+                f"{quoted(spec.label.column)} has {fewest}. Check which value is favorable."
+            )

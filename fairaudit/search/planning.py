@@ -1,0 +1,59 @@
+"""From a spec to what is tried, and under what terms."""
+
+from typing import Any
+
+import numpy as np
+
+from fairaudit.decision.engine import gate_rules
+from fairaudit.decision.tables import TABLE_10_2, MitigatorRow
+from fairaudit.errors import InputError
+from fairaudit.models.learners import Learner
+from fairaudit.results.audit import Decision
+from fairaudit.search.holdout import HELD_OUT_SHARE
+from fairaudit.search.mitigation_data import MitigationData
+from fairaudit.search.tuner import Plan
+from fairaudit.spec.model import Spec
+from fairaudit.stats.catalog import metric_of
+
+
+def eligible_rows(decision: Decision) -> list[MitigatorRow]:
+    pairs = list(zip(TABLE_10_2, decision.mitigators, strict=True))
+    if rows := [row for row, choice in pairs if choice.eligible]:
+        return rows
+    asked = [c for _, c in pairs if "mitigate.methods" not in c.reason]
+    nearest = next((c for c in asked if c.name == "guarded_threshold"), asked[-1])
+    raise InputError(
+        f"No mitigator is eligible. For {nearest.name}: {nearest.reason} `fairaudit advise` gives "
+        "the reason for each."
+    )
+
+
+def refuse_unjudgeable(spec: Spec) -> None:
+    for rule in gate_rules(spec):
+        if metric_of(rule.name).needs_labels and not spec.label:
+            raise InputError(f"The rule {rule.name} needs true outcomes. Name them with label.")
+
+
+def plan_for(start: MitigationData, estimator: Any) -> Plan:
+    options = start.spec.mitigate
+    if estimator is None:
+        learner = Learner.named(options.model, options.seed)
+    else:
+        learner = Learner.around(estimator, options.seed)
+    return Plan(
+        start=start,
+        learner=learner,
+        rules=gate_rules(start.spec),
+        capacity=options.capacity or _capacity_of_score(start),
+        audit_size=options.audit_size or round(HELD_OUT_SHARE * len(start.people)),
+    )
+
+
+def _capacity_of_score(start: MitigationData) -> float | None:
+    score, people = start.spec.score, start.people
+    if not (score and score.by_rank):
+        return None
+    share = (score.top or 0.5) if score.higher_is_favorable else 1 - (score.top or 0.5)
+    if not start.spec.keeps_existing_model:
+        return share
+    return share * float(np.average(~np.isnan(people.score), weights=people.weight))

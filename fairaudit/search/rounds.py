@@ -1,0 +1,72 @@
+"""Holds the contest that decides, again if its terms turn out not to suit."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from fairaudit.decision.engine import metric_row
+from fairaudit.decision.tables import MitigatorRow
+from fairaudit.models.threads import in_parallel
+from fairaudit.results.audit import Rule
+from fairaudit.search import choice
+from fairaudit.search.holdout import Entry, HoldoutEvaluation, SkippedCandidate
+from fairaudit.search.tuner import Plan
+from fairaudit.wording import percent
+
+Progress = Callable[[str], None]
+
+
+def first_contest(plan: Plan) -> tuple[HoldoutEvaluation, list[str]]:
+    """With a note, if the plan had to be given a capacity."""
+    start, contest = plan.start, _prepared(plan)
+    if (
+        plan.capacity
+        or start.spec.keeps_existing_model
+        or not contest.baseline.trial.attempt.near_constant
+    ):
+        return contest, []
+    rate = float(np.average(start.people.label, weights=start.people.weight))
+    note = (
+        "At a threshold of 0.5 the baseline gives nearly everyone the same decision, so every "
+        f"model selects {percent(rate)}, as the labels do. mitigate.capacity sets another share."
+    )
+    return _prepared(replace(plan, capacity=rate)), [note]
+
+
+def _prepared(plan: Plan) -> HoldoutEvaluation:
+    contest = HoldoutEvaluation(plan, plan.start.spec.mitigate.seed)
+    in_parallel([lambda: contest.baseline])
+    return contest
+
+
+def hold(
+    contest: HoldoutEvaluation, rows: list[MitigatorRow], progress: Progress
+) -> list[Entry | SkippedCandidate]:
+    def enter(row: MitigatorRow) -> Entry | SkippedCandidate:
+        progress(f"Trying {row.name} ({rows.index(row) + 1} of {len(rows)})")
+        return contest.enter(row)
+
+    return [contest.baseline, *in_parallel(partial(enter, row) for row in rows)]
+
+
+def settle_conflict(
+    contest: HoldoutEvaluation,
+    entries: list[Entry | SkippedCandidate],
+    rows: list[MitigatorRow],
+    progress: Progress,
+) -> tuple[HoldoutEvaluation, list[Entry | SkippedCandidate], Rule | None]:
+    """Where no candidate meets all the rules, serve the worldview's own if that can be met."""
+
+    def any_passes(entries: list[Entry | SkippedCandidate]) -> bool:
+        return any(isinstance(entry, Entry) and choice.tier(entry.trial) < 2 for entry in entries)
+
+    plan = contest.study.plan
+    if len(plan.rules) < 2 or plan.start.ungrouped or any_passes(entries):
+        return contest, entries, None
+    row = metric_row(plan.start.spec)
+    rule = max(plan.rules, key=lambda rule: rule.name in (row.metric, row.absolute_metric))
+    narrower = _prepared(replace(plan, rules=[rule]))
+    again = hold(narrower, rows, progress)
+    return (narrower, again, rule) if any_passes(again) else (contest, entries, None)

@@ -1,0 +1,92 @@
+"""One comparison across strata: common ratios, and whether the strata agree."""
+
+from collections.abc import Sequence
+from math import exp, sqrt
+from typing import NamedTuple
+
+from fairaudit.results.audit import Estimate
+from fairaudit.stats.intervals import Z_95, Proportion
+from fairaudit.stats.significance import chi_squared_p
+
+_UNDEFINED = Estimate.undefined("the strata hold too few of one outcome in both groups")
+
+
+class Fourfold(NamedTuple):
+    """The group's selected and refused, then the reference's."""
+
+    a: float
+    b: float
+    c: float
+    d: float
+
+    @classmethod
+    def of(cls, group: Proportion, reference: Proportion) -> "Fourfold":
+        return cls(
+            *(
+                own.size * share
+                for own in (group, reference)
+                for share in (own.value, 1 - own.value)
+            )
+        )
+
+    @property
+    def n(self) -> float:
+        return sum(self)
+
+    @property
+    def is_informative(self) -> bool:
+        return min(self.a + self.c, self.b + self.d) > 0
+
+
+def common_ratio(tables: Sequence[Fourfold]) -> Estimate:
+    """Of selection rates, with Greenland and Robins's (1985) variance."""
+    top = sum(t.a * (t.c + t.d) / t.n for t in tables)
+    bottom = sum(t.c * (t.a + t.b) / t.n for t in tables)
+    spread = sum(
+        ((t.a + t.b) * (t.c + t.d) * (t.a + t.c) - t.a * t.c * t.n) / t.n**2 for t in tables
+    )
+    if not bottom:
+        return _UNDEFINED
+    return (
+        _on_log_scale(top / bottom, spread / (top * bottom)) if top else Estimate(0.0, None, None)
+    )
+
+
+def common_odds_ratio(tables: Sequence[Fourfold]) -> Estimate:
+    """With the variance of Robins, Breslow and Greenland (1986)."""
+    terms = [((t.a + t.d) / t.n, t.a * t.d / t.n, t.b * t.c / t.n) for t in tables]
+    top, bottom = (sum(term[place] for term in terms) for place in (1, 2))
+    if not bottom:
+        return _UNDEFINED
+    if not top:
+        return Estimate(0.0, None, None)
+    variance = sum((p / top + (1 - p) / bottom) * (r / top + s / bottom) for p, r, s in terms) / 2
+    return _on_log_scale(top / bottom, variance)
+
+
+def cmh(tables: Sequence[Fourfold], corrected: bool = False) -> float | None:
+    """The Cochran-Mantel-Haenszel statistic, on one degree of freedom."""
+    excess = abs(sum(t.a - (t.a + t.b) * (t.a + t.c) / t.n for t in tables))
+    variance = sum(
+        (t.a + t.b) * (t.c + t.d) * (t.a + t.c) * (t.b + t.d) / (t.n**2 * (t.n - 1)) for t in tables
+    )
+    return (excess - 0.5 * (corrected and excess >= 0.5)) ** 2 / variance if variance else None
+
+
+def breslow_day(tables: Sequence[Fourfold], odds_ratio: float | None) -> tuple[float, float] | None:
+    """The statistic and p-value for one odds ratio in all strata, without Tarone's correction."""
+    tables = [table for table in tables if table.is_informative]
+    if len(tables) < 2 or not odds_ratio:
+        return None
+    statistic = 0.0
+    for a, b, c, d in tables:
+        linear, constant = d - a + odds_ratio * (2 * a + b + c), odds_ratio * (a + b) * (a + c)
+        fitted = 2 * constant / (linear + sqrt(linear**2 + 4 * (1 - odds_ratio) * constant))
+        shift = fitted - a
+        statistic += shift**2 * sum(1 / cell for cell in (fitted, b - shift, c - shift, d + shift))
+    return statistic, chi_squared_p(statistic, len(tables) - 1)
+
+
+def _on_log_scale(value: float, variance: float) -> Estimate:
+    reach = exp(min(Z_95 * sqrt(max(variance, 0)), 700))
+    return Estimate(value, value / reach, value * reach)

@@ -1,0 +1,73 @@
+"""Two-sided tests that two groups share one rate."""
+
+from functools import lru_cache
+from math import erfc, exp, lgamma, log, sqrt
+
+from fairaudit.stats.intervals import Proportion
+
+ALPHA = 0.05
+# Corrected tests read far into the tail, where the normal curve needs large counts.
+_EXACT_BELOW = 100
+
+
+@lru_cache(maxsize=64)  # A group's difference, ratio and averages all ask for the same tests.
+def equal_rates_p(first: Proportion, second: Proportion) -> float:
+    """Fisher's exact test, or the pooled Z test once every expected count reaches 100."""
+    pooled = _pooled_rate(first, second)
+    if min(first.size, second.size) * min(pooled, 1 - pooled) >= _EXACT_BELOW:
+        return normal_p(pooled_z(first, second))
+    return fisher_exact(*_whole_counts(first), *_whole_counts(second))
+
+
+def normal_p(z: float) -> float:
+    return erfc(abs(z) / sqrt(2))
+
+
+def chi_squared_p(statistic: float, freedom: int) -> float:
+    """The upper tail, as a finite sum (Abramowitz and Stegun 26.4.4 and 26.4.5)."""
+    if statistic <= 0:
+        return 1.0
+    half = statistic / 2
+    powers = (step / 2 for step in range(freedom % 2, freedom - 1, 2))
+    terms = sum(exp(power * log(half) - half - lgamma(power + 1)) for power in powers)
+    return min(terms + normal_p(sqrt(statistic)) * (freedom % 2), 1.0)
+
+
+def pooled_z(first: Proportion, second: Proportion) -> float:
+    pooled = _pooled_rate(first, second)
+    variance = pooled * (1 - pooled) * (1 / first.size + 1 / second.size)
+    return (first.value - second.value) / sqrt(variance)
+
+
+@lru_cache(maxsize=64)
+def fisher_exact(hits: int, size: int, other_hits: int, other_size: int) -> float:
+    """The chance of a table no likelier than this one, given its margins."""
+    drawn = hits + other_hits
+    mode = (drawn + 1) * (size + 1) // (size + other_size + 2)
+    # Chances relative to the mode's, walking outward until they no longer matter.
+    chances = {mode: 1.0}
+    for step in (1, -1) if hits >= mode else (-1, 1):
+        k, chance = mode, 1.0
+        while chance > chances.get(hits, 0.0) * 1e-17:
+            if step == 1:
+                chance *= (size - k) * (drawn - k) / ((k + 1) * (other_size - drawn + k + 1))
+            else:
+                chance *= k * (other_size - drawn + k) / ((size - k + 1) * (drawn - k + 1))
+            k += step
+            chances[k] = chance
+    as_likely = chances.get(hits, 0.0) * (1 + 1e-9)  # Ties must survive rounding.
+    return sum(c for c in chances.values() if c <= as_likely) / sum(chances.values())
+
+
+def bonferroni(p_value: float, comparisons: int) -> float:
+    return min(1.0, p_value * comparisons)
+
+
+def _pooled_rate(first: Proportion, second: Proportion) -> float:
+    return (first.value * first.size + second.value * second.size) / (first.size + second.size)
+
+
+def _whole_counts(rate: Proportion) -> tuple[int, int]:
+    """Exact for plain counts; with weights, the nearest whole effective counts."""
+    size = round(rate.size)
+    return round(round(rate.value * size, 6)), size
