@@ -11,7 +11,7 @@ import sklearn.neighbors  # noqa: F401 (imports are not timed for the peer eithe
 from benchmarks import cases
 from benchmarks.timing import FAIRAUDIT, run
 from fairaudit.explanation.consistency import measure_consistency
-from fairaudit.explanation.reading import read_subject
+from fairaudit.explanation.reading import read_context
 from fairaudit.explanation.subgroups import find_subgroups
 from fairaudit.job import open_job
 
@@ -24,7 +24,7 @@ PARTS = {"consistency": (measure_consistency, UNCORRECTED), "scan": (find_subgro
 def compare(name: str, path: str, peers: str) -> str:
     part, spec = PARTS[name]
     with open_job(path, spec) as job:
-        subject = read_subject(job.source, job.spec, None).subject
+        subject = read_context(job.source, job.spec, None).subject
     began = time.perf_counter()
     part(subject)
     ours = time.perf_counter() - began

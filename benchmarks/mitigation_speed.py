@@ -18,7 +18,7 @@ from fairaudit.job import open_job
 from fairaudit.models.learners import Learner
 from fairaudit.models.threads import in_parallel
 from fairaudit.search.final import Final
-from fairaudit.search.mitigation_data import read_start
+from fairaudit.search.mitigation_data import read_mitigation_data
 from fairaudit.search.tuner import Plan, Tuner
 
 SPEC = {"protected": ["group"], "label": {"column": "label", "favorable": [1]}}
@@ -40,17 +40,17 @@ def our_fit(name: str, train: pd.DataFrame, test: pd.DataFrame) -> dict[str, flo
     aware, strength = FITS[name]
     row = next(row for row in TABLE_10_2 if row.name == name)
     with open_job(train, SPEC | {"mitigate": {"protected_in_deployment": aware}}) as job:
-        start = read_start(job.source, job.spec, None)
+        start = read_mitigation_data(job.source, job.spec, None)
     times = []
     for _ in range(3):
-        study = Tuner(
+        tuner = Tuner(
             Plan(start, Learner(), gate_rules(job.spec), None, len(test)), start.people, 0
         )
-        _ = study.training.estimates.score if row.stage == "post" else study.sample.design
+        _ = tuner.training.estimates.score if row.stage == "post" else tuner.sample.design
         began = time.perf_counter()
-        fitted = study.family(row, study.training)(strength)
+        fitted = tuner.family(row, tuner.training)(strength)
         times.append(time.perf_counter() - began)
-    decider = study.training.decider(fitted, study.training.cutoff)
+    decider = tuner.training.decider(fitted, tuner.training.cutoff)
     model = Final(decider, start.inputs, strength, False).model(name, True)
     return {"seconds": statistics.median(times), **cases.scores(test, model.predict(test))}
 

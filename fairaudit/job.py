@@ -47,10 +47,10 @@ class Job:
         if not individual_rules(self.spec):
             return report
         from fairaudit.explanation.parts import Parts
-        from fairaudit.explanation.reading import read_subject
+        from fairaudit.explanation.reading import read_context
         from fairaudit.explanation.rules import with_individual_rules
 
-        parts = Parts(read_subject(self.source, self.spec, self._model(None)).subject)
+        parts = Parts(read_context(self.source, self.spec, self._model(None)).context)
         return msgspec.structs.replace(report, gate=with_individual_rules(report.gate, parts))
 
     def explain(
@@ -138,19 +138,19 @@ def open_job(
             if known.data == STANDARD_INPUT or is_url(known.data)
             else document.locate(known.data)
         )
-    form = unknown_form(flags)
+    options = options_without_spec(flags)
     if known:
-        form = ReadOptions(known.role_columns, known.encoding, known.columns, known.sheet)
+        options = ReadOptions(known.role_columns, known.encoding, known.columns, known.sheet)
     join = None
     if known and (other := known.join):
         join = Join(document.locate(other.data), other.id, other.their_id or other.id)
-    with open_source(data, form, join, engine) as source:
+    with open_source(data, options, join, engine) as source:
         if not known:
             taken = guess_roles(source, document.values)
             notes.append(f"With no spec, these roles were taken: {', '.join(taken)}.")
         yield Job(source, known or finish(), document, notes)
 
 
-def unknown_form(flags: Flags) -> ReadOptions:
+def options_without_spec(flags: Flags) -> ReadOptions:
     expected = [*LIKELY_NAMES, *(flags.protected or [])]
     return ReadOptions(expected, flags.encoding, flags.column_names, flags.sheet)

@@ -9,7 +9,7 @@ from fairaudit.decision.engine import gate_rules
 from fairaudit.decision.tables import TABLE_10_2
 from fairaudit.job import open_job
 from fairaudit.models.learners import Learner
-from fairaudit.search.mitigation_data import read_start
+from fairaudit.search.mitigation_data import read_mitigation_data
 from fairaudit.search.tuner import Plan, Tuner
 
 SPEC = {"protected": {"group": {}}, "label": {"column": "label", "favorable": [1]}}
@@ -49,9 +49,9 @@ TOP_LEVEL = set(
 )
 
 
-def study(frame, aware=True, **options):
+def tuner(frame, aware=True, **options):
     with open_job(frame, spec(aware, **options)) as job:
-        start = read_start(job.source, job.spec, None)
+        start = read_mitigation_data(job.source, job.spec, None)
     return Tuner(Plan(start, Learner(), gate_rules(job.spec), None, 1000), start.people, 0)
 
 

@@ -12,7 +12,7 @@ from sklearn.naive_bayes import GaussianNB
 import fairaudit
 from fairaudit.models.learners import Learner
 from fairaudit.models.trees import Tree
-from tests.people import applicants, spec, study
+from tests.people import applicants, spec, tuner
 
 
 @pytest.fixture(scope="module")
@@ -144,25 +144,25 @@ def test_a_damaged_or_newer_model_is_a_clear_error(models, damage, cause):
 def test_plain_trees_predict_as_scikit_learns(estimator):
     frame = applicants(500)
     frame.loc[::9, "skill"] = None
-    training = study(frame).training
+    training = tuner(frame).training
     design = training.sample.design
     ours = Learner(estimator(random_state=0)).fit(design, training.label, training.weight)
     theirs = estimator(random_state=0).fit(design.compact, training.label)
-    assert ours.chances(design) == pytest.approx(theirs.predict_proba(design.compact)[:, 1])
+    assert ours.probabilities(design) == pytest.approx(theirs.predict_proba(design.compact)[:, 1])
 
 
 def test_boosting_under_weights_learns_the_weighted_rate():
-    training = study(applicants(6000)).training
+    training = tuner(applicants(6000)).training
     weight = 1 + 3 * training.label
-    chances = (
+    probabilities = (
         Learner.named("boosting", 0)
         .fit(training.sample.design, training.label, weight)
-        .chances(training.sample.design)
+        .probabilities(training.sample.design)
     )
-    assert np.average(chances, weights=weight) == pytest.approx(
+    assert np.average(probabilities, weights=weight) == pytest.approx(
         np.average(training.label, weights=weight), abs=0.01
     )
-    assert np.corrcoef(chances, training.estimates.score)[0, 1] > 0.85
+    assert np.corrcoef(probabilities, training.estimates.score)[0, 1] > 0.85
 
 
 def test_a_tree_cannot_loop_or_leave_its_nodes():

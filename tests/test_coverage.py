@@ -18,11 +18,11 @@ def group(*sizes):
     return Counts("", {cell: Tally(n, n, n) for cell, n in cells if n})
 
 
-def mean_coverage(name, chances, draws):
+def mean_coverage(name, probabilities, draws):
     """`chances` holds pairs of cell probabilities. Samples with no value are passed over."""
     random = np.random.default_rng(0)
     coverages = []
-    for pair in chances:
+    for pair in probabilities:
         truth = true_value(name, *pair)
         samples = zip(*(map(tuple, random.multinomial(ROWS, p, draws)) for p in pair), strict=True)
         held = defined = 0

@@ -16,7 +16,7 @@ from sklearn.svm import LinearSVC
 import fairaudit
 from fairaudit.decision.tables import TABLE_10_2
 from fairaudit.models.splits import held_out
-from tests.people import SEPARATION, SUFFICIENCY, applicants, ratio, spec, study
+from tests.people import SEPARATION, SUFFICIENCY, applicants, ratio, spec, tuner
 from tests.tables import ROOT
 
 EVERY = [row.name for row in TABLE_10_2]
@@ -74,7 +74,7 @@ def test_every_mitigator_runs_on_awkward_data_and_survives_saving():
 
 def test_held_out_rows_have_no_part_in_fitting_tuning_or_choosing():
     frame = applicants(1000)
-    held = held_out(study(frame).people, 0.3, 0)
+    held = held_out(tuner(frame).people, 0.3, 0)
     changed = frame.assign(skill=np.where(held, -frame["skill"], frame["skill"]))
     first, second = (fairaudit.mitigate(f, spec(refit=False)) for f in (frame, changed))
     assert first.model.decider == second.model.decider
@@ -230,7 +230,7 @@ def test_a_vendors_scores_need_no_labels(aware, score):
     options = spec(aware, label=None, score=score, features={"include": ["tenure", "area"]})
     result = fairaudit.mitigate(frame, options)
     held = held_out(
-        study(frame.assign(label=frame.index % 2), label=None, score=score).people, 0.3, 0
+        tuner(frame.assign(label=frame.index % 2), label=None, score=score).people, 0.3, 0
     )
     baseline = result.candidate("baseline").held_out
     assert baseline.selection_rate == pytest.approx((frame["points"][held] >= 580).mean())
@@ -311,9 +311,9 @@ def test_counts_stand_for_people_and_every_row_is_counted(mitigate):
 
 def test_a_gap_of_a_fifth_is_not_called_within_a_tenth():
     frame = pd.DataFrame({"group": [*"A" * 10, *"B" * 10], "x": range(20), "label": [0, 1] * 10})
-    own = study(frame, gate={"rules": {"statistical_parity_difference": 0.1}})
-    assert not own.target.standing(np.arange(20) % 10 < np.repeat([6, 4], 10)).clears
-    assert own.target.standing(np.arange(20) % 10 < 5).clears
+    own = tuner(frame, gate={"rules": {"statistical_parity_difference": 0.1}})
+    assert not own.target.violation(np.arange(20) % 10 < np.repeat([6, 4], 10)).clears
+    assert own.target.violation(np.arange(20) % 10 < 5).clears
 
 
 def test_repairing_features_leaves_the_labels_ratio(mitigate):

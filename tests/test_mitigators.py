@@ -11,10 +11,10 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from fairaudit.mitigators import score_transform
 from fairaudit.mitigators.training import Training, UnsuitedError
-from fairaudit.models.estimates import cell_chances
+from fairaudit.models.estimates import cell_probabilities
 from fairaudit.models.layout import Sample
 from fairaudit.models.policies import transformed
-from tests.people import SEPARATION, applicants, module, study
+from tests.people import SEPARATION, applicants, module, tuner
 
 CELLS = range(3)
 
@@ -27,12 +27,12 @@ def frame():
 
 @pytest.fixture(scope="module")
 def training(frame):
-    return study(frame, weight="w").training
+    return tuner(frame, weight="w").training
 
 
 @pytest.fixture(scope="module")
 def blind(frame):
-    return study(frame, aware=False, weight="w").training
+    return tuner(frame, aware=False, weight="w").training
 
 
 def family(name, training, fairness="independence"):
@@ -73,7 +73,7 @@ def test_data_augmentation_with_every_copy_leaves_no_gap(training):
 
 def test_data_augmentation_keeps_corrected_features_equal():
     frame = applicants(200)
-    own = study(frame, protected={"group": {"offsets": {"b": {"Tenure": 2}}}}).training
+    own = tuner(frame, protected={"group": {"offsets": {"b": {"Tenure": 2}}}}).training
     people = family("data_augmentation", own)(1).data.people
     is_b = people.groups[:, 0] == 1
     corrected = people.columns["tenure"] + 2 * is_b
@@ -92,7 +92,7 @@ def test_reweighing_needs_both_labels_in_each_group():
     frame = applicants(100)
     frame.loc[frame["group"] == "B", "label"] = 0
     with pytest.raises(UnsuitedError, match="only one label"):
-        family("reweighing", study(frame).training)
+        family("reweighing", tuner(frame).training)
 
 
 def test_massaging_relabels_the_nearest_rows_to_within_half_a_row(training):
@@ -187,10 +187,10 @@ def test_prejudice_remover_starts_as_logistic_regression_and_sheds_information(b
 
 @pytest.mark.parametrize("fairness", ["independence", "separation"])
 def test_reductions_meet_their_constraints_in_expectation(blind, fairness):
-    chances = scores(blind, family("reductions", blind, fairness)(1))
+    probabilities = scores(blind, family("reductions", blind, fairness)(1))
     strata = [1] if fairness == "independence" else [blind.label, 1 - blind.label]
-    assert max(np.ptp(means(blind, chances, among)) for among in strata) < 1e-6
-    assert overall(blind, np.where(blind.label, chances, 1 - chances)) > 0.66
+    assert max(np.ptp(means(blind, probabilities, among)) for among in strata) < 1e-6
+    assert overall(blind, np.where(blind.label, probabilities, 1 - probabilities)) > 0.66
 
 
 def test_meta_fair_brings_implied_predictive_values_together(training):
@@ -223,8 +223,10 @@ def test_fair_mixup_closes_the_gap(blind):
 
 
 def test_causal_regularizer_removes_the_direct_effect():
-    own = study(applicants(3000)).training
-    propensity = cell_chances(own.cell_scorers, own.sample.blind_design)[:, 1 - own.favoured_cell]
+    own = tuner(applicants(3000)).training
+    propensity = cell_probabilities(own.cell_scorers, own.sample.blind_design)[
+        :, 1 - own.favoured_cell
+    ]
     treated = own.cell != own.favoured_cell
     terms = np.column_stack([propensity, treated, treated * propensity])
     at = family("causal_regularizer", own)
@@ -257,7 +259,7 @@ def test_adversarial_weights_start_at_one_average_two_and_seek_loss(blind):
     play, score = module("adversarial_reweighting").play, blind.estimates.score
     scorer, factors = play(blind, 0.0)
     assert factors == pytest.approx(2)
-    assert scorer.chances(blind.sample.design) == pytest.approx(score, abs=1e-4)
+    assert scorer.probabilities(blind.sample.design) == pytest.approx(score, abs=1e-4)
     _, factors = play(blind, 0.3)
     losses = -np.log(np.where(blind.label, score, 1 - score))
     assert factors.min() >= 1
@@ -267,14 +269,14 @@ def test_adversarial_weights_start_at_one_average_two_and_seek_loss(blind):
 
 @pytest.mark.parametrize("fairness", ["independence", "separation"])
 def test_equalized_odds_gives_equal_expected_rates(training, fairness):
-    chances = scores(training, family("equalized_odds", training, fairness)(1))
+    probabilities = scores(training, family("equalized_odds", training, fairness)(1))
     strata = [1] if fairness == "independence" else [training.label, 1 - training.label]
-    assert max(np.ptp(means(training, chances, among)) for among in strata) < 1e-6
-    assert overall(training, np.where(training.label, chances, 1 - chances)) > 0.7
+    assert max(np.ptp(means(training, probabilities, among)) for among in strata) < 1e-6
+    assert overall(training, np.where(training.label, probabilities, 1 - probabilities)) > 0.7
 
 
 def test_calibrated_equalized_odds_gives_equal_costs_and_keeps_calibration():
-    own = study(applicants(20_000, "ABC", gap=0.4), **SEPARATION).training
+    own = tuner(applicants(20_000, "ABC", gap=0.4), **SEPARATION).training
     new = scores(own, family("calibrated_equalized_odds", own, "separation")(1))
     assert np.ptp(means(own, 1 - own.estimates.score, own.label)) > 0.04
     assert np.ptp(means(own, 1 - new, own.label)) < 0.006
@@ -284,7 +286,7 @@ def test_calibrated_equalized_odds_gives_equal_costs_and_keeps_calibration():
 
 @pytest.mark.parametrize("groups", ["AB", "ABC"])
 def test_reject_option_changes_only_the_band_and_narrows_steadily(groups):
-    own = study(applicants(3000, groups)).training
+    own = tuner(applicants(3000, groups)).training
     at, score, gaps = family("reject_option", own), own.estimates.score, []
     for strength in np.linspace(0, 0.95, 6):
         fitted = at(strength)
@@ -303,7 +305,7 @@ def test_individual_group_gives_changed_rows_their_counterfactual(training):
         training.favoured_cell,
     )
     moved = replace(training.people, groups=np.zeros((3000, 1), int))
-    counterfactual = training.scorer.chances(Sample(moved, training.task.layout).design)
+    counterfactual = training.scorer.probabilities(Sample(moved, training.task.layout).design)
     half, whole = (scores(training, at(strength)) for strength in (0.5, 1))
     assert training.cells.keys[favoured] == [0]
     assert (whole == score)[training.cell == favoured].all()
@@ -313,7 +315,7 @@ def test_individual_group_gives_changed_rows_their_counterfactual(training):
 
 
 def test_guarded_threshold_is_the_best_pair_of_thresholds_at_its_ratio():
-    own = study(applicants(4000))
+    own = tuner(applicants(4000))
     training = Training(own.people, own.training.task, own.estimates, own.target)
     score, behind = own.estimates.score, own.people.groups[:, 0] == 1
     favorable = family("guarded_threshold", training)(0.8).policy.scores(own.estimates) >= 0.5

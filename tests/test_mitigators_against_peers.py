@@ -13,7 +13,7 @@ from fairlearn.postprocessing import ThresholdOptimizer
 from fairlearn.reductions import DemographicParity, ExponentiatedGradient
 from sklearn.linear_model import LogisticRegression
 
-from tests.people import applicants, module, study
+from tests.people import applicants, module, tuner
 
 SIDES = {"unprivileged_groups": [{"ahead": 0}], "privileged_groups": [{"ahead": 1}]}
 
@@ -41,19 +41,19 @@ def scores(training, fit):
     return training.decider(fit, training.cutoff).scores(training.sample)
 
 
-def accuracy(frame, chances):
-    return np.where(frame["label"], chances, 1 - chances).mean()
+def accuracy(frame, probabilities):
+    return np.where(frame["label"], probabilities, 1 - probabilities).mean()
 
 
 def test_reweighing(frame):
     theirs = Reweighing(**SIDES).fit_transform(dataset(frame)).instance_weights
-    assert fitted("reweighing", study(frame).training).data.people.weight == pytest.approx(theirs)
+    assert fitted("reweighing", tuner(frame).training).data.people.weight == pytest.approx(theirs)
 
 
 def test_equalized_odds_on_decisions(frame):
     hired = (frame["skill"] + frame["tenure"] > 0) * 1
     decision = {"column": "hired", "favorable": [1]}
-    training = study(frame.assign(hired=hired), prediction=decision, intervene=["post"]).training
+    training = tuner(frame.assign(hired=hired), prediction=decision, intervene=["post"]).training
     ours = scores(training, fitted("equalized_odds", training, "separation"))
     peer = EqOddsPostprocessing(**SIDES).fit(dataset(frame), dataset(frame, hired))
     keep_a, promote_a, keep_b, promote_b = peer.model_params.x
@@ -70,7 +70,7 @@ def test_equalized_odds_on_decisions(frame):
     [("independence", "demographic_parity"), ("separation", "equalized_odds")],
 )
 def test_equalized_odds_on_scores(frame, fairness, constraints):
-    training = study(frame).training
+    training = tuner(frame).training
     x = training.sample.design.sparse.toarray()
     peer = ThresholdOptimizer(estimator=LogisticRegression(), constraints=constraints)
     peer.fit(x, frame["label"], sensitive_features=frame["group"])
@@ -81,7 +81,7 @@ def test_equalized_odds_on_scores(frame, fairness, constraints):
 
 
 def test_calibrated_equalized_odds(frame):
-    training = study(frame).training
+    training = tuner(frame).training
     score = training.estimates.score
     peer = CalibratedEqOddsPostprocessing(**SIDES, cost_constraint="fnr")
     peer.fit(dataset(frame), dataset(frame, score > 0.5, score))
@@ -92,7 +92,7 @@ def test_calibrated_equalized_odds(frame):
 
 
 def test_reject_option(frame):
-    training = study(frame).training
+    training = tuner(frame).training
     ours = fitted("reject_option", training, strength=0.7)
     peer = RejectOptionClassification(**SIDES)
     peer.classification_threshold, peer.ROC_margin = 0.5, max(ours.policy.amounts)
@@ -102,7 +102,7 @@ def test_reject_option(frame):
 
 
 def test_reductions(frame):
-    training = study(frame, aware=False).training
+    training = tuner(frame, aware=False).training
     x = training.sample.design.sparse.toarray()
     peer = ExponentiatedGradient(LogisticRegression(), DemographicParity(difference_bound=1e-6))
     theirs = peer.fit(x, frame["label"], sensitive_features=frame["group"])._pmf_predict(x)[:, 1]

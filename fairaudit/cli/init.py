@@ -27,12 +27,12 @@ def init(data: str, out: str, force: bool, flags: Flags) -> int:
     from fairaudit.cli import interview
     from fairaudit.cli.drafting import draft_spec
     from fairaudit.io.opening import open_source
-    from fairaudit.job import unknown_form
+    from fairaudit.job import options_without_spec
 
     target = Path(out)
     document = Document()
     flags.name_columns(document)
-    with open_source(data, unknown_form(flags)) as source:
+    with open_source(data, options_without_spec(flags)) as source:
         refuse_overwriting(target, source.files)
         if target.exists() and not force:
             raise InputError(f"{target} exists. Pass --force to replace it, or --out PATH.")

@@ -30,25 +30,25 @@ class _Neighbourhoods(NamedTuple):
     distance: Floats
 
 
-def measure_consistency(subject: ExplainContext) -> Consistency:
+def measure_consistency(context: ExplainContext) -> Consistency:
     """One minus the mean gap between a person's outcome and their neighbours' mean outcome."""
-    subject.need_features()
-    count = subject.spec.explain.neighbours
-    if len(subject.people) <= count:
+    context.need_features()
+    count = context.spec.explain.neighbours
+    if len(context.people) <= count:
         raise CannotRunError(f"it needs more than {count} rows")
-    rows = subject.sample("consistency", _ROWS)
-    width = sum(c.width for c in learn_codings(subject.people.take(rows), subject.features))
-    rows = subject.sample("consistency", min(_ROWS, _MOST_VALUES // width))
-    people = replace(subject.people.take(rows), score=np.zeros(len(rows)))
-    favorable = subject.favorable[rows]
-    plain = found = _neighbourhoods(people, favorable, subject, count)
+    rows = context.sample("consistency", _ROWS)
+    width = sum(c.width for c in learn_codings(context.people.take(rows), context.features))
+    rows = context.sample("consistency", min(_ROWS, _MOST_VALUES // width))
+    people = replace(context.people.take(rows), score=np.zeros(len(rows)))
+    favorable = context.favorable[rows]
+    plain = found = _neighbourhoods(people, favorable, context, count)
     cells = Cells.among(people)
-    correction = Correction(people, subject.features, cells, subject.spec)
+    correction = Correction(people, context.features, cells, context.spec)
     kind: Literal["none", "offsets", "quantiles"] = "none"
     if len(cells.keys) > 1 and (correction.offsets or correction.maps):
         kind = "offsets" if correction.offsets else "quantiles"
         corrected = correction.as_members(people, np.zeros(len(people), int))
-        found = _neighbourhoods(corrected, favorable, subject, count)
+        found = _neighbourhoods(corrected, favorable, context, count)
     weight = people.weight[found.asking]
     agreement = mean(1 - found.differs, weight)
     # Neighbours share outcomes, which about doubles the variance.
@@ -65,19 +65,19 @@ def measure_consistency(subject: ExplainContext) -> Consistency:
 
 
 def _neighbourhoods(
-    people: Dataset, favorable: Bools, subject: ExplainContext, count: int
+    people: Dataset, favorable: Bools, context: ExplainContext, count: int
 ) -> _Neighbourhoods:
     """People at one point share its places equally, so row order never picks among them."""
     from sklearn.neighbors import NearestNeighbors
 
-    prints = fingerprints(people, subject.features)
+    prints = fingerprints(people, context.features)
     _, first, point, sizes = np.unique(prints, True, True, True)
-    design = encode(learn_codings(people, subject.features), people).take(first)
+    design = encode(learn_codings(people, context.features), people).take(first)
     # A different category is as far as one standard deviation.
     points = replace(design, values=design.values * np.where(design.is_number, 1, sqrt(0.5)))
     matrix = points.sparse.toarray()
     asking = at_most(
-        len(people) if len(people) <= _ALL_ASK_UP_TO else _ASKING, len(people), subject.seed
+        len(people) if len(people) <= _ALL_ASK_UP_TO else _ASKING, len(people), context.seed
     )
     asked, back = np.unique(point[asking], return_inverse=True)
     index = NearestNeighbors(n_neighbors=min(count + 1, len(matrix)), n_jobs=-1).fit(matrix)

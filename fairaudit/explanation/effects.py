@@ -28,19 +28,19 @@ _ASSUMPTIONS = (
 )
 
 
-def treatment_effects(subject: ExplainContext) -> list[Effect]:
-    subject.need_features()
-    pairs = [pair for pair in subject.pairs if min(c.people for c in pair.counts) >= _FEWEST]
+def treatment_effects(context: ExplainContext) -> list[Effect]:
+    context.need_features()
+    pairs = [pair for pair in context.pairs if min(c.people for c in pair.counts) >= _FEWEST]
     if not pairs:
         raise CannotRunError(f"it needs two groups of at least {_FEWEST} people")
-    return [_effect(subject, pair) for pair in pairs]
+    return [_effect(context, pair) for pair in pairs]
 
 
-def _effect(subject: ExplainContext, pair: Pair) -> Effect:
-    members = [subject.members(pair.place, group) for group in (pair.reference, pair.group)]
-    sides = [subject.sample("treatment effect", _ROWS, own) for own in members]
+def _effect(context: ExplainContext, pair: Pair) -> Effect:
+    members = [context.members(pair.place, group) for group in (pair.reference, pair.group)]
+    sides = [context.sample("treatment effect", _ROWS, own) for own in members]
     rows, treated = np.concatenate(sides), np.repeat([0, 1], [len(side) for side in sides])
-    people, outcome = subject.people.take(rows), subject.favorable[rows] * 1.0
+    people, outcome = context.people.take(rows), context.favorable[rows] * 1.0
     # Sampling each group apart keeps a small one whole; the weights restore their shares.
     weight = (
         people.weight
@@ -48,9 +48,9 @@ def _effect(subject: ExplainContext, pair: Pair) -> Effect:
             treated
         ]
     )
-    design = subject.design(replace(people, label=np.zeros(len(rows), int)))
-    fold = subject.random_parts(rows, _FOLDS)
-    fit = partial(_cross_fitted, fold=fold, weight=weight, seed=subject.seed)
+    design = context.design(replace(people, label=np.zeros(len(rows), int)))
+    fold = context.random_parts(rows, _FOLDS)
+    fit = partial(_cross_fitted, fold=fold, weight=weight, seed=context.seed)
     [propensity] = fit(design, treated * 1.0, [design])
     as_either = [design.with_category(side, 2) for side in (0, 1)]
     untreated, with_it = fit(design.with_category(treated, 2), outcome, as_either)
@@ -85,7 +85,7 @@ def _cross_fitted(
 
     def first_loss(scorer: Scorer) -> float:
         rows = fold == 0
-        return float(weight[rows] @ log_loss(target[rows], scorer.chances(design.take(rows))))
+        return float(weight[rows] @ log_loss(target[rows], scorer.probabilities(design.take(rows))))
 
     names = ["logistic", "boosting"][: 1 + (len(design) >= _ROWS_FOR_BOOSTING)]
     learners = [Learner.named(name, seed) for name in names]
@@ -97,5 +97,5 @@ def _cross_fitted(
     ]
     answers = np.empty((len(asked), len(design)))
     for held, scorer in enumerate(scorers):
-        answers[:, fold == held] = [scorer.chances(own.take(fold == held)) for own in asked]
+        answers[:, fold == held] = [scorer.probabilities(own.take(fold == held)) for own in asked]
     return list(answers)

@@ -15,18 +15,18 @@ _ASSUMPTIONS = (
 )
 
 
-def flip_test(subject: ExplainContext) -> FlipTest:
-    if not subject.flipper:
+def flip_test(context: ExplainContext) -> FlipTest:
+    if not context.flipper:
         raise CannotRunError("it needs a model. Pass --model DIR, or an estimator in Python")
-    decide, reads = subject.flipper
+    decide, reads = context.flipper
     flips = []
-    for pair in subject.pairs:
-        names = subject.people.attributes[pair.place].groups
+    for pair in context.pairs:
+        names = context.people.attributes[pair.place].groups
         for group, to in ((pair.group, pair.reference), (pair.reference, pair.group)):
             if reads[pair.place]:
-                rows = subject.sample("flip test", _ROWS, subject.members(pair.place, group))
+                rows = context.sample("flip test", _ROWS, context.members(pair.place, group))
                 before, after = decide(rows, None), decide(rows, (pair.place, to))
-                weight = subject.people.weight[rows]
+                weight = context.people.weight[rows]
                 changed = proportion(before != after, weight)
                 gained, lost = (
                     float(np.average(m, weights=weight)) for m in (after > before, after < before)
@@ -34,6 +34,6 @@ def flip_test(subject: ExplainContext) -> FlipTest:
                 share = Estimate(changed.value, *wilson(changed))
                 flips.append(Flip(pair.attribute, names[group], names[to], share, gained, lost))
     blind_to = [
-        a.name for a, read in zip(subject.people.attributes, reads, strict=True) if not read
+        a.name for a, read in zip(context.people.attributes, reads, strict=True) if not read
     ]
     return FlipTest(flips, blind_to, _ASSUMPTIONS)

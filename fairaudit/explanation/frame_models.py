@@ -15,20 +15,18 @@ from fairaudit.values import NO, YES, outcome_key
 from fairaudit.wording import quoted
 
 
-def frame_flipper(
-    model: Any, reading: RoleMapping, people: Dataset, features: list[str]
-) -> Flipper:
+def frame_flipper(model: Any, roles: RoleMapping, people: Dataset, features: list[str]) -> Flipper:
     if not hasattr(model, "predict"):
         raise InputError("model must be a folder that mitigate wrote, or have a predict method.")
-    source = reading.fields.source
+    source = roles.fields.source
     protected = [source.column(attribute.name) for attribute in people.attributes]
     is_ours = hasattr(model, "decider")
     names = list(model.columns if is_ours else getattr(model, "feature_names_in_", []))
     names = names or [n for n in source.names if n in features or n in (c.name for c in protected)]
     columns = [source.column(name) for name in names]
     reads = [column in columns for column in protected]
-    table = _table(source, reading, names) if any(reads) else None
-    meanings = {YES: True, NO: False} if is_ours else _meanings(reading)
+    table = _table(source, roles, names) if any(reads) else None
+    meanings = {YES: True, NO: False} if is_ours else _meanings(roles)
 
     def decide(rows: Ints, change: tuple[int, int] | None) -> Bools:
         assert table is not None
@@ -54,9 +52,9 @@ def frame_flipper(
     return Flipper(decide, reads)
 
 
-def _table(source: Source, reading: RoleMapping, names: list[str]) -> Any:
+def _table(source: Source, roles: RoleMapping, names: list[str]) -> Any:
     """Typed as pandas would read it: a text file's numbers are numbers."""
-    numbers, columns = reading.fields.numbers, [source.column(name) for name in names]
+    numbers, columns = roles.fields.numbers, [source.column(name) for name in names]
     kinds = describe_features(source, numbers, columns)
     sql = [
         feature_sql(kinds[c], c, numbers) if c.type == "VARCHAR" and source.files else c.sql
@@ -66,11 +64,11 @@ def _table(source: Source, reading: RoleMapping, names: list[str]) -> Any:
     return fetched.rename_columns(names)
 
 
-def _meanings(reading: RoleMapping) -> dict[str, bool]:
+def _meanings(roles: RoleMapping) -> dict[str, bool]:
     """An estimator answers in the values of the outcome that it was trained on."""
     meanings = {YES: True, NO: False}
     for role in ("prediction", "label"):
-        for cell, state in reading.state_of.get(role, {}).items():
+        for cell, state in roles.state_of.get(role, {}).items():
             if isinstance(cell, str) and state >= 0:
                 meanings[outcome_key(cell)] = bool(state)
     return meanings

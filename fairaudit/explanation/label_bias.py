@@ -18,39 +18,39 @@ _ASSUMPTIONS = (
 )
 
 
-def label_bias(subject: ExplainContext) -> list[LabelBias]:
-    spec, people = subject.spec, subject.people
+def label_bias(context: ExplainContext) -> list[LabelBias]:
+    spec, people = context.spec, context.people
     if not spec.construct:
         raise CannotRunError("it needs a truer measure than the label. Name one with construct")
-    score, name = subject.favorable * 1.0, subject.outcome_name
+    score, name = context.favorable * 1.0, context.outcome_name
     if spec.score:
         score, name = people.score, spec.score.column
     label = (
-        np.where(people.label < 0, np.nan, people.label) if spec.label else subject.favorable * 1.0
+        np.where(people.label < 0, np.nan, people.label) if spec.label else context.favorable * 1.0
     )
     return [
         LabelBias(
             *pair.names,
             construct=spec.construct.column,
             score=name,
-            construct_gap=_gap_at_equal(subject, pair, people.construct, score),
-            label_gap=_gap_at_equal(subject, pair, label, people.construct),
+            construct_gap=_gap_at_equal(context, pair, people.construct, score),
+            label_gap=_gap_at_equal(context, pair, label, people.construct),
             assumptions=_ASSUMPTIONS,
         )
-        for pair in subject.pairs
+        for pair in context.pairs
     ]
 
 
 def _gap_at_equal(
-    subject: ExplainContext, pair: Pair, values: Floats, held_equal: Floats
+    context: ExplainContext, pair: Pair, values: Floats, held_equal: Floats
 ) -> Estimate:
     """The group's coefficient beside a curve in `held_equal`, with a robust error."""
-    known = subject.members(pair.place, pair.group, pair.reference) & ~np.isnan(values + held_equal)
-    rows = subject.sample("label bias", _ROWS, known)
-    member = subject.people.groups[rows, pair.place] == pair.group
+    known = context.members(pair.place, pair.group, pair.reference) & ~np.isnan(values + held_equal)
+    rows = context.sample("label bias", _ROWS, known)
+    member = context.people.groups[rows, pair.place] == pair.group
     if min(member.sum(), (~member).sum()) < _FEWEST:
         return Estimate.undefined(f"a group has under {_FEWEST} people with both values")
-    root = np.sqrt(subject.people.weight[rows])[:, None]
+    root = np.sqrt(context.people.weight[rows])[:, None]
     curve = root * np.column_stack([np.ones(len(rows)), regressors(held_equal[rows], _KNOTS)])
     both = root * np.column_stack([member, values[rows]])
     side, rest = (both - curve @ np.linalg.lstsq(curve, both)[0]).T

@@ -16,16 +16,16 @@ Found = TypeVar("Found")
 
 class Parts:
     def __init__(
-        self, subject: ExplainContext, progress: Callable[[str], None] = lambda _: None
+        self, context: ExplainContext, progress: Callable[[str], None] = lambda _: None
     ) -> None:
-        self.subject = subject
+        self.context = context
         self.skipped: dict[str, str] = {}
         self._progress = progress
 
     def run(self, name: str, part: Callable[[ExplainContext], Found]) -> Found | None:
         self._progress(f"Working on: {name}")
         try:
-            return part(self.subject)
+            return part(self.context)
         except CannotRunError as error:
             self.skipped[name] = str(error)
             return None
@@ -44,5 +44,5 @@ class Parts:
 
     @once
     def graph(self) -> CausalGraph | None:
-        given = self.subject.spec.explain.graph is not None
+        given = self.context.spec.explain.graph is not None
         return self.run("causal graph", lambda s: causal_paths(s, [] if given else self.effects))

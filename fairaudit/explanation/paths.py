@@ -29,36 +29,36 @@ _DISCOVERED = (
 Graph = dict[str, list[str]]
 
 
-def causal_paths(subject: ExplainContext, effects: list[Effect]) -> CausalGraph:
-    attributes = [attribute.name for attribute in subject.people.attributes]
-    if subject.spec.explain.graph is not None:
-        spec = subject.spec
+def causal_paths(context: ExplainContext, effects: list[Effect]) -> CausalGraph:
+    attributes = [attribute.name for attribute in context.people.attributes]
+    if context.spec.explain.graph is not None:
+        spec = context.spec
         outcomes = [role.column for role in (spec.prediction, spec.score, spec.label) if role]
         graph = _checked(spec.explain.graph or {}, attributes, outcomes)
         return CausalGraph("spec", _paths(graph, attributes, outcomes), _GIVEN)
-    graph = _discovered(subject)
+    graph = _discovered(context)
     for attribute in attributes:
         # The effect's models see every feature and their interactions, which the tests do not.
         own = [e.effect.p_value for e in effects if e.attribute == attribute]
         if own and all(p is not None and p * len(own) > ALPHA / 5 for p in own):
-            graph[attribute] = [n for n in graph.get(attribute, []) if n != subject.outcome_name]
-    return CausalGraph("discovered", _paths(graph, attributes, [subject.outcome_name]), _DISCOVERED)
+            graph[attribute] = [n for n in graph.get(attribute, []) if n != context.outcome_name]
+    return CausalGraph("discovered", _paths(graph, attributes, [context.outcome_name]), _DISCOVERED)
 
 
-def _discovered(subject: ExplainContext) -> Graph:
-    subject.need_features()
-    rows = subject.sample("causal graph", _ROWS)
-    people = subject.people.take(rows)
+def _discovered(context: ExplainContext) -> Graph:
+    context.need_features()
+    rows = context.sample("causal graph", _ROWS)
+    people = context.people.take(rows)
     roots = {
         attribute.name: regressors(Categories(groups + 2, ["", "", *attribute.groups]))
         for attribute, groups in zip(people.attributes, people.groups.T, strict=True)
     }
-    outcome = regressors(subject.favorable[rows] * 1.0)
+    outcome = regressors(context.favorable[rows] * 1.0)
     ends = np.hstack([*roots.values(), outcome])
-    related = {n: ((regressors(people.columns[n]).T @ ends) ** 2).sum() for n in subject.features}
+    related = {n: ((regressors(people.columns[n]).T @ ends) ** 2).sum() for n in context.features}
     kept = sorted(related, key=lambda name: -related[name])[:_MOST_FEATURES]
     features = {name: regressors(people.columns[name]) for name in kept if related[name] > 0}
-    variables = {**roots, **features, subject.outcome_name: outcome}
+    variables = {**roots, **features, context.outcome_name: outcome}
     edges, names = discover(Dependence(list(variables.values())), len(roots)), list(variables)
     return {
         name: [names[b] for b in np.flatnonzero(own)]

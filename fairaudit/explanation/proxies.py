@@ -28,9 +28,9 @@ _WEAKEST = 0.02  # In AUC.
 _SMOOTHING_ROWS = 10
 
 
-def find_proxies(subject: ExplainContext) -> tuple[list[Reconstruction], list[Proxy]]:
-    parts = _Parts(subject)
-    found = [own for pair in subject.widest_pairs if (own := parts.proxies_of(pair))]
+def find_proxies(context: ExplainContext) -> tuple[list[Reconstruction], list[Proxy]]:
+    parts = _Parts(context)
+    found = [own for pair in context.widest_pairs if (own := parts.proxies_of(pair))]
     if not found:
         raise CannotRunError(f"it needs two groups of at least {3 * _FEWEST_MEMBERS} people")
     proxies = [proxy for _, own in found for proxy in own]
@@ -45,14 +45,14 @@ def strength(proxy: Proxy) -> float:
 class _Parts:
     """Models are fitted on two thirds of the rows, and measured on the rest."""
 
-    def __init__(self, subject: ExplainContext) -> None:
-        self._subject = subject
-        rows = subject.sample("proxies", _ROWS)
-        self._people, self._favorable = subject.people.take(rows), subject.favorable[rows]
-        self._held = subject.random_parts(rows, 3) == 0
-        design = subject.design(replace(self._people, label=np.zeros(len(rows), int)))
+    def __init__(self, context: ExplainContext) -> None:
+        self._subject = context
+        rows = context.sample("proxies", _ROWS)
+        self._people, self._favorable = context.people.take(rows), context.favorable[rows]
+        self._held = context.random_parts(rows, 3) == 0
+        design = context.design(replace(self._people, label=np.zeros(len(rows), int)))
         self._training, self._unseen = design.take(~self._held), design.take(self._held)
-        self._learner = Learner.named("boosting", subject.seed)
+        self._learner = Learner.named("boosting", context.seed)
         self._weight = self._people.weight
         self._outcome_models: dict[int | None, Scorer] = {}
 
@@ -85,9 +85,11 @@ class _Parts:
 
         def lost(feature: int) -> Estimate:
             shuffled = self._shuffled(feature)
-            return _plain(whole.minus(mean_auc([model.chances(shuffled) for model in models])))
+            return _plain(
+                whole.minus(mean_auc([model.probabilities(shuffled) for model in models]))
+            )
 
-        whole = mean_auc([model.chances(self._unseen) for model in models])
+        whole = mean_auc([model.probabilities(self._unseen) for model in models])
         used = _most_used(models)
         losses = dict(zip(used, in_parallel(partial(lost, f) for f in used), strict=True))
         unused = Estimate(0.0, None, None, 1.0)
@@ -116,12 +118,12 @@ class _Parts:
             return ours.minus(theirs)
 
         feature, model = self._subject.features.index(proxy.feature), self._outcome_models[None]
-        scores = model.chances(self._unseen)
-        carried = gap(scores - model.chances(self._shuffled(feature)))
+        scores = model.probabilities(self._unseen)
+        carried = gap(scores - model.probabilities(self._shuffled(feature)))
         if feature not in self._outcome_models:
             blinded = _with_feature(self._training, feature, np.zeros(len(self._training), int))
             self._outcome_models[feature] = self._fit(blinded, self._favorable * 1.0, self._weight)
-        lost = gap(scores - self._outcome_models[feature].chances(self._unseen))
+        lost = gap(scores - self._outcome_models[feature].probabilities(self._unseen))
         return Proxy(
             proxy.feature, proxy.attribute, proxy.auc, proxy.auc_lost, _plain(carried), _plain(lost)
         )

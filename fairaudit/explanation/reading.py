@@ -15,7 +15,7 @@ from fairaudit.io.source import Source
 from fairaudit.models.arrays import Bools, Ints
 from fairaudit.models.columns import is_missing
 from fairaudit.models.dataset import Dataset
-from fairaudit.models.loading import Sampling, load_people
+from fairaudit.models.loading import Sampling, load_dataset
 from fairaudit.models.selection import candidate_columns, column_kinds, feature_notes
 from fairaudit.spec.model import Spec
 
@@ -24,35 +24,35 @@ _MOST_VALUES = 25_000_000
 
 
 class Read(NamedTuple):
-    subject: ExplainContext
+    context: ExplainContext
     table: CountTable
     everyone: Dataset  # With or without an outcome.
     missing: dict[str, Bools]
     notes: list[str]
 
 
-def read_subject(source: Source, spec: Spec, model: Any) -> Read:
-    reading = RoleMapping(source, structs.replace(spec, strata=[], by=None))
-    table = reading.count_table()
+def read_context(source: Source, spec: Spec, model: Any) -> Read:
+    roles = RoleMapping(source, structs.replace(spec, strata=[], by=None))
+    table = roles.count_table()
     refuse_unexplained_blanks(table, spec)
     refuse_backward_score(table, spec)
     columns = candidate_columns(source, spec, with_identifiers=False)
     limit = min(_MOST_PEOPLE, _MOST_VALUES // (len(columns) + 10))
-    sampling = Sampling(min(limit / reading.people, 1.0), spec.explain.seed)
-    everyone = load_people(reading, columns, sample=sampling).people
+    sampling = Sampling(min(limit / roles.people, 1.0), spec.explain.seed)
+    everyone = load_dataset(roles, columns, sample=sampling).people
     kinds = column_kinds(everyone, spec)
     features = kinds.features
-    state = _outcomes(reading, everyone)
+    state = _outcomes(roles, everyone)
     if len(np.unique(state[state >= 0])) < 2:
         raise InputError("Everyone has the same outcome, so there is no gap to explain.")
     people = everyone.take(state >= 0) if (state < 0).any() else everyone
     outcome = spec.prediction or (spec.score if spec.has_decision else spec.label)
     assert outcome
-    flipper = None if model is None else frame_flipper(model, reading, people, features)
-    subject = ExplainContext(
+    flipper = None if model is None else frame_flipper(model, roles, people, features)
+    context = ExplainContext(
         spec, people, state[state >= 0] == 1, features, outcome.column, flipper
     )
-    if not subject.pairs:
+    if not context.pairs:
         raise InputError("No attribute has two groups large enough to compare. Check the columns.")
     missing = {name: is_missing(everyone.columns[name]) for name in features}
     missing |= {spec.label.column: everyone.label == -1} if spec.label else {}
@@ -60,15 +60,15 @@ def read_subject(source: Source, spec: Spec, model: Any) -> Read:
     notes = [*table.notes, *feature_notes(kinds, training=False)]
     if sampling.share < 1:
         notes.append(f"A seeded sample of {len(everyone):,} people was read.")
-    return Read(subject, table, everyone, missing, notes)
+    return Read(context, table, everyone, missing, notes)
 
 
-def _outcomes(reading: RoleMapping, people: Dataset) -> Ints:
+def _outcomes(roles: RoleMapping, people: Dataset) -> Ints:
     """As States. People tied for the last places of a capacity draw seeded lots."""
-    spec = reading.spec
-    if not (reading.decisions and spec.score):
+    spec = roles.spec
+    if not (roles.decisions and spec.score):
         return people.prediction if spec.prediction else people.label
-    cutoff, tied_share = reading.decisions.cutoff
+    cutoff, tied_share = roles.decisions.cutoff
     lucky = np.random.default_rng(spec.explain.seed).random(len(people)) < tied_share
     high = (people.score > cutoff) | ((people.score == cutoff) & lucky)
     blank = 0 if spec.score.blank_is_refusal else -1

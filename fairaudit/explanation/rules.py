@@ -27,7 +27,7 @@ class _Value(NamedTuple):
 
 def with_individual_rules(gate: Gate, parts: Parts) -> Gate:
     """Here "significant" means that the whole interval is beyond the bound."""
-    rules = individual_rules(parts.subject.spec)
+    rules = individual_rules(parts.context.spec)
     violations, within_chance, not_judged = list[Finding](), list[Finding](), list[Unjudged]()
     for rule in rules:
         values = list(_values(rule.name, parts))

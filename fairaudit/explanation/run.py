@@ -13,7 +13,7 @@ from fairaudit.explanation.findings import ranked_findings
 from fairaudit.explanation.label_bias import label_bias
 from fairaudit.explanation.parts import Parts
 from fairaudit.explanation.proxies import find_proxies
-from fairaudit.explanation.reading import read_subject
+from fairaudit.explanation.reading import read_context
 from fairaudit.explanation.rules import with_individual_rules
 from fairaudit.explanation.sampling import missingness, representation
 from fairaudit.explanation.subgroups import find_subgroups
@@ -36,20 +36,20 @@ def explain_source(
     show_values: bool = False,
     progress: Callable[[str], None] = lambda _: None,
 ) -> Explanation:
-    subject, table, everyone, missing, read_notes = read_subject(source, spec, model)
-    stated_offsets(subject.people, subject.features, spec)
-    parts = Parts(subject, progress)
+    context, table, everyone, missing, read_notes = read_context(source, spec, model)
+    stated_offsets(context.people, context.features, spec)
+    parts = Parts(context, progress)
     shares = parts.run("population shares", lambda _: representation(everyone, spec))
     graph, flip_test, consistency = parts.graph, parts.flip_test, parts.consistency
     if consistency and show_values:
-        pairs = [_with_values(pair, subject) for pair in consistency.pairs]
+        pairs = [_with_values(pair, context) for pair in consistency.pairs]
         consistency = structs.replace(consistency, pairs=pairs)
     reconstruction, proxies = parts.run("proxies", find_proxies) or ([], [])
     subgroups = parts.run("subgroups", find_subgroups) or []
     biases, effects = parts.run("label bias", label_bias) or [], parts.effects
     unjudged = Gate(True, "passed", "", table.outcomes[0], [], [], [], [])
-    if subject.samples:
-        sizes = ", ".join(f"{part} {rows:,}" for part, rows in sorted(subject.samples.items()))
+    if context.samples:
+        sizes = ", ".join(f"{part} {rows:,}" for part, rows in sorted(context.samples.items()))
         read_notes.append(f"Seeded samples were used, of at most this many rows: {sizes}.")
     explanation = Explanation(
         schema_version=SCHEMA_VERSION,
@@ -57,7 +57,7 @@ def explain_source(
         notes=[*notes, *read_notes],
         decision=decide(spec),
         outcome=table.outcomes[0],
-        gaps=[Gap(*pair.names, _PARITY.estimate(*pair.counts)) for pair in subject.widest_pairs],
+        gaps=[Gap(*pair.names, _PARITY.estimate(*pair.counts)) for pair in context.widest_pairs],
         findings=[],
         reconstruction=reconstruction,
         proxies=proxies,
@@ -76,8 +76,8 @@ def explain_source(
     return structs.replace(explanation, findings=ranked_findings(explanation))
 
 
-def _with_values(pair: AlikePair, subject: ExplainContext) -> AlikePair:
-    people = subject.people
+def _with_values(pair: AlikePair, context: ExplainContext) -> AlikePair:
+    people = context.people
     rows = np.searchsorted(people.row, [pair.favorable_row - 1, pair.unfavorable_row - 1])
 
     def cell(values: Values, row: int) -> str | float | None:
@@ -89,5 +89,5 @@ def _with_values(pair: AlikePair, subject: ExplainContext) -> AlikePair:
         attribute.name: [attribute.groups[g] if g >= 0 else None for g in groups[rows]]
         for attribute, groups in zip(people.attributes, people.groups.T, strict=True)
     }
-    values |= {name: [cell(people.columns[name], row) for row in rows] for name in subject.features}
+    values |= {name: [cell(people.columns[name], row) for row in rows] for name in context.features}
     return structs.replace(pair, values=values)

@@ -39,13 +39,13 @@ class _Terms(NamedTuple):
     sign: int
 
 
-def find_subgroups(subject: ExplainContext) -> list[Subgroup]:
-    if len(subject.people.attributes) < 2:
-        subject.need_features()
-    search = _Search(subject)
+def find_subgroups(context: ExplainContext) -> list[Subgroup]:
+    if len(context.people.attributes) < 2:
+        context.need_features()
+    search = _Search(context)
     groups = [
         (place, group)
-        for place in range(len(subject.people.attributes))
+        for place in range(len(context.people.attributes))
         for group in search.large_groups(place)
     ]
     found = in_parallel(partial(search.leads, *group) for group in groups)
@@ -56,18 +56,18 @@ def find_subgroups(subject: ExplainContext) -> list[Subgroup]:
 
 
 class _Search:
-    def __init__(self, subject: ExplainContext) -> None:
-        self._subject = subject
-        rows = subject.sample("subgroups", _ROWS)
-        self._people = people = subject.people.take(rows)
-        self._favorable = subject.favorable[rows]
-        self._terms = _terms(subject, people.label, self._favorable)
-        self._confirming = subject.random_parts(rows, 2) == 0
-        self._names = [*(attribute.name for attribute in people.attributes), *subject.features]
+    def __init__(self, context: ExplainContext) -> None:
+        self._subject = context
+        rows = context.sample("subgroups", _ROWS)
+        self._people = people = context.people.take(rows)
+        self._favorable = context.favorable[rows]
+        self._terms = _terms(context, people.label, self._favorable)
+        self._confirming = context.random_parts(rows, 2) == 0
+        self._names = [*(attribute.name for attribute in people.attributes), *context.features]
         self._columns = [
             Bins(np.where(own < 0, len(a.groups), own), [*a.groups, MISSING])
             for a, own in zip(people.attributes, people.groups.T, strict=True)
-        ] + [binned(people.columns[name]) for name in subject.features]
+        ] + [binned(people.columns[name]) for name in context.features]
 
     def large_groups(self, attribute: int) -> list[int]:
         groups = self._people.groups[:, attribute]
@@ -155,11 +155,11 @@ class _Search:
         return np.asarray(inside & (self._people.groups[:, lead.attribute] == lead.group))
 
 
-def _terms(subject: ExplainContext, label: Ints, favorable: Bools) -> _Terms:
-    row = metric_row(subject.spec)
+def _terms(context: ExplainContext, label: Ints, favorable: Bools) -> _Terms:
+    row = metric_row(context.spec)
     if row.fairness == "independence":
         return _Terms(row.metric, np.zeros(len(label), int), favorable, 1)
-    if not (subject.spec.has_decision and subject.spec.label):
+    if not (context.spec.has_decision and context.spec.label):
         raise CannotRunError("error rates need both decisions and labels. Name both in the spec")
     if row.fairness == "separation":
         return _Terms(row.metric, label, favorable, 1)

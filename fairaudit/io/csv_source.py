@@ -25,16 +25,16 @@ _BUFFER_BYTES = 8_000_000
 class CsvSource(Source):
     """DuckDB reads UTF-8 with one kind of line end. Other text is read from a plain copy."""
 
-    def __init__(self, setting: Setting, paths: Sequence[Path], form: ReadOptions) -> None:
+    def __init__(self, setting: Setting, paths: Sequence[Path], options: ReadOptions) -> None:
         super().__init__(setting)
-        self._setting, self._paths, self._form = setting, paths, form
+        self._setting, self._paths, self._options = setting, paths, options
         self._copied = False
         if len(paths) > 1:
             # DuckDB keeps the buffers of finished files until it reaches its limit.
             self.connection.execute(f"SET memory_limit = '{200 + 64 * (os.cpu_count() or 1)}MB'")
         # Whether another engine can read the files as they stand.
         self.is_plain = False
-        if all(text.starts_as_utf8(path, form.encoding) for path in paths):
+        if all(text.starts_as_utf8(path, options.encoding) for path in paths):
             self._read(paths)
         else:
             self._read_copies()
@@ -106,7 +106,7 @@ class CsvSource(Source):
         alike = all(
             h.names == headers[0].names and h[1:] == (self.delimiter, False, 0) for h in headers
         )
-        self.is_plain = alike and not self._form.columns and list(paths) == self.files
+        self.is_plain = alike and not self._options.columns and list(paths) == self.files
         # Each scan has its own buffers, so files that are laid out alike share one.
         runs = groupby(zip(self.files, paths, headers, strict=True), key=itemgetter(2))
         scans = [self._scan(header, {path: file for file, path, _ in run}) for header, run in runs]
@@ -114,9 +114,9 @@ class CsvSource(Source):
 
     def _header(self, path: Path) -> Header:
         head = text.head(path).decode("utf_8_sig", "replace")
-        if self._form.columns:
-            return stated_header(head, self._form.columns, self.name)
-        header = find_header(head, self._form.expected)
+        if self._options.columns:
+            return stated_header(head, self._options.columns, self.name)
+        header = find_header(head, self._options.expected)
         if not header and head.strip(",;| \t\r\n"):
             raise InputError(f"{self.name} starts with a cell of over 128 KB. Is it a table?")
         if not header:
@@ -138,7 +138,7 @@ class CsvSource(Source):
             f"SELECT {', '.join(f'c{place}' for place in places)} FROM read_csv("
             f"[{', '.join(map(file_literal, files))}], auto_detect = false, columns = {{{types}}}, "
             f"header = "
-            f"{not self._form.columns}, "
+            f"{not self._options.columns}, "
             f"skip = {header.rows_above}, delim = {literal(header.delimiter)}, "
             f"quote = '\"', escape = '\"', strict_mode = true, "
             f"compression = 'none', hive_partitioning = false, "
@@ -149,7 +149,7 @@ class CsvSource(Source):
         self._copied = True
         copies = [self._setting.scratch_file() for _ in self._paths]
         for file, path, copy in zip(self.files, self._paths, copies, strict=True):
-            text.copy_plainly(path, copy, self._form.encoding, file)
+            text.copy_plainly(path, copy, self._options.encoding, file)
         self._read(copies)
 
 

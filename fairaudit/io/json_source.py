@@ -11,12 +11,12 @@ from fairaudit.io.source import Column, Fetched, ReadOptions, Setting, Source, f
 
 
 class JsonSource(Source):
-    def __init__(self, setting: Setting, paths: Sequence[Path], form: ReadOptions) -> None:
+    def __init__(self, setting: Setting, paths: Sequence[Path], options: ReadOptions) -> None:
         super().__init__(setting)
         readable = []
         for file, path in zip(self.files, paths, strict=True):
-            if text.head(path)[:1] not in b"[{" or not text.starts_as_utf8(path, form.encoding):
-                text.copy_plainly(path, copy := setting.scratch_file(), form.encoding, file)
+            if text.head(path)[:1] not in b"[{" or not text.starts_as_utf8(path, options.encoding):
+                text.copy_plainly(path, copy := setting.scratch_file(), options.encoding, file)
                 path = copy
             readable.append(file_literal(path))
         arguments = (

@@ -47,7 +47,7 @@ def is_url(data: Data) -> bool:
 
 
 def open_source(
-    data: Data, form: ReadOptions, join: Join | None = None, engine: Engine = DUCKDB
+    data: Data, options: ReadOptions, join: Join | None = None, engine: Engine = DUCKDB
 ) -> Source:
     if engine.name not in ("duckdb", "spark"):
         raise InputError("engine is duckdb or spark.")
@@ -63,14 +63,14 @@ def open_source(
                 "join needs local files. Join the frames in Spark, and pass the result."
             )
         if join:
-            expected = [*form.expected, join.id, join.their_id]
-            first = _local(data, form._replace(expected=expected), setting._replace(view="ours"))
+            expected = [*options.expected, join.id, join.their_id]
+            first = _local(data, options._replace(expected=expected), setting._replace(view="ours"))
             second = _local(
-                join.path, ReadOptions(expected, form.encoding), setting._replace(view="theirs")
+                join.path, ReadOptions(expected, options.encoding), setting._replace(view="theirs")
             )
             data = JoinedSource(setting, first, second, (join.id, join.their_id))
         elif not remote:
-            data = _local(data, form, setting)
+            data = _local(data, options, setting)
         if on_spark or remote:
             from fairaudit.io.spark_source import SparkSource
 
@@ -80,13 +80,13 @@ def open_source(
     return source
 
 
-def _local(data: Data, form: ReadOptions, setting: Setting) -> Source:
+def _local(data: Data, options: ReadOptions, setting: Setting) -> Source:
     if is_url(data):
         raise InputError(f"{data} is a URL, and fairaudit fetches nothing. Download it first.")
     if isinstance(data, str | os.PathLike):
         path = Path(os.path.expanduser(data))  # noqa: PTH111 (pathlib raises on '~$lock.csv')
         try:
-            return _stored(path, form, setting)
+            return _stored(path, options, setting)
         except (EOFError, zlib.error) as error:
             raise InputError(f"{path} is damaged or cut short. Export it again.") from error
         except OSError as error:
@@ -100,12 +100,12 @@ def _local(data: Data, form: ReadOptions, setting: Setting) -> Source:
     raise InputError(f"Data must be a path or a DataFrame, not a {type(data).__name__}.")
 
 
-def _stored(path: Path, form: ReadOptions, setting: Setting) -> Source:
+def _stored(path: Path, options: ReadOptions, setting: Setting) -> Source:
     name = "standard input" if str(path) == STANDARD_INPUT else str(path)
     files = _files(path, setting)
     setting = setting._replace(name=name, files=files)
     notes: list[str] = []
-    readable = [_unpacked(file, form, setting, notes) for file in files]
+    readable = [_unpacked(file, options, setting, notes) for file in files]
     kinds = {_kind(file) for file in readable}
     if len(kinds) > 1:
         raise InputError(f"{path} mixes {' and '.join(sorted(kinds))}. Pick one kind with a glob.")
@@ -113,10 +113,12 @@ def _stored(path: Path, form: ReadOptions, setting: Setting) -> Source:
     if kinds == {"Parquet"}:
         source = ParquetSource(setting, readable, path)
     elif kinds == {"JSON"}:
-        source = JsonSource(setting, readable, form)
+        source = JsonSource(setting, readable, options)
     else:
         # A sheet is copied as UTF-8, whatever the spec says of other files.
-        source = CsvSource(setting, readable, form._replace(encoding="utf_8") if notes else form)
+        source = CsvSource(
+            setting, readable, options._replace(encoding="utf_8") if notes else options
+        )
     source.notes += filter(None, notes)
     return source
 
@@ -151,7 +153,7 @@ def _files(path: Path, setting: Setting) -> list[Path]:
     return files
 
 
-def _unpacked(file: Path, form: ReadOptions, setting: Setting, notes: list[str]) -> Path:
+def _unpacked(file: Path, options: ReadOptions, setting: Setting, notes: list[str]) -> Path:
     readable = file
     if _start(readable).startswith(_GZIP):
         import gzip
@@ -161,7 +163,7 @@ def _unpacked(file: Path, form: ReadOptions, setting: Setting, notes: list[str])
     if _start(readable).startswith(_WORKBOOKS):
         from fairaudit.io.workbook import copy_sheet
 
-        notes.append(copy_sheet(readable, copy := setting.scratch_file(), form, file))
+        notes.append(copy_sheet(readable, copy := setting.scratch_file(), options, file))
         return copy
     return readable
 

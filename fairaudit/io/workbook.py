@@ -16,7 +16,7 @@ from fairaudit.wording import listing, quoted
 MAX_UNPACKED_BYTES = 2 * 2**30
 
 
-def copy_sheet(path: Path, copy: Path, form: ReadOptions, shown: Path) -> str:
+def copy_sheet(path: Path, copy: Path, options: ReadOptions, shown: Path) -> str:
     """Returns a note of which sheet it was, if there are several."""
     try:
         if zipfile.is_zipfile(path):
@@ -25,7 +25,7 @@ def copy_sheet(path: Path, copy: Path, form: ReadOptions, shown: Path) -> str:
                     raise InputError(f"{shown} unpacks to over 2 GB, the limit. Save it as CSV.")
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
-        name, sheet = _chosen(book, form, shown)
+        name, sheet = _chosen(book, options, shown)
         with copy.open("w", encoding="utf-8", newline="") as plain:
             writer = csv.writer(plain, lineterminator="\n")
             # A workbook stores the id 7 as 7.0.
@@ -41,15 +41,17 @@ def copy_sheet(path: Path, copy: Path, form: ReadOptions, shown: Path) -> str:
     return f"Sheet {quoted(name)} was read." * (len(book.sheet_names) > 1)
 
 
-def _chosen(book: CalamineWorkbook, form: ReadOptions, shown: Path) -> tuple[str, Any]:
-    names = [n for n in book.sheet_names if not form.sheet or name_key(n) == name_key(form.sheet)]
+def _chosen(book: CalamineWorkbook, options: ReadOptions, shown: Path) -> tuple[str, Any]:
+    names = [
+        n for n in book.sheet_names if not options.sheet or name_key(n) == name_key(options.sheet)
+    ]
     if not names:
         raise InputError(
-            f"{shown} has no sheet {quoted(form.sheet)}. Sheets: {listing(book.sheet_names)}."
+            f"{shown} has no sheet {quoted(options.sheet)}. Sheets: {listing(book.sheet_names)}."
         )
     sheets, wanted = (
         {name: book.get_sheet_by_name(name, load_merged_cells=True) for name in names},
-        set(map(name_key, form.expected)),
+        set(map(name_key, options.expected)),
     )
 
     def fit(sheet: Any) -> int:

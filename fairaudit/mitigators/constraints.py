@@ -96,7 +96,7 @@ class Constraints:
     def needs_labels(self) -> bool:
         return any(check.metric.needs_labels for check in self._checks)
 
-    def standing(self, favorable: Bools) -> Violation:
+    def violation(self, favorable: Bools) -> Violation:
         selected = self.tallies.selected(favorable * 1.0)
         excesses, needed = [-1.0, *self._index_excesses(favorable)], 0
         for check, allowed in zip(self._checks, self.allowances(selected), strict=True):

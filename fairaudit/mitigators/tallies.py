@@ -92,9 +92,9 @@ class GroupTallies:
     def comparisons(self) -> int:
         return sum(max(len(s.ordinary) - 1, 0) for s in self.splits if not s.is_intersection)
 
-    def selected(self, chances: Floats) -> Floats:
+    def selected(self, probabilities: Floats) -> Floats:
         """The weight that is decided favorably, by group and label."""
-        return np.asarray(self._matrix @ chances).reshape(-1, 3)
+        return np.asarray(self._matrix @ probabilities).reshape(-1, 3)
 
     def row_slopes(self, slopes: Floats) -> Floats:
         """From slopes in `selected` to slopes in each row's chance."""

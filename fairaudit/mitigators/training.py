@@ -109,7 +109,7 @@ class Training:
     @once
     def decisions(self) -> Floats:
         """Each row's chance of a favorable decision from the baseline."""
-        return self.cutoff.chances(self.estimates.score)
+        return self.cutoff.probabilities(self.estimates.score)
 
     @once
     def favoured_cell(self) -> int:

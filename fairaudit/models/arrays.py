@@ -16,18 +16,18 @@ def sigmoid(logits: Floats) -> Floats:
     return np.asarray(1 / (1 + np.exp(-np.maximum(logits, -700))))
 
 
-def clipped(chances: Floats) -> Floats:
+def clipped(probabilities: Floats) -> Floats:
     """Safe to take the logarithm of, and of one minus it."""
-    return np.asarray(np.clip(chances, _NEARLY_CERTAIN, 1 - _NEARLY_CERTAIN))
+    return np.asarray(np.clip(probabilities, _NEARLY_CERTAIN, 1 - _NEARLY_CERTAIN))
 
 
-def logit(chances: Floats) -> Floats:
-    return np.asarray(np.log(clipped(chances) / (1 - clipped(chances))))
+def logit(probabilities: Floats) -> Floats:
+    return np.asarray(np.log(clipped(probabilities) / (1 - clipped(probabilities))))
 
 
-def log_loss(label: Floats, chances: Floats) -> Floats:
-    chances = clipped(chances)
-    return np.asarray((label - 1) * np.log1p(-chances) - label * np.log(chances))
+def log_loss(label: Floats, probabilities: Floats) -> Floats:
+    probabilities = clipped(probabilities)
+    return np.asarray((label - 1) * np.log1p(-probabilities) - label * np.log(probabilities))
 
 
 def divided(top: Floats, bottom: Floats) -> Floats:

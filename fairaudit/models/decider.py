@@ -20,9 +20,9 @@ class Decider(Struct, frozen=True):
     cutoff: Cutoff
 
     @property
-    def draws_lots(self) -> bool:
-        by_cutoff = self.cutoff.draws_lots
-        return by_cutoff or self.policy.draws_lots or isinstance(self.repair, RandomRemap)
+    def is_randomized(self) -> bool:
+        by_cutoff = self.cutoff.is_randomized
+        return by_cutoff or self.policy.is_randomized or isinstance(self.repair, RandomRemap)
 
     def scores(self, sample: Sample) -> Floats:
         if self.repair:

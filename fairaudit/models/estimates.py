@@ -37,13 +37,15 @@ class Estimates(ABC):
     @once
     def membership(self) -> Floats:
         """P(cell | x), a column for each cell. Exact where the attribute may be used."""
-        return self._cell_chances(None)
+        return self._cell_probabilities(None)
 
     @once
     def joint(self) -> Floats:
         """P(cell, label | x): every cell with the unfavorable label, then with the favorable."""
         score = self.score[:, None]
-        return np.hstack([(1 - score) * self._cell_chances(0), score * self._cell_chances(1)])
+        return np.hstack(
+            [(1 - score) * self._cell_probabilities(0), score * self._cell_probabilities(1)]
+        )
 
     def basis(self, kind: Basis) -> Floats:
         return self.membership if kind == "cell" else self.joint
@@ -56,7 +58,7 @@ class Estimates(ABC):
     def _score(self) -> Floats: ...
 
     @abstractmethod
-    def _cell_chances(self, label: int | None) -> Floats: ...
+    def _cell_probabilities(self, label: int | None) -> Floats: ...
 
 
 class Predicted(Estimates):
@@ -67,18 +69,20 @@ class Predicted(Estimates):
     def score_in(self, cell: int) -> Floats:
         people, layout = self.sample.people, self.sample.layout
         moved = replace(people, groups=layout.cells.groups(np.full(len(people), cell)))
-        return self._predictors.scorer.chances(Sample(moved, layout).design)
+        return self._predictors.scorer.probabilities(Sample(moved, layout).design)
 
     def _score(self) -> Floats:
-        return self._predictors.scorer.chances(self.sample.design)
+        return self._predictors.scorer.probabilities(self.sample.design)
 
-    def _cell_chances(self, label: int | None) -> Floats:
+    def _cell_probabilities(self, label: int | None) -> Floats:
         if self.sample.layout.aware:
             return np.asarray(np.eye(self.sample.layout.cells.size)[self.sample.cell])
         design = self.sample.blind_design
         if label is None:
-            return cell_chances(self._predictors.cell_scorers, design)
-        return cell_chances(self._predictors.cell_scorers_by_label, design.with_category(label, 2))
+            return cell_probabilities(self._predictors.cell_scorers, design)
+        return cell_probabilities(
+            self._predictors.cell_scorers_by_label, design.with_category(label, 2)
+        )
 
 
 class CrossFitted(Estimates):
@@ -94,8 +98,8 @@ class CrossFitted(Estimates):
     def _score(self) -> Floats:
         return self._gathered(lambda part: part.score)
 
-    def _cell_chances(self, label: int | None) -> Floats:
-        return self._gathered(lambda part: part._cell_chances(label))
+    def _cell_probabilities(self, label: int | None) -> Floats:
+        return self._gathered(lambda part: part._cell_probabilities(label))
 
     def _gathered(self, take: Callable[[Estimates], Floats]) -> Floats:
         return gathered([(rows, take(part)) for rows, part in self._parts])
@@ -108,9 +112,11 @@ def gathered(parts: list[tuple[Bools, Floats]]) -> Floats:
     return whole
 
 
-def cell_chances(scorers: list[Scorer | None], design: FeatureMatrix) -> Floats:
+def cell_probabilities(scorers: list[Scorer | None], design: FeatureMatrix) -> Floats:
     """One model a cell, scaled to sum to 1. A cell with no model takes what the others leave."""
-    chances = np.column_stack([s.chances(design) if s else np.zeros(len(design)) for s in scorers])
+    probabilities = np.column_stack(
+        [s.probabilities(design) if s else np.zeros(len(design)) for s in scorers]
+    )
     if None in scorers:
-        chances[:, scorers.index(None)] = np.maximum(1 - chances.sum(axis=1), 0)
-    return divided(chances, chances.sum(axis=1, keepdims=True))
+        probabilities[:, scorers.index(None)] = np.maximum(1 - probabilities.sum(axis=1), 0)
+    return divided(probabilities, probabilities.sum(axis=1, keepdims=True))

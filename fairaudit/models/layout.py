@@ -1,7 +1,7 @@
 """How a model sees people."""
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
 
 from fairaudit.models.arrays import Floats, Ints
 from fairaudit.models.cells import Cells
@@ -15,7 +15,7 @@ class Layout(Struct, frozen=True):
     codings: list[Coding]
     cells: Cells
     group_counts: list[int]  # Of each attribute; empty for a blind model.
-    lot_columns: list[str]  # Whose values draw a person's lot.
+    draw_columns: list[str] = field(name="lot_columns")  # Their values seed a person's draw.
     seed: int
     reads_score: bool = False  # Of an existing model.
 
@@ -47,9 +47,9 @@ class Sample:
     def cell(self) -> Ints:
         return self.layout.cells.of(self.people.groups)
 
-    def lots(self, purpose: int = 0) -> Floats:
+    def random_draws(self, purpose: int = 0) -> Floats:
         return uniform(self._fingerprints, self.layout.seed + (purpose << 32))
 
     @once
     def _fingerprints(self) -> Ints:
-        return fingerprints(self.people, self.layout.lot_columns)
+        return fingerprints(self.people, self.layout.draw_columns)

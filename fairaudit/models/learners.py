@@ -87,7 +87,7 @@ class Learner(NamedTuple):
         # The plain forms read scikit-learn's own fields, which a release may change.
         with suppress(AttributeError, LookupError, TypeError, ValueError):
             if (ours := _plain(kind, model)) and np.allclose(
-                ours.chances(some), theirs.chances(some)
+                ours.probabilities(some), theirs.probabilities(some)
             ):
                 return ours
         return theirs

@@ -47,8 +47,8 @@ class Loaded(NamedTuple):
     features: dict[str, Feature]
 
 
-def load_people(
-    reading: RoleMapping,
+def load_dataset(
+    roles: RoleMapping,
     columns: list[Column],
     like: dict[str, Feature] | None = None,
     sample: Sampling = EVERYONE,
@@ -57,15 +57,15 @@ def load_people(
 
     `like` gives the kinds of the features, where another file has settled them.
     """
-    fields = reading.fields
-    _refuse_too_many(round(reading.people * sample.share), len(columns))
+    fields = roles.fields
+    _refuse_too_many(round(roles.people * sample.share), len(columns))
     features = describe_features(fields.source, fields.numbers, columns, like)
     selected = {"aside": "aside IS NOT NULL"}
     selected |= {f"key_{f.column.sql}": f.readable(f.key) for f in fields.every}
     selected |= {f.number: f.number for f in (fields.score, fields.count, fields.weight) if f}
     selected |= {c.sql: feature_sql(features[c], c, fields.numbers) for c in columns}
-    if reading.spec.construct:
-        selected["construct"] = _construct_sql(reading, reading.spec.construct)
+    if roles.spec.construct:
+        selected["construct"] = _construct_sql(roles, roles.spec.construct)
     relation, by_rows = fields.relation, sample.share < 1 and not fields.count
     if by_rows:
         selected["place"] = "place"
@@ -89,20 +89,20 @@ def load_people(
 
     groups = np.empty((len(table), len(fields.protected)), np.int32)
     for place, field in enumerate(fields.protected):
-        groups[:, place] = meanings(field, reading.group_of[place], OUTSIDE)
+        groups[:, place] = meanings(field, roles.group_of[place], OUTSIDE)
     empty = [looked_up(table[f"out_key_{f.column.sql}"], is_empty) for f in fields.every]
     kept = ~np.all(empty, axis=0) & ~table["out_aside"].to_numpy()
     kept &= numbers(fields.weight, 1.0) > 0
     if fields.protected:
         kept &= (groups != OUTSIDE).any(axis=1)
     people = Dataset(
-        attributes=reading.attributes,
+        attributes=roles.attributes,
         row=table["out_place"].to_numpy() if by_rows else np.arange(len(table)),
         groups=groups,
-        label=meanings(fields.label, reading.state_of.get("label", {}), State.BLANK),
-        prediction=meanings(fields.prediction, reading.state_of.get("prediction", {}), State.BLANK),
+        label=meanings(fields.label, roles.state_of.get("label", {}), State.BLANK),
+        prediction=meanings(fields.prediction, roles.state_of.get("prediction", {}), State.BLANK),
         score=numbers(fields.score, np.nan),
-        construct=_construct(reading.spec.construct, table),
+        construct=_construct(roles.spec.construct, table),
         weight=numbers(fields.weight, 1.0),
         columns={
             features[c].name: feature_values(features[c], table[f"out_{c.sql}"]) for c in columns
@@ -124,10 +124,10 @@ def _refuse_too_many(people: int, columns: int) -> None:
         )
 
 
-def _construct_sql(reading: RoleMapping, construct: OutcomeSpec) -> str:
+def _construct_sql(roles: RoleMapping, construct: OutcomeSpec) -> str:
     """With no favorable value named it is a quantity, of which more is favorable."""
-    numbers = reading.fields.numbers
-    column = reading.fields.source.column(construct.column)
+    numbers = roles.fields.numbers
+    column = roles.fields.source.column(construct.column)
     cuts = outcome_cuts(construct)
     if (construct.favorable or construct.unfavorable) and not cuts:
         return column.as_text()

@@ -25,7 +25,10 @@ def row_losses(target: Floats, logits: Floats) -> Floats:
 def cross_entropy(target: Floats, weight: Floats) -> Loss:
     """A target may be any chance from 0 to 1."""
     share = weight / weight.sum()
-    return lambda logits, chances: (share @ row_losses(target, logits), share * (chances - target))
+    return lambda logits, probabilities: (
+        share @ row_losses(target, logits),
+        share * (probabilities - target),
+    )
 
 
 class LogisticFitter:
@@ -64,7 +67,10 @@ class LogisticFitter:
         return Linear(slopes, intercept)
 
     def _round_axes(self, sample: Floats, weight: Floats) -> Floats:
-        chances = sigmoid(sample @ self._start)
-        scaled = sample * np.sqrt((chances * (1 - chances) + 1e-3) * weight / weight.sum())[:, None]
+        probabilities = sigmoid(sample @ self._start)
+        scaled = (
+            sample
+            * np.sqrt((probabilities * (1 - probabilities) + 1e-3) * weight / weight.sum())[:, None]
+        )
         curvature = scaled.T @ scaled + np.diag(self._ridge + 1e-9)
         return np.asarray(solve_triangular(cholesky(curvature), np.eye(len(curvature))))

@@ -31,10 +31,10 @@ class Cutoff(Struct, frozen=True):
         return cls(threshold, float(np.clip((capacity - above) / tied, 0, 1)))
 
     @property
-    def draws_lots(self) -> bool:
+    def is_randomized(self) -> bool:
         return 0 < self.tied_share < 1
 
-    def chances(self, score: Floats) -> Floats:
+    def probabilities(self, score: Floats) -> Floats:
         return np.where(score == self.threshold, self.tied_share, score > self.threshold)
 
 
@@ -43,7 +43,7 @@ class _Policy(Struct, frozen=True, tag=str.lower):
     is_lottery: ClassVar[bool] = False
 
     @property
-    def draws_lots(self) -> bool:
+    def is_randomized(self) -> bool:
         return self.is_lottery
 
     @property
@@ -94,12 +94,12 @@ class MixedThresholds(_Policy, frozen=True):
     shares: list[list[float]]
 
     def scores(self, estimates: Estimates) -> Floats:
-        chances = np.zeros(len(estimates.score))
+        probabilities = np.zeros(len(estimates.score))
         for cell, (cutoffs, shares) in enumerate(zip(self.cutoffs, self.shares, strict=True)):
             rows = estimates.sample.cell == cell
             for cutoff, share in zip(cutoffs, shares, strict=True):
-                chances[rows] += share * cutoff.chances(estimates.score[rows])
-        return chances
+                probabilities[rows] += share * cutoff.probabilities(estimates.score[rows])
+        return probabilities
 
 
 class Withheld(_Policy, frozen=True):
@@ -109,12 +109,12 @@ class Withheld(_Policy, frozen=True):
     base_rates: list[float]
 
     @property
-    def draws_lots(self) -> bool:
+    def is_randomized(self) -> bool:
         return True
 
     def scores(self, estimates: Estimates) -> Floats:
         cell = estimates.sample.cell
-        withheld = estimates.sample.lots(_WITHHOLDING) < np.array(self.shares)[cell]
+        withheld = estimates.sample.random_draws(_WITHHOLDING) < np.array(self.shares)[cell]
         return np.where(withheld, np.array(self.base_rates)[cell], estimates.score)
 
 
@@ -145,8 +145,12 @@ def transformed(score: Floats, mu: Floats) -> Floats:
 
 
 def decide(policy: Policy, cutoff: Cutoff, score: Floats, sample: Sample) -> Decisions:
-    chances = score if policy.is_lottery else cutoff.chances(score)
-    favorable = sample.lots() < chances if policy.is_lottery or cutoff.draws_lots else chances > 0
+    probabilities = score if policy.is_lottery else cutoff.probabilities(score)
+    favorable = (
+        sample.random_draws() < probabilities
+        if policy.is_lottery or cutoff.is_randomized
+        else probabilities > 0
+    )
     if sample.layout.reads_score:
         favorable &= ~np.isnan(sample.people.score)  # No rule lifts a person who has no score.
     return Decisions(np.clip(score, 0, 1), favorable)

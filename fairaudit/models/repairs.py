@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
 
 from fairaudit.data.table import UNKNOWN
 from fairaudit.models.arrays import Floats, Ints
@@ -70,11 +70,15 @@ class RandomRemap(Struct, frozen=True, tag="remap"):
     """Draws each person's new combination of bands, given their cell and their old one."""
 
     bands: list[Bands]
-    chances: list[list[list[float]]]
+    probabilities: list[list[list[float]]] = field(name="chances")
 
     def repaired(self, sample: Sample) -> Dataset:
-        chances = np.array(self.chances)[sample.cell, combinations(self.bands, sample.people)]
-        return moved_to(self.bands, sample.people, drawn(chances, sample.lots(_REMAPPING)))
+        probabilities = np.array(self.probabilities)[
+            sample.cell, combinations(self.bands, sample.people)
+        ]
+        return moved_to(
+            self.bands, sample.people, drawn(probabilities, sample.random_draws(_REMAPPING))
+        )
 
 
 Repair = QuantileRepair | RandomRemap
@@ -101,7 +105,7 @@ def moved_to(bands: list[Bands], people: Dataset, combination: Ints) -> Dataset:
     return replace(people, columns=columns)
 
 
-def drawn(chances: Floats, lots: Floats) -> Ints:
+def drawn(probabilities: Floats, random_draws: Floats) -> Ints:
     """The column that each row's lot falls in."""
-    running = chances.cumsum(axis=1)
-    return np.asarray((running <= lots[:, None] * running[:, -1:]).sum(axis=1))
+    running = probabilities.cumsum(axis=1)
+    return np.asarray((running <= random_draws[:, None] * running[:, -1:]).sum(axis=1))

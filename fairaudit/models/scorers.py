@@ -15,7 +15,7 @@ _DENSE_ROWS = 50_000
 class Constant(Struct, frozen=True, tag="constant"):
     chance: float
 
-    def chances(self, design: FeatureMatrix) -> Floats:
+    def probabilities(self, design: FeatureMatrix) -> Floats:
         return np.full(len(design), self.chance)
 
 
@@ -23,7 +23,7 @@ class Linear(Struct, frozen=True, tag="linear"):
     slopes: list[float]
     intercept: float
 
-    def chances(self, design: FeatureMatrix) -> Floats:
+    def probabilities(self, design: FeatureMatrix) -> Floats:
         return sigmoid(design.sparse @ np.array(self.slopes) + self.intercept)
 
 
@@ -32,7 +32,7 @@ class Trees(Struct, frozen=True, tag="trees"):
     combine: Literal["mean", "logits"]
     offset: float = 0.0
 
-    def chances(self, design: FeatureMatrix) -> Floats:
+    def probabilities(self, design: FeatureMatrix) -> Floats:
         total, columns = np.full(len(design), self.offset), np.ascontiguousarray(design.compact.T)
         for tree in self.trees:
             total += tree.leaf_values(columns)
@@ -52,7 +52,7 @@ class Foreign(Struct, frozen=True, tag="skops"):
     fitted: Opaque
     compact: bool = False  # Whether it was trained on a column for each feature.
 
-    def chances(self, design: FeatureMatrix) -> Floats:
+    def probabilities(self, design: FeatureMatrix) -> Floats:
         if self.compact:
             return np.asarray(self.fitted.estimator.predict_proba(design.compact)[:, 1])
         starts = range(0, len(design), _DENSE_ROWS)
@@ -67,7 +67,7 @@ class Given(Struct, frozen=True, tag="given"):
     intercept: float
     link: Literal["identity", "logistic"]
 
-    def chances(self, design: FeatureMatrix) -> Floats:
+    def probabilities(self, design: FeatureMatrix) -> Floats:
         return self.rescaled(design.score)
 
     def rescaled(self, score: Floats) -> Floats:
@@ -81,10 +81,10 @@ class Vote(Struct, frozen=True, tag="vote"):
     members: list["Scorer"]
     shares: list[float]
 
-    def chances(self, design: FeatureMatrix) -> Floats:
+    def probabilities(self, design: FeatureMatrix) -> Floats:
         total = np.zeros(len(design))
         for member, share in zip(self.members, self.shares, strict=True):
-            total += share * (member.chances(design) >= 0.5)
+            total += share * (member.probabilities(design) >= 0.5)
         return total
 
 

@@ -11,7 +11,7 @@ from fairaudit.io.source import ReadOptions
 from fairaudit.models.columns import Feature
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.draws import fingerprints
-from fairaudit.models.loading import load_people
+from fairaudit.models.loading import load_dataset
 from fairaudit.results.audit import Rows
 from fairaudit.spec.model import Spec
 
@@ -24,10 +24,10 @@ def read_audit_sample(
             key: {name: own for name, own in getattr(spec, key).items() if sample.has_column(name)}
             for key in ("keep", "drop")
         }
-        reading = RoleMapping(sample, structs.replace(spec, **filters))
+        roles = RoleMapping(sample, structs.replace(spec, **filters))
         like = {feature.name: feature for feature in features}
-        people = load_people(reading, [sample.column(name) for name in like], like).people
-    return reading, people.take(people.label >= 0)
+        people = load_dataset(roles, [sample.column(name) for name in like], like).people
+    return roles, people.take(people.label >= 0)
 
 
 def without_repeats(

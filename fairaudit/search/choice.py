@@ -9,10 +9,10 @@ _LUCK = 0.002  # A lottery that leads by less may only have drawn well.
 
 
 def margin(trial: Trial) -> Margin:
-    standing = trial.attempt.standing
-    if not (standing.clears and trial.figures.passed):
+    violation = trial.attempt.violation
+    if not (violation.clears and trial.figures.passed):
         return "none"
-    return "parity" if standing.rows_needed else "full"
+    return "parity" if violation.rows_needed else "full"
 
 
 def tier(trial: Trial) -> int:
@@ -24,11 +24,11 @@ def tier(trial: Trial) -> int:
     return 1 if margin(trial) == "none" else 0
 
 
-def ranked(trials: list[Trial], start: MitigationData) -> list[Trial]:
+def ranked(trials: list[Trial], data: MitigationData) -> list[Trial]:
     """The winner first. Ties go to the earlier trial, which is the chapter's order."""
-    if start.ungrouped is not None:
+    if data.ungrouped is not None:
         return sorted(trials, key=lambda trial: trial.attempt.shortfall)
-    if start.spec.mitigate.select == "fairest":
+    if data.spec.mitigate.select == "fairest":
         return sorted(trials, key=lambda trial: (max(tier(trial), 1), _gap(trial)))
 
     def rank(trial: Trial) -> tuple[int, bool, float, float]:
@@ -45,7 +45,7 @@ def _merit(trial: Trial) -> float:
     """Accuracy against the truest outcome at hand; lacking any, against the baseline."""
     own = trial.figures
     merit = next(m for m in (own.construct_accuracy, own.accuracy, own.agreement) if m is not None)
-    return merit - _LUCK * trial.attempt.fitted.policy.draws_lots
+    return merit - _LUCK * trial.attempt.fitted.policy.is_randomized
 
 
 def _gap(trial: Trial) -> float:

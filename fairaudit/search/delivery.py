@@ -50,18 +50,18 @@ def deliver(outcome: Outcome, source: Source, folder: Path) -> None:
     with ExitStack() as drafts:
         for path, text in texts.items():
             drafts.enter_context(replacing(path)).write_text(text, encoding="utf-8")
-        start = outcome.plan.start
+        data = outcome.plan.data
         if outcome.strengths:
-            study = Tuner(outcome.plan, start.people, start.spec.mitigate.seed)
+            tuner = Tuner(outcome.plan, data.people, data.spec.mitigate.seed)
             source.expose_every_column()
             original = source.fetch("FROM people", lambda result: result.to_arrow_table())
         for row, strength in outcome.strengths.items():
             try:
-                repaired = study.family(row, study.training)(strength).data
+                repaired = tuner.family(row, tuner.training)(strength).data
             except UnsuitedError:
                 continue
             assert repaired
-            table = _repaired_table(source, original, start.people, repaired, start.spec)
+            table = _repaired_table(source, original, data.people, repaired, data.spec)
             suffix = ".parquet" if isinstance(source, ParquetSource) else ".csv"
             path = folder / f"{row.name}{suffix}"
             write_batches(drafts.enter_context(replacing(path)), suffix, table.to_reader())

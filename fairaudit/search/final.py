@@ -29,34 +29,34 @@ class Final(NamedTuple):
         layout = structs.replace(
             layout,
             codings=layout.codings if estimates_groups or not layout.reads_score else [],
-            lot_columns=layout.lot_columns if decider.draws_lots else [],
+            draw_columns=layout.draw_columns if decider.is_randomized else [],
         )
-        needed = {coding.column for coding in layout.codings} | set(layout.lot_columns)
+        needed = {coding.column for coding in layout.codings} | set(layout.draw_columns)
         inputs = structs.replace(
             self.inputs,
             features=[feature for feature in self.inputs.features if feature.name in needed],
             attributes=self.inputs.attributes if layout.aware else [],
-            identifier=self.inputs.identifier if layout.lot_columns else None,
+            identifier=self.inputs.identifier if layout.draw_columns else None,
             spans={n: own for n, own in self.inputs.spans.items() if n in (*needed, SCORE_FEATURE)},
         )
         return Model(method, passed, inputs, structs.replace(decider, layout=layout))
 
 
 def finalise(plan: Plan, winner: Entry) -> Final:
-    start = plan.start
-    tested = Final(winner.decider, start.inputs, winner.trial.attempt.strength, refitted=False)
-    if not start.spec.mitigate.refit or start.ungrouped or winner.trial.attempt.near_constant:
+    data = plan.data
+    tested = Final(winner.decider, data.inputs, winner.trial.attempt.strength, refitted=False)
+    if not data.spec.mitigate.refit or data.ungrouped or winner.trial.attempt.near_constant:
         return tested
-    study = Tuner(plan, start.people, start.spec.mitigate.seed)
+    tuner = Tuner(plan, data.people, data.spec.mitigate.seed)
     try:
-        trial = study.trial(winner.trial.row)
-        decider, _ = study.finish(trial)
+        trial = tuner.trial(winner.trial.row)
+        decider, _ = tuner.finish(trial)
     except Exception:  # Whatever stops the refit, the tested model still stands.
         return tested
     new, old = (
-        own.decide(Sample(start.people, own.layout)).favorable for own in (decider, winner.decider)
+        own.decide(Sample(data.people, own.layout)).favorable for own in (decider, winner.decider)
     )
-    drifted = abs(np.average(new * 1.0 - old, weights=start.people.weight)) > _LARGEST_DRIFT
+    drifted = abs(np.average(new * 1.0 - old, weights=data.people.weight)) > _LARGEST_DRIFT
     if drifted or choice.tier(trial) > choice.tier(winner.trial):
         return tested
-    return Final(decider, start.inputs, trial.attempt.strength, refitted=True)
+    return Final(decider, data.inputs, trial.attempt.strength, refitted=True)

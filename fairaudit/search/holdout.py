@@ -42,10 +42,10 @@ class SkippedCandidate(NamedTuple):
 
 class HoldoutEvaluation:
     def __init__(self, plan: Plan, seed: int) -> None:
-        self._start = start = plan.start
-        held = splits.held_out(start.people, 0.5 if start.ungrouped else HELD_OUT_SHARE, seed)
-        self.study = Tuner(plan, start.people.take(~held), seed)
-        self.held_out = Sample(start.people.take(held), self.study.training.task.layout)
+        self._data = data = plan.data
+        held = splits.held_out(data.people, 0.5 if data.ungrouped else HELD_OUT_SHARE, seed)
+        self.tuner = Tuner(plan, data.people.take(~held), seed)
+        self.held_out = Sample(data.people.take(held), self.tuner.training.task.layout)
 
     @once
     def baseline(self) -> Entry:
@@ -54,7 +54,7 @@ class HoldoutEvaluation:
         except InputError:
             raise
         except (ValueError, TypeError) as error:
-            if not self.study.plan.learner.is_users:
+            if not self.tuner.plan.learner.is_users:
                 raise
             raise InputError(f"The estimator could not be trained: {_first_line(error)}") from error
 
@@ -70,7 +70,7 @@ class HoldoutEvaluation:
                 row.name, f"it failed ({type(error).__name__}: {_first_line(error)})"
             )
 
-    def subject(self, entry: Entry) -> ExplainContext:
+    def context(self, entry: Entry) -> ExplainContext:
         """The entry's held-out decisions, for the rules that look at individuals."""
         people, layout = self.held_out.people, self.held_out.layout
 
@@ -80,16 +80,16 @@ class HoldoutEvaluation:
                 own.groups[:, change[0]] = change[1]
             return entry.decider.decide(Sample(own, layout)).favorable
 
-        spec, flipper = self._start.spec, Flipper(decide, [layout.aware] * len(people.attributes))
+        spec, flipper = self._data.spec, Flipper(decide, [layout.aware] * len(people.attributes))
         return ExplainContext(
-            spec, people, entry.decisions.favorable, self._start.features, "fair_decision", flipper
+            spec, people, entry.decisions.favorable, self._data.features, "fair_decision", flipper
         )
 
     def _enter(self, row: MitigatorRow | None) -> Entry:
-        began, spec = time.perf_counter(), self._start.spec
-        trial = self.study.trial(row)
-        decider, fitted = self.study.finish(trial)
-        if self.study.is_near_constant(decider.decide(self.study.sample)):
+        began, spec = time.perf_counter(), self._data.spec
+        trial = self.tuner.trial(row)
+        decider, fitted = self.tuner.finish(trial)
+        if self.tuner.is_near_constant(decider.decide(self.tuner.sample)):
             # Folds can differ by chance where the model of all their rows decides alike.
             trial = trial._replace(attempt=trial.attempt._replace(near_constant=True))
         seconds = time.perf_counter() - began
@@ -103,21 +103,21 @@ class HoldoutEvaluation:
             measured = structs.replace(measured, construct_accuracy=accuracy)
         dataset = None
         if fitted.data:
-            dataset = dataset_change(self.study.people, fitted.data, spec)
+            dataset = dataset_change(self.tuner.people, fitted.data, spec)
         return Entry(trial, decider, decisions, measured, dataset, seconds)
 
     @once
     def _in_construct_space(self) -> Sample | None:
         """Lacking true outcomes: the held-out people, each also as a member of the other groups."""
-        spec, people, layout = self._start.spec, self.held_out.people, self.held_out.layout
+        spec, people, layout = self._data.spec, self.held_out.people, self.held_out.layout
         if (
             spec.worldview == "WYSIWYG"
             or spec.construct
             or layout.reads_score
-            or self._start.ungrouped
+            or self._data.ungrouped
         ):
             return None
-        copies = self.study.training.correction.copies(people, layout.seed)
+        copies = self.tuner.training.correction.copies(people, layout.seed)
         return Sample(people.joined(copies), layout)
 
 

@@ -12,7 +12,7 @@ from fairaudit.search.mitigation_data import MitigationData
 def candidates(
     entries: list[Entry | SkippedCandidate],
     other_splits: list[dict[str, Evaluation]],
-    start: MitigationData,
+    data: MitigationData,
 ) -> list[Candidate]:
     baseline = entries[0]
     assert isinstance(baseline, Entry)
@@ -24,7 +24,7 @@ def candidates(
             name=trial.name,
             strength=trial.attempt.strength,
             margin=choice.margin(trial),
-            marks=list(_marks(entry, baseline.held_out, start)),
+            marks=list(_marks(entry, baseline.held_out, data)),
             tuning=trial.figures,
             held_out=entry.held_out,
             dataset=entry.dataset,
@@ -34,7 +34,7 @@ def candidates(
     return [row(e) if isinstance(e, Entry) else Candidate(e.name, e.reason) for e in entries]
 
 
-def _marks(entry: Entry, before: Evaluation, start: MitigationData) -> Iterator[Mark]:
+def _marks(entry: Entry, before: Evaluation, data: MitigationData) -> Iterator[Mark]:
     after, row = entry.held_out, entry.trial.row
     if entry.trial.attempt.near_constant:
         yield "near_constant"
@@ -42,11 +42,11 @@ def _marks(entry: Entry, before: Evaluation, start: MitigationData) -> Iterator[
         yield "worse"
     elif any(_levels_down(rates, after.rates[name]) for name, rates in before.rates.items()):
         yield "levels_down"
-    if start.aware and (row or not start.spec.keeps_existing_model):
+    if data.aware and (row or not data.spec.keeps_existing_model):
         yield "uses_attribute"
     elif row and row.estimates_groups:
         yield "infers_groups"
-    if entry.decider.draws_lots:
+    if entry.decider.is_randomized:
         yield "lots"
 
 

@@ -18,7 +18,7 @@ from fairaudit.models.correction import stated_offsets
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.draws import fingerprints
 from fairaudit.models.leakage import copy_cautions
-from fairaudit.models.loading import load_people
+from fairaudit.models.loading import load_dataset
 from fairaudit.models.selection import candidate_columns, column_kinds, feature_notes
 from fairaudit.models.serving.inputs import SCORE_FEATURE, Inputs, decisions_as_scores
 from fairaudit.models.serving.needs import model_inputs
@@ -38,7 +38,7 @@ class MitigationData:
     ungrouped: Dataset | None  # Training rows that lack the attribute.
     cells: Cells
     features: list[str]
-    lot_columns: list[str]
+    draw_columns: list[str]
     inputs: Inputs  # Of a model that used everything.
     rows: Rows
     notes: list[str]
@@ -49,42 +49,42 @@ class MitigationData:
         return self.spec.mitigate.protected_in_deployment and self.ungrouped is None
 
 
-def read_start(source: Source, spec: Spec, audit_data: Path | None) -> MitigationData:
+def read_mitigation_data(source: Source, spec: Spec, audit_data: Path | None) -> MitigationData:
     if not audit_data and not any(map(source.has_column, spec.protected)) and spec.label:
         raise InputError(
             f"{source.name} has no column {listing(spec.protected)}. Correct the name, or name a "
             f"sample that has it with mitigate.audit_data. Columns: {listing(source.names, 40)}."
         )
     training_spec = _without_unused_roles(spec)
-    reading = RoleMapping(source, training_spec, grouped=not audit_data)
-    people, described = load_people(reading, candidate_columns(source, spec))
+    roles = RoleMapping(source, training_spec, grouped=not audit_data)
+    people, described = load_dataset(roles, candidate_columns(source, spec))
     role = _needed_role(spec)
     kinds = column_kinds(people, spec)
     features = kinds.features
-    people, rows = _with_role(people, role, spec), reading.rows(role)
+    people, rows = _with_role(people, role, spec), roles.rows(role)
     if not features and role == "label":
         raise InputError(
             "No column is left to learn from. Add features to the data, or adjust an existing "
             "score with mitigate.intervene: [post]."
         )
-    notes = [*reading.notes, *feature_notes(kinds)]
+    notes = [*roles.notes, *feature_notes(kinds)]
     if role == "label" and (old := spec.score or spec.prediction):
         notes.append(
             f"{CHECK}A new model was trained, and {quoted(old.column)} was not used. To adjust "
             "that instead, set mitigate.intervene: [post]."
         )
-    lot_columns = (
-        features if audit_data else _lot_columns(people, features, kinds.identifiers, role)
+    draw_columns = (
+        features if audit_data else _draw_columns(people, features, kinds.identifiers, role)
     )
     ungrouped = None
     if audit_data:
-        reading, audited = read_audit_sample(
+        roles, audited = read_audit_sample(
             audit_data, training_spec, [described[n] for n in features]
         )
         ungrouped, rows = without_repeats(people, audited, features, rows)
         people = audited
         notes.append(f"The audit sample {audit_data.name} has {len(people):,} usable people.")
-    table = reading.count_table()
+    table = roles.count_table()
     refuse_unexplained_blanks(table, training_spec)
     refuse_backward_score(table, training_spec)
     stated_offsets(people, features, spec)
@@ -97,16 +97,16 @@ def read_start(source: Source, spec: Spec, audit_data: Path | None) -> Mitigatio
             f"Mitigation needs two groups that are not small, and {listing(spec.protected)} has "
             f"{len(cells.keys)}. Check the column; if it is a quantity, give it bins."
         )
-    identifier = next((name for name in lot_columns if name in kinds.identifiers), None)
-    used = [described[name] for name in dict.fromkeys([*features, *lot_columns])]
-    inputs = model_inputs(reading, role, people, used, identifier)
+    identifier = next((name for name in draw_columns if name in kinds.identifiers), None)
+    used = [described[name] for name in dict.fromkeys([*features, *draw_columns])]
+    inputs = model_inputs(roles, role, people, used, identifier)
     return MitigationData(
         spec,
         _with_binary_construct(people),
         ungrouped,
         cells,
         features,
-        lot_columns,
+        draw_columns,
         inputs,
         rows,
         notes,
@@ -135,7 +135,7 @@ def _with_role(people: Dataset, role: Role, spec: Spec) -> Dataset:
     return people if keeps_blanks else people.take(~np.isnan(score))
 
 
-def _lot_columns(people: Dataset, features: list[str], ids: list[str], role: Role) -> list[str]:
+def _draw_columns(people: Dataset, features: list[str], ids: list[str], role: Role) -> list[str]:
     """The features where they tell people apart, so that new data needs no id."""
 
     def distinct(columns: list[str]) -> int:

@@ -34,26 +34,26 @@ def refuse_unjudgeable(spec: Spec) -> None:
             raise InputError(f"The rule {rule.name} needs true outcomes. Name them with label.")
 
 
-def plan_for(start: MitigationData, estimator: Any) -> Plan:
-    options = start.spec.mitigate
+def plan_for(data: MitigationData, estimator: Any) -> Plan:
+    options = data.spec.mitigate
     if estimator is None:
         learner = Learner.named(options.model, options.seed)
     else:
         learner = Learner.around(estimator, options.seed)
     return Plan(
-        start=start,
+        data=data,
         learner=learner,
-        rules=gate_rules(start.spec),
-        capacity=options.capacity or _capacity_of_score(start),
-        audit_size=options.audit_size or round(HELD_OUT_SHARE * len(start.people)),
+        rules=gate_rules(data.spec),
+        capacity=options.capacity or _capacity_of_score(data),
+        audit_size=options.audit_size or round(HELD_OUT_SHARE * len(data.people)),
     )
 
 
-def _capacity_of_score(start: MitigationData) -> float | None:
-    score, people = start.spec.score, start.people
+def _capacity_of_score(data: MitigationData) -> float | None:
+    score, people = data.spec.score, data.people
     if not (score and score.by_rank):
         return None
     share = (score.top or 0.5) if score.higher_is_favorable else 1 - (score.top or 0.5)
-    if not start.spec.keeps_existing_model:
+    if not data.spec.keeps_existing_model:
         return share
     return share * float(np.average(~np.isnan(people.score), weights=people.weight))

@@ -18,16 +18,16 @@ from fairaudit.wording import percent
 Progress = Callable[[str], None]
 
 
-def first_contest(plan: Plan) -> tuple[HoldoutEvaluation, list[str]]:
+def first_holdout(plan: Plan) -> tuple[HoldoutEvaluation, list[str]]:
     """With a note, if the plan had to be given a capacity."""
-    start, contest = plan.start, _prepared(plan)
+    data, holdout = plan.data, _prepared(plan)
     if (
         plan.capacity
-        or start.spec.keeps_existing_model
-        or not contest.baseline.trial.attempt.near_constant
+        or data.spec.keeps_existing_model
+        or not holdout.baseline.trial.attempt.near_constant
     ):
-        return contest, []
-    rate = float(np.average(start.people.label, weights=start.people.weight))
+        return holdout, []
+    rate = float(np.average(data.people.label, weights=data.people.weight))
     note = (
         "At a threshold of 0.5 the baseline gives nearly everyone the same decision, so every "
         f"model selects {percent(rate)}, as the labels do. mitigate.capacity sets another share."
@@ -36,23 +36,23 @@ def first_contest(plan: Plan) -> tuple[HoldoutEvaluation, list[str]]:
 
 
 def _prepared(plan: Plan) -> HoldoutEvaluation:
-    contest = HoldoutEvaluation(plan, plan.start.spec.mitigate.seed)
-    in_parallel([lambda: contest.baseline])
-    return contest
+    holdout = HoldoutEvaluation(plan, plan.data.spec.mitigate.seed)
+    in_parallel([lambda: holdout.baseline])
+    return holdout
 
 
 def hold(
-    contest: HoldoutEvaluation, rows: list[MitigatorRow], progress: Progress
+    holdout: HoldoutEvaluation, rows: list[MitigatorRow], progress: Progress
 ) -> list[Entry | SkippedCandidate]:
     def enter(row: MitigatorRow) -> Entry | SkippedCandidate:
         progress(f"Trying {row.name} ({rows.index(row) + 1} of {len(rows)})")
-        return contest.enter(row)
+        return holdout.enter(row)
 
-    return [contest.baseline, *in_parallel(partial(enter, row) for row in rows)]
+    return [holdout.baseline, *in_parallel(partial(enter, row) for row in rows)]
 
 
 def settle_conflict(
-    contest: HoldoutEvaluation,
+    holdout: HoldoutEvaluation,
     entries: list[Entry | SkippedCandidate],
     rows: list[MitigatorRow],
     progress: Progress,
@@ -62,11 +62,11 @@ def settle_conflict(
     def any_passes(entries: list[Entry | SkippedCandidate]) -> bool:
         return any(isinstance(entry, Entry) and choice.tier(entry.trial) < 2 for entry in entries)
 
-    plan = contest.study.plan
-    if len(plan.rules) < 2 or plan.start.ungrouped or any_passes(entries):
-        return contest, entries, None
-    row = metric_row(plan.start.spec)
+    plan = holdout.tuner.plan
+    if len(plan.rules) < 2 or plan.data.ungrouped or any_passes(entries):
+        return holdout, entries, None
+    row = metric_row(plan.data.spec)
     rule = max(plan.rules, key=lambda rule: rule.name in (row.metric, row.absolute_metric))
     narrower = _prepared(replace(plan, rules=[rule]))
     again = hold(narrower, rows, progress)
-    return (narrower, again, rule) if any_passes(again) else (contest, entries, None)
+    return (narrower, again, rule) if any_passes(again) else (holdout, entries, None)

@@ -19,9 +19,9 @@ from fairaudit.results.mitigation import Evaluation, MitigationReport
 from fairaudit.search import choice, leaderboard, summary
 from fairaudit.search.final import Final, finalise
 from fairaudit.search.holdout import Entry, HoldoutEvaluation
-from fairaudit.search.mitigation_data import read_start
+from fairaudit.search.mitigation_data import read_mitigation_data
 from fairaudit.search.planning import eligible_rows, plan_for, refuse_unjudgeable
-from fairaudit.search.rounds import Progress, first_contest, hold, settle_conflict
+from fairaudit.search.rounds import Progress, first_holdout, hold, settle_conflict
 from fairaudit.search.tuner import Plan
 from fairaudit.spec.model import Spec
 
@@ -49,21 +49,21 @@ def mitigate_source(
     decision = decide(spec)
     rows = eligible_rows(decision)
     refuse_unjudgeable(spec)
-    start = read_start(source, spec, audit_data)
+    data = read_mitigation_data(source, spec, audit_data)
     progress("Training the baseline")
-    contest, fallback = first_contest(plan_for(start, estimator))
-    entries = hold(contest, rows, progress)
-    contest, entries, served = settle_conflict(contest, entries, rows, progress)
-    plan, finished = contest.study.plan, [e for e in entries if isinstance(e, Entry)]
-    order = choice.ranked([entry.trial for entry in finished], start)
+    holdout, fallback = first_holdout(plan_for(data, estimator))
+    entries = hold(holdout, rows, progress)
+    holdout, entries, served = settle_conflict(holdout, entries, rows, progress)
+    plan, finished = holdout.tuner.plan, [e for e in entries if isinstance(e, Entry)]
+    order = choice.ranked([entry.trial for entry in finished], data)
     by_name = {entry.trial.name: entry for entry in finished}
     winner = by_name[order[0].name]
-    held_out = contest.held_out.people
+    held_out = holdout.held_out.people
     audits, gate = assess(held_out.count_table(winner.decisions.favorable), spec)
     if individual_rules(spec):
-        gate = with_individual_rules(gate, Parts(contest.subject(winner)))
-    training_rows = len(contest.study.training.people)
-    del contest  # Its copies of the data would stay beside those of the next splits.
+        gate = with_individual_rules(gate, Parts(holdout.context(winner)))
+    training_rows = len(holdout.tuner.training.people)
+    del holdout  # Its copies of the data would stay beside those of the next splits.
 
     progress("Repeating on other splits, and refitting")
     repeated = [trial.row for trial in order if trial.row]
@@ -72,30 +72,30 @@ def mitigate_source(
     seeds = [(spec.mitigate.seed + step) % 2**32 for step in range(1, spec.mitigate.repeats)]
     tasks: list[Callable[[], Any]] = [partial(_repeat, plan, seed, repeated) for seed in seeds]
     tasks.append(partial(finalise, plan, winner))
-    values = len(start.ungrouped or start.people) * (len(start.features) + 10)
+    values = len(data.ungrouped or data.people) * (len(data.features) + 10)
     *others, final = in_parallel(tasks, max(_VALUES_AT_ONCE // values, 1))
     assert isinstance(final, Final)
 
-    candidates = leaderboard.candidates(entries, others, start)
+    candidates = leaderboard.candidates(entries, others, data)
     chosen = None if winner.trial.attempt.near_constant else winner.trial.name
     report = MitigationReport(
         schema_version=SCHEMA_VERSION,
-        rows=start.rows,
-        notes=[*(notes or []), *start.notes, *fallback],
+        rows=data.rows,
+        notes=[*(notes or []), *data.notes, *fallback],
         decision=decision,
         audits=audits,
         gate=gate,
         stratified=[],
         trends=[],
         ll144=None,
-        provenance=start.provenance,
+        provenance=data.provenance,
         training_rows=training_rows,
         held_out_rows=len(held_out),
-        features=start.features,
+        features=data.features,
         candidates=candidates,
         chosen=chosen,
         refitted=final.refitted,
-        summary=list(summary.sentences(candidates, winner, start, final, served)),
+        summary=list(summary.sentences(candidates, winner, data, final, served)),
     )
     return Outcome(
         report=report,
@@ -111,6 +111,6 @@ def mitigate_source(
 
 
 def _repeat(plan: Plan, seed: int, rows: list[MitigatorRow]) -> dict[str, Evaluation]:
-    contest = HoldoutEvaluation(plan, seed)
-    entries = [contest.baseline, *map(contest.enter, rows)]
+    holdout = HoldoutEvaluation(plan, seed)
+    entries = [holdout.baseline, *map(holdout.enter, rows)]
     return {entry.trial.name: entry.held_out for entry in entries if isinstance(entry, Entry)}

@@ -27,7 +27,7 @@ _INFERS_GROUPS = (
 def sentences(
     candidates: list[Candidate],
     winner: Entry,
-    start: MitigationData,
+    data: MitigationData,
     final: Final,
     served: Rule | None,
 ) -> Iterator[str]:
@@ -38,13 +38,13 @@ def sentences(
         )
         return
     chosen = next(one for one in candidates if one.name == winner.trial.name)
-    yield from _why(winner, start, served)
+    yield from _why(winner, data, served)
     baseline = candidates[0].held_out
     if winner.trial.row and baseline and baseline.passed:
         yield "The baseline already passes on the held-out rows, so mitigation may be needless."
     if choice.tier(winner.trial) < 2 and not winner.held_out.passed and not served:
         yield "It passed in tuning but not on the held-out rows, which decide the verdict."
-    if (needed := winner.trial.attempt.standing.rows_needed) and choice.tier(winner.trial) < 2:
+    if (needed := winner.trial.attempt.violation.rows_needed) and choice.tier(winner.trial) < 2:
         yield (
             "A group is too small for any margin to outweigh chance, so tuning aimed at parity. A "
             f"dependable pass would take about {roughly(needed)} rows both to train "
@@ -70,14 +70,14 @@ def sentences(
         yield "The delivered model is the one that was tested, and was not refitted."
 
 
-def _why(winner: Entry, start: MitigationData, served: Rule | None) -> Iterator[str]:
+def _why(winner: Entry, data: MitigationData, served: Rule | None) -> Iterator[str]:
     name, tier = winner.trial.name, choice.tier(winner.trial)
     merit = "most accurate" if winner.trial.figures.accuracy is not None else "least changed"
-    if start.ungrouped:
+    if data.ungrouped:
         yield f"Chose {name}, which has the lowest loss in its worst-served group."
         yield "Without the attribute in training, no method can aim at the gate's rules."
     elif served:
-        others = " and ".join(spoken(r.name) for r in gate_rules(start.spec) if r != served)
+        others = " and ".join(spoken(r.name) for r in gate_rules(data.spec) if r != served)
         yield (
             f"The rules conflict: no candidate could meet {spoken(served.name)} together with "
             f"{others}, as happens where base rates differ. Chose {name}, which serves the first."
@@ -88,17 +88,17 @@ def _why(winner: Entry, start: MitigationData, served: Rule | None) -> Iterator[
         )
     elif tier == 2:
         yield f"No candidate passes the gate in tuning. {name} came closest."
-        if not start.aware:
+        if not data.aware:
             yield (
                 "A blind model can offset a gap only as far as the features reveal it. More "
                 "features, or protected_in_deployment where that is lawful, may reach further."
             )
-    elif start.spec.mitigate.select == "fairest":
+    elif data.spec.mitigate.select == "fairest":
         yield f"Chose {name}, which has the best value of the metric among those that pass."
     elif tier == 0 and not winner.trial.row:
         yield "The baseline already passes with margin, so no mitigation is needed."
     elif tier == 0:
-        truth = start.spec.construct
+        truth = data.spec.construct
         against = f" Accuracy is judged against {quoted(truth.column)}." if truth else ""
         yield f"Chose {name}, the {merit} candidate that passes with margin.{against}"
     else:

@@ -33,7 +33,7 @@ BASELINE = "baseline"
 # A model is near-constant if its rarer decision is under this share of the rarer label.
 _NEARLY_CONSTANT = 0.2
 _FEW_ROWS = 3000
-_ENOUGH_LOTS = 200
+_ENOUGH_DRAWS = 200
 _USELESS = 100.0  # A shortfall that no usable model has.
 _PACKAGES = {"pre": "pre", "in": "inprocess", "post": "post"}
 
@@ -42,7 +42,7 @@ _PACKAGES = {"pre": "pre", "in": "inprocess", "post": "post"}
 class Plan:
     """What stays the same in every split."""
 
-    start: MitigationData
+    data: MitigationData
     learner: Learner
     rules: list[Rule]
     capacity: float | None
@@ -54,12 +54,12 @@ class Attempt(NamedTuple):
     fitted: Fitted  # Of the first fold, for a mitigator that retrains.
     cutoff: Cutoff
     decisions: Decisions
-    standing: Violation
+    violation: Violation
     near_constant: bool
 
     @property
     def shortfall(self) -> float:
-        return _USELESS if self.near_constant else self.standing.shortfall
+        return _USELESS if self.near_constant else self.violation.shortfall
 
 
 class Trial(NamedTuple):
@@ -84,9 +84,9 @@ class Tuner:
     def __init__(self, plan: Plan, people: Dataset, seed: int) -> None:
         """`people` are the rows to tune on, and also to train on unless the start has others."""
         self.plan, self.people = plan, people
-        self._spec = plan.start.spec
-        self._by_group_loss = plan.start.ungrouped is not None
-        trained = plan.start.ungrouped or people
+        self._spec = plan.data.spec
+        self._by_group_loss = plan.data.ungrouped is not None
+        trained = plan.data.ungrouped or people
         task = _task(plan, trained, seed)
         self.training = Training(trained, task)
         if self._by_group_loss:
@@ -121,7 +121,7 @@ class Tuner:
             )
             grid = (0.25, 0.5, 0.75, 1.0)
             attempt = tuned(partial(self._adjusted, family), self.baseline.shortfall, grid, 8)
-        if attempt.fitted.policy.draws_lots and self._lots_are_shared:
+        if attempt.fitted.policy.is_randomized and self._draws_are_shared:
             raise UnsuitedError(
                 "it draws lots, and too many people would share one. Give each person a row, with "
                 "an id column"
@@ -158,11 +158,11 @@ class Tuner:
         cutoff = self.training.task.cutoff_for(score, self.people.weight)
         decisions = decide(fitted.policy, cutoff, score, self.sample)
         if self._by_group_loss:
-            standing = Violation(worst_group_loss(self.people, decisions.score) or 0.0, None)
+            violation = Violation(worst_group_loss(self.people, decisions.score) or 0.0, None)
         else:
-            standing = self.target.standing(decisions.favorable)
+            violation = self.target.violation(decisions.favorable)
         return Attempt(
-            strength, fitted, cutoff, decisions, standing, self.is_near_constant(decisions)
+            strength, fitted, cutoff, decisions, violation, self.is_near_constant(decisions)
         )
 
     def is_near_constant(self, decisions: Decisions) -> bool:
@@ -170,15 +170,17 @@ class Tuner:
         usual = task.capacity or float(np.average(self.people.label == 1, weights=weight))
         if task.given:
             score = self.estimates.score
-            usual = float(np.average(task.cutoff_for(score, weight).chances(score), weights=weight))
+            usual = float(
+                np.average(task.cutoff_for(score, weight).probabilities(score), weights=weight)
+            )
         rate = float(np.average(decisions.favorable, weights=weight))
         return min(rate, 1 - rate) <= _NEARLY_CONSTANT * min(usual, 1 - usual)
 
     @once
-    def _lots_are_shared(self) -> bool:
-        sizes = np.unique(self.sample.lots(), return_counts=True)[1]
+    def _draws_are_shared(self) -> bool:
+        sizes = np.unique(self.sample.random_draws(), return_counts=True)[1]
         independent = sizes.sum() ** 2 / (sizes @ sizes)
-        return bool(independent < min(_ENOUGH_LOTS, sizes.sum() / 2))
+        return bool(independent < min(_ENOUGH_DRAWS, sizes.sum() / 2))
 
     @once
     def _aim(self) -> Constraints:
@@ -194,18 +196,18 @@ class Tuner:
 
 
 def _task(plan: Plan, people: Dataset, seed: int) -> Task:
-    start = plan.start
-    existing = start.spec.keeps_existing_model
+    data = plan.data
+    existing = data.spec.keeps_existing_model
     layout = Layout(
-        codings=learn_codings(people, [*start.features, *([SCORE_FEATURE] if existing else [])]),
-        cells=start.cells,
-        group_counts=[len(a.groups) for a in people.attributes] if start.aware else [],
-        lot_columns=start.lot_columns,
+        codings=learn_codings(people, [*data.features, *([SCORE_FEATURE] if existing else [])]),
+        cells=data.cells,
+        group_counts=[len(a.groups) for a in people.attributes] if data.aware else [],
+        draw_columns=data.draw_columns,
         seed=seed,
         reads_score=existing,
     )
-    task = Task(start.spec, layout, plan.learner._replace(seed=seed), plan.capacity)
+    task = Task(data.spec, layout, plan.learner._replace(seed=seed), plan.capacity)
     if existing:
-        given, cutoff = as_baseline(people, start.spec)
+        given, cutoff = as_baseline(people, data.spec)
         return replace(task, given=given, cutoff=cutoff)
     return task

@@ -45,18 +45,18 @@ def fisher_exact(hits: int, size: int, other_hits: int, other_size: int) -> floa
     drawn = hits + other_hits
     mode = (drawn + 1) * (size + 1) // (size + other_size + 2)
     # Chances relative to the mode's, walking outward until they no longer matter.
-    chances = {mode: 1.0}
+    probabilities = {mode: 1.0}
     for step in (1, -1) if hits >= mode else (-1, 1):
         k, chance = mode, 1.0
-        while chance > chances.get(hits, 0.0) * 1e-17:
+        while chance > probabilities.get(hits, 0.0) * 1e-17:
             if step == 1:
                 chance *= (size - k) * (drawn - k) / ((k + 1) * (other_size - drawn + k + 1))
             else:
                 chance *= k * (other_size - drawn + k) / ((size - k + 1) * (drawn - k + 1))
             k += step
-            chances[k] = chance
-    as_likely = chances.get(hits, 0.0) * (1 + 1e-9)  # Ties must survive rounding.
-    return sum(c for c in chances.values() if c <= as_likely) / sum(chances.values())
+            probabilities[k] = chance
+    as_likely = probabilities.get(hits, 0.0) * (1 + 1e-9)  # Ties must survive rounding.
+    return sum(c for c in probabilities.values() if c <= as_likely) / sum(probabilities.values())
 
 
 def bonferroni(p_value: float, comparisons: int) -> float:

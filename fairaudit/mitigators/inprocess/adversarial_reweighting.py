@@ -21,7 +21,7 @@ def play(training: Training, step: float) -> tuple[Scorer, Floats]:
     seen = design.with_category(training.people.label, 2).sparse
     scorer, logits = training.scorer, np.zeros(len(share))
     for _ in range(_ROUNDS):
-        losses, emphasis = log_loss(training.label, scorer.chances(design)), sigmoid(logits)
+        losses, emphasis = log_loss(training.label, scorer.probabilities(design)), sigmoid(logits)
         above_mean = losses - np.average(losses, weights=share * emphasis)
         ascent = seen @ (seen.T @ (share * emphasis * (1 - emphasis) * above_mean))
         logits += step * ascent / (ascent.std() or 1)

@@ -5,7 +5,7 @@ import numpy as np
 from fairaudit.mitigators.inprocess.penalties import penalised
 from fairaudit.mitigators.training import Family, Training, UnsuitedError
 from fairaudit.models.arrays import Floats, divided
-from fairaudit.models.estimates import cell_chances
+from fairaudit.models.estimates import cell_probabilities
 from fairaudit.models.logistic import Loss
 from fairaudit.spec.model import Fairness
 
@@ -22,12 +22,14 @@ def direct_effects(training: Training) -> Loss:
 
     T marks a cell against the favoured one, and e is its propensity.
     """
-    chances = cell_chances(training.cell_scorers, training.sample.blind_design)
+    probabilities = cell_probabilities(training.cell_scorers, training.sample.blind_design)
     favoured, effects = training.favoured_cell, []
     for cell in np.flatnonzero(training.compared):
         rows = np.flatnonzero(np.isin(training.cell, (int(cell), favoured)))
         treated = training.cell[rows] == cell
-        propensity = divided(chances[rows, cell], chances[rows, cell] + chances[rows, favoured])
+        propensity = divided(
+            probabilities[rows, cell], probabilities[rows, cell] + probabilities[rows, favoured]
+        )
         alike = _OVERLAP * treated.mean() < propensity
         alike &= _OVERLAP * (1 - treated.mean()) < 1 - propensity
         if cell != favoured and alike.mean() >= _LEAST_OVERLAPPING:

@@ -17,10 +17,10 @@ def prepare(training: Training, fairness: Fairness) -> Family:
     share = training.weight / len(training.weight)
 
     def at(strength: float) -> Fitted:
-        def loss(logits: Floats, chances: Floats) -> tuple[float, Floats]:
+        def loss(logits: Floats, probabilities: Floats) -> tuple[float, Floats]:
             losses = row_losses(training.label, logits)
             value, weights = robust_loss(losses, share, 1 - strength * (1 - SMALLEST_SHARE))
-            return value, weights * (chances - training.label)
+            return value, weights * (probabilities - training.label)
 
         return Fitted(training.logistic.minimise(loss, steps=60))
 

@@ -35,9 +35,9 @@ def path_slopes(start: Floats, end: Floats, stops: Floats) -> tuple[Floats, Floa
     A mixed row's logit is the same mixture of two logits, so no mixed row is ever built.
     """
     span = end - start
-    chances = sigmoid(start + stops * span)
-    steepness = chances * (1 - chances)
-    bend = steepness * (1 - 2 * chances) * span
+    probabilities = sigmoid(start + stops * span)
+    steepness = probabilities * (1 - probabilities)
+    bend = steepness * (1 - 2 * probabilities) * span
     return (
         (steepness * span).mean(axis=-1),
         bend * (1 - stops) - steepness,

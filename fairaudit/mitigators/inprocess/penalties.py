@@ -12,8 +12,11 @@ def penalised(training: Training, penalty: Loss, lightest: float, heaviest: floa
     def at(strength: float) -> Fitted:
         weight = lightest * ((heaviest / lightest) ** strength - 1)
 
-        def loss(logits: Floats, chances: Floats) -> tuple[float, Floats]:
-            (value, slope), (extra, pull) = error(logits, chances), penalty(logits, chances)
+        def loss(logits: Floats, probabilities: Floats) -> tuple[float, Floats]:
+            (value, slope), (extra, pull) = (
+                error(logits, probabilities),
+                penalty(logits, probabilities),
+            )
             return value + weight * extra, slope + weight * pull
 
         return Fitted(training.logistic.minimise(loss, steps=60))

@@ -9,14 +9,18 @@ from fairaudit.spec.model import Fairness
 
 
 def prepare(training: Training, fairness: Fairness) -> Family:
-    return penalised(training, lambda _, chances: prejudice_index(training, chances), 0.1, 300)
+    return penalised(
+        training, lambda _, probabilities: prejudice_index(training, probabilities), 0.1, 300
+    )
 
 
-def prejudice_index(training: Training, chances: Floats) -> tuple[float, Floats]:
+def prejudice_index(training: Training, probabilities: Floats) -> tuple[float, Floats]:
     """The mutual information of cell and a decision drawn at these chances, and its slopes."""
     shares = training.cell_shares * training.compared
-    means = training.cell_means(chances)
+    means = training.cell_means(probabilities)
     overall = np.asarray(shares @ means / shares.sum())
     index = shares @ (log_loss(means, overall) - log_loss(means, means))
     pulls = (logit(means) - logit(overall)) * training.compared
-    return index, pulls[training.cell] * chances * (1 - chances) * training.weight / len(chances)
+    return index, pulls[training.cell] * probabilities * (
+        1 - probabilities
+    ) * training.weight / len(probabilities)

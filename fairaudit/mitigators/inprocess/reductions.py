@@ -84,7 +84,7 @@ class _Game:
         return self._training.fit((cost < 0) * 1.0, self._training.weight * np.abs(cost))
 
     def _add(self, member: Scorer) -> None:
-        selected = self._share * (member.chances(self._training.sample.design) >= 0.5)
+        selected = self._share * (member.probabilities(self._training.sample.design) >= 0.5)
         by_stratum = np.bincount(self._stratum, selected, len(self._matrix))
         self._members.append(member)
         self._errors.append(float(selected @ self._cost))

@@ -54,11 +54,11 @@ def prepare(training: Training, fairness: Fairness) -> Family:
             b_eq=totals,
         ).x[: len(costs)]
         cutoffs = [[training.cutoff] for _ in range(training.cells.size)]
-        chances = [[1.0] for _ in cutoffs]
+        probabilities = [[1.0] for _ in cutoffs]
         for cell, own in zip(cells, owned, strict=True):
             used = np.flatnonzero(own * shares > 1e-9)
             cutoffs[cell] = [Cutoff(thresholds[place]) for place in used]
-            chances[cell] = shares[used].tolist()
-        return Fitted(policy=MixedThresholds(cutoffs, chances))
+            probabilities[cell] = shares[used].tolist()
+        return Fitted(policy=MixedThresholds(cutoffs, probabilities))
 
     return at

@@ -12,7 +12,7 @@ def prepare(training: Training, fairness: Fairness) -> Family:
     favoured, estimates = training.favoured_cell, training.estimates
     other = estimates.score_in(favoured)
     bias = other - estimates.score
-    turned = training.cutoff.chances(other) > training.decisions
+    turned = training.cutoff.probabilities(other) > training.decisions
     mendable = [
         turned & (training.cell == cell) & (cell != favoured) for cell in range(training.cells.rest)
     ]

@@ -39,11 +39,11 @@ def prepare(training: Training, fairness: Fairness) -> Family:
     cost = np.abs(places[:, None] - places).sum(axis=2)
     overall = joint[:, 1::2].sum()
     widest = np.abs(training.cell_means(training.label) - overall)[training.compared].max()
-    lots = np.random.default_rng(training.task.layout.seed).random(len(state))
+    random_draws = np.random.default_rng(training.task.layout.seed).random(len(state))
 
     def at(strength: float) -> Fitted:
         mapping = best_mapping(joint, cost, training.compared, (1 - strength) * widest)
-        new = drawn(mapping[training.cell, state], lots)
+        new = drawn(mapping[training.cell, state], random_draws)
         # New rows have no label, so their map averages over the labels of people like them.
         mass = (mapping * (joint + 1e-12)[..., None]).reshape(size, states // 2, 2, states // 2, 2)
         unlabelled = mass.sum(axis=(2, 4))

@@ -12,13 +12,13 @@ from fairaudit.values import outcome_key, value_key
 
 
 def model_inputs(
-    reading: RoleMapping,
+    roles: RoleMapping,
     role: Role,
     people: Dataset,
     features: list[Feature],
     identifier: str | None,
 ) -> Inputs:
-    spec = reading.spec
+    spec = roles.spec
     numbers = [f.name for f in features if f.is_number and f.name != identifier]
     sizes = {
         n: np.abs(np.asarray(people.columns[n]))
@@ -26,9 +26,9 @@ def model_inputs(
     }
     return Inputs(
         features=features,
-        attributes=[_coded_attribute(reading, place) for place in range(len(spec.protected))],
+        attributes=[_coded_attribute(roles, place) for place in range(len(spec.protected))],
         score=spec.score.column if spec.score and role == "score" else None,
-        decision=_coded_decision(reading) if role == "prediction" else None,
+        decision=_coded_decision(roles) if role == "prediction" else None,
         blank_is_refusal=role != "label" and getattr(spec, role).missing == "unfavorable",
         decimal=spec.decimal,
         identifier=identifier,
@@ -40,10 +40,10 @@ def model_inputs(
     )
 
 
-def _coded_attribute(reading: RoleMapping, place: int) -> Coded:
-    attribute, group_of = reading.attributes[place], reading.group_of[place]
-    spec = reading.spec.protected[attribute.name]
-    if len(reading.attributes) > 1:
+def _coded_attribute(roles: RoleMapping, place: int) -> Coded:
+    attribute, group_of = roles.attributes[place], roles.group_of[place]
+    spec = roles.spec.protected[attribute.name]
+    if len(roles.attributes) > 1:
         # People narrowed out of one attribute were still trained on, for the others.
         group_of = {cell: UNKNOWN if own == OUTSIDE else own for cell, own in group_of.items()}
     if cuts := group_cuts(spec):
@@ -59,8 +59,8 @@ def _coded_attribute(reading: RoleMapping, place: int) -> Coded:
     return Coded(attribute.name, cuts, codes, attribute.groups, unknown=spec.unknown)
 
 
-def _coded_decision(reading: RoleMapping) -> Coded:
-    field, states = reading.fields.prediction, reading.state_of["prediction"]
+def _coded_decision(roles: RoleMapping) -> Coded:
+    field, states = roles.fields.prediction, roles.state_of["prediction"]
     assert field
     key = str if field.cuts else lambda cell: outcome_key(cell or "")
     codes = {key(cell): int(state) for cell, state in states.items()}
