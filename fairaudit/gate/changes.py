@@ -8,7 +8,7 @@ from typing import Literal
 import msgspec
 
 from fairaudit.errors import InputError
-from fairaudit.io.outputs import decoded
+from fairaudit.io.text import decoded
 from fairaudit.results.audit import SCHEMA_VERSION, Estimate, Finding, Report, Saved
 from fairaudit.results.comparison import Change, Comparison
 from fairaudit.stats.catalog import FOUR_FIFTHS, METRICS, Index, is_ratio

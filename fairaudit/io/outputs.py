@@ -1,4 +1,4 @@
-"""Reading users' text files and writing outputs safely."""
+"""Writing outputs safely."""
 
 import glob
 import os
@@ -7,21 +7,6 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from fairaudit.errors import InputError
-
-
-def encoding_of(sample: bytes) -> str | None:
-    """UTF-8, UTF-16 or Windows-1252; None if the bytes are not text."""
-    if sample.isascii() and b"\0" not in sample:
-        return "utf_8"  # Nothing to detect, and the import costs a tenth of a small audit.
-    from charset_normalizer import from_bytes
-
-    known = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
-    match = from_bytes(sample, cp_isolation=known, threshold=1.0).best()
-    return match.encoding if match else None
-
-
-def decoded(content: bytes) -> str:
-    return content.decode(encoding_of(content) or "utf_8").removeprefix("\ufeff")
 
 
 def refuse_overwriting(output: Path, inputs: Iterable[Path]) -> None:

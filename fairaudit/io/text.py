@@ -1,15 +1,18 @@
-"""The ends of a text file, and a plain copy of it."""
+"""Bytes as text: a small file decoded whole, and a large one copied as plain UTF-8."""
 
 import codecs
-from itertools import islice
 from pathlib import Path
 
 from fairaudit.errors import InputError
-from fairaudit.io.outputs import encoding_of
 from fairaudit.wording import quoted
 
 _HEAD_BYTES = 256 * 1024
 _TAIL_BYTES = 16 * 1024
+
+
+def decoded(content: bytes) -> str:
+    """The text of a spec or a report."""
+    return content.decode(_encoding_of(content)).removeprefix("\ufeff")
 
 
 def head(path: Path) -> bytes:
@@ -30,22 +33,19 @@ def last_line(path: Path, longest: int) -> bytes | None:
 
 
 def starts_as_utf8(path: Path, encoding: str | None) -> bool:
+    """Whether DuckDB can try the file as it stands. It checks the rest as it reads."""
     start = head(path)
-    if len(start) == _HEAD_BYTES and b"\0" not in start:
-        # A character cut in two would make UTF-8 look like another encoding.
-        start = start.rstrip(bytes(range(128, 256)))
-    return (encoding or encoding_of(start)) == "utf_8"
+    try:
+        codecs.utf_8_decode(start)  # This allows a character that is cut off at the end.
+        return b"\0" not in start and codecs.lookup(encoding or "utf-8").name == "utf-8"
+    except (LookupError, ValueError):
+        return False
 
 
 def copy_plainly(path: Path, copy: Path, encoding: str | None, shown: Path) -> None:
     """As UTF-8 with one kind of line end, and with lines of nothing but spaces emptied."""
-    encoding = encoding or encoding_of(_telling_sample(path))
-    if not encoding:
-        raise InputError(
-            f"{shown} is not a table, or not in UTF-8, UTF-16 or Windows-1252. "
-            "For other text, name its encoding with --encoding or `encoding:` in the spec."
-        )
     try:
+        encoding = encoding or _encoding_of(_telling_sample(path))
         with (
             path.open(encoding=codecs.lookup(encoding).name) as lines,
             copy.open("w", encoding="utf-8", newline="") as plain,
@@ -56,17 +56,33 @@ def copy_plainly(path: Path, copy: Path, encoding: str | None, shown: Path) -> N
             )
     except (LookupError, ValueError) as error:
         raise InputError(
-            f"{shown} cannot be read as {quoted(encoding)}. Name its encoding, such as utf-8, "
-            "utf-16 or windows-1252, with --encoding or `encoding:` in the spec."
+            f"{shown} cannot be read as {quoted(encoding or 'text')}. Name its encoding, such as "
+            "utf-8, utf-16 or windows-1252, with --encoding or `encoding:` in the spec."
         ) from error
     except OSError as error:
         raise InputError(f"Cannot make a temporary copy of {shown}: {error.strerror}.") from error
+    if b"\0" in head(copy).partition(b"\n")[0]:
+        raise InputError(
+            f"{shown} is not a table, or not in UTF-8, UTF-16 or Windows-1252. For other text, "
+            "name its encoding, such as utf-16-le, with --encoding or `encoding:` in the spec."
+        )
+
+
+def _encoding_of(content: bytes) -> str:
+    if content.isascii():
+        return "utf-8"  # Importing ftfy would add a sixth to the time of a small audit.
+    import ftfy
+
+    return ftfy.guess_bytes(content)[1]
 
 
 def _telling_sample(path: Path) -> bytes:
-    """Lines of plain ASCII say nothing about the encoding, however many come first."""
-    start = head(path)
-    if b"\0" in start:
-        return start
-    with path.open("rb") as lines:
-        return b"".join(islice((line for line in lines if not line.isascii()), 1000))
+    """The first stretch that is not plain ASCII, however much ASCII comes before it."""
+    with path.open("rb") as file:
+        while block := file.read(_HEAD_BYTES):
+            if not block.isascii():
+                # Half a character would make UTF-8 or UTF-16 look like something else.
+                rest = file.read(_TAIL_BYTES)
+                ends = (n for n in range(0, len(rest), 2) if rest[n : n + 2].isascii())
+                return block + rest[: next(ends, len(rest))]
+    return b""

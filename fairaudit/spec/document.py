@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fairaudit.errors import InputError
-from fairaudit.io.outputs import decoded
+from fairaudit.io.text import decoded
 from fairaudit.wording import quoted
 
 if TYPE_CHECKING:
