@@ -17,9 +17,9 @@ from fairaudit.decision.tables import TABLE_10_2
 from fairaudit.job import open_job
 from fairaudit.models.learners import Learner
 from fairaudit.models.threads import in_parallel
-from fairaudit.search.final import Final
+from fairaudit.search.final import FinalModel
 from fairaudit.search.mitigation_data import read_mitigation_data
-from fairaudit.search.tuner import Plan, Tuner
+from fairaudit.search.tuner import SearchPlan, Tuner
 
 SPEC = {"protected": ["group"], "label": {"column": "label", "favorable": [1]}}
 # Whether the peer's method uses the attribute, and the strength that aims where the peer does.
@@ -40,18 +40,18 @@ def our_fit(name: str, train: pd.DataFrame, test: pd.DataFrame) -> dict[str, flo
     aware, strength = FITS[name]
     row = next(row for row in TABLE_10_2 if row.name == name)
     with open_job(train, SPEC | {"mitigate": {"protected_in_deployment": aware}}) as job:
-        start = read_mitigation_data(job.source, job.spec, None)
+        data = read_mitigation_data(job.source, job.spec, None)
     times = []
     for _ in range(3):
         tuner = Tuner(
-            Plan(start, Learner(), gate_rules(job.spec), None, len(test)), start.people, 0
+            SearchPlan(data, Learner(), gate_rules(job.spec), None, len(test)), data.people, 0
         )
-        _ = tuner.training.estimates.score if row.stage == "post" else tuner.sample.design
+        _ = tuner.training.estimates.score if row.stage == "post" else tuner.encoded.X
         began = time.perf_counter()
         fitted = tuner.family(row, tuner.training)(strength)
         times.append(time.perf_counter() - began)
     decider = tuner.training.decider(fitted, tuner.training.cutoff)
-    model = Final(decider, start.inputs, strength, False).model(name, True)
+    model = FinalModel(decider, data.inputs, strength, False).model(name, True)
     return {"seconds": statistics.median(times), **cases.scores(test, model.predict(test))}
 
 

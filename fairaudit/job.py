@@ -23,7 +23,7 @@ from fairaudit.spec.model import Spec
 
 if TYPE_CHECKING:
     from fairaudit.results.explanation import Explanation
-    from fairaudit.search.run import Outcome
+    from fairaudit.search.run import SearchResult
 
 SpecLike: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | Spec
 
@@ -69,7 +69,7 @@ class Job:
         out: Path | None,
         estimator: Any = None,
         progress: Callable[[str], None] = lambda _: None,
-    ) -> "Outcome":
+    ) -> "SearchResult":
         from fairaudit.search.delivery import check_folder, deliver
         from fairaudit.search.run import mitigate_source
 

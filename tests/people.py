@@ -10,7 +10,7 @@ from fairaudit.decision.tables import TABLE_10_2
 from fairaudit.job import open_job
 from fairaudit.models.learners import Learner
 from fairaudit.search.mitigation_data import read_mitigation_data
-from fairaudit.search.tuner import Plan, Tuner
+from fairaudit.search.tuner import SearchPlan, Tuner
 
 SPEC = {"protected": {"group": {}}, "label": {"column": "label", "favorable": [1]}}
 SEPARATION = {"worldview": "WYSIWYG", "favorable_label_type": "assistive"}
@@ -51,8 +51,8 @@ TOP_LEVEL = set(
 
 def tuner(frame, aware=True, **options):
     with open_job(frame, spec(aware, **options)) as job:
-        start = read_mitigation_data(job.source, job.spec, None)
-    return Tuner(Plan(start, Learner(), gate_rules(job.spec), None, 1000), start.people, 0)
+        data = read_mitigation_data(job.source, job.spec, None)
+    return Tuner(SearchPlan(data, Learner(), gate_rules(job.spec), None, 1000), data.people, 0)
 
 
 def module(name):

@@ -11,7 +11,7 @@ from sklearn.naive_bayes import GaussianNB
 
 import fairaudit
 from fairaudit.models.learners import Learner
-from fairaudit.models.trees import Tree
+from fairaudit.models.scorers import Tree
 from tests.people import applicants, spec, tuner
 
 
@@ -145,10 +145,10 @@ def test_plain_trees_predict_as_scikit_learns(estimator):
     frame = applicants(500)
     frame.loc[::9, "skill"] = None
     training = tuner(frame).training
-    design = training.sample.design
-    ours = Learner(estimator(random_state=0)).fit(design, training.label, training.weight)
-    theirs = estimator(random_state=0).fit(design.compact, training.label)
-    assert ours.probabilities(design) == pytest.approx(theirs.predict_proba(design.compact)[:, 1])
+    X = training.encoded.X
+    ours = Learner(estimator(random_state=0)).fit(X, training.label, training.weight)
+    theirs = estimator(random_state=0).fit(X.compact, training.label)
+    assert ours.predict_proba(X) == pytest.approx(theirs.predict_proba(X.compact)[:, 1])
 
 
 def test_boosting_under_weights_learns_the_weighted_rate():
@@ -156,8 +156,8 @@ def test_boosting_under_weights_learns_the_weighted_rate():
     weight = 1 + 3 * training.label
     probabilities = (
         Learner.named("boosting", 0)
-        .fit(training.sample.design, training.label, weight)
-        .probabilities(training.sample.design)
+        .fit(training.encoded.X, training.label, weight)
+        .predict_proba(training.encoded.X)
     )
     assert np.average(probabilities, weights=weight) == pytest.approx(
         np.average(training.label, weights=weight), abs=0.01

@@ -12,7 +12,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from fairaudit.mitigators import score_transform
 from fairaudit.mitigators.training import Training, UnsuitedError
 from fairaudit.models.estimates import cell_probabilities
-from fairaudit.models.layout import Sample
+from fairaudit.models.layout import EncodedData
 from fairaudit.models.policies import transformed
 from tests.people import SEPARATION, applicants, module, tuner
 
@@ -50,7 +50,7 @@ def data_means(training, data):
 
 
 def scores(training, fitted):
-    return training.decider(fitted, training.cutoff).scores(training.sample)
+    return training.decider(fitted, training.cutoff).scores(training.encoded)
 
 
 def overall(training, values):
@@ -58,7 +58,7 @@ def overall(training, values):
 
 
 def test_the_logistic_learner_is_scikit_learns(training):
-    x = training.sample.design.sparse.toarray()
+    x = training.encoded.X.sparse.toarray()
     theirs = LogisticRegression(tol=1e-10, max_iter=1000).fit(x, training.label, training.weight)
     assert training.estimates.score == pytest.approx(theirs.predict_proba(x)[:, 1], abs=2e-4)
 
@@ -224,9 +224,7 @@ def test_fair_mixup_closes_the_gap(blind):
 
 def test_causal_regularizer_removes_the_direct_effect():
     own = tuner(applicants(3000)).training
-    propensity = cell_probabilities(own.cell_scorers, own.sample.blind_design)[
-        :, 1 - own.favoured_cell
-    ]
+    propensity = cell_probabilities(own.cell_scorers, own.encoded.blind_X)[:, 1 - own.favoured_cell]
     treated = own.cell != own.favoured_cell
     terms = np.column_stack([propensity, treated, treated * propensity])
     at = family("causal_regularizer", own)
@@ -259,7 +257,7 @@ def test_adversarial_weights_start_at_one_average_two_and_seek_loss(blind):
     play, score = module("adversarial_reweighting").play, blind.estimates.score
     scorer, factors = play(blind, 0.0)
     assert factors == pytest.approx(2)
-    assert scorer.probabilities(blind.sample.design) == pytest.approx(score, abs=1e-4)
+    assert scorer.predict_proba(blind.encoded.X) == pytest.approx(score, abs=1e-4)
     _, factors = play(blind, 0.3)
     losses = -np.log(np.where(blind.label, score, 1 - score))
     assert factors.min() >= 1
@@ -305,7 +303,7 @@ def test_individual_group_gives_changed_rows_their_counterfactual(training):
         training.favoured_cell,
     )
     moved = replace(training.people, groups=np.zeros((3000, 1), int))
-    counterfactual = training.scorer.probabilities(Sample(moved, training.task.layout).design)
+    counterfactual = training.scorer.predict_proba(EncodedData(moved, training.settings.layout).X)
     half, whole = (scores(training, at(strength)) for strength in (0.5, 1))
     assert training.cells.keys[favoured] == [0]
     assert (whole == score)[training.cell == favoured].all()
@@ -316,7 +314,7 @@ def test_individual_group_gives_changed_rows_their_counterfactual(training):
 
 def test_guarded_threshold_is_the_best_pair_of_thresholds_at_its_ratio():
     own = tuner(applicants(4000))
-    training = Training(own.people, own.training.task, own.estimates, own.target)
+    training = Training(own.people, own.training.settings, own.estimates, own.constraints)
     score, behind = own.estimates.score, own.people.groups[:, 0] == 1
     favorable = family("guarded_threshold", training)(0.8).policy.scores(own.estimates) >= 0.5
     reached = favorable[behind].mean() / favorable[~behind].mean()

@@ -38,7 +38,7 @@ def fitted(name, training, fairness="independence", strength=1):
 
 
 def scores(training, fit):
-    return training.decider(fit, training.cutoff).scores(training.sample)
+    return training.decider(fit, training.cutoff).scores(training.encoded)
 
 
 def accuracy(frame, probabilities):
@@ -71,7 +71,7 @@ def test_equalized_odds_on_decisions(frame):
 )
 def test_equalized_odds_on_scores(frame, fairness, constraints):
     training = tuner(frame).training
-    x = training.sample.design.sparse.toarray()
+    x = training.encoded.X.sparse.toarray()
     peer = ThresholdOptimizer(estimator=LogisticRegression(), constraints=constraints)
     peer.fit(x, frame["label"], sensitive_features=frame["group"])
     theirs = peer._pmf_predict(x, sensitive_features=frame["group"])[:, 1]
@@ -103,7 +103,7 @@ def test_reject_option(frame):
 
 def test_reductions(frame):
     training = tuner(frame, aware=False).training
-    x = training.sample.design.sparse.toarray()
+    x = training.encoded.X.sparse.toarray()
     peer = ExponentiatedGradient(LogisticRegression(), DemographicParity(difference_bound=1e-6))
     theirs = peer.fit(x, frame["label"], sensitive_features=frame["group"])._pmf_predict(x)[:, 1]
     ours = scores(training, fitted("reductions", training))

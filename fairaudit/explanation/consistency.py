@@ -9,11 +9,10 @@ import numpy as np
 from fairaudit.explanation.context import CannotRunError, ExplainContext
 from fairaudit.explanation.uncertainty import mean
 from fairaudit.models.arrays import Bools, Floats, Ints, at_most
-from fairaudit.models.cells import Cells
 from fairaudit.models.correction import Correction
-from fairaudit.models.dataset import Dataset
-from fairaudit.models.draws import fingerprints
+from fairaudit.models.dataset import Dataset, GroupCells
 from fairaudit.models.encoding import encode, learn_codings
+from fairaudit.models.layout import fingerprints
 from fairaudit.results.explanation import AlikePair, Consistency
 
 _ROWS = 100_000  # Among which neighbours are sought.
@@ -42,7 +41,7 @@ def measure_consistency(context: ExplainContext) -> Consistency:
     people = replace(context.people.take(rows), score=np.zeros(len(rows)))
     favorable = context.favorable[rows]
     plain = found = _neighbourhoods(people, favorable, context, count)
-    cells = Cells.among(people)
+    cells = GroupCells.among(people)
     correction = Correction(people, context.features, cells, context.spec)
     kind: Literal["none", "offsets", "quantiles"] = "none"
     if len(cells.keys) > 1 and (correction.offsets or correction.maps):

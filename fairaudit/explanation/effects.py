@@ -85,7 +85,7 @@ def _cross_fitted(
 
     def first_loss(scorer: Scorer) -> float:
         rows = fold == 0
-        return float(weight[rows] @ log_loss(target[rows], scorer.probabilities(design.take(rows))))
+        return float(weight[rows] @ log_loss(target[rows], scorer.predict_proba(design.take(rows))))
 
     names = ["logistic", "boosting"][: 1 + (len(design) >= _ROWS_FOR_BOOSTING)]
     learners = [Learner.named(name, seed) for name in names]
@@ -97,5 +97,5 @@ def _cross_fitted(
     ]
     answers = np.empty((len(asked), len(design)))
     for held, scorer in enumerate(scorers):
-        answers[:, fold == held] = [scorer.probabilities(own.take(fold == held)) for own in asked]
+        answers[:, fold == held] = [scorer.predict_proba(own.take(fold == held)) for own in asked]
     return list(answers)

@@ -12,9 +12,8 @@ from fairaudit.explanation.uncertainty import Linearised, auc, mean
 from fairaudit.models.arrays import Floats
 from fairaudit.models.encoding import FeatureMatrix
 from fairaudit.models.learners import Learner
-from fairaudit.models.scorers import Scorer, Trees
+from fairaudit.models.scorers import LEAF, Scorer, Trees
 from fairaudit.models.threads import in_parallel
-from fairaudit.models.trees import LEAF
 from fairaudit.results.audit import Estimate
 from fairaudit.results.explanation import Proxy, Reconstruction
 from fairaudit.stats.significance import ALPHA
@@ -86,10 +85,10 @@ class _Parts:
         def lost(feature: int) -> Estimate:
             shuffled = self._shuffled(feature)
             return _plain(
-                whole.minus(mean_auc([model.probabilities(shuffled) for model in models]))
+                whole.minus(mean_auc([model.predict_proba(shuffled) for model in models]))
             )
 
-        whole = mean_auc([model.probabilities(self._unseen) for model in models])
+        whole = mean_auc([model.predict_proba(self._unseen) for model in models])
         used = _most_used(models)
         losses = dict(zip(used, in_parallel(partial(lost, f) for f in used), strict=True))
         unused = Estimate(0.0, None, None, 1.0)
@@ -118,12 +117,12 @@ class _Parts:
             return ours.minus(theirs)
 
         feature, model = self._subject.features.index(proxy.feature), self._outcome_models[None]
-        scores = model.probabilities(self._unseen)
-        carried = gap(scores - model.probabilities(self._shuffled(feature)))
+        scores = model.predict_proba(self._unseen)
+        carried = gap(scores - model.predict_proba(self._shuffled(feature)))
         if feature not in self._outcome_models:
             blinded = _with_feature(self._training, feature, np.zeros(len(self._training), int))
             self._outcome_models[feature] = self._fit(blinded, self._favorable * 1.0, self._weight)
-        lost = gap(scores - self._outcome_models[feature].probabilities(self._unseen))
+        lost = gap(scores - self._outcome_models[feature].predict_proba(self._unseen))
         return Proxy(
             proxy.feature, proxy.attribute, proxy.auc, proxy.auc_lost, _plain(carried), _plain(lost)
         )

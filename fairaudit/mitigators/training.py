@@ -14,15 +14,14 @@ from fairaudit.mitigators.constraints import Constraints
 from fairaudit.models.arrays import Bools, Floats, Ints, means_by
 from fairaudit.models.correction import Correction
 from fairaudit.models.dataset import Dataset
-from fairaudit.models.decider import Decider
 from fairaudit.models.encoding import FeatureMatrix
 from fairaudit.models.estimates import Estimates, Predicted
-from fairaudit.models.layout import Layout, Sample
+from fairaudit.models.layout import EncodedData, Layout
 from fairaudit.models.learners import Learner
 from fairaudit.models.logistic import LogisticFitter, cross_entropy
-from fairaudit.models.policies import Cutoff, Plain, Policy
+from fairaudit.models.policies import Cutoff, Decider, Plain, Policy
 from fairaudit.models.repairs import Repair, without_groups
-from fairaudit.models.scorers import Given, Scorer
+from fairaudit.models.scorers import ExistingScore, Scorer
 from fairaudit.models.threads import once
 from fairaudit.spec.model import Spec
 
@@ -31,7 +30,7 @@ class UnsuitedError(Exception):
     """A mitigator cannot work on this data. The message is its row's reason."""
 
 
-class Repaired(NamedTuple):
+class RepairedData(NamedTuple):
     """Training rows as a pre-processor leaves them. A target may be any chance from 0 to 1."""
 
     people: Dataset
@@ -42,21 +41,21 @@ class Fitted(NamedTuple):
     scorer: Scorer | None = None  # None keeps the baseline's.
     policy: Policy = Plain()
     repair: Repair | None = None
-    data: Repaired | None = None
+    data: RepairedData | None = None
 
 
-Family = Callable[[float], Fitted]
+FitAtStrength = Callable[[float], Fitted]
 
 
 @dataclass(frozen=True)
-class Task:
+class FitSettings:
     """What every fit within one split shares."""
 
     spec: Spec
     layout: Layout
     learner: Learner
     capacity: float | None = None
-    given: Given | None = None  # An existing model, where we train none.
+    given: ExistingScore | None = None  # An existing model, where we train none.
     cutoff: Cutoff = field(default_factory=Cutoff)
 
     def cutoff_for(self, score: Floats, weight: Floats) -> Cutoff:
@@ -69,24 +68,24 @@ class Training:
     def __init__(
         self,
         people: Dataset,
-        task: Task,
+        settings: FitSettings,
         unseen: Estimates | None = None,
-        target: Constraints | None = None,
+        constraints: Constraints | None = None,
     ) -> None:
-        """Mitigators that adjust scores get cross-fitted ones as `unseen`, and the `target`."""
+        """Mitigators that adjust scores get cross-fitted ones as `unseen`, and `constraints`."""
         self.people = people
-        self.task = task
-        self.sample = unseen.sample if unseen else Sample(people, task.layout)
+        self.settings = settings
+        self.encoded = unseen.encoded if unseen else EncodedData(people, settings.layout)
         self.label: Floats = (people.label == 1) * 1.0
         self.has_label: Floats = (people.label >= 0) * 1.0
         self.weight: Floats = people.weight / people.weight.mean()
-        self.cells = task.layout.cells
-        self.estimates = unseen or Predicted(self.sample, self)
-        self.target = target
+        self.cells = settings.layout.cells
+        self.estimates = unseen or Predicted(self.encoded, self)
+        self.constraints = constraints
 
     @property
     def cell(self) -> Ints:
-        return self.sample.cell
+        return self.encoded.cell
 
     @once
     def cell_shares(self) -> Floats:
@@ -104,7 +103,7 @@ class Training:
     @once
     def cutoff(self) -> Cutoff:
         """The baseline's."""
-        return self.task.cutoff_for(self.estimates.score, self.weight)
+        return self.settings.cutoff_for(self.estimates.score, self.weight)
 
     @once
     def decisions(self) -> Floats:
@@ -120,50 +119,50 @@ class Training:
 
     @property
     def features(self) -> list[str]:
-        return [coding.column for coding in self.task.layout.codings]
+        return [coding.column for coding in self.settings.layout.codings]
 
     @once
     def correction(self) -> Correction:
-        return Correction(self.people, self.features, self.cells, self.task.spec)
+        return Correction(self.people, self.features, self.cells, self.settings.spec)
 
     @once
     def logistic(self) -> LogisticFitter:
-        return LogisticFitter(self.sample.design, self.label, self.weight)
+        return LogisticFitter(self.encoded.X, self.label, self.weight)
 
     @once
     def scorer(self) -> Scorer:
-        if self.task.given:
-            return self.task.given
-        if self.task.learner.estimator is None:
+        if self.settings.given:
+            return self.settings.given
+        if self.settings.learner.estimator is None:
             return self.logistic.plain
         return self.fit(self.label, self.weight)
 
     @once
     def cell_scorers(self) -> list[Scorer | None]:
-        return self._fit_cells(self.sample.blind_design, self.weight)
+        return self._fit_cells(self.encoded.blind_X, self.weight)
 
     @once
     def cell_scorers_by_label(self) -> list[Scorer | None]:
-        design = self.sample.blind_design.with_category(self.label, 2)
-        return self._fit_cells(design, self.weight * self.has_label)
+        X = self.encoded.blind_X.with_category(self.label, 2)
+        return self._fit_cells(X, self.weight * self.has_label)
 
-    def fit(self, target: Floats, weight: Floats, design: FeatureMatrix | None = None) -> Scorer:
+    def fit(self, target: Floats, weight: Floats, X: FeatureMatrix | None = None) -> Scorer:
         """The user's kind of model, on other targets, weights or rows."""
-        if self.task.learner.estimator is None and np.ptp(target) and weight.any():
-            return self.logistic.minimise(cross_entropy(target, weight), design)
-        design = self.sample.design if design is None else design
-        return self.task.learner.fit(design, target, weight)
+        if self.settings.learner.estimator is None and np.ptp(target) and weight.any():
+            return self.logistic.minimise(cross_entropy(target, weight), X)
+        X = self.encoded.X if X is None else X
+        return self.settings.learner.fit(X, target, weight)
 
-    def fit_repaired(self, data: Repaired, repair: Repair | None = None) -> Fitted:
+    def fit_repaired(self, data: RepairedData, repair: Repair | None = None) -> Fitted:
         people = without_groups(data.people) if repair else data.people
         same_rows = people.columns is self.people.columns
-        design = None if same_rows else Sample(people, self.task.layout).design
-        return Fitted(self.fit(data.target, people.weight, design), Plain(), repair, data)
+        X = None if same_rows else EncodedData(people, self.settings.layout).X
+        return Fitted(self.fit(data.target, people.weight, X), Plain(), repair, data)
 
     def decider(self, fitted: Fitted, cutoff: Cutoff) -> Decider:
-        reads = None if self.task.layout.aware else fitted.policy.reads
+        reads = None if self.settings.layout.aware else fitted.policy.reads
         return Decider(
-            layout=self.task.layout,
+            layout=self.settings.layout,
             repair=fitted.repair,
             scorer=fitted.scorer or self.scorer,
             cell_scorers=self.cell_scorers if reads == "cell" else [],
@@ -172,6 +171,6 @@ class Training:
             cutoff=cutoff,
         )
 
-    def _fit_cells(self, design: FeatureMatrix, weight: Floats) -> list[Scorer | None]:
-        fit, others = self.task.learner.fit, range(1, self.cells.size)
-        return [None, *(fit(design, (self.cell == cell) * 1.0, weight) for cell in others)]
+    def _fit_cells(self, X: FeatureMatrix, weight: Floats) -> list[Scorer | None]:
+        fit, others = self.settings.learner.fit, range(1, self.cells.size)
+        return [None, *(fit(X, (self.cell == cell) * 1.0, weight) for cell in others)]

@@ -7,9 +7,8 @@ import numpy as np
 from fairaudit.data.groups import named_group
 from fairaudit.errors import InputError
 from fairaudit.models.arrays import Floats, Ints
-from fairaudit.models.cells import Cells
 from fairaudit.models.columns import Categories
-from fairaudit.models.dataset import Dataset
+from fairaudit.models.dataset import Dataset, GroupCells
 from fairaudit.models.quantile_map import quantile_maps
 from fairaudit.spec.model import Spec
 from fairaudit.values import name_key
@@ -24,7 +23,7 @@ Offset = tuple[int, int, str, float]
 class Correction:
     """Under WAE: the spec's offsets, or else each numeric feature's rank within its group."""
 
-    def __init__(self, people: Dataset, features: list[str], cells: Cells, spec: Spec) -> None:
+    def __init__(self, people: Dataset, features: list[str], cells: GroupCells, spec: Spec) -> None:
         self._cells = cells
         self.offsets = stated_offsets(people, features, spec)
         self.maps = []

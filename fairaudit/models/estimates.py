@@ -9,7 +9,7 @@ import numpy as np
 
 from fairaudit.models.arrays import Bools, Floats, divided
 from fairaudit.models.encoding import FeatureMatrix
-from fairaudit.models.layout import Sample
+from fairaudit.models.layout import EncodedData
 from fairaudit.models.scorers import Scorer
 from fairaudit.models.threads import once
 
@@ -26,8 +26,8 @@ class Predictors(Protocol):
 
 
 class Estimates(ABC):
-    def __init__(self, sample: Sample) -> None:
-        self.sample = sample
+    def __init__(self, encoded: EncodedData) -> None:
+        self.encoded = encoded
 
     @once
     def score(self) -> Floats:
@@ -62,34 +62,32 @@ class Estimates(ABC):
 
 
 class Predicted(Estimates):
-    def __init__(self, sample: Sample, predictors: Predictors) -> None:
-        super().__init__(sample)
+    def __init__(self, encoded: EncodedData, predictors: Predictors) -> None:
+        super().__init__(encoded)
         self._predictors = predictors
 
     def score_in(self, cell: int) -> Floats:
-        people, layout = self.sample.people, self.sample.layout
+        people, layout = self.encoded.people, self.encoded.layout
         moved = replace(people, groups=layout.cells.groups(np.full(len(people), cell)))
-        return self._predictors.scorer.probabilities(Sample(moved, layout).design)
+        return self._predictors.scorer.predict_proba(EncodedData(moved, layout).X)
 
     def _score(self) -> Floats:
-        return self._predictors.scorer.probabilities(self.sample.design)
+        return self._predictors.scorer.predict_proba(self.encoded.X)
 
     def _cell_probabilities(self, label: int | None) -> Floats:
-        if self.sample.layout.aware:
-            return np.asarray(np.eye(self.sample.layout.cells.size)[self.sample.cell])
-        design = self.sample.blind_design
+        if self.encoded.layout.aware:
+            return np.asarray(np.eye(self.encoded.layout.cells.size)[self.encoded.cell])
+        X = self.encoded.blind_X
         if label is None:
-            return cell_probabilities(self._predictors.cell_scorers, design)
-        return cell_probabilities(
-            self._predictors.cell_scorers_by_label, design.with_category(label, 2)
-        )
+            return cell_probabilities(self._predictors.cell_scorers, X)
+        return cell_probabilities(self._predictors.cell_scorers_by_label, X.with_category(label, 2))
 
 
 class CrossFitted(Estimates):
     """Each row's estimates come from a model that never saw it."""
 
-    def __init__(self, sample: Sample, parts: list[tuple[Bools, Estimates]]) -> None:
-        super().__init__(sample)
+    def __init__(self, encoded: EncodedData, parts: list[tuple[Bools, Estimates]]) -> None:
+        super().__init__(encoded)
         self._parts = parts
 
     def score_in(self, cell: int) -> Floats:
@@ -112,10 +110,10 @@ def gathered(parts: list[tuple[Bools, Floats]]) -> Floats:
     return whole
 
 
-def cell_probabilities(scorers: list[Scorer | None], design: FeatureMatrix) -> Floats:
+def cell_probabilities(scorers: list[Scorer | None], X: FeatureMatrix) -> Floats:
     """One model a cell, scaled to sum to 1. A cell with no model takes what the others leave."""
     probabilities = np.column_stack(
-        [s.probabilities(design) if s else np.zeros(len(design)) for s in scorers]
+        [s.predict_proba(X) if s else np.zeros(len(X)) for s in scorers]
     )
     if None in scorers:
         probabilities[:, scorers.index(None)] = np.maximum(1 - probabilities.sum(axis=1), 0)

@@ -1,19 +1,20 @@
-"""How a model sees people."""
+"""How a model sees people: their feature matrix, their cell and their random draws."""
+
+from hashlib import blake2b
 
 import numpy as np
 from msgspec import Struct, field
 
 from fairaudit.models.arrays import Floats, Ints
-from fairaudit.models.cells import Cells
-from fairaudit.models.dataset import Dataset
-from fairaudit.models.draws import fingerprints, uniform
+from fairaudit.models.columns import Categories
+from fairaudit.models.dataset import Dataset, GroupCells
 from fairaudit.models.encoding import Coding, FeatureMatrix, encode
 from fairaudit.models.threads import once
 
 
 class Layout(Struct, frozen=True):
     codings: list[Coding]
-    cells: Cells
+    cells: GroupCells
     group_counts: list[int]  # Of each attribute; empty for a blind model.
     draw_columns: list[str] = field(name="lot_columns")  # Their values seed a person's draw.
     seed: int
@@ -24,7 +25,7 @@ class Layout(Struct, frozen=True):
         return bool(self.group_counts)
 
 
-class Sample:
+class EncodedData:
     """Some people under a layout."""
 
     def __init__(self, people: Dataset, layout: Layout) -> None:
@@ -32,16 +33,16 @@ class Sample:
         self.layout = layout
 
     @once
-    def blind_design(self) -> FeatureMatrix:
+    def blind_X(self) -> FeatureMatrix:
         return encode(self.layout.codings, self.people)
 
     @once
-    def design(self) -> FeatureMatrix:
-        design = self.blind_design
+    def X(self) -> FeatureMatrix:
+        X = self.blind_X
         for place, count in enumerate(self.layout.group_counts):
             groups = self.people.groups[:, place]
-            design = design.with_category(np.where(groups < 0, count, groups), count + 1)
-        return design
+            X = X.with_category(np.where(groups < 0, count, groups), count + 1)
+        return X
 
     @once
     def cell(self) -> Ints:
@@ -53,3 +54,35 @@ class Sample:
     @once
     def _fingerprints(self) -> Ints:
         return fingerprints(self.people, self.layout.draw_columns)
+
+
+def fingerprints(people: Dataset, columns: list[str]) -> Ints:
+    """Equal for people who agree on these columns and on any score."""
+    mixed = _bits(people.score)
+    for name in columns:
+        values = people.columns[name]
+        if isinstance(values, Categories):
+            digests = (blake2b(level.encode(), digest_size=8).digest() for level in values.levels)
+            bits = np.frombuffer(b"".join(digests), "<u8")[values.codes]
+        else:
+            bits = _bits(values)
+        mixed = _scrambled(mixed) ^ bits
+    return _scrambled(mixed)
+
+
+def uniform(prints: Ints, salt: int) -> Floats:
+    """From 0 up to 1. Different salts give independent lots."""
+    salted = prints ^ _scrambled(np.array([salt], np.uint64))
+    return np.asarray((_scrambled(salted) >> np.uint64(11)) / 2.0**53)
+
+
+def _bits(numbers: Floats) -> Ints:
+    return (np.where(np.isnan(numbers), np.inf, numbers) + 0.0).view(np.uint64)  # -0.0 is 0.0.
+
+
+def _scrambled(bits: Ints) -> Ints:
+    """The SplitMix64 finaliser."""
+    bits = bits + np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return np.asarray(bits ^ (bits >> np.uint64(31)))

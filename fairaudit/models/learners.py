@@ -7,11 +7,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fairaudit.errors import InputError
-from fairaudit.models import trees
 from fairaudit.models.arrays import Floats, Ints, at_most
 from fairaudit.models.encoding import FeatureMatrix
 from fairaudit.models.logistic import LogisticFitter
-from fairaudit.models.scorers import Constant, Foreign, Linear, Opaque, Scorer, Trees
+from fairaudit.models.scorers import (
+    Constant,
+    Linear,
+    Opaque,
+    Scorer,
+    SklearnScorer,
+    Trees,
+    from_boosting_stage,
+    from_classifier,
+)
 
 _FORESTS = ("RandomForestClassifier", "ExtraTreesClassifier", "DecisionTreeClassifier")
 _BINNED_ROWS = 50_000
@@ -47,19 +55,17 @@ class Learner(NamedTuple):
             estimator = CalibratedClassifierCV(estimator, cv=3, ensemble=False)
         return cls(estimator, seed, is_users=True)
 
-    def fit(self, design: FeatureMatrix, target: Floats, weight: Floats) -> Scorer:
+    def fit(self, X: FeatureMatrix, target: Floats, weight: Floats) -> Scorer:
         """A target may be any chance from 0 to 1."""
         counted = target[weight > 0]
-        if not design.widths or len(np.unique(counted)) < 2:
+        if not X.widths or len(np.unique(counted)) < 2:
             return Constant(float(counted.mean()) if len(counted) else 0.0)
         if self.estimator is None:
-            return LogisticFitter(design, target, weight).plain
+            return LogisticFitter(X, target, weight).plain
         rows, label, weight = hard_labels(target, weight)
-        return self._fit_estimator(design, rows, label, weight / weight.mean())
+        return self._fit_estimator(X, rows, label, weight / weight.mean())
 
-    def _fit_estimator(
-        self, design: FeatureMatrix, rows: Ints, label: Ints, weight: Floats
-    ) -> Scorer:
+    def _fit_estimator(self, X: FeatureMatrix, rows: Ints, label: Ints, weight: Floats) -> Scorer:
         from sklearn.base import clone
         from sklearn.pipeline import Pipeline
         from sklearn.utils.validation import has_fit_parameter
@@ -78,16 +84,16 @@ class Learner(NamedTuple):
             drawn = np.searchsorted(np.cumsum(weight), np.arange(len(rows)) + 0.5)
             rows, label = rows[drawn], label[drawn]
         is_trees = kind in (*_FORESTS, _BOOSTING)
-        matrix = design.compact[rows] if is_trees else design.sparse[rows].toarray()
+        matrix = X.compact[rows] if is_trees else X.sparse[rows].toarray()
         if kind == _BOOSTING and weighting:
             matrix = _rounded_to_bins(matrix, model.max_bins)
         with _thread_pools().limit(limits=1, user_api="openmp"):
             model.fit(matrix, label, **weighting)
-        theirs, some = Foreign(Opaque(model), is_trees), design.take(rows[:50])
+        theirs, some = SklearnScorer(Opaque(model), is_trees), X.take(rows[:50])
         # The plain forms read scikit-learn's own fields, which a release may change.
         with suppress(AttributeError, LookupError, TypeError, ValueError):
             if (ours := _plain(kind, model)) and np.allclose(
-                ours.probabilities(some), theirs.probabilities(some)
+                ours.predict_proba(some), theirs.predict_proba(some)
             ):
                 return ours
         return theirs
@@ -114,9 +120,9 @@ def _rounded_to_bins(matrix: Floats, bins: int) -> Floats:
 def _plain(kind: str, model: Any) -> Scorer | None:
     if kind in _FORESTS:
         members = getattr(model, "estimators_", [model])
-        return Trees([trees.from_classifier(member) for member in members], "mean")
+        return Trees([from_classifier(member) for member in members], "mean")
     if kind == _BOOSTING and model.is_categorical_ is None:
-        stages = [trees.from_boosting_stage(stage) for [stage] in model._predictors]
+        stages = [from_boosting_stage(stage) for [stage] in model._predictors]
         return Trees(stages, "logits", model._baseline_prediction.item())
     if kind in ("LogisticRegression", "LogisticRegressionCV"):
         return Linear(model.coef_[0].tolist(), model.intercept_.item())

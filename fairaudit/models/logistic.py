@@ -37,21 +37,21 @@ class LogisticFitter:
     Each search starts at that fit, in coordinates where its loss is round, and so needs few steps.
     """
 
-    def __init__(self, design: FeatureMatrix, target: Floats, weight: Floats) -> None:
-        self._design = design
-        self._ridge = np.append(np.full(sum(design.widths), 1 / len(design)), 0.0)
+    def __init__(self, X: FeatureMatrix, target: Floats, weight: Floats) -> None:
+        self._design = X
+        self._ridge = np.append(np.full(sum(X.widths), 1 / len(X)), 0.0)
         self._start = np.zeros(len(self._ridge))
-        rows = at_most(_CURVATURE_ROWS, len(design))
-        sample = np.column_stack([design.take(rows).sparse.toarray(), np.ones(len(rows))])
+        rows = at_most(_CURVATURE_ROWS, len(X))
+        sample = np.column_stack([X.take(rows).sparse.toarray(), np.ones(len(rows))])
         for steps in (_ROUGH_STEPS, _MOST_STEPS):
             self._axes = self._round_axes(sample, weight[rows])
             self.plain = self.minimise(cross_entropy(target, weight), steps=steps)
             self._start = np.array([*self.plain.slopes, self.plain.intercept])
 
     def minimise(
-        self, loss: Loss, design: FeatureMatrix | None = None, steps: int = _MOST_STEPS
+        self, loss: Loss, X: FeatureMatrix | None = None, steps: int = _MOST_STEPS
     ) -> Linear:
-        matrix = (self._design if design is None else design).sparse
+        matrix = (self._design if X is None else X).sparse
         transposed = matrix.T
 
         def penalised(position: Floats) -> tuple[float, Floats]:

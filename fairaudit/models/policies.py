@@ -6,8 +6,10 @@ import numpy as np
 from msgspec import Struct
 
 from fairaudit.models.arrays import Bools, Floats, clipped, quantiles
-from fairaudit.models.estimates import Basis, Estimates
-from fairaudit.models.layout import Sample
+from fairaudit.models.estimates import Basis, Estimates, Predicted
+from fairaudit.models.layout import EncodedData, Layout
+from fairaudit.models.repairs import RandomRemap, Repair, without_groups
+from fairaudit.models.scorers import Scorer
 
 # Ties at a capacity's cutoff draw lots only if they are enough to matter.
 _TIES_THAT_MATTER = 0.005
@@ -96,7 +98,7 @@ class MixedThresholds(_Policy, frozen=True):
     def scores(self, estimates: Estimates) -> Floats:
         probabilities = np.zeros(len(estimates.score))
         for cell, (cutoffs, shares) in enumerate(zip(self.cutoffs, self.shares, strict=True)):
-            rows = estimates.sample.cell == cell
+            rows = estimates.encoded.cell == cell
             for cutoff, share in zip(cutoffs, shares, strict=True):
                 probabilities[rows] += share * cutoff.probabilities(estimates.score[rows])
         return probabilities
@@ -113,8 +115,8 @@ class Withheld(_Policy, frozen=True):
         return True
 
     def scores(self, estimates: Estimates) -> Floats:
-        cell = estimates.sample.cell
-        withheld = estimates.sample.random_draws(_WITHHOLDING) < np.array(self.shares)[cell]
+        cell = estimates.encoded.cell
+        withheld = estimates.encoded.random_draws(_WITHHOLDING) < np.array(self.shares)[cell]
         return np.where(withheld, np.array(self.base_rates)[cell], estimates.score)
 
 
@@ -126,7 +128,7 @@ class Counterfactual(_Policy, frozen=True):
 
     def scores(self, estimates: Estimates) -> Floats:
         other = estimates.score_in(self.cell)
-        biased = other - estimates.score > np.array(self.limits)[estimates.sample.cell]
+        biased = other - estimates.score > np.array(self.limits)[estimates.encoded.cell]
         return np.where(biased, other, estimates.score)
 
 
@@ -144,13 +146,38 @@ def transformed(score: Floats, mu: Floats) -> Floats:
     return np.asarray(2 * score / (1 + mu + np.sqrt((1 + mu) ** 2 - 4 * score * mu)))
 
 
-def decide(policy: Policy, cutoff: Cutoff, score: Floats, sample: Sample) -> Decisions:
+def make_decisions(
+    policy: Policy, cutoff: Cutoff, score: Floats, encoded: EncodedData
+) -> Decisions:
     probabilities = score if policy.is_lottery else cutoff.probabilities(score)
     favorable = (
-        sample.random_draws() < probabilities
+        encoded.random_draws() < probabilities
         if policy.is_lottery or cutoff.is_randomized
         else probabilities > 0
     )
-    if sample.layout.reads_score:
-        favorable &= ~np.isnan(sample.people.score)  # No rule lifts a person who has no score.
+    if encoded.layout.reads_score:
+        favorable &= ~np.isnan(encoded.people.score)  # No rule lifts a person who has no score.
     return Decisions(np.clip(score, 0, 1), favorable)
+
+
+class Decider(Struct, frozen=True):
+    layout: Layout
+    repair: Repair | None
+    scorer: Scorer
+    cell_scorers: list[Scorer | None]
+    cell_scorers_by_label: list[Scorer | None]
+    policy: Policy
+    cutoff: Cutoff
+
+    @property
+    def is_randomized(self) -> bool:
+        by_cutoff = self.cutoff.is_randomized
+        return by_cutoff or self.policy.is_randomized or isinstance(self.repair, RandomRemap)
+
+    def scores(self, encoded: EncodedData) -> Floats:
+        if self.repair:
+            encoded = EncodedData(without_groups(self.repair.repaired(encoded)), self.layout)
+        return self.policy.scores(Predicted(encoded, self))
+
+    def decide(self, encoded: EncodedData) -> Decisions:
+        return make_decisions(self.policy, self.cutoff, self.scores(encoded), encoded)

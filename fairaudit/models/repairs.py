@@ -9,7 +9,7 @@ from fairaudit.data.table import UNKNOWN
 from fairaudit.models.arrays import Floats, Ints
 from fairaudit.models.columns import Categories, Values
 from fairaudit.models.dataset import Dataset
-from fairaudit.models.layout import Sample
+from fairaudit.models.layout import EncodedData
 from fairaudit.models.quantile_map import QuantileMap
 
 _REMAPPING = 2
@@ -22,13 +22,13 @@ class QuantileRepair(Struct, frozen=True, tag="quantiles"):
     shared: list[list[float]]
     amount: float
 
-    def repaired(self, sample: Sample) -> Dataset:
-        columns = dict(sample.people.columns)
+    def repaired(self, encoded: EncodedData) -> Dataset:
+        columns = dict(encoded.people.columns)
         for mapping, shared in zip(self.maps, self.shared, strict=True):
             values = np.asarray(columns[mapping.column])
-            moved = mapping.moved(values, sample.cell, shared)
+            moved = mapping.moved(values, encoded.cell, shared)
             columns[mapping.column] = values + self.amount * (moved - values)
-        return replace(sample.people, columns=columns)
+        return replace(encoded.people, columns=columns)
 
 
 class NumberBands(Struct, frozen=True, tag="number"):
@@ -72,12 +72,14 @@ class RandomRemap(Struct, frozen=True, tag="remap"):
     bands: list[Bands]
     probabilities: list[list[list[float]]] = field(name="chances")
 
-    def repaired(self, sample: Sample) -> Dataset:
+    def repaired(self, encoded: EncodedData) -> Dataset:
         probabilities = np.array(self.probabilities)[
-            sample.cell, combinations(self.bands, sample.people)
+            encoded.cell, combinations(self.bands, encoded.people)
         ]
         return moved_to(
-            self.bands, sample.people, drawn(probabilities, sample.random_draws(_REMAPPING))
+            self.bands,
+            encoded.people,
+            draw_categories(probabilities, encoded.random_draws(_REMAPPING)),
         )
 
 
@@ -105,7 +107,7 @@ def moved_to(bands: list[Bands], people: Dataset, combination: Ints) -> Dataset:
     return replace(people, columns=columns)
 
 
-def drawn(probabilities: Floats, random_draws: Floats) -> Ints:
+def draw_categories(probabilities: Floats, random_draws: Floats) -> Ints:
     """The column that each row's lot falls in."""
     running = probabilities.cumsum(axis=1)
     return np.asarray((running <= random_draws[:, None] * running[:, -1:]).sum(axis=1))

@@ -7,24 +7,79 @@ from msgspec import Struct
 
 from fairaudit.models.arrays import Floats, sigmoid
 from fairaudit.models.encoding import FeatureMatrix
-from fairaudit.models.trees import Tree
 
+LEAF = -1
 _DENSE_ROWS = 50_000
+
+
+class Tree(Struct, frozen=True):
+    """A row goes left when its feature is at most the threshold. A leaf's children are -1."""
+
+    feature: list[int]
+    threshold: list[float]
+    left: list[int]
+    right: list[int]
+    value: list[float]
+
+    def __post_init__(self) -> None:
+        # A saved file may be damaged, and a loop would never end.
+        size = len(self.value)
+        parts = zip(self.feature, self.threshold, self.left, self.right, self.value, strict=True)
+        if not size or not all(
+            left == LEAF or (node < left < size and node < right < size and feature >= 0)
+            for node, (feature, _, left, right, _) in enumerate(parts)
+        ):
+            raise ValueError("a tree's branches lead nowhere")
+
+    def leaf_values(self, columns: Floats) -> Floats:
+        """`columns` has a row for each feature."""
+        values = np.empty(columns.shape[1])
+        waiting = [(0, np.arange(len(values)))]
+        while waiting:
+            node, rows = waiting.pop()
+            if self.left[node] == LEAF:
+                values[rows] = self.value[node]
+            elif len(rows):
+                # As a float64, or numpy would round the threshold to the features' precision.
+                left = columns[self.feature[node]].take(rows) <= np.float64(self.threshold[node])
+                waiting += (
+                    (self.left[node], rows.compress(left)),
+                    (self.right[node], rows.compress(~left)),
+                )
+        return values
+
+
+def from_classifier(classifier: Any) -> Tree:
+    """From a fitted DecisionTreeClassifier with two classes."""
+    tree = classifier.tree_
+    chance = tree.value[:, 0, 1] / tree.value[:, 0].sum(axis=1)
+    parts = tree.feature, tree.threshold, tree.children_left, tree.children_right, chance
+    return Tree(*(part.tolist() for part in parts))
+
+
+def from_boosting_stage(predictor: Any) -> Tree:
+    """From one stage of a fitted HistGradientBoostingClassifier."""
+    nodes = predictor.nodes
+    left, right = (
+        np.where(nodes["is_leaf"], LEAF, nodes[s].astype(int)) for s in ("left", "right")
+    )
+    parts = nodes["feature_idx"], nodes["num_threshold"], left, right, nodes["value"]
+    return Tree(*(part.tolist() for part in parts))
 
 
 class Constant(Struct, frozen=True, tag="constant"):
     chance: float
 
-    def probabilities(self, design: FeatureMatrix) -> Floats:
-        return np.full(len(design), self.chance)
+    def predict_proba(self, X: FeatureMatrix) -> Floats:
+        return np.full(len(X), self.chance)
 
 
 class Linear(Struct, frozen=True, tag="linear"):
     slopes: list[float]
     intercept: float
 
-    def probabilities(self, design: FeatureMatrix) -> Floats:
-        return sigmoid(design.sparse @ np.array(self.slopes) + self.intercept)
+    def predict_proba(self, X: FeatureMatrix) -> Floats:
+        return sigmoid(X.sparse @ np.array(self.slopes) + self.intercept)
 
 
 class Trees(Struct, frozen=True, tag="trees"):
@@ -32,8 +87,8 @@ class Trees(Struct, frozen=True, tag="trees"):
     combine: Literal["mean", "logits"]
     offset: float = 0.0
 
-    def probabilities(self, design: FeatureMatrix) -> Floats:
-        total, columns = np.full(len(design), self.offset), np.ascontiguousarray(design.compact.T)
+    def predict_proba(self, X: FeatureMatrix) -> Floats:
+        total, columns = np.full(len(X), self.offset), np.ascontiguousarray(X.compact.T)
         for tree in self.trees:
             total += tree.leaf_values(columns)
         return total / len(self.trees) if self.combine == "mean" else sigmoid(total)
@@ -46,29 +101,29 @@ class Opaque:
         self.estimator = estimator
 
 
-class Foreign(Struct, frozen=True, tag="skops"):
+class SklearnScorer(Struct, frozen=True, tag="skops"):
     """A scikit-learn estimator that has no plain form here."""
 
     fitted: Opaque
     compact: bool = False  # Whether it was trained on a column for each feature.
 
-    def probabilities(self, design: FeatureMatrix) -> Floats:
+    def predict_proba(self, X: FeatureMatrix) -> Floats:
         if self.compact:
-            return np.asarray(self.fitted.estimator.predict_proba(design.compact)[:, 1])
-        starts = range(0, len(design), _DENSE_ROWS)
-        blocks = (design.sparse[start : start + _DENSE_ROWS].toarray() for start in starts)
+            return np.asarray(self.fitted.estimator.predict_proba(X.compact)[:, 1])
+        starts = range(0, len(X), _DENSE_ROWS)
+        blocks = (X.sparse[start : start + _DENSE_ROWS].toarray() for start in starts)
         return np.concatenate([self.fitted.estimator.predict_proba(x)[:, 1] for x in blocks])
 
 
-class Given(Struct, frozen=True, tag="given"):
+class ExistingScore(Struct, frozen=True, tag="given"):
     """An existing model's score, brought to between 0 and 1 in the same order."""
 
     slope: float
     intercept: float
     link: Literal["identity", "logistic"]
 
-    def probabilities(self, design: FeatureMatrix) -> Floats:
-        return self.rescaled(design.score)
+    def predict_proba(self, X: FeatureMatrix) -> Floats:
+        return self.rescaled(X.score)
 
     def rescaled(self, score: Floats) -> Floats:
         line = self.slope * score + self.intercept
@@ -81,11 +136,11 @@ class Vote(Struct, frozen=True, tag="vote"):
     members: list["Scorer"]
     shares: list[float]
 
-    def probabilities(self, design: FeatureMatrix) -> Floats:
-        total = np.zeros(len(design))
+    def predict_proba(self, X: FeatureMatrix) -> Floats:
+        total = np.zeros(len(X))
         for member, share in zip(self.members, self.shares, strict=True):
-            total += share * (member.probabilities(design) >= 0.5)
+            total += share * (member.predict_proba(X) >= 0.5)
         return total
 
 
-Scorer = Constant | Linear | Trees | Foreign | Given | Vote
+Scorer = Constant | Linear | Trees | SklearnScorer | ExistingScore | Vote

@@ -25,7 +25,7 @@ _DATE = re.compile(
 _MANY = 20
 
 
-class Kinds(NamedTuple):
+class ColumnKinds(NamedTuple):
     features: list[str]
     identifiers: list[str]
     dates: list[str]
@@ -59,14 +59,14 @@ def candidate_columns(source: Source, spec: Spec, with_identifiers: bool = True)
     return usable + [c for c in map(source.column, ids) if c not in usable and c not in roles]
 
 
-def column_kinds(people: Dataset, spec: Spec) -> Kinds:
+def column_kinds(people: Dataset, spec: Spec) -> ColumnKinds:
     rows = np.unique(people.row, return_index=True)[1]
     columns = (people.take(rows) if len(rows) < len(people) else people).columns
     # A code such as branch_id, which the user asks for and which repeats, is a feature.
     asked = set(map(name_key, spec.features.include or [])) - set(
         map(name_key, spec.features.exclude)
     )
-    kinds = Kinds([], [], [])
+    kinds = ColumnKinds([], [], [])
     for name, values in columns.items():
         if (_named_like_id(name, spec) and name_key(name) not in asked) or _never_repeats(
             name, values
@@ -79,7 +79,7 @@ def column_kinds(people: Dataset, spec: Spec) -> Kinds:
     return kinds
 
 
-def feature_notes(kinds: Kinds, training: bool = True) -> Iterator[str]:
+def feature_notes(kinds: ColumnKinds, training: bool = True) -> Iterator[str]:
     yield f"Features: {listing(kinds.features, 20)}."
     if others := [*kinds.identifiers, *kinds.dates]:
         yield f"Identifiers and dates are no features: {listing(others)}."

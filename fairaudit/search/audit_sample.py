@@ -10,7 +10,7 @@ from fairaudit.io.opening import open_source
 from fairaudit.io.source import ReadOptions
 from fairaudit.models.columns import Feature
 from fairaudit.models.dataset import Dataset
-from fairaudit.models.draws import fingerprints
+from fairaudit.models.layout import fingerprints
 from fairaudit.models.loading import load_dataset
 from fairaudit.results.audit import Rows
 from fairaudit.spec.model import Spec

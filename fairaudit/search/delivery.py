@@ -15,14 +15,14 @@ from fairaudit.io.outputs import refuse_overwriting, replacing
 from fairaudit.io.parquet_source import ParquetSource
 from fairaudit.io.source import Source
 from fairaudit.io.writing import write_batches
-from fairaudit.mitigators.training import Repaired, UnsuitedError
+from fairaudit.mitigators.training import RepairedData, UnsuitedError
 from fairaudit.models.arrays import Ints
 from fairaudit.models.columns import Categories
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.learners import hard_labels
 from fairaudit.models.serving.saved import MODEL_FILE
 from fairaudit.results.mitigation import MitigationReport
-from fairaudit.search.run import Outcome
+from fairaudit.search.run import SearchResult
 from fairaudit.search.tuner import Tuner
 from fairaudit.spec.model import Spec
 from fairaudit.values import name_key
@@ -41,7 +41,7 @@ def check_folder(folder: Path, inputs: Iterable[Path]) -> None:
         refuse_overwriting(path, inputs)
 
 
-def deliver(outcome: Outcome, source: Source, folder: Path) -> None:
+def deliver(outcome: SearchResult, source: Source, folder: Path) -> None:
     """No file takes its place until all are complete."""
     texts = {folder / REPORT_FILE: outcome.report.to_json()}
     if outcome.model:
@@ -91,7 +91,7 @@ def _earlier_files(folder: Path) -> set[Path]:
 
 
 def _repaired_table(
-    source: Source, original: pa.Table, before: Dataset, repaired: Repaired, spec: Spec
+    source: Source, original: pa.Table, before: Dataset, repaired: RepairedData, spec: Spec
 ) -> pa.Table:
     """The file's own rows, with the cells that were changed, a label and a weight."""
     rows, label, weight = hard_labels(repaired.target, repaired.people.weight)

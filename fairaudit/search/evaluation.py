@@ -10,7 +10,7 @@ from fairaudit.audit.run import split_table
 from fairaudit.data.groupings import Grouping
 from fairaudit.decision.engine import metric_row
 from fairaudit.gate.judge import judge
-from fairaudit.mitigators.training import Repaired
+from fairaudit.mitigators.training import RepairedData
 from fairaudit.models.arrays import Bools, Floats, log_loss, means_by
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.learners import hard_labels
@@ -27,7 +27,7 @@ _REPEATED = (
 _PARITY = "statistical_parity_difference"
 
 
-def figures(
+def evaluate(
     people: Dataset, decisions: Decisions, baseline: Bools, spec: Spec, rules: list[Rule]
 ) -> Evaluation:
     favorable, row = decisions.favorable, metric_row(spec)
@@ -68,7 +68,7 @@ def worst_group_loss(people: Dataset, score: Floats) -> float | None:
     return float(max(means.max() for means in each))
 
 
-def dataset_change(original: Dataset, repaired: Repaired, spec: Spec) -> DatasetChange:
+def dataset_change(original: Dataset, repaired: RepairedData, spec: Spec) -> DatasetChange:
     def singles(people: Dataset, target: Floats) -> list[Grouping]:
         rows, label, weight = hard_labels(target, people.weight)
         table = replace(replace(people, columns={}).take(rows), weight=weight).count_table(

@@ -7,7 +7,7 @@ from fairaudit.models.dataset import Dataset
 from fairaudit.models.encoding import NumberCoding, encode
 from fairaudit.models.logistic import LogisticFitter
 from fairaudit.models.policies import Cutoff
-from fairaudit.models.scorers import Given
+from fairaudit.models.scorers import ExistingScore
 from fairaudit.models.serving.inputs import SCORE_FEATURE
 from fairaudit.spec.model import Spec
 
@@ -15,17 +15,17 @@ _PLAINLY_BACKWARD = -4.0  # A z statistic.
 _FLATTEST = 0.1  # Logits per standard deviation.
 
 
-def as_baseline(people: Dataset, spec: Spec) -> tuple[Given, Cutoff]:
+def as_baseline(people: Dataset, spec: Spec) -> tuple[ExistingScore, Cutoff]:
     """Scores from 0 to 1 stay as they are. Others go through a logistic curve, fitted to any
     labels, which keeps their order."""
     if not spec.score:
-        return Given(1.0, 0.0, "identity"), Cutoff()
+        return ExistingScore(1.0, 0.0, "identity"), Cutoff()
     scored = people.take(~np.isnan(people.score))
     sign = 1.0 if spec.score.higher_is_favorable else -1.0
     if spec.score.higher_is is None and _points_backward(scored):
         raise backward_score(spec.score)
     if 0 <= scored.score.min() <= scored.score.max() <= 1:
-        given = Given(sign, (1 - sign) / 2, "identity")
+        given = ExistingScore(sign, (1 - sign) / 2, "identity")
     else:
         given = _logistic_curve(scored, sign)
     if spec.score.threshold is not None:
@@ -37,15 +37,15 @@ def as_baseline(people: Dataset, spec: Spec) -> tuple[Given, Cutoff]:
     return given, Cutoff()
 
 
-def _logistic_curve(people: Dataset, sign: float) -> Given:
+def _logistic_curve(people: Dataset, sign: float) -> ExistingScore:
     mean, scale = float(people.score.mean()), float(people.score.std()) or 1.0
     slope, intercept = sign, 0.0
     labelled = people.take(people.label >= 0)
     if len(np.unique(labelled.label)) == 2:
-        design = encode([NumberCoding(SCORE_FEATURE, mean, scale, False)], labelled)
-        fitted = LogisticFitter(design, labelled.label, labelled.weight).plain
+        X = encode([NumberCoding(SCORE_FEATURE, mean, scale, False)], labelled)
+        fitted = LogisticFitter(X, labelled.label, labelled.weight).plain
         slope, intercept = sign * max(sign * fitted.slopes[0], _FLATTEST), fitted.intercept
-    return Given(slope / scale, intercept - slope * mean / scale, "logistic")
+    return ExistingScore(slope / scale, intercept - slope * mean / scale, "logistic")
 
 
 def _points_backward(people: Dataset) -> bool:

@@ -5,18 +5,18 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import structs
 
-from fairaudit.models.decider import Decider
-from fairaudit.models.layout import Sample
+from fairaudit.models.layout import EncodedData
+from fairaudit.models.policies import Decider
 from fairaudit.models.serving.inputs import SCORE_FEATURE, Inputs
 from fairaudit.models.serving.saved import Model
 from fairaudit.search import choice
-from fairaudit.search.holdout import Entry
-from fairaudit.search.tuner import Plan, Tuner
+from fairaudit.search.holdout import TestedCandidate
+from fairaudit.search.tuner import SearchPlan, Tuner
 
 _LARGEST_DRIFT = 0.05  # In selection rate, from the model that the report describes.
 
 
-class Final(NamedTuple):
+class FinalModel(NamedTuple):
     decider: Decider
     inputs: Inputs
     strength: float
@@ -42,9 +42,9 @@ class Final(NamedTuple):
         return Model(method, passed, inputs, structs.replace(decider, layout=layout))
 
 
-def finalise(plan: Plan, winner: Entry) -> Final:
+def finalise(plan: SearchPlan, winner: TestedCandidate) -> FinalModel:
     data = plan.data
-    tested = Final(winner.decider, data.inputs, winner.trial.attempt.strength, refitted=False)
+    tested = FinalModel(winner.decider, data.inputs, winner.trial.attempt.strength, refitted=False)
     if not data.spec.mitigate.refit or data.ungrouped or winner.trial.attempt.near_constant:
         return tested
     tuner = Tuner(plan, data.people, data.spec.mitigate.seed)
@@ -54,9 +54,10 @@ def finalise(plan: Plan, winner: Entry) -> Final:
     except Exception:  # Whatever stops the refit, the tested model still stands.
         return tested
     new, old = (
-        own.decide(Sample(data.people, own.layout)).favorable for own in (decider, winner.decider)
+        own.decide(EncodedData(data.people, own.layout)).favorable
+        for own in (decider, winner.decider)
     )
     drifted = abs(np.average(new * 1.0 - old, weights=data.people.weight)) > _LARGEST_DRIFT
     if drifted or choice.tier(trial) > choice.tier(winner.trial):
         return tested
-    return Final(decider, data.inputs, trial.attempt.strength, refitted=True)
+    return FinalModel(decider, data.inputs, trial.attempt.strength, refitted=True)

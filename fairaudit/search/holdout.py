@@ -12,22 +12,21 @@ from fairaudit.decision.tables import MitigatorRow
 from fairaudit.errors import InputError
 from fairaudit.explanation.context import ExplainContext, Flipper
 from fairaudit.mitigators.training import UnsuitedError
-from fairaudit.models import splits
 from fairaudit.models.arrays import Bools, Ints
-from fairaudit.models.decider import Decider
-from fairaudit.models.layout import Sample
-from fairaudit.models.policies import Decisions
+from fairaudit.models.layout import EncodedData
+from fairaudit.models.policies import Decider, Decisions
 from fairaudit.models.threads import once
 from fairaudit.results.mitigation import DatasetChange, Evaluation
-from fairaudit.search.evaluation import dataset_change, figures
-from fairaudit.search.tuner import Plan, Trial, Tuner
+from fairaudit.search import splits
+from fairaudit.search.evaluation import dataset_change, evaluate
+from fairaudit.search.tuner import SearchPlan, TunedCandidate, Tuner
 
 HELD_OUT_SHARE = 0.3
 
 
 @dataclass(frozen=True)
-class Entry:
-    trial: Trial
+class TestedCandidate:
+    trial: TunedCandidate
     decider: Decider
     decisions: Decisions  # On the held-out rows.
     held_out: Evaluation
@@ -41,14 +40,14 @@ class SkippedCandidate(NamedTuple):
 
 
 class HoldoutEvaluation:
-    def __init__(self, plan: Plan, seed: int) -> None:
+    def __init__(self, plan: SearchPlan, seed: int) -> None:
         self._data = data = plan.data
         held = splits.held_out(data.people, 0.5 if data.ungrouped else HELD_OUT_SHARE, seed)
         self.tuner = Tuner(plan, data.people.take(~held), seed)
-        self.held_out = Sample(data.people.take(held), self.tuner.training.task.layout)
+        self.held_out = EncodedData(data.people.take(held), self.tuner.training.settings.layout)
 
     @once
-    def baseline(self) -> Entry:
+    def baseline(self) -> TestedCandidate:
         try:
             return self._enter(None)
         except InputError:
@@ -58,7 +57,7 @@ class HoldoutEvaluation:
                 raise
             raise InputError(f"The estimator could not be trained: {_first_line(error)}") from error
 
-    def enter(self, row: MitigatorRow) -> Entry | SkippedCandidate:
+    def enter(self, row: MitigatorRow) -> TestedCandidate | SkippedCandidate:
         try:
             return self._enter(row)
         except UnsuitedError as error:
@@ -70,7 +69,7 @@ class HoldoutEvaluation:
                 row.name, f"it failed ({type(error).__name__}: {_first_line(error)})"
             )
 
-    def context(self, entry: Entry) -> ExplainContext:
+    def context(self, entry: TestedCandidate) -> ExplainContext:
         """The entry's held-out decisions, for the rules that look at individuals."""
         people, layout = self.held_out.people, self.held_out.layout
 
@@ -78,24 +77,24 @@ class HoldoutEvaluation:
             own = people.take(rows)
             if change:
                 own.groups[:, change[0]] = change[1]
-            return entry.decider.decide(Sample(own, layout)).favorable
+            return entry.decider.decide(EncodedData(own, layout)).favorable
 
         spec, flipper = self._data.spec, Flipper(decide, [layout.aware] * len(people.attributes))
         return ExplainContext(
             spec, people, entry.decisions.favorable, self._data.features, "fair_decision", flipper
         )
 
-    def _enter(self, row: MitigatorRow | None) -> Entry:
+    def _enter(self, row: MitigatorRow | None) -> TestedCandidate:
         began, spec = time.perf_counter(), self._data.spec
         trial = self.tuner.trial(row)
         decider, fitted = self.tuner.finish(trial)
-        if self.tuner.is_near_constant(decider.decide(self.tuner.sample)):
+        if self.tuner.is_near_constant(decider.decide(self.tuner.encoded)):
             # Folds can differ by chance where the model of all their rows decides alike.
             trial = trial._replace(attempt=trial.attempt._replace(near_constant=True))
         seconds = time.perf_counter() - began
         decisions = decider.decide(self.held_out)
         before = (self.baseline.decisions if row else decisions).favorable
-        measured = figures(self.held_out.people, decisions, before, spec, gate_rules(spec))
+        measured = evaluate(self.held_out.people, decisions, before, spec, gate_rules(spec))
         if self._in_construct_space:
             people = self._in_construct_space.people
             right = decider.decide(self._in_construct_space).favorable == people.label
@@ -104,10 +103,10 @@ class HoldoutEvaluation:
         dataset = None
         if fitted.data:
             dataset = dataset_change(self.tuner.people, fitted.data, spec)
-        return Entry(trial, decider, decisions, measured, dataset, seconds)
+        return TestedCandidate(trial, decider, decisions, measured, dataset, seconds)
 
     @once
-    def _in_construct_space(self) -> Sample | None:
+    def _in_construct_space(self) -> EncodedData | None:
         """Lacking true outcomes: the held-out people, each also as a member of the other groups."""
         spec, people, layout = self._data.spec, self.held_out.people, self.held_out.layout
         if (
@@ -118,7 +117,7 @@ class HoldoutEvaluation:
         ):
             return None
         copies = self.tuner.training.correction.copies(people, layout.seed)
-        return Sample(people.joined(copies), layout)
+        return EncodedData(people.joined(copies), layout)
 
 
 def _first_line(error: Exception) -> str:

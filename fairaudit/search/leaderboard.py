@@ -5,19 +5,19 @@ from collections.abc import Iterator
 from fairaudit.results.mitigation import Candidate, Evaluation, Mark
 from fairaudit.search import choice
 from fairaudit.search.evaluation import repeats
-from fairaudit.search.holdout import Entry, SkippedCandidate
+from fairaudit.search.holdout import SkippedCandidate, TestedCandidate
 from fairaudit.search.mitigation_data import MitigationData
 
 
 def candidates(
-    entries: list[Entry | SkippedCandidate],
+    entries: list[TestedCandidate | SkippedCandidate],
     other_splits: list[dict[str, Evaluation]],
     data: MitigationData,
 ) -> list[Candidate]:
     baseline = entries[0]
-    assert isinstance(baseline, Entry)
+    assert isinstance(baseline, TestedCandidate)
 
-    def row(entry: Entry) -> Candidate:
+    def row(entry: TestedCandidate) -> Candidate:
         trial = entry.trial
         others = [split[trial.name] for split in other_splits if trial.name in split]
         return Candidate(
@@ -25,16 +25,18 @@ def candidates(
             strength=trial.attempt.strength,
             margin=choice.margin(trial),
             marks=list(_marks(entry, baseline.held_out, data)),
-            tuning=trial.figures,
+            tuning=trial.tuning,
             held_out=entry.held_out,
             dataset=entry.dataset,
             repeats=repeats([entry.held_out, *others]) if others else None,
         )
 
-    return [row(e) if isinstance(e, Entry) else Candidate(e.name, e.reason) for e in entries]
+    return [
+        row(e) if isinstance(e, TestedCandidate) else Candidate(e.name, e.reason) for e in entries
+    ]
 
 
-def _marks(entry: Entry, before: Evaluation, data: MitigationData) -> Iterator[Mark]:
+def _marks(entry: TestedCandidate, before: Evaluation, data: MitigationData) -> Iterator[Mark]:
     after, row = entry.held_out, entry.trial.row
     if entry.trial.attempt.near_constant:
         yield "near_constant"

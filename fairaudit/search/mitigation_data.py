@@ -13,10 +13,9 @@ from fairaudit.data.roles import Role, RoleMapping
 from fairaudit.errors import InputError
 from fairaudit.io.source import Source
 from fairaudit.models.arrays import quantiles
-from fairaudit.models.cells import Cells
 from fairaudit.models.correction import stated_offsets
-from fairaudit.models.dataset import Dataset
-from fairaudit.models.draws import fingerprints
+from fairaudit.models.dataset import Dataset, GroupCells
+from fairaudit.models.layout import fingerprints
 from fairaudit.models.leakage import copy_cautions
 from fairaudit.models.loading import load_dataset
 from fairaudit.models.selection import candidate_columns, column_kinds, feature_notes
@@ -36,7 +35,7 @@ class MitigationData:
     spec: Spec
     people: Dataset  # Those whose groups are known.
     ungrouped: Dataset | None  # Training rows that lack the attribute.
-    cells: Cells
+    cells: GroupCells
     features: list[str]
     draw_columns: list[str]
     inputs: Inputs  # Of a model that used everything.
@@ -91,7 +90,7 @@ def read_mitigation_data(source: Source, spec: Spec, audit_data: Path | None) ->
     for part in filter(None, (people, ungrouped)) if len(people) else [people]:
         _refuse_too_few(part, spec)
     notes += copy_cautions(people, features, blind=not spec.mitigate.protected_in_deployment)
-    cells = Cells.among(people)
+    cells = GroupCells.among(people)
     if len(cells.keys) < 2:
         raise InputError(
             f"Mitigation needs two groups that are not small, and {listing(spec.protected)} has "

@@ -11,7 +11,7 @@ from fairaudit.models.learners import Learner
 from fairaudit.results.audit import Decision
 from fairaudit.search.holdout import HELD_OUT_SHARE
 from fairaudit.search.mitigation_data import MitigationData
-from fairaudit.search.tuner import Plan
+from fairaudit.search.tuner import SearchPlan
 from fairaudit.spec.model import Spec
 from fairaudit.stats.catalog import metric_of
 
@@ -34,13 +34,13 @@ def refuse_unjudgeable(spec: Spec) -> None:
             raise InputError(f"The rule {rule.name} needs true outcomes. Name them with label.")
 
 
-def plan_for(data: MitigationData, estimator: Any) -> Plan:
+def plan_for(data: MitigationData, estimator: Any) -> SearchPlan:
     options = data.spec.mitigate
     if estimator is None:
         learner = Learner.named(options.model, options.seed)
     else:
         learner = Learner.around(estimator, options.seed)
-    return Plan(
+    return SearchPlan(
         data=data,
         learner=learner,
         rules=gate_rules(data.spec),

@@ -11,14 +11,14 @@ from fairaudit.decision.tables import MitigatorRow
 from fairaudit.models.threads import in_parallel
 from fairaudit.results.audit import Rule
 from fairaudit.search import choice
-from fairaudit.search.holdout import Entry, HoldoutEvaluation, SkippedCandidate
-from fairaudit.search.tuner import Plan
+from fairaudit.search.holdout import HoldoutEvaluation, SkippedCandidate, TestedCandidate
+from fairaudit.search.tuner import SearchPlan
 from fairaudit.wording import percent
 
 Progress = Callable[[str], None]
 
 
-def first_holdout(plan: Plan) -> tuple[HoldoutEvaluation, list[str]]:
+def first_holdout(plan: SearchPlan) -> tuple[HoldoutEvaluation, list[str]]:
     """With a note, if the plan had to be given a capacity."""
     data, holdout = plan.data, _prepared(plan)
     if (
@@ -35,7 +35,7 @@ def first_holdout(plan: Plan) -> tuple[HoldoutEvaluation, list[str]]:
     return _prepared(replace(plan, capacity=rate)), [note]
 
 
-def _prepared(plan: Plan) -> HoldoutEvaluation:
+def _prepared(plan: SearchPlan) -> HoldoutEvaluation:
     holdout = HoldoutEvaluation(plan, plan.data.spec.mitigate.seed)
     in_parallel([lambda: holdout.baseline])
     return holdout
@@ -43,8 +43,8 @@ def _prepared(plan: Plan) -> HoldoutEvaluation:
 
 def hold(
     holdout: HoldoutEvaluation, rows: list[MitigatorRow], progress: Progress
-) -> list[Entry | SkippedCandidate]:
-    def enter(row: MitigatorRow) -> Entry | SkippedCandidate:
+) -> list[TestedCandidate | SkippedCandidate]:
+    def enter(row: MitigatorRow) -> TestedCandidate | SkippedCandidate:
         progress(f"Trying {row.name} ({rows.index(row) + 1} of {len(rows)})")
         return holdout.enter(row)
 
@@ -53,14 +53,16 @@ def hold(
 
 def settle_conflict(
     holdout: HoldoutEvaluation,
-    entries: list[Entry | SkippedCandidate],
+    entries: list[TestedCandidate | SkippedCandidate],
     rows: list[MitigatorRow],
     progress: Progress,
-) -> tuple[HoldoutEvaluation, list[Entry | SkippedCandidate], Rule | None]:
+) -> tuple[HoldoutEvaluation, list[TestedCandidate | SkippedCandidate], Rule | None]:
     """Where no candidate meets all the rules, serve the worldview's own if that can be met."""
 
-    def any_passes(entries: list[Entry | SkippedCandidate]) -> bool:
-        return any(isinstance(entry, Entry) and choice.tier(entry.trial) < 2 for entry in entries)
+    def any_passes(entries: list[TestedCandidate | SkippedCandidate]) -> bool:
+        return any(
+            isinstance(entry, TestedCandidate) and choice.tier(entry.trial) < 2 for entry in entries
+        )
 
     plan = holdout.tuner.plan
     if len(plan.rules) < 2 or plan.data.ungrouped or any_passes(entries):

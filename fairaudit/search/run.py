@@ -17,12 +17,12 @@ from fairaudit.models.threads import in_parallel
 from fairaudit.results.audit import SCHEMA_VERSION
 from fairaudit.results.mitigation import Evaluation, MitigationReport
 from fairaudit.search import choice, leaderboard, summary
-from fairaudit.search.final import Final, finalise
-from fairaudit.search.holdout import Entry, HoldoutEvaluation
+from fairaudit.search.final import FinalModel, finalise
+from fairaudit.search.holdout import HoldoutEvaluation, TestedCandidate
 from fairaudit.search.mitigation_data import read_mitigation_data
 from fairaudit.search.planning import eligible_rows, plan_for, refuse_unjudgeable
 from fairaudit.search.rounds import Progress, first_holdout, hold, settle_conflict
-from fairaudit.search.tuner import Plan
+from fairaudit.search.tuner import SearchPlan
 from fairaudit.spec.model import Spec
 
 _REPEATED_CANDIDATES = 3
@@ -30,10 +30,10 @@ _VALUES_AT_ONCE = 25_000_000  # Each split in progress holds its own copies of t
 
 
 @dataclass(frozen=True)
-class Outcome:
+class SearchResult:
     report: MitigationReport
     model: Model | None
-    plan: Plan
+    plan: SearchPlan
     strengths: dict[MitigatorRow, float]  # Of the pre-processors that ran.
     seconds: dict[str, float]  # Kept out of the report, whose bytes depend on the seed alone.
 
@@ -45,7 +45,7 @@ def mitigate_source(
     estimator: Any = None,
     notes: list[str] | None = None,
     progress: Progress = lambda _: None,
-) -> Outcome:
+) -> SearchResult:
     decision = decide(spec)
     rows = eligible_rows(decision)
     refuse_unjudgeable(spec)
@@ -54,7 +54,7 @@ def mitigate_source(
     holdout, fallback = first_holdout(plan_for(data, estimator))
     entries = hold(holdout, rows, progress)
     holdout, entries, served = settle_conflict(holdout, entries, rows, progress)
-    plan, finished = holdout.tuner.plan, [e for e in entries if isinstance(e, Entry)]
+    plan, finished = holdout.tuner.plan, [e for e in entries if isinstance(e, TestedCandidate)]
     order = choice.ranked([entry.trial for entry in finished], data)
     by_name = {entry.trial.name: entry for entry in finished}
     winner = by_name[order[0].name]
@@ -74,7 +74,7 @@ def mitigate_source(
     tasks.append(partial(finalise, plan, winner))
     values = len(data.ungrouped or data.people) * (len(data.features) + 10)
     *others, final = in_parallel(tasks, max(_VALUES_AT_ONCE // values, 1))
-    assert isinstance(final, Final)
+    assert isinstance(final, FinalModel)
 
     candidates = leaderboard.candidates(entries, others, data)
     chosen = None if winner.trial.attempt.near_constant else winner.trial.name
@@ -97,7 +97,7 @@ def mitigate_source(
         refitted=final.refitted,
         summary=list(summary.sentences(candidates, winner, data, final, served)),
     )
-    return Outcome(
+    return SearchResult(
         report=report,
         model=final.model(winner.trial.name, gate.passed) if chosen else None,
         plan=plan,
@@ -110,7 +110,9 @@ def mitigate_source(
     )
 
 
-def _repeat(plan: Plan, seed: int, rows: list[MitigatorRow]) -> dict[str, Evaluation]:
+def _repeat(plan: SearchPlan, seed: int, rows: list[MitigatorRow]) -> dict[str, Evaluation]:
     holdout = HoldoutEvaluation(plan, seed)
     entries = [holdout.baseline, *map(holdout.enter, rows)]
-    return {entry.trial.name: entry.held_out for entry in entries if isinstance(entry, Entry)}
+    return {
+        entry.trial.name: entry.held_out for entry in entries if isinstance(entry, TestedCandidate)
+    }

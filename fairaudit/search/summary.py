@@ -6,8 +6,8 @@ from fairaudit.decision.engine import gate_rules
 from fairaudit.results.audit import Rule
 from fairaudit.results.mitigation import Candidate
 from fairaudit.search import choice
-from fairaudit.search.final import Final
-from fairaudit.search.holdout import Entry
+from fairaudit.search.final import FinalModel
+from fairaudit.search.holdout import TestedCandidate
 from fairaudit.search.mitigation_data import MitigationData
 from fairaudit.wording import percent, quoted, roughly, spoken
 
@@ -26,9 +26,9 @@ _INFERS_GROUPS = (
 
 def sentences(
     candidates: list[Candidate],
-    winner: Entry,
+    winner: TestedCandidate,
     data: MitigationData,
-    final: Final,
+    final: FinalModel,
     served: Rule | None,
 ) -> Iterator[str]:
     if winner.trial.attempt.near_constant:
@@ -70,9 +70,9 @@ def sentences(
         yield "The delivered model is the one that was tested, and was not refitted."
 
 
-def _why(winner: Entry, data: MitigationData, served: Rule | None) -> Iterator[str]:
+def _why(winner: TestedCandidate, data: MitigationData, served: Rule | None) -> Iterator[str]:
     name, tier = winner.trial.name, choice.tier(winner.trial)
-    merit = "most accurate" if winner.trial.figures.accuracy is not None else "least changed"
+    merit = "most accurate" if winner.trial.tuning.accuracy is not None else "least changed"
     if data.ungrouped:
         yield f"Chose {name}, which has the lowest loss in its worst-served group."
         yield "Without the attribute in training, no method can aim at the gate's rules."

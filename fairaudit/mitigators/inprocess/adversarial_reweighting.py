@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fairaudit.mitigators.training import Family, Fitted, Training
+from fairaudit.mitigators.training import FitAtStrength, Fitted, Training
 from fairaudit.models.arrays import Floats, log_loss, sigmoid
 from fairaudit.models.scorers import Scorer
 from fairaudit.spec.model import Fairness
@@ -11,17 +11,17 @@ _ROUNDS = 6
 _LONGEST_STEP = 0.5  # In the spread of the adversary's logits.
 
 
-def prepare(training: Training, fairness: Fairness) -> Family:
+def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
     return lambda strength: Fitted(play(training, strength * _LONGEST_STEP)[0])
 
 
 def play(training: Training, step: float) -> tuple[Scorer, Floats]:
     """The learner and the weights after the two have taken turns."""
-    design, share = training.sample.design, training.weight / len(training.weight)
-    seen = design.with_category(training.people.label, 2).sparse
+    X, share = training.encoded.X, training.weight / len(training.weight)
+    seen = X.with_category(training.people.label, 2).sparse
     scorer, logits = training.scorer, np.zeros(len(share))
     for _ in range(_ROUNDS):
-        losses, emphasis = log_loss(training.label, scorer.probabilities(design)), sigmoid(logits)
+        losses, emphasis = log_loss(training.label, scorer.predict_proba(X)), sigmoid(logits)
         above_mean = losses - np.average(losses, weights=share * emphasis)
         ascent = seen @ (seen.T @ (share * emphasis * (1 - emphasis) * above_mean))
         logits += step * ascent / (ascent.std() or 1)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fairaudit.mitigators.inprocess.penalties import penalised
-from fairaudit.mitigators.training import Family, Training, UnsuitedError
+from fairaudit.mitigators.training import FitAtStrength, Training, UnsuitedError
 from fairaudit.models.arrays import Floats, divided
 from fairaudit.models.estimates import cell_probabilities
 from fairaudit.models.logistic import Loss
@@ -13,7 +13,7 @@ _OVERLAP = 0.05
 _LEAST_OVERLAPPING = 0.1
 
 
-def prepare(training: Training, fairness: Fairness) -> Family:
+def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
     return penalised(training, direct_effects(training), 0.3, 300)
 
 
@@ -22,7 +22,7 @@ def direct_effects(training: Training) -> Loss:
 
     T marks a cell against the favoured one, and e is its propensity.
     """
-    probabilities = cell_probabilities(training.cell_scorers, training.sample.blind_design)
+    probabilities = cell_probabilities(training.cell_scorers, training.encoded.blind_X)
     favoured, effects = training.favoured_cell, []
     for cell in np.flatnonzero(training.compared):
         rows = np.flatnonzero(np.isin(training.cell, (int(cell), favoured)))

@@ -5,7 +5,7 @@ from math import sqrt
 import numpy as np
 from scipy.optimize import brentq
 
-from fairaudit.mitigators.training import Family, Fitted, Training
+from fairaudit.mitigators.training import FitAtStrength, Fitted, Training
 from fairaudit.models.arrays import Floats
 from fairaudit.models.logistic import row_losses
 from fairaudit.spec.model import Fairness
@@ -13,7 +13,7 @@ from fairaudit.spec.model import Fairness
 SMALLEST_SHARE = 0.2  # Of a group that full strength protects.
 
 
-def prepare(training: Training, fairness: Fairness) -> Family:
+def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
     share = training.weight / len(training.weight)
 
     def at(strength: float) -> Fitted:

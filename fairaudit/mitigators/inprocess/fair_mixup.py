@@ -3,7 +3,7 @@
 import numpy as np
 
 from fairaudit.mitigators.inprocess.penalties import penalised
-from fairaudit.mitigators.training import Family, Training, UnsuitedError
+from fairaudit.mitigators.training import FitAtStrength, Training, UnsuitedError
 from fairaudit.models.arrays import Bools, Floats, Ints, sigmoid
 from fairaudit.spec.model import Fairness
 
@@ -13,8 +13,8 @@ _STOPS = (np.arange(4)[:, None, None] + 0.5) / 4
 _ROUNDING = 0.02  # Of the absolute value at 0, for a smooth optimiser.
 
 
-def prepare(training: Training, fairness: Fairness) -> Family:
-    starts, ends = _paths(training, by_label=fairness == "separation")
+def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
+    starts, ends = _mixing_paths(training, by_label=fairness == "separation")
 
     def penalty(logits: Floats, _: Floats) -> tuple[float, Floats]:
         slopes, at_start, at_end = path_slopes(logits[starts], logits[ends], _STOPS)
@@ -45,7 +45,7 @@ def path_slopes(start: Floats, end: Floats, stops: Floats) -> tuple[Floats, Floa
     )
 
 
-def _paths(training: Training, by_label: bool) -> tuple[Ints, Ints]:
+def _mixing_paths(training: Training, by_label: bool) -> tuple[Ints, Ints]:
     """A row of paired people for each path: from the favoured cell to each other one."""
     strata = [training.label == y for y in (0, 1)] if by_label else [training.label >= 0]
     favoured = training.cell == training.favoured_cell
@@ -59,7 +59,7 @@ def _paths(training: Training, by_label: bool) -> tuple[Ints, Ints]:
     ]
     if not paths:
         raise UnsuitedError("no two groups share a label")
-    random = np.random.default_rng(training.task.layout.seed)
+    random = np.random.default_rng(training.settings.layout.seed)
     pairs = max(min(_PAIRS, len(favoured)) // len(paths), _FEWEST_PAIRS)
 
     def draw(members: Bools) -> Ints:

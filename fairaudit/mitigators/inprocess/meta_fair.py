@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 
 from fairaudit.mitigators.contrasts import basis_for
 from fairaudit.mitigators.tallies import linear_form
-from fairaudit.mitigators.training import Family, Fitted, Training
+from fairaudit.mitigators.training import FitAtStrength, Fitted, Training
 from fairaudit.models.arrays import Bools, Floats, at_most, divided, sigmoid
 from fairaudit.models.logistic import row_losses
 from fairaudit.models.policies import Shifted
@@ -23,7 +23,7 @@ _LARGEST_SHIFT = 20.0
 _TOLERANCE = 0.01
 
 
-def prepare(training: Training, fairness: Fairness) -> Family:
+def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
     kind = basis_for(fairness)
     rows = at_most(_SOLVED_ROWS, len(training.weight))
     basis, share = training.estimates.basis(kind)[rows], training.weight[rows]

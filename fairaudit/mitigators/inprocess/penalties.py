@@ -1,11 +1,11 @@
 """Logistic regression with a fairness penalty, whose weight the strength sets."""
 
-from fairaudit.mitigators.training import Family, Fitted, Training
+from fairaudit.mitigators.training import FitAtStrength, Fitted, Training
 from fairaudit.models.arrays import Floats
 from fairaudit.models.logistic import Loss, cross_entropy
 
 
-def penalised(training: Training, penalty: Loss, lightest: float, heaviest: float) -> Family:
+def penalised(training: Training, penalty: Loss, lightest: float, heaviest: float) -> FitAtStrength:
     """The weight is 0 at strength 0, and grows geometrically from about `lightest`."""
     error = cross_entropy(training.label, training.weight)
 

@@ -3,12 +3,12 @@
 import numpy as np
 
 from fairaudit.mitigators.inprocess.penalties import penalised
-from fairaudit.mitigators.training import Family, Training
+from fairaudit.mitigators.training import FitAtStrength, Training
 from fairaudit.models.arrays import Floats, log_loss, logit
 from fairaudit.spec.model import Fairness
 
 
-def prepare(training: Training, fairness: Fairness) -> Family:
+def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
     return penalised(
         training, lambda _, probabilities: prejudice_index(training, probabilities), 0.1, 300
     )

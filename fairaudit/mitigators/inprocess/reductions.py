@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import linprog
 
 from fairaudit.mitigators.contrasts import contrasts
-from fairaudit.mitigators.training import Family, Fitted, Training
+from fairaudit.mitigators.training import FitAtStrength, Fitted, Training
 from fairaudit.models.arrays import Floats
 from fairaudit.models.policies import Lottery
 from fairaudit.models.scorers import Constant, Scorer, Vote
@@ -19,7 +19,7 @@ _CLOSE_ENOUGH = 1e-3  # In error.
 _FIRST_STEP = 0.1  # In the cost of one decision.
 
 
-def prepare(training: Training, fairness: Fairness) -> Family:
+def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
     game = _Game(training, by_label=fairness == "separation")
     return lambda strength: Fitted(game.solve((1 - strength) * game.widest), Lottery())
 
@@ -35,7 +35,7 @@ class _Game:
         matrix = contrasts(training, shares)
         self._is_gap = np.ones(matrix.shape[1])
         self._goal = np.zeros(matrix.shape[1])
-        if capacity := training.task.capacity:
+        if capacity := training.settings.capacity:
             matrix = np.column_stack([matrix, np.ones(len(matrix))])
             self._is_gap, self._goal = np.append(self._is_gap, 0), np.append(self._goal, capacity)
         self._matrix = matrix
@@ -84,7 +84,7 @@ class _Game:
         return self._training.fit((cost < 0) * 1.0, self._training.weight * np.abs(cost))
 
     def _add(self, member: Scorer) -> None:
-        selected = self._share * (member.probabilities(self._training.sample.design) >= 0.5)
+        selected = self._share * (member.predict_proba(self._training.encoded.X) >= 0.5)
         by_stratum = np.bincount(self._stratum, selected, len(self._matrix))
         self._members.append(member)
         self._errors.append(float(selected @ self._cost))

@@ -1,12 +1,12 @@
 """Calibrated equalised odds (Pleiss and others 2017): equal costs, by withholding some scores."""
 
-from fairaudit.mitigators.training import Family, Fitted, Training, UnsuitedError
+from fairaudit.mitigators.training import FitAtStrength, Fitted, Training, UnsuitedError
 from fairaudit.models.arrays import divided
 from fairaudit.models.policies import Withheld
 from fairaudit.spec.model import Fairness
 
 
-def prepare(training: Training, fairness: Fairness) -> Family:
+def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
     """The cost is the generalised false negative rate: the favorable outcome, missed."""
     compared, base_rates = (
         training.compared,

@@ -3,14 +3,14 @@
 import numpy as np
 from scipy.optimize import linprog
 
-from fairaudit.mitigators.training import Family, Fitted, Training, UnsuitedError
+from fairaudit.mitigators.training import FitAtStrength, Fitted, Training, UnsuitedError
 from fairaudit.models.policies import Cutoff, MixedThresholds
 from fairaudit.spec.model import Fairness
 
 _THRESHOLDS = 200
 
 
-def prepare(training: Training, fairness: Fairness) -> Family:
+def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
     score, label, share = training.estimates.score, training.people.label, training.weight
     share = share / share.sum()
     # Choosing among many thresholds by their errors on these rows would overfit, so scores
@@ -41,8 +41,8 @@ def prepare(training: Training, fairness: Fairness) -> Family:
         [np.vstack([owned * r for r in rates]), -np.repeat(np.eye(len(rates)), len(cells), 0)]
     )
     sums, totals = owned, np.ones(len(cells))
-    if training.task.capacity:
-        places = training.task.capacity * training.cell_shares[cells].sum()
+    if training.settings.capacity:
+        places = training.settings.capacity * training.cell_shares[cells].sum()
         sums, totals = np.vstack([owned, selected]), np.append(totals, places)
 
     def at(strength: float) -> Fitted:

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from fairaudit.mitigators.constraints import Constraints
-from fairaudit.mitigators.training import Family, Fitted, Training
+from fairaudit.mitigators.training import FitAtStrength, Fitted, Training
 from fairaudit.models.arrays import Floats, sigmoid
 from fairaudit.models.estimates import Basis
 from fairaudit.models.policies import Shifted
@@ -24,19 +24,19 @@ _RIDGE = 1e-5
 _ROUNDS = 2
 
 
-def prepare(training: Training, fairness: Fairness) -> Family:
-    assert training.target
-    search = _Search(training, training.target)
+def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
+    assert training.constraints
+    search = _ShiftSearch(training, training.constraints)
     return lambda strength: Fitted(
         policy=search.best(_LIGHTEST * (_HEAVIEST / _LIGHTEST) ** strength)
     )
 
 
-class _Search:
-    def __init__(self, training: Training, target: Constraints) -> None:
-        self._target = target
-        self._capacity = training.task.capacity
-        self._kind: Basis = "cell and label" if target.needs_labels else "cell"
+class _ShiftSearch:
+    def __init__(self, training: Training, constraints: Constraints) -> None:
+        self._constraints = constraints
+        self._capacity = training.settings.capacity
+        self._kind: Basis = "cell and label" if constraints.needs_labels else "cell"
         self._share = training.weight / len(training.weight)
         score = training.estimates.score
         self._spread = max(float(score.std()), 1e-6)
@@ -53,9 +53,12 @@ class _Search:
 
     def best(self, weight: float) -> Shifted:
         position = self._found[max(lighter for lighter in self._found if lighter <= weight)]
-        tallies, blur = self._target.tallies, 0.0 * self._target.tallies.selected(self._share)
+        tallies, blur = (
+            self._constraints.tallies,
+            0.0 * self._constraints.tallies.selected(self._share),
+        )
         for _ in range(_ROUNDS):
-            allowances = self._target.allowances(tallies.selected(self._soft(position)) + blur)
+            allowances = self._constraints.allowances(tallies.selected(self._soft(position)) + blur)
             position = minimize(
                 self._loss,
                 position,
@@ -76,8 +79,10 @@ class _Search:
     def _loss(
         self, position: Floats, weight: float, allowances: list[Floats], blur: Floats
     ) -> tuple[float, Floats]:
-        tallies, soft = self._target.tallies, self._soft(position)
-        penalty, pulls = self._target.penalty(tallies.selected(soft) + blur, allowances, _INSET)
+        tallies, soft = self._constraints.tallies, self._soft(position)
+        penalty, pulls = self._constraints.penalty(
+            tallies.selected(soft) + blur, allowances, _INSET
+        )
         amounts = self._axes @ position
         value = weight * penalty - (self._share * self._gain) @ soft + _RIDGE * amounts @ amounts
         slopes = weight * tallies.row_slopes(pulls) - self._share * self._gain

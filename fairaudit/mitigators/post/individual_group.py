@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from fairaudit.mitigators.training import Family, Fitted, Training, UnsuitedError
+from fairaudit.mitigators.training import FitAtStrength, Fitted, Training, UnsuitedError
 from fairaudit.models.arrays import quantiles
 from fairaudit.models.policies import Counterfactual
 from fairaudit.spec.model import Fairness
 
 
-def prepare(training: Training, fairness: Fairness) -> Family:
+def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
     favoured, estimates = training.favoured_cell, training.estimates
     other = estimates.score_in(favoured)
     bias = other - estimates.score

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.optimize import bisect
 
-from fairaudit.mitigators.training import Family, Fitted, Training
+from fairaudit.mitigators.training import FitAtStrength, Fitted, Training
 from fairaudit.models.arrays import quantiles
 from fairaudit.models.policies import Shifted
 from fairaudit.spec.model import Fairness
@@ -11,7 +11,7 @@ from fairaudit.spec.model import Fairness
 _PAST_PARITY = 1.02  # So that full strength takes in the people on the margin's edge.
 
 
-def prepare(training: Training, fairness: Fairness) -> Family:
+def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
     lean = training.estimates.score - training.cutoff.threshold
     among = training.label if fairness == "separation" else np.ones(len(lean))
     rates, compared = training.cell_means(training.decisions, among), training.compared

@@ -3,29 +3,29 @@
 import numpy as np
 from scipy.cluster.vq import kmeans
 
-from fairaudit.mitigators.training import Family, Fitted, Repaired, Training
+from fairaudit.mitigators.training import FitAtStrength, Fitted, RepairedData, Training
 from fairaudit.models.arrays import Floats, at_most
-from fairaudit.models.layout import Sample
+from fairaudit.models.layout import EncodedData
 from fairaudit.spec.model import Fairness
 
 _CLUSTERS = 5
 _CLUSTERED_ROWS = 1000
 
 
-def prepare(training: Training, fairness: Fairness) -> Family:
-    layout = training.task.layout
-    copies = Sample(training.correction.copies(training.people, layout.seed), layout)
+def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
+    layout = training.settings.layout
+    copies = EncodedData(training.correction.copies(training.people, layout.seed), layout)
     most_realistic = np.argsort(_distances(training, copies), kind="stable")
 
     def at(strength: float) -> Fitted:
         added = most_realistic[: round(strength * len(most_realistic))]
         people = training.people.joined(copies.people.take(np.sort(added)))
-        return training.fit_repaired(Repaired(people, people.label * 1.0))
+        return training.fit_repaired(RepairedData(people, people.label * 1.0))
 
     return at
 
 
-def _distances(training: Training, copies: Sample) -> Floats:
+def _distances(training: Training, copies: EncodedData) -> Floats:
     """From each copy to the nearest cluster of real people with its new cell and its label."""
     distances = np.full(len(copies.people), np.inf)
     for cell in np.flatnonzero(training.compared):
@@ -34,9 +34,9 @@ def _distances(training: Training, copies: Sample) -> Floats:
             rows = (copies.cell == cell) & (copies.people.label == label)
             if len(real) and rows.any():
                 real = real[at_most(_CLUSTERED_ROWS, len(real))]
-                points = training.sample.blind_design.sparse[real].toarray()
+                points = training.encoded.blind_X.sparse[real].toarray()
                 centres, _ = kmeans(points, points[at_most(_CLUSTERS, len(points))], thresh=1e-2)
-                design = copies.blind_design.take(rows)
-                apart = (centres**2).sum(axis=1) - 2 * design.sparse @ centres.T
-                distances[rows] = apart.min(axis=1) + (design.values**2).sum(axis=1)
+                X = copies.blind_X.take(rows)
+                apart = (centres**2).sum(axis=1) - 2 * X.sparse @ centres.T
+                distances[rows] = apart.min(axis=1) + (X.values**2).sum(axis=1)
     return distances

@@ -2,13 +2,19 @@
 
 import numpy as np
 
-from fairaudit.mitigators.training import Family, Fitted, Repaired, Training, UnsuitedError
+from fairaudit.mitigators.training import (
+    FitAtStrength,
+    Fitted,
+    RepairedData,
+    Training,
+    UnsuitedError,
+)
 from fairaudit.models.quantile_map import quantile_maps
 from fairaudit.models.repairs import QuantileRepair
 from fairaudit.spec.model import Fairness
 
 
-def prepare(training: Training, fairness: Fairness) -> Family:
+def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
     maps = quantile_maps(training.people, training.features, training.cell, training.cells.size)
     maps = [mapping for mapping in maps if any(mapping.knots)]
     if not maps:
@@ -17,7 +23,7 @@ def prepare(training: Training, fairness: Fairness) -> Family:
 
     def at(strength: float) -> Fitted:
         repair = QuantileRepair(maps, shared, strength)
-        repaired = Repaired(repair.repaired(training.sample), training.label)
+        repaired = RepairedData(repair.repaired(training.encoded), training.label)
         return training.fit_repaired(repaired, repair)
 
     return at

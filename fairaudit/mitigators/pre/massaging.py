@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from fairaudit.mitigators.training import Family, Fitted, Repaired, Training
+from fairaudit.mitigators.training import FitAtStrength, Fitted, RepairedData, Training
 from fairaudit.spec.model import Fairness
 
 
-def prepare(training: Training, fairness: Fairness) -> Family:
+def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
     label, weight, score = training.label, training.weight, training.estimates.score
     overall = np.average(label, weights=weight * training.compared[training.cell])
     # The strength at which each row is relabelled.
@@ -21,6 +21,6 @@ def prepare(training: Training, fairness: Fairness) -> Family:
 
     def at(strength: float) -> Fitted:
         target = np.where(turns_at <= strength, 1 - label, label)
-        return training.fit_repaired(Repaired(training.people, target))
+        return training.fit_repaired(RepairedData(training.people, target))
 
     return at

@@ -4,7 +4,13 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import linprog
 
-from fairaudit.mitigators.training import Family, Fitted, Repaired, Training, UnsuitedError
+from fairaudit.mitigators.training import (
+    FitAtStrength,
+    Fitted,
+    RepairedData,
+    Training,
+    UnsuitedError,
+)
 from fairaudit.models.arrays import Bools, Floats, means_by, quantiles
 from fairaudit.models.columns import Categories
 from fairaudit.models.repairs import (
@@ -14,7 +20,7 @@ from fairaudit.models.repairs import (
     RandomRemap,
     band_counts,
     combinations,
-    drawn,
+    draw_categories,
     moved_to,
 )
 from fairaudit.spec.model import Fairness
@@ -27,7 +33,7 @@ _MOST_UNKNOWNS = 20_000
 _TIE_BREAK = 1e-3  # Among maps that keep the distribution equally well, change the least.
 
 
-def prepare(training: Training, fairness: Fairness) -> Family:
+def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
     bands = _telling_bands(training)
     shape = band_counts(bands)
     states = 2 * int(np.prod(shape))  # A combination of bands, with a label.
@@ -39,16 +45,16 @@ def prepare(training: Training, fairness: Fairness) -> Family:
     cost = np.abs(places[:, None] - places).sum(axis=2)
     overall = joint[:, 1::2].sum()
     widest = np.abs(training.cell_means(training.label) - overall)[training.compared].max()
-    random_draws = np.random.default_rng(training.task.layout.seed).random(len(state))
+    random_draws = np.random.default_rng(training.settings.layout.seed).random(len(state))
 
     def at(strength: float) -> Fitted:
         mapping = best_mapping(joint, cost, training.compared, (1 - strength) * widest)
-        new = drawn(mapping[training.cell, state], random_draws)
+        new = draw_categories(mapping[training.cell, state], random_draws)
         # New rows have no label, so their map averages over the labels of people like them.
         mass = (mapping * (joint + 1e-12)[..., None]).reshape(size, states // 2, 2, states // 2, 2)
         unlabelled = mass.sum(axis=(2, 4))
         repair = RandomRemap(bands, (unlabelled / unlabelled.sum(axis=2, keepdims=True)).tolist())
-        repaired = Repaired(moved_to(bands, training.people, new // 2), new % 2 * 1.0)
+        repaired = RepairedData(moved_to(bands, training.people, new // 2), new % 2 * 1.0)
         return training.fit_repaired(repaired, repair)
 
     return at

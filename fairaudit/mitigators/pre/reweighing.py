@@ -4,11 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from fairaudit.mitigators.training import Family, Fitted, Repaired, Training, UnsuitedError
+from fairaudit.mitigators.training import (
+    FitAtStrength,
+    Fitted,
+    RepairedData,
+    Training,
+    UnsuitedError,
+)
 from fairaudit.spec.model import Fairness
 
 
-def prepare(training: Training, fairness: Fairness) -> Family:
+def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
     people, label = training.people, training.label
     own = training.cell_means(label)
     if np.isin(own[training.compared], (0, 1)).any():
@@ -20,6 +26,6 @@ def prepare(training: Training, fairness: Fairness) -> Family:
 
     def at(strength: float) -> Fitted:
         weight = people.weight * (1 + strength * (factors - 1))
-        return training.fit_repaired(Repaired(replace(people, weight=weight), label))
+        return training.fit_repaired(RepairedData(replace(people, weight=weight), label))
 
     return at

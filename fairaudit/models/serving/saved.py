@@ -17,8 +17,8 @@ from fairaudit.io.outputs import write_text
 from fairaudit.io.source import ReadOptions, Source
 from fairaudit.models.arrays import Bools, Floats, Ints
 from fairaudit.models.dataset import Dataset
-from fairaudit.models.decider import Decider
-from fairaudit.models.layout import Sample
+from fairaudit.models.layout import EncodedData
+from fairaudit.models.policies import Decider
 from fairaudit.models.scorers import Opaque
 from fairaudit.models.serving.checks import refuse_unlike_training
 from fairaudit.models.serving.inputs import InputReader, Inputs
@@ -91,7 +91,7 @@ class Model(Struct, frozen=True):
             try:
                 if not place:
                     refuse_unlike_training(people, self.inputs, self.decider.layout.codings)
-                score, favorable = self.decider.decide(Sample(people, self.decider.layout))
+                score, favorable = self.decider.decide(EncodedData(people, self.decider.layout))
             except InputError:
                 raise
             except _DAMAGE as error:
