@@ -67,7 +67,8 @@ def command(cli):
         Path("spec.yaml").write_text(yaml.safe_dump(spec | keys, sort_keys=False))
         saved = Path("report.json")
         saved.unlink(missing_ok=True)
-        outcome = cli(name, data, "--config", "spec.yaml", "--json", saved, *flags)
+        report = [] if "--json" in flags else ["--json", saved]
+        outcome = cli(name, data, "--config", "spec.yaml", *report, *flags)
         if not saved.exists():
             return outcome
         text = saved.read_text(encoding="utf-8")

@@ -7,10 +7,11 @@ from typing import get_args
 
 import msgspec
 import pytest
+import typer
 import yaml
 
 import fairaudit
-from fairaudit.cli.app import app
+from fairaudit.cli.app import build_app
 from fairaudit.decision.tables import TABLE_10_2
 from fairaudit.spec.model import Section, Spec
 from fairaudit.stats.catalog import INDIVIDUAL_RULES, METRICS
@@ -84,6 +85,7 @@ def keys(kind):
 
 
 def test_every_command_flag_key_and_name_is_documented():
+    app = typer.main.get_command(build_app())
     code = " ".join(re.findall(r"```.*?```|`[^`]+`", TEXT, re.DOTALL))
     flags = {
         p.opts[0] for own in app.commands.values() for p in own.params if p.opts[0].startswith("--")

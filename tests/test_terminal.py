@@ -99,7 +99,7 @@ def test_a_closed_pipe_keeps_the_verdict():
 
 
 def test_a_crash_exits_3():
-    Path("click.py").write_text("raise RuntimeError('a broken install')")
+    Path("typer.py").write_text("raise RuntimeError('a broken install')")
     done = subprocess.run([*FAIRAUDIT, *GERMAN], capture_output=True, check=False)
     assert done.returncode == 3
 

@@ -1,31 +1,32 @@
-"""The `fairaudit` command."""
+"""The `fairaudit` command: parses its arguments, and turns every error into an exit code."""
 
 import io
+import os
 import sys
+from typing import Annotated
 
-import click
+import typer
 
 from fairaudit import __version__
 from fairaudit.cli import output
-from fairaudit.cli.advise import advise
-from fairaudit.cli.apply import apply
-from fairaudit.cli.compare import compare
-from fairaudit.cli.explain import explain
-from fairaudit.cli.init import init
-from fairaudit.cli.measure import measure
-from fairaudit.cli.mitigate import mitigate
-from fairaudit.cli.schema import schema
+from fairaudit.cli.commands import COMMANDS
+from fairaudit.cli.options import NoRepeats
 from fairaudit.errors import InputError
 
 BAD_INPUT = 2
 
 
-@click.group(
-    commands=[measure, advise, explain, mitigate, apply, compare, init, schema],
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-@click.version_option(__version__, message="fairaudit %(version)s")
-def app() -> None:
+def _show_version(asked: bool) -> None:
+    if asked:
+        output.show(f"fairaudit {__version__}\n")
+        raise typer.Exit
+
+
+def _main(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
     """Audit decisions about people for fairness.
 
     Exit codes: 0 the gate passed, 1 it failed, 2 bad input or nothing could be judged,
@@ -33,19 +34,37 @@ def app() -> None:
     """
 
 
+def build_app(only: str = "") -> typer.Typer:
+    """With every command, unless `only` names one: Typer takes time over each option."""
+    app = typer.Typer(
+        callback=_main,
+        no_args_is_help=True,
+        rich_markup_mode=None,  # Help has brackets, as in [COLUMN=]VALUE.
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for command in [own for own in COMMANDS if own.__name__ == only] or COMMANDS:
+        app.command(cls=NoRepeats)(command)
+    return app
+
+
 def run(arguments: list[str]) -> int:
-    """Each command returns its exit code."""
+    """Run a command line, and return its exit code."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    # Users' shell profiles ask for bash_source, which Typer spells source_bash.
+    shell, _, request = os.environ.get("_FAIRAUDIT_COMPLETE", "").partition("_")
+    if request == "source":
+        os.environ["_FAIRAUDIT_COMPLETE"] = f"source_{shell}"
+    command = typer.main.get_command(build_app(arguments[0] if arguments else ""))
     try:
-        # On its own, click exits 1 for faults of several kinds, and 1 must mean a failed gate.
-        return int(app.main(arguments, prog_name="fairaudit", standalone_mode=False))
+        # On its own, Typer exits 1 for faults of several kinds, and 1 must mean a failed gate.
+        return int(command.main(arguments, prog_name="fairaudit", standalone_mode=False))
     except InputError as error:
         output.tell(f"Error: {error}")
-    except click.ClickException as error:
-        error.show()
-    except click.Abort as error:
+    except typer.TyperException as error:
+        error.show()  # type: ignore[attr-defined]
+    except typer.Abort as error:
         raise KeyboardInterrupt from error
     except SystemExit as stop:
         return BAD_INPUT if stop.code else 0

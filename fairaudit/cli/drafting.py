@@ -1,8 +1,11 @@
 """Drafts a spec for a file: guesses what is clear, and asks or leaves open what is not."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
+import typer
+
+from fairaudit.cli import output
 from fairaudit.data.guess import Guesser
 from fairaudit.data.spellings import Spellings
 from fairaudit.data.vocabulary import clearly_favorable
@@ -19,9 +22,24 @@ from fairaudit.wording import listing, quoted
 _MOST_VALUES = 30
 
 
-class Asker(Protocol):
-    def choose(self, question: str, options: Sequence[str], default: int | None = None) -> int: ...
-    def write(self, question: str) -> str: ...
+class Interview:
+    """The questions that `init` asks on a terminal."""
+
+    def choose(self, question: str, options: Sequence[str], default: int | None = None) -> int:
+        """The place of the option that the user picks."""
+        output.tell("")
+        output.tell(question)
+        for number, option in enumerate(options, 1):
+            output.tell(f"  {number}. {option}")
+        while True:
+            suggested = None if default is None else default + 1
+            answer: int = typer.prompt("Number", default=suggested, type=int, err=True)
+            if 1 <= answer <= len(options):
+                return answer - 1
+
+    def write(self, question: str) -> str:
+        output.tell("")
+        return str(typer.prompt(question, default="", show_default=False, err=True))
 
 
 class Draft(NamedTuple):
@@ -29,7 +47,7 @@ class Draft(NamedTuple):
     gaps: list[str]  # Keys that the user must still fill in.
 
 
-def draft_spec(source: Source, document: Document, flags: Flags, asker: Asker | None) -> Draft:
+def draft_spec(source: Source, document: Document, flags: Flags, asker: Interview | None) -> Draft:
     values = document.values
     _find_roles(source, values, asker)
     gaps = [] if values.get("protected") else ["protected"]
@@ -54,7 +72,7 @@ def draft_spec(source: Source, document: Document, flags: Flags, asker: Asker | 
     return Draft(render_template(values, hints, rules), gaps)
 
 
-def _find_roles(source: Source, values: dict[str, Any], asker: Asker | None) -> None:
+def _find_roles(source: Source, values: dict[str, Any], asker: Interview | None) -> None:
     guesser, names = Guesser(source), source.names
     if not values.get("protected"):
         try:
@@ -85,7 +103,7 @@ def _spellings(source: Source, name: str) -> Spellings:
     return Spellings(name, dict(commonest), outcome_key)
 
 
-def _favorable(spellings: Spellings, asker: Asker | None) -> list[str] | None:
+def _favorable(spellings: Spellings, asker: Interview | None) -> list[str] | None:
     keys = [key for key in spellings.sorted_keys() if key not in MISSING_MARKERS]
     shown = [spellings.shown[key] for key in keys]
     if clear := clearly_favorable(spellings.column, keys):
@@ -96,7 +114,7 @@ def _favorable(spellings: Spellings, asker: Asker | None) -> list[str] | None:
     return None
 
 
-def _ask_worldview(values: dict[str, Any], asker: Asker) -> None:
+def _ask_worldview(values: dict[str, Any], asker: Interview) -> None:
     if not values.get("worldview"):
         biased = "Yes: the groups are alike in truth, and the data may say otherwise (WAE)"
         faithful = "No: features and labels measure what they claim to (WYSIWYG)"

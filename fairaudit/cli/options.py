@@ -1,19 +1,24 @@
 """Arguments and options, declared once for every command that takes them."""
 
 from collections.abc import Callable
+from dataclasses import fields
 from functools import wraps
-from typing import Any
+from inspect import Parameter, Signature, signature
+from typing import Annotated, Any
 
-import click
-import msgspec
+import typer
+from typer.core import TyperCommand
 
+from fairaudit.errors import InputError
 from fairaudit.spec.flags import Flags
 
-PATH = click.Path(readable=False)  # Completes in a shell, and leaves the checks to us.
-optional_data = click.argument("data", type=PATH, required=False)
-config = click.option(
-    "--config", "-c", type=PATH, metavar="SPEC", help="YAML spec. Default: fairaudit.yaml."
-)
+Command = Callable[..., int]
+
+OptionalData = Annotated[str | None, typer.Argument(metavar="DATA", show_default=False)]
+Config = Annotated[
+    str | None,
+    typer.Option("--config", "-c", metavar="SPEC", help="YAML spec. Default: fairaudit.yaml."),
+]
 
 _FORMAT_HELP = {
     "json": "Write the JSON report; - is standard output.",
@@ -22,81 +27,66 @@ _FORMAT_HELP = {
     "junit": "Write JUnit XML, a case for each rule and group.",
 }
 
-_FLAG_HELP = {
-    "protected": ("COLUMN", "Protected attribute. Repeat for several."),
-    "privileged": ("[COLUMN=]VALUE", "Privileged value, or a condition such as '> 25'."),
-    "unprivileged": ("[COLUMN=]VALUE", "Audit only these values against the privileged."),
-    "bins": ("[COLUMN=]EDGES", "Bin a numeric attribute, such as 25,40,60."),
-    "unknown": ("VALUE", "A protected value that means unknown, such as Declined."),
-    "keep": ("COLUMN=VALUE", "Audit only rows with such a value."),
-    "drop": ("COLUMN=VALUE", "Leave out rows with such a value."),
-    "label": ("COLUMN", "True outcomes."),
-    "prediction": ("COLUMN", "Decisions."),
-    "score": ("COLUMN", "Scores."),
-    "favorable": ("VALUE", "Outcome that is good for the person. Repeat for several."),
-    "unfavorable": ("VALUE", "Count only these as unfavorable, and leave out the rest."),
-    "label_favorable": ("VALUE", "As --favorable, for the label alone."),
-    "prediction_favorable": ("VALUE", "As --favorable, for the prediction alone."),
-    "missing": ("exclude|unfavorable", "What a blank outcome means."),
-    "threshold": ("NUMBER", "Decide on scores at or above this."),
-    "top": ("SHARE", "Decide on the highest share of scores, such as 0.1."),
-    "higher_is": ("favorable|unfavorable", "What high scores get. Default: favorable."),
-    "weight": ("COLUMN", "Sampling weights."),
-    "count": ("COLUMN", "How many people each row stands for."),
-    "strata": ("COLUMN", "Also compare within these, such as departments."),
-    "by": ("COLUMN", "Show a trend by this column; dates go by month."),
-    "date_order": ("day-first|month-first", "For dates such as 03/04/2026."),
-    "preset": ("ll144", "Add the tables of NYC Local Law 144."),
-    "exclude_small": ("REASON", "Leave categories under 2% out of its ratios."),
-    "worldview": ("WAE|WYSIWYG", "Whether labels are biased (WAE) or faithful."),
-    "favorable_label_type": ("assistive|non-punitive", "Required under WYSIWYG."),
-    "evidence": ("point|significant", "Fail on the observed gap, or only beyond chance."),
-    "reference": ("highest|privileged", "The group that four-fifths compares with."),
-    "columns": ("A,B,C", "The columns of a file that has no header."),
-    "sheet": ("NAME", "The sheet of a workbook, where several fit."),
-    "encoding": ("NAME", "The text encoding, where it is not detected."),
-    "decimal": (".|,", "The decimal mark, where it is ambiguous."),
-}
+
+class NoRepeats(TyperCommand):
+    """Refuses a second value for an option that takes one. Typer would keep only the last."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for option in given:
+            repeatable = option.multiple or getattr(option, "is_flag", False)
+            if given.count(option) > 1 and not repeatable and not ctx.resilient_parsing:
+                raise InputError(f"{option.opts[0]} takes one value. Give it only once.")
+        return super().parse_args(ctx, args)
 
 
-def spec_flags(command: Callable[..., int]) -> Callable[..., int]:
-    """One option for each field of Flags, handed to the command together as `flags`."""
-
-    @wraps(command)
-    def wrapper(**given: Any) -> int:
-        values = {name: given.pop(name) for name in _FLAG_HELP}
-        return command(flags=msgspec.convert(values, Flags), **given)
-
-    for name in reversed(_FLAG_HELP):
-        flag(name)(wrapper)
-    return wrapper
+def spec_flags(*names: str) -> Callable[[Command], Command]:
+    """An option for each named field of Flags, or for all, handed over together as `flags`."""
+    options = {
+        flag.name: Annotated[flag.type, _option(flag.name, flag.metadata)]
+        for flag in fields(Flags)
+        if flag.name in names or not names
+    }
+    return _gathered("flags", options, lambda values: Flags(**values))
 
 
-def formats(*names: str) -> Callable[[Callable[..., int]], Callable[..., int]]:
-    """An option for each format, handed to the command together as `to`."""
+def formats(*names: str) -> Callable[[Command], Command]:
+    """An option for each format, handed over together as `to`."""
+    options = {
+        name: Annotated[
+            str | None, typer.Option(f"--{name}", metavar="PATH", help=_FORMAT_HELP[name])
+        ]
+        for name in names
+    }
+    return _gathered("to", options, lambda paths: {k: path for k, path in paths.items() if path})
 
-    def decorate(command: Callable[..., int]) -> Callable[..., int]:
+
+def _option(name: str, about: Any) -> Any:
+    metavar = about["metavar"]
+    choices = metavar.split("|") if "|" in metavar or metavar.islower() else []
+    return typer.Option(
+        f"--{name.replace('_', '-')}",
+        metavar=metavar,
+        help=about["help"],
+        autocompletion=(lambda: choices) if choices else None,
+    )
+
+
+def _gathered(
+    name: str, options: dict[str, Any], gather: Callable[[dict[str, Any]], Any]
+) -> Callable[[Command], Command]:
+    """Typer reads options from a signature, so show it `options` in place of one parameter."""
+
+    def decorate(command: Command) -> Command:
         @wraps(command)
         def wrapper(**given: Any) -> int:
-            paths = {name: given.pop(name) for name in names}
-            return command(to={name: path for name, path in paths.items() if path}, **given)
+            given[name] = gather({option: given.pop(option) for option in options})
+            return command(**given)
 
-        for name in reversed(names):
-            click.option(f"--{name}", type=PATH, metavar="PATH", help=_FORMAT_HELP[name])(wrapper)
+        parameters = [own for own in signature(command).parameters.values() if own.name != name]
+        for option, kind in options.items():
+            parameters += [Parameter(option, Parameter.KEYWORD_ONLY, default=None, annotation=kind)]
+        wrapper.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
         return wrapper
 
     return decorate
-
-
-def flag(name: str) -> Callable[[Callable[..., int]], Callable[..., int]]:
-    metavar, description = _FLAG_HELP[name]
-    choices = metavar.split("|") if "|" in metavar or metavar.islower() else []
-    kind = Flags.__annotations__[name]
-    return click.option(
-        f"--{name.replace('_', '-')}",
-        metavar=metavar,
-        help=description,
-        multiple=kind == list[str] | None,
-        type=float if kind == float | None else str,
-        shell_complete=lambda _, __, typed: [c for c in choices if c.startswith(typed)],
-    )

@@ -17,8 +17,10 @@ Destinations = dict[str, str]  # From a format to its path.
 
 
 def wants_color() -> bool:
-    plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
-    return sys.stdout.isatty() and not plain
+    from rich.console import Console
+
+    terminal = Console()
+    return bool(terminal.color_system) and not terminal.no_color
 
 
 def show(text: str) -> None:

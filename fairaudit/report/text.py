@@ -1,69 +1,75 @@
-"""Plain text within 80 columns. Users' text never reaches the terminal as a control code."""
+"""Text for a terminal, within 80 columns. Users' text is never read as markup or a control code."""
 
-import textwrap
-import unicodedata
 from collections.abc import Sequence
+
+from rich.cells import cell_len
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
 
 from fairaudit.report.page import Page, Style, View, printable
 
 WIDTH = 80
 
-_CODES: dict[Style, str] = {"bold": "1", "good": "1;32", "bad": "1;31", "doubt": "1;33"}
+_STYLES = {
+    None: "",
+    "bold": "bold",
+    "good": "bold green",
+    "bad": "bold red",
+    "doubt": "bold yellow",
+}
+_GUTTER = 2  # Spaces before each column of a table.
 
 
 class TextPage(Page):
     def __init__(self, view: View, color: bool) -> None:
         super().__init__(view)
-        self._color = color
-        self._lines: list[str] = []
+        # So wide that rich never cuts or wraps a figure to make a table fit.
+        self._console = Console(
+            width=1_000_000,
+            color_system="standard" if color else None,
+            force_jupyter=False,
+            legacy_windows=False,
+        )
+        self._lines: list[Text] = []
 
     def __str__(self) -> str:
-        return "\n".join(self._lines).strip("\n") + "\n"
+        for line in self._lines:
+            line.rstrip()
+        with self._console.capture() as captured:
+            self._console.print(*self._lines, sep="\n", soft_wrap=True)
+        return captured.get().strip("\n") + "\n"
 
     def gap(self) -> None:
-        self._lines.append("")
+        self._lines.append(Text())
 
     def heading(self, text: str) -> None:
         self.gap()
-        self._lines += [self._styled(line, "bold") for line in _wrap(text, WIDTH)]
+        self._lines += _text(text, "bold").wrap(self._console, WIDTH)
 
     def paragraph(self, text: str, lead: str = "", style: Style | None = None) -> None:
         """`lead` stands before the first line, and the others are indented to match."""
-        for place, line in enumerate(_wrap(text, WIDTH - len(lead))):
-            self._lines.append((" " * len(lead) if place else self._styled(lead, style)) + line)
+        margin = _text(lead, style)
+        for line in _text(text).wrap(self._console, WIDTH - len(lead)) if text else []:
+            self._lines.append(Text.assemble(margin, line))
+            margin = Text(" " * len(lead))
 
     def table(self, rows: Sequence[Sequence[str]], alarms: Sequence[str] = ()) -> None:
         """The first column, and one with no title, align left. A long first cell goes above."""
-        cells = [[printable(cell) for cell in row] for row in rows]
-        widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
-        rest = sum(width + 2 for width in widths[1:] if width)
-        space = min(widths[0], max(WIDTH - 2 - rest, 0))
-        for name, *figures in cells:
-            line = " " * space
-            for cell, title, width in zip(figures, cells[0][1:], widths[1:], strict=True):
-                if width:
-                    padding = " " * (width - _width(cell))
-                    shown = self._styled(cell, "bad" if cell in alarms else None)
-                    line += "  " + (padding + shown if title else shown + padding)
-            if _width(name) < len(line) - len(line.lstrip()):
-                self._lines.append(f"  {name}{line[_width(name) :]}".rstrip())
-            else:
-                self._lines += [f"  {part}".rstrip() for part in (*_wrap(name, WIDTH - 2), line)]
-
-    def _styled(self, text: str, style: Style | None) -> str:
-        return f"\x1b[{_CODES[style]}m{text}\x1b[0m" if style and self._color else text
+        names, *columns = zip(*([printable(cell) for cell in row] for row in rows), strict=True)
+        columns = [column for column in columns if any(column)]
+        room = WIDTH - _GUTTER - sum(_GUTTER + max(map(cell_len, own)) for own in columns)
+        table = Table.grid("", padding=(0, 0, 0, _GUTTER), collapse_padding=False, pad_edge=True)
+        for title, *_ in columns:
+            table.add_column(justify="right" if title else "left")
+        for name, *figures in zip(names, *columns, strict=True):
+            cells = (_text(cell, "bad" if cell in alarms else None) for cell in figures)
+            table.add_row(_text(name if cell_len(name) <= room else ""), *cells)
+        for name, line in zip(names, self._console.render_lines(table, pad=False), strict=True):
+            if cell_len(name) > room:
+                self.paragraph(name, " " * _GUTTER)
+            self._lines.append(Text.assemble(*((part.text, part.style or "") for part in line)))
 
 
-def _width(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    return sum(1 + (unicodedata.east_asian_width(character) in "WF") for character in text)
-
-
-def _wrap(text: str, width: int) -> list[str]:
-    text = printable(text)
-    for columns in range(width, 0, -1):  # Wide characters take two columns each.
-        lines = textwrap.wrap(text, columns, break_on_hyphens=False)
-        if all(_width(line) <= width for line in lines):
-            break
-    return lines
+def _text(text: str, style: Style | None = None) -> Text:
+    return Text(printable(text), _STYLES[style])

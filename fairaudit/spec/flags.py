@@ -1,9 +1,9 @@
 """Command-line flags, laid over a spec key by key."""
+# ruff: noqa: RUF009  # _flag and _key return dataclass fields.
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
 from typing import Any
-
-from msgspec import Struct
 
 from fairaudit.errors import InputError
 from fairaudit.spec.conditions import as_condition
@@ -11,56 +11,63 @@ from fairaudit.spec.document import Document
 from fairaudit.values import OUR_DECISION, YES, name_key
 from fairaudit.wording import listing
 
-_TOP_LEVEL = (
-    "weight",
-    "count",
-    "worldview",
-    "favorable_label_type",
-    "encoding",
-    "decimal",
-    "strata",
-    "by",
-    "date_order",
-    "preset",
-    "exclude_small",
-    "sheet",
-)
+Text = str | None
+Number = float | None
+Texts = list[str] | None  # Only a flag whose type is a list may be repeated.
 
 
-class Flags(Struct, frozen=True):
-    protected: list[str] | None = None
-    privileged: list[str] | None = None
-    unprivileged: list[str] | None = None
-    bins: list[str] | None = None
-    unknown: list[str] | None = None
-    keep: list[str] | None = None
-    drop: list[str] | None = None
-    columns: str | None = None
-    sheet: str | None = None
-    label: str | None = None
-    prediction: str | None = None
-    score: str | None = None
-    favorable: list[str] | None = None
-    unfavorable: list[str] | None = None
-    label_favorable: list[str] | None = None
-    prediction_favorable: list[str] | None = None
-    missing: str | None = None
-    threshold: float | None = None
-    top: float | None = None
-    higher_is: str | None = None
-    weight: str | None = None
-    count: str | None = None
-    strata: list[str] | None = None
-    by: str | None = None
-    date_order: str | None = None
-    preset: str | None = None
-    exclude_small: str | None = None
-    worldview: str | None = None
-    favorable_label_type: str | None = None
-    evidence: str | None = None
-    reference: str | None = None
-    encoding: str | None = None
-    decimal: str | None = None
+def _flag(metavar: str, description: str) -> Any:
+    """A flag that a method of Flags applies. A metavar such as a|b completes in a shell."""
+    return field(default=None, metadata={"metavar": metavar, "help": description})
+
+
+def _key(metavar: str, description: str, section: str = "") -> Any:
+    """A flag that sets the spec's key of the same name, at the top or within `section`."""
+    metadata = {"metavar": metavar, "help": description, "section": section}
+    return field(default=None, metadata=metadata)
+
+
+@dataclass(frozen=True)
+class Flags:
+    """Each field is an option of every command that reads a spec."""
+
+    protected: Texts = _flag("COLUMN", "Protected attribute. Repeat for several.")
+    privileged: Texts = _flag("[COLUMN=]VALUE", "Privileged value, or a condition such as '> 25'.")
+    unprivileged: Texts = _flag("[COLUMN=]VALUE", "Audit only these values against the privileged.")
+    bins: Texts = _flag("[COLUMN=]EDGES", "Bin a numeric attribute, such as 25,40,60.")
+    unknown: Texts = _flag("VALUE", "A protected value that means unknown, such as Declined.")
+    keep: Texts = _flag("COLUMN=VALUE", "Audit only rows with such a value.")
+    drop: Texts = _flag("COLUMN=VALUE", "Leave out rows with such a value.")
+    label: Text = _flag("COLUMN", "True outcomes.")
+    prediction: Text = _flag("COLUMN", "Decisions.")
+    score: Text = _flag("COLUMN", "Scores.")
+    favorable: Texts = _flag("VALUE", "Outcome that is good for the person. Repeat for several.")
+    unfavorable: Texts = _flag("VALUE", "Count only these as unfavorable, and leave out the rest.")
+    label_favorable: Texts = _flag("VALUE", "As --favorable, for the label alone.")
+    prediction_favorable: Texts = _flag("VALUE", "As --favorable, for the prediction alone.")
+    missing: Text = _flag("exclude|unfavorable", "What a blank outcome means.")
+    threshold: Number = _flag("NUMBER", "Decide on scores at or above this.")
+    top: Number = _flag("SHARE", "Decide on the highest share of scores, such as 0.1.")
+    higher_is: Text = _flag("favorable|unfavorable", "What high scores get. Default: favorable.")
+    weight: Text = _key("COLUMN", "Sampling weights.")
+    count: Text = _key("COLUMN", "How many people each row stands for.")
+    strata: Texts = _key("COLUMN", "Also compare within these, such as departments.")
+    by: Text = _key("COLUMN", "Show a trend by this column; dates go by month.")
+    date_order: Text = _key("day-first|month-first", "For dates such as 03/04/2026.")
+    preset: Text = _key("ll144", "Add the tables of NYC Local Law 144.")
+    exclude_small: Text = _key("REASON", "Leave categories under 2% out of its ratios.")
+    worldview: Text = _key("WAE|WYSIWYG", "Whether labels are biased (WAE) or faithful.")
+    favorable_label_type: Text = _key("assistive|non-punitive", "Required under WYSIWYG.")
+    evidence: Text = _key(
+        "point|significant", "Fail on the observed gap, or only beyond chance.", section="gate"
+    )
+    reference: Text = _key(
+        "highest|privileged", "The group that four-fifths compares with.", section="gate"
+    )
+    columns: Text = _flag("A,B,C", "The columns of a file that has no header.")
+    sheet: Text = _key("NAME", "The sheet of a workbook, where several fit.")
+    encoding: Text = _key("NAME", "The text encoding, where it is not detected.")
+    decimal: Text = _key(".|,", "The decimal mark, where it is ambiguous.")
 
     @property
     def column_names(self) -> list[str] | None:
@@ -70,7 +77,7 @@ class Flags(Struct, frozen=True):
         """Apply the flags that stand alone, before any role is guessed."""
         if self.protected:
             known = {name_key(str(n)): own for n, own in document.section("protected").items()}
-            names = [name.strip() for flag in self.protected for name in flag.split(",")]
+            names = [name.strip() for text in self.protected for name in text.split(",")]
             document.values["protected"] = {name: known.get(name_key(name)) for name in names}
         for role in ("label", "prediction", "score"):
             if getattr(self, role) == "":
@@ -79,32 +86,14 @@ class Flags(Struct, frozen=True):
                 _set(document, role, column=getattr(self, role))
         if (self.threshold is not None or self.top is not None) and not self.prediction:
             document.values.pop("prediction", None)  # Or the spec's would outrank the flag.
-        for key in _TOP_LEVEL:
-            if getattr(self, key):
-                document.values[key] = getattr(self, key)
+        for flag in fields(self):
+            section, value = flag.metadata.get("section"), getattr(self, flag.name)
+            if section is not None and value not in (None, "", []):
+                (document.section(section) if section else document.values)[flag.name] = value
         if self.columns:
             document.values["columns"] = self.column_names
         for key in ("keep", "drop"):
-            listed: dict[str, list[str]] = {}
-            for text in getattr(self, key) or []:
-                column, equals, value = text.partition("=")
-                if not equals:
-                    raise InputError(f"Write --{key} COLUMN=VALUE, such as status=Withdrawn.")
-                listed.setdefault(column, []).append(value)
-            for column, values in listed.items():
-                section = document.section(key)
-                column = next((n for n in section if name_key(n) == name_key(column)), column)
-                # Replacing the spec's list would quietly bring its rows back.
-                earlier = section.get(column) if key == "drop" else None
-                if isinstance(earlier, str) and (as_condition(earlier) or as_condition(values[0])):
-                    raise InputError(f"The spec already drops {column} {earlier}. Change it there.")
-                section[column] = _selection(
-                    [
-                        *(earlier if isinstance(earlier, list) else [earlier] * bool(earlier)),
-                        *values,
-                    ]
-                )
-        _set(document, "gate", evidence=self.evidence, reference=self.reference)
+            _filter_rows(document, key, getattr(self, key) or [])
 
     def describe_columns(self, document: Document) -> None:
         """Apply the flags that qualify a role, once every role has its column."""
@@ -156,6 +145,25 @@ class Flags(Struct, frozen=True):
                 protected = document.section("protected")
                 own = dict(protected[name]) if isinstance(protected[name], Mapping) else {}
                 protected[name] = {**own, key: values if key == "bins" else _selection(values)}
+
+
+def _filter_rows(document: Document, key: str, texts: list[str]) -> None:
+    """Lay --keep or --drop over the spec's section of that name."""
+    listed: dict[str, list[str]] = {}
+    for text in texts:
+        column, equals, value = text.partition("=")
+        if not equals:
+            raise InputError(f"Write --{key} COLUMN=VALUE, such as status=Withdrawn.")
+        listed.setdefault(column, []).append(value)
+    for column, values in listed.items():
+        section = document.section(key)
+        column = next((n for n in section if name_key(n) == name_key(column)), column)
+        # Replacing the spec's list would quietly bring its rows back.
+        earlier = (section.get(column) or []) if key == "drop" else []
+        if isinstance(earlier, str) and (as_condition(earlier) or as_condition(values[0])):
+            raise InputError(f"The spec already drops {column} {earlier}. Change it there.")
+        earlier = earlier if isinstance(earlier, list) else [earlier]
+        section[column] = _selection([*earlier, *values])
 
 
 def _set(document: Document, section: str, /, **keys: Any) -> None:

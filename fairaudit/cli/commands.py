@@ -1,0 +1,222 @@
+"""The commands. Each returns its exit code, and imports what it needs only when it runs."""
+
+import os
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from fairaudit.cli import output
+from fairaudit.cli.options import Config, OptionalData, formats, spec_flags
+from fairaudit.cli.output import Destinations
+from fairaudit.cli.progress import progress
+from fairaudit.errors import InputError
+from fairaudit.io.outputs import refuse_overwriting, write_text
+from fairaudit.report.page import View
+from fairaudit.spec.document import DEFAULT_NAME, Document, read_document
+from fairaudit.spec.flags import Flags
+from fairaudit.wording import counted, quoted
+
+
+@spec_flags()
+@formats("json", "html", "markdown", "junit")
+def measure(
+    to: Destinations,
+    flags: Flags,
+    data: OptionalData = None,
+    config: Config = None,
+    every: Annotated[bool, Option("--all", help="Show every metric and group.")] = False,
+    engine: Annotated[Literal["duckdb", "spark"], Option(help="What counts the rows.")] = "duckdb",
+    master: Annotated[
+        str | None, Option(metavar="URL", help="A Spark cluster. Default: this machine.")
+    ] = None,
+) -> int:
+    """Audit a file of decisions, and gate on the result.
+
+    DATA is a CSV, Parquet, Excel or JSON Lines file, a folder, a glob, or - for standard input.
+    It defaults to the spec's.
+    """
+    from fairaudit.io.opening import Engine
+    from fairaudit.job import open_job
+
+    with progress("Reading the data"), open_job(data, config, flags, Engine(engine, master)) as job:
+        output.check_destinations(to, job.inputs)
+        report = job.measure()
+    if output.STANDARD_OUTPUT in to.values():
+        for note in job.notes:
+            output.tell(note)
+    output.deliver(report, to, View(every))
+    return output.conclude(report.gate)
+
+
+@formats("json")
+def advise(to: Destinations, config: Config = None) -> int:
+    """Show the metric and mitigators that a spec calls for, and why."""
+    from fairaudit.decision.engine import advice_for
+    from fairaudit.spec.build import build_spec
+
+    spec = Path(config or DEFAULT_NAME)
+    output.check_destinations(to, [spec])
+    output.deliver(advice_for(build_spec(read_document(spec))), to)
+    return 0
+
+
+@spec_flags()
+@formats("json", "html", "markdown")
+def explain(
+    to: Destinations,
+    flags: Flags,
+    data: OptionalData = None,
+    config: Config = None,
+    model: Annotated[
+        str | None, Option(metavar="DIR", help="A saved model, for the flip test.")
+    ] = None,
+    values: Annotated[
+        bool, Option("--values", help="Show the personal values of alike pairs.")
+    ] = False,
+    every: Annotated[bool, Option("--all", help="Show every finding, proxy and path.")] = False,
+) -> int:
+    """Find where a gap comes from: proxies, subgroups, labels and causes."""
+    from fairaudit.job import open_job
+
+    with progress("Reading the data") as step, open_job(data, config, flags) as job:
+        output.check_destinations(to, job.inputs)
+        explanation = job.explain(model, values, step)
+    output.deliver(explanation, to, View(every))
+    return output.conclude(explanation.gate) if explanation.gate else 0
+
+
+@spec_flags()
+@formats("json", "html", "markdown", "junit")
+def mitigate(
+    to: Destinations,
+    flags: Flags,
+    data: OptionalData = None,
+    config: Config = None,
+    out: Annotated[
+        str | None, Option(metavar="DIR", help="Save the model, report and data here.")
+    ] = None,
+) -> int:
+    """Try every eligible mitigator, and save the best that passes on unseen rows."""
+    from fairaudit.job import open_job
+
+    with progress("Reading the data") as step, open_job(data, config, flags) as job:
+        output.check_destinations(to, job.inputs)
+        outcome = job.mitigate(Path(out) if out else None, progress=step)
+    output.deliver(outcome.report, to, View(seconds=outcome.seconds))
+    if not outcome.model:
+        return 1
+    saved = f"Saved. To use it: fairaudit apply {out} DATA --out FILE"
+    output.tell(saved if out else "Nothing was saved. Add --out DIR to keep the model.")
+    return output.conclude(outcome.report.gate)
+
+
+@spec_flags("columns", "sheet", "encoding", "decimal")
+def apply(
+    flags: Flags,
+    folder: Annotated[str, Argument(metavar="DIR")],
+    data: Annotated[str, Argument(metavar="DATA")],
+    out: Annotated[str, Option(metavar="FILE", help="A .csv or .parquet file.")],
+) -> int:
+    """Decide new rows with a model that `mitigate --out DIR` saved.
+
+    Writes every row and column of DATA, in order, plus fair_decision (1 is favorable) and
+    fair_score.
+    """
+    from fairaudit.io.opening import open_source
+    from fairaudit.io.source import ReadOptions
+    from fairaudit.models.serving.applying import apply_model
+    from fairaudit.models.serving.saved import load_model, model_path
+
+    if flags.decimal not in (None, ".", ","):
+        raise InputError(f"--decimal is '.' or ',', not {quoted(flags.decimal)}.")
+    with progress("Deciding"):
+        model = load_model(folder)
+        options = ReadOptions(model.columns, flags.encoding, flags.column_names, flags.sheet)
+        with open_source(data, options) as source:
+            refuse_overwriting(Path(out), [*source.files, model_path(folder)])
+            applied = apply_model(model, source, Path(out), flags.decimal)
+    summary = f"{counted(applied.rows, 'row')}, {applied.favorable:,} favorable"
+    if applied.undecided:
+        summary += f", {applied.undecided:,} empty or unscored and left blank"
+    output.tell(f"Wrote {out}: {summary}.")
+    output.tell(
+        f"To audit it: fairaudit measure {out} --prediction fair_decision (with --label '' if your "
+        f"spec's outcomes are not known yet)"
+    )
+    for name, count in applied.unfamiliar.items():
+        output.tell(
+            f"Warning: {quoted(name)} holds a rare or new category on {counted(count, 'row')}."
+        )
+    if not model.passed:
+        output.tell("Warning: this model did not pass the gate on held-out rows.")
+    return 0
+
+
+@formats("json", "markdown")
+def compare(
+    to: Destinations,
+    old: Annotated[str, Argument(metavar="OLD.json")],
+    new: Annotated[str, Argument(metavar="NEW.json")],
+    every: Annotated[bool, Option("--all", help="Show every change.")] = False,
+) -> int:
+    """Show what changed between two audits, and fail on a new or worse gap."""
+    from fairaudit.gate.changes import compare_reports, read_report
+
+    output.check_destinations(to, [Path(old), Path(new)])
+    comparison = compare_reports(read_report(Path(old)), read_report(Path(new)))
+    output.deliver(comparison, to, View(every))
+    return int(not comparison.passed)
+
+
+@spec_flags()
+def init(
+    flags: Flags,
+    data: Annotated[str, Argument(metavar="DATA")],
+    out: Annotated[
+        str, Option(metavar="PATH", help="Where to write the spec; - is standard output.")
+    ] = DEFAULT_NAME,
+    force: Annotated[bool, Option("--force", help="Replace an existing spec.")] = False,
+) -> int:
+    """Write a commented spec for a file. On a terminal, ask about the worldview."""
+    from fairaudit.cli.drafting import Interview, draft_spec
+    from fairaudit.io.opening import open_source
+    from fairaudit.job import options_without_spec
+
+    target = Path(out)
+    document = Document()
+    flags.name_columns(document)
+    with open_source(data, options_without_spec(flags)) as source:
+        refuse_overwriting(target, source.files)
+        if target.exists() and not force:
+            raise InputError(f"{target} exists. Pass --force to replace it, or --out PATH.")
+        document.values["data"] = Path(os.path.relpath(data, target.parent)).as_posix()
+        asker = Interview() if sys.stdin.isatty() and sys.stderr.isatty() else None
+        draft = draft_spec(source, document, flags, asker)
+    if out == output.STANDARD_OUTPUT:
+        output.show(draft.text)
+        return 0
+    write_text(target, draft.text)
+    command = "fairaudit measure" + ("" if out == DEFAULT_NAME else f" --config {shlex.quote(out)}")
+    todo = f"Fill in {', '.join(draft.gaps)}" if draft.gaps else "Check it"
+    output.tell(f"Wrote {target}. {todo}, then run: {command}")
+    return 0
+
+
+def schema(kind: Literal["spec", "report"]) -> int:
+    """Print the JSON Schema of the spec or of the reports."""
+    import json
+
+    from fairaudit.results.schema import report_schema
+    from fairaudit.spec.schema import spec_schema
+
+    body = spec_schema() if kind == "spec" else report_schema()
+    dialect = "https://json-schema.org/draft/2020-12/schema"
+    whole = {"$schema": dialect, "title": f"fairaudit {kind}", **body}
+    output.show(json.dumps(whole, indent=2) + "\n")
+    return 0
+
+
+COMMANDS = (measure, advise, explain, mitigate, apply, compare, init, schema)
