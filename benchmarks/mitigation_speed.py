@@ -48,7 +48,7 @@ def our_fit(name: str, train: pd.DataFrame, test: pd.DataFrame) -> dict[str, flo
         )
         _ = tuner.training.estimates.score if row.stage == "post" else tuner.encoded.X
         began = time.perf_counter()
-        fitted = tuner.family(row, tuner.training)(strength)
+        fitted = tuner.prepare(row, tuner.training)(strength)
         times.append(time.perf_counter() - began)
     decider = tuner.training.decider(fitted, tuner.training.cutoff)
     model = FinalModel(decider, data.inputs, strength, False).model(name, True)

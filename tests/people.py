@@ -1,12 +1,9 @@
 """Synthetic applicants, and the parts of mitigation that tests look inside."""
 
-from importlib import import_module
-
 import numpy as np
 import pandas as pd
 
 from fairaudit.decision.engine import gate_rules
-from fairaudit.decision.tables import TABLE_10_2
 from fairaudit.job import open_job
 from fairaudit.models.learners import Learner
 from fairaudit.search.mitigation_data import read_mitigation_data
@@ -53,11 +50,6 @@ def tuner(frame, aware=True, **options):
     with open_job(frame, spec(aware, **options)) as job:
         data = read_mitigation_data(job.source, job.spec, None)
     return Tuner(SearchPlan(data, Learner(), gate_rules(job.spec), None, 1000), data.people, 0)
-
-
-def module(name):
-    stage = next(row.stage for row in TABLE_10_2 if row.name == name).replace("in", "inprocess")
-    return import_module(f"fairaudit.mitigators.{stage}.{name}")
 
 
 def ratio(groups, decisions, weights=None):

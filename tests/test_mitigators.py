@@ -9,12 +9,18 @@ from scipy.optimize import approx_fprime
 from scipy.stats import ks_2samp
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
-from fairaudit.mitigators import score_transform
+from fairaudit.mitigators import fair_score_transformer
+from fairaudit.mitigators.inprocess.adversarial_reweighting import play
+from fairaudit.mitigators.inprocess.dro import robust_loss
+from fairaudit.mitigators.inprocess.fair_mixup import path_slopes
+from fairaudit.mitigators.inprocess.prejudice_remover import prejudice_index
+from fairaudit.mitigators.pre.optimized_preprocessing import best_mapping
+from fairaudit.mitigators.registry import MITIGATORS
 from fairaudit.mitigators.training import Training, UnsuitedError
 from fairaudit.models.estimates import cell_probabilities
 from fairaudit.models.layout import EncodedData
 from fairaudit.models.policies import transformed
-from tests.people import SEPARATION, applicants, module, tuner
+from tests.people import SEPARATION, applicants, tuner
 
 CELLS = range(3)
 
@@ -36,7 +42,7 @@ def blind(frame):
 
 
 def family(name, training, fairness="independence"):
-    return module(name).prepare(training, fairness)
+    return MITIGATORS[name](training, fairness)
 
 
 def means(training, values, among=1):
@@ -117,7 +123,6 @@ def test_disparate_impact_remover_aligns_distributions_and_keeps_order(training)
 
 
 def test_optimized_preprocessing_meets_its_constraints():
-    best_mapping = module("optimized_preprocessing").best_mapping
     # Two bands by two labels, in two cells whose label rates are 0.7 and 0.3.
     joint = np.array([[0.10, 0.10, 0.05, 0.25], [0.25, 0.05, 0.10, 0.10]])
     cost = np.array([[0, 1, 1, 2], [1, 0, 2, 1], [1, 2, 0, 1], [2, 1, 1, 0]])
@@ -148,25 +153,25 @@ def test_the_score_transforms_dual_is_tight(training):
     score, share = training.estimates.score, training.weight / 3000
     members = np.eye(3)[training.cell]
     features = members / (share @ members) - 1
-    multipliers, minimum = score_transform.solve_dual(score, features, share, 0.02)
+    multipliers, minimum = fair_score_transformer.solve_dual(score, features, share, 0.02)
     new = transformed(score, features @ multipliers)
     assert np.abs((share * new) @ features).max() == pytest.approx(0.02, abs=1e-4)
     assert minimum == pytest.approx(
         share @ (score * np.log(new) + (1 - score) * np.log(1 - new)), abs=1e-5
     )
-    assert not score_transform.solve_dual(score, features, share, 1.0)[0].any()
+    assert not fair_score_transformer.solve_dual(score, features, share, 1.0)[0].any()
 
 
 def test_fair_score_transformer_post_equalises_mean_scores(training):
     at, score = family("fair_score_transformer_post", training), training.estimates.score
     assert scores(training, at(0)) == pytest.approx(score, abs=1e-4)
-    assert np.ptp(means(training, scores(training, at(score_transform.EQUAL_MEANS)))) < 1e-4
+    assert np.ptp(means(training, scores(training, at(fair_score_transformer.EQUAL_MEANS)))) < 1e-4
     odds = scores(training, family("fair_score_transformer_post", training, "separation")(0.5))
     assert max(np.ptp(means(training, odds, among)) for among in (score, 1 - score)) < 1e-3
 
 
 def test_fair_score_transformer_pre_equalises_the_targets(training):
-    data = family("fair_score_transformer_pre", training)(score_transform.EQUAL_MEANS).data
+    data = family("fair_score_transformer_pre", training)(fair_score_transformer.EQUAL_MEANS).data
     assert np.ptp(data_means(training, data)) < 1e-4
 
 
@@ -181,7 +186,7 @@ def test_prejudice_remover_starts_as_logistic_regression_and_sheds_information(b
     assert scores(blind, at(0)) == pytest.approx(blind.estimates.score, abs=1e-4)
     indices = [information(scores(blind, at(strength))) for strength in (0, 0.3, 0.6, 1)]
     assert all(later < earlier / 1.5 for earlier, later in pairwise(indices))
-    ours = module("prejudice_remover").prejudice_index(blind, blind.estimates.score)[0]
+    ours = prejudice_index(blind, blind.estimates.score)[0]
     assert ours == pytest.approx(indices[0], rel=1e-3)
 
 
@@ -206,7 +211,6 @@ def test_meta_fair_brings_implied_predictive_values_together(training):
 
 
 def test_fair_mixups_path_slope_integrates_to_the_gap():
-    path_slopes = module("fair_mixup").path_slopes
     start, end = np.random.default_rng(0).normal([[[0]], [[1]]], 2, (2, 1, 50))
     stops = (np.arange(400)[:, None, None] + 0.5) / 400
     slopes, at_start, _ = path_slopes(start, end, stops)
@@ -235,7 +239,6 @@ def test_causal_regularizer_removes_the_direct_effect():
 
 
 def test_dro_bounds_the_loss_of_every_large_subset():
-    robust_loss = module("dro").robust_loss
     losses, share = np.sort(np.random.default_rng(0).exponential(size=200)), np.full(200, 1 / 200)
     for size in (40, 100, 200):
         assert losses[-size:].mean() <= robust_loss(losses, share, size / 200)[0] + 1e-12
@@ -254,7 +257,7 @@ def test_dro_lowers_the_worst_losses(blind):
 
 
 def test_adversarial_weights_start_at_one_average_two_and_seek_loss(blind):
-    play, score = module("adversarial_reweighting").play, blind.estimates.score
+    score = blind.estimates.score
     scorer, factors = play(blind, 0.0)
     assert factors == pytest.approx(2)
     assert scorer.predict_proba(blind.encoded.X) == pytest.approx(score, abs=1e-4)

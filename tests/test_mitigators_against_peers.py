@@ -13,7 +13,8 @@ from fairlearn.postprocessing import ThresholdOptimizer
 from fairlearn.reductions import DemographicParity, ExponentiatedGradient
 from sklearn.linear_model import LogisticRegression
 
-from tests.people import applicants, module, tuner
+from fairaudit.mitigators.registry import MITIGATORS
+from tests.people import applicants, tuner
 
 SIDES = {"unprivileged_groups": [{"ahead": 0}], "privileged_groups": [{"ahead": 1}]}
 
@@ -34,7 +35,7 @@ def dataset(frame, labels=None, scores=None):
 
 
 def fitted(name, training, fairness="independence", strength=1):
-    return module(name).prepare(training, fairness)(strength)
+    return MITIGATORS[name](training, fairness)(strength)
 
 
 def scores(training, fit):

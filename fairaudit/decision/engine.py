@@ -98,7 +98,7 @@ def _mitigators(spec: Spec) -> list[MitigatorChoice]:
 def _not_allowed(row: MitigatorRow, spec: Spec) -> str | None:
     if row.stage not in spec.mitigate.intervene:
         return f"It changes {_STAGES[row.stage]}, and mitigate.intervene leaves out {row.stage}."
-    if row.needs_attribute_in_deployment and not spec.mitigate.protected_in_deployment:
+    if row.aware and not spec.mitigate.protected_in_deployment:
         return "It needs the protected attribute in deployment; protected_in_deployment is false."
     return None
 
@@ -140,5 +140,5 @@ def _fit(row: MitigatorRow, spec: Spec) -> str:
     if row.trains_without_attribute:
         return "It lifts the worst-served group without seeing the protected attribute."
     served = " and ".join(kind for kind in wanted_fairness(spec) if kind in row.fairness)
-    using = ", using the attribute in deployment" if row.needs_attribute_in_deployment else ""
+    using = ", using the attribute in deployment" if row.aware else ""
     return f"It serves {served} by changing {_STAGES[row.stage]}{using}."

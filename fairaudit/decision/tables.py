@@ -6,6 +6,8 @@ from fairaudit.spec.model import Fairness, LabelType, Stage, Worldview
 
 
 class MetricRow(NamedTuple):
+    """A type of fairness, its metric, and the worldview and labels that call for it."""
+
     fairness: Fairness
     metric: str
     absolute_metric: str
@@ -45,10 +47,12 @@ TABLE_10_1 = (
 
 
 class MitigatorRow(NamedTuple):
+    """What a mitigator serves and needs. `mitigators/registry.py` names its code."""
+
     name: str
     stage: Stage
     fairness: tuple[Fairness, ...]
-    needs_attribute_in_deployment: bool = False
+    aware: bool = False  # It needs the protected attribute when it decides.
     needs_scores: bool = False  # A vendor's yes/no decisions are not enough.
     needs_training: bool = False  # A post-processor that must call the model itself.
     trains_without_attribute: bool = False
@@ -57,6 +61,7 @@ class MitigatorRow(NamedTuple):
 
     @property
     def retrains(self) -> bool:
+        """Whether each strength trains a model, or only adjusts the baseline's scores."""
         return self.stage != "post" and not self.plug_in
 
 
@@ -72,11 +77,11 @@ TABLE_10_2 = (
     MitigatorRow(
         "fair_score_transformer_post", "post", _ODDS, needs_scores=True, estimates_groups=True
     ),
-    MitigatorRow("data_augmentation", "pre", _CAUSAL, True),
+    MitigatorRow("data_augmentation", "pre", _CAUSAL, aware=True),
     MitigatorRow("reweighing", "pre", _PARITY),
     MitigatorRow("massaging", "pre", _PARITY),
-    MitigatorRow("disparate_impact_remover", "pre", _PARITY, True),
-    MitigatorRow("optimized_preprocessing", "pre", _PARITY, True),
+    MitigatorRow("disparate_impact_remover", "pre", _PARITY, aware=True),
+    MitigatorRow("optimized_preprocessing", "pre", _PARITY, aware=True),
     MitigatorRow("prejudice_remover", "in", _PARITY),
     MitigatorRow("reductions", "in", _ODDS),
     MitigatorRow("meta_fair", "in", _GROUP, estimates_groups=True, plug_in=True),
@@ -84,9 +89,11 @@ TABLE_10_2 = (
     MitigatorRow("causal_regularizer", "in", _CAUSAL),
     MitigatorRow("dro", "in", (), trains_without_attribute=True),
     MitigatorRow("adversarial_reweighting", "in", (), trains_without_attribute=True),
-    MitigatorRow("equalized_odds", "post", _ODDS, True),
-    MitigatorRow("calibrated_equalized_odds", "post", ("separation",), True, needs_scores=True),
-    MitigatorRow("reject_option", "post", _ODDS, True, needs_scores=True),
-    MitigatorRow("individual_group", "post", _CAUSAL + _ODDS, True, needs_training=True),
+    MitigatorRow("equalized_odds", "post", _ODDS, aware=True),
+    MitigatorRow(
+        "calibrated_equalized_odds", "post", ("separation",), aware=True, needs_scores=True
+    ),
+    MitigatorRow("reject_option", "post", _ODDS, aware=True, needs_scores=True),
+    MitigatorRow("individual_group", "post", _CAUSAL + _ODDS, aware=True, needs_training=True),
     MitigatorRow("guarded_threshold", "post", _GROUP, needs_scores=True, estimates_groups=True),
 )

@@ -1,29 +1,32 @@
 """What a mitigator is given, and what it hands back.
 
-A mitigator is a module with `prepare(training, fairness)`. That does the work which all strengths
-share, and returns a function from a strength, between 0 and 1, to a `Fitted`.
+A mitigator is a function `prepare(training, fairness)`, named in `registry.py`. It does the work
+that all strengths share, and returns a function from a strength, between 0 and 1, to a `Fitted`.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.optimize import linprog
 
 from fairaudit.mitigators.constraints import Constraints
-from fairaudit.models.arrays import Bools, Floats, Ints, means_by
+from fairaudit.models.arrays import Bools, Floats, Ints, divided, means_by
 from fairaudit.models.correction import Correction
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.encoding import FeatureMatrix
-from fairaudit.models.estimates import Estimates, Predicted
+from fairaudit.models.estimates import Basis, Estimates, Predicted
 from fairaudit.models.layout import EncodedData, Layout
 from fairaudit.models.learners import Learner
-from fairaudit.models.logistic import LogisticFitter, cross_entropy
+from fairaudit.models.logistic import LogisticFitter, Loss, cross_entropy
 from fairaudit.models.policies import Cutoff, Decider, Plain, Policy
 from fairaudit.models.repairs import Repair, without_groups
 from fairaudit.models.scorers import ExistingScore, Scorer
 from fairaudit.models.threads import once
-from fairaudit.spec.model import Spec
+from fairaudit.spec.model import Fairness, Spec
+
+PENALISED_STEPS = 60  # Of L-BFGS. It starts at the plain fit, so few are needed.
 
 
 class UnsuitedError(Exception):
@@ -31,17 +34,20 @@ class UnsuitedError(Exception):
 
 
 class RepairedData(NamedTuple):
-    """Training rows as a pre-processor leaves them. A target may be any chance from 0 to 1."""
+    """Training rows as a pre-processor leaves them. A target may be any probability."""
 
     people: Dataset
     target: Floats
 
 
 class Fitted(NamedTuple):
+    """What a mitigator changes at one strength: the scorer, the policy or the features."""
+
     scorer: Scorer | None = None  # None keeps the baseline's.
     policy: Policy = Plain()
     repair: Repair | None = None
     data: RepairedData | None = None
+    limit: str = ""  # For the report: a limit on size or effort that shaped this fit.
 
 
 FitAtStrength = Callable[[float], Fitted]
@@ -59,6 +65,7 @@ class FitSettings:
     cutoff: Cutoff = field(default_factory=Cutoff)
 
     def cutoff_for(self, score: Floats, weight: Floats) -> Cutoff:
+        """The cutoff that fills the capacity with these scores, or else the fixed one."""
         return Cutoff.filling(self.capacity, score, weight) if self.capacity else self.cutoff
 
 
@@ -79,6 +86,7 @@ class Training:
         self.label: Floats = (people.label == 1) * 1.0
         self.has_label: Floats = (people.label >= 0) * 1.0
         self.weight: Floats = people.weight / people.weight.mean()
+        self.share: Floats = self.weight / len(people)  # Sums to 1.
         self.cells = settings.layout.cells
         self.estimates = unseen or Predicted(self.encoded, self)
         self.constraints = constraints
@@ -107,14 +115,16 @@ class Training:
 
     @once
     def decisions(self) -> Floats:
-        """Each row's chance of a favorable decision from the baseline."""
+        """Each row's probability of a favorable decision from the baseline."""
         return self.cutoff.probabilities(self.estimates.score)
 
     @once
     def favoured_cell(self) -> int:
+        """The compared cell that the baseline selects most often."""
         return int(np.argmax(np.where(self.compared, self.cell_means(self.decisions), -1)))
 
     def cell_means(self, values: Floats, among: Floats | float = 1.0) -> Floats:
+        """The weighted mean in each cell, over the rows that `among` marks."""
         return means_by(self.cell, values, self.weight * among, self.cells.size)
 
     @property
@@ -131,6 +141,7 @@ class Training:
 
     @once
     def scorer(self) -> Scorer:
+        """The baseline: the existing model, or the learner fitted with no mitigation."""
         if self.settings.given:
             return self.settings.given
         if self.settings.learner.estimator is None:
@@ -139,10 +150,12 @@ class Training:
 
     @once
     def cell_scorers(self) -> list[Scorer | None]:
+        """Models of P(cell | x). The largest cell has none, and takes the remainder."""
         return self._fit_cells(self.encoded.blind_X, self.weight)
 
     @once
     def cell_scorers_by_label(self) -> list[Scorer | None]:
+        """Models of P(cell | x, label)."""
         X = self.encoded.blind_X.with_category(self.label, 2)
         return self._fit_cells(X, self.weight * self.has_label)
 
@@ -154,12 +167,14 @@ class Training:
         return self.settings.learner.fit(X, target, weight)
 
     def fit_repaired(self, data: RepairedData, repair: Repair | None = None) -> Fitted:
+        """Train on pre-processed rows. `repair` is what new rows must then go through."""
         people = without_groups(data.people) if repair else data.people
         same_rows = people.columns is self.people.columns
         X = None if same_rows else EncodedData(people, self.settings.layout).X
         return Fitted(self.fit(data.target, people.weight, X), Plain(), repair, data)
 
     def decider(self, fitted: Fitted, cutoff: Cutoff) -> Decider:
+        """A complete model, with the estimates of the group only if its policy reads them."""
         reads = None if self.settings.layout.aware else fitted.policy.reads
         return Decider(
             layout=self.settings.layout,
@@ -174,3 +189,50 @@ class Training:
     def _fit_cells(self, X: FeatureMatrix, weight: Floats) -> list[Scorer | None]:
         fit, others = self.settings.learner.fit, range(1, self.cells.size)
         return [None, *(fit(X, (self.cell == cell) * 1.0, weight) for cell in others)]
+
+
+def linear_program(costs: Any, **constraints: Any) -> Any:
+    """The result of SciPy's `linprog`. With no solution, the mitigator does not suit the data."""
+    found = linprog(costs, **constraints)
+    if not found.success:
+        raise UnsuitedError("its constraints cannot all be met on this data")
+    return found
+
+
+def basis_for(fairness: Fairness) -> Basis:
+    """Independence constrains each cell; the other types constrain each cell and label."""
+    return "cell" if fairness == "independence" else "cell and label"
+
+
+def contrasts(training: Training, shares: Floats) -> Floats:
+    """Linear constraints that each cell's mean equal everyone's, a column for each.
+
+    `shares` is the mean of a basis. mean((basis @ column) * h) is then the cell's mean of h minus
+    everyone's, overall or within a label.
+    """
+    size = training.cells.size
+    stratum = np.arange(len(shares)) // size
+    everyone = divided(stratum[:, None] == stratum, np.bincount(stratum, shares)[stratum])
+    matrix = np.diag(divided(np.ones(len(shares)), shares)) - everyone
+    return np.asarray(matrix[:, np.resize(training.compared, len(shares)) & (shares > 1e-9)])
+
+
+def penalised(training: Training, penalty: Loss, lightest: float, heaviest: float) -> FitAtStrength:
+    """Logistic regression plus a fairness penalty, whose weight the strength sets.
+
+    The weight is 0 at strength 0, and grows geometrically from about `lightest` to `heaviest`.
+    Choose those to span from no effect to a penalty that outweighs the error.
+    """
+    error = cross_entropy(training.label, training.weight)
+
+    def at(strength: float) -> Fitted:
+        weight = lightest * ((heaviest / lightest) ** strength - 1)
+
+        def loss(logits: Floats, probabilities: Floats) -> tuple[float, Floats]:
+            value, gradient = error(logits, probabilities)
+            extra, extra_gradient = penalty(logits, probabilities)
+            return value + weight * extra, gradient + weight * extra_gradient
+
+        return Fitted(training.logistic.minimise(loss, steps=PENALISED_STEPS))
+
+    return at

@@ -14,7 +14,7 @@ from fairaudit.spec.model import Spec
 from fairaudit.values import name_key
 from fairaudit.wording import listing, quoted
 
-_MOST_COPIES = 3
+MOST_COPIES = 3
 
 # What to add to a feature to correct it: the attribute's place, the group, the feature, the amount.
 Offset = tuple[int, int, str, float]
@@ -51,7 +51,7 @@ class Correction:
         """Each person once in every other cell; among many cells, in three, weighted to match."""
         cell, cells = self._cells.of(people.groups), self._cells.rest
         originals = np.flatnonzero(cell < cells)
-        count = min(cells - 1, _MOST_COPIES)
+        count = min(cells - 1, MOST_COPIES)
         first = np.random.default_rng(seed).integers(cells - 1, size=(len(originals), 1))
         target = (cell[originals, None] + 1 + (first + np.arange(count)) % (cells - 1)) % cells
         copied = people.take(np.repeat(originals, count))

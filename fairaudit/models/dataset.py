@@ -14,11 +14,13 @@ from fairaudit.results.audit import Outcome, Rows
 from fairaudit.stats.counts import Tally
 
 _ARRAYS = ("row", "groups", "label", "prediction", "score", "construct", "weight")
-MAX_CELLS = 64
+MAX_CELLS = 64  # A blind mitigator fits a model for each cell, in every fold.
 
 
 @dataclass
 class Dataset:
+    """People in memory. Every array has a row for each person."""
+
     attributes: list[Attribute]
     row: Ints  # Place in the source, from 0. A row with a count stands here that many times.
     groups: Ints  # A column for each attribute.
@@ -76,20 +78,16 @@ class Dataset:
 
 
 class GroupCells(Struct, frozen=True):
-    """The largest first. People in a small or unknown one share a last cell, the rest."""
+    """The combinations of groups, or cells, that a model tells apart, the largest first.
+
+    People in a small or unknown combination share a last cell, the rest.
+    """
 
     keys: list[list[int]]  # A group for each attribute.
 
     @classmethod
     def among(cls, people: Dataset) -> "GroupCells":
-        code, first = distinct_rows(people.groups)
-        sizes = np.bincount(code)
-        keys = [
-            people.groups[first[cell]].tolist()
-            for cell in np.argsort(-sizes, kind="stable")
-            if not is_small(sizes[cell], len(people)) and (people.groups[first[cell]] >= 0).any()
-        ]
-        return cls(keys[:MAX_CELLS])
+        return cls(cell_keys(people)[:MAX_CELLS])
 
     @property
     def rest(self) -> int:
@@ -100,10 +98,23 @@ class GroupCells(Struct, frozen=True):
         return len(self.keys) + 1
 
     def of(self, groups: Ints) -> Ints:
+        """Each row's cell, from its groups."""
         code, first = distinct_rows(groups)
         known = {tuple(key): cell for cell, key in enumerate(self.keys)}
         cells = [known.get(tuple(key), self.rest) for key in groups[first].tolist()]
         return np.asarray(np.array(cells, int)[code])
 
     def groups(self, cell: Ints) -> Ints:
+        """Each row's groups, from its cell."""
         return np.asarray(np.array([*self.keys, [UNKNOWN] * len(self.keys[0])])[cell])
+
+
+def cell_keys(people: Dataset) -> list[list[int]]:
+    """Every combination of groups that is neither small nor wholly unknown, the largest first."""
+    code, first = distinct_rows(people.groups)
+    sizes = np.bincount(code)
+    return [
+        people.groups[first[cell]].tolist()
+        for cell in np.argsort(-sizes, kind="stable")
+        if not is_small(sizes[cell], len(people)) and (people.groups[first[cell]] >= 0).any()
+    ]

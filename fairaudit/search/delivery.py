@@ -57,7 +57,7 @@ def deliver(outcome: SearchResult, source: Source, folder: Path) -> None:
             original = source.fetch("FROM people", lambda result: result.to_arrow_table())
         for row, strength in outcome.strengths.items():
             try:
-                repaired = tuner.family(row, tuner.training)(strength).data
+                repaired = tuner.prepare(row, tuner.training)(strength).data
             except UnsuitedError:
                 continue
             assert repaired

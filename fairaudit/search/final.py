@@ -10,17 +10,20 @@ from fairaudit.models.policies import Decider
 from fairaudit.models.serving.inputs import SCORE_FEATURE, Inputs
 from fairaudit.models.serving.saved import Model
 from fairaudit.search import choice
-from fairaudit.search.holdout import TestedCandidate
+from fairaudit.search.holdout import FIT_ERRORS, TestedCandidate, failure_reason
 from fairaudit.search.tuner import SearchPlan, Tuner
 
-_LARGEST_DRIFT = 0.05  # In selection rate, from the model that the report describes.
+_LARGEST_DRIFT = 0.05  # In selection rate. Beyond it, the report's figures are of another model.
 
 
 class FinalModel(NamedTuple):
+    """The model to deliver, before it is cut down for saving."""
+
     decider: Decider
     inputs: Inputs
     strength: float
-    refitted: bool
+    refitted: bool = False
+    refit_refused: str = ""  # Why a refit that was tried is not delivered.
 
     def model(self, method: str, passed: bool) -> Model:
         """Cut down to the columns that its decisions depend on."""
@@ -43,21 +46,23 @@ class FinalModel(NamedTuple):
 
 
 def finalise(plan: SearchPlan, winner: TestedCandidate) -> FinalModel:
+    """Tune and fit the winner afresh on all rows, or keep the tested model and say why."""
     data = plan.data
-    tested = FinalModel(winner.decider, data.inputs, winner.trial.attempt.strength, refitted=False)
-    if not data.spec.mitigate.refit or data.ungrouped or winner.trial.attempt.near_constant:
+    tested = FinalModel(winner.decider, data.inputs, winner.tuned.attempt.strength)
+    if not data.spec.mitigate.refit or data.ungrouped or winner.tuned.attempt.near_constant:
         return tested
     tuner = Tuner(plan, data.people, data.spec.mitigate.seed)
     try:
-        trial = tuner.trial(winner.trial.row)
-        decider, _ = tuner.finish(trial)
-    except Exception:  # Whatever stops the refit, the tested model still stands.
-        return tested
+        tuned = tuner.tune(winner.tuned.row)
+        decider, _ = tuner.finish(tuned)
+    except FIT_ERRORS as error:
+        return tested._replace(refit_refused=failure_reason(error))
     new, old = (
         own.decide(EncodedData(data.people, own.layout)).favorable
         for own in (decider, winner.decider)
     )
-    drifted = abs(np.average(new * 1.0 - old, weights=data.people.weight)) > _LARGEST_DRIFT
-    if drifted or choice.tier(trial) > choice.tier(winner.trial):
-        return tested
-    return FinalModel(decider, data.inputs, trial.attempt.strength, refitted=True)
+    if abs(np.average(new * 1.0 - old, weights=data.people.weight)) > _LARGEST_DRIFT:
+        return tested._replace(refit_refused="it selected too different a share of people")
+    if choice.tier(tuned) > choice.tier(winner.tuned):
+        return tested._replace(refit_refused="it did worse in tuning")
+    return FinalModel(decider, data.inputs, tuned.attempt.strength, refitted=True)

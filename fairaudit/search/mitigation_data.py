@@ -11,8 +11,10 @@ from fairaudit.audit.provenance import provenance
 from fairaudit.audit.run import refuse_backward_score, refuse_unexplained_blanks
 from fairaudit.data.roles import Role, RoleMapping
 from fairaudit.errors import InputError
-from fairaudit.io.source import Source
+from fairaudit.io.opening import open_source
+from fairaudit.io.source import ReadOptions, Source
 from fairaudit.models.arrays import quantiles
+from fairaudit.models.columns import Feature
 from fairaudit.models.correction import stated_offsets
 from fairaudit.models.dataset import Dataset, GroupCells
 from fairaudit.models.layout import fingerprints
@@ -22,16 +24,17 @@ from fairaudit.models.selection import candidate_columns, column_kinds, feature_
 from fairaudit.models.serving.inputs import SCORE_FEATURE, Inputs, decisions_as_scores
 from fairaudit.models.serving.needs import model_inputs
 from fairaudit.results.audit import Provenance, Rows
-from fairaudit.search.audit_sample import read_audit_sample, without_repeats
 from fairaudit.spec.model import Spec
 from fairaudit.wording import CHECK, listing, quoted
 
-FEWEST_PEOPLE = 16
-_FEWEST_OF_A_LABEL = 4
+_FEWEST_PEOPLE = 16  # Leaves about two rows in each of five folds, after the holdout.
+_FEWEST_OF_A_LABEL = 4  # So that the training rows of every fold have both labels.
 
 
 @dataclass(frozen=True)
 class MitigationData:
+    """The rows to mitigate on, and all that the report says about how they were read."""
+
     spec: Spec
     people: Dataset  # Those whose groups are known.
     ungrouped: Dataset | None  # Training rows that lack the attribute.
@@ -45,10 +48,12 @@ class MitigationData:
 
     @property
     def aware(self) -> bool:
+        """Whether models may read the protected attribute when they decide."""
         return self.spec.mitigate.protected_in_deployment and self.ungrouped is None
 
 
 def read_mitigation_data(source: Source, spec: Spec, audit_data: Path | None) -> MitigationData:
+    """Load and check the rows. `audit_data` has the attribute where `source` lacks it."""
     if not audit_data and not any(map(source.has_column, spec.protected)) and spec.label:
         raise InputError(
             f"{source.name} has no column {listing(spec.protected)}. Correct the name, or name a "
@@ -77,18 +82,19 @@ def read_mitigation_data(source: Source, spec: Spec, audit_data: Path | None) ->
     )
     ungrouped = None
     if audit_data:
-        roles, audited = read_audit_sample(
+        roles, audited = _read_audit_sample(
             audit_data, training_spec, [described[n] for n in features]
         )
-        ungrouped, rows = without_repeats(people, audited, features, rows)
+        ungrouped, rows = _without_audited(people, audited, features, rows)
         people = audited
         notes.append(f"The audit sample {audit_data.name} has {len(people):,} usable people.")
     table = roles.count_table()
     refuse_unexplained_blanks(table, training_spec)
     refuse_backward_score(table, training_spec)
     stated_offsets(people, features, spec)
-    for part in filter(None, (people, ungrouped)) if len(people) else [people]:
-        _refuse_too_few(part, spec)
+    _refuse_too_few(people, spec)
+    if ungrouped is not None:
+        _refuse_too_few(ungrouped, spec)
     notes += copy_cautions(people, features, blind=not spec.mitigate.protected_in_deployment)
     cells = GroupCells.among(people)
     if len(cells.keys) < 2:
@@ -126,6 +132,7 @@ def _without_unused_roles(spec: Spec) -> Spec:
 
 
 def _with_role(people: Dataset, role: Role, spec: Spec) -> Dataset:
+    """The rows that have this role filled in, with any existing score as a column."""
     if role == "label":
         return people.take(people.label >= 0)
     score = people.score if role == "score" else decisions_as_scores(people.prediction)
@@ -135,7 +142,10 @@ def _with_role(people: Dataset, role: Role, spec: Spec) -> Dataset:
 
 
 def _draw_columns(people: Dataset, features: list[str], ids: list[str], role: Role) -> list[str]:
-    """The features where they tell people apart, so that new data needs no id."""
+    """The columns that seed each person's random draw.
+
+    The features will do where they tell most people apart, so that new data needs no id.
+    """
 
     def distinct(columns: list[str]) -> int:
         return len(np.unique(fingerprints(people, columns)))
@@ -158,10 +168,10 @@ def _with_binary_construct(people: Dataset) -> Dataset:
 
 
 def _refuse_too_few(people: Dataset, spec: Spec) -> None:
-    if len(people) < FEWEST_PEOPLE:
+    if len(people) < _FEWEST_PEOPLE:
         raise InputError(
             f"Only {len(people)} rows can be used, too few to both train and test on. Mitigation "
-            f"needs {FEWEST_PEOPLE}, and hundreds for figures worth having."
+            f"needs {_FEWEST_PEOPLE}, and hundreds for figures worth having."
         )
     if spec.label and not spec.keeps_existing_model:
         fewest = min(np.count_nonzero(people.label == label) for label in (0, 1))
@@ -170,3 +180,32 @@ def _refuse_too_few(people: Dataset, spec: Spec) -> None:
                 f"Training needs {_FEWEST_OF_A_LABEL} rows of each outcome, and one outcome of "
                 f"{quoted(spec.label.column)} has {fewest}. Check which value is favorable."
             )
+
+
+def _read_audit_sample(
+    path: Path, spec: Spec, features: list[Feature]
+) -> tuple[RoleMapping, Dataset]:
+    """The labelled rows that have the protected attribute, with the same features."""
+    with open_source(path, ReadOptions(spec.role_columns, spec.encoding)) as sample:
+        filters = {
+            key: {name: own for name, own in getattr(spec, key).items() if sample.has_column(name)}
+            for key in ("keep", "drop")
+        }
+        roles = RoleMapping(sample, structs.replace(spec, **filters))
+        like = {feature.name: feature for feature in features}
+        people = load_dataset(roles, [sample.column(name) for name in like], like).people
+    return roles, people.take(people.label >= 0)
+
+
+def _without_audited(
+    training: Dataset, audited: Dataset, features: list[str], rows: Rows
+) -> tuple[Dataset, Rows]:
+    """Drop training rows that are also in the audit sample, which must stay unseen."""
+    keys = fingerprints(training, features)
+    _, code, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    repeated = np.isin(keys, fingerprints(audited, features)) & (counts[code] == 1)
+    if not repeated.any():
+        return training, rows
+    count = int(repeated.sum())
+    left_out = {**rows.left_out, "also in the audit sample": count}
+    return training.take(~repeated), Rows(rows.read, rows.used - count, left_out)

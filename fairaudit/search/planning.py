@@ -16,11 +16,14 @@ from fairaudit.spec.model import Spec
 from fairaudit.stats.catalog import metric_of
 
 
-def eligible_rows(decision: Decision) -> list[MitigatorRow]:
+def eligible_rows(decision: Decision, spec: Spec) -> list[MitigatorRow]:
+    """The mitigators to try, in the table's order. With none, the error gives one reason."""
     pairs = list(zip(TABLE_10_2, decision.mitigators, strict=True))
     if rows := [row for row, choice in pairs if choice.eligible]:
         return rows
-    asked = [c for _, c in pairs if "mitigate.methods" not in c.reason]
+    named = spec.mitigate.methods
+    asked = [choice for _, choice in pairs if not named or choice.name in named]
+    # Ours asks the least of the data, so its obstacle is the likeliest one to remove.
     nearest = next((c for c in asked if c.name == "guarded_threshold"), asked[-1])
     raise InputError(
         f"No mitigator is eligible. For {nearest.name}: {nearest.reason} `fairaudit advise` gives "
@@ -29,12 +32,14 @@ def eligible_rows(decision: Decision) -> list[MitigatorRow]:
 
 
 def refuse_unjudgeable(spec: Spec) -> None:
+    """Stop before any training if a rule needs labels that the spec does not name."""
     for rule in gate_rules(spec):
         if metric_of(rule.name).needs_labels and not spec.label:
             raise InputError(f"The rule {rule.name} needs true outcomes. Name them with label.")
 
 
 def plan_for(data: MitigationData, estimator: Any) -> SearchPlan:
+    """The learner, rules and capacity. `estimator` is the user's own classifier, or None."""
     options = data.spec.mitigate
     if estimator is None:
         learner = Learner.named(options.model, options.seed)
@@ -50,6 +55,7 @@ def plan_for(data: MitigationData, estimator: Any) -> SearchPlan:
 
 
 def _capacity_of_score(data: MitigationData) -> float | None:
+    """The share of people selected, where the spec selects by rank."""
     score, people = data.spec.score, data.people
     if not (score and score.by_rank):
         return None

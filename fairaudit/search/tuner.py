@@ -1,8 +1,8 @@
 """Tunes each candidate on rows that its models never saw."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from importlib import import_module
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from fairaudit.decision.engine import metric_row, served_fairness
 from fairaudit.decision.tables import MitigatorRow
 from fairaudit.mitigators.constraints import Constraints, Violation
+from fairaudit.mitigators.registry import MITIGATORS
 from fairaudit.mitigators.training import (
     FitAtStrength,
     FitSettings,
@@ -32,15 +33,18 @@ from fairaudit.search import splits
 from fairaudit.search.evaluation import evaluate, worst_group_loss
 from fairaudit.search.existing import as_baseline
 from fairaudit.search.mitigation_data import MitigationData
-from fairaudit.search.strength import tuned
 
 BASELINE = "baseline"
 # A model is near-constant if its rarer decision is under this share of the rarer label.
+# Deciding alike for nearly everyone passes any rule, and is of no use.
 _NEARLY_CONSTANT = 0.2
-_FEW_ROWS = 3000
-_ENOUGH_DRAWS = 200
+_FEW_ROWS = 3000  # Under this, 5 folds and not 3: each model needs the rows, and fits are cheap.
+_ENOUGH_DRAWS = 200  # With fewer independent draws, luck moves a lottery's rates by several points.
 _USELESS = 100.0  # A shortfall that no usable model has.
-_PACKAGES = {"pre": "pre", "in": "inprocess", "post": "post"}
+_FINE_GRID, _COARSE_GRID = (0.25, 0.5, 0.75, 1.0), (0.5, 1.0)  # Coarse where each try retrains.
+_JUST_CLEAR = -0.02  # A shortfall so near 0 that less strength would gain nothing.
+_NARROWEST = 0.002  # Strengths this close give nearly the same decisions.
+_WORTH_MORE_STRENGTH = 0.03  # A smaller relative gain in shortfall is not worth lost accuracy.
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,8 @@ class SearchPlan:
 
 
 class Attempt(NamedTuple):
+    """A mitigator at one strength, judged on out-of-fold decisions."""
+
     strength: float
     fitted: Fitted  # Of the first fold, for a mitigator that retrains.
     cutoff: Cutoff
@@ -86,8 +92,10 @@ class _Fold(NamedTuple):
 
 
 class Tuner:
+    """Tunes candidates by cross-validation within one set of rows."""
+
     def __init__(self, plan: SearchPlan, people: Dataset, seed: int) -> None:
-        """`people` are the rows to tune on, and also to train on unless the start has others."""
+        """`people` are the rows to tune on, and to train on unless the data has `ungrouped`."""
         self.plan, self.people = plan, people
         self._spec = plan.data.spec
         self._by_group_loss = plan.data.ungrouped is not None
@@ -99,14 +107,10 @@ class Tuner:
             self.folds = [_Fold(self.training, np.ones(len(people), bool), self.encoded)]
         else:
             self.encoded = self.training.encoded
-            self.folds = [
-                _Fold(
-                    Training(people.take(~rows), settings),
-                    rows,
-                    EncodedData(people.take(rows), settings.layout),
-                )
-                for rows in splits.folds(people, 5 if len(people) < _FEW_ROWS else 3, seed)
-            ]
+            self.folds = []
+            for rows in splits.folds(people, 5 if len(people) < _FEW_ROWS else 3, seed):
+                unseen = EncodedData(people.take(rows), settings.layout)
+                self.folds.append(_Fold(Training(people.take(~rows), settings), rows, unseen))
         parts = [(fold.rows, Predicted(fold.unseen, fold.training)) for fold in self.folds]
         self.estimates = CrossFitted(self.encoded, list(parts))
         self.constraints = self._constraints(plan.rules)
@@ -115,50 +119,69 @@ class Tuner:
     def baseline(self) -> Attempt:
         return self._attempt(0.0, Fitted(), self.estimates.score)
 
-    def trial(self, row: MitigatorRow | None) -> TunedCandidate:
+    def tune(self, row: MitigatorRow | None) -> TunedCandidate:
+        """Find the strength for a mitigator, or evaluate the baseline if `row` is None."""
         if row is None:
             attempt = self.baseline
         elif row.retrains:
-            families = [self.family(row, fold.training) for fold in self.folds]
-            grid = (0.25, 0.5, 0.75, 1.0) if self._by_group_loss else (0.5, 1.0)
-            attempt = tuned(partial(self._retrained, families), self.baseline.shortfall, grid, 4)
+            fitters = [self.prepare(row, fold.training) for fold in self.folds]
+            grid = _FINE_GRID if self._by_group_loss else _COARSE_GRID
+            attempt = self._tune(partial(self._retrained, fitters), grid, refinements=4)
         else:
-            family = self.family(
-                row, Training(self.people, self.training.settings, self.estimates, self._aim)
+            training = Training(
+                self.people, self.training.settings, self.estimates, self._pairwise_constraints
             )
-            grid = (0.25, 0.5, 0.75, 1.0)
-            attempt = tuned(partial(self._adjusted, family), self.baseline.shortfall, grid, 8)
+            fit = self.prepare(row, training)
+            attempt = self._tune(partial(self._adjusted, fit), _FINE_GRID, refinements=8)
         if attempt.fitted.policy.is_randomized and self._draws_are_shared:
             raise UnsuitedError(
-                "it draws lots, and too many people would share one. Give each person a row, with "
-                "an id column"
+                "it decides by lottery, and too many people would share one draw. Give each person "
+                "a row, with an id column"
             )
         before = self.baseline.decisions.favorable
         measured = evaluate(self.people, attempt.decisions, before, self._spec, self.plan.rules)
         return TunedCandidate(row, attempt, measured)
 
-    def finish(self, trial: TunedCandidate) -> tuple[Decider, Fitted]:
-        """The candidate as one model, trained on all the study's rows."""
-        fitted = trial.attempt.fitted
-        if trial.row and trial.row.retrains and not self._by_group_loss:
-            fitted = self.family(trial.row, self.training)(trial.attempt.strength)
-        return self.training.decider(fitted, trial.attempt.cutoff), fitted
+    def finish(self, tuned: TunedCandidate) -> tuple[Decider, Fitted]:
+        """The candidate as one model, trained on all the tuner's rows."""
+        fitted = tuned.attempt.fitted
+        if tuned.row and tuned.row.retrains and not self._by_group_loss:
+            fitted = self.prepare(tuned.row, self.training)(tuned.attempt.strength)
+        return self.training.decider(fitted, tuned.attempt.cutoff), fitted
 
-    def family(self, row: MitigatorRow, training: Training) -> FitAtStrength:
-        module = import_module(f"fairaudit.mitigators.{_PACKAGES[row.stage]}.{row.name}")
-        family: FitAtStrength = module.prepare(training, served_fairness(row, self._spec))
-        return family
+    def prepare(self, row: MitigatorRow, training: Training) -> FitAtStrength:
+        """The mitigator on these rows, aimed at the type of fairness that the spec wants."""
+        return MITIGATORS[row.name](training, served_fairness(row, self._spec))
 
-    def _retrained(self, families: list[FitAtStrength], strength: float) -> Attempt:
-        fits = [family(strength) for family in families]
+    def _tune(
+        self, attempt: Callable[[float], Attempt], grid: Sequence[float], refinements: int
+    ) -> Attempt:
+        """The least strength that clears the constraints. If none does, the closest."""
+        attempts: dict[float, Attempt] = {}
+        for strength in grid:
+            attempts[strength] = attempt(strength)
+            if attempts[strength].shortfall <= 0:
+                break
+        for _ in range(refinements):
+            shortfalls = {0.0: self.baseline.shortfall}
+            shortfalls |= {s: attempts[s].shortfall for s in sorted(attempts)}
+            if (following := _next_strength(shortfalls)) is None:
+                break
+            attempts[following] = attempt(following)
+        least = min(one.shortfall for one in attempts.values())
+        enough = 0.0 if least <= 0 else least * (1 + _WORTH_MORE_STRENGTH)
+        return attempts[min(s for s, one in attempts.items() if one.shortfall <= enough)]
+
+    def _retrained(self, fitters: list[FitAtStrength], strength: float) -> Attempt:
+        fits = [fit(strength) for fit in fitters]
         scores = [
             (fold.rows, fold.training.decider(fitted, Cutoff()).scores(fold.unseen))
             for fold, fitted in zip(self.folds, fits, strict=True)
         ]
         return self._attempt(strength, fits[0]._replace(data=None), gathered(scores))
 
-    def _adjusted(self, family: FitAtStrength, strength: float) -> Attempt:
-        fitted = family(strength)
+    def _adjusted(self, fit: FitAtStrength, strength: float) -> Attempt:
+        fitted = fit(strength)
         return self._attempt(strength, fitted, fitted.policy.scores(self.estimates))
 
     def _attempt(self, strength: float, fitted: Fitted, score: Floats) -> Attempt:
@@ -173,6 +196,7 @@ class Tuner:
         )
 
     def is_near_constant(self, decisions: Decisions) -> bool:
+        """Whether nearly everyone gets one decision, against the share that is usual here."""
         settings, weight = self.training.settings, self.people.weight
         usual = settings.capacity or float(np.average(self.people.label == 1, weights=weight))
         if settings.given:
@@ -185,12 +209,13 @@ class Tuner:
 
     @once
     def _draws_are_shared(self) -> bool:
+        """Whether too few people have a random draw of their own (Kish's effective size)."""
         sizes = np.unique(self.encoded.random_draws(), return_counts=True)[1]
         independent = sizes.sum() ** 2 / (sizes @ sizes)
         return bool(independent < min(_ENOUGH_DRAWS, sizes.sum() / 2))
 
     @once
-    def _aim(self) -> Constraints:
+    def _pairwise_constraints(self) -> Constraints:
         """An index such as Theil's gives no direction, so the worldview's metric stands in."""
         if self.constraints.compares_pairs:
             return self.constraints
@@ -218,3 +243,27 @@ def _fit_settings(plan: SearchPlan, people: Dataset, seed: int) -> FitSettings:
         given, cutoff = as_baseline(people, data.spec)
         return replace(settings, given=given, cutoff=cutoff)
     return settings
+
+
+def _next_strength(shortfalls: dict[float, float]) -> float | None:
+    """Interpolate toward the least strength that clears. None when no gain is left.
+
+    A step stays within 15% to 85% of its bracket, so that the bracket always shrinks.
+    """
+    strengths, values = list(shortfalls), list(shortfalls.values())
+    if min(values) <= 0:
+        high = next(place for place, value in enumerate(values) if value <= 0)
+        if not high or values[high] > _JUST_CLEAR:
+            return None
+        low = high - 1
+        part = min(max((values[low] - _JUST_CLEAR / 2) / (values[low] - values[high]), 0.15), 0.85)
+    else:
+        # The band may lie between two attempts, one short of it and one past it.
+        best = values.index(min(values))
+        beside = [place for place in (best - 1, best + 1) if 0 <= place < len(values)]
+        other = max(beside, key=lambda place: abs(strengths[place] - strengths[best]))
+        if best == len(values) - 1 and 2 * values[best] > values[other]:
+            return None
+        low, high, part = min(best, other), max(best, other), 0.5
+    span = strengths[high] - strengths[low]
+    return round(strengths[low] + part * span, 5) if span > _NARROWEST else None

@@ -2,19 +2,18 @@
 
 import numpy as np
 
-from fairaudit.mitigators.inprocess.penalties import penalised
-from fairaudit.mitigators.training import FitAtStrength, Training, UnsuitedError
+from fairaudit.mitigators.training import FitAtStrength, Training, UnsuitedError, penalised
 from fairaudit.models.arrays import Floats, divided
 from fairaudit.models.estimates import cell_probabilities
 from fairaudit.models.logistic import Loss
 from fairaudit.spec.model import Fairness
 
-_OVERLAP = 0.05
-_LEAST_OVERLAPPING = 0.1
+_OVERLAP = 0.05  # A propensity under this part of its mean leaves nobody to compare with.
+_LEAST_OVERLAPPING = 0.1  # With fewer comparable people, the effect is extrapolation.
 
 
 def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
-    return penalised(training, direct_effects(training), 0.3, 300)
+    return penalised(training, direct_effects(training), lightest=0.3, heaviest=300)
 
 
 def direct_effects(training: Training) -> Loss:
@@ -40,11 +39,11 @@ def direct_effects(training: Training) -> Loss:
         raise UnsuitedError("the features give the group away, so no people are comparable")
 
     def penalty(_: Floats, scores: Floats) -> tuple[float, Floats]:
-        total, pull = 0.0, np.zeros(len(scores))
-        for rows, readout in effects:
-            coefficients = readout @ scores[rows]
+        total, gradient = 0.0, np.zeros(len(scores))
+        for rows, projection in effects:
+            coefficients = projection @ scores[rows]
             total += coefficients @ coefficients
-            pull[rows] += 2 * coefficients @ readout
-        return total, pull * scores * (1 - scores)
+            gradient[rows] += 2 * coefficients @ projection
+        return total, gradient * scores * (1 - scores)
 
     return penalty

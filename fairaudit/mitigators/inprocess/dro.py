@@ -5,24 +5,24 @@ from math import sqrt
 import numpy as np
 from scipy.optimize import brentq
 
-from fairaudit.mitigators.training import FitAtStrength, Fitted, Training
+from fairaudit.mitigators.training import PENALISED_STEPS, FitAtStrength, Fitted, Training
 from fairaudit.models.arrays import Floats
 from fairaudit.models.logistic import row_losses
 from fairaudit.spec.model import Fairness
 
-SMALLEST_SHARE = 0.2  # Of a group that full strength protects.
+SMALLEST_SHARE = 0.2  # The smallest group protected at full strength. Less would fit outliers.
 
 
 def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
-    share = training.weight / len(training.weight)
-
     def at(strength: float) -> Fitted:
+        protected = 1 - strength * (1 - SMALLEST_SHARE)
+
         def loss(logits: Floats, probabilities: Floats) -> tuple[float, Floats]:
             losses = row_losses(training.label, logits)
-            value, weights = robust_loss(losses, share, 1 - strength * (1 - SMALLEST_SHARE))
+            value, weights = robust_loss(losses, training.share, protected)
             return value, weights * (probabilities - training.label)
 
-        return Fitted(training.logistic.minimise(loss, steps=60))
+        return Fitted(training.logistic.minimise(loss, steps=PENALISED_STEPS))
 
     return at
 

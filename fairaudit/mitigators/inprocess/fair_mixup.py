@@ -2,15 +2,14 @@
 
 import numpy as np
 
-from fairaudit.mitigators.inprocess.penalties import penalised
-from fairaudit.mitigators.training import FitAtStrength, Training, UnsuitedError
+from fairaudit.mitigators.training import FitAtStrength, Training, UnsuitedError, penalised
 from fairaudit.models.arrays import Bools, Floats, Ints, sigmoid
 from fairaudit.spec.model import Fairness
 
-_PAIRS = 8000  # Over all paths.
-_FEWEST_PAIRS = 200
-_STOPS = (np.arange(4)[:, None, None] + 0.5) / 4
-_ROUNDING = 0.02  # Of the absolute value at 0, for a smooth optimiser.
+_PAIRS = 8000  # Over all paths. It bounds the cost of one step.
+_FEWEST_PAIRS = 200  # On one path, so that its mean is steady.
+_STOPS = (np.arange(4)[:, None, None] + 0.5) / 4  # Midpoints: a path is smooth, so four do.
+_SMOOTHING = 0.02  # Rounds off the absolute value at 0, as L-BFGS needs a gradient.
 
 
 def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
@@ -18,7 +17,7 @@ def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
 
     def penalty(logits: Floats, _: Floats) -> tuple[float, Floats]:
         slopes, at_start, at_end = path_slopes(logits[starts], logits[ends], _STOPS)
-        sizes = np.hypot(slopes, _ROUNDING)
+        sizes = np.hypot(slopes, _SMOOTHING)
         pull = (slopes / sizes)[..., None] / (starts.shape[1] * len(_STOPS))
         pulls = (
             np.bincount(rows.ravel(), (pull * own).sum(axis=0).ravel(), len(logits))
@@ -26,7 +25,7 @@ def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
         )
         return sizes.sum() / len(_STOPS), np.add(*pulls)
 
-    return penalised(training, penalty, 0.02, 3)
+    return penalised(training, penalty, lightest=0.02, heaviest=3)
 
 
 def path_slopes(start: Floats, end: Floats, stops: Floats) -> tuple[Floats, Floats, Floats]:

@@ -5,9 +5,8 @@ from itertools import product
 import numpy as np
 from scipy.optimize import minimize
 
-from fairaudit.mitigators.contrasts import basis_for
 from fairaudit.mitigators.tallies import linear_form
-from fairaudit.mitigators.training import FitAtStrength, Fitted, Training
+from fairaudit.mitigators.training import FitAtStrength, Fitted, Training, basis_for
 from fairaudit.models.arrays import Bools, Floats, at_most, divided, sigmoid
 from fairaudit.models.logistic import row_losses
 from fairaudit.models.policies import Shifted
@@ -16,11 +15,12 @@ from fairaudit.stats.catalog import ODDS, PREDICTIVE_VALUES, SELECTION
 from fairaudit.stats.counts import RATES, Cell
 
 _RATES = {"independence": SELECTION, "separation": ODDS, "sufficiency": PREDICTIVE_VALUES}
-_CENTRES = {1: (0.1, 0.3, 0.5, 0.7, 0.9), 2: (0.2, 0.5, 0.8)}  # By the number of rates.
-_SOLVED_ROWS = 5000
-_SOFTNESS = 0.01
-_LARGEST_SHIFT = 20.0
-_TOLERANCE = 0.01
+# Band centres to try, by the number of rates. Two rates try every pair, so their grid is coarser.
+_CENTRES = {1: (0.1, 0.3, 0.5, 0.7, 0.9), 2: (0.2, 0.5, 0.8)}
+_SOLVED_ROWS = 5000  # Enough to place a rate within about a point, and quick for every centre.
+_SOFTNESS = 0.01  # Smooths the dual's hinge over one point of score, as L-BFGS needs a gradient.
+_LARGEST_SHIFT = 20.0  # Keeps the dual finite where a band cannot be met.
+_TOLERANCE = 0.01  # A miss of one point is sampling noise, so accuracy decides among those.
 
 
 def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
@@ -32,6 +32,9 @@ def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
     totals = share @ basis
     rates = [ImpliedRate(name, training.compared, totals) for name in _RATES[fairness]]
     before = [rate.values((share * training.decisions[rows]) @ basis) for rate in rates]
+
+    sampled = len(rows) < len(training.weight)
+    limit = f"was solved on a sample of {_SOLVED_ROWS:,} rows" if sampled else ""
 
     def at(strength: float) -> Fitted:
         solutions = []
@@ -47,7 +50,7 @@ def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
             miss = max(-(slopes @ (chosen @ basis) + offsets).min(), _TOLERANCE)
             constant = chosen.all() or not chosen.any()
             solutions.append(((constant, miss, -chosen @ gain), amounts.tolist()))
-        return Fitted(policy=Shifted(kind, min(solutions)[1]))
+        return Fitted(policy=Shifted(kind, min(solutions)[1]), limit=limit)
 
     return at
 
@@ -81,13 +84,14 @@ class ImpliedRate:
 def _solve_dual(
     gain: Floats, basis: Floats, share: Floats, slopes: Floats, offsets: Floats
 ) -> Floats:
+    """The score shift for each basis column that keeps every linear constraint at 0 or more."""
     scale = 1 / np.sqrt(share @ (basis @ slopes.T) ** 2 + 1e-9)
     slopes, offsets = slopes * scale[:, None], offsets * scale
 
     def dual(multipliers: Floats) -> tuple[float, Floats]:
-        lean = (gain + basis @ (multipliers @ slopes)) / _SOFTNESS
-        value = _SOFTNESS * share @ row_losses(np.zeros(1), lean) + offsets @ multipliers
-        return value, slopes @ ((share * sigmoid(lean)) @ basis) + offsets
+        margin = (gain + basis @ (multipliers @ slopes)) / _SOFTNESS
+        value = _SOFTNESS * share @ row_losses(np.zeros(1), margin) + offsets @ multipliers
+        return value, slopes @ ((share * sigmoid(margin)) @ basis) + offsets
 
     bounds = [(0, _LARGEST_SHIFT)] * len(scale)
     options = {"maxiter": 40, "gtol": 1e-4}

@@ -3,35 +3,32 @@
 from typing import Any
 
 import numpy as np
-from scipy.optimize import linprog
 
-from fairaudit.mitigators.contrasts import contrasts
-from fairaudit.mitigators.training import FitAtStrength, Fitted, Training
+from fairaudit.mitigators.training import FitAtStrength, Fitted, Training, contrasts, linear_program
 from fairaudit.models.arrays import Floats
 from fairaudit.models.policies import Lottery
 from fairaudit.models.scorers import Constant, Scorer, Vote
 from fairaudit.spec.model import Fairness
 
-_FITS_PER_CONSTRAINT = 6  # At one strength.
-_MOST_MEMBERS = 120
-_COST_OF_VIOLATION = 100.0
-_CLOSE_ENOUGH = 1e-3  # In error.
-_FIRST_STEP = 0.1  # In the cost of one decision.
+_FITS_PER_CONSTRAINT = 6  # At one strength. Later strengths reuse these fits.
+_MOST_MEMBERS = 120  # Bounds the training time with many groups.
+_COST_OF_VIOLATION = 100.0  # Far above any error, so that the constraints come first.
+_CLOSE_ENOUGH = 1e-3  # A duality gap, in error, that no held-out sample could detect.
+_FIRST_STEP = 0.1  # Of one decision's cost. The trust region then adapts.
 
 
 def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
-    game = _Game(training, by_label=fairness == "separation")
-    return lambda strength: Fitted(game.solve((1 - strength) * game.widest), Lottery())
+    solver = _SaddlePoint(training, by_label=fairness == "separation")
+    return lambda strength: solver.solve((1 - strength) * solver.widest)
 
 
-class _Game:
+class _SaddlePoint:
     """Finds the paper's saddle point by cutting planes, which reuse every fit at every strength."""
 
     def __init__(self, training: Training, by_label: bool) -> None:
         self._training = training
-        self._share = training.weight / len(training.weight)
         self._stratum = training.cell + training.cells.size * training.people.label * by_label
-        shares = np.bincount(self._stratum, self._share, training.cells.size * (1 + by_label))
+        shares = np.bincount(self._stratum, training.share, training.cells.size * (1 + by_label))
         matrix = contrasts(training, shares)
         self._is_gap = np.ones(matrix.shape[1])
         self._goal = np.zeros(matrix.shape[1])
@@ -48,30 +45,33 @@ class _Game:
             self._add(member)
         self.widest = float(np.abs(self._moments[-1] * self._is_gap).max())
 
-    def solve(self, slack: float) -> Vote:
+    def solve(self, slack: float) -> Fitted:
+        """The most accurate lottery whose gaps are all within `slack`."""
         slacks = slack * self._is_gap
-        reach = _FIRST_STEP / np.abs(self._matrix).max(axis=0)
+        radius = _FIRST_STEP / np.abs(self._matrix).max(axis=0)
         for _ in range(_FITS_PER_CONSTRAINT * (len(slacks) + 1)):
             reached = self._lagrangian(self._multipliers, slacks)
             if self._best_lottery(slacks).fun - reached < _CLOSE_ENOUGH:
                 break
-            proposal = self._best_multipliers(slacks, reach)
+            proposal = self._best_multipliers(slacks, radius)
             self._add(self._best_response(proposal))
             if self._lagrangian(proposal, slacks) > self._lagrangian(self._multipliers, slacks):
                 self._multipliers = proposal
-                reach *= 1.5
+                radius *= 1.5
             else:
-                reach *= 0.8
+                radius *= 0.8
             if len(self._members) >= _MOST_MEMBERS:
                 break
         shares = self._best_lottery(slacks).x[:-1]
         used = np.flatnonzero(shares > 1e-9)
-        return Vote([self._members[member] for member in used], shares[used].tolist())
+        vote = Vote([self._members[member] for member in used], shares[used].tolist())
+        limit = f"stopped at its limit of {_MOST_MEMBERS} classifiers"
+        return Fitted(vote, Lottery(), limit=limit if len(self._members) >= _MOST_MEMBERS else "")
 
     def _best_lottery(self, slacks: Floats) -> Any:
         """The last unknown is the largest violation, which keeps the program feasible."""
         moments = np.transpose(self._moments)
-        return linprog(
+        return linear_program(
             [*self._errors, _COST_OF_VIOLATION],
             A_ub=np.pad(np.vstack([moments, -moments]), ((0, 0), (0, 1)), constant_values=-1),
             b_ub=np.tile(slacks, 2),
@@ -84,7 +84,7 @@ class _Game:
         return self._training.fit((cost < 0) * 1.0, self._training.weight * np.abs(cost))
 
     def _add(self, member: Scorer) -> None:
-        selected = self._share * (member.predict_proba(self._training.encoded.X) >= 0.5)
+        selected = self._training.share * (member.predict_proba(self._training.encoded.X) >= 0.5)
         by_stratum = np.bincount(self._stratum, selected, len(self._matrix))
         self._members.append(member)
         self._errors.append(float(selected @ self._cost))
@@ -94,12 +94,12 @@ class _Game:
         lowest = (np.array(self._moments) @ multipliers + self._errors).min()
         return float(lowest - slacks @ np.abs(multipliers))
 
-    def _best_multipliers(self, slacks: Floats, reach: Floats) -> Floats:
-        """Within reach of the present ones, against the members so far."""
-        low, high = self._multipliers - reach, self._multipliers + reach
+    def _best_multipliers(self, slacks: Floats, radius: Floats) -> Floats:
+        """Within a trust region around the present ones, against the members so far."""
+        low, high = self._multipliers - radius, self._multipliers + radius
         parts = np.maximum(np.column_stack([np.append(low, -high), np.append(high, -low)]), 0)
         moments = np.array(self._moments)
-        found = linprog(
+        found = linear_program(
             np.append(np.tile(slacks, 2), -1),
             A_ub=np.column_stack([-moments, moments, np.ones(len(moments))]),
             b_ub=self._errors,

@@ -8,10 +8,8 @@ from fairaudit.spec.model import Fairness
 
 def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
     """The cost is the generalised false negative rate: the favorable outcome, missed."""
-    compared, base_rates = (
-        training.compared,
-        training.cell_means(training.label, training.has_label),
-    )
+    compared = training.compared
+    base_rates = training.cell_means(training.label, training.has_label)
     if not base_rates[compared].all():
         raise UnsuitedError("a group has no favorable label, so its cost is undefined")
     costs = training.cell_means(1 - training.estimates.score, among=training.label)

@@ -1,9 +1,9 @@
 """Our own mitigator: the most accurate shift of the threshold that clears the gate with margin.
 
-A score is shifted by an amount for each cell (or cell and label), weighted by the chance that the
-person is in it. That is the form of the best rule under any constraints on groups' rates. The
+A score is shifted by an amount for each cell (or cell and label), weighted by the probability that
+the person is in it. That is the form of the best rule under any constraints on groups' rates. The
 amounts are set on cross-fitted rows against the gate's own rules, so errors in the estimated
-chances cost some accuracy and no fairness.
+probabilities cost some accuracy and no fairness.
 """
 
 import numpy as np
@@ -18,10 +18,10 @@ from fairaudit.spec.model import Fairness
 
 # The penalty starts this many widths inside the margin, so that a finite weight clears it.
 _INSET = 0.1
-_LIGHTEST, _HEAVIEST = 1e-4, 10.0
-_CAPACITY_WEIGHT = 100.0
-_RIDGE = 1e-5
-_ROUNDS = 2
+_LIGHTEST, _HEAVIEST = 1e-4, 10.0  # Penalty weights, from no effect to outweighing any accuracy.
+_CAPACITY_WEIGHT = 100.0  # Far above the fairness penalty, so that the capacity holds.
+_RIDGE = 1e-5  # Only to keep the amounts finite where cells are hard to tell apart.
+_ROUNDS = 2  # The second corrects for the softening in the first.
 
 
 def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
@@ -33,63 +33,71 @@ def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
 
 
 class _ShiftSearch:
+    """Maximises expected accuracy less a weighted penalty on gaps beyond their margin."""
+
     def __init__(self, training: Training, constraints: Constraints) -> None:
         self._constraints = constraints
         self._capacity = training.settings.capacity
         self._kind: Basis = "cell and label" if constraints.needs_labels else "cell"
-        self._share = training.weight / len(training.weight)
+        self._share = training.share
         score = training.estimates.score
         self._spread = max(float(score.std()), 1e-6)
         self._gain = (score - training.cutoff.threshold) / self._spread
-        # Decisions are softened to have slopes: less with more rows, more between coarse scores.
+        # Decisions are softened for a gradient: less with more rows, more between coarse scores.
         steps = np.diff(np.unique(self._gain))
         coarseness = float(np.median(steps)) / 2 if len(steps) else 0.0
-        self._softness = max(len(score) ** (-1 / 3), coarseness)
+        self._temperature = max(len(score) ** (-1 / 3), coarseness)
         basis = training.estimates.basis(self._kind)
+        # Whiten the basis, so that L-BFGS converges in few steps.
         sizes, axes = np.linalg.eigh(basis.T @ (basis * self._share[:, None]))
         self._axes = (axes / np.sqrt(np.maximum(sizes, 0) + 1e-4))[:, sizes > 1e-10]
         self._directions = basis @ self._axes
-        self._found = {0.0: np.zeros(self._axes.shape[1])}
+        self._solved = {0.0: np.zeros(self._axes.shape[1])}
 
     def best(self, weight: float) -> Shifted:
-        position = self._found[max(lighter for lighter in self._found if lighter <= weight)]
-        tallies, blur = (
+        """The shifts at this penalty weight, starting from the nearest lighter solution."""
+        position = self._solved[max(lighter for lighter in self._solved if lighter <= weight)]
+        tallies, correction = (
             self._constraints.tallies,
             0.0 * self._constraints.tallies.selected(self._share),
         )
         for _ in range(_ROUNDS):
-            allowances = self._constraints.allowances(tallies.selected(self._soft(position)) + blur)
+            allowances = self._constraints.allowances(
+                tallies.selected(self._soft(position)) + correction
+            )
             position = minimize(
                 self._loss,
                 position,
-                (weight, allowances, blur),
+                (weight, allowances, correction),
                 jac=True,
                 method="L-BFGS-B",
                 options={"maxiter": 60, "gtol": 1e-6, "ftol": 1e-8},
             ).x
             # The next round aims the real decisions, not the softened ones, at the margin.
             real = self._gain + self._directions @ position > 0
-            blur = tallies.selected(real - self._soft(position))
-        self._found[weight] = position
+            correction = tallies.selected(real - self._soft(position))
+        self._solved[weight] = position
         return Shifted(self._kind, (self._spread * self._axes @ position).tolist())
 
     def _soft(self, position: Floats) -> Floats:
-        return sigmoid((self._gain + self._directions @ position) / self._softness)
+        return sigmoid((self._gain + self._directions @ position) / self._temperature)
 
     def _loss(
-        self, position: Floats, weight: float, allowances: list[Floats], blur: Floats
+        self, position: Floats, weight: float, allowances: list[Floats], correction: Floats
     ) -> tuple[float, Floats]:
         tallies, soft = self._constraints.tallies, self._soft(position)
-        penalty, pulls = self._constraints.penalty(
-            tallies.selected(soft) + blur, allowances, _INSET
+        penalty, tally_gradient = self._constraints.penalty(
+            tallies.selected(soft) + correction, allowances, _INSET
         )
         amounts = self._axes @ position
         value = weight * penalty - (self._share * self._gain) @ soft + _RIDGE * amounts @ amounts
-        slopes = weight * tallies.row_slopes(pulls) - self._share * self._gain
+        slopes = weight * tallies.row_slopes(tally_gradient) - self._share * self._gain
         if self._capacity:
             over = self._share @ soft - self._capacity
-            stiffness = (_CAPACITY_WEIGHT * weight + 1) / (self._capacity * (1 - self._capacity))
-            value += stiffness * over**2
-            slopes += 2 * stiffness * over * self._share
-        gradient = (slopes * soft * (1 - soft) / self._softness) @ self._directions
+            capacity_weight = (_CAPACITY_WEIGHT * weight + 1) / (
+                self._capacity * (1 - self._capacity)
+            )
+            value += capacity_weight * over**2
+            slopes += 2 * capacity_weight * over * self._share
+        gradient = (slopes * soft * (1 - soft) / self._temperature) @ self._directions
         return value, gradient + 2 * _RIDGE * amounts @ self._axes

@@ -12,8 +12,8 @@ _PAST_PARITY = 1.02  # So that full strength takes in the people on the margin's
 
 
 def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
-    lean = training.estimates.score - training.cutoff.threshold
-    among = training.label if fairness == "separation" else np.ones(len(lean))
+    distance = training.estimates.score - training.cutoff.threshold
+    among = training.label if fairness == "separation" else np.ones(len(distance))
     rates, compared = training.cell_means(training.decisions, among), training.compared
     pooled = np.average(training.decisions, weights=training.weight * among)
     margins = np.zeros(training.cells.size)
@@ -21,7 +21,7 @@ def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
         sides = np.where(rates > rates[compared].mean(), -1, 1) * compared
 
         def gap(margin: float) -> float:
-            favorable = lean + margin * sides[training.cell] > 0
+            favorable = distance + margin * sides[training.cell] > 0
             return float(sides @ training.cell_means(favorable, among))
 
         if gap(0) < 0 < gap(1.01):
@@ -29,7 +29,7 @@ def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
     else:
         for cell in np.flatnonzero(compared):
             weight = training.weight * among * (training.cell == cell)
-            margins[cell] = -quantiles(lean, 1 - pooled, weight) if weight.any() else 0
+            margins[cell] = -quantiles(distance, 1 - pooled, weight) if weight.any() else 0
     return lambda strength: Fitted(
         policy=Shifted("cell", (strength * _PAST_PARITY * margins).tolist())
     )

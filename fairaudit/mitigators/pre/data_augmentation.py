@@ -5,11 +5,12 @@ from scipy.cluster.vq import kmeans
 
 from fairaudit.mitigators.training import FitAtStrength, Fitted, RepairedData, Training
 from fairaudit.models.arrays import Floats, at_most
+from fairaudit.models.correction import MOST_COPIES
 from fairaudit.models.layout import EncodedData
 from fairaudit.spec.model import Fairness
 
-_CLUSTERS = 5
-_CLUSTERED_ROWS = 1000
+_CLUSTERS = 5  # They only rank the copies by realism, so a rough outline will do.
+_CLUSTERED_ROWS = 1000  # Plenty for that many centres.
 
 
 def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
@@ -17,10 +18,13 @@ def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
     copies = EncodedData(training.correction.copies(training.people, layout.seed), layout)
     most_realistic = np.argsort(_distances(training, copies), kind="stable")
 
+    sampled = training.cells.rest - 1 > MOST_COPIES
+    limit = f"copied each person into {MOST_COPIES} of the other groups" if sampled else ""
+
     def at(strength: float) -> Fitted:
         added = most_realistic[: round(strength * len(most_realistic))]
         people = training.people.joined(copies.people.take(np.sort(added)))
-        return training.fit_repaired(RepairedData(people, people.label * 1.0))
+        return training.fit_repaired(RepairedData(people, people.label * 1.0))._replace(limit=limit)
 
     return at
 

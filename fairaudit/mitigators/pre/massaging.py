@@ -10,17 +10,17 @@ def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
     label, weight, score = training.label, training.weight, training.estimates.score
     overall = np.average(label, weights=weight * training.compared[training.cell])
     # The strength at which each row is relabelled.
-    turns_at = np.full(len(label), np.inf)
+    flips_at = np.full(len(label), np.inf)
     for cell in np.flatnonzero(training.compared):
         members = training.cell == cell
         lacking = weight[members] @ (overall - label[members])
         if lacking:
             rows = np.flatnonzero(members & (label == (lacking < 0)))
             rows = rows[np.argsort(-np.sign(lacking) * score[rows], kind="stable")]
-            turns_at[rows] = (np.cumsum(weight[rows]) - weight[rows] / 2) / abs(lacking)
+            flips_at[rows] = (np.cumsum(weight[rows]) - weight[rows] / 2) / abs(lacking)
 
     def at(strength: float) -> Fitted:
-        target = np.where(turns_at <= strength, 1 - label, label)
+        target = np.where(flips_at <= strength, 1 - label, label)
         return training.fit_repaired(RepairedData(training.people, target))
 
     return at

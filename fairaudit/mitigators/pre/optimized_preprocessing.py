@@ -24,17 +24,18 @@ from fairaudit.models.repairs import (
     moved_to,
 )
 from fairaudit.spec.model import Fairness
+from fairaudit.wording import listing
 
 # The cost of a change is the bands moved, plus 1 for a new label. This bounds its mean in each
 # combination of cell, bands and label.
 MOST_DISTORTION = 1.0
-_BANDS = 3
-_MOST_UNKNOWNS = 20_000
+_BANDS = 3  # Low, middle and high. Each more multiplies the unknowns.
+_MOST_UNKNOWNS = 20_000  # The linear program is solved at every strength, in every fold.
 _TIE_BREAK = 1e-3  # Among maps that keep the distribution equally well, change the least.
 
 
 def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
-    bands = _telling_bands(training)
+    bands = _predictive_bands(training)
     shape = band_counts(bands)
     states = 2 * int(np.prod(shape))  # A combination of bands, with a label.
     state = 2 * combinations(bands, training.people) + training.people.label
@@ -47,6 +48,9 @@ def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
     widest = np.abs(training.cell_means(training.label) - overall)[training.compared].max()
     random_draws = np.random.default_rng(training.settings.layout.seed).random(len(state))
 
+    mapped = [own.column for own in bands]
+    limit = f"mapped only {listing(mapped)}" if len(mapped) < len(training.features) else ""
+
     def at(strength: float) -> Fitted:
         mapping = best_mapping(joint, cost, training.compared, (1 - strength) * widest)
         new = draw_categories(mapping[training.cell, state], random_draws)
@@ -55,7 +59,7 @@ def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
         unlabelled = mass.sum(axis=(2, 4))
         repair = RandomRemap(bands, (unlabelled / unlabelled.sum(axis=2, keepdims=True)).tolist())
         repaired = RepairedData(moved_to(bands, training.people, new // 2), new % 2 * 1.0)
-        return training.fit_repaired(repaired, repair)
+        return training.fit_repaired(repaired, repair)._replace(limit=limit)
 
     return at
 
@@ -91,7 +95,7 @@ def best_mapping(joint: Floats, cost: Floats, compared: Bools, slack: float) -> 
     return mapping
 
 
-def _telling_bands(training: Training) -> list[Bands]:
+def _predictive_bands(training: Training) -> list[Bands]:
     """Of the few features whose bands explain most of the label."""
 
     def explained(bands: Bands) -> float:

@@ -1,12 +1,18 @@
-"""The fair score transformer (Wei, Ramamurthy and Calmon 2020), shared by its two uses."""
+"""The fair score transformer (Wei and others 2020), as pre-processing and as post-processing."""
 
 from collections.abc import Callable
 
 import numpy as np
 from scipy.optimize import minimize
 
-from fairaudit.mitigators.contrasts import basis_for, contrasts
-from fairaudit.mitigators.training import Training
+from fairaudit.mitigators.training import (
+    FitAtStrength,
+    Fitted,
+    RepairedData,
+    Training,
+    basis_for,
+    contrasts,
+)
 from fairaudit.models.arrays import Floats, clipped, log_loss
 from fairaudit.models.policies import Transformed, transformed
 from fairaudit.spec.model import Fairness
@@ -16,9 +22,27 @@ from fairaudit.spec.model import Fairness
 EQUAL_MEANS = 0.5
 
 
+def prepare_pre(training: Training, fairness: Fairness) -> FitAtStrength:
+    """Train a new model on the transformed scores."""
+    transformer = transformers(training, fairness)
+
+    def at(strength: float) -> Fitted:
+        target = transformer(strength).scores(training.estimates)
+        return training.fit_repaired(RepairedData(training.people, target))
+
+    return at
+
+
+def prepare_post(training: Training, fairness: Fairness) -> FitAtStrength:
+    """Decide on the transformed scores."""
+    transformer = transformers(training, fairness)
+    return lambda strength: Fitted(policy=transformer(strength))
+
+
 def transformers(training: Training, fairness: Fairness) -> Callable[[float], Transformed]:
+    """For each strength, the transform that narrows the gaps between mean scores."""
     kind = basis_for(fairness)
-    basis, share = training.estimates.basis(kind), training.weight / len(training.weight)
+    basis, share = training.estimates.basis(kind), training.share
     matrix = contrasts(training, share @ basis)
     features, score = basis @ matrix, clipped(training.estimates.score)
     widest = np.abs((share * score) @ features).max()
