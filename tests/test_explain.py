@@ -30,7 +30,7 @@ SPEC = {"protected": {"group": {"privileged": ["A"]}}, "prediction": "hired"}
 
 def subject(frame, **keys):
     with open_job(frame, SPEC | keys) as job:
-        return reading.read_context(job.source, job.spec, None).subject
+        return reading.read_context(job.source, job.spec, None).context
 
 
 def crowd(rows, seed):

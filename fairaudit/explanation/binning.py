@@ -1,19 +1,20 @@
-"""A column as a few bins, and a set of those bins in words."""
+"""A column as a few bins, or as a few regressors that can follow a curve."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from fairaudit.models.arrays import Ints
+from fairaudit.models.arrays import Floats, Ints
 from fairaudit.models.columns import Categories, Values
 from fairaudit.values import tidy
 from fairaudit.wording import number_text
 
 MISSING, OTHER = "(missing)", "(other)"
-_NUMBER_BINS = 20
-_FEW_NUMBERS = 12
-_LEVEL_BINS = 60
+_NUMBER_BINS = 20  # Twentieths: finer bins hold too few people to confirm a subgroup.
+_FEW_NUMBERS = 12  # So few distinct numbers, such as months, may be codes with no order.
+_LEVEL_BINS = 60  # Enough for the US states; rarer categories share one bin.
+_MOST_INDICATORS = 8  # Each regressor costs a test one degree of freedom.
 
 
 class Bins(NamedTuple):
@@ -24,6 +25,7 @@ class Bins(NamedTuple):
     edges: list[float] | None = None
 
     def described(self, chosen: Sequence[int]) -> list[str]:
+        """The chosen bins in words: their names, or one range."""
         if self.edges is None or chosen[0] == len(self.edges):
             return [self.names[code] for code in chosen]
         low = [f">= {number_text(self.edges[chosen[0]])}"] if chosen[0] else []
@@ -33,6 +35,7 @@ class Bins(NamedTuple):
 
 
 def binned(values: Values, most: int | None = None) -> Bins:
+    """Quantile bins of a number, or the commonest categories, at most `most` of either."""
     if isinstance(values, Categories):
         sizes = np.bincount(values.codes, minlength=len(values.levels))
         kept = np.sort(np.argsort(-sizes, kind="stable")[: most or _LEVEL_BINS])
@@ -52,3 +55,18 @@ def binned(values: Values, most: int | None = None) -> Bins:
         edges = np.union1d(starts, edges[shared[shared < len(edges)]])
     codes = np.where(missing, len(edges), np.searchsorted(edges, values, side="right") - 1)
     return Bins(codes, [*map(number_text, edges), MISSING], None if few else edges.tolist())
+
+
+def regressors(values: Values, knots: int = 6) -> Floats:
+    """Orthonormal and centred: indicators of a few levels, or a broken line through quantiles."""
+    if isinstance(values, Categories) or len(np.unique(values)) <= _MOST_INDICATORS:
+        codes = binned(values, _MOST_INDICATORS).codes
+        columns = np.eye(codes.max() + 1)[codes]
+    else:
+        missing = np.isnan(values)
+        levels = np.linspace(0.005, 0.995, knots + 2)
+        bends = np.unique([*np.quantile(values[~missing], levels), np.min(values[~missing])])
+        hats = [np.interp(values, bends, own) for own in np.eye(len(bends))]
+        columns = np.column_stack([*np.nan_to_num(hats), missing])
+    directions, sizes, _ = np.linalg.svd(columns - columns.mean(axis=0), full_matrices=False)
+    return np.asarray(directions[:, sizes > 1e-6])

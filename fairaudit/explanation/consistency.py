@@ -15,15 +15,16 @@ from fairaudit.models.encoding import encode, learn_codings
 from fairaudit.models.layout import fingerprints
 from fairaudit.results.explanation import AlikePair, Consistency
 
+# Nearest-neighbour search is quadratic in many dimensions. These limits keep it to seconds.
 _ROWS = 100_000  # Among which neighbours are sought.
-_MOST_VALUES = 20_000_000
-_ALL_ASK_UP_TO = 20_000
-_ASKING = 5000
-_PAIRS = 3
+_MOST_VALUES = 20_000_000  # Rows times encoded columns: 160 MB as a dense matrix.
+_QUERY_ALL_UP_TO = 20_000
+_QUERIES = 5000  # Enough for an interval of about 0.01 either way.
+_PAIRS = 3  # Examples to show.
 
 
 class _Neighbourhoods(NamedTuple):
-    asking: Ints
+    queries: Ints
     differs: Floats  # From the neighbours' mean outcome.
     nearest: Ints
     distance: Floats
@@ -48,7 +49,7 @@ def measure_consistency(context: ExplainContext) -> Consistency:
         kind = "offsets" if correction.offsets else "quantiles"
         corrected = correction.as_members(people, np.zeros(len(people), int))
         found = _neighbourhoods(corrected, favorable, context, count)
-    weight = people.weight[found.asking]
+    weight = people.weight[found.queries]
     agreement = mean(1 - found.differs, weight)
     # Neighbours share outcomes, which about doubles the variance.
     estimate = agreement._replace(terms=sqrt(2) * agreement.terms).estimate()
@@ -70,39 +71,41 @@ def _neighbourhoods(
     from sklearn.neighbors import NearestNeighbors
 
     prints = fingerprints(people, context.features)
-    _, first, point, sizes = np.unique(prints, True, True, True)
+    _, first, point, sizes = np.unique(
+        prints, return_index=True, return_inverse=True, return_counts=True
+    )
     design = encode(learn_codings(people, context.features), people).take(first)
     # A different category is as far as one standard deviation.
     points = replace(design, values=design.values * np.where(design.is_number, 1, sqrt(0.5)))
     matrix = points.sparse.toarray()
-    asking = at_most(
-        len(people) if len(people) <= _ALL_ASK_UP_TO else _ASKING, len(people), context.seed
-    )
-    asked, back = np.unique(point[asking], return_inverse=True)
+    queries = np.arange(len(people))
+    if len(people) > _QUERY_ALL_UP_TO:
+        queries = at_most(_QUERIES, len(people), context.seed)
+    asked, back = np.unique(point[queries], return_inverse=True)
     index = NearestNeighbors(n_neighbors=min(count + 1, len(matrix)), n_jobs=-1).fit(matrix)
     distance, near = (part[back] for part in index.kneighbors(matrix[asked]))
-    own = near == point[asking, None]
+    own = near == point[queries, None]
     others = sizes[near] - own
-    sums = np.bincount(point, favorable)[near] - own * favorable[asking, None]
+    sums = np.bincount(point, favorable)[near] - own * favorable[queries, None]
     taken = np.clip(count - (others.cumsum(axis=1) - others), 0, others)
     around = (taken * sums / np.maximum(others, 1)).sum(axis=1) / taken.sum(axis=1)
-    closest = np.arange(len(asking)), np.argmax(others > 0, axis=1)
+    closest = np.arange(len(queries)), np.argmax(others > 0, axis=1)
     # Someone at the nearest point who has the other outcome, if anyone does.
     someone = np.tile(first, (2, 1))
-    someone[favorable * 1, point] = np.arange(len(people))
-    nearest = someone[1 - favorable[asking], near[closest]]
-    return _Neighbourhoods(asking, np.abs(favorable[asking] - around), nearest, distance[closest])
+    someone[favorable.astype(int), point] = np.arange(len(people))
+    nearest = someone[1 - favorable[queries], near[closest]]
+    return _Neighbourhoods(queries, np.abs(favorable[queries] - around), nearest, distance[closest])
 
 
 def _alike_pairs(people: Dataset, favorable: Bools, found: _Neighbourhoods) -> list[AlikePair]:
     """The closest, with pairs from different groups first."""
-    same_group = (people.groups[found.asking] == people.groups[found.nearest]).all(axis=1)
+    same_group = (people.groups[found.queries] == people.groups[found.nearest]).all(axis=1)
     order = np.lexsort((found.distance, same_group))
     pairs: list[AlikePair] = []
     used: set[int] = set()
-    for place in order[(favorable[found.asking] != favorable[found.nearest])[order]]:
+    for place in order[(favorable[found.queries] != favorable[found.nearest])[order]]:
         two = sorted(
-            (found.asking[place], found.nearest[place]), key=lambda row: not favorable[row]
+            (found.queries[place], found.nearest[place]), key=lambda row: not favorable[row]
         )
         rows = [int(people.row[row]) + 1 for row in two]
         if used.isdisjoint(rows):

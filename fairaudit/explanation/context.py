@@ -1,6 +1,6 @@
 """The people and outcomes to be explained."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -14,8 +14,8 @@ from fairaudit.models.threads import once
 from fairaudit.spec.model import Spec
 from fairaudit.stats.counts import Counts
 
-_MOST_PAIRS = 4  # Of an attribute.
-FEWEST_PEOPLE = 40
+_MOST_PAIRS = 4  # Of an attribute. Each pair costs ten model fits.
+_FEWEST_ROWS = 40  # With fewer, a held-out third is too small to measure anything on.
 
 
 class CannotRunError(Exception):
@@ -45,6 +45,8 @@ class Flipper(NamedTuple):
 
 @dataclass
 class ExplainContext:
+    """What every part of an explanation reads: the people, their outcomes and the features."""
+
     spec: Spec
     people: Dataset
     favorable: Bools
@@ -52,6 +54,7 @@ class ExplainContext:
     outcome_name: str
     flipper: Flipper | None = None
     samples: dict[str, int] = field(default_factory=dict)  # Rows used by parts that sampled.
+    limits: set[str] = field(default_factory=set)  # In words, each other limit that applied.
 
     @property
     def seed(self) -> int:
@@ -61,38 +64,52 @@ class ExplainContext:
     def pairs(self) -> list[Pair]:
         """Each attribute's widest gaps, the widest first."""
         split = groupings(self.people.count_table(self.favorable), ["prediction"], False)
-        return [
-            pair for grouping in split if not grouping.is_intersection for pair in _pairs(grouping)
-        ]
+        each = [_pairs(grouping) for grouping in split if not grouping.is_intersection]
+        if any(len(pairs) > _MOST_PAIRS for pairs in each):
+            self.limits.add(f"only the {_MOST_PAIRS} widest gaps of an attribute are examined")
+        return [pair for pairs in each for pair in pairs[:_MOST_PAIRS]]
+
+    @property
+    def limit_notes(self) -> Iterator[str]:
+        """For the report, once the parts have run."""
+        if self.samples:
+            sizes = ", ".join(f"{part} {rows:,}" for part, rows in sorted(self.samples.items()))
+            yield f"Seeded samples were used, of at most this many rows: {sizes}."
+        if self.limits:
+            yield f"These limits applied: {'; '.join(sorted(self.limits))}."
 
     @property
     def widest_pairs(self) -> list[Pair]:
+        """The one widest gap of each attribute."""
         return sorted(
             {pair.place: pair for pair in reversed(self.pairs)}.values(), key=lambda p: p.place
         )
 
     def members(self, place: int, *groups: int) -> Bools:
+        """Which rows are in any of these groups of the attribute at `place`."""
         return np.isin(self.people.groups[:, place], groups)
 
     def sample(self, part: str, limit: int, among: Bools | None = None) -> Ints:
+        """At most `limit` rows, drawn by seed. The report lists each part that had more."""
         rows = np.arange(len(self.people)) if among is None else np.flatnonzero(among)
         if len(rows) > limit:
             self.samples[part] = limit
         return np.asarray(rows[at_most(limit, len(rows), self.seed)])
 
-    def design(self, people: Dataset) -> FeatureMatrix:
+    def feature_matrix(self, people: Dataset) -> FeatureMatrix:
         self.need_features()
         return encode(learn_codings(people, self.features), people)
 
     def need_features(self) -> None:
+        """Raise CannotRunError unless there is enough to fit a model on."""
         if not self.features:
             raise CannotRunError("it needs features: columns that describe the people")
-        if len(self.people) < FEWEST_PEOPLE:
-            raise CannotRunError(f"it needs at least {FEWEST_PEOPLE} rows")
+        if len(self.people) < _FEWEST_ROWS:
+            raise CannotRunError(f"it needs at least {_FEWEST_ROWS} rows")
 
-    def random_parts(self, rows: Ints, parts: int) -> Ints:
-
-        return np.random.default_rng(self.seed).permutation(len(rows)) % parts
+    def folds(self, rows: Ints, count: int) -> Ints:
+        """The seeded cross-validation fold of each of these rows."""
+        return np.random.default_rng(self.seed).permutation(len(rows)) % count
 
 
 def _pairs(grouping: Grouping) -> list[Pair]:
@@ -104,5 +121,5 @@ def _pairs(grouping: Grouping) -> list[Pair]:
     [place], keys = grouping.places, grouping.key_of
     return [
         Pair(place, grouping.name, keys[group][0], keys[reference][0], (group, reference))
-        for group in others[:_MOST_PAIRS]
+        for group in others
     ]

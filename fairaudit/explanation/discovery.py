@@ -8,10 +8,10 @@ from scipy.special import chdtrc
 
 from fairaudit.models.arrays import Bools, Floats
 
-_ALPHA = 0.001
+_ALPHA = 0.001  # Strict, because a graph takes hundreds of tests.
 # Conditioning is additive, so interactions leave a trace. Below this it is no edge.
 _WEAKEST_CORRELATION = 0.05
-_LARGEST_SET = 3
+_LARGEST_SET = 3  # Of variables held fixed. The number of tests grows exponentially with it.
 
 
 class Dependence:
@@ -26,6 +26,7 @@ class Dependence:
         self.size = len(variables)
 
     def remains(self, a: int, b: int, given: tuple[int, ...]) -> bool:
+        """Whether variables a and b are still dependent with those in `given` held fixed."""
         own = np.concatenate([self._places[a], self._places[b]])
         held = np.concatenate([own[:0], *(self._places[c] for c in given)])
         across = self._gram[np.ix_(held, own)]
@@ -70,6 +71,7 @@ def discover(dependence: Dependence, roots: int) -> Bools:
 
 
 def _skeleton(dependence: Dependence) -> tuple[Bools, dict[tuple[int, int], tuple[int, ...]]]:
+    """The undirected edges, and for each removed edge the variables that explained it away."""
     edges, last = ~np.eye(dependence.size, dtype=bool), dependence.size - 1
     separating = {}
     for level in range(_LARGEST_SET + 2):

@@ -16,12 +16,12 @@ from fairaudit.results.audit import Estimate
 from fairaudit.results.explanation import Effect
 from fairaudit.wording import percent
 
-_ROWS = 10_000  # Of each group.
-_FOLDS = 5
-_FEWEST = 20
-_OVERLAP = 0.05
-_MOST_TRIMMED = 0.5
-_ROWS_FOR_BOOSTING = 500
+_ROWS = 10_000  # Of each group: enough for an interval of about one point either way.
+_FOLDS = 5  # As Chernozhukov and others (2018) advise.
+_FEWEST = 20  # In each group, so that every fold trains on both.
+_OVERLAP = 0.05  # Propensities nearer to 0 or 1 would give one row a weight above 20.
+_MOST_TRIMMED = 0.5  # Beyond this, the effect would describe a minority of the people.
+_ROWS_FOR_BOOSTING = 500  # On fewer rows, trees overfit.
 _ASSUMPTIONS = (
     "No unrecorded factor may affect both. Where the group shapes the features, this is only the "
     "direct effect, and it holds only for people with counterparts in the other group."
@@ -29,6 +29,7 @@ _ASSUMPTIONS = (
 
 
 def treatment_effects(context: ExplainContext) -> list[Effect]:
+    """For each pair of groups, the gap that is left at equal features."""
     context.need_features()
     pairs = [pair for pair in context.pairs if min(c.people for c in pair.counts) >= _FEWEST]
     if not pairs:
@@ -42,18 +43,14 @@ def _effect(context: ExplainContext, pair: Pair) -> Effect:
     rows, treated = np.concatenate(sides), np.repeat([0, 1], [len(side) for side in sides])
     people, outcome = context.people.take(rows), context.favorable[rows] * 1.0
     # Sampling each group apart keeps a small one whole; the weights restore their shares.
-    weight = (
-        people.weight
-        * np.array([own.sum() / len(side) for own, side in zip(members, sides, strict=True)])[
-            treated
-        ]
-    )
-    design = context.design(replace(people, label=np.zeros(len(rows), int)))
-    fold = context.random_parts(rows, _FOLDS)
+    scale = np.array([own.sum() / len(side) for own, side in zip(members, sides, strict=True)])
+    weight = people.weight * scale[treated]
+    design = context.feature_matrix(replace(people, label=np.zeros(len(rows), int)))
+    fold = context.folds(rows, _FOLDS)
     fit = partial(_cross_fitted, fold=fold, weight=weight, seed=context.seed)
     [propensity] = fit(design, treated * 1.0, [design])
     as_either = [design.with_category(side, 2) for side in (0, 1)]
-    untreated, with_it = fit(design.with_category(treated, 2), outcome, as_either)
+    if_untreated, if_treated = fit(design.with_category(treated, 2), outcome, as_either)
     propensity, share = clipped(propensity), np.average(treated, weights=weight)
     # Overlap is judged as if the groups were equally large, or a minority would never have any.
     odds = propensity / (1 - propensity) * (1 - share) / share
@@ -63,9 +60,9 @@ def _effect(context: ExplainContext, pair: Pair) -> Effect:
         reason = f"{percent(trimmed, 0)} of people have no counterpart in the other group"
         return Effect(*pair.names, Estimate.undefined(reason), trimmed, _ASSUMPTIONS)
     corrections = np.where(
-        treated, (outcome - with_it) / propensity, (untreated - outcome) / (1 - propensity)
+        treated, (outcome - if_treated) / propensity, (if_untreated - outcome) / (1 - propensity)
     )
-    effect = mean(with_it - untreated + corrections, weight * overlaps).estimate()
+    effect = mean(if_treated - if_untreated + corrections, weight * overlaps).estimate()
     return Effect(*pair.names, effect, trimmed, _ASSUMPTIONS)
 
 
@@ -87,15 +84,12 @@ def _cross_fitted(
         rows = fold == 0
         return float(weight[rows] @ log_loss(target[rows], scorer.predict_proba(design.take(rows))))
 
-    names = ["logistic", "boosting"][: 1 + (len(design) >= _ROWS_FOR_BOOSTING)]
+    names = ["logistic", "boosting"] if len(design) >= _ROWS_FOR_BOOSTING else ["logistic"]
     learners = [Learner.named(name, seed) for name in names]
     firsts = in_parallel(partial(fit, learner, 0) for learner in learners)
     best = int(np.argmin([first_loss(scorer) for scorer in firsts]))
-    scorers = [
-        firsts[best],
-        *in_parallel(partial(fit, learners[best], f) for f in range(1, _FOLDS)),
-    ]
+    others = in_parallel(partial(fit, learners[best], held) for held in range(1, _FOLDS))
     answers = np.empty((len(asked), len(design)))
-    for held, scorer in enumerate(scorers):
+    for held, scorer in enumerate([firsts[best], *others]):
         answers[:, fold == held] = [scorer.predict_proba(own.take(fold == held)) for own in asked]
     return list(answers)

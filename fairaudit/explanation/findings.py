@@ -8,9 +8,9 @@ from fairaudit.results.explanation import Explanation, Insight
 from fairaudit.stats.significance import ALPHA
 from fairaudit.wording import conditions_text, percent, points, quoted, spoken
 
-_OF_A_KIND = 3
-_SMALLEST = 0.005
-# For what bears on outcomes only in part, such as a gap in who is recorded.
+_MOST_OF_A_KIND = 3  # So that one part cannot fill the list. Each part's section has the rest.
+_SMALLEST = 0.005  # A gap under half a point is not worth a sentence.
+# Findings that bear on outcomes only in part, such as a gap in who is recorded, rank lower.
 _INDIRECT = 0.25
 
 
@@ -19,7 +19,7 @@ def ranked_findings(explanation: Explanation) -> list[Insight]:
     found = [
         insight
         for kind in kinds
-        for insight in sorted(kind(explanation), key=lambda own: -own.size)[:_OF_A_KIND]
+        for insight in sorted(kind(explanation), key=lambda own: -own.size)[:_MOST_OF_A_KIND]
     ]
     return sorted(found, key=lambda insight: -insight.size)
 
@@ -27,7 +27,7 @@ def ranked_findings(explanation: Explanation) -> list[Insight]:
 def _label_bias(explanation: Explanation) -> Iterator[Insight]:
     for own in explanation.label_bias:
         need, label = own.construct_gap, own.label_gap
-        if _is_real(need, len(explanation.label_bias)) and need.value:
+        if _is_significant(need, len(explanation.label_bias)) and need.value:
             text = (
                 f"At equal {quoted(own.score)}, {own.attribute} {quoted(own.group)} has "
                 f"{abs(need.value):.3g} {'more' if need.value > 0 else 'less'} "
@@ -44,16 +44,14 @@ def _label_bias(explanation: Explanation) -> Iterator[Insight]:
 
 def _effects(explanation: Explanation) -> Iterator[Insight]:
     for own in explanation.effects:
-        if (
-            _is_real(own.effect, len(explanation.effects))
-            and abs(own.effect.value or 0) > _SMALLEST
-        ):
+        size = abs(own.effect.value or 0)
+        if size > _SMALLEST and _is_significant(own.effect, len(explanation.effects)):
             text = (
                 f"Among people with the same features, {own.attribute} {quoted(own.group)} "
                 f"against {quoted(own.reference)} still makes a gap of {points(own.effect)}: a "
                 "direct effect, or a factor that the data lacks."
             )
-            yield Insight("treatment effect", abs(own.effect.value or 0), text)
+            yield Insight("treatment effect", size, text)
 
 
 def _flips(explanation: Explanation) -> Iterator[Insight]:
@@ -71,12 +69,9 @@ def _flips(explanation: Explanation) -> Iterator[Insight]:
 def _proxies(explanation: Explanation) -> Iterator[Insight]:
     leading = {proxy.attribute: proxy for proxy in reversed(explanation.proxies)}
     for own in explanation.proxies:
-        carried, lost, leads = (
-            own.gap_carried,
-            own.gap_lost_if_dropped,
-            own is leading[own.attribute],
-        )
-        size = abs(carried.value or 0) if carried and _is_real(carried, 1) else 0.0
+        carried, lost = own.gap_carried, own.gap_lost_if_dropped
+        leads = own is leading[own.attribute]
+        size = abs(carried.value or 0) if carried and _is_significant(carried, 1) else 0.0
         if carried and lost and (leads or size > _SMALLEST):
             how = f"AUC {own.auc.value:.2f}, {own.auc.low:.2f} to {own.auc.high:.2f}"
             if (own.auc_lost.value or 0) > (own.auc.value or 0) - 0.5:
@@ -98,7 +93,7 @@ def _subgroups(explanation: Explanation) -> Iterator[Insight]:
             f"{100 * own.gap_elsewhere:z.1f} elsewhere."
         )
         size = abs(own.gap.value or 0)
-        # Less the gap elsewhere, which is either no news or shows a group that is mostly ahead.
+        # Rank by how far the gap exceeds the one elsewhere, and a little by the subgroup's size.
         excess = max(size - abs(own.gap_elsewhere), _INDIRECT * size)
         yield Insight("subgroup", excess * own.share**0.25, text)
 
@@ -133,5 +128,5 @@ def _consistency(explanation: Explanation) -> Iterator[Insight]:
         yield Insight("consistency", own.uncorrected - own.value, text)
 
 
-def _is_real(estimate: Estimate, comparisons: int) -> bool:
+def _is_significant(estimate: Estimate, comparisons: int) -> bool:
     return estimate.p_value is not None and estimate.p_value * comparisons < ALPHA

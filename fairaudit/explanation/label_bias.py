@@ -2,16 +2,16 @@
 
 import numpy as np
 
+from fairaudit.explanation.binning import regressors
 from fairaudit.explanation.context import CannotRunError, ExplainContext, Pair
-from fairaudit.explanation.regression import regressors
 from fairaudit.explanation.uncertainty import Linearised
 from fairaudit.models.arrays import Floats
 from fairaudit.results.audit import Estimate
 from fairaudit.results.explanation import LabelBias
 
-_ROWS = 200_000
-_KNOTS = 12
-_FEWEST = 10
+_ROWS = 200_000  # Keeps the regression within 30 MB.
+_KNOTS = 12  # A stiffer curve would leave part of the score's effect to the group.
+_FEWEST = 10  # In each group; a robust error is too small on fewer.
 _ASSUMPTIONS = (
     "The construct must be measured alike in every group. If groups truly differ in it, a noisy "
     "but unbiased score also shows some gap."
@@ -19,15 +19,16 @@ _ASSUMPTIONS = (
 
 
 def label_bias(context: ExplainContext) -> list[LabelBias]:
+    """Each pair's gap in the construct at equal score, and in labels at equal construct."""
     spec, people = context.spec, context.people
     if not spec.construct:
         raise CannotRunError("it needs a truer measure than the label. Name one with construct")
     score, name = context.favorable * 1.0, context.outcome_name
     if spec.score:
         score, name = people.score, spec.score.column
-    label = (
-        np.where(people.label < 0, np.nan, people.label) if spec.label else context.favorable * 1.0
-    )
+    label = context.favorable * 1.0
+    if spec.label:
+        label = np.where(people.label < 0, np.nan, people.label)
     return [
         LabelBias(
             *pair.names,

@@ -15,6 +15,8 @@ Found = TypeVar("Found")
 
 
 class Parts:
+    """Shares results between the report and the gate, and records what could not run."""
+
     def __init__(
         self, context: ExplainContext, progress: Callable[[str], None] = lambda _: None
     ) -> None:
@@ -23,6 +25,7 @@ class Parts:
         self._progress = progress
 
     def run(self, name: str, part: Callable[[ExplainContext], Found]) -> Found | None:
+        """The part's result, or None with the reason in `skipped`."""
         self._progress(f"Working on: {name}")
         try:
             return part(self.context)

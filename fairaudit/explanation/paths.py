@@ -6,19 +6,19 @@ from graphlib import CycleError, TopologicalSorter
 import numpy as np
 
 from fairaudit.errors import InputError
+from fairaudit.explanation.binning import regressors
 from fairaudit.explanation.context import ExplainContext
 from fairaudit.explanation.discovery import Dependence, discover
-from fairaudit.explanation.regression import regressors
 from fairaudit.models.columns import Categories
 from fairaudit.results.explanation import CausalGraph, CausalPath, Effect
 from fairaudit.stats.significance import ALPHA
 from fairaudit.values import name_key
 from fairaudit.wording import listing, quoted
 
-_ROWS = 20_000
-_MOST_FEATURES = 10
-_MOST_PATHS = 20
-_MOST_STEPS = 100_000
+_ROWS = 20_000  # Enough to detect the weakest correlation that counts as an edge.
+_MOST_FEATURES = 10  # Discovery's tests grow with the fifth power of this.
+_MOST_PATHS = 20  # A dense graph has millions, which nobody could read.
+_MOST_STEPS = 100_000  # Keeps the search for them under a second.
 _GIVEN = "The graph is the spec's, and was not checked against the data."
 _DISCOVERED = (
     "Discovery assumes that no common cause is unrecorded, that nothing causes the attribute and "
@@ -30,19 +30,23 @@ Graph = dict[str, list[str]]
 
 
 def causal_paths(context: ExplainContext, effects: list[Effect]) -> CausalGraph:
+    """The paths in the spec's graph, or else in a discovered one.
+
+    A discovered direct edge is removed where `effects` shows no effect at equal features.
+    """
     attributes = [attribute.name for attribute in context.people.attributes]
     if context.spec.explain.graph is not None:
         spec = context.spec
         outcomes = [role.column for role in (spec.prediction, spec.score, spec.label) if role]
         graph = _checked(spec.explain.graph or {}, attributes, outcomes)
-        return CausalGraph("spec", _paths(graph, attributes, outcomes), _GIVEN)
+        return CausalGraph("spec", _paths(context, graph, outcomes), _GIVEN)
     graph = _discovered(context)
     for attribute in attributes:
         # The effect's models see every feature and their interactions, which the tests do not.
         own = [e.effect.p_value for e in effects if e.attribute == attribute]
         if own and all(p is not None and p * len(own) > ALPHA / 5 for p in own):
             graph[attribute] = [n for n in graph.get(attribute, []) if n != context.outcome_name]
-    return CausalGraph("discovered", _paths(graph, attributes, [context.outcome_name]), _DISCOVERED)
+    return CausalGraph("discovered", _paths(context, graph, [context.outcome_name]), _DISCOVERED)
 
 
 def _discovered(context: ExplainContext) -> Graph:
@@ -67,7 +71,7 @@ def _discovered(context: ExplainContext) -> Graph:
 
 
 def _checked(given: Graph, attributes: list[str], outcomes: list[str]) -> Graph:
-    """Other nodes may be anything, recorded or not."""
+    """The spec's graph, with columns spelled as in the data. Other nodes may be unrecorded."""
     spelled = {name_key(name): name for name in (*attributes, *outcomes)}
     graph: Graph = {}
     for cause, effects in given.items():
@@ -86,12 +90,10 @@ def _checked(given: Graph, attributes: list[str], outcomes: list[str]) -> Graph:
     return graph
 
 
-def _paths(graph: Graph, starts: list[str], ends: list[str]) -> list[CausalPath]:
+def _paths(context: ExplainContext, graph: Graph, ends: list[str]) -> list[CausalPath]:
     """The shortest, with the certain ones first."""
-    useful = set(ends)
-    while (
-        more := {node for node, effects in graph.items() if useful.intersection(effects)} - useful
-    ):
+    starts, useful = [attribute.name for attribute in context.people.attributes], set(ends)
+    while more := {node for node in graph if useful.intersection(graph[node])} - useful:
         useful |= more
     found, queue = list[CausalPath](), deque(CausalPath([start], True) for start in starts)
     for _ in range(_MOST_STEPS):
@@ -105,4 +107,6 @@ def _paths(graph: Graph, starts: list[str], ends: list[str]) -> list[CausalPath]
             if node in useful and node not in path.nodes and len(queue) < _MOST_STEPS:
                 certain = path.certain and last not in graph.get(node, [])
                 queue.append(CausalPath([*path.nodes, node], certain))
+    if queue:
+        context.limits.add(f"the search for causal paths stopped at {len(found)}")
     return sorted(found, key=lambda path: not path.certain)

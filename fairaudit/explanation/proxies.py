@@ -5,11 +5,12 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from msgspec import structs
 
 from fairaudit.explanation.binning import binned
 from fairaudit.explanation.context import CannotRunError, ExplainContext, Pair
 from fairaudit.explanation.uncertainty import Linearised, auc, mean
-from fairaudit.models.arrays import Floats
+from fairaudit.models.arrays import Floats, Ints
 from fairaudit.models.encoding import FeatureMatrix
 from fairaudit.models.learners import Learner
 from fairaudit.models.scorers import LEAF, Scorer, Trees
@@ -18,18 +19,19 @@ from fairaudit.results.audit import Estimate
 from fairaudit.results.explanation import Proxy, Reconstruction
 from fairaudit.stats.significance import ALPHA
 
-_ROWS = 40_000
-_MOST_GROUPS = 4  # To tell apart.
-_FEWEST_MEMBERS = 10  # In each part.
-_SHUFFLED_FEATURES = 15
-_TRACED_PROXIES = 6
-_WEAKEST = 0.02  # In AUC.
-_SMOOTHING_ROWS = 10
+_ROWS = 40_000  # The held-out third then gives an AUC to about 0.01.
+_MOST_GROUPS = 4  # To tell apart. Each costs a model fit.
+_FEWEST_MEMBERS = 10  # Among both training and held-out rows, or an AUC is mostly noise.
+_SHUFFLED_FEATURES = 15  # Those that the trees use most; the rest hardly move the AUC.
+_TRACED_PROXIES = 6  # Each costs a model fit.
+_WEAKEST = 0.02  # In AUC. Large files make smaller gains significant, but not important.
+_SMOOTHING_ROWS = 10  # Pulls a rare bin's share of the group toward the overall share.
 
 
 def find_proxies(context: ExplainContext) -> tuple[list[Reconstruction], list[Proxy]]:
-    parts = _Parts(context)
-    found = [own for pair in context.widest_pairs if (own := parts.proxies_of(pair))]
+    """How well all features predict each attribute, and each proxy, the strongest first."""
+    finder = _ProxyFinder(context)
+    found = [own for pair in context.widest_pairs if (own := finder.proxies_of(pair))]
     if not found:
         raise CannotRunError(f"it needs two groups of at least {3 * _FEWEST_MEMBERS} people")
     proxies = [proxy for _, own in found for proxy in own]
@@ -41,23 +43,24 @@ def strength(proxy: Proxy) -> float:
     return max((proxy.auc.value or 0) - 0.5, proxy.auc_lost.value or 0)
 
 
-class _Parts:
+class _ProxyFinder:
     """Models are fitted on two thirds of the rows, and measured on the rest."""
 
     def __init__(self, context: ExplainContext) -> None:
-        self._subject = context
+        self._context = context
         rows = context.sample("proxies", _ROWS)
         self._people, self._favorable = context.people.take(rows), context.favorable[rows]
-        self._held = context.random_parts(rows, 3) == 0
-        design = context.design(replace(self._people, label=np.zeros(len(rows), int)))
+        self._held = context.folds(rows, 3) == 0
+        design = context.feature_matrix(replace(self._people, label=np.zeros(len(rows), int)))
         self._training, self._unseen = design.take(~self._held), design.take(self._held)
         self._learner = Learner.named("boosting", context.seed)
         self._weight = self._people.weight
         self._outcome_models: dict[int | None, Scorer] = {}
 
     def proxies_of(self, pair: Pair) -> tuple[Reconstruction, list[Proxy]] | None:
+        """None where the pair's attribute lacks two groups that are large enough."""
         groups, held = self._people.groups[:, pair.place], self._held
-        weight, names = self._weight * (groups >= 0), self._subject.features
+        weight, names = self._weight * (groups >= 0), self._context.features
         large = [
             group
             for group, _ in Counter(groups[groups >= 0].tolist()).most_common(_MOST_GROUPS)
@@ -66,6 +69,8 @@ class _Parts:
         ]
         if len(large) < 2:
             return None
+        if len(set(groups[groups >= 0])) > _MOST_GROUPS:
+            self._context.limits.add(f"proxies tell apart only the {_MOST_GROUPS} largest groups")
         members = [groups == group for group in (large[1:] if groups.max() == 1 else large)]
         models = in_parallel(partial(self._fit, self._training, m * 1.0, weight) for m in members)
 
@@ -80,13 +85,12 @@ class _Parts:
                 np.bincount(code, weight * ~held * (m - np.average(m, weights=weight * ~held)))
                 for m in members
             )
-            return _plain(mean_auc([(lift / sizes)[code[held]] for lift in lifts]), null=0.5)
+            return mean_auc([(lift / sizes)[code[held]] for lift in lifts]).estimate(null=0.5)
 
         def lost(feature: int) -> Estimate:
             shuffled = self._shuffled(feature)
-            return _plain(
-                whole.minus(mean_auc([model.predict_proba(shuffled) for model in models]))
-            )
+            remaining = mean_auc([model.predict_proba(shuffled) for model in models])
+            return whole.minus(remaining).estimate()
 
         whole = mean_auc([model.predict_proba(self._unseen) for model in models])
         used = _most_used(models)
@@ -96,13 +100,17 @@ class _Parts:
             Proxy(name, pair.attribute, alone(name), losses.get(feature, unused), None, None)
             for feature, name in enumerate(names)
         ]
-        real = sorted((p for p in every if _is_real(p, len(every))), key=strength, reverse=True)
-        if real and None not in self._outcome_models:
-            self._outcome_models[None] = self._fit(
-                self._training, self._favorable * 1.0, self._weight
+        real = sorted((p for p in every if _is_proxy(p, len(every))), key=strength, reverse=True)
+        if real:
+            self._outcome_model(without=None)  # Once, before the threads need it.
+        if len(real) > _TRACED_PROXIES:
+            self._context.limits.add(
+                f"the gap is traced through {_TRACED_PROXIES} proxies of each attribute"
             )
         traced = in_parallel(partial(self._traced, proxy, pair) for proxy in real[:_TRACED_PROXIES])
-        return Reconstruction(pair.attribute, _plain(whole, 0.5)), traced + real[_TRACED_PROXIES:]
+        return Reconstruction(pair.attribute, whole.estimate(null=0.5)), traced + real[
+            _TRACED_PROXIES:
+        ]
 
     def _traced(self, proxy: Proxy, pair: Pair) -> Proxy:
         """What the gap in a model of the outcome loses with the feature shuffled, or dropped."""
@@ -116,26 +124,31 @@ class _Parts:
             )
             return ours.minus(theirs)
 
-        feature, model = self._subject.features.index(proxy.feature), self._outcome_models[None]
+        feature = self._context.features.index(proxy.feature)
+        model, retrained = self._outcome_model(without=None), self._outcome_model(without=feature)
         scores = model.predict_proba(self._unseen)
-        carried = gap(scores - model.predict_proba(self._shuffled(feature)))
-        if feature not in self._outcome_models:
-            blinded = _with_feature(self._training, feature, np.zeros(len(self._training), int))
-            self._outcome_models[feature] = self._fit(blinded, self._favorable * 1.0, self._weight)
-        lost = gap(scores - self._outcome_models[feature].predict_proba(self._unseen))
-        return Proxy(
-            proxy.feature, proxy.attribute, proxy.auc, proxy.auc_lost, _plain(carried), _plain(lost)
-        )
+        carried = gap(scores - model.predict_proba(self._shuffled(feature))).estimate()
+        lost = gap(scores - retrained.predict_proba(self._unseen)).estimate()
+        return structs.replace(proxy, gap_carried=carried, gap_lost_if_dropped=lost)
+
+    def _outcome_model(self, without: int | None) -> Scorer:
+        if without not in self._outcome_models:
+            design = self._training
+            if without is not None:
+                design = _with_feature(design, without, np.zeros(len(design), int))
+            self._outcome_models[without] = self._fit(design, self._favorable * 1.0, self._weight)
+        return self._outcome_models[without]
 
     def _fit(self, design: FeatureMatrix, target: Floats, weight: Floats) -> Scorer:
         return self._learner.fit(design, target[~self._held], weight[~self._held])
 
     def _shuffled(self, feature: int) -> FeatureMatrix:
-        order = np.random.default_rng(self._subject.seed).permutation(len(self._unseen))
+        order = np.random.default_rng(self._context.seed).permutation(len(self._unseen))
         return _with_feature(self._unseen, feature, order)
 
 
-def _with_feature(design: FeatureMatrix, feature: int, from_rows: Floats) -> FeatureMatrix:
+def _with_feature(design: FeatureMatrix, feature: int, from_rows: Ints) -> FeatureMatrix:
+    """A copy in which one feature takes its values from other rows."""
     values, slots = design.values.copy(), design.slots.copy()
     values[:, feature], slots[:, feature] = values[from_rows, feature], slots[from_rows, feature]
     return replace(design, values=values, slots=slots)
@@ -156,13 +169,9 @@ def _most_used(models: list[Scorer]) -> list[int]:
     return [feature for feature, _ in uses.most_common(_SHUFFLED_FEATURES)]
 
 
-def _is_real(proxy: Proxy, features: int) -> bool:
+def _is_proxy(proxy: Proxy, features: int) -> bool:
     gains = ((proxy.auc, 0.5), (proxy.auc_lost, 0.0))
     return any(
         (own.value or 0) - null >= _WEAKEST and (own.p_value or 0) * features < ALPHA
         for own, null in gains
     )
-
-
-def _plain(figure: Linearised, null: float = 0.0) -> Estimate:
-    return figure._replace(value=float(figure.value)).estimate(null)

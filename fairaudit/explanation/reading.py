@@ -10,7 +10,7 @@ from fairaudit.data.roles import RoleMapping
 from fairaudit.data.table import CountTable
 from fairaudit.errors import InputError
 from fairaudit.explanation.context import ExplainContext
-from fairaudit.explanation.frame_models import frame_flipper
+from fairaudit.explanation.flips import frame_flipper
 from fairaudit.io.source import Source
 from fairaudit.models.arrays import Bools, Ints
 from fairaudit.models.columns import is_missing

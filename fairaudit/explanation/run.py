@@ -14,8 +14,8 @@ from fairaudit.explanation.label_bias import label_bias
 from fairaudit.explanation.parts import Parts
 from fairaudit.explanation.proxies import find_proxies
 from fairaudit.explanation.reading import read_context
+from fairaudit.explanation.representation import missingness, representation
 from fairaudit.explanation.rules import with_individual_rules
-from fairaudit.explanation.sampling import missingness, representation
 from fairaudit.explanation.subgroups import find_subgroups
 from fairaudit.io.source import Source
 from fairaudit.models.columns import Categories, Values
@@ -36,6 +36,7 @@ def explain_source(
     show_values: bool = False,
     progress: Callable[[str], None] = lambda _: None,
 ) -> Explanation:
+    """Run every part that the data allows. `show_values` quotes the alike pairs' cells."""
     context, table, everyone, missing, read_notes = read_context(source, spec, model)
     stated_offsets(context.people, context.features, spec)
     parts = Parts(context, progress)
@@ -48,13 +49,10 @@ def explain_source(
     subgroups = parts.run("subgroups", find_subgroups) or []
     biases, effects = parts.run("label bias", label_bias) or [], parts.effects
     unjudged = Gate(True, "passed", "", table.outcomes[0], [], [], [], [])
-    if context.samples:
-        sizes = ", ".join(f"{part} {rows:,}" for part, rows in sorted(context.samples.items()))
-        read_notes.append(f"Seeded samples were used, of at most this many rows: {sizes}.")
     explanation = Explanation(
         schema_version=SCHEMA_VERSION,
         rows=table.rows,
-        notes=[*notes, *read_notes],
+        notes=[*notes, *read_notes, *context.limit_notes],
         decision=decide(spec),
         outcome=table.outcomes[0],
         gaps=[Gap(*pair.names, _PARITY.estimate(*pair.counts)) for pair in context.widest_pairs],

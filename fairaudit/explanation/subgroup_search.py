@@ -1,4 +1,4 @@
-"""A beam search for the place where one group fares worst against the others."""
+"""A beam search for the subgroup in which one group fares worst against the others."""
 
 from math import log
 from typing import NamedTuple
@@ -8,18 +8,21 @@ import numpy as np
 from fairaudit.explanation.binning import Bins
 from fairaudit.models.arrays import Bools, Floats, Ints, divided
 
-MOST_CONDITIONS = 3
-_BEAM = 6
-_FEWEST_ROWS = 10  # On each side of each rate.
-_COST_OF_A_LEVEL = 4.0  # In squared z.
+_MOST_CONDITIONS = 3  # A longer description is hard to act on, and holds few people.
+_BEAM = 6  # Descriptions kept at each step. Time grows in proportion.
+_FEWEST_ROWS = 10  # Behind each rate, for the normal approximation to hold.
+_COST_OF_A_LEVEL = 4.0  # In squared z: a further category must add two standard errors.
 
 
-class Place(NamedTuple):
-    merit: float  # Squared z, less a cost for each choice made.
+class Description(NamedTuple):
+    """Conditions on some columns, which together describe a subgroup."""
+
+    quality: float  # Squared z, less a cost for each choice made.
     conditions: dict[int, tuple[int, ...]]  # By column, its bins.
     cost: float = 0.0
 
     def holds(self, columns: list[Bins], rows: Ints) -> Bools:
+        """Which of these rows meet every condition."""
         inside = np.ones(len(rows), bool)
         for column, chosen in self.conditions.items():
             allowed = np.zeros(len(columns[column].names), bool)
@@ -28,40 +31,47 @@ class Place(NamedTuple):
         return inside
 
 
-def worst_place(columns: list[Bins], rows: Ints, kind: Ints, weight: Floats) -> Place | None:
-    """`kind` is 4 x stratum + 2 x member + good. The gap is the mean over strata of members'
-    rate of good less the others',."""
+def worst_subgroup(
+    columns: list[Bins], rows: Ints, kind: Ints, weight: Floats
+) -> Description | None:
+    """The description of highest quality, or None if none is worth its cost.
+
+    `kind` codes each row as 4 x stratum + 2 x member + good. The gap is the members' rate of good
+    less the others', averaged over the strata.
+    """
     kinds = 4 * (int(kind.max(initial=0)) // 4 + 1)
     weight = weight * weight.sum() / (weight @ weight)  # Sums are now effective sizes.
     everyone = np.bincount(kind, weight, kinds)
     cost_of_a_condition = 2 * log(max(sum(len(bins.names) for bins in columns), 2))
-    beam, best = [Place(0.0, {})], None
-    for _ in range(MOST_CONDITIONS):
-        grown: dict[frozenset[tuple[int, tuple[int, ...]]], Place] = {}
-        for place in beam:
-            inside = np.flatnonzero(place.holds(columns, rows))
+    beam, best = [Description(0.0, {})], None
+    for _ in range(_MOST_CONDITIONS):
+        grown: dict[frozenset[tuple[int, tuple[int, ...]]], Description] = {}
+        for description in beam:
+            inside = np.flatnonzero(description.holds(columns, rows))
             own_rows, own_kind, own_weight = rows[inside], kind[inside], weight[inside]
             for column, bins in enumerate(columns):
-                if column not in place.conditions:
+                if column not in description.conditions:
                     cells = bins.codes[own_rows] * kinds + own_kind
                     counts = np.bincount(cells, own_weight, len(bins.names) * kinds)
-                    merit, chosen, cost = _best_bins(bins, counts.reshape(-1, kinds), everyone)
-                    spent = place.cost + cost_of_a_condition
-                    conditions = {**place.conditions, column: chosen}
-                    if merit > 0:
-                        grown[frozenset(conditions.items())] = Place(
-                            merit - spent, conditions, spent + cost
+                    quality, chosen, cost = _best_bins(bins, counts.reshape(-1, kinds), everyone)
+                    spent = description.cost + cost_of_a_condition
+                    conditions = {**description.conditions, column: chosen}
+                    if quality > 0:
+                        grown[frozenset(conditions.items())] = Description(
+                            quality - spent, conditions, spent + cost
                         )
-        beam = sorted(grown.values(), key=lambda place: -place.merit)[:_BEAM]
-        if beam and beam[0].merit > (best.merit if best else 0):
+        beam = sorted(grown.values(), key=lambda description: -description.quality)[:_BEAM]
+        if beam and beam[0].quality > (best.quality if best else 0):
             best = beam[0]
-    return best and _polished(best, columns, rows, kind, weight, everyone)
+    return best and _refined(best, columns, rows, kind, weight, everyone)
 
 
-def severity(inside: Floats, outside: Floats) -> tuple[Floats, Floats, Bools]:
-    """For each row of counts by kind: the gaps inside and elsewhere; the least extreme z of the
-    gap inside against 0, against the gap elsewhere and against the overall gap; and whether every
-    rate has enough people."""
+def gap_test(inside: Floats, outside: Floats) -> tuple[Floats, Floats, Bools]:
+    """Test each candidate subgroup, given as a row of counts by kind.
+
+    Returns the gaps inside and elsewhere; the least extreme z of the gap inside against 0, against
+    the gap elsewhere and against the overall gap; and whether every rate has enough people.
+    """
     parts = _gap_and_variance(np.vstack([inside, outside, inside + outside]))
     gaps, variances, enough = (part.reshape(3, -1) for part in parts)
     against_others = (gaps[0] - gaps[1:].min(axis=0)) / np.sqrt(variances[:2].sum(axis=0))
@@ -97,26 +107,31 @@ def _best_bins(
         starts, ends = np.triu_indices(len(counts), 1)
         starts, ends = np.append(starts, len(counts) - 1), np.append(ends, len(counts))
         costs = _COST_OF_A_LEVEL * ((starts > 0) & (ends < len(counts) - 1))
-    running = np.vstack([0 * everyone, counts[order].cumsum(axis=0)])
+    running = np.vstack([np.zeros_like(everyone), counts[order].cumsum(axis=0)])
     inside = running[ends] - running[starts]
-    _, z, enough = severity(inside, everyone - inside)
-    merits = np.where(enough & (z < 0), z**2, 0) - costs
-    best = int(np.argmax(merits))
+    _, z, enough = gap_test(inside, everyone - inside)
+    qualities = np.where(enough & (z < 0), z**2, 0) - costs
+    best = int(np.argmax(qualities))
     chosen = tuple(sorted(order[starts[best] : ends[best]].tolist()))
-    return float(merits[best]), chosen, float(costs[best])
+    return float(qualities[best]), chosen, float(costs[best])
 
 
-def _polished(
-    place: Place, columns: list[Bins], rows: Ints, kind: Ints, weight: Floats, everyone: Floats
-) -> Place:
+def _refined(
+    description: Description,
+    columns: list[Bins],
+    rows: Ints,
+    kind: Ints,
+    weight: Floats,
+    everyone: Floats,
+) -> Description:
     """An early condition was chosen among diluted rows, so each is chosen again given the rest."""
-    conditions = dict(place.conditions)
-    for column in place.conditions:
-        others = Place(0.0, {c: chosen for c, chosen in conditions.items() if c != column})
+    conditions = dict(description.conditions)
+    for column in description.conditions:
+        others = Description(0.0, {c: chosen for c, chosen in conditions.items() if c != column})
         bins, inside = columns[column], others.holds(columns, rows)
         cells = bins.codes[rows] * len(everyone) + kind
         counts = np.bincount(cells, weight * inside, len(bins.names) * len(everyone))
-        merit, chosen, _ = _best_bins(bins, counts.reshape(-1, len(everyone)), everyone)
-        if merit > 0:
+        quality, chosen, _ = _best_bins(bins, counts.reshape(-1, len(everyone)), everyone)
+        if quality > 0:
             conditions[column] = chosen
-    return place._replace(conditions=conditions)
+    return description._replace(conditions=conditions)

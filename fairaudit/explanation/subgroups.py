@@ -1,4 +1,4 @@
-"""Places where a group's gap is worst: found on half the rows, and confirmed on the other half."""
+"""Subgroups where a group's gap is worst: found on half the rows, confirmed on the rest."""
 
 from functools import partial
 from typing import NamedTuple
@@ -8,7 +8,7 @@ import numpy as np
 from fairaudit.decision.engine import metric_row
 from fairaudit.explanation.binning import MISSING, Bins, binned
 from fairaudit.explanation.context import CannotRunError, ExplainContext
-from fairaudit.explanation.subgroup_search import Place, severity, worst_place
+from fairaudit.explanation.subgroup_search import Description, gap_test, worst_subgroup
 from fairaudit.explanation.uncertainty import proportion
 from fairaudit.models.arrays import Bools, Ints
 from fairaudit.models.threads import in_parallel
@@ -17,20 +17,22 @@ from fairaudit.results.explanation import Subgroup
 from fairaudit.stats.intervals import mean_difference
 from fairaudit.stats.significance import ALPHA, bonferroni, normal_p
 
-_ROWS = 400_000
-_MOST_GROUPS = 12  # Of an attribute.
-_PLACES_A_GROUP = 3
-_MOST_TESTED = 6
-_SAME_PEOPLE = 0.5
+_ROWS = 400_000  # Keeps the finder to seconds.
+_MOST_GROUPS = 12  # Of an attribute, the largest first. Each costs a finder.
+_LEADS_A_GROUP = 3  # Each is sought among the rows that the earlier ones leave.
+_MOST_TESTED = 6  # Each further test makes the correction stricter for all.
+_SAME_PEOPLE = 0.5  # Two leads that share half of their people are one finding.
 
 
 class _Lead(NamedTuple):
+    """A subgroup that the search found, and that the other half of the rows has yet to confirm."""
+
     attribute: int
     group: int
-    place: Place
+    description: Description
 
 
-class _Terms(NamedTuple):
+class _MetricTerms(NamedTuple):
     """The chosen metric as a mean over strata of the gap in a rate. Lower is worse."""
 
     metric: str
@@ -40,29 +42,30 @@ class _Terms(NamedTuple):
 
 
 def find_subgroups(context: ExplainContext) -> list[Subgroup]:
+    """The confirmed subgroups, in the order of their quality in the search."""
     if len(context.people.attributes) < 2:
         context.need_features()
-    search = _Search(context)
+    finder = _SubgroupFinder(context)
     groups = [
         (place, group)
         for place in range(len(context.people.attributes))
-        for group in search.large_groups(place)
+        for group in finder.large_groups(place)
     ]
-    found = in_parallel(partial(search.leads, *group) for group in groups)
-    leads = search.distinct(
-        sorted((lead for own in found for lead in own), key=lambda lead: -lead.place.merit)
+    found = in_parallel(partial(finder.leads, *group) for group in groups)
+    leads = finder.distinct(
+        sorted((lead for own in found for lead in own), key=lambda lead: -lead.description.quality)
     )
-    return [own for lead in leads if (own := search.confirmed(lead, len(leads)))]
+    return [own for lead in leads if (own := finder.confirmed(lead, len(leads)))]
 
 
-class _Search:
+class _SubgroupFinder:
     def __init__(self, context: ExplainContext) -> None:
-        self._subject = context
+        self._limits = context.limits
         rows = context.sample("subgroups", _ROWS)
         self._people = people = context.people.take(rows)
         self._favorable = context.favorable[rows]
         self._terms = _terms(context, people.label, self._favorable)
-        self._confirming = context.random_parts(rows, 2) == 0
+        self._confirming = context.folds(rows, 2) == 0
         self._names = [*(attribute.name for attribute in people.attributes), *context.features]
         self._columns = [
             Bins(np.where(own < 0, len(a.groups), own), [*a.groups, MISSING])
@@ -72,18 +75,20 @@ class _Search:
     def large_groups(self, attribute: int) -> list[int]:
         groups = self._people.groups[:, attribute]
         sizes = np.bincount(groups[groups >= 0])
+        if np.count_nonzero(sizes) > _MOST_GROUPS:
+            self._limits.add(f"subgroups are sought in the {_MOST_GROUPS} largest groups")
         return [int(g) for g in np.argsort(-sizes, kind="stable")[:_MOST_GROUPS] if sizes[g]]
 
     def leads(self, attribute: int, group: int) -> list[_Lead]:
         rows, leads = self._rows(attribute, ~self._confirming), list[_Lead]()
         columns = list(self._columns)
-        columns[attribute] = Bins(np.zeros(len(self._people), int), [""])  # It offers no place.
-        while len(leads) < _PLACES_A_GROUP and len(rows):
+        columns[attribute] = Bins(np.zeros(len(self._people), int), [""])  # Not by itself.
+        while len(leads) < _LEADS_A_GROUP and len(rows):
             kind = self._kind(attribute, group, rows)
-            if not (place := worst_place(columns, rows, kind, self._people.weight[rows])):
+            if not (description := worst_subgroup(columns, rows, kind, self._people.weight[rows])):
                 break
-            leads.append(_Lead(attribute, group, place))
-            rows = rows[~place.holds(self._columns, rows)]
+            leads.append(_Lead(attribute, group, description))
+            rows = rows[~description.holds(self._columns, rows)]
         return leads
 
     def distinct(self, leads: list[_Lead]) -> list[_Lead]:
@@ -93,21 +98,23 @@ class _Search:
             own = self._members(lead)
             if all((own & other).sum() < _SAME_PEOPLE * (own | other).sum() for _, other in kept):
                 kept.append((lead, own))
+        if len(kept) > _MOST_TESTED:
+            self._limits.add(f"only the {_MOST_TESTED} most marked subgroups are tested")
         return [lead for lead, _ in kept[:_MOST_TESTED]]
 
     def confirmed(self, lead: _Lead, tested: int) -> Subgroup | None:
+        """The lead's figures on the confirming half, or None if they are within chance."""
         rows, terms = self._rows(lead.attribute, self._confirming), self._terms
-        inside, kind = (
-            lead.place.holds(self._columns, rows),
-            self._kind(lead.attribute, lead.group, rows),
-        )
+        inside = lead.description.holds(self._columns, rows)
+        kind = self._kind(lead.attribute, lead.group, rows)
         weight, kinds = self._people.weight[rows], 4 * (terms.stratum.max() + 1)
-        cell, side = kind + kinds * ~inside, (kind + kinds * ~inside) // 2
+        cell = np.where(inside, kind, kind + kinds)
+        side = cell // 2
         sums, squares = (np.bincount(side, w, kinds) for w in (weight, weight**2))
         if not sums.all():
             return None
         effective = np.bincount(cell, weight, 2 * kinds) * np.repeat(sums / squares, 2)
-        ([gap], [elsewhere]), [z], [enough] = severity(
+        ([gap], [elsewhere]), [z], [enough] = gap_test(
             effective[None, :kinds], effective[None, kinds:]
         )
         p_value = bonferroni(normal_p(min(z, 0)), tested)
@@ -123,20 +130,19 @@ class _Search:
         low, high = sorted(terms.sign * end for end in mean_difference([(a, b) for a, b in sides]))
         member, members = kind // 2 % 2 == 1, self._members(lead)
         attribute = self._people.attributes[lead.attribute]
-        place = {
+        conditions = {
             self._names[c]: self._columns[c].described(b)
-            for c, b in sorted(lead.place.conditions.items())
+            for c, b in sorted(lead.description.conditions.items())
         }
+        favorable = self._favorable[rows]
         return Subgroup(
-            conditions={attribute.name: [attribute.groups[lead.group]], **place},
+            conditions={attribute.name: [attribute.groups[lead.group]], **conditions},
             attribute=attribute.name,
             group=attribute.groups[lead.group],
             n=int(members.sum()),
             share=float(np.average(members, weights=self._people.weight)),
-            rate=float(np.average(self._favorable[rows], weights=weight * (inside & member))),
-            others_rate=float(
-                np.average(self._favorable[rows], weights=weight * (inside & ~member))
-            ),
+            rate=float(np.average(favorable, weights=weight * (inside & member))),
+            others_rate=float(np.average(favorable, weights=weight * (inside & ~member))),
             metric=terms.metric,
             gap=Estimate(float(terms.sign * gap), low, high, p_value),
             gap_elsewhere=float(terms.sign * elsewhere),
@@ -151,17 +157,17 @@ class _Search:
         return np.asarray(4 * self._terms.stratum[rows] + 2 * member + self._terms.good[rows])
 
     def _members(self, lead: _Lead) -> Bools:
-        inside = lead.place.holds(self._columns, np.arange(len(self._people)))
+        inside = lead.description.holds(self._columns, np.arange(len(self._people)))
         return np.asarray(inside & (self._people.groups[:, lead.attribute] == lead.group))
 
 
-def _terms(context: ExplainContext, label: Ints, favorable: Bools) -> _Terms:
+def _terms(context: ExplainContext, label: Ints, favorable: Bools) -> _MetricTerms:
     row = metric_row(context.spec)
     if row.fairness == "independence":
-        return _Terms(row.metric, np.zeros(len(label), int), favorable, 1)
+        return _MetricTerms(row.metric, np.zeros(len(label), int), favorable, 1)
     if not (context.spec.has_decision and context.spec.label):
         raise CannotRunError("error rates need both decisions and labels. Name both in the spec")
     if row.fairness == "separation":
-        return _Terms(row.metric, label, favorable, 1)
+        return _MetricTerms(row.metric, label, favorable, 1)
     # A group with more favorable labels behind the same decision got less than it deserved.
-    return _Terms(row.metric, np.where(label < 0, -1, favorable), label == 0, -1)
+    return _MetricTerms(row.metric, np.where(label < 0, -1, favorable), label == 0, -1)

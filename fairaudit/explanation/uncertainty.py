@@ -13,6 +13,8 @@ from fairaudit.stats.significance import normal_p
 
 
 class Linearised(NamedTuple):
+    """An estimate with each row's influence on it, whose squares sum to its variance."""
+
     value: float
     terms: Floats
 
@@ -20,10 +22,11 @@ class Linearised(NamedTuple):
         return Linearised(self.value - other.value, self.terms - other.terms)
 
     def estimate(self, null: float = 0.0) -> Estimate:
-        error = sqrt(self.terms @ self.terms)
-        apart = abs(self.value - null)
+        """With a 95% interval, and a p-value against `null`."""
+        value, error = float(self.value), sqrt(self.terms @ self.terms)
+        apart = abs(value - null)
         p_value = normal_p(apart / error) if error > 1e-12 else float(apart < 1e-9)
-        return Estimate(self.value, self.value - Z_95 * error, self.value + Z_95 * error, p_value)
+        return Estimate(value, value - Z_95 * error, value + Z_95 * error, p_value)
 
 
 def mean(values: Floats, weight: Floats) -> Linearised:
@@ -50,4 +53,5 @@ def tally(weight: Floats) -> Tally:
 
 
 def proportion(counted: Bools, weight: Floats) -> Proportion:
+    """The weighted share of rows that are `counted`."""
     return tally(weight[counted]).share_of(tally(weight))

@@ -5,10 +5,15 @@ from fairaudit.report.page import Page
 from fairaudit.results.audit import Audit, LocalLaw144
 from fairaudit.wording import counted, percent, quoted, roughly
 
-_MOST_GROUPS = 40
+_MOST_GROUPS = 40  # One printed page; --all shows the rest.
+_LAW_144_TITLES = {
+    "selection": ("Selected", "Selection rate"),
+    "scoring": ("Above median", "Scoring rate"),
+}
 
 
 def add_adverse_impact(page: Page, audit: Audit) -> None:
+    """A table of tests and shortfalls or, in the terminal, the lowest group's in words."""
     groups = sorted((g for g in audit.groups if g.adverse_impact), key=lambda g: (g.small, g.rate))
     figures = [(group.name, group.adverse_impact) for group in groups if group.adverse_impact]
     if not figures:
@@ -53,26 +58,16 @@ def add_adverse_impact(page: Page, audit: Audit) -> None:
 
 
 def add_local_law_144(page: Page, law: LocalLaw144) -> None:
-    chosen, rate = (
-        ("Selected", "Selection rate")
-        if law.rate == "selection"
-        else ("Above median", "Scoring rate")
-    )
+    chosen, rate = _LAW_144_TITLES[law.rate]
     for table in law.tables:
         page.heading(f"NYC Local Law 144: {table.title}")
         rows = [["Category", "People", chosen, rate, "Impact ratio"]]
         for own in table.categories:
             ratio = UNDEFINED if own.impact_ratio is None else f"{own.impact_ratio:.3f}"
             selected = f"{own.selected:,.{0 if isinstance(own.selected, int) else 1}f}"
-            rows.append(
-                [
-                    own.name,
-                    f"{own.n:,}",
-                    selected,
-                    percent(own.rate),
-                    "excluded" if own.excluded else ratio,
-                ]
-            )
+            if own.excluded:
+                ratio = "excluded"
+            rows.append([own.name, f"{own.n:,}", selected, percent(own.rate), ratio])
         page.table(rows)
         page.paragraph(f"Left out as unknown: {counted(table.unknown, 'person', 'people')}.", "  ")
     if law.exclusion_reason:

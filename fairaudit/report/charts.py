@@ -29,7 +29,7 @@ _LINES = (
     ("D", ":", "#7a5b00"),
     ("v", "-", _GUIDE),
 )
-_MOST_ROWS, _LONGEST_NAME = 25, 34
+_MOST_ROWS, _LONGEST_NAME = 25, 34  # What fits half a printed page.
 _SETTINGS: dict[Any, Any] = {
     "svg.fonttype": "none",
     "text.parse_math": False,
@@ -41,7 +41,7 @@ _SETTINGS: dict[Any, Any] = {
 }
 
 
-def drawn(name: str, number: int, *data: Any) -> list[tuple[str, str]]:
+def draw_svgs(name: str, number: int, *data: Any) -> list[tuple[str, str]]:
     """Captions and SVG elements. `number` keeps their ids apart from earlier charts'."""
     pictures = []
     with mpl.rc_context(_SETTINGS), warnings.catch_warnings():
@@ -77,7 +77,7 @@ def _ratios(audit: Audit, gate: Gate) -> Charts:
         xlim=(-0.02, min(max(1.1, *((e.high or 0) + 0.05 for e in estimates)), 2.5)),
         xlabel="Impact ratio",
     )
-    crosses = " A cross fails the gate." * bool(failing)
+    crosses = " A cross fails the gate." if failing else ""
     yield (
         f"Each group's rate over that of {audit.gate_reference}, with its 95% interval. The dashed "
         f"line is the screen at {bound:g}.{crosses}",
@@ -119,8 +119,10 @@ def _scores(audit: Audit) -> Charts:
         axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
     names = [" " + _name(group.name) for group in groups]  # A leading _ would hide the entry.
     figure.legend(lines, names, loc="outside lower center", ncols=3)
-    same = " Where the calibration curves agree, a score means the same in each group." * calibrated
-    yield f"Scores by {audit.attribute}, for the largest groups.{same}", figure
+    caption = f"Scores by {audit.attribute}, for the largest groups."
+    if calibrated:
+        caption += " Where the calibration curves agree, a score means the same in each group."
+    yield caption, figure
 
 
 def _trend(trend: Trend) -> Charts:
@@ -162,19 +164,19 @@ def _trade_off(report: MitigationReport, metric: str) -> Charts:
     figure = Figure((7.5, 0.9 + 0.22 * len(points)), layout="constrained")
     left, right = figure.subplots(1, 2, sharey=True)
     for place, (name, fairness, merit, passed) in enumerate(points):
-        marker, size = ("*", 13) if name == report.chosen else ("o", 5) if passed else ("X", 7)
+        marker, size = ("o", 5) if passed else ("X", 7)
+        if name == report.chosen:
+            marker, size = "*", 13
+        color = _INK if passed else _ALARM
         for axes, value in ((left, fairness), (right, merit)):
-            axes.plot(
-                value, place, marker=marker, markersize=size, color=_INK if passed else _ALARM
-            )
+            axes.plot(value, place, marker=marker, markersize=size, color=color)
     left.set_yticks(range(len(points)), [point[0] for point in points])
     for rule in report.gate.rules:
         if (rule.name == FOUR_FIFTHS) if by_ratio else rule.name.endswith("_difference"):
             left.axvline(rule.bound, color="black", linestyle="--", linewidth=1)
     left.set_xlabel("Impact ratio" if by_ratio else f"Absolute {spoken(report.decision.metric)}")
-    labelled = (
-        report.candidates[0].held_out and report.candidates[0].held_out.accuracy
-    ) is not None
+    baseline = report.candidates[0].held_out
+    labelled = baseline is not None and baseline.accuracy is not None
     right.set_xlabel("Accuracy" if labelled else "Decisions unchanged")
     for axes in (left, right):
         axes.grid(axis="y", color="#e4e4e4")
@@ -200,16 +202,10 @@ def _intervals(
     figure = Figure((7.5, 0.75 + 0.27 * len(names)), layout="constrained")
     axes = figure.subplots()
     for place, (own, alarm) in enumerate(zip(estimates, alarms, strict=True)):
-        color = _ALARM if alarm else _INK
+        marker, size, color = ("X", 8, _ALARM) if alarm else ("o", 6, _INK)
         if own.low is not None and own.high is not None:
             axes.hlines(place, own.low, own.high, color=color)
-        axes.plot(
-            own.value or 0,
-            place,
-            marker="X" if alarm else "o",
-            markersize=8 if alarm else 6,
-            color=color,
-        )
+        axes.plot(own.value or 0, place, marker=marker, markersize=size, color=color)
     axes.set_yticks(range(len(names)), map(_name, names))
     axes.set_ylim(-0.6, len(names) - 0.4)
     return figure, axes

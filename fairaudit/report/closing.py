@@ -19,6 +19,7 @@ _LIMITS = (
 
 
 def add_checks(page: Page, notes: list[str]) -> None:
+    """The notes that ask the reader to check something, which stand beside the verdict."""
     for note in notes:
         if note.startswith(CHECK):
             page.paragraph(note.removeprefix(CHECK), "  Check  ")
@@ -38,11 +39,11 @@ def add_closing(page: Page, rows: Rows, notes: list[str], provenance: Provenance
     data, seed = provenance.data, provenance.seed
     facts = [f"fairaudit {provenance.version}", f"data {data.name}"]
     if data.sha256:
-        facts += [
-            f"{data.bytes:,} bytes",
-            f"SHA-256{' of sampled blocks' * data.sampled} {data.sha256}",
-        ]
-    facts += [f"SHA-256 of the counts {data.counts_sha256}", *[f"seed {seed}"] * (seed is not None)]
+        hashed = "SHA-256 of sampled blocks" if data.sampled else "SHA-256"
+        facts += [f"{data.bytes:,} bytes", f"{hashed} {data.sha256}"]
+    facts.append(f"SHA-256 of the counts {data.counts_sha256}")
+    if seed is not None:
+        facts.append(f"seed {seed}")
     page.paragraph("; ".join(facts) + ".")
     page.paragraph(
         msgspec.json.format(msgspec.json.encode(provenance.spec), indent=0).decode(), "Spec "

@@ -5,9 +5,10 @@ from fairaudit.report.closing import add_checks, add_closing
 from fairaudit.report.figures import UNDEFINED
 from fairaudit.report.page import Page
 from fairaudit.results.audit import Estimate
-from fairaudit.results.explanation import Consistency, Explanation
+from fairaudit.results.explanation import Consistency, Effect, Explanation
 from fairaudit.wording import listing, percent, points, quoted
 
+# What fits on a screen; --all and the saved formats show the rest.
 _MOST_FINDINGS, _MOST_PROXIES, _MOST_PATHS = 7, 6, 4
 
 
@@ -16,8 +17,12 @@ def write_explanation(page: Page, explanation: Explanation) -> None:
     if explanation.gate:
         add_verdict(page, explanation.gate)
         page.gap()
-    for sentence in _gap_sentences(explanation):
-        page.paragraph(sentence)
+    what = "decisions" if explanation.outcome == "prediction" else "labels"
+    for gap in explanation.gaps:
+        page.paragraph(
+            f"The gap in favorable {what} for {gap.attribute} {quoted(gap.group)} against "
+            f"{quoted(gap.reference)} is {points(gap.difference)}."
+        )
     add_checks(page, explanation.notes)
     page.heading("Findings, largest first, with 95% intervals")
     for number, finding in enumerate(explanation.findings[: None if every else _MOST_FINDINGS], 1):
@@ -32,15 +37,6 @@ def write_explanation(page: Page, explanation: Explanation) -> None:
         for sentence in sentences:
             page.paragraph(sentence, "  ")
     add_closing(page, explanation.rows, explanation.notes, explanation.provenance)
-
-
-def _gap_sentences(explanation: Explanation) -> list[str]:
-    what = "decisions" if explanation.outcome == "prediction" else "labels"
-    return [
-        f"The gap in favorable {what} for {gap.attribute} {quoted(gap.group)} against "
-        f"{quoted(gap.reference)} is {points(gap.difference)}."
-        for gap in explanation.gaps
-    ]
 
 
 def _proxy_rows(explanation: Explanation, every: bool) -> list[list[str]]:
@@ -65,9 +61,11 @@ def _sections(explanation: Explanation, every: bool) -> list[tuple[str, list[str
     if explanation.consistency:
         found.append(("Consistency", _consistency(explanation.consistency)))
     if test := explanation.flip_test:
-        lines = [
-            f"The model never reads {listing(test.blind_to)}, so it passes trivially there."
-        ] * bool(test.blind_to)
+        lines = []
+        if test.blind_to:
+            lines.append(
+                f"The model never reads {listing(test.blind_to)}, so it passes trivially there."
+            )
         lines += [
             f"{own.attribute} {quoted(own.group)} to {quoted(own.to)}: "
             f"{percent(own.changed.value or 0)} change."
@@ -75,28 +73,29 @@ def _sections(explanation: Explanation, every: bool) -> list[tuple[str, list[str
         ]
         found.append(("Flip test", [*lines, test.assumptions]))
     if effects := explanation.effects:
-        lines = [
-            f"{own.attribute} {quoted(own.group)} against {quoted(own.reference)}: "
-            + (
-                f"withheld, as {own.effect.reason}."
-                if own.effect.reason
-                else f"{points(own.effect)}; {percent(own.trimmed, 0)} trimmed for overlap."
-            )
-            for own in effects
-        ]
+        lines = [_effect_sentence(own) for own in effects]
         found.append(("Effect of the group, at equal features", [*lines, effects[0].assumptions]))
     if graph := explanation.graph:
         shown = graph.paths[: None if every else _MOST_PATHS]
-        lines = [" -> ".join(path.nodes) + " (possible)" * (not path.certain) for path in shown]
-        lines += [f"{len(graph.paths) - len(shown)} more with --all."] * (shown != graph.paths)
+        lines = [
+            " -> ".join(path.nodes) + ("" if path.certain else " (possible)") for path in shown
+        ]
+        if shown != graph.paths:
+            lines.append(f"{len(graph.paths) - len(shown)} more with --all.")
         found.append(("Causal paths", [*(lines or ["None was found."]), graph.assumptions]))
     if any(finding.part == "label bias" for finding in explanation.findings):
         found.append(("What label bias assumes", [explanation.label_bias[0].assumptions]))
     if explanation.skipped:
-        found.append(
-            ("Not run", [f"{own.part.capitalize()}: {own.reason}." for own in explanation.skipped])
-        )
+        lines = [f"{own.part.capitalize()}: {own.reason}." for own in explanation.skipped]
+        found.append(("Not run", lines))
     return found
+
+
+def _effect_sentence(own: Effect) -> str:
+    who = f"{own.attribute} {quoted(own.group)} against {quoted(own.reference)}"
+    if own.effect.reason:
+        return f"{who}: withheld, as {own.effect.reason}."
+    return f"{who}: {points(own.effect)}; {percent(own.trimmed, 0)} trimmed for overlap."
 
 
 def _add_proxies(page: Page, explanation: Explanation, every: bool) -> None:

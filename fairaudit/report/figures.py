@@ -7,6 +7,7 @@ UNDEFINED = "n/a"
 
 
 def value_text(estimate: Estimate) -> str:
+    """Three decimals; four for an index, which has no interval and is often tiny."""
     if estimate.value is None:
         return UNDEFINED
     return _decimals(estimate.value, 4 if estimate.low is None and estimate.value != 1 else 3)
@@ -19,12 +20,14 @@ def interval_text(estimate: Estimate, decimals: int = 3) -> str:
 
 
 def p_number(p_value: float | None) -> str:
+    """A p-value for a table cell; empty where there was no test."""
     if p_value is None:
         return ""
     return "<0.001" if p_value < 0.001 else beside_bound(p_value, 0.05)
 
 
 def stated(name: str, estimate: Estimate) -> str:
+    """A metric's name, value and interval, or why it is undefined."""
     detail = estimate.reason or interval_text(estimate)
     return f"{spoken(name)} {value_text(estimate)}" + (f" ({detail})" if detail else "")
 

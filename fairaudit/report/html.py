@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from html import escape
-from importlib import import_module, resources
+from importlib import resources
 from typing import Any
 
 from fairaudit.report.page import Page, Style, View, printable
 
-_MOST_CHARTS = 24
+_MOST_CHARTS = 24  # Each takes a tenth of a second to draw. The tables hold every figure.
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 
 
@@ -39,23 +39,18 @@ class HtmlPage(Page):
 
     def paragraph(self, text: str, lead: str = "", style: Style | None = None) -> None:
         lead = lead.strip().replace("-", "\u2022")
-        kind = (
-            f"verdict {style}"
-            if style
-            else f"item {lead.lower()}"
-            if lead.isalpha()
-            else "item"
-            if lead
-            else "text"
-        )
+        kind = "item" if lead else "text"
+        if style:
+            kind = f"verdict {style}"
+        elif lead.isalpha():
+            kind = f"item {lead.lower()}"
         label = f"<strong>{_escaped(lead)}</strong> " if lead else ""
         self._blocks.append(f'<p class="{kind}">{label}<span>{_escaped(text)}</span></p>')
 
     def table(self, rows: Sequence[Sequence[str]], alarms: Sequence[str] = ()) -> None:
         def cell(text: str) -> str:
-            return (
-                f'<td class="alarm">{text}</td>' if text in alarms else f"<td>{_escaped(text)}</td>"
-            )
+            kind = ' class="alarm"' if text in alarms else ""
+            return f"<td{kind}>{_escaped(text)}</td>"
 
         head = "".join(f'<th scope="col">{_escaped(title)}</th>' for title in rows[0])
         body = "\n".join(
@@ -68,9 +63,9 @@ class HtmlPage(Page):
 
     def chart(self, name: str, *data: Any) -> None:
         if self.roomy and self._charts < _MOST_CHARTS:
-            for caption, svg in import_module("fairaudit.report.charts").drawn(
-                name, self._charts, *data
-            ):
+            from fairaudit.report.charts import draw_svgs
+
+            for caption, svg in draw_svgs(name, self._charts, *data):
                 self._charts += 1
                 self._blocks.append(
                     f"<figure>{svg}<figcaption>{_escaped(caption)}</figcaption></figure>"

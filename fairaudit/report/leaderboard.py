@@ -52,23 +52,13 @@ def _add_board(page: Page, report: MitigationReport) -> None:
     merits = ["Acc.", "Bal."] if labelled else ["Same"]
     if page.roomy and labelled:
         merits = ["Accuracy", "Balanced"]
-    rows = [
-        [
-            "",
-            "Gap",
-            "Ratio",
-            *merits,
-            "Selected" if page.roomy else "Sel.",
-            *["Time"] * timed,
-            "Gate",
-            "",
-        ]
-    ]
+    selected, time = "Selected" if page.roomy else "Sel.", ["Time"] if timed else []
+    rows = [["", "Gap", "Ratio", *merits, selected, *time, "Gate", ""]]
     for one, own in ran:
         shares = [own.accuracy, own.balanced_accuracy] if labelled else [own.agreement]
         rows.append(
             [
-                one.name + "*" * (one.name == report.chosen),
+                f"{one.name}*" if one.name == report.chosen else one.name,
                 _short(getattr(own, metric)),
                 UNDEFINED if own.impact_ratio is None else _short_ratio(own.impact_ratio),
                 *map(_short, [*shares, own.selection_rate]),
@@ -80,13 +70,13 @@ def _add_board(page: Page, report: MitigationReport) -> None:
     page.table(rows, ["FAIL"])
     used = [" ".join(MARKS[m]) for m in MARKS if any(m in one.marks for one, _ in ran)]
     merit = "Acc. accuracy; Bal. balanced" if labelled else "Same: decisions unchanged"
-    short = f"; {merit}; Sel. share selected" * (not page.roomy or not labelled)
-    absolute = "" if metric == "metric" else "absolute form of the "
-    page.paragraph(
-        f"* chosen, on other rows. Gap: the {absolute}metric{short}"
-        f"{'; Time in seconds' * timed}. {'; '.join(used)}{'.' * bool(used)}",
-        "  ",
-    )
+    key = ["the metric" if metric == "metric" else "the absolute form of the metric"]
+    if not (page.roomy and labelled):
+        key += [merit, "Sel. share selected"]
+    if timed:
+        key.append("Time in seconds")
+    marks = f"{'; '.join(used)}." if used else ""
+    page.paragraph(f"* chosen, on other rows. Gap: {'; '.join(key)}. {marks}", "  ")
     for one in report.candidates:
         if one.reason:
             page.paragraph(f"{one.name}: {one.reason}.", "  Not run  ")
@@ -101,7 +91,9 @@ def _add_rates(page: Page, report: MitigationReport) -> None:
         for attribute, rates in before.rates.items():
             for group, rate in rates.items():
                 new = after.rates[attribute][group]
-                change = "up" if new > rate else "down" if new < rate else ""
+                change = "up" if new > rate else "down"
+                if new == rate:
+                    change = ""
                 rows.append([f"{attribute} {group}", percent(rate), percent(new), change])
         page.table(rows)
 
@@ -143,11 +135,9 @@ def _add_repeats(page: Page, report: MitigationReport) -> None:
 
 
 def _spread(spread: Spread | None) -> str:
-    return (
-        "/".join(map(_short, (spread.mean, spread.median, spread.deviation)))
-        if spread
-        else UNDEFINED
-    )
+    if not spread:
+        return UNDEFINED
+    return "/".join(map(_short, (spread.mean, spread.median, spread.deviation)))
 
 
 def _short(number: float | None) -> str:

@@ -7,6 +7,7 @@ from fairaudit.report.page import Page
 from fairaudit.results.audit import Report, Slice, Stratified
 from fairaudit.wording import counted, percent, quoted, spoken
 
+# What stays readable, such as two years of months; --all shows the rest.
 _MOST_COMPARISONS = 6
 _MOST_SLICES = 24
 
@@ -19,9 +20,8 @@ def add_strata(page: Page, stratified: list[Stratified]) -> None:
         )
         shown = own.strata
         if not page.every and len(shown) > _MOST_SLICES:
-            shown = sorted(shown, key=lambda s: 1 if s.ratio.p_value is None else s.ratio.p_value)[
-                :_MOST_SLICES
-            ]
+            by_p = sorted(shown, key=lambda s: 1 if s.ratio.p_value is None else s.ratio.p_value)
+            shown = by_p[:_MOST_SLICES]
         page.table(_rows("Stratum", shown, "p", [p_number(s.ratio.p_value) for s in shown]))
         _add_rest(page, len(own.strata) - len(shown), "less marked stratum", "less marked strata")
         tests = (("CMH", own.common_odds_ratio.p_value), ("Breslow-Day", own.breslow_day_p_value))
@@ -32,9 +32,8 @@ def add_strata(page: Page, stratified: list[Stratified]) -> None:
             + f". {own.note or ''}",
             "  ",
         )
-    _add_rest(
-        page, 0 if page.every else len(stratified) - _MOST_COMPARISONS, "comparison", "comparisons"
-    )
+    if not page.every:
+        _add_rest(page, len(stratified) - _MOST_COMPARISONS, "comparison", "comparisons")
 
 
 def add_trends(page: Page, report: Report) -> None:
@@ -55,17 +54,11 @@ def _rows(title: str, slices: Sequence[Slice], last_title: str, last: list[str])
     def side(n: int, rate: float | None) -> str:
         return "nobody" if rate is None else f"{percent(rate)} of {n:,}"
 
-    return [[title, "Group", "Reference", "Ratio", "95% interval", last_title]] + [
-        [
-            s.name,
-            side(s.n, s.rate),
-            side(s.reference_n, s.reference_rate),
-            value_text(s.ratio),
-            interval_text(s.ratio, 2),
-            cell,
-        ]
-        for s, cell in zip(slices, last, strict=True)
-    ]
+    rows = [[title, "Group", "Reference", "Ratio", "95% interval", last_title]]
+    for own, cell in zip(slices, last, strict=True):
+        sides = side(own.n, own.rate), side(own.reference_n, own.reference_rate)
+        rows.append([own.name, *sides, value_text(own.ratio), interval_text(own.ratio, 2), cell])
+    return rows
 
 
 def _add_rest(page: Page, count: int, one: str, many: str) -> None:

@@ -15,6 +15,7 @@ from fairaudit.wording import listing, quoted, suggestion
 
 
 def build_spec(document: Document) -> Spec:
+    """The checked spec, or an InputError that names the key and its line."""
     if document.values.get("protected") is not None:
         document.section("protected")
     spec: Spec = _convert(document.values, Spec, (), document)
@@ -22,6 +23,7 @@ def build_spec(document: Document) -> Spec:
 
 
 def _convert(value: Any, kind: Any, keys: KeyPath, document: Document) -> Any:
+    """The value as the type `kind`. `keys` is where it stands in the document."""
     origin, parts = get_origin(kind), get_args(kind)
     if origin in (Union, UnionType):
         choices = [part for part in parts if part is not NoneType]

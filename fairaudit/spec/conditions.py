@@ -23,6 +23,8 @@ _CLAUSE = re.compile(
 
 
 class Condition(NamedTuple):
+    """Comparisons with numbers, each a sign and a cut, which must all hold."""
+
     clauses: tuple[tuple[str, float], ...]
 
     @property
@@ -33,6 +35,7 @@ class Condition(NamedTuple):
         return all(_TESTS[sign](number, cut) for sign, cut in self.clauses)
 
     def opposite(self) -> str:
+        """The condition's negation, in words."""
         return " or ".join(f"{_OPPOSITES[sign]} {number_text(cut)}" for sign, cut in self.clauses)
 
     def __str__(self) -> str:
@@ -53,6 +56,7 @@ def as_condition(selection: list[str] | str | None) -> Condition | None:
 
 
 def as_literals(selection: list[str] | str | None) -> list[str]:
+    """The values that a selection lists; none if it is a condition."""
     if selection is None or as_condition(selection):
         return []
     return [selection] if isinstance(selection, str) else selection

@@ -32,15 +32,14 @@ def _schema(kind: Any) -> dict[str, Any]:
         fields = {field.name: field for field in msgspec.structs.fields(kind)}
         keys = {name: {"anyOf": [_schema(field.type), _ABSENT]} for name, field in fields.items()}
         section = _closed(keys, [name for name, field in fields.items() if field.required])
-        return (
-            {"anyOf": [section, _schema(fields[kind.shorthand].type)]}
-            if kind.shorthand
-            else section
-        )
+        if kind.shorthand:
+            return {"anyOf": [section, _schema(fields[kind.shorthand].type)]}
+        return section
     return _ANY_VALUE if kind is str else msgspec.json.schema(kind)
 
 
 def _closed(keys: dict[str, Any], required: list[str]) -> dict[str, Any]:
+    """An object that allows no other keys."""
     return {
         "type": "object",
         "properties": keys,

@@ -67,12 +67,10 @@ def render_template(values: Mapping[str, Any], hints: Mapping[str, str], rules: 
     values = dict(values)
     if rules:
         gate = {"evidence": "point", **values.get("gate", {})}
-        written = {
-            rule.name: rule.bound
-            if rule.evidence == gate["evidence"]
-            else {"bound": rule.bound, "evidence": rule.evidence}
-            for rule in rules
-        }
+        written: dict[str, Any] = {rule.name: rule.bound for rule in rules}
+        for rule in rules:
+            if rule.evidence != gate["evidence"]:
+                written[rule.name] = {"bound": rule.bound, "evidence": rule.evidence}
         values["gate"] = {"rules": written, **gate}
     blocks = [_comment(f"A fairaudit spec. Columns: {hints['columns']}.")]
     for key, (explanation, example) in _KEYS.items():

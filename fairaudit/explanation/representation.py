@@ -14,7 +14,7 @@ from fairaudit.stats.counts import Tally
 from fairaudit.stats.intervals import mean_difference, wilson
 from fairaudit.stats.significance import ALPHA, bonferroni, equal_rates_p
 
-_SMALLEST_DIFFERENCE = 0.01
+_SMALLEST_DIFFERENCE = 0.01  # Large files make gaps under one point significant, but not important.
 
 
 def representation(people: Dataset, spec: Spec) -> list[Representation]:
@@ -36,6 +36,7 @@ def representation(people: Dataset, spec: Spec) -> list[Representation]:
 
 
 def missingness(people: Dataset, missing: dict[str, Bools]) -> list[Missingness]:
+    """Columns that one group lacks more often than the others, beyond chance."""
     gappy = {column: own for column, own in missing.items() if own.any()}
     tests = len(gappy) * sum(len(attribute.groups) for attribute in people.attributes)
     found = []
