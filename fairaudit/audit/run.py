@@ -17,12 +17,10 @@ from fairaudit.gate.judge import judge
 from fairaudit.io.source import Source
 from fairaudit.results.audit import SCHEMA_VERSION, Audit, Gate, Outcome, Report
 from fairaudit.spec.model import OutcomeSpec, ScoreSpec, Spec
-from fairaudit.stats.counts import FN, FP, NOBODY, TN, TP, Counts, Tally
-from fairaudit.stats.significance import equal_rates_p
+from fairaudit.stats.counts import NOBODY, Tally
 from fairaudit.wording import CHECK, counted, listing, quoted
 
 _MANY_NUMERIC_GROUPS = 20
-_CERTAIN = 1e-6
 
 
 def measure_source(source: Source, spec: Spec, notes: list[str]) -> Report:
@@ -30,7 +28,6 @@ def measure_source(source: Source, spec: Spec, notes: list[str]) -> Report:
     table = RoleMapping(source, spec).count_table()
     audits, gate = assess(table, spec)
     refuse_unexplained_blanks(table, spec)
-    refuse_backward_score(table, spec)
     notes = [*notes, *table.notes, *_cautions(source, table, spec)]
     singles = (
         [g for g in split_table(table, spec, table.outcomes[:1]) if not g.is_intersection]
@@ -100,30 +97,6 @@ def _blanks_hide_a_failure(table: CountTable, spec: Spec) -> bool:
 
 def split_table(table: CountTable, spec: Spec, outcomes: list[Outcome]) -> list[Grouping]:
     return groupings(table, outcomes, spec.gate.reference == "privileged")
-
-
-def refuse_backward_score(table: CountTable, spec: Spec) -> None:
-    """A risk score read as a merit score would turn every ratio around."""
-    if not (spec.score and spec.score.decides and spec.label):
-        return
-    if spec.score.higher_is or spec.prediction:
-        return
-    cells = dict.fromkeys((TP, FP, FN, TN), NOBODY)
-    for key, tally in table.cells.items():
-        if key.label >= 0 and key.prediction >= 0:
-            cells[bool(key.label), bool(key.prediction)] += tally
-    everyone = Counts("", cells)
-    if everyone.total((TP, FN)).weight and everyone.total((FP, TN)).weight:
-        hits, misses = everyone.rate("true_positive_rate"), everyone.rate("false_positive_rate")
-        if hits.value < misses.value and equal_rates_p(hits, misses) < _CERTAIN:
-            raise backward_score(spec.score)
-
-
-def backward_score(score: ScoreSpec) -> InputError:
-    return InputError(
-        f"High values of {quoted(score.column)} go with unfavorable outcomes. Say which way it "
-        "points: `higher_is: unfavorable` or `favorable`, or --higher-is."
-    )
 
 
 def _cautions(source: Source, table: CountTable, spec: Spec) -> Iterator[str]:

@@ -7,8 +7,8 @@ import typer
 
 from fairaudit.cli import output
 from fairaudit.data.guess import Guesser
+from fairaudit.data.outcomes import clearly_favorable
 from fairaudit.data.spellings import Spellings
-from fairaudit.data.vocabulary import clearly_favorable
 from fairaudit.decision.engine import every_rule
 from fairaudit.errors import InputError
 from fairaudit.io.source import Source

@@ -3,25 +3,40 @@
 from collections.abc import Iterable
 from fractions import Fraction
 from math import floor
-from typing import NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from fairaudit.data.fields import Fields
 from fairaudit.data.numbers import double
 from fairaudit.spec.model import ScoreSpec
 
+# These trade the number of scans against the size of the last one. No result depends on them.
 _BUCKETS = 4096
 _ROWS_KEPT_EXACT = 20_000
 
 
-class Cutoff(NamedTuple):
-    """Scores above it are in. Those on it share the places left equally, whatever their order."""
+class Cutoff(Struct, frozen=True):
+    """Scores above the threshold are in, and those on it share the places that are left.
 
-    score: float
-    tied_share: float
+    This is the one rule for ties. Each tied person has the same share, whatever the row order.
+    """
+
+    threshold: float = 0.5
+    tied_share: float = 1.0
+
+    @property
+    def is_randomized(self) -> bool:
+        """Whether deciding about one person takes a random draw."""
+        return 0 < self.tied_share < 1
+
+    def probabilities(self, score: Any) -> Any:
+        """The share of a place that a score gets, or that each score in an array gets."""
+        return (score > self.threshold) + self.tied_share * (score == self.threshold)
 
 
 def places(spec: ScoreSpec, total: float, weighted: bool) -> float:
-    """For a median, enough to reach the middle score on its unfavorable side."""
+    """How many places there are. A median has enough to reach the middle score."""
     if spec.top:
         return spec.top * total if weighted else floor(Fraction(str(spec.top)) * round(total))
     return total / 2 * (1 + 1e-10) if spec.higher_is_favorable else total / 2
@@ -50,7 +65,7 @@ def cutoff_window(fields: Fields, score: str, spec: ScoreSpec) -> list[float]:
         if not histogram:
             return []
         capacity = places(spec, sum(row[3] for row in histogram), fields.weight is not None)
-        low = find_cutoff(((row[0], row[3]) for row in histogram), capacity).score
+        low = find_cutoff(((row[0], row[3]) for row in histogram), capacity).threshold
         _, high, rows, _ = next(row for row in histogram if row[0] == low)
         if low == high or rows <= _ROWS_KEPT_EXACT:
             return sorted({low, high})

@@ -22,10 +22,12 @@ class Field(NamedTuple):
 
     @property
     def number(self) -> str:
+        """The name of the parsed number in `Fields.relation`."""
         return f"number_{self.column.sql}"
 
     @property
     def key(self) -> str:
+        """SQL to group rows by."""
         if self.by_day:
             return f"regexp_replace({self.column.as_text()}, '[ T]+[0-9]{{1,2}}:[0-9]{{2}}.*', '')"
         if self.cuts is None:
@@ -33,10 +35,13 @@ class Field(NamedTuple):
         return region(self.column, self.number, self.cuts, self.unknown)
 
     def readable(self, key: str) -> str:
+        """SQL that turns a key into text or a region. It is cheaper after grouping than before."""
         return self.column.as_text(key) if self.cuts is None and not self.by_day else key
 
 
 class Fields:
+    """The field of each role in a spec, and the rows that they are read from."""
+
     def __init__(self, source: Source, spec: Spec, grouped: bool = True) -> None:
         """`grouped` is False for training rows that lack the protected attributes."""
 
@@ -68,6 +73,7 @@ class Fields:
 
     @property
     def every(self) -> list[Field]:
+        """In the order of a scanned cell's keys, the protected attributes first."""
         roles = (
             self.label,
             self.prediction,

@@ -1,21 +1,27 @@
 """From the distinct values of a protected column to named groups."""
 
+import re
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
-from itertools import pairwise
+from collections.abc import Callable, Iterator, Mapping
+from itertools import pairwise, permutations
 from typing import Any
 
+from fairaudit.data.codebook import Codebook
 from fairaudit.data.numbers import BLANK, number_in
 from fairaudit.data.spellings import Spellings, cuts_of
 from fairaudit.data.table import OUTSIDE, UNKNOWN, Attribute
 from fairaudit.errors import InputError
 from fairaudit.spec.conditions import as_condition, as_literals
 from fairaudit.spec.model import ProtectedSpec
-from fairaudit.values import value_key
-from fairaudit.wording import listing, number_text, quoted
+from fairaudit.values import name_words, value_key
+from fairaudit.wording import CHECK, listing, number_text, quoted
 
-MAX_GROUPS = 1000
+MAX_GROUPS = 1000  # Far above any census's categories, so more means an id or a quantity.
+_MOST_GROUPS_COMPARED = 100  # For spellings of one name. Every pair is compared.
+_NO_ANSWER = re.compile(
+    r"declin|prefer not|not wish|not (avail|disclos|provid|specif|stat)|unknown|undisclos"
+)
 
 
 def group_cuts(spec: ProtectedSpec) -> list[float]:
@@ -25,10 +31,11 @@ def group_cuts(spec: ProtectedSpec) -> list[float]:
 
 def read_groups(
     name: str, spec: ProtectedSpec, seen: Mapping[Any, int]
-) -> tuple[Attribute, dict[Any, int]]:
-    """`seen` counts the rows of each cell text or region. Also returns the group of each."""
+) -> tuple[Attribute, Codebook]:
+    """Name an attribute's groups. `seen` counts the people of each cell text or region."""
     cuts = group_cuts(spec)
-    texts = region_names(name, spec, seen) if cuts else _renamed(name, spec, seen)
+    possible = _region_names(name, spec) if cuts else _renamed(name, spec, seen)
+    texts = {cell: text for cell, text in possible.items() if cell in seen}
     rows: Counter[str | None] = Counter()
     for cell, text in texts.items():
         rows[text] += seen[cell]
@@ -54,8 +61,11 @@ def read_groups(
     for key in others:
         places[key] = len(names)
         names.append(spellings.shown[key])
-    group_of = {cell: places.get(spellings.key_of[text], OUTSIDE) for cell, text in texts.items()}
-    return Attribute(name, names, 0 if privileged else None), group_of
+    codebook = Codebook(name, cuts, {}, names, unknown=spec.unknown)
+    for cell, text in possible.items():
+        if cell in seen or value_key(text or "") in places:
+            codebook.codes[codebook.key(cell)] = places.get(value_key(text or ""), OUTSIDE)
+    return Attribute(name, names, 0 if privileged else None), codebook
 
 
 def too_many_groups(name: str, count: str) -> InputError:
@@ -66,15 +76,14 @@ def too_many_groups(name: str, count: str) -> InputError:
 
 
 def _renamed(name: str, spec: ProtectedSpec, seen: Mapping[Any, int]) -> dict[Any, str | None]:
+    """The group name of each cell, and of each value that the spec lists. None is unknown."""
     new_names: dict[str, str | None] = dict.fromkeys(spec.unknown)
     for group, others in (spec.merge or {}).items():
         new_names |= dict.fromkeys([group, *others], group)
-    if not new_names:
-        return {cell: cell for cell in seen}
     spellings = Spellings(name, seen, value_key)
     spellings.refuse_near_misses(new_names, also_known=as_literals(spec.privileged))
     by_key = {value_key(old): new for old, new in new_names.items()}
-    return {cell: by_key.get(key, cell) for cell, key in spellings.key_of.items()}
+    return new_names | {cell: by_key.get(key, cell) for cell, key in spellings.key_of.items()}
 
 
 def named_group(attribute: Attribute, name: str, key: str) -> int:
@@ -95,6 +104,7 @@ def _selected(
     texts: Mapping[Any, str | None],
     cuts: list[float],
 ) -> list[str]:
+    """The keys of the groups that the privileged or the unprivileged side names."""
     condition = as_condition(selection)
     if not condition:
         return spellings.matching(side, as_literals(selection))
@@ -110,10 +120,11 @@ def _selected(
     return list(dict.fromkeys(keys))
 
 
-def region_names(name: str, spec: ProtectedSpec, seen: Iterable[int]) -> dict[Any, str | None]:
+def _region_names(name: str, spec: ProtectedSpec) -> dict[Any, str | None]:
+    """The group name of every region among the cuts, in rising order. None is unknown."""
     cuts = group_cuts(spec)
     namer = _bin_namer(spec.bins) if spec.bins else _condition_namer(name, spec)
-    return {code: None if code == BLANK else namer(number_in(code, cuts)) for code in sorted(seen)}
+    return {BLANK: None} | {code: namer(number_in(code, cuts)) for code in range(2 * len(cuts) + 1)}
 
 
 def _bin_namer(edges: list[float]) -> Callable[[float], str]:
@@ -138,3 +149,18 @@ def _condition_namer(name: str, spec: ProtectedSpec) -> Callable[[float], str]:
         return conditions[0].opposite() if len(conditions) == 1 else "neither"
 
     return namer
+
+
+def group_cautions(attribute: Attribute) -> Iterator[str]:
+    """Notes on groups that are probably not meant as they were read."""
+    name, groups = quoted(attribute.name), attribute.groups[:_MOST_GROUPS_COMPARED]
+    words = {own: name_words(own) for own in groups if own[0].isalpha() and " + " not in own}
+    alike = [
+        f"{quoted(short)} and {quoted(long)}"
+        for (short, few), (long, many) in permutations(words.items(), 2)
+        if (len(few) < len(many) and few == many[: len(few)]) or few == [many[0][0]] != many[:1]
+    ]
+    if alike:
+        yield f"{CHECK}If {', '.join(alike[:5])} in {name} are one group, join them with merge."
+    if refusals := [own for own in groups if _NO_ANSWER.search(value_key(own))]:
+        yield f"{CHECK}If {listing(refusals)} in {name} means unknown, list it under unknown."

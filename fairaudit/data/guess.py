@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from fairaudit.data import vocabulary
+from fairaudit.data.outcomes import BAD, BAD_DECISIONS, GOOD, GOOD_DECISIONS, telling_word
 from fairaudit.errors import InputError
 from fairaudit.io.source import Source
 from fairaudit.values import (
@@ -150,7 +150,7 @@ def _role(name: str, values: set[str]) -> str | None:
         return "prediction"
     if name_key(name) in _LABEL_NAMES:
         return "label"
-    words = {vocabulary.telling_word(name)} if values and values <= {YES, NO} else values
-    if words & (vocabulary.GOOD_DECISIONS | vocabulary.BAD_DECISIONS) and len(values) <= 6:
+    words = {telling_word(name)} if values and values <= {YES, NO} else values
+    if words & (GOOD_DECISIONS | BAD_DECISIONS) and len(values) <= 6:
         return "prediction"
-    return "label" if words and words <= vocabulary.GOOD | vocabulary.BAD else None
+    return "label" if words and words <= GOOD | BAD else None

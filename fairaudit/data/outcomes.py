@@ -2,41 +2,72 @@
 
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
+from fairaudit.data.codebook import Codebook
 from fairaudit.data.numbers import BLANK, number_in
 from fairaudit.data.spellings import Spellings, cuts_of
 from fairaudit.data.table import State
-from fairaudit.data.vocabulary import GOOD, clearly_favorable
 from fairaudit.errors import InputError
 from fairaudit.spec.conditions import as_condition, as_literals
 from fairaudit.spec.model import OutcomeSpec
-from fairaudit.values import MISSING_MARKERS, YES, outcome_key
-from fairaudit.wording import listing, quoted
+from fairaudit.values import MISSING_MARKERS, NO, YES, name_words, outcome_key
+from fairaudit.wording import CHECK, listing, quoted
 
-MAX_VALUES = 1000
-_FRACTIONS_OF_A_SCORE = 10
+# Past either of these, a column is a score or an id. No list of statuses is so long.
+_MOST_VALUES = 1000
+_MOST_FRACTIONS = 10
+
+_NO_DECISION = re.compile(r"withdr|pending|in pro(cess|gress)|incomplete|cancel|on hold|no.show")
+
+# The words that leave no doubt about which outcome is favorable.
+GOOD_DECISIONS = frozenset(
+    "accept accepted admit admitted advanced approval approve approved awarded eligible enrolled "
+    "favorable favourable funded granted hire hired interviewed offer offered pass passed "
+    "promoted selected shortlisted".split()
+)
+BAD_DECISIONS = frozenset(
+    "declined denial denied deny fail failed fired ineligible refused reject rejected "
+    "unfavorable unfavourable".split()
+)
+GOOD_LABELS = frozenset({"good", "qualified", "repaid"})
+BAD_LABELS = frozenset({"bad", "defaulted", "unqualified"})
+GOOD, BAD = GOOD_DECISIONS | GOOD_LABELS, BAD_DECISIONS | BAD_LABELS
+
+# Words beside which a name keeps its meaning. Any other ("not", "for audit") might reverse it.
+_NEUTRAL = frozenset(
+    "applicant application candidate credit decision flag got is job loan status was".split()
+)
 
 
 def outcome_cuts(spec: OutcomeSpec) -> list[float]:
+    """Where a numeric outcome is cut; empty if its values are listed."""
     return cuts_of(spec.favorable, spec.unfavorable)
 
 
 def read_outcome(
     role: str, spec: OutcomeSpec, seen: Mapping[Any, int]
-) -> tuple[dict[Any, State], str]:
-    """The state of each cell text or region in `seen`, and a sentence saying how it was read."""
+) -> tuple[Codebook, list[str]]:
+    """Give each cell text or region in `seen` a `State`. The notes say how it was read."""
     states, good, bad = (
         _by_condition(spec, seen) if outcome_cuts(spec) else _by_value(role, spec, seen)
     )
     if spec.missing == "unfavorable" and State.BLANK in states.values():
         states = {c: State.UNFAVORABLE if s is State.BLANK else s for c, s in states.items()}
         bad = "blank" if bad == "none" else f"{bad} and blank"
-    return (
-        states,
-        f"{role.capitalize()} {quoted(spec.column)}: favorable {good}; unfavorable {bad}.",
-    )
+    notes = [f"{role.capitalize()} {quoted(spec.column)}: favorable {good}; unfavorable {bad}."]
+    refused = {str(cell).strip() for cell, state in states.items() if state is State.UNFAVORABLE}
+    undecided = sorted(text for text in refused if _NO_DECISION.search(text.lower()))
+    if undecided and not spec.unfavorable:
+        notes.append(
+            f"{CHECK}{listing(undecided)} in {quoted(spec.column)} counts as unfavorable. If it "
+            "is no decision, leave it out with drop."
+        )
+    codebook = Codebook(spec.column, outcome_cuts(spec), {}, [], is_outcome=True)
+    codebook.codes.update({codebook.key(cell): int(state) for cell, state in states.items()})
+    codebook.names.extend(sorted(filter(None, codebook.codes)))
+    return codebook, notes
 
 
 def _by_condition(spec: OutcomeSpec, seen: Mapping[Any, int]) -> tuple[dict[Any, State], str, str]:
@@ -96,7 +127,7 @@ def _state(spec: OutcomeSpec, good: object, bad: object) -> State:
 
 def _refuse_scores(spec: OutcomeSpec, unlisted: list[str]) -> None:
     fractions = sum(1 for key in unlisted if re.fullmatch(r"-?\d*[.,]\d+", key))
-    if len(unlisted) > MAX_VALUES or fractions > _FRACTIONS_OF_A_SCORE:
+    if len(unlisted) > _MOST_VALUES or fractions > _MOST_FRACTIONS:
         raise InputError(
             f"{quoted(spec.column)} has {len(unlisted):,} other values, such as "
             f"{listing(unlisted[:3])}, so it is not a yes/no outcome. If it is a score, name it "
@@ -113,3 +144,24 @@ def _unclear(role: str, spellings: Spellings, keys: list[str]) -> InputError:
         f"{spellings.present()}. Say so with a flag such as {flags}, or with "
         f"{role}.favorable in the spec."
     )
+
+
+def telling_word(column: str) -> str | None:
+    """'hired' for the columns `hired` and `was_hired`; None for `not_hired` and `target`."""
+    words = [word for word in name_words(column) if word not in _NEUTRAL]
+    return words[0] if len(words) == 1 and words[0] in GOOD | BAD else None
+
+
+def clearly_favorable(column: str, values: Collection[str]) -> set[str] | None:
+    """The favorable ones among a column's outcome keys, or None if a reader could doubt it."""
+    if set(values) <= {YES, NO}:
+        word = telling_word(column)
+        return None if word is None else {YES if word in GOOD else NO}
+    if all(value in GOOD | BAD or _negates_good(value) for value in values):
+        return set(values) & GOOD
+    return None
+
+
+def _negates_good(value: str) -> bool:
+    words = name_words(value)
+    return len(words) == 2 and words[0] in ("not", "no") and words[1] in GOOD

@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any, Literal
 
-from fairaudit.data.cautions import group_cautions, outcome_cautions
+from fairaudit.data.codebook import Codebook
 from fairaudit.data.fields import Field, Fields
-from fairaudit.data.groups import read_groups
+from fairaudit.data.groups import group_cautions, read_groups
 from fairaudit.data.numbers import BLANK
 from fairaudit.data.outcomes import read_outcome
 from fairaudit.data.scan import Scanned, scan
-from fairaudit.data.scores import ScoreDecisions
+from fairaudit.data.scores import ScoreDecisions, refuse_backward
 from fairaudit.data.slices import natural_order, refuse_too_many_slices, slice_names
 from fairaudit.data.table import OUTSIDE, Attribute, CountTable, Key, State
 from fairaudit.errors import InputError
@@ -32,31 +32,35 @@ class RoleMapping:
         self.fields = fields = Fields(source, spec, grouped)
         self._cells, self._other_rows = scan(fields, spec)
         if not self._cells:
-            after = " once keep and drop are applied" * bool(spec.keep or spec.drop)
+            after = " once keep and drop are applied" if spec.keep or spec.drop else ""
             raise InputError(f"{source.name} has no rows of people to audit{after}.")
         self.people = round(sum(cell.people for cell in self._cells))
         self.notes = [*source.notes, *fields.notes]
 
         self.attributes: list[Attribute] = []
-        self.group_of: list[dict[Any, int]] = []
+        self.group_codebooks: list[Codebook] = []
+        self._group_of: list[dict[Any, int]] = []
         for field, (name, protected) in zip(fields.protected, spec.protected.items(), strict=False):
-            attribute, group_of = read_groups(name, protected, self._seen(field))
+            seen = self._seen(field)
+            attribute, codebook = read_groups(name, protected, seen)
             self.attributes.append(attribute)
             self.notes += group_cautions(attribute)
-            self.group_of.append(group_of)
+            self.group_codebooks.append(codebook)
+            self._group_of.append({key: codebook.code(key) for key in seen})
 
+        self.outcome_codebooks: dict[Outcome, Codebook] = {}
         self.state_of: dict[Outcome, dict[Any, State]] = {}
         self._places: dict[Outcome, int] = {}
         role: Outcome
         for role in ("prediction", "label"):
             if outcome := getattr(spec, role):
                 field = getattr(fields, role)
+                seen = self._seen(field)
+                codebook, notes = read_outcome(role, outcome, seen)
+                self.notes += notes
+                self.outcome_codebooks[role] = codebook
+                self.state_of[role] = {key: State(codebook.code(key)) for key in seen}
                 self._places[role] = fields.every.index(field)
-                self.state_of[role], note = read_outcome(role, outcome, self._seen(field))
-                self.notes.append(note)
-                refused = (c for c, s in self.state_of[role].items() if s is State.UNFAVORABLE)
-                if not outcome.unfavorable:
-                    self.notes += outcome_cautions(outcome.column, map(str, refused))
 
         self.decisions = None
         self._score_place = fields.every.index(fields.score) if fields.score else None
@@ -66,10 +70,12 @@ class RoleMapping:
             cuts = fields.score.cuts or []
             self.decisions = ScoreDecisions(spec.score, cuts, coded, bool(spec.weight))
             self.notes.insert(0, self.decisions.note)
+            self.refuse_backward_score()
         elif spec.score:
             self.notes.append(f"Score {quoted(spec.score.column)} is used for calibration only.")
 
     def count_table(self) -> CountTable:
+        """People by group and outcome: overall, by stratum and period, and by score."""
         outcomes: list[Outcome] = ["prediction"] if self.spec.has_decision else []
         if self.spec.label:
             outcomes.append("label")
@@ -95,10 +101,20 @@ class RoleMapping:
                 sums = cell.weighted_score, cell.weighted_square
                 scored = ScoreTally(tally, favorable, *sums, cell.lowest_score, cell.highest_score)
                 where = (key.groups, cell.bucket)
-                for scores in (table.scores, table.labelled_scores)[: 1 + (key.label >= 0)]:
+                targets = (
+                    [table.scores, table.labelled_scores] if key.label >= 0 else [table.scores]
+                )
+                for scores in targets:
                     scores[where] = scores[where] + scored if where in scores else scored
         table.notes.extend(self._weight_notes(people))
         return table
+
+    def refuse_backward_score(self) -> None:
+        """Ask which way the score points, if the file's decisions or labels contradict it."""
+        if self.spec.score and self.spec.score.higher_is is None:
+            role: Outcome = "prediction" if self.spec.prediction else "label"
+            scored = filter(self._has_score, self._cells)
+            refuse_backward(self.spec.score, [(self._state(role, cell), cell) for cell in scored])
 
     def _slice_names(self, fields: list[Field]) -> list[str]:
         """Of each scanned cell's stratum or period."""
@@ -129,6 +145,7 @@ class RoleMapping:
         return Rows(used + left_out.total(), used, dict(sorted(left_out.items())))
 
     def _seen(self, field: Field) -> Counter[Any]:
+        """How many people have each key of the field."""
         place = self.fields.every.index(field)
         seen: Counter[Any] = Counter()
         for cell in self._cells:
@@ -136,7 +153,8 @@ class RoleMapping:
         return seen
 
     def _keys(self, cell: Scanned) -> list[tuple[Key, float]]:
-        groups = tuple(map(dict.__getitem__, self.group_of, cell.keys))
+        """Where a cell's people are counted. Those tied at a cutoff are split between two keys."""
+        groups = tuple(map(dict.__getitem__, self._group_of, cell.keys))
         label = self._state("label", cell)
         if self.decisions and self._score_place is not None:
             shares = self.decisions.shares(cell.keys[self._score_place], cell.exact_score)

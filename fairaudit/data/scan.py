@@ -11,9 +11,9 @@ from fairaudit.spec.model import Spec
 from fairaudit.values import name_key
 from fairaudit.wording import quoted
 
-MAX_CELLS = 500_000
-MAX_WEIGHT = 1e15
-_LARGE_BYTES = 200_000_000
+MAX_CELLS = 500_000  # More would not fit in flat memory, and means an id among the columns.
+MAX_WEIGHT = 1e15  # Doubles count whole numbers exactly up to about here.
+_LARGE_BYTES = 200_000_000  # Below this, the whole scan takes about a second.
 
 
 class Scanned(NamedTuple):
@@ -91,6 +91,7 @@ def _refuse_ids_early(fields: Fields, spec: Spec) -> None:
 
 
 def is_empty(key: str | int | None) -> bool:
+    """Whether a key stands for a cell with nothing in it."""
     return not key.strip() if isinstance(key, str) else key in (None, BLANK)
 
 

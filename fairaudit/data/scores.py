@@ -1,7 +1,7 @@
 """From scores to decisions, by a threshold or a fixed capacity."""
 
 from collections import defaultdict
-from math import inf
+from math import inf, sqrt
 
 from fairaudit.data.capacity import Cutoff, find_cutoff, places
 from fairaudit.data.numbers import BLANK, number_in
@@ -10,6 +10,9 @@ from fairaudit.data.table import State
 from fairaudit.errors import InputError
 from fairaudit.spec.model import ScoreSpec
 from fairaudit.wording import number_text, percent, quoted
+
+# A correlation this many standard errors below zero comes by chance once in 30,000 audits.
+_PLAINLY_BACKWARD = -4.0
 
 
 class ScoreDecisions:
@@ -33,7 +36,7 @@ class ScoreDecisions:
             capacity = places(spec, sum(masses.values()), weighted)
             self.cutoff = find_cutoff(masses.items(), capacity)
             if spec.above_median:
-                self.cutoff = Cutoff(self.cutoff.score, float(not spec.higher_is_favorable))
+                self.cutoff = Cutoff(self.cutoff.threshold, float(not spec.higher_is_favorable))
         else:
             self.cutoff = Cutoff(cuts[0], 1.0)
             self._refuse_other_scale(cuts[0])
@@ -45,15 +48,15 @@ class ScoreDecisions:
         high, low = State.FAVORABLE, State.UNFAVORABLE
         if not self._spec.higher_is_favorable:
             high, low = low, high
-        score, (cutoff, tied) = self._score(code, exact_score), self.cutoff
-        share = tied if score == cutoff else float(score > cutoff)
+        share = self.cutoff.probabilities(self._score(code, exact_score))
         if share in (0, 1):
             return [(high if share else low, 1)]
         return [(high, share), (low, 1 - share)]
 
     @property
     def note(self) -> str:
-        spec, cutoff = self._spec, number_text(self.cutoff.score)
+        """A sentence for the report on how the scores were read."""
+        spec, cutoff = self._spec, number_text(self.cutoff.threshold)
         if spec.above_median:
             side = "above" if spec.higher_is_favorable else "below"
             return (
@@ -73,6 +76,7 @@ class ScoreDecisions:
         return note + ("; blank is unfavorable." if spec.blank_is_refusal else ".")
 
     def _score(self, code: int, exact_score: float | None) -> float:
+        """The cell's score near the cutoff, and elsewhere any score on the same side of it."""
         if exact_score is not None:
             return exact_score
         if code in (0, 2 * len(self._cuts)):
@@ -87,3 +91,25 @@ class ScoreDecisions:
                 f"{quoted(self._spec.column)}, which runs from {self._lowest:g} to "
                 f"{self._highest:g}. Give a threshold in that range."
             )
+
+
+def refuse_backward(spec: ScoreSpec, cells: list[tuple[State, Scanned]]) -> None:
+    """A risk score read as a merit score would turn every ratio around.
+
+    `cells` pairs each scored cell with its outcome. The test is the point-biserial correlation.
+    """
+    known = [cell for state, cell in cells if state >= 0]
+    favorable = [cell for state, cell in cells if state is State.FAVORABLE]
+    if len(favorable) in (0, len(known)):
+        return
+    weight = sum(cell.weight for cell in known)
+    rate = sum(cell.weight for cell in favorable) / weight
+    mean = sum(cell.weighted_score for cell in known) / weight
+    variance = sum(cell.weighted_square for cell in known) / weight - mean * mean
+    covariance = sum(cell.weighted_score for cell in favorable) / weight - rate * mean
+    size = weight**2 / sum(cell.weight_squared for cell in known)
+    if variance > 0 and covariance < _PLAINLY_BACKWARD * sqrt(variance * rate * (1 - rate) / size):
+        raise InputError(
+            f"High values of {quoted(spec.column)} go with unfavorable outcomes. Say which way it "
+            "points: `higher_is: unfavorable` or `favorable`, or --higher-is."
+        )

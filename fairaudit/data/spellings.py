@@ -10,6 +10,7 @@ from fairaudit.wording import listing, quoted, suggestion
 
 
 def cuts_of(*selections: list[str] | str | None, also: Iterable[float] = ()) -> list[float]:
+    """The numbers that the selections' conditions compare with, in rising order."""
     conditions = filter(None, map(as_condition, selections))
     return sorted({*also, *(cut for condition in conditions for cut in condition.cuts)})
 
@@ -32,19 +33,20 @@ class Spellings:
             self.shown.setdefault(its_key, value_key(text) if _is_whole_float(text) else text)
 
     def sorted_keys(self) -> list[str]:
+        """Whole numbers by size, then text."""
         return sorted(self.shown, key=lambda k: (0, len(k), k) if k.isdecimal() else (1, 0, k))
 
     def present(self) -> str:
         return listing(self.shown[key] for key in self.sorted_keys() if key)
 
     def matching(self, side: str, listed: Iterable[str]) -> list[str]:
+        """The keys of the listed values, each of which the column must hold."""
         for value in listed:
             if self._key(value) not in self.shown:
+                hint = " A condition compares numbers only." if value.startswith(("<", ">")) else ""
                 raise InputError(
                     f"The {side} value {quoted(value)} matches no cell of {quoted(self.column)}. "
-                    f"Values present: {self.present()}."
-                    + " A condition compares numbers only."
-                    * value.startswith(("<", ">"))
+                    f"Values present: {self.present()}.{hint}"
                 )
         return list(dict.fromkeys(map(self._key, listed)))
 

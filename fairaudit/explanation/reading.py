@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from msgspec import structs
 
-from fairaudit.audit.run import refuse_backward_score, refuse_unexplained_blanks
+from fairaudit.audit.run import refuse_unexplained_blanks
 from fairaudit.data.roles import RoleMapping
 from fairaudit.data.table import CountTable
 from fairaudit.errors import InputError
@@ -35,7 +35,6 @@ def read_context(source: Source, spec: Spec, model: Any) -> Read:
     roles = RoleMapping(source, structs.replace(spec, strata=[], by=None))
     table = roles.count_table()
     refuse_unexplained_blanks(table, spec)
-    refuse_backward_score(table, spec)
     columns = candidate_columns(source, spec, with_identifiers=False)
     limit = min(_MOST_PEOPLE, _MOST_VALUES // (len(columns) + 10))
     sampling = Sampling(min(limit / roles.people, 1.0), spec.explain.seed)
@@ -68,8 +67,7 @@ def _outcomes(roles: RoleMapping, people: Dataset) -> Ints:
     spec = roles.spec
     if not (roles.decisions and spec.score):
         return people.prediction if spec.prediction else people.label
-    cutoff, tied_share = roles.decisions.cutoff
-    lucky = np.random.default_rng(spec.explain.seed).random(len(people)) < tied_share
-    high = (people.score > cutoff) | ((people.score == cutoff) & lucky)
+    draws = np.random.default_rng(spec.explain.seed).random(len(people))
+    high = draws < roles.decisions.cutoff.probabilities(people.score)
     blank = 0 if spec.score.blank_is_refusal else -1
     return np.where(np.isnan(people.score), blank, high == spec.score.higher_is_favorable)

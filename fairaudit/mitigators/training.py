@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.optimize import linprog
 
+from fairaudit.data.capacity import Cutoff
 from fairaudit.mitigators.constraints import Constraints
 from fairaudit.models.arrays import Bools, Floats, Ints, divided, means_by
 from fairaudit.models.correction import Correction
@@ -20,7 +21,7 @@ from fairaudit.models.estimates import Basis, Estimates, Predicted
 from fairaudit.models.layout import EncodedData, Layout
 from fairaudit.models.learners import Learner
 from fairaudit.models.logistic import LogisticFitter, Loss, cross_entropy
-from fairaudit.models.policies import Cutoff, Decider, Plain, Policy
+from fairaudit.models.policies import Decider, Plain, Policy, filling_cutoff
 from fairaudit.models.repairs import Repair, without_groups
 from fairaudit.models.scorers import ExistingScore, Scorer
 from fairaudit.models.threads import once
@@ -66,7 +67,7 @@ class FitSettings:
 
     def cutoff_for(self, score: Floats, weight: Floats) -> Cutoff:
         """The cutoff that fills the capacity with these scores, or else the fixed one."""
-        return Cutoff.filling(self.capacity, score, weight) if self.capacity else self.cutoff
+        return filling_cutoff(self.capacity, score, weight) if self.capacity else self.cutoff
 
 
 class Training:
@@ -116,7 +117,7 @@ class Training:
     @once
     def decisions(self) -> Floats:
         """Each row's probability of a favorable decision from the baseline."""
-        return self.cutoff.probabilities(self.estimates.score)
+        return np.asarray(self.cutoff.probabilities(self.estimates.score))
 
     @once
     def favoured_cell(self) -> int:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fairaudit.data.codebook import Codebook
 from fairaudit.data.fields import Field
 from fairaudit.data.numbers import region
 from fairaudit.data.outcomes import outcome_cuts, read_outcome
@@ -23,12 +24,15 @@ from fairaudit.models.columns import (
     looked_up,
 )
 from fairaudit.models.dataset import Dataset
+from fairaudit.results.audit import Outcome
 from fairaudit.spec.model import OutcomeSpec
 
 MAX_VALUES = 50_000_000  # People times columns.
 
 
 class Sampling(NamedTuple):
+    """A seeded share of the rows, picked in SQL so that the rest are never loaded."""
+
     share: float
     seed: int
 
@@ -78,18 +82,22 @@ def load_dataset(
         lambda result: result.to_arrow_table(),
     )
 
-    def meanings(field: Field | None, known: dict[Any, Any], otherwise: int) -> Ints:
-        if not field:
-            return np.full(len(table), otherwise, np.int32)
+    def codes(field: Field, codebook: Codebook) -> Ints:
+        """Rows that are set aside may hold anything, and so get no error here."""
         keys = table[f"out_key_{field.column.sql}"]
-        return looked_up(keys, lambda key: known.get(key, otherwise))
+        return looked_up(keys, lambda cell: codebook.codes.get(codebook.key(cell), OUTSIDE))
+
+    def states(role: Outcome) -> Ints:
+        if role not in roles.outcome_codebooks:
+            return np.full(len(table), State.BLANK, np.int32)
+        return codes(getattr(fields, role), roles.outcome_codebooks[role])
 
     def numbers(field: Field | None, otherwise: float) -> Floats:
         return as_numbers(table[f"out_{field.number}"]) if field else np.full(len(table), otherwise)
 
     groups = np.empty((len(table), len(fields.protected)), np.int32)
     for place, field in enumerate(fields.protected):
-        groups[:, place] = meanings(field, roles.group_of[place], OUTSIDE)
+        groups[:, place] = codes(field, roles.group_codebooks[place])
     empty = [looked_up(table[f"out_key_{f.column.sql}"], is_empty) for f in fields.every]
     kept = ~np.all(empty, axis=0) & ~table["out_aside"].to_numpy()
     kept &= numbers(fields.weight, 1.0) > 0
@@ -99,8 +107,8 @@ def load_dataset(
         attributes=roles.attributes,
         row=table["out_place"].to_numpy() if by_rows else np.arange(len(table)),
         groups=groups,
-        label=meanings(fields.label, roles.state_of.get("label", {}), State.BLANK),
-        prediction=meanings(fields.prediction, roles.state_of.get("prediction", {}), State.BLANK),
+        label=states("label"),
+        prediction=states("prediction"),
         score=numbers(fields.score, np.nan),
         construct=_construct(roles.spec.construct, table),
         weight=numbers(fields.weight, 1.0),
@@ -142,6 +150,6 @@ def _construct(construct: OutcomeSpec | None, table: Any) -> Floats:
     keys = table["out_construct"]
     if not (construct.favorable or construct.unfavorable):
         return as_numbers(keys)
-    states, _ = read_outcome("construct", construct, Counter(keys.unique().to_pylist()))
-    state = looked_up(keys, states.__getitem__)
+    codebook, _ = read_outcome("construct", construct, Counter(keys.unique().to_pylist()))
+    state = looked_up(keys, codebook.code)
     return np.where(state >= 0, state, np.nan)

@@ -5,39 +5,26 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from msgspec import Struct
 
+from fairaudit.data.capacity import Cutoff, find_cutoff
 from fairaudit.models.arrays import Bools, Floats, clipped, quantiles
 from fairaudit.models.estimates import Basis, Estimates, Predicted
 from fairaudit.models.layout import EncodedData, Layout
 from fairaudit.models.repairs import RandomRemap, Repair, without_groups
 from fairaudit.models.scorers import Scorer
 
-# Ties at a capacity's cutoff draw lots only if they are enough to matter.
+# Fewer ties than this all get a place: so small an excess is not worth making a model random.
 _TIES_THAT_MATTER = 0.005
 _WITHHOLDING = 1
 
 
-class Cutoff(Struct, frozen=True):
-    """Scores above the threshold are favorable, and so is a share of those exactly on it."""
-
-    threshold: float = 0.5
-    tied_share: float = 1.0
-
-    @classmethod
-    def filling(cls, capacity: float, score: Floats, weight: Floats) -> "Cutoff":
-        threshold = -float(quantiles(-score, capacity, weight))
-        above, tied = (
-            np.average(rows, weights=weight) for rows in (score > threshold, score == threshold)
-        )
-        if tied < _TIES_THAT_MATTER or np.count_nonzero(score == threshold) == 1:
-            return cls(threshold)
-        return cls(threshold, float(np.clip((capacity - above) / tied, 0, 1)))
-
-    @property
-    def is_randomized(self) -> bool:
-        return 0 < self.tied_share < 1
-
-    def probabilities(self, score: Floats) -> Floats:
-        return np.where(score == self.threshold, self.tied_share, score > self.threshold)
+def filling_cutoff(capacity: float, score: Floats, weight: Floats) -> Cutoff:
+    """The cutoff that selects the share `capacity` of the people, by the audit's rule for ties."""
+    threshold = -float(quantiles(-score, capacity, weight))
+    above = float(np.average(score > threshold, weights=weight))
+    tied = float(np.average(score == threshold, weights=weight))
+    if tied < _TIES_THAT_MATTER or np.count_nonzero(score == threshold) == 1:
+        return Cutoff(threshold)
+    return find_cutoff([(threshold, tied)], max(capacity - above, 0.0))
 
 
 class _Policy(Struct, frozen=True, tag=str.lower):

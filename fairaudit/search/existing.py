@@ -2,16 +2,15 @@
 
 import numpy as np
 
-from fairaudit.audit.run import backward_score
+from fairaudit.data.capacity import Cutoff
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.encoding import NumberCoding, encode
 from fairaudit.models.logistic import LogisticFitter
-from fairaudit.models.policies import Cutoff
+from fairaudit.models.policies import filling_cutoff
 from fairaudit.models.scorers import ExistingScore
 from fairaudit.models.serving.inputs import SCORE_FEATURE
 from fairaudit.spec.model import Spec
 
-_PLAINLY_BACKWARD = -4.0  # A z statistic.
 _FLATTEST = 0.1  # Logits per standard deviation.
 
 
@@ -22,8 +21,6 @@ def as_baseline(people: Dataset, spec: Spec) -> tuple[ExistingScore, Cutoff]:
         return ExistingScore(1.0, 0.0, "identity"), Cutoff()
     scored = people.take(~np.isnan(people.score))
     sign = 1.0 if spec.score.higher_is_favorable else -1.0
-    if spec.score.higher_is is None and _points_backward(scored):
-        raise backward_score(spec.score)
     if 0 <= scored.score.min() <= scored.score.max() <= 1:
         given = ExistingScore(sign, (1 - sign) / 2, "identity")
     else:
@@ -33,7 +30,7 @@ def as_baseline(people: Dataset, spec: Spec) -> tuple[ExistingScore, Cutoff]:
         return given, Cutoff(threshold, float(spec.score.higher_is_favorable))
     if spec.prediction:
         rate = np.average(people.prediction == 1, weights=people.weight)
-        return given, Cutoff.filling(float(rate), given.rescaled(people.score), people.weight)
+        return given, filling_cutoff(float(rate), given.rescaled(people.score), people.weight)
     return given, Cutoff()
 
 
@@ -46,11 +43,3 @@ def _logistic_curve(people: Dataset, sign: float) -> ExistingScore:
         fitted = LogisticFitter(X, labelled.label, labelled.weight).plain
         slope, intercept = sign * max(sign * fitted.slopes[0], _FLATTEST), fitted.intercept
     return ExistingScore(slope / scale, intercept - slope * mean / scale, "logistic")
-
-
-def _points_backward(people: Dataset) -> bool:
-    outcome = people.prediction if (people.prediction >= 0).any() else people.label
-    outcome, score = outcome[outcome >= 0], people.score[outcome >= 0]
-    if len(np.unique(outcome)) < 2 or not np.ptp(score):
-        return False
-    return bool(np.corrcoef(score, outcome)[0, 1] * np.sqrt(len(score)) < _PLAINLY_BACKWARD)

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import structs
 
 from fairaudit.audit.provenance import provenance
-from fairaudit.audit.run import refuse_backward_score, refuse_unexplained_blanks
+from fairaudit.audit.run import refuse_unexplained_blanks
 from fairaudit.data.roles import Role, RoleMapping
 from fairaudit.errors import InputError
 from fairaudit.io.opening import open_source
@@ -21,8 +21,7 @@ from fairaudit.models.layout import fingerprints
 from fairaudit.models.leakage import copy_cautions
 from fairaudit.models.loading import load_dataset
 from fairaudit.models.selection import candidate_columns, column_kinds, feature_notes
-from fairaudit.models.serving.inputs import SCORE_FEATURE, Inputs, decisions_as_scores
-from fairaudit.models.serving.needs import model_inputs
+from fairaudit.models.serving.inputs import SCORE_FEATURE, Inputs, decisions_as_scores, model_inputs
 from fairaudit.results.audit import Provenance, Rows
 from fairaudit.spec.model import Spec
 from fairaudit.wording import CHECK, listing, quoted
@@ -90,7 +89,7 @@ def read_mitigation_data(source: Source, spec: Spec, audit_data: Path | None) ->
         notes.append(f"The audit sample {audit_data.name} has {len(people):,} usable people.")
     table = roles.count_table()
     refuse_unexplained_blanks(table, training_spec)
-    refuse_backward_score(table, training_spec)
+    roles.refuse_backward_score()
     stated_offsets(people, features, spec)
     _refuse_too_few(people, spec)
     if ungrouped is not None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fairaudit.data.capacity import Cutoff
 from fairaudit.decision.engine import metric_row, served_fairness
 from fairaudit.decision.tables import MitigatorRow
 from fairaudit.mitigators.constraints import Constraints, Violation
@@ -24,7 +25,7 @@ from fairaudit.models.encoding import learn_codings
 from fairaudit.models.estimates import CrossFitted, Predicted, gathered
 from fairaudit.models.layout import EncodedData, Layout
 from fairaudit.models.learners import Learner
-from fairaudit.models.policies import Cutoff, Decider, Decisions, make_decisions
+from fairaudit.models.policies import Decider, Decisions, make_decisions
 from fairaudit.models.serving.inputs import SCORE_FEATURE
 from fairaudit.models.threads import once
 from fairaudit.results.audit import Rule

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fairaudit.data.capacity import Cutoff
 from fairaudit.mitigators.training import (
     FitAtStrength,
     Fitted,
@@ -9,7 +10,7 @@ from fairaudit.mitigators.training import (
     UnsuitedError,
     linear_program,
 )
-from fairaudit.models.policies import Cutoff, MixedThresholds
+from fairaudit.models.policies import MixedThresholds
 from fairaudit.spec.model import Fairness
 
 _THRESHOLDS = 200  # For each cell: steps of half a point in selection rate.

@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from fairaudit.data.numbers import BLANK, NumberReader, region
-from fairaudit.data.table import UNKNOWN
+from fairaudit.data.codebook import Codebook
+from fairaudit.data.numbers import NumberReader, region
+from fairaudit.data.roles import Role, RoleMapping
+from fairaudit.data.table import OUTSIDE, UNKNOWN
 from fairaudit.errors import InputError
 from fairaudit.io.source import Source
 from fairaudit.models.arrays import Floats, Ints
@@ -20,45 +22,19 @@ from fairaudit.models.columns import (
     looked_up,
 )
 from fairaudit.models.dataset import Dataset
-from fairaudit.values import MISSING_MARKERS, outcome_key, value_key
-from fairaudit.wording import listing, quoted
-
-
-class Coded(Struct, frozen=True):
-    """A column whose values (or, with `cuts`, regions) stand for groups or for decisions."""
-
-    column: str
-    cuts: list[float]
-    codes: dict[str, int]
-    names: list[str]  # For messages.
-    is_outcome: bool = False
-    unknown: list[str] = []
-
-    def code(self, cell: str | int | None) -> int:
-        key = (
-            str(cell)
-            if self.cuts
-            else (outcome_key if self.is_outcome else value_key)(str(cell or ""))
-        )
-        if key in self.codes:
-            return self.codes[key]
-        if cell == BLANK if self.cuts else key in (MISSING_MARKERS if self.is_outcome else {""}):
-            return UNKNOWN
-        shown = "text, or a number in a range," if self.cuts else f"{quoted(cell)},"
-        raise InputError(
-            f"Column {quoted(self.column)} holds {shown} which the model was not trained on. It "
-            f"knows {listing(self.names)}. Correct the value, or train on data that includes it."
-        )
+from fairaudit.wording import listing
 
 
 class Inputs(Struct, frozen=True):
+    """How the training data was read. It is stored with the model."""
+
     features: list[Feature]
-    attributes: list[Coded]
+    attributes: list[Codebook]
     score: str | None = None
-    decision: Coded | None = None  # Of an existing model that gives no score.
+    decision: Codebook | None = None  # Of an existing model that gives no score.
     blank_is_refusal: bool = False
     decimal: str | None = None
-    identifier: str | None = None  # Which lots are drawn from.
+    identifier: str | None = None  # The column that seeds each person's random draws.
     spans: dict[str, tuple[float, float]] = {}  # Each number's least and greatest size.
 
     @property
@@ -69,6 +45,43 @@ class Inputs(Struct, frozen=True):
 
 # The name under which an existing model's score helps to estimate a person's group.
 SCORE_FEATURE = "\0score"
+
+
+def model_inputs(
+    roles: RoleMapping,
+    role: Role,
+    people: Dataset,
+    features: list[Feature],
+    identifier: str | None,
+) -> Inputs:
+    """The inputs of a model that uses every column. `role` is what it learns from or adjusts."""
+    spec = roles.spec
+    numbers = [f.name for f in features if f.is_number and f.name != identifier]
+    if role == "score":
+        numbers.append(SCORE_FEATURE)
+    spans = {}
+    for name in numbers:
+        sizes = np.abs(np.asarray(people.columns[name]))
+        if len(sizes := sizes[sizes > 0]):
+            spans[name] = (float(sizes.min()), float(sizes.max()))
+    return Inputs(
+        features=features,
+        attributes=[_without_outsiders(codebook, roles) for codebook in roles.group_codebooks],
+        score=spec.score.column if spec.score and role == "score" else None,
+        decision=roles.outcome_codebooks["prediction"] if role == "prediction" else None,
+        blank_is_refusal=role != "label" and getattr(spec, role).missing == "unfavorable",
+        decimal=spec.decimal,
+        identifier=identifier,
+        spans=spans,
+    )
+
+
+def _without_outsiders(codebook: Codebook, roles: RoleMapping) -> Codebook:
+    """People outside the listed groups were trained on only for another attribute, as unknown."""
+    codes = {key: code for key, code in codebook.codes.items() if code != OUTSIDE}
+    if len(roles.attributes) > 1:
+        codes = dict.fromkeys(codebook.codes, UNKNOWN) | codes
+    return structs.replace(codebook, codes=codes)
 
 
 class InputReader:
@@ -123,4 +136,5 @@ class InputReader:
 
 
 def decisions_as_scores(states: Ints) -> Floats:
+    """1 for favorable, 0 for unfavorable and NaN for no decision."""
     return np.where(states >= 0, states, np.nan)
