@@ -60,6 +60,8 @@ class Document:
 def read_document(path: Path) -> Document:
     import yaml
 
+    from fairaudit.spec.punctuation import slips
+
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
@@ -69,7 +71,8 @@ def read_document(path: Path) -> Document:
     if len(content) > MAX_BYTES:
         raise document.error((), f"a spec is at most {MAX_BYTES // 1024} KB. Is this the data?")
     try:
-        root = yaml.compose(decoded(content).replace("\xa0", " "), yaml.SafeLoader)
+        text = decoded(content).replace("\xa0", " ")
+        root = yaml.compose(text, yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise InputError(
@@ -81,6 +84,8 @@ def read_document(path: Path) -> Document:
     if not isinstance(root, yaml.MappingNode):
         raise document.error((), "holds no keys. `fairaudit init DATA` writes a spec")
     document.values = _plain(root, (), document, count())
+    if slip := min(slips(text, root), default=None):
+        raise InputError(f"{path}, line {slip[0] + 1}: {slip[1]}.")
     return document
 
 
