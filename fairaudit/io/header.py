@@ -3,15 +3,17 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
 from fairaudit.errors import InputError
-from fairaudit.values import name_key, tidy
+from fairaudit.values import MISSING_MARKERS, name_key, tidy, value_key
 
 DELIMITERS = ",;\t|"
 MAX_ROWS_ABOVE = 50
+_SAMPLE_ROWS = 4 * MAX_ROWS_ABOVE
+_NUMBER = re.compile(r"[-+$\u20ac\xa3]*[\d.,]*\d(e[-+]?\d+|%)?")
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?")
 
 
@@ -37,30 +39,88 @@ def find_header(head: str, expected: Collection[str]) -> Header | None:
 
 
 def stated_header(head: str, columns: list[str], name: str) -> Header:
-    """For a file with no header: its first row that has as many cells as there are columns."""
-    rows = [row for delimiter in DELIMITERS for row in _first_rows(head, delimiter)]
+    """For `columns`. Its `rows_above` are the notes and any header above the first person."""
+    tables = [list(_first_rows(head, delimiter, _SAMPLE_ROWS)) for delimiter in DELIMITERS]
+    rows = max(tables, key=lambda rows: sum(len(row.names) == len(columns) for row in rows))
     fitting = [row for row in rows if len(row.names) == len(columns)]
     if not fitting:
-        widest = max((len(row.names) for row in rows), default=0)
+        widths = [len(rows[-1].names) for rows in tables if rows]
         raise InputError(
-            f"columns names {len(columns)}, but rows of {name} have {widest} cells. Name each one."
+            f"columns names {len(columns)}, but rows of {name} have {max(widths, default=0)} "
+            "cells. Name each one."
         )
-    return min(fitting, key=lambda row: row.rows_above)._replace(names=columns, rows_above=0)
+    first = rows[0]
+    for first in rows[: MAX_ROWS_ABOVE + 1]:
+        below = [row.names for row in fitting if row.rows_above > first.rows_above]
+        if not below or not _stands_above_table(first.names, columns, below):
+            break
+    return first._replace(names=columns, rows_above=0 if first is rows[0] else first.rows_above)
+
+
+def _stands_above_table(cells: list[str], columns: list[str], below: list[list[str]]) -> bool:
+    """A note or a header: nothing in it is like the rows below, and something is plainly unlike."""
+    if list(map(name_key, cells)) == list(map(name_key, columns)):
+        return True
+    likeness = Likeness(below)
+    if len(cells) != len(columns):
+        # A person's row that lacks a cell must stay, so that it stops the run.
+        return 2 * likeness.familiar_cells(cells) < len(cells)
+    if likeness.familiar_cells(cells):
+        return False
+    is_padded_note = " " in cells[0].strip() and not any(cells[1:])
+    return is_padded_note or likeness.is_foreign(cells)
+
+
+class Likeness:
+    """What the columns of some rows hold, to tell whether another row belongs with them."""
+
+    def __init__(self, rows: list[list[str]]) -> None:
+        columns = [[value_key(cell) for cell in column] for column in zip(*rows, strict=True)]
+        filled = [[key for key in column if key not in MISSING_MARKERS] for column in columns]
+        self._values = [set(keys) for keys in filled]
+        self._numeric = [2 * sum(map(_is_number, keys)) >= len(keys) > 0 for keys in filled]
+        self._repetitive = [len(keys) >= 3 * len(set(keys)) > 0 for keys in filled]
+
+    def familiar_cells(self, row: list[str]) -> int:
+        """How many cells recur in their column, or are numbers among numbers."""
+        keys = map(value_key, row)
+        return sum(
+            key in values or (numeric and _is_number(key))
+            for key, values, numeric in zip(keys, self._values, self._numeric, strict=False)
+        )
+
+    def is_foreign(self, row: list[str]) -> bool:
+        """For a row with no familiar cell: a word among numbers, or two unheard-of categories."""
+        words = [n for n, cell in enumerate(row) if value_key(cell) not in MISSING_MARKERS]
+        return any(self._numeric[n] for n in words) or sum(self._repetitive[n] for n in words) > 1
+
+
+def _is_number(key: str) -> bool:
+    return bool(_NUMBER.fullmatch(key))
+
+
+def names_found(cells: Iterable[str], expected: Iterable[str]) -> int:
+    """How many of the expected column names are among the cells."""
+    return len(set(map(name_key, expected)).intersection(map(name_key, cells)))
+
+
+def is_total(cell: str) -> bool:
+    return bool(_TOTAL.fullmatch(name_key(cell)))
 
 
 def total_label(last_line: str, delimiter: str) -> tuple[int, str] | None:
     """The place and text of the last row's first filled cell, if that announces a total."""
     for place, cell in enumerate(next(csv.reader([last_line[:1000]], delimiter=delimiter), [])):
         if cell.strip():
-            return (place, cell) if _TOTAL.fullmatch(name_key(cell)) else None
+            return (place, cell) if is_total(cell) else None
     return None
 
 
-def _first_rows(head: str, delimiter: str) -> Iterator[Header]:
+def _first_rows(head: str, delimiter: str, count: int = MAX_ROWS_ABOVE + 1) -> Iterator[Header]:
     text = io.StringIO(head, newline="")
     rows = csv.reader(iter(text.readline, ""), delimiter=delimiter, skipinitialspace=True)
     try:
-        for above, cells in enumerate(islice(rows, MAX_ROWS_ABOVE + 1)):
+        for above, cells in enumerate(islice(rows, count)):
             if any(cells):
                 line_ends = set(re.findall(r"\r\n?|\n", head[: text.tell()]))
                 yield Header(cells, delimiter, len(line_ends) > 1, above)

@@ -44,17 +44,23 @@ def starts_as_utf8(path: Path, encoding: str | None) -> bool:
 
 def copy_plainly(path: Path, copy: Path, encoding: str | None, shown: Path) -> None:
     """As UTF-8 with one kind of line end, and with lines of nothing but spaces emptied."""
+    named = encoding
     try:
-        encoding = encoding or _encoding_of(_telling_sample(path))
+        encoding = named or _encoding_of(_telling_sample(path))
+        may_hide_utf8 = not named and not encoding.startswith("utf")
         with (
             path.open(encoding=codecs.lookup(encoding).name) as lines,
             copy.open("w", encoding="utf-8", newline="") as plain,
         ):
-            plain.writelines(
-                line.removeprefix("\ufeff") if line.strip(" \t\n\xa0\x1a") else "\n"
-                for line in lines
-            )
-    except (LookupError, ValueError) as error:
+            for number, line in enumerate(lines, 1):
+                # Garbled in some rows only, one group would be counted as two.
+                if may_hide_utf8 and not line.isascii() and _is_utf8(line.encode(encoding)):
+                    raise InputError(
+                        f"{shown} mixes encodings: line {number} is UTF-8, and others are not. "
+                        "Save it in one encoding."
+                    )
+                plain.write(line.removeprefix("\ufeff") if line.strip(" \t\n\xa0\x1a") else "\n")
+    except (LookupError, UnicodeError) as error:
         raise InputError(
             f"{shown} cannot be read as {quoted(encoding or 'text')}. Name its encoding, such as "
             "utf-8, utf-16 or windows-1252, with --encoding or `encoding:` in the spec."
@@ -66,6 +72,10 @@ def copy_plainly(path: Path, copy: Path, encoding: str | None, shown: Path) -> N
             f"{shown} is not a table, or not in UTF-8, UTF-16 or Windows-1252. For other text, "
             "name its encoding, such as utf-16-le, with --encoding or `encoding:` in the spec."
         )
+
+
+def _is_utf8(content: bytes) -> bool:
+    return content.decode(errors="ignore").encode() == content
 
 
 def _encoding_of(content: bytes) -> str:
