@@ -3,12 +3,14 @@
 import csv
 import zipfile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+from xml.etree.ElementTree import ParseError
 
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineWorkbook, CellError
 
 from fairaudit.errors import InputError
-from fairaudit.io.header import MAX_ROWS_ABOVE
+from fairaudit.io.header import MAX_ROWS_ABOVE, Likeness, is_total, names_found
+from fairaudit.io.sheet_xml import UNCALCULATED, Corrections, ods_corrections, xlsx_corrections
 from fairaudit.io.source import ReadOptions
 from fairaudit.values import name_key
 from fairaudit.wording import listing, quoted
@@ -16,32 +18,59 @@ from fairaudit.wording import listing, quoted
 MAX_UNPACKED_BYTES = 2 * 2**30
 
 
+class _Preview(NamedTuple):
+    """The top of a sheet."""
+
+    fit: int  # How many of the expected names its header holds; -1 if the sheet is empty.
+    header: list[str]
+    body: list[list[str]]
+
+
 def copy_sheet(path: Path, copy: Path, options: ReadOptions, shown: Path) -> str:
     """Returns a note of which sheet it was, if there are several."""
     try:
-        if zipfile.is_zipfile(path):
-            with zipfile.ZipFile(path) as archive:
-                if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
-                    raise InputError(f"{shown} unpacks to over 2 GB, the limit. Save it as CSV.")
+        parts = _parts(path, shown)
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
-        name, sheet = _chosen(book, options, shown)
-        with copy.open("w", encoding="utf-8", newline="") as plain:
-            writer = csv.writer(plain, lineterminator="\n")
-            # A workbook stores the id 7 as 7.0.
-            writer.writerows(
-                [int(v) if type(v) is float and v.is_integer() else v for v in row]
-                for row in _rows(sheet)
-            )
-    except (CalamineError, zipfile.BadZipFile) as error:
+        is_ods = "content.xml" in parts
+        sheets = {
+            name: book.get_sheet_by_name(name, load_merged_cells=not is_ods)
+            for name in _candidates(book, options, shown)
+        }
+        previews = {name: _preview(sheet, options) for name, sheet in sheets.items()}
+        name = _chosen(previews, shown)
+        corrections = Corrections({}, [])
+        if is_ods or "xl/workbook.xml" in parts:
+            with zipfile.ZipFile(path) as archive:
+                corrections = (ods_corrections if is_ods else xlsx_corrections)(archive, name)
+        if not is_ods:
+            corrections.merged.extend(sheets[name].merged_cell_ranges)
+    except (CalamineError, zipfile.BadZipFile, ParseError, KeyError) as error:
         raise InputError(
             f"Cannot read {shown} as a workbook ({error}). If it is an archive, unpack it; if it "
             "is damaged or has a password, save it again."
         ) from error
-    return f"Sheet {quoted(name)} was read." * (len(book.sheet_names) > 1)
+    rows = _corrected(_rows(sheets[name]), corrections)
+    _refuse_uncalculated(
+        rows, corrections, options.columns or previews[name].header, options, shown
+    )
+    with copy.open("w", encoding="utf-8", newline="") as plain:
+        csv.writer(plain, lineterminator="\n").writerows(map(_plain, row) for row in rows)
+    others = [other for other in book.sheet_names if other != name]
+    return f"Sheet {quoted(name)} was read, and not {listing(others)}." if others else ""
 
 
-def _chosen(book: CalamineWorkbook, options: ReadOptions, shown: Path) -> tuple[str, Any]:
+def _parts(path: Path, shown: Path) -> list[str]:
+    """The names of the files inside. An old .xls workbook has none."""
+    if not zipfile.is_zipfile(path):
+        return []
+    with zipfile.ZipFile(path) as archive:
+        if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
+            raise InputError(f"{shown} unpacks to over 2 GB, the limit. Save it as CSV.")
+        return archive.namelist()
+
+
+def _candidates(book: CalamineWorkbook, options: ReadOptions, shown: Path) -> list[str]:
     names = [
         n for n in book.sheet_names if not options.sheet or name_key(n) == name_key(options.sheet)
     ]
@@ -49,34 +78,92 @@ def _chosen(book: CalamineWorkbook, options: ReadOptions, shown: Path) -> tuple[
         raise InputError(
             f"{shown} has no sheet {quoted(options.sheet)}. Sheets: {listing(book.sheet_names)}."
         )
-    sheets, wanted = (
-        {name: book.get_sheet_by_name(name, load_merged_cells=True) for name in names},
-        set(map(name_key, options.expected)),
-    )
+    return names
 
-    def fit(sheet: Any) -> int:
-        rows = _rows(sheet, MAX_ROWS_ABOVE + 1)
-        return max(
-            (
-                len(wanted & {name_key(str(cell).removesuffix(".0")) for cell in row})
-                for row in rows
-            ),
-            default=-1,
-        )
 
-    fits = {name: fit(sheet) for name, sheet in sheets.items()}
-    best = [name for name in names if fits[name] == max(fits.values())]
-    if len(best) > 1:
+def _preview(sheet: Any, options: ReadOptions) -> _Preview:
+    rows = [[str(_plain(cell)) for cell in row] for row in _rows(sheet, 2 * MAX_ROWS_ABOVE)]
+    if not any(map(any, rows)):
+        return _Preview(-1, [], [])
+    header = max(rows[: MAX_ROWS_ABOVE + 1], key=lambda row: names_found(row, options.expected))
+    body = [row for row in rows[rows.index(header) + 1 :] if any(row)]
+    return _Preview(names_found(header, options.expected), header, body)
+
+
+def _chosen(previews: dict[str, _Preview], shown: Path) -> str:
+    best = max(previews, key=lambda name: previews[name].fit)
+    rivals = [name for name, other in previews.items() if _rivals(other, previews[best])]
+    if len(rivals) > 1:
         raise InputError(
-            f"The sheets {listing(best)} of {shown} fit equally. Name one with --sheet."
+            f"The sheets {listing(rivals)} of {shown} could each hold the data, or part of it. "
+            "Name one with --sheet, or put all the rows on one sheet."
         )
-    return best[0], sheets[best[0]]
+    return best
+
+
+def _rivals(other: _Preview, best: _Preview) -> bool:
+    """Whether a sheet may hold more of the same people, even under another header or none."""
+    if other.fit == best.fit:
+        return True
+    if not other.body:
+        return False
+    names = [name for name in best.header if name]
+    if 3 * names_found(other.header, names) > 2 * len(names):
+        return True
+    if len(other.header) != len(best.header):
+        return False
+    likeness = Likeness(best.body)
+    alike = sum(2 * likeness.familiar_cells(row) > len(names) for row in other.body)
+    return 2 * alike > len(other.body)
 
 
 def _rows(sheet: Any, count: int | None = None) -> list[list[Any]]:
-    """A cell that is merged down a column holds for each of its rows."""
-    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, nrows=count)
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or []:
+    rows: list[list[Any]] = sheet.to_python(
+        skip_empty_area=False, nrows=count, preserve_errors=True
+    )
+    return rows
+
+
+def _corrected(rows: list[list[Any]], corrections: Corrections) -> list[list[Any]]:
+    if corrections.cells:
+        # To calamine these cells may be empty, and so lie outside the sheet.
+        height, width = (max(axis) + 1 for axis in zip(*corrections.cells, strict=True))
+        width = max(width, len(rows[0]) if rows else 0)
+        rows += [[] for _ in range(height - len(rows))]
+        for row in rows:
+            row += [""] * (width - len(row))
+    for (top, left), text in corrections.cells.items():
+        rows[top][left] = text
+    # A cell that is merged down a column holds for each of its rows.
+    for (top, left), (bottom, _) in corrections.merged:
         for row in rows[top + 1 : bottom + 1]:
             row[left : left + 1] = rows[top][left : left + 1]
     return rows
+
+
+def _refuse_uncalculated(
+    rows: list[list[Any]],
+    corrections: Corrections,
+    header: list[str],
+    options: ReadOptions,
+    shown: Path,
+) -> None:
+    """Only in a column that the run needs, and not for a sum under the table."""
+    needed = {n: name for n, name in enumerate(header) if names_found([name], options.expected)}
+    for (row, column), text in corrections.cells.items():
+        if text != UNCALCULATED or column not in needed:
+            continue
+        filled = (cell for cell in rows[row] if cell not in ("", UNCALCULATED))
+        if is_total(str(next(filled, ""))):
+            rows[row][column] = ""
+            continue
+        raise InputError(
+            f"{shown}, row {row + 1}: column {quoted(needed[column])} holds formulas that were "
+            "never calculated. Open the workbook in a spreadsheet, recalculate it and save it."
+        )
+
+
+def _plain(cell: Any) -> Any:
+    if type(cell) is float and cell.is_integer():
+        return int(cell)  # A workbook stores the id 7 as 7.0.
+    return cell.value if type(cell) is CellError else cell
