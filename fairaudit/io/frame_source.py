@@ -18,18 +18,17 @@ class PandasSource(Source):
         self._shared = frame.iloc[:, :0].reset_index(drop=True)
         self.columns = [Column(str(name), f"c{i}", "") for i, name in enumerate(self._frame)]
 
-    def column(self, name: str) -> Column:
-        return self._shared_column(self.columns.index(super().column(name)))
-
     def expose_every_column(self) -> None:
-        for place in range(len(self.columns)):
-            self._shared_column(place)
+        for column in list(self.columns):
+            self._ready(column)
 
-    def _shared_column(self, place: int) -> Column:
-        column = self.columns[place]
+    def _ready(self, column: Column) -> Column:
+        place = self.columns.index(column)
         if column.type:
             return column
         values = self._frame.iloc[:, place].reset_index(drop=True)
+        if hasattr(values, "sparse"):
+            values = values.sparse.to_dense()  # type: ignore[attr-defined]
         # DuckDB types mixed objects from a sample, and cannot read intervals or periods.
         if values.dtype == "category":
             names = [str(name) for name in values.cat.categories]

@@ -12,18 +12,22 @@ class JoinedSource(Source):
         files = [*first.files, *second.files]
         super().__init__(setting._replace(name=f"{first.name} with {second.name}", files=files))
         self.connection.execute("RESET memory_limit")  # A join must hold one side.
-        self.may_have_decimal_commas = (
-            first.may_have_decimal_commas or second.may_have_decimal_commas
-        )
+        self.tables = [*first.tables, *second.tables]
+        self.skipped_files = first.skipped_files + second.skipped_files
         self.total_rows, self.delimiter = first.total_rows, first.delimiter
         for source in (first, second):
             source.expose_every_column()
         our_id, their_id = first.column(ids[0]), second.column(ids[1])
         ours, theirs = _checked_rows(first, our_id), _checked_rows(second, their_id)
-        added = [column for column in second.columns if column != their_id]
-        every = [*first.columns, *added]
-        self.columns = [Column(c.name, f"c{place}", c.type) for place, c in enumerate(every)]
+        ids_of_theirs = second.columns_named(ids[1])
+        added = [column for column in second.columns if column not in ids_of_theirs]
+        every = [
+            *(column._replace(file_sql="our_file") for column in first.columns),
+            *(column._replace(file_sql="their_file") for column in added),
+        ]
+        self.columns = [column._replace(sql=f"c{place}") for place, column in enumerate(every)]
         selected = [*(f"a.{c.sql}" for c in first.columns), *(f"b.{c.sql}" for c in added)]
+        selected += ["a.own_file", "b.own_file"]
         pairs = (
             f"{_keyed(first, our_id)} AS a LEFT JOIN {_keyed(second, their_id)} AS b ON a.id = b.id"
         )
@@ -33,7 +37,8 @@ class JoinedSource(Source):
                 f"No {quoted(our_id.name)} in {first.name} matches a {quoted(their_id.name)} in "
                 f"{second.name}. Check that both hold the same kind of id."
             )
-        self.expose(f"(SELECT {', '.join(selected)} FROM {pairs} ORDER BY a.place)", self.columns)
+        joined = f"(SELECT {', '.join(selected)} FROM {pairs} ORDER BY a.place)"
+        self.expose(joined, self.columns, ["our_file", "their_file"])
         self.notes = [
             *first.notes,
             *second.notes,
@@ -46,7 +51,10 @@ class JoinedSource(Source):
 def _keyed(source: Source, column: Column) -> str:
     """A spreadsheet turns the id 007 into 7, and a frame turns it into 7.0."""
     key = rf"regexp_replace(lower(trim({column.as_text()})), '^0*([0-9]+)(\.0+)?$', '\1')"
-    return f"(SELECT *, nullif({key}, '') AS id, row_number() OVER () AS place FROM {source.view})"
+    return (
+        f"(SELECT *, nullif({key}, '') AS id, row_number() OVER () AS place, "
+        f"{column.file_sql} AS own_file FROM {source.view})"
+    )
 
 
 def _checked_rows(source: Source, column: Column) -> int:

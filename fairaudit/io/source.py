@@ -1,19 +1,26 @@
 """A table of people that DuckDB can query, whatever it was stored as."""
 
+import glob
 import os
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from enum import Enum, auto
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar
 
 import duckdb
 
 from fairaudit.errors import InputError
-from fairaudit.values import name_key
+from fairaudit.values import name_key, outcome_key
 from fairaudit.wording import listing, quoted, suggestion
 
 Fetched = TypeVar("Fetched")
 
+# Where rows come from several files, the view also has this column, which counts them from 0.
+FILE_NUMBER = "file_number"
+
+# Two columns may spell their values differently, as 1 and 1.0. More ways than this is a difference.
+_MAX_RESPELLINGS = 10_000
 _NUMBER_TYPES = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "HUGEINT", "FLOAT", "DOUBLE")
 
 
@@ -22,9 +29,9 @@ def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
-def file_literal(path: Path) -> str:
-    """One local file: absolute, so never a URL, and with glob characters disarmed."""
-    return literal("".join(f"[{c}]" if c in "*?[" else c for c in str(path.absolute())))
+def file_list(paths: Sequence[Path]) -> str:
+    """Local files as an SQL list: absolute, so never URLs, and with glob characters disarmed."""
+    return f"[{', '.join(literal(glob.escape(str(path.absolute()))) for path in paths)}]"
 
 
 def connect() -> duckdb.DuckDBPyConnection:
@@ -51,12 +58,24 @@ def interruptible() -> Iterator[None]:
         raise
 
 
+class NumberStyle(Enum):
+    """What a file's format says about the decimal mark of its numbers."""
+
+    TYPED = auto()  # They are stored as numbers, so their text has a point.
+    COMMA_SEPARATED = auto()  # 1,234 can only be a thousand and more.
+    OPEN = auto()  # 1,234 may also be a little over one.
+
+
 class Column(NamedTuple):
     """Queries name columns by position, so users' headers never become SQL."""
 
     name: str
     sql: str
     type: str
+    # How each file writes its numbers, and SQL for the number of a row's file.
+    styles: tuple[NumberStyle, ...] = (NumberStyle.COMMA_SEPARATED,)
+    file_sql: str = "0"
+    fault: str | None = None  # Why a run that needs this column must stop.
 
     @property
     def is_number(self) -> bool:
@@ -69,6 +88,15 @@ class Column(NamedTuple):
         if self.type in ("FLOAT", "DOUBLE"):
             expression = f"nullif({expression}, 'nan'::{self.type})"
         return f"{expression}::VARCHAR"
+
+
+class DataFile(NamedTuple):
+    """One table that a path stands for."""
+
+    path: Path  # Where its bytes are, which for a pipe or an archive is a temporary copy.
+    shown: str  # Its path as the user knows it, for messages.
+    name: str  # Its path below the folder or archive that was named, for reports.
+    partition: tuple[tuple[str, str | None], ...] = ()  # From folders such as year=2025.
 
 
 class Setting(NamedTuple):
@@ -99,8 +127,8 @@ class ReadOptions(NamedTuple):
 class Source:
     """The rows stand in a view named `people`, with columns c0, c1, ..."""
 
-    # False where 1,234 can only be a thousand and more.
-    may_have_decimal_commas = False
+    is_parquet = False
+    skipped_files = 0  # Markers, readmes and the like, found beside the tables.
     # SQL that is true on rows which are labelled like the last one, if that reads "Total".
     total_rows: str | None = None
     delimiter = ","
@@ -111,6 +139,8 @@ class Source:
         self.name, self.files, self.connection, self.cleanup, self.view = setting
         self.columns: list[Column] = []
         self.notes: list[str] = []
+        self.tables: list[DataFile] = []
+        self._alike: set[tuple[str, str]] = set()
 
     def __enter__(self) -> Self:
         return self
@@ -122,10 +152,15 @@ class Source:
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
 
+    @property
+    def may_have_decimal_commas(self) -> bool:
+        return any(NumberStyle.OPEN in column.styles for column in self.columns)
+
     def has_column(self, name: str) -> bool:
         return name_key(name) in map(name_key, self.names)
 
-    def column(self, name: str) -> Column:
+    def columns_named(self, name: str) -> list[Column]:
+        """Every column of that name, whether or not it can be read. An exact spelling wins."""
         matches = [column for column in self.columns if column.name == name] or [
             column for column in self.columns if name_key(column.name) == name_key(name)
         ]
@@ -134,11 +169,34 @@ class Source:
                 f"Column {quoted(name)} is not in {self.name}.{suggestion(name, self.names)} "
                 f"Columns: {listing(self.names, 40)}."
             )
-        if len(matches) > 1:
-            raise InputError(
-                f"{self.name} has {len(matches)} columns named {quoted(name)}. Rename all but one."
-            )
-        return matches[0]
+        return matches
+
+    def column(self, name: str) -> Column:
+        """A column that the run needs. Every file must have it, and any repeats must agree."""
+        first, *repeats = map(self._ready, self.columns_named(name))
+        for repeat in repeats:
+            if (first.sql, repeat.sql) not in self._alike and self._differ(first, repeat):
+                raise InputError(
+                    f"{self.name} has {len(repeats) + 1} columns named {quoted(name)}, which "
+                    "differ. Rename all but one."
+                )
+            self._alike.add((first.sql, repeat.sql))
+        return first
+
+    def _ready(self, column: Column) -> Column:
+        if column.fault:
+            raise InputError(column.fault)
+        return column
+
+    def _differ(self, one: Column, other: Column) -> bool:
+        ours, theirs = (f"coalesce({column.as_text()}, '')" for column in (one, other))
+        pairs = self.rows(
+            f"SELECT DISTINCT {ours}, {theirs} FROM {self.view} WHERE {ours} <> {theirs} "
+            f"LIMIT {_MAX_RESPELLINGS + 1}"
+        )
+        return len(pairs) > _MAX_RESPELLINGS or any(
+            outcome_key(a) != outcome_key(b) for a, b in pairs
+        )
 
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
         return self.fetch(sql, lambda result: result.fetchall())
@@ -174,9 +232,9 @@ class Source:
         except (duckdb.Error, OSError) as error:
             raise self.unreadable(str(error)) from error
 
-    def unreadable(self, problem: str) -> InputError:
+    def unreadable(self, problem: str, name: str | None = None) -> InputError:
         return InputError(
-            f"Cannot read {self.name}: {problem.splitlines()[0][:200].rstrip('.')}. "
+            f"Cannot read {name or self.name}: {problem.splitlines()[0][:200].rstrip('.')}. "
             "If it is damaged or cut short, export it again."
         )
 
@@ -184,8 +242,9 @@ class Source:
         described = self.rows(f"DESCRIBE FROM {relation}")
         return [Column(row[0], f"c{place}", row[1]) for place, row in enumerate(described)]
 
-    def expose(self, relation: str, columns: Sequence[Column]) -> None:
-        aliases = ", ".join(column.sql for column in columns)
+    def expose(self, relation: str, columns: Sequence[Column], hidden: Sequence[str] = ()) -> None:
+        """Make the view. The relation has the columns, and then those named in `hidden`."""
+        aliases = ", ".join([*(column.sql for column in columns), *hidden])
         self.fetch(
             f"CREATE OR REPLACE VIEW {self.view} AS FROM {relation} AS stored({aliases})", id
         )

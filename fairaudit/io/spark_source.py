@@ -3,13 +3,12 @@
 import os
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 from uuid import uuid4
 
 from fairaudit.errors import InputError
-from fairaudit.io.csv_source import CsvSource
-from fairaudit.io.parquet_source import ParquetSource
+from fairaudit.io.file_source import FileSource
 from fairaudit.io.source import Column, Setting, Source, literal
 
 try:
@@ -18,6 +17,8 @@ try:
     from pyspark.errors import ParseException, PySparkException
     from pyspark.sql import SparkSession
     from sqlglot import exp
+
+    from fairaudit.io.spark_files import direct_frame, remote_frame, spark_type
 except ImportError as error:
     raise InputError(
         "Spark needs the spark extra. In fairaudit's checkout, run: pip install '.[spark]'"
@@ -30,13 +31,16 @@ _SETTINGS = {
     "spark.sql.caseSensitive": "true",
     "spark.sql.sources.partitionColumnTypeInference.enabled": "false",
 }
-_CSV = {
-    "header": True,
-    "multiLine": True,
-    "escape": '"',
-    "mode": "FAILFAST",
-    "unescapedQuoteHandling": "RAISE_ERROR",
-}
+# Spark would also take 30d, 1f and 0x1p3 for numbers, as Java does.
+_NUMBER = r"(?i)^\s*[+-]?([0-9.]+(e[+-]?[0-9]+)?|inf|infinity|nan)\s*$"
+# A float in DuckDB's spelling. Spark writes 12345678.0 as 1.2345678E7, and 1e-05 as 1.0E-5.
+_FLOAT_TEXT = r"""
+CASE WHEN instr(string(x), 'E') = 0 THEN replace(string(x), 'Infinity', 'inf')
+WHEN abs(double(string(x))) >= 1e-4 AND abs(double(string(x))) < 1e16
+THEN regexp_replace(string(CAST(string(x) AS DECIMAL(38, 21))), '(?<=[0-9])0+$', '')
+ELSE regexp_replace(regexp_replace(regexp_replace(
+    string(x), '([.]0)?E', 'e'), 'e(?=[0-9])', 'e+'), '(?<=e.)(?=[0-9]$)', '0') END
+"""
 
 
 class SparkSource(Source):
@@ -45,30 +49,35 @@ class SparkSource(Source):
     def __init__(self, setting: Setting, data: Any, master: str | None) -> None:
         """`data` is a Spark DataFrame, a URL, or a local source that has found the columns."""
         super().__init__(setting)
-        self._setting, self._view = setting, f"fairaudit_{uuid4().hex}"
-        self._local = data if isinstance(data, Source) else None
+        self._setting, self.view = setting, f"fairaudit_{uuid4().hex}"
         self._spark: Any = getattr(data, "sparkSession", None) or _session(master)
-        self.cleanup.callback(self._spark.catalog.dropTempView, self._view)
-        if self._local:
-            for name in ("name", "files", "notes", "may_have_decimal_commas", "total_rows"):
-                setattr(self, name, getattr(data, name))
+        self.cleanup.callback(self._spark.catalog.dropTempView, self.view)
+        # While Spark reads the user's own files: their source, and the columns that it cannot read.
+        self._direct: FileSource | None = None
+        self._unread: set[str] = set()
         if not hasattr(data, "sparkSession"):
             for key, value in _SETTINGS.items():
                 self.cleanup.callback(self._spark.conf.set, key, self._spark.conf.get(key))
                 self._spark.conf.set(key, value)
         with self._reading():
-            self._show(*self._frame(data))
+            if isinstance(data, Source):
+                self._show_local(data)
+            else:
+                self._show(remote_frame(self._spark, data) if isinstance(data, str) else data)
 
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
-        tree = sqlglot.parse_one(sql, "duckdb").transform(self._for_spark)
+        tree = sqlglot.parse_one(sql, "duckdb")
+        if self._direct and self._unread & {column.name for column in tree.find_all(exp.Column)}:
+            self._show_copy(self._direct)
+        query = self._for_spark(tree).sql("spark")
         try:
             with self._reading():
-                return [tuple(row) for row in self._spark.sql(tree.sql("spark")).collect()]
+                return [tuple(row) for row in self._spark.sql(query).collect()]
         except InputError:
-            if not isinstance(self._local, CsvSource):
+            if not self._direct:
                 raise
         # DuckDB reads what Spark will not, or names the faulty line.
-        self._show(*self._converted(self._local))
+        self._show_copy(self._direct)
         return self.rows(sql)
 
     def fetch(self, sql: str, take: Callable[[Any], Any]) -> Any:
@@ -77,57 +86,48 @@ class SparkSource(Source):
             "such as frame.sample(0.01).toPandas()."
         )
 
-    def _frame(self, data: Any) -> tuple[Any, list[str]]:
-        read = self._spark.read
-        if isinstance(data, Source):
-            paths = [
-                "".join(f"\\{c}" if c in "*?[]{}\\" else c for c in str(f.absolute()))
-                for f in data.files
-            ]
-            if isinstance(data, CsvSource) and data.is_plain:
-                schema = ", ".join(f"{column.sql} STRING" for column in data.columns)
-                return read.schema(schema).options(sep=data.delimiter, **_CSV).csv(
-                    paths
-                ), data.names
-            if not (isinstance(data, ParquetSource) and data.is_plain):
-                return self._converted(data)
-            data = read.option("mergeSchema", True).parquet(
-                *([data.folder] if data.folder else paths)
-            )
-        elif isinstance(data, str):
-            data = (
-                read.options(**_CSV).csv(data)
-                if ".csv" in data
-                else read.option("mergeSchema", True).parquet(data)
-            )
-        return data, data.columns
-
-    def _converted(self, local: Source) -> tuple[Any, list[str]]:
-        """Workers must share this machine's temporary folder."""
-        self._local, copy = None, self._setting.scratch_file(".parquet")
-        local.expose_every_column()
-        local.fetch(f"COPY people TO {literal(str(copy))} (FORMAT parquet)", id)
-        return self._spark.read.parquet(str(copy)), local.names
-
-    def _show(self, frame: Any, names: list[str]) -> None:
+    def _show(self, frame: Any) -> None:
         self.columns = [
             Column(name, f"c{place}", _TYPES.get(kind, kind.upper()))
-            for place, (name, (_, kind)) in enumerate(zip(names, frame.dtypes, strict=True))
+            for place, (name, kind) in enumerate(frame.dtypes)
         ]
-        frame.toDF(*(column.sql for column in self.columns)).createOrReplaceTempView(self._view)
+        frame.toDF(*(column.sql for column in self.columns)).createOrReplaceTempView(self.view)
 
-    def _for_spark(self, node: Any) -> Any:
-        if isinstance(node, exp.Table) and node.name == "people":
-            return exp.to_table(self._view)
-        if isinstance(node, exp.Anonymous) and node.name.lower() in ("fsum", "isfinite"):
-            [inner] = (own.transform(self._for_spark) for own in node.expressions)
-            if node.name.lower() == "fsum":
-                return exp.Sum(this=inner)
-            # NaN is above infinity in Spark's order.
-            return exp.paren(
-                exp.Abs(this=inner) < exp.cast(exp.Literal.string("Infinity"), "double")
-            )
-        return node
+    def _show_local(self, local: Source) -> None:
+        """The files and columns are those that DuckDB found, so both engines get the same query."""
+        local.expose_every_column()
+        for name in ("name", "files", "tables", "skipped_files", "columns", "notes", "total_rows"):
+            setattr(self, name, getattr(local, name))
+        if isinstance(local, FileSource):
+            # Spark refuses some paths and schemas outright, and then the copy serves.
+            with suppress(PySparkException, Py4JError):
+                if (frame := direct_frame(self._spark, local)) is not None:
+                    frame.createOrReplaceTempView(self.view)
+                    self._unread = {column.sql for column in self.columns} - set(frame.columns)
+                    self._direct = local
+        if not self._direct:
+            self._show_copy(local)
+
+    def _show_copy(self, local: Source) -> None:
+        """Workers must share this machine's temporary folder."""
+        self._direct, copy = None, self._setting.scratch_file(".parquet")
+        cells = ", ".join(
+            f"{column.sql if spark_type(column.type) else column.as_text()} AS {column.sql}"
+            for column in local.columns
+        )
+        rows = f"SELECT * REPLACE ({cells}) FROM people"
+        local.fetch(f"COPY ({rows}) TO {literal(str(copy))} (FORMAT parquet)", id)
+        with self._reading():
+            self._spark.read.parquet(str(copy)).createOrReplaceTempView(self.view)
+
+    def _for_spark(self, tree: Any) -> Any:
+        """Rewrites what Spark lacks or does differently, from the innermost expression outwards."""
+        for node in reversed(list(tree.walk())):
+            if isinstance(node, exp.Table) and node.name == "people":
+                node.replace(exp.to_table(self.view))
+            elif (rewritten := _rewritten(node)) is not None:
+                node.replace(rewritten)
+        return tree
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
@@ -137,6 +137,32 @@ class SparkSource(Source):
             raise  # Our SQL is at fault, not the user's data.
         except (PySparkException, Py4JError) as error:
             raise self.unreadable(" ".join(str(error).splitlines()[:2])) from error
+
+
+def _rewritten(node: Any) -> Any | None:
+    if isinstance(node, exp.Anonymous) and node.name.lower() == "fsum":
+        return exp.Sum(this=node.expressions[0])
+    if isinstance(node, exp.Anonymous) and node.name.lower() == "isfinite":
+        # NaN is above infinity in Spark's order.
+        return _filled("(abs(x) < double('Infinity'))", node.expressions[0])
+    if isinstance(node, exp.TryCast) and node.to.is_type("double"):
+        return _filled(f"try_cast(if(x RLIKE r'{_NUMBER}', x, NULL) AS DOUBLE)", node.this)
+    if isinstance(node, exp.Cast) and node.to.is_type("text", "varchar") and _is_float(node.this):
+        return _filled(_FLOAT_TEXT, node.this)
+    return None
+
+
+def _is_float(node: Any) -> bool:
+    """`Column.as_text` sets NaN aside in floats alone, and so shows their type."""
+    return isinstance(node, exp.Nullif) and node.expression.is_type("float", "double")
+
+
+def _filled(template: str, value: Any) -> Any:
+    """Spark SQL, with the value in place of each x."""
+    tree = sqlglot.parse_one(template, "spark")
+    for column in list(tree.find_all(exp.Column)):
+        column.replace(value.copy())
+    return tree
 
 
 def _session(master: str | None) -> Any:

@@ -12,7 +12,6 @@ import pyarrow as pa
 from fairaudit.decision.tables import TABLE_10_2
 from fairaudit.errors import InputError
 from fairaudit.io.outputs import refuse_overwriting, replacing
-from fairaudit.io.parquet_source import ParquetSource
 from fairaudit.io.source import Source
 from fairaudit.io.writing import write_batches
 from fairaudit.mitigators.training import RepairedData, UnsuitedError
@@ -62,7 +61,7 @@ def deliver(outcome: SearchResult, source: Source, folder: Path) -> None:
                 continue
             assert repaired
             table = _repaired_table(source, original, data.people, repaired, data.spec)
-            suffix = ".parquet" if isinstance(source, ParquetSource) else ".csv"
+            suffix = ".parquet" if source.is_parquet else ".csv"
             path = folder / f"{row.name}{suffix}"
             write_batches(drafts.enter_context(replacing(path)), suffix, table.to_reader())
             written.add(path)

@@ -1,0 +1,85 @@
+"""Delimited text files, parsed strictly so that no row is skipped or shifted."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from fairaudit.errors import InputError
+from fairaudit.io import text
+from fairaudit.io.header import Header, find_header, stated_header, total_label
+from fairaudit.io.source import NumberStyle, ReadOptions, file_list, literal
+
+MAX_LINE_BYTES = 2_000_000
+# Memory is a few buffers a thread. The default of 32 MB is no faster.
+_BUFFER_BYTES = 8_000_000
+_LONG_ROW = f"a row is over {MAX_LINE_BYTES:,} bytes. Look for a quote that never closes"
+
+
+@dataclass(frozen=True)
+class CsvReader:
+    """How to read UTF-8 text with one kind of line end. Every value is read as text."""
+
+    header: Header
+    has_header: bool
+    # The place and text of the cell that announces a total in the last row.
+    total: tuple[int, str] | None = field(compare=False)
+
+    @property
+    def columns(self) -> list[tuple[str, str]]:
+        return [(name, "VARCHAR") for name in self.header.names]
+
+    def number_style(self, column_type: str) -> NumberStyle:
+        return NumberStyle.COMMA_SEPARATED if self.header.delimiter == "," else NumberStyle.OPEN
+
+    def relation(self, paths: Sequence[Path]) -> str:
+        types = ", ".join(f"c{place}: 'VARCHAR'" for place in range(len(self.header.names)))
+        return (
+            f"read_csv({file_list(paths)}, auto_detect = false, columns = {{{types}}}, "
+            f"header = {self.has_header}, skip = {self.header.rows_above}, "
+            f"delim = {literal(self.header.delimiter)}, "
+            f"quote = '\"', escape = '\"', strict_mode = true, "
+            f"compression = 'none', hive_partitioning = false, "
+            f"max_line_size = {MAX_LINE_BYTES}, buffer_size = {_BUFFER_BYTES})"
+        )
+
+
+def csv_reader(path: Path, shown: str, options: ReadOptions) -> CsvReader:
+    """Finds the header and the total row of a UTF-8 file."""
+    header = _header(path, shown, options)
+    last_line = text.last_line(path, MAX_LINE_BYTES)
+    if last_line is None:  # DuckDB would drop one that outgrows its buffer, and say nothing.
+        raise InputError(f"{shown}: {_LONG_ROW}.")
+    total = total_label(last_line.decode(errors="replace"), header.delimiter)
+    return CsvReader(header, not options.columns, total)
+
+
+def csv_fault(problem: str, shown: str) -> str | None:
+    """DuckDB's complaint about a row in plain words, if it is one that we know."""
+    line = re.search(r"CSV Error on Line: (\d+)", problem)
+    widths = re.search(r"Expected Number of Columns: (\d+) Found: (\d+)", problem)
+    if widths:
+        found = "more" if int(widths[2]) > int(widths[1]) else widths[2]
+        cause = (
+            f"the header has {widths[1]} cells and this row has {found}. Mend or remove the "
+            "row; a cell that holds the separator needs quotes around it"
+        )
+    elif "unterminated quote" in problem or "invalid state" in problem:
+        cause = 'a quote is out of place. Close it, and write a quote inside quotes as ""'
+    elif "line size" in problem.lower() or "Parallel CSV Reader" in problem:
+        cause = _LONG_ROW
+    else:
+        return None
+    return f"{shown}{f', line {line[1]}' if line else ''}: {cause}."
+
+
+def _header(path: Path, shown: str, options: ReadOptions) -> Header:
+    head = text.head(path).decode("utf_8_sig", "replace")
+    if options.columns:
+        return stated_header(head, options.columns, shown)
+    header = find_header(head, options.expected)
+    if not header and head.strip(",;| \t\r\n"):
+        raise InputError(f"{shown} starts with a cell of over 128 KB. Is it a table?")
+    if not header:
+        raise InputError(f"{shown} is empty. It needs a header and a row for each person.")
+    return header

@@ -1,0 +1,129 @@
+"""The file formats. DuckDB reads CSV, Parquet and JSON; any other is copied to one of those first.
+
+A new format is one line in `CONVERTERS`. Formats are told by content, since names often mislead.
+"""
+
+import re
+import shutil
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from fairaudit.errors import InputError
+from fairaudit.io.source import DataFile, ReadOptions, Setting
+
+# Tables shrink about tenfold in an archive. Far more than that is a bomb that would fill the disk.
+MAX_ARCHIVE_RATIO = 100
+# Up to this size any ratio passes, since a small table of few values shrinks a thousandfold.
+ALWAYS_UNPACKED_BYTES = 500 * 2**20
+
+_GZIP, _ZIP, _OLD_WORKBOOK = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_JSON_START = re.compile(rb'\s*\[?\s*\{\s*"')
+# One of these is in every Office and OpenDocument file, which are zip archives too.
+_DOCUMENT_PARTS = {"[Content_Types].xml", "mimetype"}
+
+
+class Converter(NamedTuple):
+    """A format that is read from a plain copy."""
+
+    suffixes: tuple[str, ...]  # By which its files count as tables in a folder.
+    starts: tuple[bytes, ...]  # One of these begins each file.
+    # Takes the file, the copy to write (UTF-8 CSV or Parquet), the options and the name to show.
+    # Returns a note for the report, or "".
+    copy: Callable[[Path, Path, ReadOptions, Path], str]
+
+
+def _copy_sheet(path: Path, copy: Path, options: ReadOptions, shown: Path) -> str:
+    from fairaudit.io.workbook import copy_sheet
+
+    return copy_sheet(path, copy, options, shown)
+
+
+CONVERTERS = (Converter((".xlsx", ".xlsm", ".xlsb", ".xls"), (_ZIP, _OLD_WORKBOOK), _copy_sheet),)
+
+TABLE_SUFFIXES = (
+    *(".csv", ".tsv", ".tab", ".psv", ".txt", ".dat", ".data"),
+    *(".parquet", ".parq", ".pq", ".json", ".jsonl", ".ndjson", ".gz", ".zip"),
+    *(suffix for converter in CONVERTERS for suffix in converter.suffixes),
+)
+
+
+class PlainFile(NamedTuple):
+    """A table in a format that DuckDB reads: the file itself, or a copy."""
+
+    path: Path
+    kind: Literal["csv", "parquet", "json"]
+    encoding: str | None
+    note: str = ""
+
+
+def plain_file(file: DataFile, options: ReadOptions, setting: Setting) -> PlainFile:
+    """Decompresses and converts a file, where it needs that."""
+    path, start, encoding, note = file.path, _start(file.path), options.encoding, ""
+    if start.startswith(_GZIP):
+        _decompress(file, path := setting.scratch_file())
+        start = _start(path)
+    for converter in CONVERTERS:
+        if start.startswith(converter.starts):
+            note = converter.copy(path, copy := setting.scratch_file(), options, Path(file.shown))
+            # The copy is UTF-8, whatever the spec says of other files.
+            path, start, encoding = copy, _start(copy), "utf_8"
+            break
+    if start.startswith(b"PAR1"):
+        return PlainFile(path, "parquet", None, note)
+    is_json = _JSON_START.match(start.translate(None, b"\0\xef\xbb\xbf\xfe\xff"))
+    return PlainFile(path, "json" if is_json else "csv", encoding, note)
+
+
+def is_archive(path: Path) -> bool:
+    """Whether it is a zip archive of files, rather than a workbook."""
+    if not _start(path).startswith(_ZIP):
+        return False
+    import zipfile
+
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return _DOCUMENT_PARTS.isdisjoint(archive.namelist())
+    except zipfile.BadZipFile:
+        return path.suffix.lower() == ".zip"
+
+
+def unpack_archive(file: DataFile, folder: Path) -> None:
+    """Nothing lands outside the folder, and no member outgrows its stated size: zipfile checks."""
+    import zipfile
+
+    try:
+        with zipfile.ZipFile(file.path) as archive:
+            members = [member for member in archive.infolist() if not member.is_dir()]
+            size = sum(member.file_size for member in members)
+            if size > max(ALWAYS_UNPACKED_BYTES, MAX_ARCHIVE_RATIO * file.path.stat().st_size):
+                raise InputError(
+                    f"{file.shown} unpacks to {size:,} bytes, over {MAX_ARCHIVE_RATIO} times its "
+                    "size, which is the limit. If you trust it, unpack it and name the folder."
+                )
+            folder.mkdir()
+            for member in members:
+                archive.extract(member, folder)
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise InputError(
+            f"Cannot unpack {file.shown}: it is damaged, has a password or is packed in a rare "
+            "way. Unpack it yourself and name the folder."
+        ) from error
+    if sum(path.is_file() for path in folder.rglob("*")) < len(members):
+        raise InputError(f"{file.shown} holds two files with one name. Pack it again.")
+
+
+def _decompress(file: DataFile, copy: Path) -> None:
+    import gzip
+
+    try:
+        with gzip.open(file.path) as packed, copy.open("wb") as plain:
+            shutil.copyfileobj(packed, plain, 2**20)
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InputError(f"{file.shown} is damaged or cut short. Export it again.") from error
+
+
+def _start(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(64)

@@ -1,0 +1,134 @@
+"""The files at a path as one table, whatever their formats."""
+
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from fairaudit.errors import InputError
+from fairaudit.io import text
+from fairaudit.io.csv_reader import CsvReader, csv_fault, csv_reader
+from fairaudit.io.file_formats import PlainFile, plain_file
+from fairaudit.io.json_reader import json_reader
+from fairaudit.io.listing import Listing
+from fairaudit.io.parquet_reader import parquet_readers
+from fairaudit.io.source import (
+    FILE_NUMBER,
+    DataFile,
+    Fetched,
+    ReadOptions,
+    Setting,
+    Source,
+    literal,
+)
+from fairaudit.io.stacking import Part, Stack
+
+
+class FileSource(Source):
+    """DuckDB reads UTF-8 with one kind of line end. Other text is read from a plain copy.
+
+    That may show only deep in a file, so a query that fails is tried once more, on copies.
+    """
+
+    def __init__(self, setting: Setting, listing: Listing, options: ReadOptions) -> None:
+        super().__init__(setting._replace(files=listing.stored))
+        self.tables, self.skipped_files = listing.tables, listing.skipped
+        self._setting, self._options = setting, options
+        self._plain = {file: plain_file(file, options, setting) for file in self.tables}
+        self._shown = {plain.path: file.shown for file, plain in self._plain.items()}
+        self._may_copy = False  # Until the columns are known.
+        several = len(self.tables) > 1
+        for file, plain in self._plain.items():
+            if plain.note:
+                self.notes.append(f"{file.name}: {plain.note}" if several else plain.note)
+        kinds = {plain.kind for plain in self._plain.values()}
+        self.is_parquet = kinds == {"parquet"}
+        if several and "csv" in kinds:
+            # DuckDB keeps the buffers of finished files until it reaches its limit.
+            self.connection.execute(f"SET memory_limit = '{200 + 64 * (os.cpu_count() or 1)}MB'")
+        self._read(copying=False)
+        self._may_copy = "csv" in kinds
+
+    def fetch(self, sql: str, take: Callable[[duckdb.DuckDBPyRelation], Fetched]) -> Fetched:
+        try:
+            return super().fetch(sql, take)
+        except _ParseError:
+            if not self._may_copy:
+                raise
+        self._read(copying=True)
+        return super().fetch(sql, take)
+
+    def batches(self, sql: str, rows: int) -> Iterator[Any]:
+        done = 0
+        try:
+            for batch in super().batches(sql, rows):
+                done += len(batch)
+                yield batch
+        except _ParseError:
+            if not self._may_copy:
+                raise
+            self._read(copying=True)
+            yield from super().batches(f"{sql} OFFSET {done}", rows)
+
+    def verify(self) -> None:
+        if not self.is_parquet:
+            # Bad bytes show only in the columns that are read.
+            counts = ", ".join(f"count({column.sql})" for column in self.columns)
+            self.rows(f"SELECT {counts} FROM {self.view}")
+
+    def unreadable(self, problem: str, name: str | None = None) -> InputError:
+        named = [path for path in self._shown if str(path.absolute()) in problem]
+        if named:
+            path = max(named, key=lambda path: len(str(path)))
+            name = self._shown[path]
+            problem = problem.replace(str(path.absolute()), name)
+        fault = csv_fault(problem, name or self.name)
+        return _ParseError(fault or str(super().unreadable(problem, name)))
+
+    def _read(self, copying: bool) -> None:
+        self._may_copy = False
+        stored = [plain.path for plain in self._plain.values() if plain.kind == "parquet"]
+        readers = parquet_readers(stored, self)
+        parts = [
+            Part(file, plain.path, readers[plain.path])
+            if plain.kind == "parquet"
+            else self._text_part(file, plain, copying)
+            for file, plain in self._plain.items()
+        ]
+        self.stack = Stack(parts)
+        self.columns = self.stack.columns
+        self.expose(f"({self.stack.query})", self.columns, [FILE_NUMBER] if parts[1:] else [])
+        first = parts[0].reader
+        self.delimiter = first.header.delimiter if isinstance(first, CsvReader) else ","
+        self.total_rows = self._total_rows()
+
+    def _text_part(self, file: DataFile, plain: PlainFile, copying: bool) -> Part:
+        path = plain.path
+        has_lead = plain.kind == "json" and text.head(path)[:1] not in b"[{"
+        if copying or has_lead or not text.starts_as_utf8(path, plain.encoding):
+            path, copying = self._setting.scratch_file(), True
+            text.copy_plainly(plain.path, path, plain.encoding, Path(file.shown))
+            self._shown[path] = file.shown
+        if plain.kind == "json":
+            return Part(file, path, json_reader(path, file.shown, self))
+        reader = csv_reader(path, file.shown, self._options)
+        if reader.header.mixed_line_ends and not copying:
+            # DuckDB takes the first line break as the file's kind, and could then find no rows.
+            return self._text_part(file, plain, copying=True)
+        return Part(file, path, reader)
+
+    def _total_rows(self) -> str | None:
+        tests = set()
+        for run in self.stack.runs:
+            for part in run.parts:
+                if isinstance(part.reader, CsvReader) and part.reader.total:
+                    place, label = part.reader.total
+                    if column := self.stack.place_of(run, place):
+                        tests.add(f"{column} = {literal(label)}")
+        return f"({' OR '.join(sorted(tests))})" if tests else None
+
+
+class _ParseError(InputError):
+    """DuckDB could not read a file as it stands."""

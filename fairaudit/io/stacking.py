@@ -1,0 +1,149 @@
+"""Lines up the columns of several files, and stacks their rows in one query."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from fairaudit.errors import InputError
+from fairaudit.io.source import FILE_NUMBER, Column, DataFile, NumberStyle, literal
+from fairaudit.values import name_key
+from fairaudit.wording import quoted
+
+# A column's name key, and which of the file's columns with that key it is.
+_Key = tuple[str, int]
+_INDEX = "file_index::BIGINT"  # DuckDB's count of the files in one scan, from 0.
+
+
+class Reader(Protocol):
+    """How DuckDB reads a file. Neighbours with equal readers share one scan, and its buffers."""
+
+    @property
+    def columns(self) -> list[tuple[str, str]]:
+        """The name and type of each stored column."""
+
+    def number_style(self, column_type: str) -> NumberStyle:
+        """How a column of that type writes numbers."""
+
+    def relation(self, paths: Sequence[Path]) -> str:
+        """The table function that reads the files."""
+
+
+class Part(NamedTuple):
+    """One file, ready to be read."""
+
+    file: DataFile
+    path: Path  # The file itself, or its plain copy.
+    reader: Reader
+
+
+class Run:
+    """Neighbouring files that have the same columns."""
+
+    def __init__(self, parts: list[Part], first_number: int) -> None:
+        self.parts, self.first_number, self.reader = parts, first_number, parts[0].reader
+        self.stored = [Column(n, f"c{i}", kind) for i, (n, kind) in enumerate(self.reader.columns)]
+        # The value for each file of the columns that folders give. A stored column comes first.
+        self.partitions: dict[str, list[str | None]] = {}
+        stored_keys = {name_key(column.name) for column in self.stored}
+        columns = list(self.stored)
+        for name in dict(parts[0].file.partition):
+            if name_key(name) not in stored_keys:
+                values = self.partitions[name] = [dict(p.file.partition)[name] for p in parts]
+                listed = ", ".join("NULL" if v is None else literal(v) for v in values)
+                columns.append(Column(name, f"([{listed}]::VARCHAR[])[{_INDEX} + 1]", "VARCHAR"))
+        self.columns = _by_key(columns)
+
+    def column(self, key: _Key) -> Column | None:
+        """Where other files repeat a name and these do not, their one column stands for each."""
+        name, _ = key
+        return self.columns.get(key) or (self.columns.get((name, 0)) if name else None)
+
+    def select(self, wanted: dict[_Key, Column], numbered: bool) -> str:
+        cells = [_converted(self.column(key), column.type) for key, column in wanted.items()]
+        if numbered:
+            cells.append(f"{self.first_number} + {_INDEX}")
+        relation = self.reader.relation([part.path for part in self.parts])
+        aliases = ", ".join(column.sql for column in self.stored)
+        return f"SELECT {', '.join(cells)} FROM {relation} AS stored({aliases})"
+
+
+class Stack:
+    """The files as one table. Names are matched as a spec's are, and keep their first spelling."""
+
+    def __init__(self, parts: Sequence[Part]) -> None:
+        self.runs: list[Run] = []
+        done = 0
+        for _, alike in groupby(parts, lambda p: (p.reader, [key for key, _ in p.file.partition])):
+            self.runs.append(Run(list(alike), done))
+            done += len(self.runs[-1].parts)
+        self._numbered = len(parts) > 1
+        keys = dict.fromkeys(key for run in self.runs for key in run.columns)
+        # pandas stores a frame's index only if it was filtered, so some files have it and some not.
+        kept = [k for k in keys if k[0] != "index level 0" or all(r.column(k) for r in self.runs)]
+        self._columns = {key: self._lined_up(key, f"c{place}") for place, key in enumerate(kept)}
+
+    @property
+    def columns(self) -> list[Column]:
+        return list(self._columns.values())
+
+    @property
+    def query(self) -> str:
+        """SQL for every row: the columns and, if there are several files, the file's number."""
+        return " UNION ALL ".join(run.select(self._columns, self._numbered) for run in self.runs)
+
+    def place_of(self, run: Run, stored: int) -> str | None:
+        """The SQL name of the column that stands at a place in a run's files."""
+        keys = (key for key, column in run.columns.items() if column.sql == f"c{stored}")
+        return next((self._columns[key].sql for key in keys if key in self._columns), None)
+
+    def _lined_up(self, key: _Key, sql: str) -> Column:
+        own = {run: run.column(key) for run in self.runs}
+        present = {run: column for run, column in own.items() if column}
+        holder = next(run for run in self.runs if key in run.columns)
+        name, fault = holder.columns[key].name, None
+        if lacking := next((run for run in self.runs if run not in present), None):
+            having, without = (run.parts[0].file.shown for run in (holder, lacking))
+            if key[0] in ("fair decision", "fair label"):
+                raise InputError(
+                    f"{having} holds fairaudit's {quoted(name)} and {without} does not, so people "
+                    "may be in both. Move the output elsewhere."
+                )
+            fault = (
+                f"{without} has no column {quoted(name)}, which {having} has. Give every file the "
+                "same columns, or name the files to read with a glob."
+            )
+        styles = []
+        for run, column in own.items():
+            styles += [run.reader.number_style(column.type if column else "")] * len(run.parts)
+        file_sql = FILE_NUMBER if self._numbered else "0"
+        return Column(
+            name, sql, _common_type(list(present.values())), tuple(styles), file_sql, fault
+        )
+
+
+def _by_key(columns: list[Column]) -> dict[_Key, Column]:
+    """In their order. Names that share a key are numbered by spelling, the same in every file."""
+    sharing: dict[str, list[Column]] = {}
+    for column in sorted(columns, key=lambda column: column.name):
+        sharing.setdefault(name_key(column.name), []).append(column)
+    keys = {c: (key, number) for key, alike in sharing.items() for number, c in enumerate(alike)}
+    return {keys[column]: column for column in columns}
+
+
+def _common_type(columns: list[Column]) -> str:
+    types = {column.type for column in columns}
+    if len(types) == 1:
+        return types.pop()
+    if types <= {"TINYINT", "SMALLINT", "INTEGER", "BIGINT", "UTINYINT", "USMALLINT", "UINTEGER"}:
+        return "BIGINT"
+    return "DOUBLE" if all(column.is_number for column in columns) else "VARCHAR"
+
+
+def _converted(column: Column | None, to: str) -> str:
+    if not column:
+        return "NULL"
+    if column.type == to:
+        return column.sql
+    # By way of text, since a float32 of 0.7 that is widened directly falls just under 0.7.
+    return f"{column.as_text()}::{to}"
