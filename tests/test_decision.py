@@ -15,14 +15,14 @@ TRANSFORMERS = "fair_score_transformer_pre fair_score_transformer_post"
 
 
 @pytest.mark.parametrize(
-    ("config", "metric"),
+    ("config", "metric", "exit_code"),
     [
-        ("independence", "statistical_parity_difference"),
-        ("separation", "average_odds_difference"),
-        ("sufficiency", "average_predictive_value_difference"),
+        ("independence", "statistical_parity_difference", 1),
+        ("separation", "average_odds_difference", 1),
+        ("sufficiency", "average_predictive_value_difference", 0),
     ],
 )
-def test_each_row_of_table_10_1_has_a_config(cli, config, metric):
+def test_each_row_of_table_10_1_has_a_config(cli, config, metric, exit_code):
     path = ROOT / f"configs/sospital_{config}.yaml"
     advice = json.loads(cli("advise", "--config", path, "--json", "-").out)
     assert set(advice) == {"schema_version", "decision"}
@@ -30,7 +30,7 @@ def test_each_row_of_table_10_1_has_a_config(cli, config, metric):
     assert len(advice["decision"]["mitigators"]) == 19
     assert all(mitigator["reason"] for mitigator in advice["decision"]["mitigators"])
     assert metric.replace("_", " ") in cli("advise", "--config", path).out
-    assert cli("measure", "--config", path).code in (0, 1)
+    assert cli("measure", "--config", path).code == exit_code
 
 
 def test_an_assumed_worldview_is_said_to_be():

@@ -336,20 +336,6 @@ def test_small_data_shows_its_spread():
         assert spread.deviation > 0.02
 
 
-def test_candidates_that_widen_the_gap_or_only_lower_a_group_are_marked():
-    seen = set()
-    for seed in range(8):
-        result = fairaudit.mitigate(applicants(200, gap=0.2, seed=seed), spec(refit=False))
-        before = result.candidate("baseline").held_out
-        behind = min("AB", key=before.rates["group"].get)
-        for one in result.candidates:
-            assert ("worse" in one.marks) == (abs(one.held_out.metric) > abs(before.metric) + 1e-9)
-            if "levels_down" in one.marks:
-                assert one.held_out.rates["group"][behind] <= before.rates["group"][behind]
-            seen.update(one.marks)
-    assert {"worse", "levels_down"} <= seen
-
-
 def test_sampling_weights_decide_the_rates_that_are_evened():
     def people(rows, seed):
         frame = applicants(rows, seed=seed, gap=0)
@@ -471,12 +457,35 @@ def test_a_capacity_is_a_share_of_the_people_with_scores():
     assert result.model.predict(frame).sum() == pytest.approx(0.2 * 3000, rel=0.05)
 
 
-def test_an_unused_score_and_a_changed_volume_are_said_up_front(mitigate):
-    frame = applicants(gap=1.5).drop(columns="area")
-    result = mitigate(frame, score={"column": "noise"}, methods=GUARDED)
-    lead = result.text.partition("Metric:")[0]
-    assert "'noise' was not used" in lead
-    before, after = (one["held_out"]["selection_rate"] for one in result.report["candidates"])
-    assert ("set mitigate.capacity" in lead) == (
-        abs(after - before) > 0.25 * min(before, 1 - before)
-    )
+def test_an_unused_score_is_said_up_front(mitigate):
+    result = mitigate(applicants(500), score={"column": "noise"}, methods=GUARDED)
+    assert "'noise' was not used" in result.text.partition("Metric:")[0]
+
+
+def test_a_candidate_that_widens_the_gap_is_marked():
+    # The score selects both groups alike, so equal error rates need unequal selection rates.
+    frame = applicants(6000, gap=2)
+    rules = {"rules": {"average_absolute_odds_difference": 0.02}}
+    score = {"column": "skill", "threshold": 0}
+    options = spec(True, score=score, intervene=["post"], gate=rules, methods=GUARDED)
+    assert [one.marks for one in fairaudit.mitigate(frame, options).candidates] == [
+        [],
+        ["worse", "uses_attribute"],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("ahead", "behind", "levels_down", "warns_of_volume"),
+    [
+        ((1000, 0.9), (4000, 0.1), True, True),  # 26% selected falls to about 10%.
+        ((4500, 0.5), (500, 0.2), False, False),  # 47% rises to about 50%.
+    ],
+)
+def test_levelling_down_and_a_changed_volume_are_said(ahead, behind, levels_down, warns_of_volume):
+    # Moving the smaller group to the other's rate changes the fewest decisions.
+    hired = np.concatenate([np.arange(size) < size * rate for size, rate in (ahead, behind)])
+    frame = pd.DataFrame({"group": np.repeat(["A", "B"], [ahead[0], behind[0]]), "hired": hired})
+    frame["applicant_id"] = frame.index
+    result = fairaudit.mitigate(frame, spec(True, label=None, prediction="hired"))
+    assert ("levels_down" in result.candidate("equalized_odds").marks) is levels_down
+    assert ("set mitigate.capacity" in " ".join(result.summary)) is warns_of_volume

@@ -9,7 +9,7 @@ Floats = NDArray[Any]
 Ints = NDArray[Any]
 Bools = NDArray[np.bool_]
 
-_NEARLY_CERTAIN = 1e-6
+_NEARLY_CERTAIN = 1e-6  # Caps a row's log loss at about 14, so that no one row dominates a mean.
 
 
 def sigmoid(logits: Floats) -> Floats:
@@ -26,6 +26,7 @@ def logit(probabilities: Floats) -> Floats:
 
 
 def log_loss(label: Floats, probabilities: Floats) -> Floats:
+    """Each row's own, not their mean."""
     probabilities = clipped(probabilities)
     return np.asarray((label - 1) * np.log1p(-probabilities) - label * np.log(probabilities))
 
@@ -36,10 +37,12 @@ def divided(top: Floats, bottom: Floats) -> Floats:
 
 
 def means_by(code: Ints, values: Floats, weight: Floats, size: int) -> Floats:
+    """The weighted mean of `values` for each code from 0 to `size` - 1, or 0 if it has no rows."""
     return divided(np.bincount(code, values * weight, size), np.bincount(code, weight, size))
 
 
 def quantiles(values: Floats, levels: Floats | float, weight: Floats) -> Floats:
+    """Weighted, and always one of the values."""
     return np.asarray(np.quantile(values, levels, weights=weight, method="inverted_cdf"))
 
 

@@ -14,7 +14,7 @@ from fairaudit.spec.model import Spec
 from fairaudit.values import name_key
 from fairaudit.wording import listing, quoted
 
-MOST_COPIES = 3
+MOST_COPIES = 3  # Of a person. It keeps augmented data within four times the original.
 
 # What to add to a feature to correct it: the attribute's place, the group, the feature, the amount.
 Offset = tuple[int, int, str, float]
@@ -60,6 +60,7 @@ class Correction:
 
 
 def stated_offsets(people: Dataset, features: list[str], spec: Spec) -> list[Offset]:
+    """The spec's offsets, checked against the groups and the numeric features."""
     numeric = {name_key(n): n for n in features if not isinstance(people.columns[n], Categories)}
     offsets = []
     for place, attribute in enumerate(people.attributes):

@@ -17,6 +17,8 @@ Basis = Literal["cell", "cell and label"]
 
 
 class Predictors(Protocol):
+    """Holds the fitted models that estimates come from: a `Training` or a `Decider`."""
+
     @property
     def scorer(self) -> Scorer: ...
     @property
@@ -26,6 +28,8 @@ class Predictors(Protocol):
 
 
 class Estimates(ABC):
+    """Probabilities of the label and of each cell, for each row."""
+
     def __init__(self, encoded: EncodedData) -> None:
         self.encoded = encoded
 
@@ -48,6 +52,7 @@ class Estimates(ABC):
         )
 
     def basis(self, kind: Basis) -> Floats:
+        """The columns whose weighted sum a policy adds to the score."""
         return self.membership if kind == "cell" else self.joint
 
     @abstractmethod
@@ -62,6 +67,8 @@ class Estimates(ABC):
 
 
 class Predicted(Estimates):
+    """Estimates from one set of fitted models."""
+
     def __init__(self, encoded: EncodedData, predictors: Predictors) -> None:
         super().__init__(encoded)
         self._predictors = predictors
@@ -91,19 +98,20 @@ class CrossFitted(Estimates):
         self._parts = parts
 
     def score_in(self, cell: int) -> Floats:
-        return self._gathered(lambda part: part.score_in(cell))
+        return self._in_row_order(lambda part: part.score_in(cell))
 
     def _score(self) -> Floats:
-        return self._gathered(lambda part: part.score)
+        return self._in_row_order(lambda part: part.score)
 
     def _cell_probabilities(self, label: int | None) -> Floats:
-        return self._gathered(lambda part: part._cell_probabilities(label))
+        return self._in_row_order(lambda part: part._cell_probabilities(label))
 
-    def _gathered(self, take: Callable[[Estimates], Floats]) -> Floats:
-        return gathered([(rows, take(part)) for rows, part in self._parts])
+    def _in_row_order(self, take: Callable[[Estimates], Floats]) -> Floats:
+        return in_row_order([(rows, take(part)) for rows, part in self._parts])
 
 
-def gathered(parts: list[tuple[Bools, Floats]]) -> Floats:
+def in_row_order(parts: list[tuple[Bools, Floats]]) -> Floats:
+    """Join the folds' values, each given with the mask of its rows."""
     whole = np.empty((len(parts[0][0]), *parts[0][1].shape[1:]), parts[0][1].dtype)
     for rows, values in parts:
         whole[rows] = values

@@ -13,6 +13,8 @@ from fairaudit.models.threads import once
 
 
 class Layout(Struct, frozen=True):
+    """How rows are encoded for one model. It is saved with the model."""
+
     codings: list[Coding]
     cells: GroupCells
     group_counts: list[int]  # Of each attribute; empty for a blind model.
@@ -22,11 +24,12 @@ class Layout(Struct, frozen=True):
 
     @property
     def aware(self) -> bool:
+        """Whether the model reads the protected attributes."""
         return bool(self.group_counts)
 
 
 class EncodedData:
-    """Some people under a layout."""
+    """People as a layout encodes them. Each part is computed when first asked for."""
 
     def __init__(self, people: Dataset, layout: Layout) -> None:
         self.people = people
@@ -34,10 +37,12 @@ class EncodedData:
 
     @once
     def blind_X(self) -> FeatureMatrix:
+        """The features alone."""
         return encode(self.layout.codings, self.people)
 
     @once
     def X(self) -> FeatureMatrix:
+        """The features and, for an aware model, the protected attributes."""
         X = self.blind_X
         for place, count in enumerate(self.layout.group_counts):
             groups = self.people.groups[:, place]
@@ -49,6 +54,10 @@ class EncodedData:
         return self.layout.cells.of(self.people.groups)
 
     def random_draws(self, purpose: int = 0) -> Floats:
+        """A number from 0 to 1 for each person, and another for each `purpose`.
+
+        It comes from the person's own values, so it never depends on the run or the row order.
+        """
         return uniform(self._fingerprints, self.layout.seed + (purpose << 32))
 
     @once
@@ -70,9 +79,9 @@ def fingerprints(people: Dataset, columns: list[str]) -> Ints:
     return _scrambled(mixed)
 
 
-def uniform(prints: Ints, salt: int) -> Floats:
-    """From 0 up to 1. Different salts give independent lots."""
-    salted = prints ^ _scrambled(np.array([salt], np.uint64))
+def uniform(keys: Ints, salt: int) -> Floats:
+    """From 0 up to 1. Different salts give independent draws."""
+    salted = keys ^ _scrambled(np.array([salt], np.uint64))
     return np.asarray((_scrambled(salted) >> np.uint64(11)) / 2.0**53)
 
 

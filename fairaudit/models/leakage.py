@@ -9,13 +9,14 @@ from fairaudit.models.columns import Categories, Values
 from fairaudit.models.dataset import Dataset
 from fairaudit.wording import CHECK, listing
 
-_ROWS = 5000
-_FEWEST = 20  # On each side.
-_MOST_LEVELS = 20
-_MISSED = 0.02  # Of the smaller side.
+_ROWS = 5000  # A copy shows in any sample.
+_FEWEST = 20  # On each side. With fewer, some feature could match by chance.
+_MOST_LEVELS = 20  # With more, the levels could fit any column by chance.
+_MISSED = 0.02  # Of the smaller side: room for a few typing errors, and no more.
 
 
-def copy_cautions(people: Dataset, features: list[str], blind: bool) -> Iterator[str]:
+def leakage_notes(people: Dataset, features: list[str], blind: bool) -> Iterator[str]:
+    """A caution for features that alone predict the label or, if `blind`, an attribute."""
     people = people.take(at_most(_ROWS, len(people)))
     sides = {"the label": people.label}
     if blind:

@@ -1,7 +1,7 @@
 """The kinds of model that can be trained, each fitted to a plain scorer."""
 
-from contextlib import suppress
 from functools import cache
+from importlib.metadata import version
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,32 +11,38 @@ from fairaudit.models.arrays import Floats, Ints, at_most
 from fairaudit.models.encoding import FeatureMatrix
 from fairaudit.models.logistic import LogisticFitter
 from fairaudit.models.scorers import (
+    LEAF,
     Constant,
     Linear,
     Opaque,
     Scorer,
     SklearnScorer,
+    Tree,
     Trees,
-    from_boosting_stage,
-    from_classifier,
 )
 
 _FORESTS = ("RandomForestClassifier", "ExtraTreesClassifier", "DecisionTreeClassifier")
-_BINNED_ROWS = 50_000
 _BOOSTING = "HistGradientBoostingClassifier"
+_BINNED_ROWS = 50_000  # About 200 for each of boosting's 255 bins, which places them well.
+_FEWEST_TO_STOP_EARLY = 20  # Of a label: early stopping holds back a tenth, and needs two.
+_CHECKED_ROWS = 50  # A misread model differs on almost every row.
 
 
 class Learner(NamedTuple):
+    """A kind of model and its seed, not yet fitted."""
+
     estimator: Any = None  # A scikit-learn classifier; None is our own logistic regression.
     seed: int = 0
     is_users: bool = False
 
     @classmethod
     def named(cls, name: str, seed: int) -> "Learner":
+        """The built-in learner that `mitigate.model` names."""
         if name == "logistic":
             return cls(None, seed)
         from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 
+        # Smaller than the default models, since a search fits hundreds and saves one as JSON.
         if name == "boosting":
             boosting = HistGradientBoostingClassifier(
                 learning_rate=0.15, max_leaf_nodes=16, early_stopping=True
@@ -45,7 +51,8 @@ class Learner(NamedTuple):
         return cls(RandomForestClassifier(min_samples_leaf=5, max_leaf_nodes=512), seed)
 
     @classmethod
-    def around(cls, estimator: Any, seed: int) -> "Learner":
+    def of_user(cls, estimator: Any, seed: int) -> "Learner":
+        """The user's classifier, calibrated if it gives no probabilities."""
         from sklearn.base import BaseEstimator, is_classifier
         from sklearn.calibration import CalibratedClassifierCV
 
@@ -56,7 +63,7 @@ class Learner(NamedTuple):
         return cls(estimator, seed, is_users=True)
 
     def fit(self, X: FeatureMatrix, target: Floats, weight: Floats) -> Scorer:
-        """A target may be any chance from 0 to 1."""
+        """Fit a fresh copy. A target may be any probability; one value alone gives a constant."""
         counted = target[weight > 0]
         if not X.widths or len(np.unique(counted)) < 2:
             return Constant(float(counted.mean()) if len(counted) else 0.0)
@@ -74,13 +81,14 @@ class Learner(NamedTuple):
         unseeded = [n for n, v in model.get_params().items() if "random_state" in n and v is None]
         model.set_params(**dict.fromkeys(unseeded, self.seed))
         kind = type(model).__name__ if type(model).__module__.startswith("sklearn.") else ""
-        if kind == _BOOSTING and min(np.bincount(label)) < 20:
-            model.set_params(early_stopping=False)  # Too few rows to hold any back.
+        if kind == _BOOSTING and min(np.bincount(label)) < _FEWEST_TO_STOP_EARLY:
+            model.set_params(early_stopping=False)
         step, last = model.steps[-1] if isinstance(model, Pipeline) else ("", model)
         weighting = {}
         if np.ptp(weight) and has_fit_parameter(last, "sample_weight"):
             weighting[f"{step}__sample_weight" if step else "sample_weight"] = weight
         elif np.ptp(weight):
+            # It takes no weights, so rows are repeated in proportion to them.
             drawn = np.searchsorted(np.cumsum(weight), np.arange(len(rows)) + 0.5)
             rows, label = rows[drawn], label[drawn]
         is_trees = kind in (*_FORESTS, _BOOSTING)
@@ -89,18 +97,17 @@ class Learner(NamedTuple):
             matrix = _rounded_to_bins(matrix, model.max_bins)
         with _thread_pools().limit(limits=1, user_api="openmp"):
             model.fit(matrix, label, **weighting)
-        theirs, some = SklearnScorer(Opaque(model), is_trees), X.take(rows[:50])
-        # The plain forms read scikit-learn's own fields, which a release may change.
-        with suppress(AttributeError, LookupError, TypeError, ValueError):
-            if (ours := _plain(kind, model)) and np.allclose(
-                ours.predict_proba(some), theirs.predict_proba(some)
-            ):
-                return ours
-        return theirs
+        scorer = SklearnScorer(Opaque(model), is_trees)
+        if (plain := _as_plain_data(kind, model)) is None:
+            return scorer
+        checked = X.take(rows[:_CHECKED_ROWS])
+        if not np.allclose(plain.predict_proba(checked), scorer.predict_proba(checked)):
+            raise _unreadable(kind)
+        return plain
 
 
 def hard_labels(target: Floats, weight: Floats) -> tuple[Ints, Ints, Floats]:
-    """Rows, labels and weights. A row with a chance for its target appears with both labels."""
+    """Rows, labels and weights. A row with a fractional target appears with both labels."""
     weights = np.column_stack([weight * (1 - target), weight * target])
     rows, label = np.nonzero(weights)
     return rows, label, weights[rows, label]
@@ -117,16 +124,46 @@ def _rounded_to_bins(matrix: Floats, bins: int) -> Floats:
     return matrix
 
 
-def _plain(kind: str, model: Any) -> Scorer | None:
+def _as_plain_data(kind: str, model: Any) -> Scorer | None:
+    """The fitted model as numbers that any release can load. None for kinds with no such form."""
     if kind in _FORESTS:
-        members = getattr(model, "estimators_", [model])
-        return Trees([from_classifier(member) for member in members], "mean")
+        members = [model] if kind == "DecisionTreeClassifier" else model.estimators_
+        return Trees([_plain_tree(member.tree_) for member in members], "mean")
     if kind == _BOOSTING and model.is_categorical_ is None:
-        stages = [from_boosting_stage(stage) for [stage] in model._predictors]
-        return Trees(stages, "logits", model._baseline_prediction.item())
-    if kind in ("LogisticRegression", "LogisticRegressionCV"):
+        return _plain_boosting(model)
+    # Up to scikit-learn 1.7, multi_class="multinomial" gave two classes another formula.
+    is_binary = model.get_params().get("multi_class") != "multinomial"
+    if kind in ("LogisticRegression", "LogisticRegressionCV") and is_binary:
         return Linear(model.coef_[0].tolist(), model.intercept_.item())
     return None
+
+
+def _plain_tree(tree: Any) -> Tree:
+    probability = tree.value[:, 0, 1] / tree.value[:, 0].sum(axis=1)
+    parts = tree.feature, tree.threshold, tree.children_left, tree.children_right, probability
+    return Tree(*(part.tolist() for part in parts))
+
+
+def _plain_boosting(model: Any) -> Trees:
+    """scikit-learn has no public view of these trees. If its private one changes, the run stops."""
+    try:
+        stages = []
+        for [predictor] in model._predictors:
+            nodes = predictor.nodes
+            left = np.where(nodes["is_leaf"], LEAF, nodes["left"].astype(int))
+            right = np.where(nodes["is_leaf"], LEAF, nodes["right"].astype(int))
+            parts = nodes["feature_idx"], nodes["num_threshold"], left, right, nodes["value"]
+            stages.append(Tree(*(part.tolist() for part in parts)))
+        return Trees(stages, "logits", model._baseline_prediction.item())
+    except (AttributeError, ValueError) as error:
+        raise _unreadable(_BOOSTING) from error
+
+
+def _unreadable(kind: str) -> InputError:
+    return InputError(
+        f"fairaudit cannot read a {kind} from scikit-learn {version('scikit-learn')}. Upgrade "
+        "fairaudit, or install an earlier scikit-learn."
+    )
 
 
 @cache

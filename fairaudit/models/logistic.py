@@ -10,20 +10,21 @@ from fairaudit.models.arrays import Floats, at_most, sigmoid
 from fairaudit.models.encoding import FeatureMatrix
 from fairaudit.models.scorers import Linear
 
-# From each row's logit and chance to a value and its slope in each logit.
+# From each row's logit and probability to a value and its gradient in the logits.
 Loss = Callable[[Floats, Floats], tuple[float, Floats]]
 
-_CURVATURE_ROWS = 5000
-_ROUGH_STEPS = 8
-_MOST_STEPS = 200
+_HESSIAN_ROWS = 5000  # A preconditioner need only be rough.
+_ROUGH_STEPS = 8  # Enough to find where the Hessian is worth estimating again.
+_MOST_STEPS = 200  # A backstop: preconditioned fits converge far sooner.
 
 
 def row_losses(target: Floats, logits: Floats) -> Floats:
+    """Each row's log loss, computed from its logit so that it cannot overflow."""
     return np.asarray(np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits))) - target * logits)
 
 
 def cross_entropy(target: Floats, weight: Floats) -> Loss:
-    """A target may be any chance from 0 to 1."""
+    """A target may be any probability."""
     share = weight / weight.sum()
     return lambda logits, probabilities: (
         share @ row_losses(target, logits),
@@ -34,43 +35,44 @@ def cross_entropy(target: Floats, weight: Floats) -> Loss:
 class LogisticFitter:
     """Fits `plain`, which equals scikit-learn's LogisticRegression, and then variations on it.
 
-    Each search starts at that fit, in coordinates where its loss is round, and so needs few steps.
+    Each search starts at that fit and is preconditioned by its Hessian, so L-BFGS needs few steps.
     """
 
     def __init__(self, X: FeatureMatrix, target: Floats, weight: Floats) -> None:
         self._design = X
         self._ridge = np.append(np.full(sum(X.widths), 1 / len(X)), 0.0)
-        self._start = np.zeros(len(self._ridge))
-        rows = at_most(_CURVATURE_ROWS, len(X))
+        self._coefficients = np.zeros(len(self._ridge))
+        rows = at_most(_HESSIAN_ROWS, len(X))
         sample = np.column_stack([X.take(rows).sparse.toarray(), np.ones(len(rows))])
         for steps in (_ROUGH_STEPS, _MOST_STEPS):
-            self._axes = self._round_axes(sample, weight[rows])
+            self._preconditioner = self._inverse_hessian_root(sample, weight[rows])
             self.plain = self.minimise(cross_entropy(target, weight), steps=steps)
-            self._start = np.array([*self.plain.slopes, self.plain.intercept])
+            self._coefficients = np.array([*self.plain.slopes, self.plain.intercept])
 
     def minimise(
         self, loss: Loss, X: FeatureMatrix | None = None, steps: int = _MOST_STEPS
     ) -> Linear:
+        """The coefficients that minimise `loss` plus the L2 penalty, on `X` or the first rows."""
         matrix = (self._design if X is None else X).sparse
         transposed = matrix.T
 
         def penalised(position: Floats) -> tuple[float, Floats]:
-            point = self._start + self._axes @ position
+            point = self._coefficients + self._preconditioner @ position
             logits = matrix @ point[:-1] + point[-1]
-            value, slope = loss(logits, sigmoid(logits))
-            gradient = np.append(transposed @ slope, slope.sum()) + self._ridge * point
-            return value + self._ridge @ point**2 / 2, gradient @ self._axes
+            value, by_logit = loss(logits, sigmoid(logits))
+            gradient = np.append(transposed @ by_logit, by_logit.sum()) + self._ridge * point
+            return value + self._ridge @ point**2 / 2, gradient @ self._preconditioner
 
         options = {"maxiter": steps, "gtol": 1e-5, "ftol": 1e-9, "maxcor": 20}
-        found = minimize(penalised, 0 * self._start, jac=True, method="L-BFGS-B", options=options)
-        *slopes, intercept = (self._start + self._axes @ found.x).tolist()
+        found = minimize(
+            penalised, 0 * self._coefficients, jac=True, method="L-BFGS-B", options=options
+        )
+        *slopes, intercept = (self._coefficients + self._preconditioner @ found.x).tolist()
         return Linear(slopes, intercept)
 
-    def _round_axes(self, sample: Floats, weight: Floats) -> Floats:
-        probabilities = sigmoid(sample @ self._start)
-        scaled = (
-            sample
-            * np.sqrt((probabilities * (1 - probabilities) + 1e-3) * weight / weight.sum())[:, None]
-        )
-        curvature = scaled.T @ scaled + np.diag(self._ridge + 1e-9)
-        return np.asarray(solve_triangular(cholesky(curvature), np.eye(len(curvature))))
+    def _inverse_hessian_root(self, sample: Floats, weight: Floats) -> Floats:
+        probabilities = sigmoid(sample @ self._coefficients)
+        variance = probabilities * (1 - probabilities) + 1e-3  # Never 0, so it can be inverted.
+        scaled = sample * np.sqrt(variance * weight / weight.sum())[:, None]
+        hessian = scaled.T @ scaled + np.diag(self._ridge + 1e-9)
+        return np.asarray(solve_triangular(cholesky(hessian), np.eye(len(hessian))))

@@ -14,7 +14,7 @@ from fairaudit.models.scorers import Scorer
 
 # Fewer ties than this all get a place: so small an excess is not worth making a model random.
 _TIES_THAT_MATTER = 0.005
-_WITHHOLDING = 1
+_WITHHOLDING = 1  # The `purpose` of these random draws, which keeps them apart from others.
 
 
 def filling_cutoff(capacity: float, score: Floats, weight: Floats) -> Cutoff:
@@ -28,7 +28,7 @@ def filling_cutoff(capacity: float, score: Floats, weight: Floats) -> Cutoff:
 
 
 class _Policy(Struct, frozen=True, tag=str.lower):
-    # Whether the score is the chance of a favorable decision, with no cutoff after it.
+    # Whether the score is the probability of a favorable decision, with no cutoff after it.
     is_lottery: ClassVar[bool] = False
 
     @property
@@ -37,6 +37,7 @@ class _Policy(Struct, frozen=True, tag=str.lower):
 
     @property
     def reads(self) -> Basis | None:
+        """The estimates of a person's group that it needs, if any."""
         return None
 
     def scores(self, estimates: Estimates) -> Floats:
@@ -44,15 +45,17 @@ class _Policy(Struct, frozen=True, tag=str.lower):
 
 
 class Plain(_Policy, frozen=True):
-    pass
+    """Decides on the model's own score."""
 
 
 class Lottery(_Policy, frozen=True):
+    """The score is the probability of a favorable decision."""
+
     is_lottery = True
 
 
 class Shifted(_Policy, frozen=True):
-    """Adds an amount for each cell, or cell and label, in proportion to its chance."""
+    """Adds an amount for each cell, or cell and label, in proportion to its probability."""
 
     basis: Basis
     amounts: list[float]
@@ -70,6 +73,8 @@ class Shifted(_Policy, frozen=True):
 
 
 class Transformed(Shifted, frozen=True):
+    """The fair score transformer, whose multiplier is the shift."""
+
     def scores(self, estimates: Estimates) -> Floats:
         return transformed(estimates.score, self.shifts(estimates))
 
@@ -136,6 +141,7 @@ def transformed(score: Floats, mu: Floats) -> Floats:
 def make_decisions(
     policy: Policy, cutoff: Cutoff, score: Floats, encoded: EncodedData
 ) -> Decisions:
+    """Apply the cutoff, or each person's random draw where the rule is a lottery."""
     probabilities = score if policy.is_lottery else cutoff.probabilities(score)
     favorable = (
         encoded.random_draws() < probabilities
@@ -148,6 +154,8 @@ def make_decisions(
 
 
 class Decider(Struct, frozen=True):
+    """A complete model: it repairs features, scores them, applies a policy and then a cutoff."""
+
     layout: Layout
     repair: Repair | None
     scorer: Scorer

@@ -12,7 +12,7 @@ from fairaudit.models.dataset import Dataset
 from fairaudit.models.layout import EncodedData
 from fairaudit.models.quantile_map import QuantileMap
 
-_REMAPPING = 2
+_REMAPPING = 2  # The `purpose` of a remap's random draws, which keeps them apart from others.
 
 
 class QuantileRepair(Struct, frozen=True, tag="quantiles"):
@@ -48,6 +48,8 @@ class NumberBands(Struct, frozen=True, tag="number"):
 
 
 class LevelBands(Struct, frozen=True, tag="category"):
+    """The band of each level, and the level that stands for each band."""
+
     column: str
     bands: dict[str, int]
     typical: list[str]
@@ -96,11 +98,13 @@ def band_counts(bands: list[Bands]) -> tuple[int, ...]:
 
 
 def combinations(bands: list[Bands], people: Dataset) -> Ints:
+    """One code for each person's bands over all these features."""
     each = [own.band(people.columns[own.column]) for own in bands]
     return np.asarray(np.ravel_multi_index(each, band_counts(bands)))
 
 
 def moved_to(bands: list[Bands], people: Dataset, combination: Ints) -> Dataset:
+    """The people with each feature set to the typical value of its new band, if that changed."""
     columns = dict(people.columns)
     for own, band in zip(bands, np.unravel_index(combination, band_counts(bands)), strict=True):
         columns[own.column] = own.moved(columns[own.column], band)
@@ -108,6 +112,6 @@ def moved_to(bands: list[Bands], people: Dataset, combination: Ints) -> Dataset:
 
 
 def draw_categories(probabilities: Floats, random_draws: Floats) -> Ints:
-    """The column that each row's lot falls in."""
+    """The column that each row's random draw falls in."""
     running = probabilities.cumsum(axis=1)
     return np.asarray((running <= random_draws[:, None] * running[:, -1:]).sum(axis=1))

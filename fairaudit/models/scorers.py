@@ -1,15 +1,18 @@
-"""Fitted models that give each row a chance. They are plain data, so they can be saved."""
+"""Fitted models that are plain data, so that they can be saved.
+
+`predict_proba` returns one number for each row: the probability of the favorable label.
+"""
 
 from typing import Any, Literal
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
 
 from fairaudit.models.arrays import Floats, sigmoid
 from fairaudit.models.encoding import FeatureMatrix
 
 LEAF = -1
-_DENSE_ROWS = 50_000
+_DENSE_ROWS = 50_000  # Rows made dense at a time, which bounds memory.
 
 
 class Tree(Struct, frozen=True):
@@ -49,32 +52,16 @@ class Tree(Struct, frozen=True):
         return values
 
 
-def from_classifier(classifier: Any) -> Tree:
-    """From a fitted DecisionTreeClassifier with two classes."""
-    tree = classifier.tree_
-    chance = tree.value[:, 0, 1] / tree.value[:, 0].sum(axis=1)
-    parts = tree.feature, tree.threshold, tree.children_left, tree.children_right, chance
-    return Tree(*(part.tolist() for part in parts))
-
-
-def from_boosting_stage(predictor: Any) -> Tree:
-    """From one stage of a fitted HistGradientBoostingClassifier."""
-    nodes = predictor.nodes
-    left, right = (
-        np.where(nodes["is_leaf"], LEAF, nodes[s].astype(int)) for s in ("left", "right")
-    )
-    parts = nodes["feature_idx"], nodes["num_threshold"], left, right, nodes["value"]
-    return Tree(*(part.tolist() for part in parts))
-
-
 class Constant(Struct, frozen=True, tag="constant"):
-    chance: float
+    probability: float = field(name="chance")
 
     def predict_proba(self, X: FeatureMatrix) -> Floats:
-        return np.full(len(X), self.chance)
+        return np.full(len(X), self.probability)
 
 
 class Linear(Struct, frozen=True, tag="linear"):
+    """A logistic regression."""
+
     slopes: list[float]
     intercept: float
 
@@ -83,6 +70,8 @@ class Linear(Struct, frozen=True, tag="linear"):
 
 
 class Trees(Struct, frozen=True, tag="trees"):
+    """A forest, which averages probabilities, or boosting, which sums logits."""
+
     trees: list[Tree]
     combine: Literal["mean", "logits"]
     offset: float = 0.0
@@ -126,6 +115,7 @@ class ExistingScore(Struct, frozen=True, tag="given"):
         return self.rescaled(X.score)
 
     def rescaled(self, score: Floats) -> Floats:
+        """From 0 to 1. A missing score becomes 0."""
         line = self.slope * score + self.intercept
         return np.nan_to_num(sigmoid(line) if self.link == "logistic" else np.clip(line, 0, 1))
 

@@ -22,7 +22,8 @@ _OUR_OUTPUTS = frozenset({"fair decision", "fair score", "fair label", "fair wei
 _DATE = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|[a-z]{3})[-/. ](\d\d){1,2})([ t]\d.*)?"
 )
-_MANY = 20
+_FEWEST_IDS = 20  # Fewer values may all differ by chance.
+_SURELY_IDS = 1000  # Among more whole numbers, a real quantity would repeat.
 
 
 class ColumnKinds(NamedTuple):
@@ -60,17 +61,16 @@ def candidate_columns(source: Source, spec: Spec, with_identifiers: bool = True)
 
 
 def column_kinds(people: Dataset, spec: Spec) -> ColumnKinds:
+    """Sort the loaded columns into features, identifiers and dates."""
     rows = np.unique(people.row, return_index=True)[1]
     columns = (people.take(rows) if len(rows) < len(people) else people).columns
     # A code such as branch_id, which the user asks for and which repeats, is a feature.
-    asked = set(map(name_key, spec.features.include or [])) - set(
-        map(name_key, spec.features.exclude)
-    )
+    asked = {name_key(name) for name in spec.features.include or []}
+    asked -= {name_key(name) for name in spec.features.exclude}
     kinds = ColumnKinds([], [], [])
     for name, values in columns.items():
-        if (_named_like_id(name, spec) and name_key(name) not in asked) or _never_repeats(
-            name, values
-        ):
+        named_id = _named_like_id(name, spec) and name_key(name) not in asked
+        if named_id or _never_repeats(name, values):
             kinds.identifiers.append(name)
         elif isinstance(values, Categories) and _are_dates(values.levels):
             kinds.dates.append(name)  # New people's dates are ones that training never saw.
@@ -80,6 +80,7 @@ def column_kinds(people: Dataset, spec: Spec) -> ColumnKinds:
 
 
 def feature_notes(kinds: ColumnKinds, training: bool = True) -> Iterator[str]:
+    """The report's notes on which columns were used, and which were left out."""
     yield f"Features: {listing(kinds.features, 20)}."
     if others := [*kinds.identifiers, *kinds.dates]:
         yield f"Identifiers and dates are no features: {listing(others)}."
@@ -108,9 +109,9 @@ def _never_repeats(name: str, values: Values) -> bool:
     """Text that is nearly all distinct, or a running number."""
     if isinstance(values, Categories):
         distinct = np.count_nonzero(np.bincount(values.codes))
-        return bool(distinct > _MANY and distinct > len(values.codes) / 2)
+        return bool(distinct > _FEWEST_IDS and distinct > len(values.codes) / 2)
     values = values[~np.isnan(values)]
-    if len(values) <= _MANY or (values != np.floor(values)).any():
+    if len(values) <= _FEWEST_IDS or (values != np.floor(values)).any():
         return False
     likely = np.ptp(values) < 2 * len(values) or name_key(name).endswith(_ID_ENDINGS)
-    return len(np.unique(values)) == len(values) and bool(likely or len(values) > 1000)
+    return len(np.unique(values)) == len(values) and bool(likely or len(values) > _SURELY_IDS)

@@ -13,11 +13,8 @@ def in_parallel(tasks: Iterable[Callable[[], Result]], most: int = 1024) -> list
     from threadpoolctl import threadpool_limits
 
     with threadpool_limits(1, "blas"):
-        return list(
-            Parallel(min(cpu_count(), most), backend="threading", batch_size=1)(
-                delayed(t)() for t in tasks
-            )
-        )
+        pool = Parallel(min(cpu_count(), most), backend="threading", batch_size=1)
+        return list(pool(delayed(task)() for task in tasks))
 
 
 class once(Generic[Result]):  # noqa: N801

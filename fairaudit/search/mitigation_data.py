@@ -18,7 +18,7 @@ from fairaudit.models.columns import Feature
 from fairaudit.models.correction import stated_offsets
 from fairaudit.models.dataset import Dataset, GroupCells
 from fairaudit.models.layout import fingerprints
-from fairaudit.models.leakage import copy_cautions
+from fairaudit.models.leakage import leakage_notes
 from fairaudit.models.loading import load_dataset
 from fairaudit.models.selection import candidate_columns, column_kinds, feature_notes
 from fairaudit.models.serving.inputs import SCORE_FEATURE, Inputs, decisions_as_scores, model_inputs
@@ -27,7 +27,7 @@ from fairaudit.spec.model import Spec
 from fairaudit.wording import CHECK, listing, quoted
 
 _FEWEST_PEOPLE = 16  # Leaves about two rows in each of five folds, after the holdout.
-_FEWEST_OF_A_LABEL = 4  # So that the training rows of every fold have both labels.
+_FEWEST_OF_A_LABEL = 4  # The fewest that a 30% holdout can split in proportion.
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ def read_mitigation_data(source: Source, spec: Spec, audit_data: Path | None) ->
     _refuse_too_few(people, spec)
     if ungrouped is not None:
         _refuse_too_few(ungrouped, spec)
-    notes += copy_cautions(people, features, blind=not spec.mitigate.protected_in_deployment)
+    notes += leakage_notes(people, features, blind=not spec.mitigate.protected_in_deployment)
     cells = GroupCells.among(people)
     if len(cells.keys) < 2:
         raise InputError(

@@ -44,7 +44,7 @@ def plan_for(data: MitigationData, estimator: Any) -> SearchPlan:
     if estimator is None:
         learner = Learner.named(options.model, options.seed)
     else:
-        learner = Learner.around(estimator, options.seed)
+        learner = Learner.of_user(estimator, options.seed)
     return SearchPlan(
         data=data,
         learner=learner,

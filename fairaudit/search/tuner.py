@@ -22,7 +22,7 @@ from fairaudit.mitigators.training import (
 from fairaudit.models.arrays import Bools, Floats
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.encoding import learn_codings
-from fairaudit.models.estimates import CrossFitted, Predicted, gathered
+from fairaudit.models.estimates import CrossFitted, Predicted, in_row_order
 from fairaudit.models.layout import EncodedData, Layout
 from fairaudit.models.learners import Learner
 from fairaudit.models.policies import Decider, Decisions, make_decisions
@@ -179,7 +179,7 @@ class Tuner:
             (fold.rows, fold.training.decider(fitted, Cutoff()).scores(fold.unseen))
             for fold, fitted in zip(self.folds, fits, strict=True)
         ]
-        return self._attempt(strength, fits[0]._replace(data=None), gathered(scores))
+        return self._attempt(strength, fits[0]._replace(data=None), in_row_order(scores))
 
     def _adjusted(self, fit: FitAtStrength, strength: float) -> Attempt:
         fitted = fit(strength)
