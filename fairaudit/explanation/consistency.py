@@ -34,11 +34,12 @@ def measure_consistency(context: ExplainContext) -> Consistency:
     """One minus the mean gap between a person's outcome and their neighbours' mean outcome."""
     context.need_features()
     count = context.spec.explain.neighbours
-    if len(context.people) <= count:
-        raise CannotRunError(f"it needs more than {count} rows")
-    rows = context.sample("consistency", _ROWS)
+    among = context.one_row_each  # Or a person's nearest neighbours would be their own rows.
+    if among.sum() <= count:
+        raise CannotRunError(f"it needs more than {count} people")
+    rows = context.sample("consistency", _ROWS, among)
     width = sum(c.width for c in learn_codings(context.people.take(rows), context.features))
-    rows = context.sample("consistency", min(_ROWS, _MOST_VALUES // width))
+    rows = context.sample("consistency", min(_ROWS, _MOST_VALUES // width), among)
     people = replace(context.people.take(rows), score=np.zeros(len(rows)))
     favorable = context.favorable[rows]
     plain = found = _neighbourhoods(people, favorable, context, count)

@@ -85,6 +85,15 @@ class ExplainContext:
             {pair.place: pair for pair in reversed(self.pairs)}.values(), key=lambda p: p.place
         )
 
+    @once
+    def one_row_each(self) -> Bools:
+        """Each person's first row, for methods that take rows to be independent."""
+        if self.people.person is None:
+            return np.ones(len(self.people), bool)
+        self.limits.add("consistency and the discovered graph use each person's first row")
+        _, first = np.unique(self.people.person, return_index=True)
+        return np.isin(np.arange(len(self.people)), first)
+
     def members(self, place: int, *groups: int) -> Bools:
         """Which rows are in any of these groups of the attribute at `place`."""
         return np.isin(self.people.groups[:, place], groups)
@@ -108,8 +117,17 @@ class ExplainContext:
             raise CannotRunError(f"it needs at least {_FEWEST_ROWS} rows")
 
     def folds(self, rows: Ints, count: int) -> Ints:
-        """The seeded cross-validation fold of each of these rows."""
-        return np.random.default_rng(self.seed).permutation(len(rows)) % count
+        """The seeded cross-validation fold of each of these rows. One person has one fold."""
+        from sklearn.model_selection import GroupKFold
+
+        person = rows if self.people.person is None else self.people.person[rows]
+        if len(np.unique(person)) < count:
+            raise CannotRunError(f"it needs at least {count} people")
+        fold = np.empty(len(rows), int)
+        splitter = GroupKFold(count, shuffle=True, random_state=self.seed)
+        for number, (_, held_out) in enumerate(splitter.split(rows, groups=person)):
+            fold[held_out] = number
+        return fold
 
 
 def _pairs(grouping: Grouping) -> list[Pair]:

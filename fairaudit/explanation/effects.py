@@ -62,7 +62,9 @@ def _effect(context: ExplainContext, pair: Pair) -> Effect:
     corrections = np.where(
         treated, (outcome - if_treated) / propensity, (if_untreated - outcome) / (1 - propensity)
     )
-    effect = mean(if_treated - if_untreated + corrections, weight * overlaps).estimate()
+    effect = mean(if_treated - if_untreated + corrections, weight * overlaps).estimate(
+        people.person
+    )
     return Effect(*pair.names, effect, trimmed, _ASSUMPTIONS)
 
 

@@ -38,7 +38,7 @@ def flip_test(context: ExplainContext) -> FlipTest:
                 rows = context.sample("flip test", _ROWS, context.members(pair.place, group))
                 before, after = decide(rows, None), decide(rows, (pair.place, to))
                 weight = context.people.weight[rows]
-                changed = proportion(before != after, weight)
+                changed = proportion(before != after, context.people.take(rows))
                 gained, lost = (
                     float(np.average(m, weights=weight)) for m in (after > before, after < before)
                 )

@@ -58,4 +58,5 @@ def _gap_at_equal(
     if side @ side < 1e-6 * (root**2).sum():
         return Estimate.undefined("the groups have no values in common")
     gap = float(side @ rest / (side @ side))
-    return Linearised(gap, side * (rest - gap * side) / (side @ side)).estimate()
+    terms = side * (rest - gap * side) / (side @ side)
+    return Linearised(gap, terms).estimate(context.people.take(rows).person)

@@ -51,7 +51,7 @@ def causal_paths(context: ExplainContext, effects: list[Effect]) -> CausalGraph:
 
 def _discovered(context: ExplainContext) -> Graph:
     context.need_features()
-    rows = context.sample("causal graph", _ROWS)
+    rows = context.sample("causal graph", _ROWS, context.one_row_each)
     people = context.people.take(rows)
     roots = {
         attribute.name: regressors(Categories(groups + 2, ["", "", *attribute.groups]))

@@ -53,6 +53,7 @@ class _ProxyFinder:
         self._held = context.folds(rows, 3) == 0
         design = context.feature_matrix(replace(self._people, label=np.zeros(len(rows), int)))
         self._training, self._unseen = design.take(~self._held), design.take(self._held)
+        self._person = self._people.take(self._held).person
         self._learner = Learner.named("boosting", context.seed)
         self._weight = self._people.weight
         self._outcome_models: dict[int | None, Scorer] = {}
@@ -85,12 +86,14 @@ class _ProxyFinder:
                 np.bincount(code, weight * ~held * (m - np.average(m, weights=weight * ~held)))
                 for m in members
             )
-            return mean_auc([(lift / sizes)[code[held]] for lift in lifts]).estimate(null=0.5)
+            return mean_auc([(lift / sizes)[code[held]] for lift in lifts]).estimate(
+                self._person, null=0.5
+            )
 
         def lost(feature: int) -> Estimate:
             shuffled = self._shuffled(feature)
             remaining = mean_auc([model.predict_proba(shuffled) for model in models])
-            return whole.minus(remaining).estimate()
+            return whole.minus(remaining).estimate(self._person)
 
         whole = mean_auc([model.predict_proba(self._unseen) for model in models])
         used = _most_used(models)
@@ -108,9 +111,9 @@ class _ProxyFinder:
                 f"the gap is traced through {_TRACED_PROXIES} proxies of each attribute"
             )
         traced = in_parallel(partial(self._traced, proxy, pair) for proxy in real[:_TRACED_PROXIES])
-        return Reconstruction(pair.attribute, whole.estimate(null=0.5)), traced + real[
-            _TRACED_PROXIES:
-        ]
+        return Reconstruction(
+            pair.attribute, whole.estimate(self._person, null=0.5)
+        ), traced + real[_TRACED_PROXIES:]
 
     def _traced(self, proxy: Proxy, pair: Pair) -> Proxy:
         """What the gap in a model of the outcome loses with the feature shuffled, or dropped."""
@@ -127,9 +130,11 @@ class _ProxyFinder:
         feature = self._context.features.index(proxy.feature)
         model, retrained = self._outcome_model(without=None), self._outcome_model(without=feature)
         scores = model.predict_proba(self._unseen)
-        carried = gap(scores - model.predict_proba(self._shuffled(feature))).estimate()
-        lost = gap(scores - retrained.predict_proba(self._unseen)).estimate()
-        return structs.replace(proxy, gap_carried=carried, gap_lost_if_dropped=lost)
+        carried = gap(scores - model.predict_proba(self._shuffled(feature))).estimate(self._person)
+        lost = gap(scores - retrained.predict_proba(self._unseen)).estimate(self._person)
+        return structs.replace(
+            proxy, gap_carried=carried, gap_lost_if_dropped=lost, model_gap=gap(scores).value
+        )
 
     def _outcome_model(self, without: int | None) -> Scorer:
         if without not in self._outcome_models:

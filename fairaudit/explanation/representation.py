@@ -1,17 +1,18 @@
 """Who is in the data, and whose values are missing."""
 
-import numpy as np
+from collections.abc import Iterator
+from itertools import accumulate
 
 from fairaudit.data.groups import named_group
 from fairaudit.explanation.context import CannotRunError
-from fairaudit.explanation.uncertainty import proportion, tally
+from fairaudit.explanation.uncertainty import proportion
 from fairaudit.models.arrays import Bools
-from fairaudit.models.dataset import Dataset
+from fairaudit.models.dataset import Dataset, tallies_by
 from fairaudit.results.audit import Estimate
 from fairaudit.results.explanation import Missingness, Representation
 from fairaudit.spec.model import Spec
-from fairaudit.stats.counts import Tally
-from fairaudit.stats.intervals import mean_difference, wilson
+from fairaudit.stats.counts import NOBODY, Tally
+from fairaudit.stats.intervals import Proportion, mean_difference, wilson
 from fairaudit.stats.significance import ALPHA, bonferroni, equal_rates_p
 
 _SMALLEST_DIFFERENCE = 0.01  # Large files make gaps under one point significant, but not important.
@@ -23,7 +24,7 @@ def representation(people: Dataset, spec: Spec) -> list[Representation]:
     for attribute, groups in zip(people.attributes, people.groups.T, strict=True):
         for name, expected in (spec.protected[attribute.name].population or {}).items():
             group = named_group(attribute, name, "population")
-            share = proportion(groups[groups >= 0] == group, people.weight[groups >= 0])
+            share = proportion(groups[groups >= 0] == group, people.take(groups >= 0))
             estimate = Estimate(share.value, *wilson(share))
             found.append(
                 Representation(attribute.name, attribute.groups[group], estimate, expected)
@@ -42,24 +43,35 @@ def missingness(people: Dataset, missing: dict[str, Bools]) -> list[Missingness]
     found = []
     for attribute, groups in zip(people.attributes, people.groups.T, strict=True):
         known = groups >= 0
-        code, weight = groups[known], people.weight[known]
-        everyone, squares = tally(weight), np.bincount(code, weight**2)
-        sizes = np.bincount(code, weight)
+        person = None if people.person is None else people.person[known]
         for column, own in gappy.items():
-            absent = np.bincount(code, weight * own[known])
-            for group in np.flatnonzero((sizes > 0) & (sizes < sizes.sum())):
-                rest = Tally(
-                    0, everyone.weight - sizes[group], everyone.weight_squared - squares[group]
-                )
-                ours = Tally(0, absent[group]).share_of(Tally(0, sizes[group], squares[group]))
-                theirs = Tally(0, absent.sum() - absent[group]).share_of(rest)
-                gap = float(ours.value - theirs.value)
-                if (
-                    gap >= _SMALLEST_DIFFERENCE
-                    and (p := bonferroni(equal_rates_p(ours, theirs), tests)) < ALPHA
-                ):
-                    low, high = map(float, mean_difference([(ours, theirs)]))
+            tallies = tallies_by(2 * groups[known] + own[known], people.weight[known], person)
+            for group, ours, theirs in _against_the_rest(tallies, len(attribute.groups)):
+                gap = ours.value - theirs.value
+                if gap < _SMALLEST_DIFFERENCE:
+                    continue
+                if (p_value := bonferroni(equal_rates_p(ours, theirs), tests)) < ALPHA:
                     names = column, attribute.name, attribute.groups[group]
-                    shares = float(ours.value), float(theirs.value)
-                    found.append(Missingness(*names, *shares, Estimate(gap, low, high, float(p))))
+                    difference = Estimate(gap, *mean_difference([(ours, theirs)]), p_value)
+                    found.append(Missingness(*names, ours.value, theirs.value, difference))
     return sorted(found, key=lambda own: own.others_share - own.share)
+
+
+def _against_the_rest(
+    tallies: dict[int, Tally], groups: int
+) -> Iterator[tuple[int, Proportion, Proportion]]:
+    """Each group with its share missing, and the others'. Codes are 2 x group + missing."""
+    missing = [tallies.get(2 * group + 1, NOBODY) for group in range(groups)]
+    whole = [tallies.get(2 * group, NOBODY) + missing[group] for group in range(groups)]
+    for group, (others_missing, others) in enumerate(
+        zip(_rests(missing), _rests(whole), strict=True)
+    ):
+        if whole[group].weight and others.weight:
+            yield group, missing[group].share_of(whole[group]), others_missing.share_of(others)
+
+
+def _rests(tallies: list[Tally]) -> list[Tally]:
+    """For each tally, the sum of all the others."""
+    before = accumulate(tallies[:-1], initial=NOBODY)
+    after = reversed(list(accumulate(reversed(tallies[1:]), initial=NOBODY)))
+    return [first + last for first, last in zip(before, after, strict=True)]

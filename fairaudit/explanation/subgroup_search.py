@@ -11,6 +11,9 @@ from fairaudit.models.arrays import Bools, Floats, Ints, divided
 _MOST_CONDITIONS = 3  # A longer description is hard to act on, and holds few people.
 _BEAM = 6  # Descriptions kept at each step. Time grows in proportion.
 _FEWEST_ROWS = 10  # Behind each rate, for the normal approximation to hold.
+# In squared z. The best of many useless conditions sometimes just pays its cost, so a longer
+# description must win clearly.
+_MARGIN = 4.0
 _COST_OF_A_LEVEL = 4.0  # In squared z: a further category must add two standard errors.
 
 
@@ -61,7 +64,7 @@ def worst_subgroup(
                             quality - spent, conditions, spent + cost
                         )
         beam = sorted(grown.values(), key=lambda description: -description.quality)[:_BEAM]
-        if beam and beam[0].quality > (best.quality if best else 0):
+        if beam and beam[0].quality > (best.quality + _MARGIN if best else 0):
             best = beam[0]
     return best and _refined(best, columns, rows, kind, weight, everyone)
 

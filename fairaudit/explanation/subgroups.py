@@ -108,26 +108,22 @@ class _SubgroupFinder:
         inside = lead.description.holds(self._columns, rows)
         kind = self._kind(lead.attribute, lead.group, rows)
         weight, kinds = self._people.weight[rows], 4 * (terms.stratum.max() + 1)
-        cell = np.where(inside, kind, kind + kinds)
-        side = cell // 2
-        sums, squares = (np.bincount(side, w, kinds) for w in (weight, weight**2))
-        if not sums.all():
+        side = np.where(inside, kind, kind + kinds) // 2
+        if len(np.unique(side)) < kinds:
             return None
-        effective = np.bincount(cell, weight, 2 * kinds) * np.repeat(sums / squares, 2)
+        rates = [
+            proportion(kind[side == own] % 2 == 1, self._people.take(rows[side == own]))
+            for own in range(kinds)
+        ]
+        effective = np.ravel([(size * (1 - rate), size * rate) for rate, size in rates])
         ([gap], [elsewhere]), [z], [enough] = gap_test(
             effective[None, :kinds], effective[None, kinds:]
         )
         p_value = bonferroni(normal_p(min(z, 0)), tested)
         if p_value >= ALPHA or not enough:
             return None
-        sides = [
-            [
-                proportion(kind[side == own] % 2 == 1, weight[side == own])
-                for own in (first + 1, first)
-            ]
-            for first in range(0, kinds // 2, 2)
-        ]
-        low, high = sorted(terms.sign * end for end in mean_difference([(a, b) for a, b in sides]))
+        pairs = [(rates[others + 1], rates[others]) for others in range(0, kinds // 2, 2)]
+        low, high = sorted(terms.sign * end for end in mean_difference(pairs))
         member, members = kind // 2 % 2 == 1, self._members(lead)
         attribute = self._people.attributes[lead.attribute]
         conditions = {

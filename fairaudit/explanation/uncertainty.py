@@ -1,13 +1,14 @@
-"""Estimates whose error is a sum of independent terms, one for each row."""
+"""Estimates whose error is a sum of independent terms, one for each person."""
 
 from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
 
-from fairaudit.models.arrays import Bools, Floats
+from fairaudit.models.arrays import Bools, Floats, Ints
+from fairaudit.models.dataset import Dataset, tallies_by
 from fairaudit.results.audit import Estimate
-from fairaudit.stats.counts import Tally
+from fairaudit.stats.counts import NOBODY
 from fairaudit.stats.intervals import Z_95, Proportion
 from fairaudit.stats.significance import normal_p
 
@@ -21,9 +22,10 @@ class Linearised(NamedTuple):
     def minus(self, other: "Linearised") -> "Linearised":
         return Linearised(self.value - other.value, self.terms - other.terms)
 
-    def estimate(self, null: float = 0.0) -> Estimate:
-        """With a 95% interval, and a p-value against `null`."""
-        value, error = float(self.value), sqrt(self.terms @ self.terms)
+    def estimate(self, person: Ints | None = None, null: float = 0.0) -> Estimate:
+        """With a 95% interval, and a p-value against `null`. One person's terms add up first."""
+        terms = self.terms if person is None else np.bincount(person, self.terms)
+        value, error = float(self.value), sqrt(terms @ terms)
         apart = abs(value - null)
         p_value = normal_p(apart / error) if error > 1e-12 else float(apart < 1e-9)
         return Estimate(value, value - Z_95 * error, value + Z_95 * error, p_value)
@@ -48,10 +50,7 @@ def auc(score: Floats, member: Bools, weight: Floats) -> Linearised:
     return Linearised(above.value, above.terms - mean(below(ours), theirs).terms)
 
 
-def tally(weight: Floats) -> Tally:
-    return Tally(len(weight), float(weight.sum()), float(weight @ weight))
-
-
-def proportion(counted: Bools, weight: Floats) -> Proportion:
-    """The weighted share of rows that are `counted`."""
-    return tally(weight[counted]).share_of(tally(weight))
+def proportion(counted: Bools, people: Dataset) -> Proportion:
+    """The weighted share of these people's rows that are `counted`."""
+    tallies = tallies_by(counted.astype(int), people.weight, people.person)
+    return tallies.get(1, NOBODY).share_of(sum(tallies.values(), NOBODY))

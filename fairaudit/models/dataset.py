@@ -1,5 +1,6 @@
 """People as arrays, a row each, and the combinations of groups that they fall into."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,7 +12,7 @@ from fairaudit.models.arrays import Bools, Floats, Ints, distinct_rows
 from fairaudit.models.columns import Categories, Values, take
 from fairaudit.models.threads import once
 from fairaudit.results.audit import Outcome, Rows
-from fairaudit.stats.counts import Tally
+from fairaudit.stats.counts import Clusters, CrossProduct, Tally
 
 _ARRAYS = ("row", "groups", "label", "prediction", "score", "construct", "weight")
 MAX_CELLS = 64  # A blind mitigator fits a model for each cell, in every fold.
@@ -19,7 +20,7 @@ MAX_CELLS = 64  # A blind mitigator fits a model for each cell, in every fold.
 
 @dataclass
 class Dataset:
-    """People in memory. Every array has a row for each person."""
+    """People in memory. Every array has one entry for each row."""
 
     attributes: list[Attribute]
     row: Ints  # Place in the source, from 0. A row with a count stands here that many times.
@@ -30,6 +31,8 @@ class Dataset:
     construct: Floats  # A truer measure than the label; NaN where there is none.
     weight: Floats
     columns: dict[str, Values]
+    # A number that the rows of one person share. None where every row is another person.
+    person: Ints | None = None
 
     def __len__(self) -> int:
         return len(self.row)
@@ -42,6 +45,7 @@ class Dataset:
         return replace(
             self,
             columns={name: take(values, rows) for name, values in self.columns.items()},
+            person=None if self.person is None else self.person[rows],
             **{name: getattr(self, name)[rows] for name in _ARRAYS},
         )
 
@@ -55,18 +59,17 @@ class Dataset:
             else:
                 columns[name] = np.concatenate([np.asarray(ours), np.asarray(theirs)])
         arrays = {n: np.concatenate([getattr(self, n), getattr(others, n)]) for n in _ARRAYS}
+        if self.person is not None and others.person is not None:
+            arrays["person"] = np.concatenate([self.person, others.person])
         return Dataset(self.attributes, columns=columns, **arrays)
 
     def count_table(self, favorable: Bools) -> CountTable:
         """The table that `measure` would build if these were the people's decisions."""
         stratum, keys = self._strata
-        code = 2 * stratum + favorable
-        sums = [np.bincount(code, w).tolist() for w in (None, self.weight, self.weight**2)]
         cells = {}
-        for place, tally in enumerate(zip(*sums, strict=True)):
-            *groups, label = keys[place // 2]
-            if tally[1]:
-                cells[Key(tuple(groups), State(label), State(place % 2))] = Tally(*tally)
+        for code, tally in tallies_by(2 * stratum + favorable, self.weight, self.person).items():
+            *groups, label = keys[code // 2]
+            cells[Key(tuple(groups), State(label), State(code % 2))] = tally
         outcomes: list[Outcome] = ["prediction", "label"] if self.labelled else ["prediction"]
         return CountTable(self.attributes, outcomes, cells, Rows(len(self), len(self), {}))
 
@@ -75,6 +78,35 @@ class Dataset:
         keys = np.column_stack([self.groups, self.label])
         stratum, first = distinct_rows(keys)
         return stratum, keys[first].tolist()
+
+
+def tallies_by(code: Ints, weight: Floats, person: Ints | None) -> dict[int, Tally]:
+    """The tally of the rows with each code, for the codes that have any weight."""
+    sums = [np.bincount(code, own).tolist() for own in (None, weight, weight**2)]
+    products = {} if person is None else _cross_products(code, weight, person)
+    return {
+        cell: Tally(
+            rows, total, squared, Clusters(frozenset([cell]), products) if products else None
+        )
+        for cell, (rows, total, squared) in enumerate(zip(*sums, strict=True))
+        if total
+    }
+
+
+def _cross_products(
+    code: Ints, weight: Floats, person: Ints
+) -> dict[Hashable, dict[Hashable, CrossProduct]]:
+    from scipy.sparse import csr_array
+
+    products: dict[Hashable, dict[Hashable, CrossProduct]] = {}
+    if len(code):
+        weights = csr_array((weight, (person, code)))
+        shares = csr_array((1 / np.bincount(person)[person], (person, code)))
+        by_weight = (weights.T @ weights).todok()
+        for (a, b), share in (shares.T @ shares).todok().items():
+            product = CrossProduct(float(by_weight.get((a, b), 0)), float(share))
+            products.setdefault(int(a), {})[int(b)] = product
+    return products
 
 
 class GroupCells(Struct, frozen=True):

@@ -5,7 +5,7 @@ from fairaudit.report.closing import add_checks, add_closing
 from fairaudit.report.figures import UNDEFINED
 from fairaudit.report.page import Page
 from fairaudit.results.audit import Estimate
-from fairaudit.results.explanation import Consistency, Effect, Explanation
+from fairaudit.results.explanation import Consistency, Effect, Explanation, Proxy
 from fairaudit.wording import listing, percent, points, quoted
 
 # What fits on a screen; --all and the saved formats show the rest.
@@ -40,9 +40,9 @@ def write_explanation(page: Page, explanation: Explanation) -> None:
 
 
 def _proxy_rows(explanation: Explanation, every: bool) -> list[list[str]]:
-    rows = [["Feature", "Proxy for", "AUC alone", "Gap carried", "Lost if dropped"]]
+    rows = [["Feature", "Proxy for", "AUC alone", "Gap if shuffled", "Gap if dropped"]]
     for own in explanation.proxies[: None if every else _MOST_PROXIES]:
-        gaps = map(_points, (own.gap_carried, own.gap_lost_if_dropped))
+        gaps = [_gap_change(own, lost) for lost in (own.gap_carried, own.gap_lost_if_dropped)]
         rows.append([own.feature, own.attribute[:20], f"{own.auc.value:.2f}", *gaps])
     return rows
 
@@ -126,5 +126,11 @@ def _consistency(own: Consistency) -> list[str]:
     return lines
 
 
-def _points(estimate: Estimate | None) -> str:
-    return UNDEFINED if not estimate or estimate.value is None else f"{100 * estimate.value:z.1f}"
+def _gap_change(proxy: Proxy, lost: Estimate | None) -> str:
+    """In points, such as '1.9 wider'."""
+    if not lost or lost.value is None or proxy.model_gap is None:
+        return UNDEFINED
+    widening = round(100 * proxy.widening(lost.value), 1)
+    if not widening:
+        return "same"
+    return f"{abs(widening):.1f} {'wider' if widening > 0 else 'narrower'}"

@@ -34,8 +34,15 @@ class Proxy(Struct, frozen=True):
     attribute: str
     auc: Estimate  # Of this feature alone.
     auc_lost: Estimate  # By all features together, when this one is shuffled.
+    # A model's gap less its gap with the feature shuffled, and less its gap when retrained without.
     gap_carried: Estimate | None
     gap_lost_if_dropped: Estimate | None
+    model_gap: float | None = None  # With every feature, for the attribute's widest pair.
+
+    def widening(self, lost: float) -> float:
+        """How much further from 0 the model's gap is once it has lost this much."""
+        gap = self.model_gap or 0.0
+        return abs(gap - lost) - abs(gap)
 
 
 class Subgroup(Struct, frozen=True):

@@ -28,10 +28,9 @@ def adverse_impact(group: Counts, reference: Counts, ratio: Estimate, rows: int)
             fisher = fisher_exact(hits, n, other_hits, n_reference)
 
     def shortfall(rate: Fraction) -> Fraction:
-        return max(
-            Fraction(group.total(EVERYONE).people) * (rate - group.exact_selection_rate),
-            Fraction(0),
-        )
+        """On the scale of the weights, as the rates are."""
+        lacking = Fraction(group.total(EVERYONE).weight) * (rate - group.exact_selection_rate)
+        return max(lacking, Fraction(0))
 
     return AdverseImpact(
         z=z,

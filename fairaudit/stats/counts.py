@@ -1,8 +1,9 @@
 """A group's counts, and the rates that follow from them."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from fractions import Fraction
 from functools import cached_property
+from math import fsum
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -10,28 +11,100 @@ from msgspec import Struct
 from fairaudit.results.audit import Estimate
 from fairaudit.stats.intervals import Proportion, wilson
 
+# With fewer effective rows of an outcome, their typical weight is too uncertain to narrow an
+# interval by. It may always widen one.
+_ROWS_TO_TRUST_WEIGHTS = 20
+
+
+class CrossProduct(NamedTuple):
+    """For two cells of a table, sums over persons of one cell's amount times the other's."""
+
+    weight: float
+    share: float  # Of the person's rows.
+
+
+class Clusters(Struct, frozen=True):
+    """Some cells of a table in which a person may have many rows."""
+
+    cells: frozenset[Hashable]
+    products: Mapping[Hashable, Mapping[Hashable, CrossProduct]]  # Of the whole table.
+
+    def __or__(self, other: "Clusters") -> "Clusters":
+        return Clusters(self.cells | other.cells, self.products)
+
+    def weight_product(self, other: "Clusters") -> float:
+        """The sum over persons of their weight in these cells times their weight in the other's."""
+        return fsum(product.weight for cell, product in self._partners() if cell in other.cells)
+
+    @property
+    def persons(self) -> float:
+        """How many have rows here. One with rows elsewhere too, as in two age bands, counts less.
+
+        It is Kish's formula on each person's share of rows here, so it never exceeds the truth.
+        """
+        shares = fsum(product.share for _, product in self._partners())
+        squares = fsum(product.share for cell, product in self._partners() if cell in self.cells)
+        return shares * shares / squares
+
+    def _partners(self) -> list[tuple[Hashable, CrossProduct]]:
+        return [pair for cell in self.cells for pair in self.products[cell].items()]
+
 
 class Tally(Struct, frozen=True, gc=False):
-    """Some people, with the sums that weighted rates need. Unweighted, all three are equal."""
+    """Some rows, with the sums that weighted rates need. Unweighted, all three are equal."""
 
-    people: float = 0
+    people: float = 0  # A person with several rows counts that many times.
     weight: float = 0
     weight_squared: float = 0
+    clusters: Clusters | None = None  # None where every row is another person.
 
     def __add__(self, other: "Tally") -> "Tally":
+        clusters = self.clusters or other.clusters
+        if self.clusters and other.clusters:
+            clusters = self.clusters | other.clusters
         return Tally(
             self.people + other.people,
             self.weight + other.weight,
             self.weight_squared + other.weight_squared,
+            clusters,
         )
 
     def scaled(self, share: float) -> "Tally":
+        """A share of some independent rows."""
         return Tally(self.people * share, self.weight * share, self.weight_squared * share)
 
+    @property
+    def kish_size(self) -> float:
+        """The effective size where weights are unrelated to outcomes and each person has one."""
+        squared = self.weight_squared
+        if self.clusters:
+            squared = self.clusters.weight_product(self.clusters)
+        return self.weight * (self.weight / squared)
+
     def share_of(self, whole: "Tally") -> Proportion:
-        """The weighted share, on Kish's effective sample size."""
-        size = whole.weight * (whole.weight / whole.weight_squared)
-        return Proportion(min(self.weight / whole.weight, 1.0), size)
+        """The weighted share, with its effective size.
+
+        That is the size of a simple random sample whose share has the same variance, taking the
+        linearised (sandwich) variance. Weights 5 on 20 selected and 1 on 900 others give 217.
+        """
+        rate = min(self.weight / whole.weight, 1.0)
+        rest = Tally(0, whole.weight - self.weight, whole.weight_squared - self.weight_squared)
+        if min(self.weight, rest.weight, self.weight_squared, rest.weight_squared) <= 0:
+            return Proportion(rate, whole.kish_size)
+        ours, theirs = (own.weight_squared / own.weight for own in (self, rest))
+        size = whole.weight / (ours + rate * (theirs - ours))
+        if min(self.weight / ours, rest.weight / theirs) < _ROWS_TO_TRUST_WEIGHTS:
+            size = min(size, whole.weight * (whole.weight / whole.weight_squared))
+        if self.clusters and whole.clusters:
+            # Over persons, the sum of (weight counted - rate x whole weight) squared.
+            spread = (
+                self.clusters.weight_product(self.clusters)
+                - 2 * rate * self.clusters.weight_product(whole.clusters)
+                + rate * rate * whole.clusters.weight_product(whole.clusters)
+            )
+            if spread > 0:  # Clustering never makes a rate surer than independent rows would.
+                size = min(size, rate * (1 - rate) * whole.weight**2 / spread)
+        return Proportion(rate, size)
 
 
 NOBODY = Tally()
@@ -90,8 +163,15 @@ class Counts:
         return sum([self.cells[cell] for cell in cells if cell in self.cells], NOBODY)
 
     @cached_property
-    def people(self) -> int:
+    def records(self) -> int:
+        """How many outcomes there are: the rows, or what their counts add up to."""
         return round(self.total(EVERYONE).people)
+
+    @cached_property
+    def people(self) -> int:
+        """How many people there are, each counted once however many rows they have."""
+        clusters = self.total(EVERYONE).clusters
+        return round(clusters.persons) if clusters else self.records
 
     @cached_property
     def exact_selection_rate(self) -> Fraction:
@@ -99,8 +179,11 @@ class Counts:
 
     @cached_property
     def is_plain(self) -> bool:
-        """Whole people, unweighted."""
-        return all(own.weight == own.people == int(own.people) for own in self.cells.values())
+        """Whole people, unweighted, with a row each."""
+        return all(
+            own.weight == own.people == int(own.people) and not own.clusters
+            for own in self.cells.values()
+        )
 
     def rate(self, name: str) -> Proportion:
         if name not in self._rates:
