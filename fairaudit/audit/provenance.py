@@ -45,7 +45,15 @@ def _fingerprint(source: Source, table: CountTable) -> Fingerprint:
             digest.update(_blocks(file, size, max(_BLOCKS // len(sizes), 2)))
         else:
             digest.update(file.read_bytes())
-    return Fingerprint(Path(source.name).name, sum(sizes), digest.hexdigest(), sampled, counts)
+    return Fingerprint(
+        Path(source.name).name,
+        sum(sizes),
+        digest.hexdigest(),
+        sampled,
+        counts,
+        files=[file.name for file in source.tables],
+        files_skipped=source.skipped_files,
+    )
 
 
 def _blocks(path: Path, size: int, count: int) -> bytes:

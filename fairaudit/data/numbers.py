@@ -6,7 +6,7 @@ from math import inf, nextafter
 from typing import NamedTuple
 
 from fairaudit.errors import InputError
-from fairaudit.io.source import Column, Source, literal
+from fairaudit.io.source import Column, NumberStyle, Source, literal
 from fairaudit.values import MISSING_MARKERS, tidy
 from fairaudit.wording import quoted
 
@@ -73,7 +73,7 @@ class NumberReader:
             return f"{column.as_text()}::DOUBLE"
         if column.is_number or column.type == "BOOLEAN":
             return f"{column.sql}::DOUBLE"
-        if self._source.may_have_decimal_commas or self._decimal == ",":
+        if NumberStyle.OPEN in column.styles or self._decimal == ",":
             self.study(column)
         return self._studied.get(column, _plain(column))
 
@@ -81,7 +81,15 @@ class NumberReader:
         """Settle from all its cells how a column writes numbers. False if that was known."""
         if column in self._studied or column.is_number:
             return False
-        self._studied[column] = _formatted(column, self._decimal or self._decimal_mark(column))
+        marks = self._decimal_marks(column)
+        if len(set(marks)) == 1:
+            self._studied[column] = _formatted(column, marks[0])
+        else:
+            files = ", ".join(str(file) for file, mark in enumerate(marks) if mark == ",")
+            self._studied[column] = (
+                f"CASE WHEN {column.file_sql} IN ({files}) THEN {_formatted(column, ',')} "
+                f"ELSE {_formatted(column, '.')} END"
+            )
         return True
 
     def tally(self, columns: Sequence[Column]) -> dict[Column, Contents]:
@@ -124,24 +132,57 @@ class NumberReader:
         cell = self.first(column, f"{region(column, '{number}', [])} = {NOT_A_NUMBER}")
         return InputError(f"{cell} is not a number. Correct it or leave it empty.{advice}")
 
-    def _decimal_mark(self, column: Column) -> str:
-        [(by_point, by_comma, differing)] = self._source.rows(
-            "SELECT count(point), count(comma), min(cell) FILTER (point <> comma) FROM (SELECT "
-            f"{column.as_text()} AS cell, {_formatted(column, '.')} AS point, "
-            f"{_formatted(column, ',')} AS comma FROM people "
-            f"WHERE regexp_matches({column.as_text()}, '[.,]'))"
+    def _decimal_marks(self, column: Column) -> list[str]:
+        """The mark of each file. A stated one holds unless the file's format speaks against it."""
+        styles = set(column.styles)
+        if self._decimal and len(styles) == 1 and self._takes_stated_mark(*styles):
+            return [self._decimal]
+        rows = self._source.rows(
+            "SELECT file, count(point), count(comma), min(cell) FILTER (point <> comma) FROM "
+            f"(SELECT {column.file_sql} AS file, {column.as_text()} AS cell, "
+            f"{_formatted(column, '.')} AS point, {_formatted(column, ',')} AS comma FROM people "
+            f"WHERE regexp_matches({column.as_text()}, '[.,]')) GROUP BY file ORDER BY file"
         )
-        if by_point == by_comma and differing and self._source.may_have_decimal_commas:
+        marks = ["."] * len(column.styles)
+        for file, by_point, by_comma, differing in rows:
+            style = column.styles[file]
+            if self._decimal and self._takes_stated_mark(style):
+                marks[file] = self._decimal
+            elif style is NumberStyle.TYPED:
+                continue
+            elif by_comma > by_point:
+                marks[file] = ","
+            elif by_comma == by_point and differing:
+                self._refuse_either_mark(column, style, differing)
+        return marks
+
+    def _takes_stated_mark(self, style: NumberStyle) -> bool:
+        """Beside files that leave the mark open, it is stated for those, not for a workbook."""
+        if style is NumberStyle.COMMA_SEPARATED:
+            return not self._source.may_have_decimal_commas
+        return style is NumberStyle.OPEN
+
+    def _refuse_either_mark(self, column: Column, style: NumberStyle, cell: str) -> None:
+        doubt = (
+            f"In column {quoted(column.name)}, {quoted(cell)} could hold a decimal mark or a "
+            "thousands mark."
+        )
+        if style is NumberStyle.OPEN:
             raise InputError(
-                f"In column {quoted(column.name)}, {quoted(differing)} could hold a decimal mark "
-                'or a thousands mark. Name the decimal mark: `decimal: ","` or `decimal: "."` '
-                "in the spec, or --decimal."
+                f'{doubt} Name the decimal mark: `decimal: ","` or `decimal: "."` in the spec, '
+                "or --decimal."
             )
-        return "," if by_comma > by_point else "."
+        if self._decimal == ",":
+            raise InputError(
+                f"{doubt} Its file is not laid out like those with decimal commas. Save the files "
+                "alike, or leave out `decimal`."
+            )
 
 
 def _plain(column: Column) -> str:
-    return f"try_cast({column.as_text()} AS DOUBLE)"
+    # DuckDB would read the age band 25_34 as 2534.
+    text = column.as_text()
+    return f"CASE WHEN NOT contains({text}, '_') THEN try_cast({text} AS DOUBLE) END"
 
 
 def _formatted(column: Column, decimal: str) -> str:

@@ -39,12 +39,15 @@ def candidate_columns(source: Source, spec: Spec, with_identifiers: bool = True)
         return {source.column(name) for name in names if source.has_column(name)}
 
     roles = columns([*spec.role_columns, *([spec.construct.column] if spec.construct else [])])
-    excluded = roles | {source.column(name) for name in spec.features.exclude}
+    # These are never read, so they may be repeated, or absent from some files.
+    unwanted = {c.name for name in spec.features.exclude for c in source.columns_named(name)}
+    excluded = set(roles)
     if spec.features.include is None:
         # A filter's column is often an outcome, such as a withdrawal.
         excluded |= columns([*spec.keep, *spec.drop])
         unfit = WEIGHT_NAMES | _OUR_OUTPUTS | {""}
-        named = [source.column(name) for name in source.names if name_key(name) not in unfit]
+        wanted = [name for name in source.names if name not in unwanted]
+        named = [source.column(name) for name in wanted if name_key(name) not in unfit]
     else:
         named = [source.column(name) for name in spec.features.include]
         allowed = columns(spec.protected if spec.mitigate.protected_in_deployment else [])
@@ -53,10 +56,15 @@ def candidate_columns(source: Source, spec: Spec, with_identifiers: bool = True)
                 f"features.include names {listing(leaks)}, but outcomes, weights and (unless "
                 "protected_in_deployment is true) protected columns are no features. Remove them."
             )
-    usable = [column for column in dict.fromkeys(named) if column not in excluded]
+    usable = [
+        column
+        for column in dict.fromkeys(named)
+        if column not in excluded and column.name not in unwanted
+    ]
     if not with_identifiers:
         return [c for c in usable if spec.features.include or not _named_like_id(c.name, spec)]
-    ids = [n for n in source.names if _named_like_id(n, spec) and source.names.count(n) == 1]
+    whole = [column.name for column in source.columns if not column.fault]
+    ids = [name for name in whole if _named_like_id(name, spec) and whole.count(name) == 1]
     return usable + [c for c in map(source.column, ids) if c not in usable and c not in roles]
 
 

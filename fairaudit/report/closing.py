@@ -4,9 +4,11 @@ import msgspec
 
 from fairaudit.report.figures import rows_text
 from fairaudit.report.page import Page
-from fairaudit.results.audit import Provenance, Rows
-from fairaudit.wording import CHECK
+from fairaudit.results.audit import Fingerprint, Provenance, Rows
+from fairaudit.wording import CHECK, counted
 
+# A lake can have thousands of files, and the JSON report names them all.
+_FILES_ON_A_PAGE, _FILES_IN_BRIEF = 200, 12
 _LIMITS = (
     "The four-fifths rule is a screen, not a legal finding: smaller gaps can matter, and larger "
     "ones can be justified.",
@@ -26,7 +28,8 @@ def add_checks(page: Page, notes: list[str]) -> None:
 
 
 def add_closing(page: Page, rows: Rows, notes: list[str], provenance: Provenance) -> None:
-    read = " ".join([rows_text(rows), *(note for note in notes if not note.startswith(CHECK))])
+    plain_notes = [note for note in notes if not note.startswith(CHECK)]
+    read = " ".join([rows_text(rows), *_files_text(provenance.data, page.roomy), *plain_notes])
     if not page.roomy:
         page.gap()
         page.paragraph(read)
@@ -48,3 +51,16 @@ def add_closing(page: Page, rows: Rows, notes: list[str], provenance: Provenance
     page.paragraph(
         msgspec.json.format(msgspec.json.encode(provenance.spec), indent=0).decode(), "Spec "
     )
+
+
+def _files_text(data: Fingerprint, roomy: bool) -> list[str]:
+    """Sentences on which files were read, unless that is just the one that the user named."""
+    sentences = []
+    if data.files not in ([], [data.name]):
+        most = _FILES_ON_A_PAGE if roomy else _FILES_IN_BRIEF
+        names = ", ".join(data.files[:most])
+        more = f" and {len(data.files) - most:,} more" if len(data.files) > most else ""
+        sentences.append(f"Read from {counted(len(data.files), 'file')}: {names}{more}.")
+    if data.files_skipped:
+        sentences.append(f"Skipped {counted(data.files_skipped, 'file')} with no data.")
+    return sentences

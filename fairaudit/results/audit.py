@@ -160,6 +160,8 @@ class Fingerprint(Struct, frozen=True):
     sha256: str | None
     sampled: bool
     counts_sha256: str
+    files: list[str] = []  # Each one read, by its path below the folder or archive that was named.
+    files_skipped: int = 0  # Those that hold no data, such as markers and readmes.
 
 
 class Provenance(Struct, frozen=True):
