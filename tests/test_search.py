@@ -82,3 +82,11 @@ def test_the_limit_on_combinations_of_groups_is_reported(monkeypatch):
         monkeypatch.setattr(f"fairaudit.{module}.MAX_CELLS", 2)
     result = fairaudit.mitigate(applicants(600, "ABC"), spec(methods=["massaging"], refit=False))
     assert "only the 2 largest of 3 combinations" in " ".join(result.notes)
+
+
+def test_augmentation_takes_a_group_with_one_favorable_person_and_one_feature():
+    frame = applicants(60)[["group", "skill", "label"]]
+    behind = frame.index[frame["group"] == "B"]
+    frame.loc[behind, "label"] = [1] + [0] * (len(behind) - 1)
+    fit = MITIGATORS["data_augmentation"](tuner(frame).training, "independence")
+    assert len(fit(1).data.people) == 120

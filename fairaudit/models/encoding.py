@@ -12,11 +12,13 @@ from fairaudit.models.columns import Categories, Values
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.threads import once
 
-MAX_LEVELS = 100
-_ALL_LEVELS = 1500  # Over all columns.
-_RAREST_LEVEL = 3
+MAX_LEVELS = 100  # Of one column. Rarer levels have too few rows to learn much from.
+_ALL_LEVELS = 1500  # Over all columns: a logistic fit inverts a matrix of about this size.
+_RAREST_LEVEL = 3  # A level with fewer rows would only memorise their labels.
+# Shrinks a rare level's label rate toward the mean, so that luck does not rank it.
 _SMOOTHING_ROWS = 20
-_FARTHEST = 1e6  # Standard deviations.
+# Standard deviations. Far beyond real data; it keeps a wild value finite in float32.
+_FARTHEST = 1e6
 
 
 @dataclass

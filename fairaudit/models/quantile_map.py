@@ -7,7 +7,7 @@ from fairaudit.models.arrays import Floats, Ints, quantiles
 from fairaudit.models.columns import Categories
 from fairaudit.models.dataset import Dataset
 
-_KNOTS = 201
+_KNOTS = 201  # One for every half percentile.
 
 
 class QuantileMap(Struct, frozen=True):

@@ -11,12 +11,15 @@ from fairaudit.models.scorers import ExistingScore
 from fairaudit.models.serving.inputs import SCORE_FEATURE
 from fairaudit.spec.model import Spec
 
-_FLATTEST = 0.1  # Logits per standard deviation.
+_FLATTEST = 0.1  # Logits per standard deviation. A flat curve would lose the scores' order.
 
 
 def as_baseline(people: Dataset, spec: Spec) -> tuple[ExistingScore, Cutoff]:
-    """Scores from 0 to 1 stay as they are. Others go through a logistic curve, fitted to any
-    labels, which keeps their order."""
+    """The existing model as a scorer and a cutoff.
+
+    Scores from 0 to 1 stay as they are. Others go through a logistic curve, fitted to any labels,
+    which keeps their order.
+    """
     if not spec.score:
         return ExistingScore(1.0, 0.0, "identity"), Cutoff()
     scored = people.take(~np.isnan(people.score))

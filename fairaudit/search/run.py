@@ -62,7 +62,7 @@ def mitigate_source(
     holdout, capacity_notes = _first_holdout(plan_for(data, estimator))
     results = _test_all(holdout, rows, progress)
     holdout, results, served = _settle_conflict(holdout, results, rows, progress)
-    plan, finished = holdout.tuner.plan, [e for e in results if isinstance(e, TestedCandidate)]
+    plan, finished = holdout.tuner.plan, _tested(results)
     order = choice.ranked([tested.tuned for tested in finished], data)
     by_name = {tested.tuned.name: tested for tested in finished}
     winner = by_name[order[0].name]
@@ -163,16 +163,15 @@ def _settle_conflict(
 
 
 def _any_passes(results: Results) -> bool:
-    tested = (one for one in results if isinstance(one, TestedCandidate))
-    return any(choice.tier(one.tuned) <= choice.Tier.PASSES for one in tested)
+    return any(choice.tier(one.tuned) <= choice.Tier.PASSES for one in _tested(results))
+
+
+def _tested(results: Results) -> list[TestedCandidate]:
+    return [one for one in results if isinstance(one, TestedCandidate)]
 
 
 def _repeat(plan: SearchPlan, seed: int, rows: list[MitigatorRow]) -> dict[str, Evaluation]:
     """Held-out results of these candidates on another split, to show their spread."""
     holdout = HoldoutEvaluation(plan, seed)
-    results = [holdout.baseline, *map(holdout.test, rows)]
-    return {
-        tested.tuned.name: tested.held_out
-        for tested in results
-        if isinstance(tested, TestedCandidate)
-    }
+    results: Results = [holdout.baseline, *map(holdout.test, rows)]
+    return {one.tuned.name: one.held_out for one in _tested(results)}

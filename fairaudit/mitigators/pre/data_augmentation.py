@@ -38,8 +38,10 @@ def _distances(training: Training, copies: EncodedData) -> Floats:
             rows = (copies.cell == cell) & (copies.people.label == label)
             if len(real) and rows.any():
                 real = real[at_most(_CLUSTERED_ROWS, len(real))]
-                points = training.encoded.blind_X.sparse[real].toarray()
-                centres, _ = kmeans(points, points[at_most(_CLUSTERS, len(points))], thresh=1e-2)
+                centres = training.encoded.blind_X.sparse[real].toarray()
+                if len(real) > _CLUSTERS:
+                    seeds = centres[at_most(_CLUSTERS, len(real))]
+                    centres, _ = kmeans(centres, seeds, thresh=1e-2)
                 X = copies.blind_X.take(rows)
                 apart = (centres**2).sum(axis=1) - 2 * X.sparse @ centres.T
                 distances[rows] = apart.min(axis=1) + (X.values**2).sum(axis=1)

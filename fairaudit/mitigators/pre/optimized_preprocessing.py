@@ -27,7 +27,7 @@ from fairaudit.spec.model import Fairness
 from fairaudit.wording import listing
 
 # The cost of a change is the bands moved, plus 1 for a new label. This bounds its mean in each
-# combination of cell, bands and label.
+# combination of cell, bands and label: on average, a person changes by at most one step.
 MOST_DISTORTION = 1.0
 _BANDS = 3  # Low, middle and high. Each more multiplies the unknowns.
 _MOST_UNKNOWNS = 20_000  # The linear program is solved at every strength, in every fold.
