@@ -7,11 +7,12 @@ import re
 import shutil
 import zlib
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from fairaudit.errors import InputError
-from fairaudit.io.source import DataFile, ReadOptions, Setting
+from fairaudit.io.source import DataFile, ReadOptions, Setting, Synonyms
 
 # Tables shrink about tenfold in an archive. Far more than that is a bomb that would fill the disk.
 MAX_ARCHIVE_RATIO = 100
@@ -30,20 +31,38 @@ class Converter(NamedTuple):
     suffixes: tuple[str, ...]  # By which its files count as tables in a folder.
     starts: tuple[bytes, ...]  # One of these begins each file.
     # Takes the file, the copy to write (UTF-8 CSV or Parquet), the options and the name to show.
-    # Returns a note for the report, or "".
-    copy: Callable[[Path, Path, ReadOptions, Path], str]
+    # Returns a note for the report, or "", and the file's value labels.
+    copy: Callable[[Path, Path, ReadOptions, Path], tuple[str, Synonyms]]
 
 
-def _copy_sheet(path: Path, copy: Path, options: ReadOptions, shown: Path) -> str:
+def _copy_sheet(path: Path, copy: Path, options: ReadOptions, shown: Path) -> tuple[str, Synonyms]:
     from fairaudit.io.workbook import copy_sheet
 
-    return copy_sheet(path, copy, options, shown)
+    return copy_sheet(path, copy, options, shown), {}
 
 
-CONVERTERS = (Converter((".xlsx", ".xlsm", ".xlsb", ".xls"), (_ZIP, _OLD_WORKBOOK), _copy_sheet),)
+def _copy_labelled(
+    reader: str, path: Path, copy: Path, options: ReadOptions, shown: Path
+) -> tuple[str, Synonyms]:
+    from fairaudit.io.labelled import copy_labelled
+
+    return "", copy_labelled(path, copy, reader, options, shown)
+
+
+# Before Stata 13, a file began with its format's number, its byte order and a 1.
+_OLD_STATA = tuple(bytes([number, order, 1]) for number in range(104, 116) for order in (1, 2))
+_SAS = bytes(12) + b"\xc2\xea\x81\x60"
+
+CONVERTERS = (
+    Converter((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), (_ZIP, _OLD_WORKBOOK), _copy_sheet),
+    Converter((".dta",), (b"<stata_dta>", *_OLD_STATA), partial(_copy_labelled, "read_dta")),
+    Converter((".sav", ".zsav"), (b"$FL2", b"$FL3"), partial(_copy_labelled, "read_sav")),
+    Converter((".sas7bdat",), (_SAS,), partial(_copy_labelled, "read_sas7bdat")),
+    Converter((".xpt",), (b"HEADER RECORD*******LIB",), partial(_copy_labelled, "read_xport")),
+)
 
 TABLE_SUFFIXES = (
-    *(".csv", ".tsv", ".tab", ".psv", ".txt", ".dat", ".data"),
+    *(".csv", ".tsv", ".tab", ".psv", ".txt", ".dat", ".data", ".prn"),
     *(".parquet", ".parq", ".pq", ".json", ".jsonl", ".ndjson", ".gz", ".zip"),
     *(suffix for converter in CONVERTERS for suffix in converter.suffixes),
 )
@@ -55,25 +74,28 @@ class PlainFile(NamedTuple):
     path: Path
     kind: Literal["csv", "parquet", "json"]
     encoding: str | None
-    note: str = ""
+    note: str
+    synonyms: Synonyms
 
 
 def plain_file(file: DataFile, options: ReadOptions, setting: Setting) -> PlainFile:
     """Decompresses and converts a file, where it needs that."""
     path, start, encoding, note = file.path, _start(file.path), options.encoding, ""
+    synonyms: Synonyms = {}
     if start.startswith(_GZIP):
         _decompress(file, path := setting.scratch_file())
         start = _start(path)
     for converter in CONVERTERS:
         if start.startswith(converter.starts):
-            note = converter.copy(path, copy := setting.scratch_file(), options, Path(file.shown))
+            copy = setting.scratch_file()
+            note, synonyms = converter.copy(path, copy, options, Path(file.shown))
             # The copy is UTF-8, whatever the spec says of other files.
             path, start, encoding = copy, _start(copy), "utf_8"
             break
     if start.startswith(b"PAR1"):
-        return PlainFile(path, "parquet", None, note)
+        return PlainFile(path, "parquet", None, note, synonyms)
     is_json = _JSON_START.match(start.translate(None, b"\0\xef\xbb\xbf\xfe\xff"))
-    return PlainFile(path, "json" if is_json else "csv", encoding, note)
+    return PlainFile(path, "json" if is_json else "csv", encoding, note, synonyms)
 
 
 def is_archive(path: Path) -> bool:

@@ -16,6 +16,7 @@ from fairaudit.io.listing import Listing
 from fairaudit.io.parquet_reader import parquet_readers
 from fairaudit.io.source import (
     FILE_NUMBER,
+    Column,
     DataFile,
     Fetched,
     ReadOptions,
@@ -23,7 +24,10 @@ from fairaudit.io.source import (
     Source,
     literal,
 )
+from fairaudit.io.spaced import copy_with_tabs, find_spacing
 from fairaudit.io.stacking import Part, Stack
+from fairaudit.values import name_key
+from fairaudit.wording import counted, quoted
 
 
 class FileSource(Source):
@@ -98,7 +102,7 @@ class FileSource(Source):
             for file, plain in self._plain.items()
         ]
         self.stack = Stack(parts)
-        self.columns = self.stack.columns
+        self.columns = [self._with_synonyms(column) for column in self.stack.columns]
         self.expose(f"({self.stack.query})", self.columns, [FILE_NUMBER] if parts[1:] else [])
         first = parts[0].reader
         self.delimiter = first.header.delimiter if isinstance(first, CsvReader) else ","
@@ -113,11 +117,40 @@ class FileSource(Source):
             self._shown[path] = file.shown
         if plain.kind == "json":
             return Part(file, path, json_reader(path, file.shown, self))
+        if spacing := find_spacing(path, self._options):
+            if not copying:
+                return self._text_part(file, plain, copying=True)
+            spaced, path = path, self._setting.scratch_file()
+            copy_with_tabs(spaced, path, spacing)
+            self._shown[path] = file.shown
         reader = csv_reader(path, file.shown, self._options)
         if reader.header.mixed_line_ends and not copying:
             # DuckDB takes the first line break as the file's kind, and could then find no rows.
             return self._text_part(file, plain, copying=True)
+        if self._options.columns and (above := reader.header.rows_above):
+            note = (
+                f"{file.name} starts with {counted(above, 'line')} of notes or names, left unread."
+            )
+            if note not in self.notes:
+                self.notes.append(note)
         return Part(file, path, reader)
+
+    def _with_synonyms(self, column: Column) -> Column:
+        """One file's labels beside another's bare codes would make two groups of one."""
+        if not any(plain.synonyms for plain in self._plain.values()):
+            return column
+        files = [
+            {name_key(name): own for name, own in plain.synonyms.items()}.get(
+                name_key(column.name), {}
+            )
+            for plain in self._plain.values()
+        ]
+        if any(own != files[0] for own in files):
+            return column._replace(
+                fault=f"The files of {self.name} differ in the value labels of "
+                f"{quoted(column.name)}. Give them the same labels, or make them one file."
+            )
+        return column._replace(synonyms=tuple(files[0].items()))
 
     def _total_rows(self) -> str | None:
         tests = set()

@@ -15,6 +15,8 @@ from fairaudit.values import name_key, outcome_key
 from fairaudit.wording import listing, quoted, suggestion
 
 Fetched = TypeVar("Fetched")
+# By column: the cell that stands for a code, or for a label, in a file that has value labels.
+Synonyms = dict[str, dict[str, str]]
 
 # Where rows come from several files, the view also has this column, which counts them from 0.
 FILE_NUMBER = "file_number"
@@ -76,6 +78,7 @@ class Column(NamedTuple):
     styles: tuple[NumberStyle, ...] = (NumberStyle.COMMA_SEPARATED,)
     file_sql: str = "0"
     fault: str | None = None  # Why a run that needs this column must stop.
+    synonyms: tuple[tuple[str, str], ...] = ()  # Its entry in `Synonyms`.
 
     @property
     def is_number(self) -> bool:
@@ -122,6 +125,7 @@ class ReadOptions(NamedTuple):
     encoding: str | None = None
     columns: list[str] | None = None  # Of a file with no header.
     sheet: str | None = None
+    numeric: Collection[str] = ()  # Columns whose codes must not give way to value labels.
 
 
 class Source:

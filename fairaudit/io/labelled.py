@@ -1,0 +1,128 @@
+"""A Stata, SPSS or SAS file, written out as CSV so that it is read like any other table."""
+
+import csv
+import struct
+from collections.abc import Iterator, Mapping
+from itertools import count
+from mmap import ACCESS_READ, mmap
+from pathlib import Path
+from typing import Any
+
+from fairaudit.errors import InputError
+from fairaudit.io.source import ReadOptions, Synonyms
+from fairaudit.values import name_key, tidy, value_key
+
+# Each chunk is read from the file's start, so they are large. This takes about 200 MB.
+_CHUNK_CELLS = 4_000_000
+_TRANSPORT_RECORD_BYTES = 80
+
+
+def copy_labelled(
+    path: Path, copy: Path, reader: str, options: ReadOptions, shown: Path
+) -> Synonyms:
+    """Categories are written as their labels, and values declared missing as empty cells.
+
+    `reader` names the function of pyreadstat that reads this kind of file.
+    """
+    try:
+        import pyreadstat
+    except ImportError as error:
+        raise InputError(
+            f"{shown} is a Stata, SPSS or SAS file. To read it, run: "
+            "pip install 'fairaudit[stata-spss-sas]'"
+        ) from error
+    if reader == "read_xport":
+        _check_transport_file(path, shown)
+    try:
+        return _copy(getattr(pyreadstat, reader), path, copy, options)
+    except (
+        pyreadstat.ReadstatError,
+        pyreadstat.PyreadstatError,
+        ValueError,
+        OverflowError,
+    ) as error:
+        raise InputError(
+            f"Cannot read {shown} ({str(error).rstrip('.')}). If it is "
+            "damaged or cut short, save it again; if its text is the trouble, try --encoding."
+        ) from error
+
+
+def _copy(read: Any, path: Path, copy: Path, options: ReadOptions) -> Synonyms:
+    _, about = read(path, metadataonly=True, output_format="dict", encoding=options.encoding)
+    names = about.column_names
+    labels = {
+        name: {_text(code): tidy(label) for code, label in own.items() if tidy(label)}
+        for name, own in about.variable_value_labels.items()
+    }
+    numeric = set(map(name_key, options.numeric))
+    categories: set[str] | None = None
+    with copy.open("w", encoding="utf-8", newline="") as plain:
+        writer = csv.writer(plain, lineterminator="\n")
+        writer.writerow(names)
+        for chunk in _chunks(read, path, about, options.encoding):
+            if categories is None:
+                categories = {
+                    name
+                    for name in labels
+                    if name_key(name) not in numeric and _is_category(chunk[name], labels[name])
+                }
+            for name in categories:
+                chunk[name] = [labels[name].get(code, code) for code in chunk[name]]
+            writer.writerows(zip(*(chunk[name] for name in names), strict=True))
+    return {name: _synonyms(own, name in (categories or ())) for name, own in labels.items()}
+
+
+def _chunks(
+    read: Any, path: Path, about: Any, encoding: str | None
+) -> Iterator[dict[str, list[str]]]:
+    rows = max(_CHUNK_CELLS // max(about.number_columns, 1), 1)
+    for offset in count(0, rows):
+        columns, _ = read(
+            path, row_offset=offset, row_limit=rows, output_format="dict", encoding=encoding
+        )
+        for name, values in columns.items():
+            as_text = _float32_text if about.readstat_variable_types[name] == "float" else _text
+            columns[name] = list(map(as_text, values))
+        yield columns
+        if len(next(iter(columns.values()), ())) < rows:
+            return
+
+
+def _is_category(codes: list[str], labels: Mapping[str, str]) -> bool:
+    """An amount may have a label or two as well, such as "90 or older" for the age 90."""
+    present = set(codes) - {""}
+    return len(present - labels.keys()) < len(present & labels.keys())
+
+
+def _synonyms(labels: Mapping[str, str], written_as_labels: bool) -> dict[str, str]:
+    pairs = labels.items() if written_as_labels else [(b, a) for a, b in labels.items()]
+    written = {value_key(text) for _, text in pairs}
+    # Where the code 1 has the label "2", a spec's 2 means what the report shows.
+    return {other: text for other, text in pairs if value_key(other) not in written}
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, float):
+        if value != value:
+            return ""
+        return str(int(value)) if value.is_integer() else str(value)
+    return "" if value is None else str(value)
+
+
+def _float32_text(value: Any) -> str:
+    """Stata's usual type. Written in full, its 0.7 would fall just below a threshold of 0.7."""
+    if not isinstance(value, float) or value != value or value.is_integer():
+        return _text(value)
+    stored = struct.pack("f", value)
+    spellings = (f"{value:.{digits}g}" for digits in range(6, 10))
+    return next(text for text in spellings if struct.pack("f", float(text)) == stored)
+
+
+def _check_transport_file(path: Path, shown: Path) -> None:
+    """It states no number of rows, so its reader notices neither of these."""
+    with path.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as content:
+        if len(content) % _TRANSPORT_RECORD_BYTES:
+            raise InputError(f"{shown} is damaged or cut short. Export it again.")
+        member = b"HEADER RECORD*******MEMB"
+        if content.find(member) != content.rfind(member):
+            raise InputError(f"{shown} holds several data sets. Export each to a file of its own.")

@@ -1,0 +1,66 @@
+"""Lets a spec name a category of a Stata or SPSS file by its code or by its label."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from msgspec import structs
+
+from fairaudit.spec.conditions import as_condition
+from fairaudit.spec.model import Spec
+from fairaudit.values import name_key, value_key
+
+# The keys whose values name cells, and those whose own keys do.
+_LISTS = ("privileged", "unprivileged", "unknown", "favorable", "unfavorable")
+_BY_GROUP = ("offsets", "population")
+
+
+def numeric_columns(spec: Spec) -> list[str]:
+    """The columns that the spec reads as numbers, so that labels must not replace their codes."""
+    sections = [*spec.protected.items(), *((o.column, o) for o in _outcomes(spec).values())]
+    selections = [
+        *spec.keep.items(),
+        *spec.drop.items(),
+        *((name, getattr(own, key, None)) for name, own in sections for key in _LISTS),
+    ]
+    return [
+        *(name for name, selection in selections if as_condition(selection)),
+        *(name for name, attribute in spec.protected.items() if attribute.bins),
+        *filter(None, [spec.weight, spec.count, spec.score.column if spec.score else None]),
+    ]
+
+
+def with_synonyms(spec: Spec, synonyms: Mapping[str, Mapping[str, str]]) -> Spec:
+    """The spec in the data's words. `synonyms` gives, by column, the cell that a name means."""
+    if not synonyms:
+        return spec
+    by_column = {
+        name_key(column): {value_key(name): cell for name, cell in own.items()}
+        for column, own in synonyms.items()
+    }
+
+    def cells(column: str, selection: Any) -> Any:
+        if isinstance(selection, list):
+            return [cells(column, value) for value in selection]
+        return by_column.get(name_key(column), {}).get(value_key(selection), selection)
+
+    def translated(column: str, section: Any) -> Any:
+        given = {key: value for key, value in structs.asdict(section).items() if value}
+        changes = {key: cells(column, given[key]) for key in _LISTS if key in given}
+        for key in given.keys() & _BY_GROUP:
+            changes[key] = {cells(column, group): own for group, own in given[key].items()}
+        if "merge" in given:
+            changes["merge"] = {name: cells(column, own) for name, own in given["merge"].items()}
+        return structs.replace(section, **changes)
+
+    return structs.replace(
+        spec,
+        protected={name: translated(name, own) for name, own in spec.protected.items()},
+        keep={name: cells(name, own) for name, own in spec.keep.items()},
+        drop={name: cells(name, own) for name, own in spec.drop.items()},
+        **{role: translated(own.column, own) for role, own in _outcomes(spec).items()},
+    )
+
+
+def _outcomes(spec: Spec) -> dict[str, Any]:
+    roles = {"label": spec.label, "prediction": spec.prediction, "construct": spec.construct}
+    return {role: outcome for role, outcome in roles.items() if outcome}
