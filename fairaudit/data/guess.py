@@ -66,9 +66,9 @@ def guess_roles(source: Source, spec: dict[str, Any]) -> list[str]:
 class Guesser:
     def __init__(self, source: Source) -> None:
         self._source = source
-        keys = [name_key(name) for name in source.names]
-        names = [n for n, key in zip(source.names, keys, strict=True) if keys.count(key) == 1]
-        columns = [source.column(name) for name in names if name]
+        # A repeated column, or one that some files lack, is refused later if it is given a role.
+        source.expose_every_column()
+        columns = [source.columns_named(name)[0] for name in dict.fromkeys(source.names) if name]
         texts = ", ".join(column.as_text() for column in columns)
         rows = source.rows(f"SELECT {texts} FROM people LIMIT {_SAMPLE_ROWS}") if texts else []
         self.values = {

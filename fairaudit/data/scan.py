@@ -148,7 +148,7 @@ def _are_totals(fields: Fields, marked: list[Scanned], others: list[Scanned]) ->
     if fields.count:
         theirs, rest = (sum(cell.people or 0 for cell in cells) for cells in (marked, others))
         return theirs == rest
-    return sum(cell.rows for cell in marked) <= len(fields.source.files)
+    return sum(cell.rows for cell in marked) <= len(fields.source.tables)
 
 
 def _not_a_person(fields: list[Field], keys: tuple[Any, ...]) -> str | None:
