@@ -31,11 +31,15 @@ runs:
         REPORTS: ${{ inputs.reports }}
       run: |
         fairaudit="$RUNNER_TEMP/fairaudit/bin/fairaudit"
+        if [ -n "$BASELINE" ]; then
+          # A copy, since the baseline may be a file that the new reports replace.
+          cp -- "$BASELINE" "$RUNNER_TEMP/fairaudit-baseline.json" || exit 2
+        fi
         status=0
         "$fairaudit" measure --config "$CONFIG" --json "$REPORTS/report.json" \
           --html "$REPORTS/report.html" --junit "$REPORTS/junit.xml" \
           --markdown "$GITHUB_STEP_SUMMARY" -- ${DATA:+"$DATA"} || status=$?
         if [ -n "$BASELINE" ] && [ "$status" -le 1 ]; then
-          exec "$fairaudit" compare -- "$BASELINE" "$REPORTS/report.json"
+          exec "$fairaudit" compare -- "$RUNNER_TEMP/fairaudit-baseline.json" "$REPORTS/report.json"
         fi
         exit "$status"

@@ -9,11 +9,22 @@ from contextlib import suppress
 INTERNAL_ERROR = 3
 INTERRUPTED = 130
 
+# A cancelled job, a closed terminal and the quit key, where the system has them.
+_STOP_SIGNALS = [own for own in signal.Signals if own.name in ("SIGTERM", "SIGHUP", "SIGQUIT")]
+
+
+def _stop(*_: object) -> None:
+    """End as on Ctrl-C, so that drafts and temporary copies are removed."""
+    for number in _STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)  # A shell repeats the signal, which would cut in.
+    raise KeyboardInterrupt
+
 
 def main() -> None:
     gc.set_threshold(100_000)  # Start-up makes many objects and no garbage.
-    # So that a cancelled job also removes its drafts and temporary copies.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in _STOP_SIGNALS:
+        if signal.getsignal(number) != signal.SIG_IGN:  # As nohup sets it.
+            signal.signal(number, _stop)
     try:
         from fairaudit.cli.app import run
 

@@ -155,11 +155,13 @@ def mitigate(
     *,
     estimator: Any = None,
     out: PathLike | None = None,
+    force: bool = False,
 ) -> Mitigation:
     """Try every eligible mitigator. `estimator`, a scikit-learn classifier, replaces the spec's
-    model, and `out` is a folder to save the model, the report and any repaired data in."""
+    model, and `out` is a folder to save the model, the report and any repaired data in.
+    With `force`, these replace files of the same names that no earlier run wrote."""
     with open_job(data, spec) as job:
-        outcome = job.mitigate(Path(out) if out else None, estimator)
+        outcome = job.mitigate(Path(out) if out else None, estimator, force=force)
     result = Mitigation(*astuple(outcome.report))
     vars(result).update(model=outcome.model, seconds=outcome.seconds)
     return result

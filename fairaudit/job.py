@@ -1,9 +1,9 @@
 """Brings data, spec and flags together, guessing roles only where there is no spec."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -14,6 +14,7 @@ from fairaudit.data.guess import LIKELY_NAMES, guess_roles
 from fairaudit.decision.engine import individual_rules
 from fairaudit.errors import InputError
 from fairaudit.io.opening import DUCKDB, STANDARD_INPUT, Data, Engine, Join, is_url, open_source
+from fairaudit.io.outputs import Output, check_outputs
 from fairaudit.io.source import ReadOptions, Source
 from fairaudit.results.audit import Report
 from fairaudit.spec.build import build_spec
@@ -36,6 +37,7 @@ class Job:
     spec: Spec
     document: Document
     notes: list[str]  # What was taken from where, when the user did not say.
+    named_data: list[Path]  # The data's file, folder or glob; empty for a frame.
 
     @property
     def audit_data(self) -> Path | None:
@@ -69,32 +71,51 @@ class Job:
         out: Path | None,
         estimator: Any = None,
         progress: Callable[[str], None] = lambda _: None,
+        reports: Sequence[Output] = (),
+        force: bool = False,
     ) -> "SearchResult":
-        from fairaudit.search.delivery import check_folder, deliver
+        """Search, and save into the folder `out`. `reports` are the run's other outputs."""
+        from fairaudit.report.formats import report_output
+        from fairaudit.search.delivery import REPORT_FILE, deliver, folder_outputs
         from fairaudit.search.run import mitigate_source
 
+        outputs = list(reports)
         if out:
-            check_folder(out, self.inputs)
+            outputs.append(report_output(out / REPORT_FILE, "json"))
+            outputs += folder_outputs(out, self.source, self.spec)
+        check_outputs(outputs, self.inputs(), force)
         outcome = mitigate_source(
             self.source, self.spec, self.audit_data, estimator, self.notes, progress
         )
-        if out:
-            progress(f"Writing {out}")
-            deliver(outcome, self.source, out)
-        return outcome
+        if not out:
+            return outcome
+        progress(f"Writing {out}")
+        return replace(outcome, report=deliver(outcome, self.source, out, self.inputs()))
 
     def _model(self, given: Any) -> Any:
-        if given is None and self.spec.explain.model:
-            given = self.document.locate(self.spec.explain.model)
+        if given is None:
+            given = self._spec_model
         if not isinstance(given, str | os.PathLike):
             return given
         from fairaudit.models.serving.saved import load_model
 
         return load_model(given)
 
+    def inputs(self, model: str | None = None) -> list[Path]:
+        """Every file, folder and glob that the run may read, with the `model` that a flag names."""
+        paths = [*self.named_data, *self.source.files, self.document.path, self.audit_data]
+        if self.spec.join:
+            paths.append(self.document.locate(self.spec.join.data))
+        if folder := model or self._spec_model:
+            from fairaudit.models.serving.saved import model_path
+
+            paths.append(model_path(folder))
+        return [path for path in paths if path]
+
     @property
-    def inputs(self) -> list[Path]:
-        return [*self.source.files, *filter(None, [self.document.path, self.audit_data])]
+    def _spec_model(self) -> Path | None:
+        name = self.spec.explain.model
+        return self.document.locate(name) if name else None
 
 
 def as_document(spec: SpecLike) -> Document:
@@ -148,7 +169,8 @@ def open_job(
         if not known:
             taken = guess_roles(source, document.values)
             notes.append(f"With no spec, these roles were taken: {', '.join(taken)}.")
-        yield Job(source, known or finish(), document, notes)
+        named = [Path(data)] if isinstance(data, str | os.PathLike) else []
+        yield Job(source, known or finish(), document, notes, named)
 
 
 def options_without_spec(flags: Flags) -> ReadOptions:

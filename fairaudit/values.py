@@ -9,7 +9,10 @@ MISSING_MARKERS = frozenset(
 )
 YES, NO = "1", "0"
 OUR_DECISION = "fair decision"  # The name key of the column that `apply` adds.
+# A spreadsheet may run a cell that starts so, unless an apostrophe stands before it.
+FORMULA_START = r"\s*[=+@-]|[\t\r]"
 
+_FORMULA_GUARD = re.compile(f"^'(?={FORMULA_START})")
 _TRUTH_WORDS = {"true": YES, "yes": YES, "y": YES, "false": NO, "no": NO, "n": NO}
 # A comma counts as a decimal mark only where it cannot be a thousands mark.
 _PLAIN_NUMBER = re.compile(r"([+-]?)([0-9]+)(?:\.([0-9]*)|,([0-9]{1,2}))?")
@@ -17,7 +20,9 @@ _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f"))
 
 
 def tidy(text: str) -> str:
-    """The text as a reader sees it: no outer, doubled or invisible spaces."""
+    """The text as a reader sees it: no outer, doubled or invisible spaces, and no apostrophe
+    that only keeps a spreadsheet from running it."""
+    text = _FORMULA_GUARD.sub("", text)
     return " ".join(unicodedata.normalize("NFC", text).translate(_INVISIBLE).split())
 
 

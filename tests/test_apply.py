@@ -29,7 +29,7 @@ def apply(cli, models):
         Path("new.csv").write_bytes(
             data if isinstance(data, bytes) else data.to_csv(index=False).encode()
         )
-        return cli("apply", models / model, "new.csv", "--out", out)
+        return cli("apply", models / model, "new.csv", "--out", out, "--force")
 
     return invoke
 
@@ -56,7 +56,7 @@ def test_every_row_column_and_cell_is_kept(apply):
         ";x;x;skill;tenure;noise;area",
         '007;"a;b";Zoë;1,50;0;0;area 0',
         ";;;;;;",
-        '1;"""";=1;;-2;0;elsewhere',
+        '1;"""";a=1;;-2;0;elsewhere',
     ]
     result = apply("\r\n".join(rows).encode("cp1252"))
     lines = Path("out.csv").read_text(encoding="utf-8").splitlines()

@@ -22,15 +22,16 @@ def apply(tmp_path_factory):
     folder = tmp_path_factory.mktemp("faults")
     fairaudit.mitigate(applicants(300), spec(methods=["massaging"]), out=folder)
     pd.concat([applicants(1000)] * 2000).to_parquet(folder / "large.parquet")
-    return [*FAIRAUDIT, "apply", folder, folder / "large.parquet", "--out"]
+    return [*FAIRAUDIT, "apply", folder, folder / "large.parquet", "--force", "--out"]
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_a_stop_in_mid_write(apply, stop):
     Path("out.csv").write_text("previous")
 
     def accept_ctrl_c():  # A job in the background inherits that it is ignored.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
     process = subprocess.Popen(
         [*apply, "out.csv"], stderr=subprocess.PIPE, text=True, preexec_fn=accept_ctrl_c
@@ -42,7 +43,7 @@ def test_a_stop_in_mid_write(apply, stop):
     assert (Path("out.csv").read_text(), errors.strip()) == ("previous", "")
     if stop == signal.SIGKILL:
         applicants(5).to_csv("few.csv")
-        subprocess.run([*apply[:-2], "few.csv", "--out", "out.csv"], check=True)
+        subprocess.run([*apply[:-3], "few.csv", "--force", "--out", "out.csv"], check=True)
     else:
         assert process.returncode == 130
     assert not list(Path().glob(".*"))
@@ -53,7 +54,8 @@ def test_a_full_disk(apply, name):
     import resource
 
     Path(name).write_text("previous")
-    measure = [*FAIRAUDIT, "measure", apply[-2], "--label", "label", "--favorable", "1", "--json"]
+    measure = [*FAIRAUDIT, "measure", apply[-3], "--label", "label", "--favorable", "1"]
+    measure += ["--force", "--json"]
     done = subprocess.run(
         [*(measure if name == "out.json" else apply), name],
         capture_output=True,

@@ -53,6 +53,9 @@ def test_the_github_action():
     assert run(data="known gap.csv", baseline="accepted.json") == 0
     assert run(data="worse.csv", baseline="accepted.json") == 1
     assert run(data="nowhere.csv", baseline="accepted.json") == 2
+    assert run(baseline="nowhere.json") == 2
+    shutil.copy("accepted.json", "fairaudit-reports/report.json")
+    assert run(data="worse.csv", baseline="fairaudit-reports/report.json") == 1
 
 
 def test_the_gitlab_job():

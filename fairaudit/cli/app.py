@@ -12,6 +12,7 @@ from fairaudit.cli import output
 from fairaudit.cli.commands import COMMANDS
 from fairaudit.cli.options import NoRepeats
 from fairaudit.errors import InputError
+from fairaudit.io.scratch import remove_abandoned_scratch
 
 BAD_INPUT = 2
 
@@ -56,6 +57,7 @@ def run(arguments: list[str]) -> int:
     shell, _, request = os.environ.get("_FAIRAUDIT_COMPLETE", "").partition("_")
     if request == "source":
         os.environ["_FAIRAUDIT_COMPLETE"] = f"source_{shell}"
+    remove_abandoned_scratch()
     command = typer.main.get_command(build_app(arguments[0] if arguments else ""))
     try:
         # On its own, Typer exits 1 for faults of several kinds, and 1 must mean a failed gate.

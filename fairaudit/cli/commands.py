@@ -9,11 +9,11 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from fairaudit.cli import output
-from fairaudit.cli.options import Config, OptionalData, formats, spec_flags
+from fairaudit.cli.options import Config, Force, OptionalData, formats, spec_flags
 from fairaudit.cli.output import Destinations
 from fairaudit.cli.progress import progress
 from fairaudit.errors import InputError
-from fairaudit.io.outputs import refuse_overwriting, write_text
+from fairaudit.io.outputs import Output, check_outputs, write_text
 from fairaudit.report.page import View
 from fairaudit.spec.document import DEFAULT_NAME, Document, read_document
 from fairaudit.spec.flags import Flags
@@ -27,6 +27,7 @@ def measure(
     flags: Flags,
     data: OptionalData = None,
     config: Config = None,
+    force: Force = False,
     every: Annotated[bool, Option("--all", help="Show every metric and group.")] = False,
     engine: Annotated[Literal["duckdb", "spark"], Option(help="What counts the rows.")] = "duckdb",
     master: Annotated[
@@ -42,7 +43,7 @@ def measure(
     from fairaudit.job import open_job
 
     with progress("Reading the data"), open_job(data, config, flags, Engine(engine, master)) as job:
-        output.check_destinations(to, job.inputs)
+        check_outputs(output.reports(to), job.inputs(), force)
         report = job.measure()
     if output.STANDARD_OUTPUT in to.values():
         for note in job.notes:
@@ -52,13 +53,13 @@ def measure(
 
 
 @formats("json")
-def advise(to: Destinations, config: Config = None) -> int:
+def advise(to: Destinations, config: Config = None, force: Force = False) -> int:
     """Show the metric and mitigators that a spec calls for, and why."""
     from fairaudit.decision.engine import advice_for
     from fairaudit.spec.build import build_spec
 
     spec = Path(config or DEFAULT_NAME)
-    output.check_destinations(to, [spec])
+    check_outputs(output.reports(to), [spec], force)
     output.deliver(advice_for(build_spec(read_document(spec))), to)
     return 0
 
@@ -70,6 +71,7 @@ def explain(
     flags: Flags,
     data: OptionalData = None,
     config: Config = None,
+    force: Force = False,
     model: Annotated[
         str | None, Option(metavar="DIR", help="A saved model, for the flip test.")
     ] = None,
@@ -82,7 +84,7 @@ def explain(
     from fairaudit.job import open_job
 
     with progress("Reading the data") as step, open_job(data, config, flags) as job:
-        output.check_destinations(to, job.inputs)
+        check_outputs(output.reports(to), job.inputs(model), force)
         explanation = job.explain(model, values, step)
     output.deliver(explanation, to, View(every))
     return output.conclude(explanation.gate) if explanation.gate else 0
@@ -95,6 +97,7 @@ def mitigate(
     flags: Flags,
     data: OptionalData = None,
     config: Config = None,
+    force: Force = False,
     out: Annotated[
         str | None, Option(metavar="DIR", help="Save the model, report and data here.")
     ] = None,
@@ -103,8 +106,8 @@ def mitigate(
     from fairaudit.job import open_job
 
     with progress("Reading the data") as step, open_job(data, config, flags) as job:
-        output.check_destinations(to, job.inputs)
-        outcome = job.mitigate(Path(out) if out else None, progress=step)
+        folder = Path(out) if out else None
+        outcome = job.mitigate(folder, progress=step, reports=output.reports(to), force=force)
     output.deliver(outcome.report, to, View(seconds=outcome.seconds))
     if not outcome.model:
         return 1
@@ -118,7 +121,8 @@ def apply(
     flags: Flags,
     folder: Annotated[str, Argument(metavar="DIR")],
     data: Annotated[str, Argument(metavar="DATA")],
-    out: Annotated[str, Option(metavar="FILE", help="A .csv or .parquet file.")],
+    out: Annotated[str, Option(metavar="FILE", help="A .csv, .tsv, .parquet or .xlsx file.")],
+    force: Force = False,
 ) -> int:
     """Decide new rows with a model that `mitigate --out DIR` saved.
 
@@ -127,7 +131,7 @@ def apply(
     """
     from fairaudit.io.opening import open_source
     from fairaudit.io.source import ReadOptions
-    from fairaudit.models.serving.applying import apply_model
+    from fairaudit.models.serving.applying import apply_model, decisions_output
     from fairaudit.models.serving.saved import load_model, model_path
 
     if flags.decimal not in (None, ".", ","):
@@ -136,7 +140,8 @@ def apply(
         model = load_model(folder)
         options = ReadOptions(model.columns, flags.encoding, flags.column_names, flags.sheet)
         with open_source(data, options) as source:
-            refuse_overwriting(Path(out), [*source.files, model_path(folder)])
+            inputs = [Path(data), *source.files, model_path(folder)]
+            check_outputs([decisions_output(Path(out))], inputs, force)
             applied = apply_model(model, source, Path(out), flags.decimal)
     summary = f"{counted(applied.rows, 'row')}, {applied.favorable:,} favorable"
     if applied.undecided:
@@ -161,11 +166,12 @@ def compare(
     old: Annotated[str, Argument(metavar="OLD.json")],
     new: Annotated[str, Argument(metavar="NEW.json")],
     every: Annotated[bool, Option("--all", help="Show every change.")] = False,
+    force: Force = False,
 ) -> int:
     """Show what changed between two audits, and fail on a new or worse gap."""
     from fairaudit.gate.changes import compare_reports, read_report
 
-    output.check_destinations(to, [Path(old), Path(new)])
+    check_outputs(output.reports(to), [old, new], force)
     comparison = compare_reports(read_report(Path(old)), read_report(Path(new)))
     output.deliver(comparison, to, View(every))
     return int(not comparison.passed)
@@ -178,7 +184,7 @@ def init(
     out: Annotated[
         str, Option(metavar="PATH", help="Where to write the spec; - is standard output.")
     ] = DEFAULT_NAME,
-    force: Annotated[bool, Option("--force", help="Replace an existing spec.")] = False,
+    force: Force = False,
 ) -> int:
     """Write a commented spec for a file. On a terminal, ask about the worldview."""
     from fairaudit.cli.drafting import Interview, draft_spec
@@ -189,9 +195,9 @@ def init(
     document = Document()
     flags.name_columns(document)
     with open_source(data, options_without_spec(flags)) as source:
-        refuse_overwriting(target, source.files)
-        if target.exists() and not force:
-            raise InputError(f"{target} exists. Pass --force to replace it, or --out PATH.")
+        if out != output.STANDARD_OUTPUT:
+            # Users edit their specs, so none counts as an earlier output.
+            check_outputs([Output(target, "empty", lambda _: False)], [data, *source.files], force)
         document.values["data"] = Path(os.path.relpath(data, target.parent)).as_posix()
         asker = Interview() if sys.stdin.isatty() and sys.stderr.isatty() else None
         draft = draft_spec(source, document, flags, asker)

@@ -19,6 +19,9 @@ Config = Annotated[
     str | None,
     typer.Option("--config", "-c", metavar="SPEC", help="YAML spec. Default: fairaudit.yaml."),
 ]
+Force = Annotated[
+    bool, typer.Option("--force", help="Let an output replace any file that is not an input.")
+]
 
 _FORMAT_HELP = {
     "json": "Write the JSON report; - is standard output.",

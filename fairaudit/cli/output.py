@@ -1,13 +1,12 @@
 """Reports go to standard output; progress, notes and errors to standard error."""
 
-import os
 import sys
 from contextlib import suppress
 from pathlib import Path
 
 from fairaudit.errors import InputError
-from fairaudit.io.outputs import refuse_overwriting, write_texts
-from fairaudit.report.formats import rendered
+from fairaudit.io.outputs import Output, write_texts
+from fairaudit.report.formats import rendered, report_output
 from fairaudit.report.page import BRIEF, View, printable
 from fairaudit.results.audit import Gate, Saved
 
@@ -38,12 +37,11 @@ def tell(message: str) -> None:
         print(printable(message), file=sys.stderr)
 
 
-def check_destinations(to: Destinations, inputs: list[Path]) -> None:
-    if len({os.path.realpath(path) for path in to.values()}) < len(to):
-        raise InputError("Two formats have the same path. Give each its own.")
-    for path in to.values():
-        if path != STANDARD_OUTPUT:
-            refuse_overwriting(Path(path), inputs)
+def reports(to: Destinations) -> list[Output]:
+    """The files that `deliver` will write."""
+    if list(to.values()).count(STANDARD_OUTPUT) > 1:
+        raise InputError("Two formats have the same path, standard output. Give each its own.")
+    return [report_output(Path(path), name) for name, path in to.items() if path != STANDARD_OUTPUT]
 
 
 def deliver(result: Saved, to: Destinations, view: View = BRIEF) -> None:

@@ -1,7 +1,8 @@
-"""Streams rows to a CSV or Parquet file."""
+"""Streams rows to a CSV, Parquet or xlsx file."""
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -11,23 +12,86 @@ import duckdb
 import pyarrow as pa
 
 from fairaudit.io.source import connect, interruptible, literal
+from fairaudit.values import FORMULA_START
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
+SUFFIXES = ("", ".csv", ".tsv", ".txt", ".xlsx", *PARQUET_SUFFIXES)
+
+# What starts like a formula but is none: a signed number as people write it, or a dash for none.
+_HARMLESS = r"(?i)\s*([+-]? ?[$€£]?[.,]?\d[\d.,']*( \d{3}[\d.,]*)*(e[+-]?\d+)? ?[%$€£]?|-inf|-*)\s*"
+_LONGEST_HEADER = 2_000_000  # Bytes, as for any line that is read.
 
 
 def write_batches(
-    path: Path, suffix: str, batches: pa.RecordBatchReader, delimiter: str = ","
+    path: Path,
+    suffix: str,
+    batches: pa.RecordBatchReader,
+    delimiter: str = ",",
+    decimal_commas: bool = False,
 ) -> None:
-    """Raises OSError if the file cannot be written."""
+    """Write in the format that `suffix` names. Raises OSError if the file cannot be written."""
     if suffix.lower() in PARQUET_SUFFIXES:
         from pyarrow.parquet import ParquetWriter
 
         with path.open("wb") as file, ParquetWriter(file, batches.schema) as writer:
             _write_while_computing(writer, batches)
-        return
+    elif suffix.lower() == ".xlsx":
+        from fairaudit.io.spreadsheet import write_workbook
+
+        write_workbook(path, batches, decimal_commas)
+    else:
+        _write_csv(path, batches, delimiter)
+
+
+def last_columns_are(path: Path, names: tuple[str, ...]) -> bool:
+    """Whether a table ends in these columns of ours, with none of the user's own after them."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        if path.suffix.lower() in PARQUET_SUFFIXES:
+            from pyarrow.parquet import read_schema
+
+            header = read_schema(path).names
+        elif path.suffix.lower() == ".xlsx":
+            with CalamineWorkbook.from_path(path) as book:
+                if len(book.sheet_names) > 1:
+                    return False
+                sheet = book.get_sheet_by_index(0, load_merged_cells=False)
+                header = next(iter(sheet.to_python(nrows=1)), [])
+        else:
+            with path.open(encoding="utf-8", errors="replace", newline="") as file:
+                first_row = next(csv.reader(io.StringIO(file.read(_LONGEST_HEADER), "")), [])
+            header = re.findall(r"\w+", " ".join(first_row))  # Whatever its separator is.
+    except (CalamineError, pa.ArrowException, csv.Error, OSError):
+        return False
+    if names[0] not in header:
+        return False
+    ours = header[header.index(names[0]) :]
+    return set(names) <= set(ours) and all(str(name).startswith("fair_") for name in ours)
+
+
+def _guarded_name(name: str) -> str:
+    is_formula = re.match(FORMULA_START, name) and not re.fullmatch(_HARMLESS, name)
+    return f"'{name}" if is_formula else name
+
+
+def _guarded_column(field: pa.Field) -> str:
+    """SQL that puts an apostrophe before text that a spreadsheet would run as a formula."""
+    if pa.types.is_primitive(field.type) or pa.types.is_decimal(field.type):
+        return str(field.name)
+    text = f"{field.name}::VARCHAR"
+    return (
+        f"CASE WHEN regexp_matches({text}, {literal(f'^({FORMULA_START})')}) "
+        f"AND NOT regexp_full_match({text}, {literal(_HARMLESS)}) "
+        f"THEN '''' || {text} ELSE {text} END"
+    )
+
+
+def _write_csv(path: Path, batches: pa.RecordBatchReader, delimiter: str) -> None:
     # DuckDB quotes only the cells that need it, but would rename empty and repeated names.
     header = io.StringIO()
-    csv.writer(header, delimiter=delimiter, lineterminator="\n").writerow(batches.schema.names)
+    names = map(_guarded_name, batches.schema.names)
+    csv.writer(header, delimiter=delimiter, lineterminator="\n").writerow(names)
     places = [f"c{place}" for place in range(len(batches.schema))]
     schema = pa.schema(
         field.with_name(name) for field, name in zip(batches.schema, places, strict=True)
@@ -45,7 +109,8 @@ def write_batches(
         connection.register("rows", pa.RecordBatchReader.from_batches(schema, renamed()))
         try:
             connection.execute(
-                f"COPY rows TO {literal(str(path.absolute()))} (FORMAT csv, HEADER false, "
+                f"COPY (SELECT {', '.join(map(_guarded_column, schema))} FROM rows) "
+                f"TO {literal(str(path.absolute()))} (FORMAT csv, HEADER false, "
                 f"DELIMITER {literal(delimiter)}, PREFIX {literal(header.getvalue())}, "
                 "SUFFIX '\n', COMPRESSION none, USE_TMP_FILE false)"
             )

@@ -1,7 +1,46 @@
 """Any result in any format. A format's code is loaded only when it is asked for."""
 
+import re
+from functools import partial
+from pathlib import Path
+
+import msgspec
+
+from fairaudit.io.outputs import Output
 from fairaudit.report.page import BRIEF, Page, View
 from fairaudit.results.audit import Advice, Report, Saved
+
+_NAMES = {"json": "a JSON", "html": "an HTML", "markdown": "a Markdown", "junit": "a JUnit"}
+# Shown as nothing, since it defines a link that is never used.
+_MARKDOWN_END = "\n[//]: # (Written by fairaudit)\n"
+# How each format starts. Markdown of 0.1.0 has only its start to be known by.
+_STARTS = {
+    "html": rb"<!doctype html>.{,200}content=\"default-src 'none';.{,300}href=\"data:,\">",
+    "junit": rb'<\?xml [^>]*>\s*<testsuites name="fairaudit"',
+    "markdown": rb"## (Fairness audit|Change in fairness|Mitigation report|Where the gap .{10})"
+    rb"\s+(\*\*(PASSED|FAILED|NOT JUDGED)\*\* |.*### Metric: |.*### Findings, largest first)",
+}
+_LARGEST_REPORT = 2**30  # Bytes. A larger file is data, and reading it whole would be slow.
+
+
+def report_output(path: Path, kind: str) -> Output:
+    """A report to be written, which may replace an earlier one of the same format."""
+    return Output(path, f"{_NAMES[kind]} report of fairaudit's", partial(_is_report, kind))
+
+
+def _is_report(kind: str, path: Path) -> bool:
+    if path.stat().st_size > _LARGEST_REPORT:
+        return False
+    content = path.read_bytes().replace(b"\r\n", b"\n")
+    if kind == "markdown" and content.endswith(_MARKDOWN_END.encode()):
+        return True
+    if kind != "json":
+        return bool(re.match(_STARTS[kind], content, re.DOTALL))
+    try:
+        keys = msgspec.json.decode(content, type=dict[str, msgspec.Raw]).keys()
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        return False
+    return "schema_version" in keys and bool(keys & {"decision", "new_violations"})
 
 
 def rendered(result: Saved, kind: str, view: View = BRIEF) -> str:
@@ -27,7 +66,7 @@ def rendered(result: Saved, kind: str, view: View = BRIEF) -> str:
 
         page = TextPage(view, color=kind == "color")
     _write(page, result)
-    return str(page)
+    return str(page) + (_MARKDOWN_END if kind == "markdown" else "")
 
 
 def _write(page: Page, result: Saved) -> None:

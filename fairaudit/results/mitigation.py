@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from fairaudit.results.audit import Report
 
@@ -76,6 +76,8 @@ class MitigationReport(Report, frozen=True):
     chosen: str | None
     refitted: bool
     summary: list[str]
+    # The SHA-256 of each other file that was saved beside the report, by its name.
+    files: dict[str, str] = field(default_factory=dict)
 
     def candidate(self, name: str) -> Candidate:
         return {candidate.name: candidate for candidate in self.candidates}[name]

@@ -1,26 +1,26 @@
 """Writes the report, the model and the pre-processed data into a folder."""
 
-import os
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from hashlib import file_digest
 from pathlib import Path
 
 import msgspec
 import numpy as np
 import pyarrow as pa
 
-from fairaudit.decision.tables import TABLE_10_2
-from fairaudit.errors import InputError
-from fairaudit.io.outputs import refuse_overwriting, replacing
+from fairaudit.decision.engine import advice_for
+from fairaudit.io.outputs import Output, replacing, same_file
 from fairaudit.io.source import Source
-from fairaudit.io.writing import write_batches
+from fairaudit.io.writing import last_columns_are, write_batches
 from fairaudit.mitigators.training import RepairedData, UnsuitedError
 from fairaudit.models.arrays import Ints
 from fairaudit.models.columns import Categories
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.learners import hard_labels
-from fairaudit.models.serving.saved import MODEL_FILE
+from fairaudit.models.serving.saved import MODEL_FILE, model_output
 from fairaudit.results.mitigation import MitigationReport
+from fairaudit.search.planning import eligible_rows
 from fairaudit.search.run import SearchResult
 from fairaudit.search.tuner import Tuner
 from fairaudit.spec.model import Spec
@@ -30,63 +30,97 @@ REPORT_FILE = "report.json"
 _ADDED = ("fair_label", "fair_weight")
 
 
-def check_folder(folder: Path, inputs: Iterable[Path]) -> None:
-    """Before any training, so that a bad path costs no time."""
-    existing = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
-    if not existing.is_dir() or not os.access(existing, os.W_OK):
-        raise InputError(f"Cannot write into {folder}: {existing} is not a writable folder.")
-    inputs = list(inputs)
-    for path in _our_files(folder):
-        refuse_overwriting(path, inputs)
+def folder_outputs(folder: Path, source: Source, spec: Spec) -> list[Output]:
+    """The model and every data file that a search may write, known before it starts."""
+    earlier = _earlier_files(folder)
+    rows = eligible_rows(advice_for(spec).decision, spec)
+    paths = [_data_path(folder, row.name, source) for row in rows if row.stage == "pre"]
+    kind = "as an earlier run of mitigate left it"
+    return [model_output(folder), *(Output(path, kind, earlier.__contains__) for path in paths)]
 
 
-def deliver(outcome: SearchResult, source: Source, folder: Path) -> None:
-    """No file takes its place until all are complete."""
-    texts = {folder / REPORT_FILE: outcome.report.to_json()}
-    if outcome.model:
-        texts[folder / MODEL_FILE] = outcome.model.to_json()
-    written, earlier = set(texts), _earlier_files(folder)
+def deliver(
+    outcome: SearchResult, source: Source, folder: Path, inputs: Sequence[Path]
+) -> MitigationReport:
+    """Write the folder, and return the report with its list of files.
+
+    No file takes its place until all are complete. An earlier run's other files are removed,
+    unless they are `inputs`, since they would pass for this run's."""
+    earlier, files = _earlier_files(folder), {}
     with ExitStack() as drafts:
-        for path, text in texts.items():
-            drafts.enter_context(replacing(path)).write_text(text, encoding="utf-8")
-        data = outcome.plan.data
-        if outcome.strengths:
-            tuner = Tuner(outcome.plan, data.people, data.spec.mitigate.seed)
-            source.expose_every_column()
-            original = source.fetch("FROM people", lambda result: result.to_arrow_table())
-        for row, strength in outcome.strengths.items():
-            try:
-                repaired = tuner.prepare(row, tuner.training)(strength).data
-            except UnsuitedError:
-                continue
-            assert repaired
-            table = _repaired_table(source, original, data.people, repaired, data.spec)
-            suffix = ".parquet" if source.is_parquet else ".csv"
-            path = folder / f"{row.name}{suffix}"
-            write_batches(drafts.enter_context(replacing(path)), suffix, table.to_reader())
-            written.add(path)
-    for path in earlier - written:
-        path.unlink(missing_ok=True)  # An earlier run's, which would pass for this one's.
+        report_draft = drafts.enter_context(replacing(folder / REPORT_FILE))
+        if outcome.model:
+            draft = drafts.enter_context(replacing(folder / MODEL_FILE))
+            draft.write_text(outcome.model.to_json(), encoding="utf-8")
+            files[MODEL_FILE] = _checksum(draft)
+        for method, table in _repaired_tables(outcome, source):
+            path = _data_path(folder, method, source)
+            draft = drafts.enter_context(replacing(path))
+            write_batches(draft, path.suffix, table.to_reader())
+            files[path.name] = _checksum(draft)
+        report = msgspec.structs.replace(outcome.report, files=files)
+        report_draft.write_text(report.to_json(), encoding="utf-8")
+    for path in earlier:
+        needed = path.name in files or any(same_file(path, given) for given in inputs)
+        if not needed and not path.is_symlink():
+            path.unlink(missing_ok=True)
+    return report
 
 
-def _our_files(folder: Path) -> list[Path]:
-    methods = [row.name for row in TABLE_10_2 if row.stage == "pre"]
-    data = [f"{name}{suffix}" for name in methods for suffix in (".csv", ".parquet")]
-    return [folder / name for name in (REPORT_FILE, MODEL_FILE, *data)]
+def _data_path(folder: Path, method: str, source: Source) -> Path:
+    return folder / (method + (".parquet" if source.is_parquet else ".csv"))
+
+
+def _checksum(path: Path) -> str:
+    if not path.is_file():
+        return ""  # It is gone, or it is a device or a pipe, which cannot be read back.
+    with path.open("rb") as file:
+        return file_digest(file, "sha256").hexdigest()
 
 
 def _earlier_files(folder: Path) -> set[Path]:
-    """Those that the folder's report accounts for. Any other may be the user's own."""
+    """Those that are still as the folder's report lists them. Any other is the user's own."""
     try:
+        if not (folder / REPORT_FILE).is_file():
+            return set()
         report = msgspec.json.decode((folder / REPORT_FILE).read_bytes(), type=MitigationReport)
+        if not report.files:
+            return _unlisted_files(folder, report)
+        present = [path for path in folder.iterdir() if report.files.get(path.name)]
+        return {path for path in present if report.files[path.name] == _checksum(path)}
     except (OSError, msgspec.DecodeError):
         return set()
-    names = {one.name for one in report.candidates if one.dataset}
-    return {
-        path
-        for path in _our_files(folder)
-        if path.stem in names or (path.name == MODEL_FILE and report.chosen)
-    }
+
+
+def _unlisted_files(folder: Path, report: MitigationReport) -> set[Path]:
+    """A report of 0.1.0 has no list, so its files are known by their names and columns."""
+    model, found = model_output(folder), set()
+    if report.chosen and model.path.is_file() and model.is_earlier(model.path):
+        found.add(model.path)
+    for name in {one.name for one in report.candidates if one.dataset}:
+        names = (f"{name}.csv", f"{name}.parquet")
+        paths = [path for path in folder.iterdir() if path.name in names]
+        # A run wrote one of the two, so with both there, either could be the user's copy.
+        if len(paths) == 1 and last_columns_are(paths[0], _ADDED):
+            found.add(paths[0])
+    return found
+
+
+def _repaired_tables(outcome: SearchResult, source: Source) -> Iterator[tuple[str, pa.Table]]:
+    """Each pre-processor's name, and all the rows as it leaves them."""
+    if not outcome.strengths:
+        return
+    data = outcome.plan.data
+    tuner = Tuner(outcome.plan, data.people, data.spec.mitigate.seed)
+    source.expose_every_column()
+    original = source.fetch("FROM people", lambda result: result.to_arrow_table())
+    for row, strength in outcome.strengths.items():
+        try:
+            repaired = tuner.prepare(row, tuner.training)(strength).data
+        except UnsuitedError:
+            continue
+        assert repaired
+        yield row.name, _repaired_table(source, original, data.people, repaired, data.spec)
 
 
 def _repaired_table(

@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 
 from fairaudit.errors import InputError
-from fairaudit.io.outputs import replacing
+from fairaudit.io.outputs import Output, replacing
 from fairaudit.io.source import Source
-from fairaudit.io.writing import PARQUET_SUFFIXES, write_batches
+from fairaudit.io.writing import SUFFIXES, last_columns_are, write_batches
 from fairaudit.models.serving.checks import unfamiliar_levels
 from fairaudit.models.serving.inputs import InputReader
 from fairaudit.models.serving.saved import Model
@@ -29,9 +29,14 @@ class Applied:
     unfamiliar: Counter[str] = field(default_factory=Counter)  # Rows, by column.
 
 
+def decisions_output(out: Path) -> Output:
+    """The file that `apply` writes, which may replace one that it wrote before."""
+    if out.suffix.lower() not in SUFFIXES:
+        raise InputError(f"Cannot write {out}. Give it the ending .csv, .tsv, .parquet or .xlsx.")
+    return Output(out, "an earlier output of apply", lambda path: last_columns_are(path, ADDED))
+
+
 def apply_model(model: Model, source: Source, out: Path, decimal: str | None = None) -> Applied:
-    if out.suffix.lower() not in ("", ".csv", ".tsv", ".txt", *PARQUET_SUFFIXES):
-        raise InputError(f"Cannot write {out}. Give it the ending .csv, .tsv or .parquet.")
     for name in filter(source.has_column, ADDED):
         raise InputError(f"{source.name} already has a column {quoted(name)}. Rename it first.")
     reader = InputReader(model.inputs, source, decimal)
@@ -56,7 +61,7 @@ def apply_model(model: Model, source: Source, out: Path, decimal: str | None = N
     delimiter = "\t" if out.suffix.lower() == ".tsv" else source.delimiter.replace("\t", ",")
     with replacing(out) as draft:
         stream = pa.RecordBatchReader.from_batches(first.schema, chain([first], rest))
-        write_batches(draft, out.suffix, stream, delimiter)
+        write_batches(draft, out.suffix, stream, delimiter, source.may_have_decimal_commas)
     return tally
 
 

@@ -1,6 +1,7 @@
 """A model as users hold it, and as it is stored: one JSON file, which runs no code."""
 
 import os
+import re
 from base64 import b64decode, b64encode
 from collections.abc import Iterator
 from hashlib import sha256
@@ -13,7 +14,7 @@ from msgspec import Struct
 
 from fairaudit.errors import InputError
 from fairaudit.io.opening import Data, open_source
-from fairaudit.io.outputs import write_text
+from fairaudit.io.outputs import Output, check_outputs, write_text
 from fairaudit.io.source import ReadOptions, Source
 from fairaudit.models.arrays import Bools, Floats, Ints
 from fairaudit.models.dataset import Dataset
@@ -74,7 +75,9 @@ class Model(Struct, frozen=True):
         score = self._predicted(data)[0]
         return np.column_stack([1 - score, score])
 
-    def save(self, folder: str | os.PathLike[str]) -> None:
+    def save(self, folder: str | os.PathLike[str], *, force: bool = False) -> None:
+        """Write model.json in `folder`. Without `force`, it replaces only an earlier model."""
+        check_outputs([model_output(Path(folder))], [], force)
         write_text(Path(folder) / MODEL_FILE, self.to_json())
 
     def to_json(self) -> str:
@@ -117,6 +120,16 @@ class _Stored(Struct, frozen=True):
     format_version: int
     sha256: str = ""
     model: msgspec.Raw = msgspec.Raw()
+
+
+def model_output(folder: Path) -> Output:
+    """The model's file in a folder, which may replace an earlier model."""
+    return Output(folder / MODEL_FILE, "a fairaudit model", _is_model)
+
+
+def _is_model(path: Path) -> bool:
+    with path.open("rb") as file:
+        return bool(re.match(rb'{"format_version":\d+,"sha256":"\w{64}","model":', file.read(200)))
 
 
 def model_path(folder: str | os.PathLike[str]) -> Path:

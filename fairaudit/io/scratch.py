@@ -1,0 +1,64 @@
+"""Private folders for temporary copies, which may hold personal data and must not stay behind."""
+
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from weakref import WeakKeyDictionary
+
+_PREFIX = "fairaudit-"
+# Tells our folders from a user's of a like name. The process that uses one keeps this locked.
+_LOCK = ".fairaudit-lock"
+
+_folders: WeakKeyDictionary[ExitStack, Path] = WeakKeyDictionary()
+
+
+def scratch_file(cleanup: ExitStack, suffix: str = "") -> Path:
+    """A new path that goes with `cleanup`. All of one stack share a folder, and so one lock."""
+    if cleanup not in _folders:
+        _folders[cleanup] = cleanup.enter_context(scratch_folder())
+    return Path(tempfile.mkdtemp(dir=_folders[cleanup]), f"copy{suffix}")
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """A folder that only this user can read, and that goes when the block ends."""
+    remove_abandoned_scratch()
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=_PREFIX)))
+        # It takes its name once it is locked, so no other run can find it unlocked.
+        unnamed = folder / "lock"
+        if _locked(stack.enter_context(unnamed.open("wb")).fileno()):
+            unnamed.rename(folder / _LOCK)
+        yield folder
+
+
+def remove_abandoned_scratch() -> None:
+    """Remove the folders of runs that were killed. The system frees a dead process's locks."""
+    with suppress(OSError):  # There may be no temporary folder at all.
+        for lock in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*/{_LOCK}"):
+            with suppress(OSError):  # Another user's, or another run has just removed it.
+                _remove_if_unlocked(lock)
+
+
+def _remove_if_unlocked(lock: Path) -> None:
+    if sys.platform != "win32" and lock.stat().st_uid == os.getuid() and lock.is_file():
+        with lock.open("r+b") as file:
+            if _locked(file.fileno()):
+                shutil.rmtree(lock.parent)
+
+
+def _locked(descriptor: int) -> bool:
+    """Take a file's lock. False if it is held, or if the system has no such locks."""
+    if sys.platform == "win32":
+        return False
+    import fcntl
+
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError:
+        return False
+    return True

@@ -1,0 +1,92 @@
+"""Streams rows to an xlsx workbook, in which text is never a formula or a link."""
+
+import math
+import re
+from datetime import date, datetime
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import xlsxwriter
+
+from fairaudit.errors import InputError
+from fairaudit.io.scratch import scratch_folder
+
+# Excel's own limits.
+_MOST_ROWS, _MOST_COLUMNS, _LONGEST_TEXT, _DIGITS = 1_048_576, 16_384, 32_767, 15
+_FIRST_DAY = "1900-03-01"  # Excel counts earlier days wrongly, or not at all.
+
+# With a leading zero or a plus sign, it is a code such as a ZIP code or a phone number.
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
+_THOUSANDS_OR_DECIMALS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
+
+
+def write_workbook(path: Path, batches: pa.RecordBatchReader, decimal_commas: bool) -> None:
+    """With `decimal_commas`, text such as 1.234 may mean a thousand and more, so it stays text."""
+    with scratch_folder() as scratch, path.open("wb") as file:
+        options = {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
+        book = xlsxwriter.Workbook(file, options)
+        sheet = _Sheet(book, decimal_commas)
+        for column, name in enumerate(batches.schema.names):
+            sheet.write_text(0, column, name)
+        rows = (
+            row for batch in batches for row in zip(*(c.to_pylist() for c in batch), strict=True)
+        )
+        for row, cells in enumerate(rows, 1):
+            if row >= _MOST_ROWS or len(cells) > _MOST_COLUMNS:
+                raise _too_large(f"{_MOST_ROWS - 1:,} rows and {_MOST_COLUMNS:,} columns")
+            for column, cell in enumerate(cells):
+                sheet.write(row, column, cell)
+        try:
+            book.close()
+        except xlsxwriter.exceptions.FileCreateError as error:
+            raise error.args[0] from None  # The OSError that it wraps.
+
+
+class _Sheet:
+    """Chooses each cell's type. A value that Excel would round or misread is written as text."""
+
+    def __init__(self, book: Any, decimal_commas: bool) -> None:
+        self._sheet, self._decimal_commas = book.add_worksheet(), decimal_commas
+        self._day = book.add_format({"num_format": "yyyy-mm-dd"})
+        self._moment = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
+
+    def write(self, row: int, column: int, cell: Any) -> None:
+        if cell is None or (isinstance(cell, float) and math.isnan(cell)):
+            return
+        if isinstance(cell, bool):
+            self._sheet.write_boolean(row, column, cell)
+        elif self._is_number(cell):
+            self._sheet.write_number(row, column, float(cell))
+        elif _is_excel_date(cell):
+            style = self._moment if isinstance(cell, datetime) else self._day
+            self._sheet.write_datetime(row, column, cell, style)
+        else:
+            self.write_text(row, column, str(cell))
+
+    def write_text(self, row: int, column: int, text: str) -> None:
+        if len(text) > _LONGEST_TEXT:
+            raise _too_large(f"{_LONGEST_TEXT:,} characters in a cell")
+        if text.startswith("<r>") and text.endswith("</r>"):
+            # XlsxWriter would take this for XML of its own. In pieces, it is escaped.
+            self._sheet.write_rich_string(row, column, text[0], text[1], text[2:])
+        else:
+            self._sheet.write_string(row, column, text)
+
+    def _is_number(self, cell: Any) -> bool:
+        if isinstance(cell, float):
+            return math.isfinite(cell)
+        if not isinstance(cell, str | int | Decimal) or not _PLAIN_NUMBER.fullmatch(str(cell)):
+            return False
+        if isinstance(cell, str) and self._decimal_commas:
+            return len(cell) <= _DIGITS and not _THOUSANDS_OR_DECIMALS.fullmatch(cell)
+        return Decimal(f"{float(cell):.{_DIGITS}g}") == Decimal(cell) and abs(float(cell)) < 1e15
+
+
+def _is_excel_date(cell: Any) -> bool:
+    return isinstance(cell, date) and str(cell) >= _FIRST_DAY and not getattr(cell, "tzinfo", None)
+
+
+def _too_large(limit: str) -> InputError:
+    return InputError(f"A workbook holds at most {limit}. Write a .csv or .parquet file instead.")
