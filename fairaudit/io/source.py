@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 import duckdb
 
 from fairaudit.errors import InputError
+from fairaudit.io.scratch import scratch_file
 from fairaudit.values import name_key, outcome_key
 from fairaudit.wording import listing, quoted, suggestion
 
@@ -111,11 +112,7 @@ class Setting(NamedTuple):
 
     def scratch_file(self, suffix: str = "") -> Path:
         """In a private folder that goes when the source is closed."""
-        from tempfile import TemporaryDirectory
-
-        return Path(
-            self.cleanup.enter_context(TemporaryDirectory(prefix="fairaudit-")), f"copy{suffix}"
-        )
+        return scratch_file(self.cleanup, suffix)
 
 
 class ReadOptions(NamedTuple):
