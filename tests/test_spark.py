@@ -1,17 +1,23 @@
 """Real local Spark and DuckDB give equal reports."""
 
+import datetime
 import json
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from pyspark.sql import SparkSession
 
 import fairaudit
+from fairaudit.io.opening import Engine
+from fairaudit.job import open_job
+from tests import mixes
 from tests.people import applicants
 from tests.tables import flattened
+from tests.test_file_lists import BOTH, FAIR, UNFAIR, save
 
 pytestmark = pytest.mark.xdist_group("spark")
 
@@ -25,6 +31,7 @@ EVERYTHING = {
     "by": "day",
     "drop": {"status": ["it's \\ gone"]},
 }
+HIRED = {"protected": ["group"], "prediction": {"column": "hired", "favorable": [1]}}
 THRESHOLD = {"protected": ["group"], "score": {"column": "single", "threshold": 0.7}}
 
 
@@ -125,3 +132,110 @@ def test_a_missing_extra_is_named():
         text=True,
     )
     assert (done.returncode, "pip install '.[spark]'" in done.stderr) == (2, True)
+
+
+def same_on_both(data, spec, copied=None):
+    """Both engines give one report. `copied` says whether Spark may need a copy of the files."""
+    expected = fairaudit.measure(data, spec)
+    with open_job(data, spec, engine=Engine("spark")) as job:
+        found = job.measure()
+        read = job.source._spark.table(job.source.view).inputFiles()
+    assert figures(found) == pytest.approx(figures(expected))
+    assert found.provenance.data.files == expected.provenance.data.files
+    if copied is not None:
+        assert any("copy.parquet" in file for file in read) == copied
+    return {group.name: (group.favorable, group.n) for group in found.audits[0].groups}
+
+
+@pytest.mark.parametrize("seed", range(14))
+def test_any_mix_of_files(spark, seed):
+    report = fairaudit.measure(mixes.write_mix(seed), mixes.SPEC, engine="spark")
+    mixes.assert_is_the_table(report)
+    expected = fairaudit.measure(mixes.people(), mixes.SPEC)
+    assert mixes.figures(report) == pytest.approx(mixes.figures(expected))
+
+
+def test_spark_reads_the_files_of_the_list(spark):
+    save("hired=1/lake/top.parquet", FAIR)
+    save("hired=1/lake/a+b %20 [c]/feb.parquet", UNFAIR)
+    save("hired=1/lake/README.md", "Words")
+    assert same_on_both("hired=1/lake", HIRED, copied=False) == BOTH
+    save("hired=1/lake/a.parquet.bak", FAIR)
+    with pytest.raises(fairaudit.InputError, match=r"a\.parquet\.bak"):
+        fairaudit.measure("hired=1/lake", HIRED, engine="spark")
+    for name, rows in UNFAIR.groupby("group"):
+        save(f"parts/group={name}/hired=1/a.csv", rows[["hired"]])
+    assert same_on_both("parts", HIRED, copied=False) == {"A": (4, 4), "B": (1, 4)}
+    save("jan.csv", FAIR)
+    save("_late.csv", UNFAIR)
+    assert same_on_both("*.csv", HIRED) == BOTH
+
+
+def test_each_file_keeps_its_decimal_mark_on_spark(spark):
+    save("lake/a.csv", "group;single\nA;0.25\nB;5.250\n")
+    save("lake/b.csv", "group;single\nA;0,5\nB;7,5\n")
+    spec = {"protected": ["group"], "score": THRESHOLD["score"] | {"threshold": 6}}
+    assert same_on_both("lake", spec, copied=False) == {"A": (0, 2), "B": (1, 2)}
+
+
+@pytest.mark.parametrize("cell", ["30d", "1_000", "0x1p3"])
+def test_both_engines_have_one_idea_of_a_number(spark, cell):
+    save("a.csv", f"group,single\nA,1\nB,0\nB,{cell}\n")
+    for engine in ("duckdb", "spark"):
+        with pytest.raises(fairaudit.InputError, match=f"'{cell}' is not a number"):
+            fairaudit.measure("a.csv", THRESHOLD, engine=engine)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [b'B, "1"\n', b'"B" ,1\n', b"B,1\r\n", b"B,1\n\n \n", b"B,1,\n", b"B,1\n\xe9,1\n"],
+)
+def test_rows_that_spark_would_parse_in_its_own_way(spark, rows):
+    # Far enough down that the start of the file does not give it away.
+    Path("a.csv").write_bytes(b"group,hired\n" + b"A,1\nA,0\n" * 40_000 + b"B,0\n" + rows)
+    assert same_on_both("a.csv", HIRED)["B"] == (1, 2)
+
+
+def test_a_quote_that_never_closes_swallows_no_rows(spark):
+    save("a.csv", 'group,hired,note\nA,1,x\nB,0,x\nB,1,"x\nB,0,x\nB,0,x\n')
+    with pytest.raises(fairaudit.InputError, match="quote"):
+        fairaudit.measure("a.csv", HIRED, engine="spark")
+
+
+def test_floats_are_spelled_alike(spark):
+    values = [12345678.0, 1e16, 1.5e-5, 1e-4, -2.5e8, 1e100, 0.7, float("inf"), 1e7]
+    save("a.parquet", pd.DataFrame({"group": values * 2, "hired": [0, 1] * 9, "z": 12345678.0}))
+    found = same_on_both("a.parquet", HIRED | {"keep": {"z": [12345678]}}, copied=False)
+    assert (len(found), found["12345678"]) == (9, (1, 2))
+
+
+def test_types_that_spark_lacks(spark):
+    table = UNFAIR.assign(
+        at=pd.to_datetime(["2026-01-31 23:00", "2026-02-01 01:00"] * 4).as_unit("ns"),
+        shift=[datetime.time(9), datetime.time(17)] * 4,
+    )
+    save("a.parquet", table)
+    assert same_on_both("a.parquet", HIRED, copied=False) == {"A": (4, 4), "B": (1, 4)}
+    same_on_both("a.parquet", HIRED | {"by": "at", "strata": ["shift"]})
+
+
+def test_a_url_is_read_whole_or_refused(spark):
+    def measured():
+        return fairaudit.measure(Path("lake").absolute().as_uri(), HIRED, engine="spark")
+
+    save("lake/jan.parquet", FAIR)
+    save("lake/feb.parquet", UNFAIR.iloc[:, ::-1])
+    save("lake/_SUCCESS", "")
+    assert measured().rows.used == 12
+    faults = {
+        "more/mar.parquet": (FAIR, "mar.parquet"),
+        "_late.parquet": (FAIR, "_late.parquet"),
+        "jan.parquet.bak": (FAIR, "jan.parquet.bak"),
+        "mar.parquet": (FAIR.rename(columns={"group": "gender"}), "different columns"),
+        "_delta_log/0.json": ("{}", "Delta Lake"),
+    }
+    for name, (content, cause) in faults.items():
+        path = save(f"lake/{name}", content)
+        with pytest.raises(fairaudit.InputError, match=cause):
+            measured()
+        path.unlink()

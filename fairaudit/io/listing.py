@@ -86,6 +86,11 @@ def is_known_as_no_data(name: PurePath) -> bool:
     )
 
 
+def is_named_like_a_table(name: PurePath) -> bool:
+    """The parts that Hive writes have no ending."""
+    return name.suffix.lower() in (*TABLE_SUFFIXES, "")
+
+
 def table_with_a_log(folder: object, kind: str) -> InputError:
     """The refusal of a folder whose files are not all current."""
     return InputError(
@@ -179,8 +184,7 @@ def _refuse_doubtful(path: Path, name: Path, shown: Path, asked_suffix: str) -> 
     fix = "Move it, or name the files to read with a glob such as '*.csv'."
     if not path.is_file():
         raise InputError(f"{shown} is a broken link, or no ordinary file. {fix}")
-    # Hive's parts have no ending.
-    if name.suffix.lower() not in (*TABLE_SUFFIXES, "", asked_suffix):
+    if not is_named_like_a_table(name) and name.suffix.lower() != asked_suffix:
         raise InputError(f"{shown} is not named like a table, and may be a copy or no data. {fix}")
     if any(folder.startswith("_") and "=" not in folder for folder in name.parent.parts):
         raise InputError(

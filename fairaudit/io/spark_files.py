@@ -9,7 +9,12 @@ from pyspark.sql import functions
 from fairaudit.errors import InputError
 from fairaudit.io.csv_reader import CsvReader
 from fairaudit.io.file_source import FileSource
-from fairaudit.io.listing import TABLE_LOGS, is_known_as_no_data, table_with_a_log
+from fairaudit.io.listing import (
+    TABLE_LOGS,
+    is_known_as_no_data,
+    is_named_like_a_table,
+    table_with_a_log,
+)
 from fairaudit.io.parquet_reader import ParquetReader
 from fairaudit.io.source import FILE_NUMBER
 from fairaudit.io.stacking import Run
@@ -87,12 +92,14 @@ def remote_frame(spark: Any, url: str) -> Any:
             for log, kind in TABLE_LOGS.items():
                 if name.match(log) or log in name.parts:
                     raise table_with_a_log(url, kind)
-            if (path.toString() in taken) == is_known_as_no_data(name):
+            if path.toString() not in taken and is_known_as_no_data(name):
+                continue
+            if path.toString() not in taken or not is_named_like_a_table(name):
                 raise InputError(
                     f"Spark would not read just the tables at {url}: see {name}. Move that file, "
                     "or load the data in Spark and pass the DataFrame."
                 )
-            if path.toString() in taken and ".csv" not in url:
+            if ".csv" not in url:
                 footer = java.parquet.hadoop.ParquetFileReader.readFooter(settings, path)
                 fields = footer.getFileMetaData().getSchema().toString().splitlines()[1:]
                 stored = sorted(re.sub(r"^\s*(optional|required) ", "", line) for line in fields)
