@@ -25,6 +25,9 @@ from fairaudit.wording import listing
 _SHARED_TYPES = {
     **{kind: kind for kind in ("BOOLEAN", "TINYINT", "SMALLINT", "INTEGER", "BIGINT")},
     **{kind: kind for kind in ("FLOAT", "DOUBLE", "DATE")},
+    "UTINYINT": "SMALLINT",
+    "USMALLINT": "INTEGER",
+    "UINTEGER": "BIGINT",
     "VARCHAR": "STRING",
     "TIMESTAMP": "TIMESTAMP_NTZ",
     "TIMESTAMP WITH TIME ZONE": "TIMESTAMP_LTZ",
@@ -40,7 +43,10 @@ _CSV = {
 
 def spark_type(kind: str) -> str | None:
     """Spark's name for a DuckDB type, or None if it lacks the type, as it does nanoseconds."""
-    return kind if re.fullmatch(r"DECIMAL\(\d+,\d+\)", kind) else _SHARED_TYPES.get(kind)
+    if decimal := re.fullmatch(r"DECIMAL\((\d+),(\d+)\)", kind):
+        # With no digit before the point, DuckDB writes .5 where Spark writes 0.5.
+        return kind if decimal[1] != decimal[2] else None
+    return _SHARED_TYPES.get(kind)
 
 
 def direct_frame(spark: Any, local: FileSource) -> Any | None:
