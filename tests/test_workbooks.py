@@ -117,3 +117,12 @@ def test_a_sheet_that_describes_the_columns_is_no_data(measure):
     result = measure(workbook(Legend=legend, Data=[HEADER, *PEOPLE]))
     assert counts(result) == EXPECTED
     assert "Sheet 'Data' was read, and not 'Legend'." in result.text
+
+
+@pytest.mark.parametrize("row", [["#REF!", 1, 0.5], ["B", "#DIV/0!", 0.5], ["B", "#NAME?", 0.5]])
+def test_an_error_is_no_group_and_no_refusal(measure, row):
+    rows = [HEADER, *PEOPLE, row]
+    for table in (by_openpyxl(rows), "".join(f"{a},{b},{c}\n" for a, b, c in rows)):
+        result = measure(table)
+        assert result.code == 2
+        assert "which a formula leaves" in result.err

@@ -1,5 +1,6 @@
 """Matches the values that a spec lists to the cells that a column holds."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping
 
@@ -7,6 +8,9 @@ from fairaudit.errors import InputError
 from fairaudit.spec.conditions import as_condition
 from fairaudit.values import tidy, value_key
 from fairaudit.wording import listing, quoted, suggestion
+
+# What a spreadsheet shows for a broken formula. #N/A is not among them: it means missing.
+_FORMULA_ERROR = re.compile(r"#[^\W\d_][\w/]+[!?]|Err:\d{3}")
 
 
 def cuts_of(*selections: list[str] | str | None, also: Iterable[float] = ()) -> list[float]:
@@ -21,6 +25,12 @@ class Spellings:
     def __init__(
         self, column: str, rows: Mapping[str | None, int], key: Callable[[str], str]
     ) -> None:
+        for cell in filter(None, rows):
+            if _FORMULA_ERROR.fullmatch(cell.strip()):
+                raise InputError(
+                    f"{quoted(column)} holds {quoted(cell)}, which a formula leaves when it is "
+                    "broken or was never calculated. Mend it in the spreadsheet, or empty the cell."
+                )
         self.column = column
         self._key = key
         self.key_of = {cell: key(cell or "") for cell in rows}
