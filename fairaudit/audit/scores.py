@@ -10,6 +10,7 @@ from fairaudit.data.table import CountTable, ScoreCells
 from fairaudit.results.audit import Calibration, Estimate, Scores
 from fairaudit.stats.calibration import ScoreTally, SharedBins, merged
 from fairaudit.stats.counts import Counts
+from fairaudit.stats.disclosure import shown_mean
 from fairaudit.stats.intervals import Z_95
 from fairaudit.stats.significance import normal_p
 
@@ -32,7 +33,9 @@ class GroupScores:
     def summary(self, key: GroupKey) -> Scores | None:
         if key not in self._buckets:
             return None
-        mean, variance, _ = _moments(reduce(add, self._buckets[key].values()))
+        tally = reduce(add, self._buckets[key].values())
+        mean, variance, _ = _moments(tally)
+        mean = shown_mean(mean, tally.everyone.people)
         return Scores(mean, sqrt(variance), self.bins.shares(self._buckets[key]))
 
     def difference(self, groups: list[Counts], reference: Counts) -> Estimate:

@@ -9,6 +9,7 @@ from fairaudit.data.scan import Scanned
 from fairaudit.data.table import State
 from fairaudit.errors import InputError
 from fairaudit.spec.model import ScoreSpec
+from fairaudit.stats.disclosure import rounded_outward
 from fairaudit.wording import number_text, percent, quoted
 
 # A correlation this many standard errors below zero comes by chance once in 30,000 audits.
@@ -57,6 +58,9 @@ class ScoreDecisions:
     def note(self) -> str:
         """A sentence for the report on how the scores were read."""
         spec, cutoff = self._spec, number_text(self.cutoff.threshold)
+        rounded = float(f"{self.cutoff.threshold:.4g}")
+        if spec.by_rank and rounded != self.cutoff.threshold:
+            cutoff = f"about {number_text(rounded)}"  # Exactly, it is one person's score.
         if spec.above_median:
             side = "above" if spec.higher_is_favorable else "below"
             return (
@@ -65,8 +69,7 @@ class ScoreDecisions:
             )
         which = f"the highest {100 * spec.top:g}% are" if spec.top else f"{cutoff} or more is"
         note = (
-            f"Score {quoted(spec.column)} ({self._lowest:g} to {self._highest:g}): {which} "
-            f"{spec.higher_is or 'favorable'}"
+            f"Score {quoted(spec.column)} ({self._span}): {which} {spec.higher_is or 'favorable'}"
         )
         if spec.top:
             note += f", down to {cutoff}"
@@ -74,6 +77,10 @@ class ScoreDecisions:
             share = percent(self.cutoff.tied_share)
             note += f"; people tied there share the last places, {share} of a place each"
         return note + ("; blank is unfavorable." if spec.blank_is_refusal else ".")
+
+    @property
+    def _span(self) -> str:
+        return " to ".join(map(number_text, rounded_outward(self._lowest, self._highest)))
 
     def _score(self, code: int, exact_score: float | None) -> float:
         """The cell's score near the cutoff, and elsewhere any score on the same side of it."""
@@ -88,8 +95,8 @@ class ScoreDecisions:
         if (shares and threshold > 1) or (0 < threshold < 1 <= self._lowest < self._highest):
             raise InputError(
                 f"The threshold {number_text(threshold)} is on another scale than "
-                f"{quoted(self._spec.column)}, which runs from {self._lowest:g} to "
-                f"{self._highest:g}. Give a threshold in that range."
+                f"{quoted(self._spec.column)}, which runs from {self._span}. "
+                "Give a threshold in that range."
             )
 
 

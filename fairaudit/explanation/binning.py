@@ -7,6 +7,7 @@ import numpy as np
 
 from fairaudit.models.arrays import Floats, Ints
 from fairaudit.models.columns import Categories, Values
+from fairaudit.stats.disclosure import roundest_above
 from fairaudit.values import tidy
 from fairaudit.wording import number_text
 
@@ -52,7 +53,9 @@ def binned(values: Values, most: int | None = None) -> Bins:
         starts = np.quantile(values[~missing], np.arange(count) / count, method="lower")
         # A value that most people share needs an edge just above it too.
         shared = np.searchsorted(edges, starts[1:][np.diff(starts) == 0]) + 1
-        edges = np.union1d(starts, edges[shared[shared < len(edges)]])
+        places = np.union1d(np.searchsorted(edges, starts), shared[shared < len(edges)])
+        # Rounded within the gap below it, an edge makes the same bins and is nobody's own value.
+        edges = np.array([edges[0], *(roundest_above(*edges[p - 1 : p + 1]) for p in places[1:])])
     codes = np.where(missing, len(edges), np.searchsorted(edges, values, side="right") - 1)
     return Bins(codes, [*map(number_text, edges), MISSING], None if few else edges.tolist())
 

@@ -10,11 +10,13 @@ from scipy.sparse import csr_array
 from fairaudit.models.arrays import Bools, Floats, Ints
 from fairaudit.models.columns import Categories, Values
 from fairaudit.models.dataset import Dataset
+from fairaudit.models.privacy import nameable_levels
 from fairaudit.models.threads import once
 
 MAX_LEVELS = 100  # Of one column. Rarer levels have too few rows to learn much from.
 _ALL_LEVELS = 1500  # Over all columns: a logistic fit inverts a matrix of about this size.
 _RAREST_LEVEL = 3  # A level with fewer rows would only memorise their labels.
+_CLOSED_SHARE = 0.9  # Of the rows. Levels that cover fewer are not the whole list.
 # Shrinks a rare level's label rate toward the mean, so that luck does not rank it.
 _SMOOTHING_ROWS = 20
 # Standard deviations. Far beyond real data; it keeps a wild value finite in float32.
@@ -88,6 +90,7 @@ class CategoryCoding(Struct, frozen=True, tag="category"):
 
     column: str
     levels: list[str | None]
+    is_open: bool = False  # Rare levels were usual in training, so they are no sign of a fault.
 
     @property
     def width(self) -> int:
@@ -103,10 +106,13 @@ class CategoryCoding(Struct, frozen=True, tag="category"):
 Coding = NumberCoding | CategoryCoding
 
 
-def learn_codings(people: Dataset, features: list[str]) -> list[Coding]:
+def learn_codings(people: Dataset, features: list[str], saved: bool = False) -> list[Coding]:
+    """For a model that may be `saved`, they name no level that could be one person."""
     textual = sum(isinstance(people.columns[name], Categories) for name in features)
     levels = max(min(MAX_LEVELS, _ALL_LEVELS // max(textual, 1)), 2)
-    return [_learn(name, people.columns[name], people.label == 1, levels) for name in features]
+    return [
+        _learn(name, people.columns[name], people.label == 1, levels, saved) for name in features
+    ]
 
 
 def encode(codings: list[Coding], people: Dataset) -> FeatureMatrix:
@@ -120,7 +126,7 @@ def encode(codings: list[Coding], people: Dataset) -> FeatureMatrix:
     )
 
 
-def _learn(name: str, values: Values, favorable: Bools, most_levels: int) -> Coding:
+def _learn(name: str, values: Values, favorable: Bools, most_levels: int, saved: bool) -> Coding:
     if not isinstance(values, Categories):
         present = np.clip(values[~np.isnan(values)], -1e150, 1e150)  # Their squares must fit.
         mean, scale = (float(present.mean()), float(present.std())) if len(present) else (0.0, 0.0)
@@ -128,8 +134,9 @@ def _learn(name: str, values: Values, favorable: Bools, most_levels: int) -> Cod
     counts = np.bincount(values.codes)
     lift = np.bincount(values.codes, favorable - favorable.mean()) / (counts + _SMOOTHING_ROWS)
     commonest = np.argsort(-counts, kind="stable")[:most_levels]
-    rank: dict[str | None, float] = {
-        values.levels[code]: lift[code] for code in commonest if counts[code] >= _RAREST_LEVEL
-    }
+    common = nameable_levels(values) if saved else counts >= _RAREST_LEVEL
+    kept = commonest[common[commonest]]
+    rank: dict[str | None, float] = {values.levels[code]: lift[code] for code in kept}
     rank[None] = 0.0
-    return CategoryCoding(name, sorted(rank, key=rank.__getitem__))
+    is_open = bool(counts[kept].sum() < _CLOSED_SHARE * counts.sum())
+    return CategoryCoding(name, sorted(rank, key=rank.__getitem__), is_open)

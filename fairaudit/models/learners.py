@@ -103,6 +103,8 @@ class Learner(NamedTuple):
         checked = X.take(rows[:_CHECKED_ROWS])
         if not np.allclose(plain.predict_proba(checked), scorer.predict_proba(checked)):
             raise _unreadable(kind)
+        if kind == _BOOSTING and isinstance(plain, Trees):
+            _move_splits_off_values(plain, matrix)
         return plain
 
 
@@ -122,6 +124,17 @@ def _rounded_to_bins(matrix: Floats, bins: int) -> Floats:
         knots = distinct if len(distinct) <= bins else np.unique(values[places])
         column[:] = knots[np.searchsorted((knots[1:] + knots[:-1]) / 2, column)]
     return matrix
+
+
+def _move_splits_off_values(boosted: Trees, matrix: Floats) -> None:
+    """Boosting splits on people's own values. Halfway to the next one, the rows divide alike."""
+    columns = np.sort(matrix.T.astype(float, order="C"))
+    for tree in boosted.trees:
+        for node in np.flatnonzero(np.array(tree.left) != LEAF):
+            values = columns[tree.feature[node]]
+            above = np.searchsorted(values, tree.threshold[node], side="right")
+            if 0 < above < len(values) and values[above - 1] == tree.threshold[node]:
+                tree.threshold[node] = float(values[above - 1] + values[above]) / 2
 
 
 def _as_plain_data(kind: str, model: Any) -> Scorer | None:

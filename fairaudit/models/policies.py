@@ -9,6 +9,7 @@ from fairaudit.data.capacity import Cutoff, find_cutoff
 from fairaudit.models.arrays import Bools, Floats, clipped, quantiles
 from fairaudit.models.estimates import Basis, Estimates, Predicted
 from fairaudit.models.layout import EncodedData, Layout
+from fairaudit.models.privacy import just_below
 from fairaudit.models.repairs import RandomRemap, Repair, without_groups
 from fairaudit.models.scorers import Scorer
 
@@ -23,7 +24,7 @@ def filling_cutoff(capacity: float, score: Floats, weight: Floats) -> Cutoff:
     above = float(np.average(score > threshold, weights=weight))
     tied = float(np.average(score == threshold, weights=weight))
     if tied < _TIES_THAT_MATTER or np.count_nonzero(score == threshold) == 1:
-        return Cutoff(threshold)
+        return Cutoff(just_below(threshold, score))
     return find_cutoff([(threshold, tied)], max(capacity - above, 0.0))
 
 

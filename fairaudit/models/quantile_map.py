@@ -6,6 +6,7 @@ from msgspec import Struct
 from fairaudit.models.arrays import Floats, Ints, quantiles
 from fairaudit.models.columns import Categories
 from fairaudit.models.dataset import Dataset
+from fairaudit.models.privacy import blurred
 
 _KNOTS = 201  # One for every half percentile.
 
@@ -35,7 +36,9 @@ def quantile_maps(people: Dataset, features: list[str], cell: Ints, size: int) -
         if not isinstance(values, Categories):
             members = (np.flatnonzero((cell == c) & ~np.isnan(values)) for c in range(size - 1))
             knots: list[list[float]] = [
-                quantiles(values[rows], levels, people.weight[rows]).tolist() if len(rows) else []
+                quantiles(blurred(values[rows]), levels, people.weight[rows]).tolist()
+                if len(rows)
+                else []
                 for rows in members
             ]
             maps.append(QuantileMap(name, [*knots, []]))

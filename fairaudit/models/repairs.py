@@ -27,7 +27,7 @@ class QuantileRepair(Struct, frozen=True, tag="quantiles"):
         for mapping, shared in zip(self.maps, self.shared, strict=True):
             values = np.asarray(columns[mapping.column])
             moved = mapping.moved(values, encoded.cell, shared)
-            columns[mapping.column] = values + self.amount * (moved - values)
+            columns[mapping.column] = (1 - self.amount) * values + self.amount * moved
         return replace(encoded.people, columns=columns)
 
 

@@ -11,6 +11,7 @@ from fairaudit.errors import InputError
 from fairaudit.io.source import Column, Source
 from fairaudit.models.columns import Categories, Values
 from fairaudit.models.dataset import Dataset
+from fairaudit.models.privacy import names_people
 from fairaudit.spec.model import Spec
 from fairaudit.values import name_key, name_words
 from fairaudit.wording import CHECK, listing
@@ -77,7 +78,8 @@ def column_kinds(people: Dataset, spec: Spec) -> ColumnKinds:
     asked -= {name_key(name) for name in spec.features.exclude}
     kinds = ColumnKinds([], [], [])
     for name, values in columns.items():
-        named_id = _named_like_id(name, spec) and name_key(name) not in asked
+        is_people = isinstance(values, Categories) and names_people(name, values)
+        named_id = (is_people or _named_like_id(name, spec)) and name_key(name) not in asked
         if named_id or _never_repeats(name, values):
             kinds.identifiers.append(name)
         elif isinstance(values, Categories) and _are_dates(values.levels):

@@ -232,7 +232,9 @@ def _fit_settings(plan: SearchPlan, people: Dataset, seed: int) -> FitSettings:
     data = plan.data
     existing = data.spec.keeps_existing_model
     layout = Layout(
-        codings=learn_codings(people, [*data.features, *([SCORE_FEATURE] if existing else [])]),
+        codings=learn_codings(
+            people, [*data.features, *([SCORE_FEATURE] if existing else [])], saved=True
+        ),
         cells=data.cells,
         group_counts=[len(a.groups) for a in people.attributes] if data.aware else [],
         draw_columns=data.draw_columns,

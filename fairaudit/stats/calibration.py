@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from fairaudit.results.audit import Calibration, CalibrationBin, Estimate
 from fairaudit.stats.counts import NOBODY, Tally
+from fairaudit.stats.disclosure import FEWEST_PEOPLE, rounded_outward, shown_mean
 from fairaudit.stats.intervals import wilson
 
 BINS = 10
@@ -57,7 +58,17 @@ class SharedBins:
 
     @property
     def ranges(self) -> list[tuple[float, float]]:
-        return [(tally.lowest, tally.highest) for tally in self._bins.values()]
+        """Bounds around each bin's scores."""
+        return list(map(self._range, self._bins))
+
+    def _range(self, place: int) -> tuple[float, float]:
+        tally = self._bins[place]
+        if tally.everyone.people < FEWEST_PEOPLE:  # A narrow range would keep their digits.
+            low, high = (rounded_outward(end, end) for end in (tally.lowest, tally.highest))
+            return low[0], high[1]
+        if tally.lowest == tally.highest:
+            return tally.lowest, tally.highest
+        return rounded_outward(tally.lowest, tally.highest)
 
     def shares(self, buckets: Mapping[int, ScoreTally]) -> list[float]:
         own = {place: tally.everyone.weight for place, tally in self._binned(buckets).items()}
@@ -71,17 +82,19 @@ class SharedBins:
         tallies = self._binned(buckets)
         everyone = sum((tally.everyone for tally in tallies.values()), NOBODY)
         bins, error = [], 0.0
-        for _, tally in sorted(tallies.items()):
+        for place, tally in sorted(tallies.items()):
             rate = tally.favorable.share_of(tally.everyone)
             mean = tally.weighted_score / tally.everyone.weight
             promised = mean if self._higher_is_favorable else 1 - mean
             error += abs(rate.value - promised) * tally.everyone.weight / everyone.weight
             observed = Estimate(rate.value, *wilson(rate))
             people = round(tally.everyone.people)
-            bins.append(CalibrationBin(tally.lowest, tally.highest, people, mean, observed))
+            bins.append(
+                CalibrationBin(*self._range(place), people, shown_mean(mean, people), observed)
+            )
         if not self._probabilities:
             return Calibration(Estimate.undefined("the scores are not between 0 and 1"), bins)
-        return Calibration(Estimate(error, None, None), bins)
+        return Calibration(Estimate(shown_mean(error, everyone.people), None, None), bins)
 
 
 def merged(tallies: Iterable[tuple[int, ScoreTally]]) -> dict[int, ScoreTally]:

@@ -11,6 +11,7 @@ from fairaudit.mitigators.training import (
     linear_program,
 )
 from fairaudit.models.policies import MixedThresholds
+from fairaudit.models.privacy import just_below
 from fairaudit.spec.model import Fairness
 
 _THRESHOLDS = 200  # For each cell: steps of half a point in selection rate.
@@ -64,7 +65,8 @@ def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
         probabilities = [[1.0] for _ in cutoffs]
         for cell, own in zip(cells, in_cell, strict=True):
             used = np.flatnonzero(own * shares > 1e-9)
-            cutoffs[cell] = [Cutoff(thresholds[place]) for place in used]
+            scores = score[training.cell == cell]
+            cutoffs[cell] = [Cutoff(just_below(thresholds[place], scores)) for place in used]
             probabilities[cell] = shares[used].tolist()
         return Fitted(policy=MixedThresholds(cutoffs, probabilities))
 

@@ -13,6 +13,7 @@ from fairaudit.mitigators.training import (
 )
 from fairaudit.models.arrays import Bools, Floats, means_by, quantiles
 from fairaudit.models.columns import Categories
+from fairaudit.models.privacy import blurred, nameable_levels
 from fairaudit.models.repairs import (
     Bands,
     LevelBands,
@@ -113,20 +114,30 @@ def _predictive_bands(training: Training) -> list[Bands]:
 def _bands(training: Training, name: str) -> Bands | None:
     values, weight = training.people.columns[name], training.weight
     if isinstance(values, Categories):
-        sizes = np.bincount(values.codes, weight)
-        rates = means_by(values.codes, training.label, weight, len(sizes))
-        edges = _edges(rates[values.codes], weight)
-        band = np.searchsorted(edges, rates)
-        commonest = [np.argmax(sizes * (band == own)) for own in range(len(edges) + 1)]
-        by_level = dict(zip(values.levels, band.tolist(), strict=False))
-        return LevelBands(name, by_level, [values.levels[c] for c in commonest]) if edges else None
+        return _level_bands(training, name, values)
     present = ~np.isnan(values)
-    edges = _edges(values[present], weight[present]) if present.any() else []
-    if not edges:
+    if not present.any():
         return None
-    band = np.searchsorted(edges, values[present])
-    medians = [float(np.median(values[present][band == own])) for own in range(len(edges) + 1)]
+    values = blurred(values[present])
+    if not (edges := _edges(values, weight[present])):
+        return None
+    band = np.searchsorted(edges, values)
+    medians = [float(np.median(values[band == own])) for own in range(len(edges) + 1)]
     return NumberBands(name, edges, medians)
+
+
+def _level_bands(training: Training, name: str, values: Categories) -> LevelBands | None:
+    """By each level's label rate. Rare levels are not listed, and so fall in the lowest band."""
+    named, weight = nameable_levels(values), training.weight
+    sizes = np.bincount(values.codes, weight, len(named)) * named
+    rates = means_by(values.codes, training.label, weight, len(named))
+    rows = named[values.codes]
+    if not rows.any() or not (edges := _edges(rates[values.codes[rows]], weight[rows])):
+        return None
+    band = np.searchsorted(edges, rates)
+    commonest = [np.argmax(sizes * (band == own)) for own in range(len(edges) + 1)]
+    by_level = {values.levels[code]: int(band[code]) for code in np.flatnonzero(named)}
+    return LevelBands(name, by_level, [values.levels[code] for code in commonest])
 
 
 def _edges(values: Floats, weight: Floats) -> list[float]:

@@ -1,6 +1,6 @@
 """Signs that new data is not written as the training data was. Read on, it would decide wrongly."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -32,7 +32,8 @@ def refuse_unlike_training(people: Dataset, inputs: Inputs, codings: list[Coding
                 f"here, but ran from {least:.4g} to {greatest:.4g} in training. Check its unit "
                 "and its decimal mark."
             )
-    for name, count, known, found in unfamiliar_levels(people, codings):
+    closed = [own for own in codings if isinstance(own, CategoryCoding) and not own.is_open]
+    for name, count, known, found in unfamiliar_levels(people, closed):
         renamed = len(found) > 1 and not set(known) <= set(found)
         if renamed and len(known) <= _FEW_LEVELS and count > _RECODED_SHARE * len(people):
             raise InputError(
@@ -47,7 +48,7 @@ def refuse_unlike_training(people: Dataset, inputs: Inputs, codings: list[Coding
 
 
 def unfamiliar_levels(
-    people: Dataset, codings: list[Coding]
+    people: Dataset, codings: Sequence[Coding]
 ) -> Iterator[tuple[str, int, list[str], list[str]]]:
     """For each column with levels that the model lacks: its name, their rows, and both lists."""
     for coding in codings:

@@ -22,6 +22,8 @@ from fairaudit.models.columns import (
     looked_up,
 )
 from fairaudit.models.dataset import Dataset
+from fairaudit.models.privacy import blurred
+from fairaudit.stats.disclosure import rounded_outward
 from fairaudit.wording import listing
 
 
@@ -35,7 +37,7 @@ class Inputs(Struct, frozen=True):
     blank_is_refusal: bool = False
     decimal: str | None = None
     identifier: str | None = None  # The column that seeds each person's random draws.
-    spans: dict[str, tuple[float, float]] = {}  # Each number's least and greatest size.
+    spans: dict[str, tuple[float, float]] = {}  # Each number's least and greatest size, roughly.
 
     @property
     def columns(self) -> list[str]:
@@ -63,7 +65,8 @@ def model_inputs(
     for name in numbers:
         sizes = np.abs(np.asarray(people.columns[name]))
         if len(sizes := sizes[sizes > 0]):
-            spans[name] = (float(sizes.min()), float(sizes.max()))
+            sizes = blurred(sizes)
+            spans[name] = rounded_outward(float(sizes.min()), float(sizes.max()))
     return Inputs(
         features=features,
         attributes=[_without_outsiders(codebook, roles) for codebook in roles.group_codebooks],

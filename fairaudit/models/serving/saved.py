@@ -5,8 +5,10 @@ import re
 from base64 import b64decode, b64encode
 from collections.abc import Iterator
 from hashlib import sha256
+from io import BytesIO
 from pathlib import Path
 from typing import Any, NamedTuple
+from zipfile import ZipFile
 
 import msgspec
 import numpy as np
@@ -30,6 +32,8 @@ MODEL_FILE = "model.json"
 MAX_MODEL_BYTES = 500 * 2**20
 
 _BATCH_VALUES = 2_000_000
+# Where scikit-learn's neighbours, kernels and imputers keep the rows that they were fitted on.
+_TRAINING_ROWS = re.compile(rb'"(_fit_X|X_fit_|X_train_|support_vectors_)"')
 _DAMAGE = (
     msgspec.DecodeError,
     MemoryError,
@@ -170,6 +174,11 @@ def _dump_estimator(opaque: Opaque) -> str:
     if unsafe := skops.io.get_untrusted_types(data=dumped):
         raise InputError(
             f"This estimator cannot be saved safely, as it holds {listing(unsafe, 3)}. Use the "
+            "model in memory, or choose another estimator."
+        )
+    if _TRAINING_ROWS.search(ZipFile(BytesIO(dumped)).read("schema.json")):
+        raise InputError(
+            "This estimator keeps people's rows, so a saved model would hold their data. Use the "
             "model in memory, or choose another estimator."
         )
     return b64encode(dumped).decode()

@@ -1,0 +1,33 @@
+"""Rounds figures so that a report or a model does not give one person's own value away."""
+
+from math import ceil, floor, log10
+
+# Statistical offices commonly publish no figure that rests on fewer people.
+FEWEST_PEOPLE = 5
+
+
+def rounded_outward(low: float, high: float) -> tuple[float, float]:
+    """Round bounds around a range: to two digits, or to as many as a narrow range needs."""
+
+    def rounded(end: float, up: bool) -> float:
+        if not end:
+            return 0.0
+        decimals = 1 - floor(log10(abs(end)))
+        if high > low:
+            decimals = max(decimals, -floor(log10(min(high - low, 1e308))))
+        decimals = min(decimals, 300)  # Or the power of ten would overflow.
+        steps = round(end * 10.0**decimals, 9)  # 0.29 * 100 is not quite 29.
+        return float(f"{ceil(steps) if up else floor(steps)}e{-decimals}")
+
+    return rounded(low, up=False), rounded(high, up=True)
+
+
+def shown_mean(mean: float, people: float) -> float:
+    """One person's mean is their own value, so it keeps only two digits."""
+    return mean if people > 1 else float(f"{mean:.2g}")
+
+
+def roundest_above(low: float, high: float) -> float:
+    """The number with the fewest digits that is over `low` and at most `high`."""
+    candidates = (float(f"{low / 2 + high / 2:.{digits}g}") for digits in range(1, 16))
+    return next((number for number in candidates if low < number <= high), high)

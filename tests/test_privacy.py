@@ -1,0 +1,138 @@
+"""Models and reports hold no person's name and no person's own value."""
+
+import json
+import re
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.svm import SVC
+
+import fairaudit
+from fairaudit.models.columns import Categories
+from fairaudit.models.privacy import blurred, names_people
+from fairaudit.stats.disclosure import rounded_outward, roundest_above
+from tests.people import SEPARATION, applicants, spec
+
+ROWS = 1000
+
+
+def people():
+    """`who` names 200 people in a way that nothing but their few rows gives away."""
+    frame = applicants(ROWS)
+    frame["salary"] = np.round(np.exp(11 + frame.pop("skill") / 2), 3)
+    frame["risk"] = np.round(1 / (1 + np.exp(-frame.pop("tenure") - 1)), 9)
+    frame["who"] = [f"Zyx{place % 200} Qworp" for place in range(ROWS)]
+    frame = frame.sort_values("label", ignore_index=True)
+    frame["contact"] = [f"Zyx{place // 5} Qworp" for place in range(ROWS)]  # A strong predictor.
+    officers = product(["Maria", "Tunde", "James", "Anneke"], ["Qworp", "Qworpson"])
+    frame["desk"] = np.resize([" ".join(name) for name in officers], ROWS)
+    return frame.drop(columns="noise")
+
+
+def own_values(text, frame):
+    numbers = {float(found) for found in re.findall(r"\d+\.\d+", text)}
+    return numbers & {*frame["salary"], *frame["risk"]}
+
+
+@pytest.mark.parametrize(
+    ("method", "options"),
+    [
+        ("reweighing", {}),
+        ("disparate_impact_remover", {}),
+        ("optimized_preprocessing", {}),
+        ("guarded_threshold", {"score": {"column": "risk", "top": 0.3}, "intervene": ["post"]}),
+        (
+            "equalized_odds",
+            {"score": {"column": "risk", "threshold": 0.5}, "intervene": ["post"], **SEPARATION},
+        ),
+    ],
+)
+def test_a_model_and_its_report(method, options):
+    frame = people()
+    result = fairaudit.mitigate(frame, spec(True, methods=[method], **options), out="m")
+    assert result.chosen == method
+    text = Path("m/model.json").read_text() + result.to_json()
+    assert "qworp" not in text.lower()
+    assert not own_values(text, frame)
+    assert len(result.model.predict(frame[::50])) == 20
+
+
+@pytest.mark.parametrize("model", ["boosting", "forest"])
+def test_no_tree_splits_on_a_persons_value(model):
+    frame = people()[["group", "salary", "label"]]
+    fairaudit.mitigate(frame, spec(True, model=model, methods=["reject_option"]), out="m")
+    decider = json.loads(Path("m/model.json").read_text())["model"]["decider"]
+    [coding] = decider["layout"]["codings"]
+    standard = ((frame["salary"] - coding["mean"]) / coding["scale"]).astype(np.float32)
+    splits = {
+        threshold
+        for tree in decider["scorer"]["trees"]
+        for feature, threshold, left in zip(
+            *map(tree.get, ("feature", "threshold", "left")), strict=True
+        )
+        if feature == 0 and left >= 0
+    }
+    assert splits
+    assert not splits & set(standard.astype(float))
+
+
+@pytest.mark.parametrize("estimator", [KNeighborsClassifier(algorithm="brute"), SVC()])
+def test_an_estimator_that_keeps_rows_is_not_saved(estimator):
+    with pytest.raises(fairaudit.InputError, match="in memory"):
+        fairaudit.mitigate(
+            applicants(200), spec(methods=["massaging"]), estimator=estimator, out="m"
+        )
+    assert not Path("m/model.json").exists()
+
+
+@pytest.mark.parametrize(
+    "score", [{"column": "risk", "threshold": 0.5}, {"column": "salary", "threshold": 60_000}]
+)
+def test_an_audit_of_scores(score):
+    frame = people()
+    frame.loc[0, "group"] = "alone"
+    report = fairaudit.measure(frame, spec(score=score | {"higher_is": "favorable"}))
+    assert not own_values(report.to_json() + report.to_markdown(every=True), frame)
+    bins = report.audits[0].score_bins
+    assert all(any(low <= own <= high for low, high in bins) for own in frame[score["column"]])
+
+
+def test_an_explanation():
+    frame = applicants(4000, gap=0).assign(
+        **people()[["desk", "who"]].iloc[np.arange(4000) % ROWS].reset_index(drop=True)
+    )
+    frame["salary"] = frame["risk"] = np.round(np.exp(11 + frame.pop("noise") / 2), 3)
+    frame.loc[(frame["group"] == "B") & (frame["salary"] > 80_000), "label"] = 0
+    frame.loc[(frame["group"] == "B") & (frame["desk"] == "Maria Qworp"), "label"] = 0
+    result = fairaudit.explain(frame.drop(columns="risk"), spec())
+    assert any("salary" in own.conditions for own in result.subgroups)
+    assert "qworp" not in result.to_json().lower()
+    assert not own_values(result.to_json(), frame)
+
+
+@pytest.mark.parametrize(
+    ("name", "levels", "expected"),
+    [
+        ("loan_officer", [f"x{n}" for n in range(13)], True),
+        ("ManagerName", ["x", "y"], True),
+        ("a", ["smith, john", "lee, anna", "diaz, luis", "x"], True),
+        ("a", ["a@x.org", "b@x.org", "c@x.org"], True),
+        ("customer", ["new", "returning"], False),
+        ("state_name", [f"x{n}" for n in range(50)], False),
+        ("city", ["san jose", "st paul", "san antonio", *"bcdefghijklmnopq"], False),
+    ],
+)
+def test_which_columns_name_people(name, levels, expected):
+    assert names_people(name, Categories(np.arange(len(levels)), levels)) is expected
+
+
+def test_rounding_and_blurring():
+    assert rounded_outward(0.0312, 0.2899) == (0.031, 0.29)
+    assert rounded_outward(-1234, 987_654) == (-1300, 990_000)
+    assert rounded_outward(1e9 + 12.5, 1e9 + 77.5) == (1e9 + 10, 1e9 + 80)
+    assert roundest_above(53_190.5, 53_211.37) == 53_200
+    assert blurred(np.array([0.0] * 5 + [1, 2, 3, 4, 90])).tolist() == [0] * 5 + [20] * 5
+    assert blurred(np.array([0.0] * 5 + [90])).tolist() == [0] * 6
