@@ -26,6 +26,11 @@ def test_a_second_value_never_replaces_the_first(measure, flags):
     assert "only once" in result.err
 
 
+def test_a_flag_is_never_taken_as_another_flags_value(measure):
+    result = measure(UNFAIR, "--html", "--all")
+    assert (result.code, "needs a value" in result.err) == (2, True)
+
+
 def test_switches_and_lists_may_be_repeated(measure):
     assert measure(UNFAIR, "--all", "--all", "--unknown", "x", "--unknown", "y").code == 1
 

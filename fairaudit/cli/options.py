@@ -32,14 +32,19 @@ _FORMAT_HELP = {
 
 
 class NoRepeats(TyperCommand):
-    """Refuses a second value for an option that takes one. Typer would keep only the last."""
+    """Refuses a second value for an option that takes one. Typer would keep only the last.
+
+    Also refuses a flag as a value, as in `--json --all`, which would write a file named --all."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        values, _, given = self.make_parser(ctx).parse_args(list(args))
+        flags = {name for option in self.params for name in option.opts if name.startswith("--")}
         for option in given:
             repeatable = option.multiple or getattr(option, "is_flag", False)
             if given.count(option) > 1 and not repeatable and not ctx.resilient_parsing:
                 raise InputError(f"{option.opts[0]} takes one value. Give it only once.")
+            if str(values.get(option.name)) in flags and not ctx.resilient_parsing:
+                raise InputError(f"{option.opts[0]} needs a value before {values[option.name]}.")
         return super().parse_args(ctx, args)
 
 

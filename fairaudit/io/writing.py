@@ -81,7 +81,9 @@ def _guarded_column(field: pa.Field) -> str:
         return str(field.name)
     text = f"{field.name}::VARCHAR"
     return (
-        f"CASE WHEN regexp_matches({text}, {literal(f'^({FORMULA_START})')}) "
+        # Most cells start with a digit or a letter, which is quicker to see than by a pattern.
+        f"CASE WHEN {text} >= 'A' OR {text} BETWEEN '0' AND ':' THEN {text} "
+        f"WHEN regexp_matches({text}, {literal(f'^({FORMULA_START})')}) "
         f"AND NOT regexp_full_match({text}, {literal(_HARMLESS)}) "
         f"THEN '''' || {text} ELSE {text} END"
     )
