@@ -142,35 +142,42 @@ def open_job(
     notes = []
     if spec is None and (spec := default_spec(data)):
         notes.append(f"The spec is {spec}.")
-    document = Document() if spec is None else as_document(spec)
-    flags.name_columns(document)
+    written = Document() if spec is None else as_document(spec)
 
-    def finish() -> Spec:
-        flags.describe_columns(document)
-        return build_spec(document)
+    def with_flags(source: Source | None) -> tuple[Document, Spec]:
+        """Flags are read twice: to learn how to open the data, then beside its column names."""
+        document = replace(written, values=dict(written.values))
+        columns = source.names if source else []
+        flags.name_columns(document, columns)
+        if source and not names_roles:
+            notes.extend(guess_roles(source, document.values))
+        flags.describe_columns(document, columns)
+        return document, build_spec(document)
 
     has_outcome = flags.label or flags.prediction or flags.score
-    known = finish() if spec is not None or (flags.protected and has_outcome) else None
+    names_roles = spec is not None or (flags.protected and has_outcome)
+    known = with_flags(None)[1] if names_roles else None
     if data is None:
         if not (known and known.data):
             raise InputError("No data was given. Name a file, or set data in the spec.")
         data = (
             known.data
             if known.data == STANDARD_INPUT or is_url(known.data)
-            else document.locate(known.data)
+            else written.locate(known.data)
         )
     options = options_without_spec(flags)
     if known:
         options = ReadOptions(known.role_columns, known.encoding, known.columns, known.sheet)
     join = None
     if known and (other := known.join):
-        join = Join(document.locate(other.data), other.id, other.their_id or other.id)
+        join = Join(written.locate(other.data), other.id, other.their_id or other.id)
     with open_source(data, options, join, engine) as source:
-        if not known:
-            taken = guess_roles(source, document.values)
-            notes.append(f"With no spec, these roles were taken: {', '.join(taken)}.")
+        document, final = with_flags(source)
+        if not final.mitigate.audit_data:
+            for name in [*final.unknown, *final.known]:
+                source.column(name)  # A misspelt name would leave its codes counted.
         named = [Path(data)] if isinstance(data, str | os.PathLike) else []
-        yield Job(source, known or finish(), document, notes, named)
+        yield Job(source, final, document, notes, named)
 
 
 def options_without_spec(flags: Flags) -> ReadOptions:

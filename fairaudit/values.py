@@ -1,11 +1,28 @@
-"""When two spellings of a cell or a column name mean the same."""
+"""When two spellings of a cell or a column name mean the same, and when a cell is missing."""
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
-MISSING_MARKERS = frozenset(
-    {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n", "?", "-", "."}
+# How programs write an empty cell, and how people say that a value is missing.
+BLANK_MARKERS = frozenset(
+    {"", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "none", "\\n", "?", "-", "."}
+)
+NOT_RECORDED = frozenset(
+    {"(blank)", "missing", "no data", "unk", "unknown", "unspecified"}
+    | {f"not {word}" for word in ("available", "known", "provided", "recorded", "specified")}
+)
+MISSING_MARKERS = BLANK_MARKERS | NOT_RECORDED
+# How forms say that a person gave no answer. It is for protected attributes alone, because a
+# "Declined" loan is an outcome. Python, DuckDB and Spark all read this pattern alike.
+NO_ANSWER = (
+    "^[(_ ]*((i|do|does|did|would|choose|chose|prefer|prefers|preferred|rather|age|data|ethnicity|"
+    "gender|information|race|sex)[ _]+)*(declin|refus|unknown|undisclosed|undeclared|unreported|"
+    "unspecified|unavailable|no[ _](answer|response)|(not|don.t)[ _](to|wish|want|say|know|answer|"
+    "applicable|available|collected|declared|disclos|given|provided|recorded|reported|respond|"
+    "self|specified|stated))"
 )
 YES, NO = "1", "0"
 OUR_DECISION = "fair decision"  # The name key of the column that `apply` adds.
@@ -16,7 +33,30 @@ _FORMULA_GUARD = re.compile(f"^'(?={FORMULA_START})")
 _TRUTH_WORDS = {"true": YES, "yes": YES, "y": YES, "false": NO, "no": NO, "n": NO}
 # A comma counts as a decimal mark only where it cannot be a thousands mark.
 _PLAIN_NUMBER = re.compile(r"([+-]?)([0-9]+)(?:\.([0-9]*)|,([0-9]{1,2}))?")
+_AGE_WORDS = frozenset(
+    "age agep applicant application at borrower candidate client customer employee hire in of "
+    "patient person respondent years yrs".split()
+)
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f"))
+
+
+class Unknowns(NamedTuple):
+    """What the user has said about missing values in one column."""
+
+    listed: Sequence[str] = ()  # These mean not recorded.
+    known: Sequence[str] = ()  # These are real, whatever they look like.
+    guess: bool = True  # Whether other values are judged by their look. `unknown: []` says no.
+
+    @property
+    def keys(self) -> set[str]:
+        """The value keys that count as missing, beside the markers of an empty cell."""
+        plain = NOT_RECORDED if self.guess else frozenset()
+        return set(map(value_key, self.listed)) | (plain - set(map(value_key, self.known)))
+
+
+def gives_no_answer(key: str) -> bool:
+    """Whether a protected attribute's value plainly says unknown. 'Other/Unknown' does not."""
+    return key in MISSING_MARKERS or bool(re.match(NO_ANSWER, key) and "other" not in key)
 
 
 def tidy(text: str) -> str:
@@ -52,3 +92,9 @@ def name_key(name: str) -> str:
 def name_words(name: str) -> list[str]:
     """'isHired', 'is_hired' and 'Is hired?' all give ['is', 'hired']."""
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
+def is_age(name: str) -> bool:
+    """Whether a column holds a person's age in years: `applicant_age`, but not `account_age`."""
+    words = set(name_words(name))
+    return bool(words & {"age", "agep"}) and words <= _AGE_WORDS

@@ -49,12 +49,13 @@ class Draft(NamedTuple):
 
 def draft_spec(source: Source, document: Document, flags: Flags, asker: Interview | None) -> Draft:
     values = document.values
-    _find_roles(source, values, asker)
+    guesser = Guesser(source)
+    _find_roles(guesser, source.names, values, asker)
     gaps = [] if values.get("protected") else ["protected"]
     if not any(map(values.get, ("label", "prediction", "score"))):
         gaps.append("prediction or label")
     if not gaps:
-        flags.describe_columns(document)
+        flags.describe_columns(document, source.names)
     hints = {"columns": listing(source.names, 60)}
     for name in values.get("protected") or {}:
         hints[f"protected.{name}"] = _spellings(source, name).present()
@@ -69,11 +70,14 @@ def draft_spec(source: Source, document: Document, flags: Flags, asker: Intervie
         _ask_worldview(values, asker)
     complete = not {"protected", "prediction or label"} & set(gaps)
     rules = every_rule(build_spec(document)) if complete else []
+    if skipped := guesser.not_audited(values.get("protected") or {}):
+        hints["caution"] = skipped
     return Draft(render_template(values, hints, rules), gaps)
 
 
-def _find_roles(source: Source, values: dict[str, Any], asker: Interview | None) -> None:
-    guesser, names = Guesser(source), source.names
+def _find_roles(
+    guesser: Guesser, names: list[str], values: dict[str, Any], asker: Interview | None
+) -> None:
     if not values.get("protected"):
         try:
             values["protected"] = guesser.protected()

@@ -8,7 +8,7 @@ from msgspec import Struct
 from fairaudit.data.numbers import BLANK
 from fairaudit.data.table import UNKNOWN
 from fairaudit.errors import InputError
-from fairaudit.values import MISSING_MARKERS, outcome_key, value_key
+from fairaudit.values import MISSING_MARKERS, gives_no_answer, outcome_key, value_key
 from fairaudit.wording import listing, quoted
 
 # A cell as a query returns it: its text or, in a column with cuts, its region among them.
@@ -37,10 +37,15 @@ class Codebook(Struct, frozen=True):
         key = self.key(cell)
         if key in self.codes:
             return self.codes[key]
-        if cell == BLANK if self.cuts else key in (MISSING_MARKERS if self.is_outcome else {""}):
+        if self._is_missing(key):
             return UNKNOWN
         shown = "text, or a number in a range," if self.cuts else f"{quoted(cell)},"
         raise InputError(
             f"Column {quoted(self.column)} holds {shown} which the model was not trained on. It "
             f"knows {listing(self.names)}. Correct the value, or train on data that includes it."
         )
+
+    def _is_missing(self, key: str) -> bool:
+        if self.cuts:
+            return key == str(BLANK)
+        return key in MISSING_MARKERS if self.is_outcome else gives_no_answer(key)

@@ -17,7 +17,7 @@ class Field(NamedTuple):
 
     column: Column
     cuts: list[float] | None
-    unknown: tuple[str, ...] = ()  # Cells of a number column that count as blank.
+    blank: str = "false"  # SQL that is true where a number is missing.
     by_day: bool = False  # A time of day is cut off, or each row would have its own key.
 
     @property
@@ -29,10 +29,13 @@ class Field(NamedTuple):
     def key(self) -> str:
         """SQL to group rows by."""
         if self.by_day:
-            return f"regexp_replace({self.column.as_text()}, '[ T]+[0-9]{{1,2}}:[0-9]{{2}}.*', '')"
+            day = f"regexp_replace({self.column.as_text()}, '[ T]+[0-9]{{1,2}}:[0-9]{{2}}.*', '')"
+            # A spreadsheet's serial date has its time of day after the decimal mark.
+            is_serial = f"regexp_matches({day}, '^[2-5][0-9]{{4}}[.,][0-9]+$')"
+            return f"if({is_serial}, substr({day}, 1, 5), {day})"
         if self.cuts is None:
             return self.column.sql
-        return region(self.column, self.number, self.cuts, self.unknown)
+        return region(self.number, self.blank, self.cuts)
 
     def readable(self, key: str) -> str:
         """SQL that turns a key into text or a region. It is cheaper after grouping than before."""
@@ -45,15 +48,17 @@ class Fields:
     def __init__(self, source: Source, spec: Spec, grouped: bool = True) -> None:
         """`grouped` is False for training rows that lack the protected attributes."""
 
-        def field(name: str, cuts: list[float] | None) -> Field:
-            return Field(source.column(name), cuts)
+        def field(name: str, cuts: list[float] | None, protected: bool = False) -> Field:
+            column = source.column(name)
+            if cuts is None:
+                return Field(column, None)
+            return Field(column, cuts, self.numbers.is_blank(column, protected))
 
         self.source = source
-        self.numbers = NumberReader(source, spec.decimal)
+        self.numbers = NumberReader(source, spec.decimal, spec.unknowns)
         attributes = spec.protected if grouped else {}
         self.protected = [
-            Field(source.column(n), group_cuts(p) or None, tuple(p.unknown))
-            for n, p in attributes.items()
+            field(n, group_cuts(p) or None, protected=True) for n, p in attributes.items()
         ]
         # Each reason to leave rows out unread, with its SQL test. The first that holds counts.
         self.set_aside = {TOTAL_ROW: source.total_rows} if source.total_rows else {}
@@ -84,6 +89,11 @@ class Fields:
             self.by,
         )
         return [*self.protected, *filter(None, roles)]
+
+    @property
+    def categorical(self) -> list[Field]:
+        """The fields whose values become groups or outcomes."""
+        return [*self.protected, *filter(None, (self.label, self.prediction))]
 
     @property
     def relation(self) -> str:

@@ -1,4 +1,8 @@
-"""The spec's `keep` and `drop`, as tests on rows."""
+"""The spec's `keep` and `drop`, as tests on rows, and conditions that are really values."""
+
+from typing import Any
+
+from msgspec import structs
 
 from fairaudit.data.numbers import NumberReader, double
 from fairaudit.data.spellings import Spellings
@@ -6,7 +10,7 @@ from fairaudit.errors import InputError
 from fairaudit.io.source import Column, Source, literal
 from fairaudit.spec.conditions import as_condition, as_literals
 from fairaudit.spec.model import Selection, Spec
-from fairaudit.values import outcome_key
+from fairaudit.values import name_key, outcome_key
 from fairaudit.wording import listing, quoted
 
 MAX_VALUES = 100_000
@@ -22,6 +26,34 @@ def row_filters(
     for name, selection in spec.drop.items():
         tests[f"dropped by {name}"] = _matches(source, numbers, name, selection, notes)
     return tests, notes
+
+
+def conditions_as_values(source: Source, column: Column, spec: Spec) -> Spec:
+    """The spec, with each condition on `column` that spells one of its cells made a value."""
+    cells = source.rows(f"SELECT DISTINCT {column.as_text()} FROM people LIMIT {MAX_VALUES}")
+    held = {outcome_key(cell) for (cell,) in cells if cell}
+
+    def as_value(name: str, selection: Any) -> Any:
+        is_held = isinstance(selection, str) and outcome_key(selection) in held
+        return [selection] if is_held and name_key(name) == name_key(column.name) else selection
+
+    def section(name: str, own: Any, *sides: str) -> Any:
+        values = {side: as_value(name, getattr(own, side)) for side in sides}
+        # One side as a value and the other as a condition would fit no column.
+        return own if any(map(as_condition, values.values())) else structs.replace(own, **values)
+
+    changes: dict[str, Any] = {
+        "protected": {
+            name: section(name, own, "privileged", "unprivileged")
+            for name, own in spec.protected.items()
+        }
+    }
+    for key in ("keep", "drop"):
+        changes[key] = {name: as_value(name, own) for name, own in getattr(spec, key).items()}
+    for role in ("label", "prediction"):
+        if own := getattr(spec, role):
+            changes[role] = section(own.column, own, "favorable", "unfavorable")
+    return structs.replace(spec, **changes)
 
 
 def _matches(

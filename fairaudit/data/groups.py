@@ -14,13 +14,16 @@ from fairaudit.data.table import OUTSIDE, UNKNOWN, Attribute
 from fairaudit.errors import InputError
 from fairaudit.spec.conditions import as_condition, as_literals
 from fairaudit.spec.model import ProtectedSpec
-from fairaudit.values import name_words, value_key
+from fairaudit.values import Unknowns, gives_no_answer, name_words, tidy, value_key
 from fairaudit.wording import CHECK, listing, number_text, quoted
 
 MAX_GROUPS = 1000  # Far above any census's categories, so more means an id or a quantity.
 _MOST_GROUPS_COMPARED = 100  # For spellings of one name. Every pair is compared.
-_NO_ANSWER = re.compile(
-    r"declin|prefer not|not wish|not (avail|disclos|provid|specif|stat)|unknown|undisclos"
+_SEXES_OR_YES_NO = frozenset({"m", "f", "x", "male", "female", "y", "n", "yes", "no"})
+_EVERYONE_HAS_ONE = frozenset({"age", "ethnicity", "gender", "race", "sex"})
+_LONGEST_ABBREVIATION = 2  # Of a country or a race: US, NA, AA, W.
+_MAYBE_UNKNOWN = re.compile(
+    r"^na$|declin|prefer not|not wish|not (avail|disclos|provid|specif|stat)|unknown|undisclos"
 )
 
 
@@ -30,11 +33,11 @@ def group_cuts(spec: ProtectedSpec) -> list[float]:
 
 
 def read_groups(
-    name: str, spec: ProtectedSpec, seen: Mapping[Any, int]
+    name: str, spec: ProtectedSpec, seen: Mapping[Any, int], unknowns: Unknowns
 ) -> tuple[Attribute, Codebook]:
     """Name an attribute's groups. `seen` counts the people of each cell text or region."""
     cuts = group_cuts(spec)
-    possible = _region_names(name, spec) if cuts else _renamed(name, spec, seen)
+    possible = _region_names(name, spec) if cuts else _renamed(name, spec, seen, unknowns)
     texts = {cell: text for cell, text in possible.items() if cell in seen}
     rows: Counter[str | None] = Counter()
     for cell, text in texts.items():
@@ -61,7 +64,7 @@ def read_groups(
     for key in others:
         places[key] = len(names)
         names.append(spellings.shown[key])
-    codebook = Codebook(name, cuts, {}, names, unknown=spec.unknown)
+    codebook = Codebook(name, cuts, {}, names, unknown=list(unknowns.listed))
     for cell, text in possible.items():
         if cell in seen or value_key(text or "") in places:
             codebook.codes[codebook.key(cell)] = places.get(value_key(text or ""), OUTSIDE)
@@ -75,15 +78,40 @@ def too_many_groups(name: str, count: str) -> InputError:
     )
 
 
-def _renamed(name: str, spec: ProtectedSpec, seen: Mapping[Any, int]) -> dict[Any, str | None]:
+def _renamed(
+    name: str, spec: ProtectedSpec, seen: Mapping[Any, int], unknowns: Unknowns
+) -> dict[Any, str | None]:
     """The group name of each cell, and of each value that the spec lists. None is unknown."""
-    new_names: dict[str, str | None] = dict.fromkeys(spec.unknown)
+    new_names: dict[str, str | None] = dict.fromkeys(unknowns.listed)
     for group, others in (spec.merge or {}).items():
         new_names |= dict.fromkeys([group, *others], group)
     spellings = Spellings(name, seen, value_key)
     spellings.refuse_near_misses(new_names, also_known=as_literals(spec.privileged))
-    by_key = {value_key(old): new for old, new in new_names.items()}
+    real = [*unknowns.known, *as_literals(spec.privileged), *as_literals(spec.unprivileged)]
+    plain = _plainly_unknown(name, set(spellings.shown)) if unknowns.guess else set()
+    by_key: dict[str, str | None] = dict.fromkeys(plain - set(map(value_key, real)))
+    by_key |= {value_key(old): new for old, new in new_names.items()}
     return new_names | {cell: by_key.get(key, cell) for cell, key in spellings.key_of.items()}
+
+
+def _plainly_unknown(name: str, keys: set[str]) -> set[str]:
+    """The values that say unknown. "None" may be a religion, and "NA" Native American."""
+    unknown = set(filter(gives_no_answer, keys))
+    groups = keys - unknown
+    if groups - {"u"} <= _SEXES_OR_YES_NO:
+        unknown |= groups & {"u"}
+    elif all(key.isalpha() and len(key) <= _LONGEST_ABBREVIATION for key in groups):
+        unknown.discard("na")
+    if not _EVERYONE_HAS_ONE & set(name_words(name)):
+        unknown.discard("none")
+    return unknown
+
+
+def unknown_notes(codebook: Codebook, seen: Mapping[Any, int]) -> Iterator[str]:
+    """Say which of a column's words were read as unknown."""
+    words = {tidy(c) for c in seen if isinstance(c, str) and codebook.code(c) == UNKNOWN} - {""}
+    if words:
+        yield f"Read as unknown in {quoted(codebook.column)}: {listing(sorted(words))}."
 
 
 def named_group(attribute: Attribute, name: str, key: str) -> int:
@@ -151,7 +179,7 @@ def _condition_namer(name: str, spec: ProtectedSpec) -> Callable[[float], str]:
     return namer
 
 
-def group_cautions(attribute: Attribute) -> Iterator[str]:
+def group_cautions(attribute: Attribute, unknowns: Unknowns) -> Iterator[str]:
     """Notes on groups that are probably not meant as they were read."""
     name, groups = quoted(attribute.name), attribute.groups[:_MOST_GROUPS_COMPARED]
     words = {own: name_words(own) for own in groups if own[0].isalpha() and " + " not in own}
@@ -162,5 +190,6 @@ def group_cautions(attribute: Attribute) -> Iterator[str]:
     ]
     if alike:
         yield f"{CHECK}If {', '.join(alike[:5])} in {name} are one group, join them with merge."
-    if refusals := [own for own in groups if _NO_ANSWER.search(value_key(own))]:
+    refusals = [own for own in groups if _MAYBE_UNKNOWN.search(value_key(own))]
+    if refusals and unknowns.guess and not unknowns.known:
         yield f"{CHECK}If {listing(refusals)} in {name} means unknown, list it under unknown."

@@ -1,35 +1,51 @@
 """Reads the columns' roles from their names and values, for users who have no spec yet."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
+from fairaudit.data.numbers import is_plain_number
 from fairaudit.data.outcomes import BAD, BAD_DECISIONS, GOOD, GOOD_DECISIONS, telling_word
 from fairaudit.errors import InputError
 from fairaudit.io.source import Source
+from fairaudit.spec.model import MAX_ATTRIBUTES
 from fairaudit.values import (
     MISSING_MARKERS,
     NO,
     OUR_DECISION,
     YES,
+    gives_no_answer,
     name_key,
     name_words,
     outcome_key,
 )
-from fairaudit.wording import listing, quoted
+from fairaudit.wording import CHECK, listing, quoted
 
 _SAMPLE_ROWS = 2000
 _MANY_AGES = 12
 _AGE_EDGE = 40  # The Age Discrimination in Employment Act protects people from 40.
 
 _PROTECTED = frozenset(
-    "age caste citizenship disability disabled ethnic ethnicity gender marital nationality "
-    "pregnancy pregnant race religion sex veteran".split()
+    "age agep caste citizenship disability disabled ethnic ethnicity gender hisp hispanic latino "
+    "marital nationality pregnancy pregnant rac1p race racial religion religious sex "
+    "veteran".split()
 )
+_PROTECTED_PHRASES = ("national origin", "sexual orientation")
 # Words beside which a name still describes the person: `age_group`, but not `account_age`.
 _DESCRIBING = frozenset(
-    "applicant at band borrower bracket candidate cat category code derived employee group has "
-    "identity in is member origin patient personal range status years".split()
+    "affiliation and applicant application assigned at band belief bin birth borrower bracket "
+    "bucket candidate cat category cd class client code customer defendant derived desc "
+    "description eeo eeoc emp employee flag group has hire id identified identity in ind indicator "
+    "is label legal member name of or origin patient person personal primary protected range "
+    "reported respondent self status student type user years yrs".split()
 )
+# Beside these, a name is about a measurement or about somebody else.
+_NOT_THE_PERSON = frozenset(
+    "co coapplicant gap manager match observed p pct percent prob probability ratio recruiter "
+    "score share spouse".split()
+)
+_AGE_WORDS = frozenset({"age", "agep"})
+_BIRTH_WORDS = frozenset({"birth", "birthdate", "birthday", "born", "dob"})
+_MOST_GROUPS = 30  # A column with more values, under a name that leaves doubt, is no attribute.
 _GROUP_NAMES = frozenset({"group", "protected", "protected group", "protected class"})
 _DECISION_NAMES = frozenset({"decision", "pred", "predicted", "prediction", "y pred"})
 _LABEL_NAMES = frozenset({"actual", "label", "outcome", "target", "truth", "y", "y true"})
@@ -42,10 +58,13 @@ LIKELY_NAMES = _PROTECTED | _GROUP_NAMES | _DECISION_NAMES | _LABEL_NAMES
 
 
 def guess_roles(source: Source, spec: dict[str, Any]) -> list[str]:
-    """Fill in the roles that a spec's values lack, and say what was taken."""
+    """Fill in the roles that a spec's values lack, and return notes on what was taken."""
     guesser, taken = Guesser(source), []
+    cautions = []
     if not spec.get("protected"):
         spec["protected"] = guesser.protected()
+        if skipped := guesser.not_audited(spec["protected"]):
+            cautions.append(f"{CHECK}{skipped} To choose the attributes, use --protected.")
         for name, grouping in spec["protected"].items():
             taken.append(
                 f"protected {quoted(name)}{f' (split at {_AGE_EDGE})' if grouping else ''}"
@@ -60,10 +79,12 @@ def guess_roles(source: Source, spec: dict[str, Any]) -> list[str]:
             taken.append(f"{role} {quoted(name)}")
     if not (spec.get("weight") or spec.get("count")):
         guesser.refuse_unsure_weight()
-    return taken
+    return [f"With no spec, these roles were taken: {', '.join(taken)}.", *cautions]
 
 
 class Guesser:
+    """Judges the columns by their names and by the values in the first rows."""
+
     def __init__(self, source: Source) -> None:
         self._source = source
         # A repeated column, or one that some files lack, is refused later if it is given a role.
@@ -78,22 +99,42 @@ class Guesser:
         }
 
     def protected(self) -> dict[str, dict[str, Any]]:
-        named = [name for name in self.values if describes_person(name)]
-        names = named or self._named(_GROUP_NAMES)
+        named = [
+            n for n, own in self.values.items() if describes_person(n) or _holds_groups(n, own)
+        ]
+        names = [name for name in named if not _is_further_answer(name, named)]
+        if not any(map(describes_person, names)):
+            names += [name for name in self._named(_GROUP_NAMES) if name not in names]
         if not names:
             raise InputError(
                 f"No column of {self._source.name} is named like a protected attribute. Add "
                 f"--protected COLUMN. Columns: {listing(self._source.names, 40)}."
             )
         found = {name: self.grouping(name) for name in names}
-        if any("age" in name_words(name) and not found[name] for name in found):
-            return {name: {} for name in found if not found[name]}  # The file has its own bands.
+        if any("age" in _words(name) and not found[name] for name in found):
+            found = {name: {} for name in found if not found[name]}  # The file has its own bands.
+        if len(found) > MAX_ATTRIBUTES:
+            raise InputError(
+                f"{listing(found, 40)} all look like protected attributes, and an audit takes "
+                f"{MAX_ATTRIBUTES}. Choose among them with --protected COLUMN."
+            )
         return found
+
+    def not_audited(self, protected: Collection[str]) -> str | None:
+        """A sentence on the other columns that may be protected attributes, if there are any."""
+        has_age = any(_words(name) & _AGE_WORDS for name in protected)
+        telling = _PROTECTED - _AGE_WORDS if has_age else _PROTECTED | _BIRTH_WORDS
+        names = [n for n in self._source.names if n not in protected and _words(n) & telling]
+        if not names:
+            return None
+        return f"Not audited, though named like a protected attribute: {listing(names)}."
 
     def grouping(self, name: str) -> dict[str, Any]:
         values = self.values.get(name, set())
-        ages = "age" in name_words(name) and len(values) > _MANY_AGES
-        return {"bins": [_AGE_EDGE]} if ages and all(v[0].isdigit() for v in values) else {}
+        answers = [value for value in values if not gives_no_answer(value)]
+        ages = _words(name) & _AGE_WORDS and len(answers) > _MANY_AGES
+        are_numbers = all(is_plain_number(value.replace(",", ".")) for value in answers)
+        return {"bins": [_AGE_EDGE]} if ages and are_numbers else {}
 
     def outcomes(self, taken: list[str]) -> dict[str, str]:
         """The prediction and label columns. Which value is favorable is settled on all rows."""
@@ -141,8 +182,35 @@ def unused_weights(source: Source, used: list[str]) -> list[str]:
 
 
 def describes_person(name: str) -> bool:
-    words = set(name_words(name))
+    """Whether the name alone shows a protected attribute, as `applicant_race-1` does."""
+    words = _words(name)
+    if any(phrase in " ".join(name_words(name)) for phrase in _PROTECTED_PHRASES):
+        return not words & _NOT_THE_PERSON
     return bool(words & _PROTECTED) and words <= _PROTECTED | _DESCRIBING
+
+
+def _words(name: str) -> set[str]:
+    """Without numbers, and with `applicantrace` as two words."""
+    words = set()
+    for word in filter(None, (own.rstrip("0123456789") for own in name_words(name))):
+        splits = ({word[:place], word[place:]} for place in range(3, len(word) - 2))
+        known = (two for two in splits if two & _PROTECTED and two <= _PROTECTED | _DESCRIBING)
+        words |= next(known, {word})
+    return words
+
+
+def _holds_groups(name: str, values: set[str]) -> bool:
+    """Whether the values settle it, where the name does not."""
+    if _words(name) & _NOT_THE_PERSON or not 1 < len(values) <= _MOST_GROUPS:
+        return False
+    races = {value.split()[0] for value in values} & {"asian", "black", "hispanic", "white"}
+    sexes = {"male", "female"} <= values or {"man", "woman"} <= values
+    return sexes or len(races) > 2 or bool(_words(name) & (_PROTECTED - {"age"}))
+
+
+def _is_further_answer(name: str, names: list[str]) -> bool:
+    """Forms let a person give several races. Those after the first are mostly blank."""
+    return name[-1] in "23456789" and f"{name[:-1]}1" in names
 
 
 def _role(name: str, values: set[str]) -> str | None:

@@ -1,19 +1,18 @@
 """Numbers in text columns, as people write them: 0,75 or $1,234.50 or 45%."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from math import inf, nextafter
 from typing import NamedTuple
 
 from fairaudit.errors import InputError
 from fairaudit.io.source import Column, NumberStyle, Source, literal
-from fairaudit.values import MISSING_MARKERS, tidy
+from fairaudit.values import MISSING_MARKERS, NO_ANSWER, Unknowns, name_key, tidy, value_key
 from fairaudit.wording import quoted
 
 # Region codes for cells that hold no number.
 BLANK, NOT_A_NUMBER = -1, -2
 
-_MARKERS = ", ".join(map(literal, sorted(MISSING_MARKERS)))
 _FORMATTED = re.compile(r"[\d\s.,'\u2019%+\u2212$\u20ac\xa3-]+")
 _SPACES = r"\s\x{a0}\x{202f}"
 
@@ -23,26 +22,34 @@ def double(number: float) -> str:
     return f"'{number!r}'::DOUBLE"
 
 
-def is_blank(column: Column) -> str:
-    return f"(coalesce(lower(trim({column.as_text()}, ' \t\xa0')), '') IN ({_MARKERS}))"
+class NotANumberError(InputError):
+    """A column that should hold numbers holds text."""
+
+    def __init__(self, message: str, column: Column) -> None:
+        super().__init__(message)
+        self.column = column
 
 
-def region(column: Column, number: str, cuts: Sequence[float], unknown: Sequence[str] = ()) -> str:
+def region(number: str, blank: str, cuts: Sequence[float]) -> str:
     """SQL for where a number lies: 0 below the first cut, 1 on it, 2 between it and the next...
 
     Every condition on those cuts has one answer per region, so a scan need keep no more.
+    `blank` is the test that tells a missing value from text that is no number.
     """
     steps = "".join(
         f" WHEN {number} < {double(cut)} THEN {2 * i}"
         f" WHEN {number} = {double(cut)} THEN {2 * i + 1}"
         for i, cut in enumerate(cuts)
     )
-    spellings = ", ".join(literal(f"{tidy(v).lower()}{end}") for v in unknown for end in ("", ".0"))
-    first = f"WHEN lower(trim({column.as_text()})) IN ({spellings}) THEN {BLANK} " * bool(unknown)
     return (
-        f"CASE {first}WHEN {number} IS NULL OR NOT isfinite({number}) THEN "
-        f"if({is_blank(column)}, {BLANK}, {NOT_A_NUMBER}){steps} ELSE {2 * len(cuts)} END"
+        f"CASE WHEN {number} IS NULL OR NOT isfinite({number}) THEN "
+        f"if({blank}, {BLANK}, {NOT_A_NUMBER}){steps} ELSE {2 * len(cuts)} END"
     )
+
+
+def is_plain_number(key: str) -> bool:
+    """Whether a value key spells a number."""
+    return bool(re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", key))
 
 
 def number_in(code: int, cuts: Sequence[float]) -> float:
@@ -62,12 +69,41 @@ class Contents(NamedTuple):
 class NumberReader:
     """Gives the SQL that reads each column as a double, NULL where it holds no number."""
 
-    def __init__(self, source: Source, decimal: str | None) -> None:
+    def __init__(
+        self, source: Source, decimal: str | None, unknowns: Mapping[str, Unknowns]
+    ) -> None:
+        """`unknowns` is by column name."""
+        self._unknowns = {name_key(name): own for name, own in unknowns.items()}
         self._source = source
         self._decimal = decimal
         self._studied: dict[Column, str] = {}
 
+    def unknowns(self, column: Column) -> Unknowns:
+        return self._unknowns.get(name_key(column.name), Unknowns())
+
     def sql(self, column: Column) -> str:
+        """SQL for the column's number. A code for "not recorded" is no number."""
+        if is_code := self._is_code(column):
+            return f"CASE WHEN {is_code} THEN NULL ELSE {self._as_written(column)} END"
+        return self._as_written(column)
+
+    def is_blank(self, column: Column, protected: bool = False) -> str:
+        """SQL that is true where the value is missing, or refused in a protected attribute."""
+        text = f"coalesce(lower(trim({column.as_text()}, ' \t\xa0')), '')"
+        listed = {tidy(value).lower() for value in self.unknowns(column).listed}
+        tests = [f"{text} IN ({', '.join(map(literal, sorted(MISSING_MARKERS | listed)))})"]
+        if is_code := self._is_code(column):
+            tests.append(f"coalesce({is_code}, false)")
+        if protected:
+            tests.append(f"regexp_matches({text}, {literal(NO_ANSWER)})")
+        return f"({' OR '.join(tests)})"
+
+    def _is_code(self, column: Column) -> str | None:
+        keys = map(value_key, self.unknowns(column).listed)
+        codes = [double(float(key)) for key in keys if is_plain_number(key)]
+        return f"{self._as_written(column)} IN ({', '.join(codes)})" if codes else None
+
+    def _as_written(self, column: Column) -> str:
         if column.type == "FLOAT":
             # Widened directly, a stored 0.7 would fall just below a threshold of 0.7.
             return f"{column.as_text()}::DOUBLE"
@@ -92,7 +128,7 @@ class NumberReader:
             )
         return True
 
-    def tally(self, columns: Sequence[Column]) -> dict[Column, Contents]:
+    def tally(self, columns: Sequence[Column], among: str = "true") -> dict[Column, Contents]:
         """How many numbers and how many words each column holds, in whatever format it has."""
         if not columns:
             return {}
@@ -102,18 +138,18 @@ class NumberReader:
             f"max({c.as_text()}) FILTER ({self._is_word(c)})"
             for c in columns
         )
-        [row] = self._source.rows(f"SELECT {', '.join(parts)} FROM people")
+        [row] = self._source.rows(f"SELECT {', '.join(parts)} FROM people WHERE {among}")
         found = {column: Contents(*row[4 * n : 4 * n + 4]) for n, column in enumerate(columns)}
         formatted = [
             c for c in columns if _FORMATTED.fullmatch(found[c].first_word or "") and self.study(c)
         ]
-        return found | self.tally(formatted)
+        return found | self.tally(formatted, among)
 
     def holds_words(self, column: Column) -> bool:
         return not column.is_number and self.tally([column])[column].words > 0
 
     def _is_word(self, column: Column) -> str:
-        return f"CASE WHEN {self.sql(column)} IS NULL THEN NOT {is_blank(column)} END"
+        return f"CASE WHEN {self.sql(column)} IS NULL THEN NOT {self.is_blank(column)} END"
 
     def first(self, column: Column, test: str) -> str | None:
         """Where the first cell that passes `test` is. In that SQL, {number} is its value."""
@@ -129,8 +165,10 @@ class NumberReader:
         return None
 
     def refuse_text(self, column: Column, advice: str = "") -> InputError:
-        cell = self.first(column, f"{region(column, '{number}', [])} = {NOT_A_NUMBER}")
-        return InputError(f"{cell} is not a number. Correct it or leave it empty.{advice}")
+        kind = region("{number}", self.is_blank(column), [])
+        cell = self.first(column, f"{kind} = {NOT_A_NUMBER}")
+        message = f"{cell} is not a number. Correct it or leave it empty.{advice}"
+        return NotANumberError(message, column)
 
     def _decimal_marks(self, column: Column) -> list[str]:
         """The mark of each file. A stated one holds unless the file's format speaks against it."""

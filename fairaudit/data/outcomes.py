@@ -12,7 +12,7 @@ from fairaudit.data.table import State
 from fairaudit.errors import InputError
 from fairaudit.spec.conditions import as_condition, as_literals
 from fairaudit.spec.model import OutcomeSpec
-from fairaudit.values import MISSING_MARKERS, NO, YES, name_words, outcome_key
+from fairaudit.values import BLANK_MARKERS, NO, YES, Unknowns, name_words, outcome_key
 from fairaudit.wording import CHECK, listing, quoted
 
 # Past either of these, a column is a score or an id. No list of statuses is so long.
@@ -47,11 +47,11 @@ def outcome_cuts(spec: OutcomeSpec) -> list[float]:
 
 
 def read_outcome(
-    role: str, spec: OutcomeSpec, seen: Mapping[Any, int]
+    role: str, spec: OutcomeSpec, seen: Mapping[Any, int], unknowns: Unknowns
 ) -> tuple[Codebook, list[str]]:
     """Give each cell text or region in `seen` a `State`. The notes say how it was read."""
     states, good, bad = (
-        _by_condition(spec, seen) if outcome_cuts(spec) else _by_value(role, spec, seen)
+        _by_condition(spec, seen) if outcome_cuts(spec) else _by_value(role, spec, seen, unknowns)
     )
     if spec.missing == "unfavorable" and State.BLANK in states.values():
         states = {c: State.UNFAVORABLE if s is State.BLANK else s for c, s in states.items()}
@@ -64,7 +64,9 @@ def read_outcome(
             f"{CHECK}{listing(undecided)} in {quoted(spec.column)} counts as unfavorable. If it "
             "is no decision, leave it out with drop."
         )
-    codebook = Codebook(spec.column, outcome_cuts(spec), {}, [], is_outcome=True)
+    codebook = Codebook(
+        spec.column, outcome_cuts(spec), {}, [], is_outcome=True, unknown=list(unknowns.listed)
+    )
     codebook.codes.update({codebook.key(cell): int(state) for cell, state in states.items()})
     codebook.names.extend(sorted(filter(None, codebook.codes)))
     return codebook, notes
@@ -88,12 +90,13 @@ def _by_condition(spec: OutcomeSpec, seen: Mapping[Any, int]) -> tuple[dict[Any,
 
 
 def _by_value(
-    role: str, spec: OutcomeSpec, seen: Mapping[Any, int]
+    role: str, spec: OutcomeSpec, seen: Mapping[Any, int], unknowns: Unknowns
 ) -> tuple[dict[Any, State], str, str]:
     spellings = Spellings(spec.column, seen, outcome_key)
     good = set(spellings.matching("favorable", as_literals(spec.favorable)))
     bad = set(spellings.matching("unfavorable", as_literals(spec.unfavorable)))
-    keys = [k for k in spellings.sorted_keys() if k not in MISSING_MARKERS or k in good | bad]
+    missing = (BLANK_MARKERS | unknowns.keys) - good - bad - set(map(outcome_key, unknowns.known))
+    keys = [key for key in spellings.sorted_keys() if key not in missing]
     _refuse_scores(spec, [key for key in keys if key not in good | bad])
     if not good and not bad:
         clear = clearly_favorable(spec.column, keys) if keys else set()

@@ -6,8 +6,9 @@ from typing import Any, Literal
 
 from fairaudit.data.codebook import Codebook
 from fairaudit.data.fields import Field, Fields
-from fairaudit.data.groups import group_cautions, read_groups
-from fairaudit.data.numbers import BLANK
+from fairaudit.data.filters import conditions_as_values
+from fairaudit.data.groups import group_cautions, read_groups, unknown_notes
+from fairaudit.data.numbers import BLANK, NotANumberError
 from fairaudit.data.outcomes import read_outcome
 from fairaudit.data.scan import Scanned, scan
 from fairaudit.data.scores import ScoreDecisions, refuse_backward
@@ -28,9 +29,8 @@ class RoleMapping:
     """What each key of each field means. All of it is worked out on the small table."""
 
     def __init__(self, source: Source, spec: Spec, grouped: bool = True) -> None:
-        self.spec = spec
-        self.fields = fields = Fields(source, spec, grouped)
-        self._cells, self._other_rows = scan(fields, spec)
+        spec, fields, (self._cells, self._other_rows) = _scanned(source, spec, grouped)
+        self.spec, self.fields = spec, fields
         if not self._cells:
             after = " once keep and drop are applied" if spec.keep or spec.drop else ""
             raise InputError(f"{source.name} has no rows of people to audit{after}.")
@@ -42,9 +42,10 @@ class RoleMapping:
         self._group_of: list[dict[Any, int]] = []
         for field, (name, protected) in zip(fields.protected, spec.protected.items(), strict=False):
             seen = self._seen(field)
-            attribute, codebook = read_groups(name, protected, seen)
+            unknowns = fields.numbers.unknowns(field.column)
+            attribute, codebook = read_groups(name, protected, seen, unknowns)
             self.attributes.append(attribute)
-            self.notes += group_cautions(attribute)
+            self.notes += [*unknown_notes(codebook, seen), *group_cautions(attribute, unknowns)]
             self.group_codebooks.append(codebook)
             self._group_of.append({key: codebook.code(key) for key in seen})
 
@@ -56,7 +57,8 @@ class RoleMapping:
             if outcome := getattr(spec, role):
                 field = getattr(fields, role)
                 seen = self._seen(field)
-                codebook, notes = read_outcome(role, outcome, seen)
+                unknowns = fields.numbers.unknowns(field.column)
+                codebook, notes = read_outcome(role, outcome, seen, unknowns)
                 self.notes += notes
                 self.outcome_codebooks[role] = codebook
                 self.state_of[role] = {key: State(codebook.code(key)) for key in seen}
@@ -178,6 +180,20 @@ class RoleMapping:
                 f"Rates are weighted by {quoted(self.spec.weight)}; intervals and tests use "
                 "effective sample sizes."
             )
+
+
+def _scanned(
+    source: Source, spec: Spec, grouped: bool
+) -> tuple[Spec, Fields, tuple[list[Scanned], dict[str, int]]]:
+    """Scan the source. Where "<25" proves to be a band's name and no condition, scan again."""
+    try:
+        fields = Fields(source, spec, grouped)
+        return spec, fields, scan(fields, spec)
+    except NotANumberError as error:
+        by_value = conditions_as_values(source, error.column, spec)
+        if by_value == spec:
+            raise
+        return _scanned(source, by_value, grouped)
 
 
 def _left_out(groups: tuple[int, ...], state: State, role: Role) -> str | None:

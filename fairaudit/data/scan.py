@@ -1,14 +1,17 @@
 """The scan: one grouped query that reduces any number of rows to a few."""
 
+from collections.abc import Iterable
+from math import isfinite
 from typing import Any, NamedTuple
 
 from fairaudit.data.capacity import cutoff_window
+from fairaudit.data.codes import YOUNGEST_CODED_AGE, looks_like_code, refuse_codes
 from fairaudit.data.fields import TOTAL_ROW, Field, Fields
 from fairaudit.data.groups import MAX_GROUPS, too_many_groups
-from fairaudit.data.numbers import BLANK, NOT_A_NUMBER, is_blank
+from fairaudit.data.numbers import BLANK, NOT_A_NUMBER, is_plain_number
 from fairaudit.errors import InputError
 from fairaudit.spec.model import Spec
-from fairaudit.values import name_key
+from fairaudit.values import is_age, name_key, value_key
 from fairaudit.wording import quoted
 
 MAX_CELLS = 500_000  # More would not fit in flat memory, and means an id among the columns.
@@ -32,6 +35,10 @@ class Scanned(NamedTuple):
     lowest_score: float
     highest_score: float
     aside: str | None
+    ends: tuple[float | None, ...]  # The numbers that `_ends` asks for, field after field.
+
+
+_SUMS = len(Scanned._fields) - 2  # All but the keys and the ends.
 
 
 def scan(fields: Fields, spec: Spec) -> tuple[list[Scanned], dict[str, int]]:
@@ -47,7 +54,8 @@ def scan(fields: Fields, spec: Spec) -> tuple[list[Scanned], dict[str, int]]:
 
     cells, totals, others = [], [], dict[str, int]()
     for row in found:
-        cell = Scanned(row[: len(every)], *row[len(every) :])
+        keys, rest = row[: len(every)], row[len(every) :]
+        cell = Scanned._make((keys, *rest[:_SUMS], rest[_SUMS:]))
         if cell.aside == TOTAL_ROW:
             totals.append(cell)
         if kind := cell.aside or _not_a_person(every, cell.keys):
@@ -70,6 +78,8 @@ def scan(fields: Fields, spec: Spec) -> tuple[list[Scanned], dict[str, int]]:
         del fields.set_aside[TOTAL_ROW]
         return scan(fields, spec)
     _refuse_bad_weights(fields, cells)
+    _refuse_pivot(fields, cells)
+    _refuse_codes(fields, cells)
     if weightless := sum(cell.rows for cell in cells if not cell.weight_squared):
         others["zero weight or count"] = weightless
     return [cell for cell in cells if cell.weight_squared], others
@@ -120,15 +130,91 @@ def _query(fields: Fields) -> str:
     readable = ", ".join(field.readable(key) for field, key in zip(every, keys, strict=True))
     keys |= {"near_cutoff": exact, "bucket": bucket, "why": "aside" if fields.set_aside else "NULL"}
     selected = ", ".join(f"{sql} AS {name}" for name, sql in keys.items())
+    ends = {name: sql for field in fields.categorical for name, sql in _ends(field).items()}
+    selected += "".join(f", {sql} AS {name}" for name, sql in ends.items())
     # Even a constant key would be hashed for every row.
     grouping = ", ".join(name for name, sql in keys.items() if sql != "NULL")
     return (
         f"SELECT {readable}, size, persons, mass, squared, out_of_range, near_cutoff, bucket, "
-        f"total, square, lowest, highest, why FROM (SELECT {selected}, count(*) AS size, "
+        f"total, square, lowest, highest, {', '.join(['why', *ends])} "
+        f"FROM (SELECT {selected}, count(*) AS size, "
         f"{people} AS persons, {weight} AS mass, {squared} AS squared, "
         f"{out_of_range} AS out_of_range, {scores} FROM {fields.relation} "
         f"GROUP BY {grouping} LIMIT {MAX_CELLS + 1}) ORDER BY ALL"
     )
+
+
+def _ends(field: Field) -> dict[str, str]:
+    """Aggregates, by name, that show a code such as 999 without a second scan."""
+    if field.cuts is None:
+        return {}
+    number = field.number
+    ends = {f"least_{number}": f"min({number})", f"most_{number}": f"max({number})"}
+    if is_age(field.column.name):
+        ends[f"young_{number}"] = f"min(CASE WHEN {number} > 0 THEN {number} END)"
+        ends[f"old_{number}"] = f"max(CASE WHEN {number} < {YOUNGEST_CODED_AGE} THEN {number} END)"
+    return ends
+
+
+def _refuse_codes(fields: Fields, cells: list[Scanned]) -> None:
+    """Ask about any number that seems to stand for "not recorded"."""
+    names = list(dict.fromkeys(name for field in fields.categorical for name in _ends(field)))
+    for field in fields.categorical:
+        unknowns = fields.numbers.unknowns(field.column)
+        if field.cuts is None:
+            place = fields.every.index(field)
+            keys = {value_key(text or "") for text in {cell.keys[place] for cell in cells}}
+            numbers = {float(key) for key in keys if is_plain_number(key)}
+        else:
+            places = [names.index(name) for name in _ends(field)]
+            numbers = _finite(cell.ends[place] for cell in cells for place in places)
+            suspect = numbers and any(map(looks_like_code, (min(numbers), max(numbers))))
+            if suspect and unknowns.guess and not is_age(field.column.name):
+                numbers = _spread(fields, field)
+        refuse_codes(field.column.name, numbers, unknowns)
+    if score := fields.score:
+        numbers = _finite(end for cell in cells for end in (cell.lowest_score, cell.highest_score))
+        refuse_codes(score.column.name, numbers, fields.numbers.unknowns(score.column), True)
+
+
+def _spread(fields: Fields, field: Field) -> set[float]:
+    """Enough of a column's numbers to show where its gaps are."""
+    found = fields.source.rows(
+        f"SELECT min({field.number}), max({field.number}) FROM {fields.relation} "
+        f"WHERE aside IS NULL GROUP BY {_bucket(field.number)}"
+    )
+    return _finite(end for row in found for end in row)
+
+
+def _finite(numbers: Iterable[float | None]) -> set[float]:
+    return {number for number in numbers if number is not None and isfinite(number)}
+
+
+def _refuse_pivot(fields: Fields, cells: list[Scanned]) -> None:
+    """A pivot table or merged cells give a label once, and leave it blank on the rows below."""
+    every = fields.every
+    for field in [*fields.categorical, *fields.strata] if fields.count else fields.protected:
+        place = every.index(field)
+        blank = [cell for cell in cells if is_empty(cell.keys[place])]
+        named = [cell for cell in cells if not is_empty(cell.keys[place])]
+        blank_rows, named_rows = (sum(cell.rows for cell in own) for own in (blank, named))
+        if field.cuts is not None or min(blank_rows, named_rows) < 2:
+            continue
+        labels = {cell.keys[place] for cell in named}
+        # An inner label comes again under each outer one, but always beside the first outcome.
+        beside_one_value = any(
+            len({cell.keys[other] for cell in named}) == 1
+            and any(cell.keys[other] != named[0].keys[other] for cell in blank)
+            for other in map(every.index, fields.categorical)
+            if other != place
+        )
+        is_summary = fields.count or fields.weight
+        if len(labels) == named_rows or (is_summary and beside_one_value and len(labels) > 1):
+            raise InputError(
+                f"{quoted(field.column.name)} is blank on {blank_rows:,} rows, as in a pivot table "
+                "or merged cells, where a blank repeats the label above it. Repeat the label on "
+                "every row. Where it is not known, write Unknown."
+            )
 
 
 def _bucket(score: str) -> str:
@@ -176,8 +262,10 @@ def _refuse_bad_weights(fields: Fields, cells: list[Scanned]) -> None:
         if field:
             place = fields.every.index(field)
             if any(cell.keys[place] == BLANK or cell.out_of_range for cell in cells):
-                filled = " OR ".join(f"NOT {is_blank(f.column)}" for f in fields.every)
-                wrong = f"{is_blank(field.column)} OR {_out_of_range(fields, field, '{number}')}"
+                filled = " OR ".join(
+                    f"NOT {fields.numbers.is_blank(f.column)}" for f in fields.every
+                )
+                wrong = f"{field.blank} OR {_out_of_range(fields, field, '{number}')}"
                 if error := fields.numbers.first(field.column, f"({wrong}) AND ({filled})"):
                     raise InputError(f"{error} is not {demand}")
 

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Mapping
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from fairaudit.data.fields import Field
 from fairaudit.data.spellings import Spellings
 from fairaudit.errors import InputError
 from fairaudit.spec.model import Spec
-from fairaudit.values import MISSING_MARKERS, value_key
+from fairaudit.values import MISSING_MARKERS, name_words, value_key
 from fairaudit.wording import listing, quoted
 
 MAX_SLICES = 5000
@@ -19,9 +19,16 @@ _UNMISTAKABLE = "%Y-%m-%d|%Y%m%d|%d-%b-%Y|%d-%b-%y|%d-%B-%Y|%b-%d-%Y|%B-%d-%Y|%b
 _ORDERS = {"day-first": "%d-%m-%Y|%d-%m-%y", "month-first": "%m-%d-%Y|%m-%d-%y"}
 # Version numbers such as 1.2.10 and 2024.1.3 are no dates.
 _VERSION = re.compile(r"\d{1,7}|(\d|\d{4})\.\d+\.\d{1,3}|\d+\.\d\.\d{1,3}")
+# Spreadsheets count days from this one. Serial dates from 1980 to 2049 are told from other numbers.
+_SERIAL_EPOCH = datetime(1899, 12, 30)
+_SERIAL_DAYS = range(29_221, 54_789)
+_NOT_DATES = frozenset(
+    "batch branch build code fips id no number postcode store zip zipcode".split()
+)
 
 
 def slice_names(field: Field, seen: Mapping[Any, int], spec: Spec) -> dict[Any, str]:
+    """The name of the stratum or period that each cell text belongs to."""
     spellings = Spellings(field.column.name, seen, value_key)
     names = {key: text or BLANK_NAME for key, text in spellings.shown.items()}
     if field.by_day and len(names) <= 20 * MAX_SLICES:
@@ -48,6 +55,9 @@ def natural_order(name: str) -> tuple[bool, list[tuple[int, str]]]:
 
 def _months(column: str, texts: dict[str, str], order: str | None) -> dict[str, str]:
     """Empty unless most values are dates."""
+    are_serial = all(key.isdecimal() and int(key[:9]) in _SERIAL_DAYS for key in texts)
+    if are_serial and not _NOT_DATES & set(name_words(column)):
+        return {key: f"{_SERIAL_EPOCH + timedelta(days=int(key)):%Y-%m}" for key in texts}
     readings = [
         {key: _month(text, f"{_UNMISTAKABLE}|{_ORDERS[own]}") for key, text in texts.items()}
         for own in ([order] if order else _ORDERS)

@@ -1,6 +1,6 @@
 """Feature columns as numbers or as categories."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,11 +11,13 @@ from msgspec import Struct
 from fairaudit.data.numbers import NumberReader
 from fairaudit.io.source import Column, Source
 from fairaudit.models.arrays import Bools, Floats, Ints
-from fairaudit.values import MISSING_MARKERS, outcome_key
+from fairaudit.values import BLANK_MARKERS, outcome_key
 
+# A text column is a number if this share of its cells are numbers. A single word, such as
+# "Exempt", may be more common than that.
 _NUMERIC_SHARE = 0.9
 _NUMERIC_SHARE_BESIDE_ONE_WORD = 0.3
-_MISSING = MISSING_MARKERS - {"none"}  # As a level, "none" says that there is none.
+_MISSING = BLANK_MARKERS - {"none"}  # As a level, "none" says that there is none.
 
 
 class Categories(NamedTuple):
@@ -37,9 +39,12 @@ def take(values: Values, rows: Any) -> Values:
 
 
 class Feature(Struct, frozen=True):
+    """How a feature's cells are read. It is stored with the model."""
+
     name: str
     is_number: bool
     holds_words: bool = False  # A number with a few words ("Exempt"), which count as missing.
+    unknown: list[str] = []  # Values that count as missing too.
 
 
 def describe_features(
@@ -47,18 +52,28 @@ def describe_features(
     numbers: NumberReader,
     columns: list[Column],
     like: Mapping[str, Feature] | None = None,
+    among: str = "true",
 ) -> dict[Column, Feature]:
-    """Judged on every row. With `like`, checks that the columns are of the kinds given there."""
+    """Judged on every row. With `like`, checks that the columns are of the kinds given there.
+
+    `among` is SQL for the rows that are people.
+    """
     expected = {source.column(name): feature for name, feature in (like or {}).items()}
-    features = {c: expected.get(c, Feature(c.name, c.is_number)) for c in columns}
+
+    def described(column: Column, is_number: bool, holds_words: bool = False) -> Feature:
+        unknowns = numbers.unknowns(column)
+        unknown = sorted(unknowns.listed if is_number else unknowns.keys)
+        return Feature(column.name, is_number, holds_words, unknown)
+
+    features = {c: expected.get(c) or described(c, c.is_number) for c in columns}
     wanted = [c for c in columns if (features[c].is_number if like else c.type == "VARCHAR")]
     texts = [column for column in wanted if not column.is_number]
-    for column, (parsed, words, first_word, last_word) in numbers.tally(texts).items():
+    for column, (parsed, words, first_word, last_word) in numbers.tally(texts, among).items():
         if like and words and (not features[column].holds_words or words > max(4 * parsed, 9)):
             raise numbers.refuse_text(column)
         least = _NUMERIC_SHARE if first_word != last_word else _NUMERIC_SHARE_BESIDE_ONE_WORD
         if not like and parsed and parsed >= least * (parsed + words):
-            features[column] = Feature(column.name, True, words > 0)
+            features[column] = described(column, True, words > 0)
     return features
 
 
@@ -67,7 +82,7 @@ def feature_sql(feature: Feature, column: Column, numbers: NumberReader) -> str:
 
 
 def feature_values(feature: Feature, array: pa.ChunkedArray | pa.Array) -> Values:
-    return as_numbers(array) if feature.is_number else as_categories(array)
+    return as_numbers(array) if feature.is_number else as_categories(array, feature.unknown)
 
 
 def as_numbers(array: pa.ChunkedArray | pa.Array) -> Floats:
@@ -75,9 +90,10 @@ def as_numbers(array: pa.ChunkedArray | pa.Array) -> Floats:
     return np.where(np.isfinite(numbers), numbers, np.nan)
 
 
-def as_categories(array: pa.ChunkedArray | pa.Array) -> Categories:
+def as_categories(array: pa.ChunkedArray | pa.Array, unknown: Sequence[str] = ()) -> Categories:
+    missing = _MISSING | set(map(outcome_key, unknown))
     keys = {cell: outcome_key(cell or "") for cell in pc.unique(array).to_pylist()}
-    level_of = {cell: "" if key in _MISSING else key for cell, key in keys.items()}
+    level_of = {cell: "" if key in missing else key for cell, key in keys.items()}
     levels = sorted(set(level_of.values()))
     place = {level: code for code, level in enumerate(levels)}
     spellings = {level: cell for cell, level in reversed(level_of.items()) if level}

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fairaudit.data.codebook import Codebook
+from fairaudit.data.codes import find_codes, refuse_codes
 from fairaudit.data.fields import Field
 from fairaudit.data.numbers import region
 from fairaudit.data.outcomes import outcome_cuts, read_outcome
@@ -16,6 +17,7 @@ from fairaudit.errors import InputError
 from fairaudit.io.source import Column
 from fairaudit.models.arrays import Floats, Ints
 from fairaudit.models.columns import (
+    Categories,
     Feature,
     as_numbers,
     describe_features,
@@ -24,10 +26,12 @@ from fairaudit.models.columns import (
     looked_up,
 )
 from fairaudit.models.dataset import Dataset
+from fairaudit.models.selection import column_kinds
 from fairaudit.results.audit import Outcome
 from fairaudit.spec.model import OutcomeSpec
 
 MAX_VALUES = 50_000_000  # People times columns.
+_NUMBERS_SHOWN = 1000
 
 
 class Sampling(NamedTuple):
@@ -110,7 +114,7 @@ def load_dataset(
         label=states("label"),
         prediction=states("prediction"),
         score=numbers(fields.score, np.nan),
-        construct=_construct(roles.spec.construct, table),
+        construct=_construct(roles, table),
         weight=numbers(fields.weight, 1.0),
         columns={
             features[c].name: feature_values(features[c], table[f"out_{c.sql}"]) for c in columns
@@ -120,7 +124,31 @@ def load_dataset(
     if fields.count and sample.share < 1:
         counts = np.random.default_rng(sample.seed).binomial(counts, sample.share)
     by_name = {feature.name: feature for feature in features.values()}
-    return Loaded(people.take(np.repeat(np.arange(len(table)), counts)), by_name)
+    people = people.take(np.repeat(np.arange(len(table)), counts))
+    _refuse_coded_features(roles, people)
+    return Loaded(people, by_name)
+
+
+def _refuse_coded_features(roles: RoleMapping, people: Dataset) -> None:
+    """A model would learn from an income of -1 as from a real one. Identifiers may be anything."""
+    fields = roles.fields
+    for name, values in people.columns.items():
+        if isinstance(values, Categories):
+            continue
+        numbers, unknowns = _distinct(values), fields.numbers.unknowns(fields.source.column(name))
+        if (
+            find_codes(name, numbers, unknowns)
+            and name in column_kinds(people, roles.spec).features
+        ):
+            refuse_codes(name, numbers, unknowns)
+
+
+def _distinct(numbers: Floats) -> list[float]:
+    """Of very many, only enough to show their spread, with all of those at either end."""
+    distinct = np.unique(numbers[~np.isnan(numbers)])
+    step = max(len(distinct) // _NUMBERS_SHOWN, 1)
+    parts = distinct[:_NUMBERS_SHOWN], distinct[::step], distinct[-_NUMBERS_SHOWN:]
+    return list(map(float, np.concatenate(parts)))
 
 
 def _refuse_too_many(people: int, columns: int) -> None:
@@ -141,15 +169,18 @@ def _construct_sql(roles: RoleMapping, construct: OutcomeSpec) -> str:
         return column.as_text()
     if numbers.holds_words(column):
         raise numbers.refuse_text(column, " To match text, list values in construct.favorable.")
-    return region(column, numbers.sql(column), cuts) if cuts else numbers.sql(column)
+    number = numbers.sql(column)
+    return region(number, numbers.is_blank(column), cuts) if cuts else number
 
 
-def _construct(construct: OutcomeSpec | None, table: Any) -> Floats:
-    if not construct:
+def _construct(roles: RoleMapping, table: Any) -> Floats:
+    if not (construct := roles.spec.construct):
         return np.full(len(table), np.nan)
+    unknowns = roles.fields.numbers.unknowns(roles.fields.source.column(construct.column))
     keys = table["out_construct"]
     if not (construct.favorable or construct.unfavorable):
+        refuse_codes(construct.column, _distinct(as_numbers(keys)), unknowns)
         return as_numbers(keys)
-    codebook, _ = read_outcome("construct", construct, Counter(keys.unique().to_pylist()))
+    codebook, _ = read_outcome("construct", construct, Counter(keys.unique().to_pylist()), unknowns)
     state = looked_up(keys, codebook.code)
     return np.where(state >= 0, state, np.nan)

@@ -1,7 +1,8 @@
 """Command-line flags, laid over a spec key by key."""
 # ruff: noqa: RUF009  # _flag and _key return dataclass fields.
 
-from collections.abc import Mapping
+import csv
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -35,7 +36,8 @@ class Flags:
     privileged: Texts = _flag("[COLUMN=]VALUE", "Privileged value, or a condition such as '> 25'.")
     unprivileged: Texts = _flag("[COLUMN=]VALUE", "Audit only these values against the privileged.")
     bins: Texts = _flag("[COLUMN=]EDGES", "Bin a numeric attribute, such as 25,40,60.")
-    unknown: Texts = _flag("VALUE", "A protected value that means unknown, such as Declined.")
+    unknown: Texts = _flag("[COLUMN=]VALUE", "A value that means not recorded, such as age=999.")
+    known: Texts = _flag("[COLUMN=]VALUE", "A value that is real, though it looks like unknown.")
     keep: Texts = _flag("COLUMN=VALUE", "Audit only rows with such a value.")
     drop: Texts = _flag("COLUMN=VALUE", "Leave out rows with such a value.")
     label: Text = _flag("COLUMN", "True outcomes.")
@@ -71,13 +73,20 @@ class Flags:
 
     @property
     def column_names(self) -> list[str] | None:
-        return [name.strip() for name in self.columns.split(",")] if self.columns else None
+        """Read as a header line is, so a name with a comma stands in double quotes."""
+        if not self.columns:
+            return None
+        header = csv.reader(self.columns.splitlines(), skipinitialspace=True)
+        return [name.strip() for line in header for name in line]
 
-    def name_columns(self, document: Document) -> None:
-        """Apply the flags that stand alone, before any role is guessed."""
+    def name_columns(self, document: Document, columns: Sequence[str] = ()) -> None:
+        """Apply the flags that stand alone, before any role is guessed.
+
+        The data's `columns`, once known, show whether a comma or `=` is part of a name.
+        """
         if self.protected:
             known = {name_key(str(n)): own for n, own in document.section("protected").items()}
-            names = [name.strip() for text in self.protected for name in text.split(",")]
+            names = [n for text in self.protected for n in self._names(text, [*known, *columns])]
             document.values["protected"] = {name: known.get(name_key(name)) for name in names}
         for role in ("label", "prediction", "score"):
             if getattr(self, role) == "":
@@ -93,14 +102,21 @@ class Flags:
         if self.columns:
             document.values["columns"] = self.column_names
         for key in ("keep", "drop"):
-            _filter_rows(document, key, getattr(self, key) or [])
+            _filter_rows(document, key, getattr(self, key) or [], columns)
 
-    def describe_columns(self, document: Document) -> None:
+    def _names(self, text: str, columns: Sequence[str]) -> list[str]:
+        """The columns in one --protected flag."""
+        qualifiers = [*(self.privileged or []), *(self.unprivileged or []), *(self.bins or [])]
+        is_addressed = any(_split(qualifier, [text]) for qualifier in qualifiers)
+        if is_addressed or name_key(text) in map(name_key, columns):
+            return [text.strip()]
+        return [name.strip() for name in text.split(",")]
+
+    def describe_columns(self, document: Document, columns: Sequence[str] = ()) -> None:
         """Apply the flags that qualify a role, once every role has its column."""
         self._describe_groups(document)
-        for name, own in document.section("protected").items() if self.unknown else []:
-            own = dict(own) if isinstance(own, Mapping) else {}
-            document.values["protected"][name] = {**own, "unknown": self.unknown}
+        for key in ("unknown", "known"):
+            _list_values(document, key, getattr(self, key) or [], columns)
         outcomes = [role for role in ("label", "prediction") if document.values.get(role)]
         for role in ("label", "prediction"):
             own = getattr(self, f"{role}_favorable")
@@ -130,7 +146,7 @@ class Flags:
             section.update(favorable=[YES], unfavorable=None)
         elif own or getattr(self, role) or not (settled and (self.label or self.prediction)):
             good, bad = _selection(own or self.favorable), _selection(self.unfavorable)
-            _set(document, role, favorable=good, unfavorable=bad)
+            _set(document, role, **_both_sides(favorable=good, unfavorable=bad))
         _set(document, role, missing=self.missing)
 
     def _describe_groups(self, document: Document) -> None:
@@ -145,15 +161,18 @@ class Flags:
                 protected = document.section("protected")
                 own = dict(protected[name]) if isinstance(protected[name], Mapping) else {}
                 protected[name] = {**own, key: values if key == "bins" else _selection(values)}
+                if key == "unprivileged" and self.privileged:
+                    sides = {side: protected[name].get(side) for side in ("privileged", key)}
+                    protected[name] |= _both_sides(**sides)
 
 
-def _filter_rows(document: Document, key: str, texts: list[str]) -> None:
+def _filter_rows(document: Document, key: str, texts: list[str], columns: Sequence[str]) -> None:
     """Lay --keep or --drop over the spec's section of that name."""
     listed: dict[str, list[str]] = {}
     for text in texts:
-        column, equals, value = text.partition("=")
-        if not equals:
+        if "=" not in text:
             raise InputError(f"Write --{key} COLUMN=VALUE, such as status=Withdrawn.")
+        column, value = _split(text, columns) or text.split("=", 1)
         listed.setdefault(column, []).append(value)
     for column, values in listed.items():
         section = document.section(key)
@@ -176,11 +195,41 @@ def _selection(values: list[str] | None) -> list[str] | str | None:
     return values[0] if values and len(values) == 1 else values or None
 
 
+def _both_sides(**sides: Any) -> dict[str, Any]:
+    """Beside a value such as "25-34", "<25" is a value too, and no condition."""
+    given = {side: own for side, own in sides.items() if own}
+    if all(map(as_condition, given.values())):
+        return given
+    return {side: [own] if as_condition(own) else own for side, own in given.items()}
+
+
+def _split(text: str, names: Sequence[str]) -> tuple[str, str] | None:
+    """COLUMN=VALUE, split after the longest of `names`. Either side may hold a further `=`."""
+    by_key = {name_key(str(name)): name for name in names}
+    for place in reversed(range(len(text))):
+        if text[place] == "=" and name_key(text[:place]) in by_key:
+            return by_key[name_key(text[:place])], text[place + 1 :]
+    return None
+
+
+def _list_values(document: Document, key: str, texts: list[str], columns: Sequence[str]) -> None:
+    """Add --unknown or --known to the spec. With no column, it is for every protected one."""
+    for text in texts:
+        names, value = list(document.section("protected")), text
+        if addressed := _split(text, columns):
+            names, value = [addressed[0]], addressed[1]
+        section = document.section(key)
+        for given in names:
+            name = next((own for own in section if name_key(str(own)) == name_key(given)), given)
+            earlier = section.get(name) or []
+            earlier = earlier if isinstance(earlier, list) else [earlier]
+            section[name] = [*earlier, value] if value else []
+
+
 def _addressed(flag: str, text: str, attributes: list[str]) -> tuple[str, str]:
-    name, equals, value = text.partition("=")
-    for attribute in attributes:
-        if equals and name_key(name) == name_key(str(attribute)):
-            return attribute, value
+    """The attribute that a flag is for, and its value."""
+    if addressed := _split(text, attributes):
+        return addressed
     if len(attributes) != 1:
         raise InputError(
             f"Say which attribute --{flag} is for: --{flag} COLUMN={text}. "

@@ -8,7 +8,7 @@ from msgspec import Meta, Struct, field, structs
 from fairaudit.results.audit import Evidence
 from fairaudit.spec.conditions import as_condition, as_literals
 from fairaudit.stats.catalog import FOUR_FIFTHS, INDIVIDUAL_RULES, METRICS, is_ratio
-from fairaudit.values import name_key, value_key
+from fairaudit.values import Unknowns, name_key, value_key
 from fairaudit.wording import quoted, suggestion
 
 MAX_ATTRIBUTES = 8
@@ -35,7 +35,7 @@ class ProtectedSpec(Section, frozen=True):
     unprivileged: Selection | None = None
     bins: list[float] | None = None
     merge: dict[str, list[str]] | None = None  # From a group's name to its other spellings.
-    unknown: list[str] = field(default_factory=list)
+    unknown: list[str] | None = None  # An empty list makes every value real.
     offsets: dict[str, dict[str, float]] | None = None  # By group, then by feature.
     population: dict[str, float] | None = None  # Each group's share of it.
 
@@ -47,7 +47,7 @@ class ProtectedSpec(Section, frozen=True):
         if self.merge and (self.bins or any(map(as_condition, selections))):
             raise ValueError("merge is for named groups, not for bins or conditions")
         spellings = [{name, *others} for name, others in (self.merge or {}).items()]
-        keys = [key for own in (*spellings, self.unknown) for key in set(map(value_key, own))]
+        keys = [key for own in (*spellings, self.unknown or []) for key in set(map(value_key, own))]
         if len(set(keys)) < len(keys):
             raise ValueError("a value stands twice under merge and unknown. Keep one")
         if self.bins is None:
@@ -182,6 +182,8 @@ class Spec(Section, frozen=True):
     join: JoinSpec | None = None
     keep: dict[str, Selection] = field(default_factory=dict)
     drop: dict[str, Selection] = field(default_factory=dict)
+    unknown: dict[str, list[str]] = field(default_factory=dict)  # By column, of any role.
+    known: dict[str, list[str]] = field(default_factory=dict)
     columns: list[str] | None = None
     sheet: str | None = None
     encoding: str | None = None
@@ -250,6 +252,20 @@ class Spec(Section, frozen=True):
         """Whether mitigation starts from the file's scores or decisions, and trains no model."""
         only_post = set(self.mitigate.intervene) == {"post"}
         return bool(self.score or self.prediction) and (only_post or not self.label)
+
+    @property
+    def unknowns(self) -> dict[str, Unknowns]:
+        """What the spec says about missing values, by the column's name key."""
+        stated = [(name, own.unknown) for name, own in self.protected.items()]
+        listed: dict[str, list[str]] = {}
+        for name, values in [*stated, *self.unknown.items()]:
+            if values is not None:
+                listed.setdefault(name_key(name), []).extend(values)
+        known = {name_key(name): values for name, values in self.known.items()}
+        return {
+            key: Unknowns(listed.get(key, []), known.get(key, []), guess=listed.get(key) != [])
+            for key in listed | known
+        }
 
     @property
     def role_columns(self) -> list[str]:

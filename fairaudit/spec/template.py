@@ -16,6 +16,8 @@ _KEYS = {
     "sheet": ("The sheet of the workbook.", None),
     "keep": ("Only rows with these values are audited.", None),
     "drop": ("Rows with these values are left out, and counted.", "{COLUMN: [Withdrawn]}"),
+    "unknown": ("Values that mean not recorded, by column.", "{COLUMN: [999]}"),
+    "known": ("Values that are real, though they look like such codes.", None),
     "encoding": ("The text encoding.", None),
     "decimal": ("The decimal mark.", None),
     "protected": (
@@ -73,6 +75,8 @@ def render_template(values: Mapping[str, Any], hints: Mapping[str, str], rules: 
                 written[rule.name] = {"bound": rule.bound, "evidence": rule.evidence}
         values["gate"] = {"rules": written, **gate}
     blocks = [_comment(f"A fairaudit spec. Columns: {hints['columns']}.")]
+    if "caution" in hints:
+        blocks.append(_comment(hints["caution"]))
     for key, (explanation, example) in _KEYS.items():
         if value := values.get(key):
             found = [

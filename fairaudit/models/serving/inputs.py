@@ -24,6 +24,7 @@ from fairaudit.models.columns import (
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.privacy import blurred
 from fairaudit.stats.disclosure import rounded_outward
+from fairaudit.values import Unknowns
 from fairaudit.wording import listing
 
 
@@ -38,6 +39,14 @@ class Inputs(Struct, frozen=True):
     decimal: str | None = None
     identifier: str | None = None  # The column that seeds each person's random draws.
     spans: dict[str, tuple[float, float]] = {}  # Each number's least and greatest size, roughly.
+    score_unknown: list[str] = []
+
+    @property
+    def unknown(self) -> dict[str, list[str]]:
+        """The values that count as missing, by column."""
+        listed = {feature.name: feature.unknown for feature in self.features}
+        listed |= {own.column: own.unknown for own in (*self.attributes, self.decision) if own}
+        return listed | ({self.score: self.score_unknown} if self.score else {})
 
     @property
     def columns(self) -> list[str]:
@@ -57,7 +66,7 @@ def model_inputs(
     identifier: str | None,
 ) -> Inputs:
     """The inputs of a model that uses every column. `role` is what it learns from or adjusts."""
-    spec = roles.spec
+    spec, score = roles.spec, roles.fields.score
     numbers = [f.name for f in features if f.is_number and f.name != identifier]
     if role == "score":
         numbers.append(SCORE_FEATURE)
@@ -76,6 +85,7 @@ def model_inputs(
         decimal=spec.decimal,
         identifier=identifier,
         spans=spans,
+        score_unknown=list(roles.fields.numbers.unknowns(score.column).listed) if score else [],
     )
 
 
@@ -97,7 +107,9 @@ class InputReader:
                 f"The model needs {listing(missing)}, which {source.name} lacks. "
                 f"Columns: {listing(source.names, 40)}."
             )
-        self._source, self._numbers = source, NumberReader(source, decimal or inputs.decimal)
+        unknowns = {name: Unknowns(listed) for name, listed in inputs.unknown.items()}
+        self._source = source
+        self._numbers = NumberReader(source, decimal or inputs.decimal, unknowns)
         like = {feature.name: feature for feature in inputs.features}
         like |= {inputs.score: Feature(inputs.score, is_number=True)} if inputs.score else {}
         coded = filter(None, (*inputs.attributes, inputs.decision))
@@ -129,11 +141,11 @@ class InputReader:
             yield feature_sql(feature, column(feature.name), self._numbers)
         for coded in filter(None, (*inputs.attributes, inputs.decision)):
             own = column(coded.column)
-            yield (
-                region(own, self._numbers.sql(own), coded.cuts, coded.unknown)
-                if coded.cuts
-                else own.as_text()
-            )
+            if coded.cuts:
+                blank = self._numbers.is_blank(own, protected=not coded.is_outcome)
+                yield region(self._numbers.sql(own), blank, coded.cuts)
+            else:
+                yield own.as_text()
         if inputs.score:
             yield self._numbers.sql(column(inputs.score))
 

@@ -1,0 +1,118 @@
+"""Finds numbers that probably stand for "not recorded", such as an age of 999.
+
+Only the user knows what such a number means, so the run stops and asks.
+"""
+
+import re
+import shlex
+from collections.abc import Iterable
+from itertools import pairwise
+
+from fairaudit.errors import InputError
+from fairaudit.values import Unknowns, is_age, value_key
+from fairaudit.wording import number_text, quoted
+
+# As surveys and registers write them: 99, 998, 999.9, 8888, 1111, -1, -9, -999.
+_CODE = re.compile(r"-?(9+[6-9](\.9+)?|88+|77+|666+|1111+)|-[1-9]|-9\.9+")
+
+_OLDEST_AGE = 122  # The oldest on record.
+YOUNGEST_CODED_AGE = 97  # Two-digit fields keep 97 to 99 for codes.
+_AGE_GAP = 14  # Years between a real age and the next, which no sample of adults leaves empty.
+
+_TIMES_LARGER = 9  # As 99 is beside ratings up to 10, or 999 beside percentages.
+_FEWEST_FOR_A_SHAPE = 5  # Fewer distinct numbers say nothing about their spacing.
+_TIMES_WIDER = 5  # A gap this much wider than any other, in evenly spread numbers, is no chance.
+
+
+def looks_like_code(number: float) -> bool:
+    """By its digits alone."""
+    return bool(_CODE.fullmatch(number_text(number)))
+
+
+def refuse_codes(
+    column: str, numbers: Iterable[float], unknowns: Unknowns, is_score: bool = False
+) -> None:
+    """`numbers` need not be all of the column's, but must show its ends and any wide gaps."""
+    if codes := find_codes(column, numbers, unknowns, is_score):
+        shown = [number_text(code) for code in codes]
+        unknown, known = (
+            " ".join(f"--{flag} {shlex.quote(f'{column}={text}')}" for text in shown)
+            for flag in ("unknown", "known")
+        )
+        raise InputError(
+            f"What does {' or '.join(shown)} mean in {quoted(column)}? It stands far from the "
+            f"column's other numbers. If it means not recorded, pass {unknown}, or add "
+            f"`unknown: {{{column}: [{', '.join(shown)}]}}` to the spec. If it is a real value, "
+            f"pass {known}, or list it under `known`."
+        )
+
+
+def find_codes(
+    column: str, numbers: Iterable[float], unknowns: Unknowns, is_score: bool = False
+) -> list[float]:
+    """The suspect numbers that the user has not yet explained."""
+    values = sorted(set(numbers))
+    if not unknowns.guess or len(values) < 2:
+        return []
+    if is_age(column):
+        codes = _age_codes(values)
+    else:
+        high = _high_codes(values)
+        codes = [*_low_codes(values[: len(values) - len(high)], is_score), *high]
+    explained = set(map(value_key, [*unknowns.known, *unknowns.listed]))
+    return [code for code in codes if number_text(code) not in explained]
+
+
+def _age_codes(values: list[float]) -> list[float]:
+    impossible = [age for age in values if not 0 <= age <= _OLDEST_AGE]
+    if len(impossible) >= _FEWEST_FOR_A_SHAPE:  # Not in years, then.
+        return [
+            age for age in values[:1] + values[-1:] if age in impossible and looks_like_code(age)
+        ]
+    ordinary = [age for age in values if 0 < age < YOUNGEST_CODED_AGE]
+    if not ordinary:
+        return []
+    too_young = [0.0] if 0 in values and ordinary[0] >= _AGE_GAP else []
+    old = [age for age in values if YOUNGEST_CODED_AGE <= age <= _OLDEST_AGE]
+    apart = old and old[0] - ordinary[-1] >= _AGE_GAP and all(map(looks_like_code, old))
+    return sorted([*impossible, *too_young, *(old if apart else [])])
+
+
+def _high_codes(values: list[float]) -> list[float]:
+    start = len(values)
+    while start > 2 and values[start - 1] > 0 and looks_like_code(values[start - 1]):
+        start -= 1
+    for place in range(start, len(values)):
+        code, rest = values[place], values[:place]
+        nines = number_text(code).startswith("9")
+        if code >= _TIMES_LARGER * abs(rest[-1]) or (nines and _is_past_the_end(code, rest)):
+            return values[place:]
+    return []
+
+
+def _is_past_the_end(code: float, rest: list[float]) -> bool:
+    """As 999 is for credit scores up to 850. A long tail, as of incomes, has no end to be past."""
+    low, middle, high = rest[0], rest[len(rest) // 2], rest[-1]
+    if len(rest) < _FEWEST_FOR_A_SHAPE or high - middle > 2 * (middle - low):
+        return False
+    widest = max(b - a for a, b in pairwise(rest))
+    return code - high > max((high - low) / 4, _TIMES_WIDER * widest)
+
+
+def _low_codes(values: list[float], is_score: bool) -> list[float]:
+    if is_score and values[0] == 0 and values[1] >= 100:  # Credit files write 0 for no score.
+        return [0.0] if _is_past_the_end(0, [-value for value in reversed(values[1:])]) else []
+    negative = [value for value in values if value < 0]
+    rest = values[len(negative) :]
+    if not negative or len(rest) < 2 or not all(map(looks_like_code, negative)):
+        beside = max(map(abs, values[1:]))
+        far = len(values) > 2 and -values[0] >= _TIMES_LARGER * beside
+        return values[:1] if far and looks_like_code(values[0]) else []
+    # Whole numbers that run on through zero, as months overdue or a change of rank do.
+    runs_through_zero = rest[0] == 0 and negative == list(range(-len(negative), 0))
+    is_short_scale = rest[-1] <= 10 and (
+        len(rest) < _FEWEST_FOR_A_SHAPE or all(value % 1 == 0 for value in rest)
+    )
+    if runs_through_zero and (is_short_scale or (len(negative) > 1 and rest[1] == 1)):
+        return []
+    return negative

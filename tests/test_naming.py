@@ -1,0 +1,74 @@
+"""Columns and values are found by the names that the file gives them. The data is synthetic."""
+
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.tables import selections
+
+BANDS = selections({"<25": (8, 10), "25-34": (4, 10), ">=35": (2, 10)})
+
+
+def write_races(header):
+    rows = {"White,Male": (40, 50), "White,Female": (40, 50)}
+    rows |= {"Black,Male": (20, 50), "Black,Female": (20, 50)}
+    Path("data.csv").write_text(selections(rows, f"{header},applicant_sex,approved"))
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "applicant_race-1",
+        "Race1",
+        "RACE_CD",
+        "applicantrace",
+        "Self-Identified Race",
+        "RAC1P",
+        "Race/Ethnicity (optional)",
+        "national_origin",
+    ],
+)
+def test_a_plainly_protected_column_is_audited_without_a_spec(cli, name):
+    write_races(name)
+    result = cli("measure", "data.csv")
+    assert (result.code, f"protected '{name}'" in result.text) == (1, True)
+    assert name in yaml.safe_load(cli("init", "data.csv", "--out", "-").out)["protected"]
+
+
+@pytest.mark.parametrize("name", ["co-applicant_race-1", "date_of_birth"])
+def test_a_doubtful_column_is_named_if_it_is_skipped(cli, name):
+    write_races(name)
+    skipped = f"Not audited, though named like a protected attribute: '{name}'"
+    assert skipped in cli("measure", "data.csv").text
+    assert skipped in cli("init", "data.csv", "--out", "-").text.replace(" # ", " ")
+
+
+def test_a_flag_can_name_a_band(measure):
+    assert measure(BANDS, "--privileged", "<25").group("<25")["role"] == "reference"
+    for flags in (["--unprivileged", "25-34"], ["--drop", "group=>=35"]):
+        assert measure(BANDS, "--privileged", "<25", *flags).report["rows"]["used"] == 20
+    assert measure(BANDS, "--privileged", "<25", "--unprivileged", ">=35").group(">=35")["n"] == 10
+    paid = "group,hired\nA,>50\nA,<=50\nB,<=50\nB,<=50\n"
+    assert measure(paid, "--favorable", ">50").group("A")["rate"] == 0.5
+
+
+@pytest.mark.parametrize("name", ["Race, ethnicity", "sex (1=male)", "a,b=c"])
+def test_a_flag_can_name_a_column_with_a_comma_or_an_equals_sign(measure, name):
+    data = selections({"A": (8, 10), "B": (4, 10), "C=D": (1, 10)}, f'"{name}",hired')
+    assert measure(data, "--protected", name).group("B")["impact_ratio"] == 0.5
+    flags = ["--protected", name, "--privileged", f"{name}=B", "--drop", f"{name}=C=D"]
+    result = measure(data, *flags)
+    assert (result.group("B")["role"], result.report["rows"]["used"]) == ("reference", 20)
+
+
+def test_serial_dates_go_by_month(measure):
+    # Spreadsheets count 1 January 2024 as day 45292.
+    rows = [
+        f"{g},{day % 2},{day}{time}\n"
+        for g in "AB"
+        for day in range(45292, 45352)
+        for time in ("", ".75")
+    ]
+    trend = measure("group,hired,when\n" + "".join(rows), "--by", "when").report["trends"][0]
+    assert [period["name"] for period in trend["periods"]] == ["2024-01", "2024-02"]
