@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import shutil
 import zipfile
 from pathlib import Path
 
@@ -13,6 +14,7 @@ import pytest
 import fairaudit
 from fairaudit.io import file_formats
 from tests.people import applicants
+from tests.tables import ROOT
 
 FAIR = pd.DataFrame({"group": list("AABB"), "hired": [1, 0, 1, 0]})
 UNFAIR = pd.DataFrame({"group": list("AAAABBBB"), "hired": [1, 1, 1, 1, 0, 0, 0, 1]})
@@ -79,7 +81,7 @@ def test_a_folder_of_workbooks_and_the_files_in_each_report(measure):
         assert "jan.xlsx, q1/feb.xlsx" in page.replace("\\", "")
 
 
-def test_files_that_hold_no_data_are_skipped(measure):
+def test_files_that_hold_no_data_are_skipped(measure, cli):
     save("lake/feb.csv", UNFAIR)
     for name in (".old.csv", ".git/x.csv", "_temporary/0/x.csv", "__MACOSX/x.csv"):
         save(LAKE / name, FAIR)
@@ -89,6 +91,10 @@ def test_files_that_hold_no_data_are_skipped(measure):
     save("lake/part-00001.csv", "")
     outputs = ("--html", "lake/r.html", "--junit", "lake/r.xml", "--markdown", "lake/r.md")
     save("lake/r.json", json.dumps(measure(LAKE / "feb.csv", *outputs).report))
+    cli("compare", "report.json", "report.json", "--json", "lake/change.json")
+    cli("advise", "--config", "spec.yaml", "--json", "lake/advice.json")
+    shutil.copytree(ROOT / "tests/formats/v1/trees", "lake/model")
+    assert len(list(LAKE.glob("*.json"))) == 3
     assert counts(measure(LAKE)) == ALONE
 
 
@@ -100,7 +106,7 @@ def test_files_that_hold_no_data_are_skipped(measure):
         ("feb.html", "<table>"),
         ("feb.csv", ""),
         ("notes.txt", "Exported on Monday\n"),
-        ("codes.json", '{"a": 1}'),
+        ("feb.json", '{"schema_version": 1, "rows": [{"group": "A", "hired": 1}]}'),
         ("feb.parquet", "PAR1 cut short"),
         ("_old/feb.csv", UNFAIR),
         ("scored.csv", FAIR.assign(fair_decision=1)),
@@ -287,14 +293,19 @@ def test_repeated_and_sparse_columns_of_a_frame():
 def test_a_repeated_feature_in_every_command(command, cli):
     """ProPublica's COMPAS file repeats two of its columns in this way."""
     table = applicants(600)
-    table = pd.concat([table, table.skill, table.area.rename("x"), table.skill.rename("x")], axis=1)
+    table = pd.concat(
+        [table, table.tenure, table.area.rename("x"), table.skill.rename("x")], axis=1
+    )
     keys = {"label": {"column": "label", "favorable": [1]}, "prediction": None}
-    keys |= {"worldview": "wae", "mitigate": {"methods": ["reweighing"]}}
+    methods = {"methods": ["disparate_impact_remover"], "protected_in_deployment": True}
+    keys |= {"worldview": "wae", "mitigate": methods}
     path = save("people.csv", table)
     assert "2 columns named 'x'" in refusal(command("explain", path, **keys))
     keys["features"] = {"exclude": ["x"]}
     assert command("explain", path, **keys).code in (0, 1)
     assert command("mitigate", path, "--out", "model", **keys).code in (0, 1)
+    repaired = pd.read_csv("model/disparate_impact_remover.csv")
+    assert repaired["tenure"].equals(repaired["tenure.1"])
     assert cli("apply", "model", path, "--out", "out.csv").code == 0
     header = Path("out.csv").read_text().splitlines()[0].split(",")
     assert header == [*table, "fair_decision", "fair_score"]
@@ -306,3 +317,16 @@ def test_a_repeated_column_is_guessed_with_no_spec(cli):
     assert list(report["provenance"]["spec"]["protected"]) == ["race", "sex"]
     save("a.csv", "race,sex,sex,hired\nX,M,F,1\nY,M,M,1\nX,F,F,0\nY,F,F,0\n")
     assert "2 columns named 'sex'" in refusal(cli("measure", "a.csv"))
+
+
+@pytest.mark.parametrize("kind", ["float16", "float32", "longdouble", ">f8", "category", "arrow"])
+def test_every_kind_of_float_in_a_frame_keeps_its_value(kind):
+    frame = pd.DataFrame({"group": list("AABB"), "s": [0.7, 0.7, 0.7, 0.1]})
+    if kind == "category":
+        frame = frame.astype({"s": "float32"}).astype({"s": kind})
+    elif kind == "arrow":
+        frame = pa.table(frame.assign(s=[0.1, 0.1, 0.1, 0.05]).astype({"s": "float16"}))
+    else:
+        frame = frame.astype({"s": kind})
+    spec = {"protected": ["group"], **scored(0.1 if kind == "arrow" else 0.7)}
+    assert [group.favorable for group in fairaudit.measure(frame, spec).audits[0].groups] == [2, 1]

@@ -7,6 +7,8 @@ from fairaudit.io.source import Column, Setting, Source
 if TYPE_CHECKING:
     import pandas as pd
 
+_ODD_FLOATS = ("float16", "float128", "halffloat[pyarrow]")  # DuckDB has no such types.
+
 
 class PandasSource(Source):
     """Hands DuckDB a column only once it is asked for, so that unused ones cost nothing."""
@@ -31,11 +33,15 @@ class PandasSource(Source):
             values = values.sparse.to_dense()  # type: ignore[attr-defined]
         # DuckDB types mixed objects from a sample, and cannot read intervals or periods.
         if values.dtype == "category":
-            names = [str(name) for name in values.cat.categories]
+            levels = values.cat.categories
+            # Taken from the index, a float32 of 0.7 would be widened to 0.699999988.
+            names = [str(name) for name in (levels.to_numpy() if levels.dtype == "f4" else levels)]
             distinct = len(set(names)) == len(names) > 0
             values = values.cat.rename_categories(names) if distinct else values.astype("string")
-        elif values.dtype.kind not in "biufM" or values.dtype == "float16":
+        elif values.dtype.kind not in "biufM" or str(values.dtype) in _ODD_FLOATS:
             values = values.astype("string")
+        elif not getattr(values.dtype, "isnative", True):
+            values = values.astype(values.to_numpy().dtype.newbyteorder())
         self._shared[column.sql] = values
         self._shared = self._shared[sorted(self._shared, key=lambda own: int(str(own)[1:]))]
         self.connection.register(self.view, self._shared)
@@ -50,8 +56,11 @@ class ArrowSource(Source):
 
         super().__init__(setting)
         table = pa.table(frame)
-        self.connection.register(
-            self.view, table.rename_columns([f"c{i}" for i in range(table.num_columns)])
-        )
+        arrays = [
+            # DuckDB has no float16. pandas writes its shortest digits, so 0.7 stays 0.7.
+            pa.array(array.to_pandas().astype("string")) if array.type == pa.float16() else array
+            for array in table.columns
+        ]
+        self.connection.register(self.view, pa.table(arrays, [f"c{i}" for i in range(len(arrays))]))
         described = zip(self.describe(self.view), table.column_names, strict=True)
         self.columns = [column._replace(name=name) for column, name in described]

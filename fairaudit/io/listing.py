@@ -14,6 +14,7 @@ from urllib.parse import unquote
 
 from fairaudit.errors import InputError
 from fairaudit.io.file_formats import TABLE_SUFFIXES, is_archive, unpack_archive
+from fairaudit.io.outputs import OUTPUT_STARTS
 from fairaudit.io.source import DataFile, Setting
 
 STANDARD_INPUT = "-"
@@ -31,11 +32,15 @@ _FILE_WITHOUT_DATA = re.compile(
     """,
     re.VERBOSE,
 )
-# How fairaudit's reports and models begin, by the ending of their names.
+# A JSON report is known by its first keys, since data may have a schema_version too.
+_JSON_REPORT = (
+    rb'{\s*"schema_version":\s*\d+,\s*'
+    rb'("rows":\s*{\s*"read"|"decision":\s*{\s*"metric"|"passed":\s*\w+,\s*"verdict")'
+)
 _OUR_OUTPUTS = {
-    ".json": rb'\A\{\s*"(schema|format)_version"\s*:\s*\d+,\s*"\w+"\s*:\s*([\[{]|"[0-9a-f]{64}")',
-    ".xml": rb'<testsuites name="fairaudit"',
-    ".html": rb"fairaudit",
+    ".json": (_JSON_REPORT, OUTPUT_STARTS["model"]),
+    ".xml": (OUTPUT_STARTS["junit"],),
+    ".html": (OUTPUT_STARTS["html"],),
 }
 # These tables keep the files of their earlier versions, and a log of which ones still count.
 TABLE_LOGS = {
@@ -177,7 +182,8 @@ def _is_marker_or_report(path: Path) -> bool:
     if suffix not in _OUR_OUTPUTS:
         return False
     with path.open("rb") as file:
-        return bool(re.search(_OUR_OUTPUTS[suffix], file.read(2**20)))
+        start = file.read(1024)
+    return any(re.match(pattern, start, re.DOTALL) for pattern in _OUR_OUTPUTS[suffix])
 
 
 def _refuse_doubtful(path: Path, name: Path, shown: Path, asked_suffix: str) -> None:

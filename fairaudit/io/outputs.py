@@ -12,6 +12,14 @@ from typing import NamedTuple
 
 from fairaudit.errors import InputError
 
+# How each kind of output starts. Markdown of 0.1.0 has only its start to be known by.
+OUTPUT_STARTS = {
+    "html": rb"<!doctype html>.{,200}content=\"default-src 'none';.{,300}href=\"data:,\">",
+    "junit": rb'<\?xml [^>]*>\s*<testsuites name="fairaudit"',
+    "markdown": rb"## (Fairness audit|Change in fairness|Mitigation report|Where the gap .{10})"
+    rb"\s+(\*\*(PASSED|FAILED|NOT JUDGED)\*\* |.*### Metric: |.*### Findings, largest first)",
+    "model": rb'{"format_version":\d+,"sha256":"\w{64}","model":',
+}
 # Reports, models and specs, which are passed over when a folder or a glob is read.
 _SPEC_SUFFIXES = (".yaml", ".yml")
 _NO_DATA_SUFFIXES = (".json", ".html", ".md", ".xml", *_SPEC_SUFFIXES)

@@ -6,20 +6,13 @@ from pathlib import Path
 
 import msgspec
 
-from fairaudit.io.outputs import Output
+from fairaudit.io.outputs import OUTPUT_STARTS, Output
 from fairaudit.report.page import BRIEF, Page, View
 from fairaudit.results.audit import Advice, Report, Saved
 
 _NAMES = {"json": "a JSON", "html": "an HTML", "markdown": "a Markdown", "junit": "a JUnit"}
 # Shown as nothing, since it defines a link that is never used.
 _MARKDOWN_END = "\n[//]: # (Written by fairaudit)\n"
-# How each format starts. Markdown of 0.1.0 has only its start to be known by.
-_STARTS = {
-    "html": rb"<!doctype html>.{,200}content=\"default-src 'none';.{,300}href=\"data:,\">",
-    "junit": rb'<\?xml [^>]*>\s*<testsuites name="fairaudit"',
-    "markdown": rb"## (Fairness audit|Change in fairness|Mitigation report|Where the gap .{10})"
-    rb"\s+(\*\*(PASSED|FAILED|NOT JUDGED)\*\* |.*### Metric: |.*### Findings, largest first)",
-}
 _LARGEST_REPORT = 2**30  # Bytes. A larger file is data, and reading it whole would be slow.
 
 
@@ -35,7 +28,7 @@ def _is_report(kind: str, path: Path) -> bool:
     if kind == "markdown" and content.endswith(_MARKDOWN_END.encode()):
         return True
     if kind != "json":
-        return bool(re.match(_STARTS[kind], content, re.DOTALL))
+        return bool(re.match(OUTPUT_STARTS[kind], content, re.DOTALL))
     try:
         keys = msgspec.json.decode(content, type=dict[str, msgspec.Raw]).keys()
     except (msgspec.DecodeError, UnicodeError, RecursionError):

@@ -155,6 +155,10 @@ def _repaired_table(
     for own, attribute in enumerate(before.attributes):
         place = source.columns.index(source.column(attribute.name))
         columns[place] = copied(place, *(people.groups[:, own] for people in (before, old, after)))
+    for name in (*after.columns, *(attribute.name for attribute in before.attributes)):
+        # A column that the file repeats must not keep its unrepaired values beside the new ones.
+        first, *repeats = map(source.columns.index, source.columns_named(name))
+        columns |= dict.fromkeys(repeats, columns[first])
     dropped = {name_key(name) for name in (*_ADDED, spec.count or _ADDED[0])}
     kept = [place for place, name in enumerate(source.names) if name_key(name) not in dropped]
     return pa.table(

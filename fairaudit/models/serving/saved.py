@@ -16,7 +16,7 @@ from msgspec import Struct
 
 from fairaudit.errors import InputError
 from fairaudit.io.opening import Data, open_source
-from fairaudit.io.outputs import Output, check_outputs, write_text
+from fairaudit.io.outputs import OUTPUT_STARTS, Output, check_outputs, write_text
 from fairaudit.io.source import ReadOptions, Source
 from fairaudit.models.arrays import Bools, Floats, Ints
 from fairaudit.models.dataset import Dataset
@@ -133,7 +133,7 @@ def model_output(folder: Path) -> Output:
 
 def _is_model(path: Path) -> bool:
     with path.open("rb") as file:
-        return bool(re.match(rb'{"format_version":\d+,"sha256":"\w{64}","model":', file.read(200)))
+        return bool(re.match(OUTPUT_STARTS["model"], file.read(200)))
 
 
 def model_path(folder: str | os.PathLike[str]) -> Path:
