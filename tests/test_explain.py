@@ -285,7 +285,11 @@ def test_sampling_and_label_bias_recover_what_was_planted():
     frame.loc[behind & (frame.index % 5 == 0), "years"] = None
     frame.loc[frame.index % 7 == 0, "job"] = None
     protected = {"group": {"privileged": "A", "population": {"b": 0.6}}}
-    keys = {"protected": protected, "score": {"column": "x", "threshold": 0}, "construct": "need"}
+    keys = {
+        "protected": protected,
+        "score": {"column": "x", "threshold": 0, "higher_is": "favorable"},
+        "construct": "need",
+    }
     found = fairaudit.explain(frame, keys)
     assert (
         found.label_bias[0].construct_gap.low < 0.5 < found.label_bias[0].construct_gap.high < 0.53

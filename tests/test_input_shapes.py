@@ -164,7 +164,7 @@ def test_row_filters(measure, keys, expected, left_out):
 
 
 def test_a_filter_comes_before_the_capacity_and_a_typo_is_refused(measure):
-    scored = {"prediction": None, "score": {"column": "s", "top": 0.5}}
+    scored = {"prediction": None, "score": {"column": "s", "top": 0.5, "higher_is": "favorable"}}
     assert counts(measure(STATUSES, "--drop", "status=withdrawn", **scored)) == {
         "A": (1, 2),
         "B": (1, 2),

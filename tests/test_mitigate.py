@@ -221,7 +221,7 @@ def vendor(rows, seed):
 @pytest.mark.parametrize(
     "score",
     [
-        {"column": "points", "threshold": 580},
+        {"column": "points", "threshold": 580, "higher_is": "favorable"},
         {"column": "risk", "threshold": 421, "higher_is": "unfavorable"},
     ],
 )
@@ -452,7 +452,7 @@ def test_a_lottery_needs_people_told_apart():
 def test_a_capacity_is_a_share_of_the_people_with_scores():
     frame = vendor(4000, 0)
     frame.loc[::4, "points"] = None
-    score = {"column": "points", "top": 0.2, "missing": "unfavorable"}
+    score = {"column": "points", "top": 0.2, "missing": "unfavorable", "higher_is": "favorable"}
     result = fairaudit.mitigate(frame, spec(True, label=None, score=score, methods=GUARDED))
     assert result.model.predict(frame).sum() == pytest.approx(0.2 * 3000, rel=0.05)
 

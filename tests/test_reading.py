@@ -19,7 +19,7 @@ ROWS = [
 ]
 CLEAN = "\n".join(ROWS) + "\n"
 EXPECTED = {"B": (1, 2), "Zoë": (2, 3)}
-SCORED = {"prediction": None, "score": {"column": "s", "threshold": 0.5}}
+SCORED = {"prediction": None, "score": {"column": "s", "threshold": 0.5, "higher_is": "favorable"}}
 
 FORMS = {
     "semicolons": CLEAN.replace(",", ";"),

@@ -5,13 +5,13 @@ import pytest
 import fairaudit
 from tests.tables import LABEL
 
-SCORES = "group,s\nA,0.9\nA,0.7\nA,0.5\nA,0.1\nB,0.8\nB,0.5\nB,0.5\nB,0.2\n"
+SCORES = "group,score\nA,0.9\nA,0.7\nA,0.5\nA,0.1\nB,0.8\nB,0.5\nB,0.5\nB,0.2\n"
 
 
 @pytest.fixture
 def scored(measure):
     def invoke(table, label=None, **score):
-        return measure(table, prediction=None, label=label, score={"column": "s", **score})
+        return measure(table, prediction=None, label=label, score={"column": "score", **score})
 
     return invoke
 
@@ -26,7 +26,7 @@ def test_a_threshold_includes_its_own_value(scored):
 
 
 def test_a_float32_score_on_the_threshold_is_in(scored, tmp_path):
-    frame = pd.DataFrame({"group": list("AABB"), "s": np.float32([0.7, 0.1, 0.7, 0.6])})
+    frame = pd.DataFrame({"group": list("AABB"), "score": np.float32([0.7, 0.1, 0.7, 0.6])})
     frame.to_parquet(tmp_path / "scores.parquet")
     assert favorable(scored(tmp_path / "scores.parquet", threshold=0.7)) == [1, 1]
 
@@ -39,7 +39,7 @@ def test_tied_people_share_the_last_places(scored):
 
 
 def test_capacity_is_whole_people_in_exact_arithmetic(scored):
-    table = "group,s\n" + "".join(f"{'AB'[i % 2]},{i}\n" for i in range(100))
+    table = "group,score\n" + "".join(f"{'AB'[i % 2]},{i}\n" for i in range(100))
     assert sum(favorable(scored(table, top=0.29))) == 29  # 0.29 * 100 is 28.999... in floats.
     assert sum(favorable(scored(table, top=0.295))) == 29
 
@@ -48,9 +48,11 @@ def test_capacity_is_whole_people_in_exact_arithmetic(scored):
 def test_capacity_matches_a_full_sort_however_crowded_the_scores(centre):
     random = np.random.default_rng(1)
     frame = pd.DataFrame({"group": random.choice(["A", "B"], 60_000)})
-    frame["s"] = centre + random.permutation(60_000) / 1e4 - 3
-    report = fairaudit.measure(frame, {"protected": "group", "score": {"column": "s", "top": 0.3}})
-    expected = frame.nlargest(18_000, "s").group.value_counts()
+    frame["score"] = centre + random.permutation(60_000) / 1e4 - 3
+    report = fairaudit.measure(
+        frame, {"protected": "group", "score": {"column": "score", "top": 0.3}}
+    )
+    expected = frame.nlargest(18_000, "score").group.value_counts()
     assert {g.name: g.favorable for g in report.audits[0].groups} == expected.to_dict()
 
 
@@ -66,7 +68,7 @@ def test_a_threshold_on_another_scale_is_refused(scored):
 
 
 def test_a_risk_score_is_not_silently_read_as_merit(scored):
-    table = "group,label,s\n" + "A,1,0.1\nA,0,0.9\nB,1,0.2\nB,0,0.8\n" * 20
+    table = "group,label,score\n" + "A,1,0.1\nA,0,0.9\nB,1,0.2\nB,0,0.8\n" * 20
     assert "higher_is" in scored(table, LABEL, threshold=0.5).err
     result = scored(table, LABEL, threshold=0.5, higher_is="unfavorable")
     calibration = result.group("B")["calibration"]
@@ -75,7 +77,7 @@ def test_a_risk_score_is_not_silently_read_as_merit(scored):
 
 def test_scores_that_are_no_probabilities_get_rates_but_no_error(scored):
     rows = [f"{g},{int(i < s)},{s}\n" for g in "AB" for s in range(1, 11) for i in range(10)]
-    calibration = scored("group,label,s\n" + "".join(rows), LABEL, threshold=5).group("A")[
+    calibration = scored("group,label,score\n" + "".join(rows), LABEL, threshold=5).group("A")[
         "calibration"
     ]
     rates = {part["mean_score"]: part["favorable_rate"]["value"] for part in calibration["bins"]}

@@ -32,7 +32,10 @@ EVERYTHING = {
     "drop": {"status": ["it's \\ gone"]},
 }
 HIRED = {"protected": ["group"], "prediction": {"column": "hired", "favorable": [1]}}
-THRESHOLD = {"protected": ["group"], "score": {"column": "single", "threshold": 0.7}}
+THRESHOLD = {
+    "protected": ["group"],
+    "score": {"column": "single", "threshold": 0.7, "higher_is": "favorable"},
+}
 
 
 @pytest.fixture(scope="module")
@@ -83,6 +86,17 @@ def test_equal_reports(spark, frame, form, spec):
         expected, abs=1e-9
     )
     assert not spark.catalog.listTables()
+
+
+@pytest.mark.parametrize(
+    "spec", [EVERYTHING | {"person": "who"}, THRESHOLD], ids=["named", "found"]
+)
+def test_equal_reports_with_several_rows_for_one_person(spark, frame, spec):
+    who = frame["group"].fillna("") + (frame.index // 9).astype(str)
+    frame.assign(who=who.mask(frame.index < 50), candidate_id=who).to_parquet("data")
+    report = fairaudit.measure("data", spec, engine="spark")
+    assert any("The rows belong to" in note for note in report.notes)
+    assert figures(report) == pytest.approx(figures(fairaudit.measure("data", spec)), abs=1e-9)
 
 
 def test_partitions_urls_and_files_that_spark_cannot_read_itself(spark, frame):

@@ -13,6 +13,7 @@ from fairaudit.spec.model import Spec
 from fairaudit.stats import mantel_haenszel
 from fairaudit.stats.catalog import IMPACT_RATIO, METRICS, Comparison
 from fairaudit.stats.counts import Counts
+from fairaudit.stats.intervals import Proportion
 from fairaudit.stats.significance import ALPHA, chi_squared_p
 from fairaudit.wording import p_text, quoted
 
@@ -62,17 +63,21 @@ def _comparisons(
 
 def _slice(name: str, ours: Counts | None, theirs: Counts | None) -> Slice:
     def size_and_rate(counts: Counts | None) -> tuple[int, float | None]:
-        return (counts.people, counts.rate("selection_rate").value) if counts else (0, None)
+        return (counts.records, counts.rate("selection_rate").value) if counts else (0, None)
 
     ratio = IMPACT_RATIO.estimate(ours, theirs) if ours and theirs else _ONE_SIDED
     return Slice(name, *size_and_rate(ours), *size_and_rate(theirs), ratio)
 
 
 def _stratified(attribute: str, group: Counts, reference: Counts, sides: Sides) -> Stratified:
+    both = [(ours, theirs) for ours, theirs in sides.values() if ours and theirs]
     tables = [
-        mantel_haenszel.Fourfold.of(ours.rate("selection_rate"), theirs.rate("selection_rate"))
-        for ours, theirs in sides.values()
-        if ours and theirs
+        mantel_haenszel.Fourfold.of(*rates)
+        for rates in zip(
+            _stratum_rates(group, [ours for ours, _ in both]),
+            _stratum_rates(reference, [theirs for _, theirs in both]),
+            strict=True,
+        )
     ]
     plain, corrected = (mantel_haenszel.cmh(tables, correct) for correct in (False, True))
     p_value = None if plain is None else chi_squared_p(plain, 1)
@@ -95,6 +100,15 @@ def _stratified(attribute: str, group: Counts, reference: Counts, sides: Sides) 
         None if corrected is None else chi_squared_p(corrected, 1),
         disagreement, disagreement_p, pooling, " ".join(notes) or None, slices,
     )  # fmt: skip
+
+
+def _stratum_rates(whole: Counts, strata: list[Counts]) -> list[Proportion]:
+    """Where strata share people, their sizes shrink to add up to no more than the whole's."""
+    rates = [own.rate("selection_rate") for own in strata]
+    if sum(own.people for own in strata) <= whole.people:
+        return rates
+    scale = min(1, whole.rate("selection_rate").size / sum(rate.size for rate in rates))
+    return [Proportion(rate.value, rate.size * scale) for rate in rates]
 
 
 def _pooling(pooled: Estimate, common: Estimate, slices: list[Slice]) -> Pooling | None:

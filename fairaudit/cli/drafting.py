@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import typer
 
 from fairaudit.cli import output
+from fairaudit.data.direction import named_good
 from fairaudit.data.guess import Guesser
 from fairaudit.data.outcomes import clearly_favorable
 from fairaudit.data.spellings import Spellings
@@ -66,6 +67,13 @@ def draft_spec(source: Source, document: Document, flags: Flags, asker: Intervie
             if not outcome.get("favorable") and not outcome.get("unfavorable"):
                 outcome["favorable"] = _favorable(spellings, asker)
                 gaps += [] if outcome["favorable"] else [f"{role}.favorable"]
+    score = values.get("score")
+    if score and not score.get("higher_is") and not named_good(score["column"]):
+        if asker:
+            question = f"Is a high {quoted(score['column'])} good for the person?"
+            score["higher_is"] = ("favorable", "unfavorable")[asker.choose(question, ["Yes", "No"])]
+        else:
+            gaps.append("score.higher_is")
     if asker:
         _ask_worldview(values, asker)
     complete = not {"protected", "prediction or label"} & set(gaps)

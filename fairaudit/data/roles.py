@@ -4,14 +4,17 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any, Literal
 
+from fairaudit.data.clusters import PersonClusters, Slicing
 from fairaudit.data.codebook import Codebook
+from fairaudit.data.direction import refuse_unclear_direction
 from fairaudit.data.fields import Field, Fields
 from fairaudit.data.filters import conditions_as_values
 from fairaudit.data.groups import group_cautions, read_groups, unknown_notes
 from fairaudit.data.numbers import BLANK, NotANumberError
 from fairaudit.data.outcomes import read_outcome
+from fairaudit.data.persons import find_person, person_note
 from fairaudit.data.scan import Scanned, scan
-from fairaudit.data.scores import ScoreDecisions, refuse_backward
+from fairaudit.data.scores import ScoreDecisions
 from fairaudit.data.slices import natural_order, refuse_too_many_slices, slice_names
 from fairaudit.data.table import OUTSIDE, Attribute, CountTable, Key, State
 from fairaudit.errors import InputError
@@ -72,9 +75,15 @@ class RoleMapping:
             cuts = fields.score.cuts or []
             self.decisions = ScoreDecisions(spec.score, cuts, coded, bool(spec.weight))
             self.notes.insert(0, self.decisions.note)
-            self.refuse_backward_score()
+            self.check_direction()
         elif spec.score:
             self.notes.append(f"Score {quoted(spec.score.column)} is used for calibration only.")
+
+        rows = sum(cell.rows for cell in self._cells)
+        samples = [cell.id_samples for cell in self._cells if cell.id_samples]
+        self.person = find_person(fields, spec, rows, samples)
+        if self.person:
+            self.notes.append(person_note(self.person))
 
     def count_table(self) -> CountTable:
         """People by group and outcome: overall, by stratum and period, and by score."""
@@ -109,20 +118,29 @@ class RoleMapping:
                 for scores in targets:
                     scores[where] = scores[where] + scored if where in scores else scored
         table.notes.extend(self._weight_notes(people))
-        return table
+        if not self.person:
+            return table
+        threshold = self.decisions.cutoff.threshold if self.decisions else None
+        clusters = PersonClusters(self.fields, self.person, self._cells, threshold)
+        periods = self._slicing([self.fields.by] if self.fields.by else [])
+        return clusters.added_to(table, self._keys, self._slicing(self.fields.strata), periods)
 
-    def refuse_backward_score(self) -> None:
-        """Ask which way the score points, if the file's decisions or labels contradict it."""
+    def check_direction(self) -> None:
+        """Ask which way the score points, unless its name, decisions or labels show it."""
         if self.spec.score and self.spec.score.higher_is is None:
             role: Outcome = "prediction" if self.spec.prediction else "label"
             scored = filter(self._has_score, self._cells)
-            refuse_backward(self.spec.score, [(self._state(role, cell), cell) for cell in scored])
+            refuse_unclear_direction(
+                self.spec.score, [(self._state(role, cell), cell) for cell in scored]
+            )
+
+    def _slicing(self, fields: list[Field]) -> Slicing:
+        return [(field, slice_names(field, self._seen(field), self.spec)) for field in fields]
 
     def _slice_names(self, fields: list[Field]) -> list[str]:
         """Of each scanned cell's stratum or period."""
         columns = []
-        for field in fields:
-            name_of = slice_names(field, self._seen(field), self.spec)
+        for field, name_of in self._slicing(fields):
             place = self.fields.every.index(field)
             columns.append([name_of[cell.keys[place]] for cell in self._cells])
         names = [" & ".join(parts) for parts in zip(*columns, strict=True)]

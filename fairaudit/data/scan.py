@@ -9,6 +9,7 @@ from fairaudit.data.codes import YOUNGEST_CODED_AGE, looks_like_code, refuse_cod
 from fairaudit.data.fields import TOTAL_ROW, Field, Fields
 from fairaudit.data.groups import MAX_GROUPS, too_many_groups
 from fairaudit.data.numbers import BLANK, NOT_A_NUMBER, is_plain_number
+from fairaudit.data.persons import id_samples
 from fairaudit.errors import InputError
 from fairaudit.spec.model import Spec
 from fairaudit.values import is_age, name_key, value_key
@@ -35,6 +36,7 @@ class Scanned(NamedTuple):
     lowest_score: float
     highest_score: float
     aside: str | None
+    id_samples: list[list[str] | None] | None  # For each column that might identify a person.
     ends: tuple[float | None, ...]  # The numbers that `_ends` asks for, field after field.
 
 
@@ -48,7 +50,7 @@ def scan(fields: Fields, spec: Spec) -> tuple[list[Scanned], dict[str, int]]:
         window = cutoff_window(fields, fields.score.number, spec.score)
         fields.score = fields.score._replace(cuts=window)
     every = fields.every
-    found = fields.source.rows(_query(fields))
+    found = fields.source.rows(_query(fields, spec))
     if len(found) > MAX_CELLS:
         raise _too_many_cells(every, found)
 
@@ -105,7 +107,7 @@ def is_empty(key: str | int | None) -> bool:
     return not key.strip() if isinstance(key, str) else key in (None, BLANK)
 
 
-def _query(fields: Fields) -> str:
+def _query(fields: Fields, spec: Spec) -> str:
     every = fields.every
     people = f"sum({fields.people})" if fields.count else "count(*)"
     weight = squared = people
@@ -136,9 +138,10 @@ def _query(fields: Fields) -> str:
     grouping = ", ".join(name for name, sql in keys.items() if sql != "NULL")
     return (
         f"SELECT {readable}, size, persons, mass, squared, out_of_range, near_cutoff, bucket, "
-        f"total, square, lowest, highest, {', '.join(['why', *ends])} "
+        f"total, square, lowest, highest, {', '.join(['why', 'ids', *ends])} "
         f"FROM (SELECT {selected}, count(*) AS size, "
         f"{people} AS persons, {weight} AS mass, {squared} AS squared, "
+        f"{id_samples(fields, spec)} AS ids, "
         f"{out_of_range} AS out_of_range, {scores} FROM {fields.relation} "
         f"GROUP BY {grouping} LIMIT {MAX_CELLS + 1}) ORDER BY ALL"
     )

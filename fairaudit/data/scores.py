@@ -1,7 +1,7 @@
 """From scores to decisions, by a threshold or a fixed capacity."""
 
 from collections import defaultdict
-from math import inf, sqrt
+from math import inf
 
 from fairaudit.data.capacity import Cutoff, find_cutoff, places
 from fairaudit.data.numbers import BLANK, number_in
@@ -11,9 +11,6 @@ from fairaudit.errors import InputError
 from fairaudit.spec.model import ScoreSpec
 from fairaudit.stats.disclosure import rounded_outward
 from fairaudit.wording import number_text, percent, quoted
-
-# A correlation this many standard errors below zero comes by chance once in 30,000 audits.
-_PLAINLY_BACKWARD = -4.0
 
 
 class ScoreDecisions:
@@ -98,25 +95,3 @@ class ScoreDecisions:
                 f"{quoted(self._spec.column)}, which runs from {self._span}. "
                 "Give a threshold in that range."
             )
-
-
-def refuse_backward(spec: ScoreSpec, cells: list[tuple[State, Scanned]]) -> None:
-    """A risk score read as a merit score would turn every ratio around.
-
-    `cells` pairs each scored cell with its outcome. The test is the point-biserial correlation.
-    """
-    known = [cell for state, cell in cells if state >= 0]
-    favorable = [cell for state, cell in cells if state is State.FAVORABLE]
-    if len(favorable) in (0, len(known)):
-        return
-    weight = sum(cell.weight for cell in known)
-    rate = sum(cell.weight for cell in favorable) / weight
-    mean = sum(cell.weighted_score for cell in known) / weight
-    variance = sum(cell.weighted_square for cell in known) / weight - mean * mean
-    covariance = sum(cell.weighted_score for cell in favorable) / weight - rate * mean
-    size = weight**2 / sum(cell.weight_squared for cell in known)
-    if variance > 0 and covariance < _PLAINLY_BACKWARD * sqrt(variance * rate * (1 - rate) / size):
-        raise InputError(
-            f"High values of {quoted(spec.column)} go with unfavorable outcomes. Say which way it "
-            "points: `higher_is: unfavorable` or `favorable`, or --higher-is."
-        )

@@ -129,6 +129,7 @@ class Source:
     """The rows stand in a view named `people`, with columns c0, c1, ..."""
 
     is_parquet = False
+    is_distributed = False  # Whether a query may use more than this machine's memory.
     skipped_files = 0  # Markers, readmes and the like, found beside the tables.
     # SQL that is true on rows which are labelled like the last one, if that reads "Total".
     total_rows: str | None = None

@@ -44,6 +44,7 @@ ELSE regexp_replace(regexp_replace(regexp_replace(
 
 
 class SparkSource(Source):
+    is_distributed = True
     row_number = "NULL"  # Numbering rows would bring them all to one machine.
 
     def __init__(self, setting: Setting, data: Any, master: str | None) -> None:

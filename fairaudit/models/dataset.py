@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from msgspec import Struct
@@ -33,6 +34,7 @@ class Dataset:
     columns: dict[str, Values]
     # A number that the rows of one person share. None where every row is another person.
     person: Ints | None = None
+    person_column: str | None = None
 
     def __len__(self) -> int:
         return len(self.row)
@@ -58,10 +60,12 @@ class Dataset:
                 columns[name] = Categories(np.concatenate([ours.codes, theirs.codes]), ours.levels)
             else:
                 columns[name] = np.concatenate([np.asarray(ours), np.asarray(theirs)])
-        arrays = {n: np.concatenate([getattr(self, n), getattr(others, n)]) for n in _ARRAYS}
+        arrays: dict[str, Any] = {
+            n: np.concatenate([getattr(self, n), getattr(others, n)]) for n in _ARRAYS
+        }
         if self.person is not None and others.person is not None:
             arrays["person"] = np.concatenate([self.person, others.person])
-        return Dataset(self.attributes, columns=columns, **arrays)
+        return replace(self, columns=columns, **arrays)
 
     def count_table(self, favorable: Bools) -> CountTable:
         """The table that `measure` would build if these were the people's decisions."""

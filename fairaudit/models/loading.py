@@ -10,6 +10,7 @@ from fairaudit.data.codes import find_codes, refuse_codes
 from fairaudit.data.fields import Field
 from fairaudit.data.numbers import region
 from fairaudit.data.outcomes import outcome_cuts, read_outcome
+from fairaudit.data.persons import person_sql
 from fairaudit.data.roles import RoleMapping
 from fairaudit.data.scan import is_empty
 from fairaudit.data.table import OUTSIDE, State
@@ -74,6 +75,8 @@ def load_dataset(
     selected |= {c.sql: feature_sql(features[c], c, fields.numbers) for c in columns}
     if roles.spec.construct:
         selected["construct"] = _construct_sql(roles, roles.spec.construct)
+    if roles.person:
+        selected["person"] = person_sql(fields, roles.person)
     relation, by_rows = fields.relation, sample.share < 1 and not fields.count
     if by_rows:
         selected["place"] = "place"
@@ -124,9 +127,19 @@ def load_dataset(
     if fields.count and sample.share < 1:
         counts = np.random.default_rng(sample.seed).binomial(counts, sample.share)
     by_name = {feature.name: feature for feature in features.values()}
-    people = people.take(np.repeat(np.arange(len(table)), counts))
+    rows = np.repeat(np.arange(len(table)), counts)
+    people = people.take(rows)
+    if roles.person:
+        people.person = _person_numbers(table["out_person"].take(rows))
+        people.person_column = roles.person.name
     _refuse_coded_features(roles, people)
     return Loaded(people, by_name)
+
+
+def _person_numbers(ids: Any) -> Ints:
+    """A number for each distinct id. A row with no id is a person of its own."""
+    codes = ids.combine_chunks().dictionary_encode().indices.fill_null(-1).to_numpy()
+    return np.where(codes < 0, len(codes) + np.arange(len(codes)), codes)
 
 
 def _refuse_coded_features(roles: RoleMapping, people: Dataset) -> None:

@@ -80,7 +80,7 @@ def column_kinds(people: Dataset, spec: Spec) -> ColumnKinds:
     for name, values in columns.items():
         is_people = isinstance(values, Categories) and names_people(name, values)
         named_id = (is_people or _named_like_id(name, spec)) and name_key(name) not in asked
-        if named_id or _never_repeats(name, values):
+        if named_id or name == people.person_column or _never_repeats(name, values):
             kinds.identifiers.append(name)
         elif isinstance(values, Categories) and _are_dates(values.levels):
             kinds.dates.append(name)  # New people's dates are ones that training never saw.

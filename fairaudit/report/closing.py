@@ -14,7 +14,7 @@ _LIMITS = (
     "ones can be justified.",
     "People choose the worldview, and data cannot confirm it. Under the wrong one, a biased system "
     "can pass.",
-    "Intervals allow for sampling error only, and take rows to be independent.",
+    "Intervals allow for sampling error only, and take people to be independent.",
     "Nothing here shows harm to groups that the data does not record, to people who never applied, "
     "or through stereotyping.",
 )

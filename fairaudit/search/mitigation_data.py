@@ -89,7 +89,9 @@ def read_mitigation_data(source: Source, spec: Spec, audit_data: Path | None) ->
         notes.append(f"The audit sample {audit_data.name} has {len(people):,} usable people.")
     table = roles.count_table()
     refuse_unexplained_blanks(table, training_spec)
-    roles.refuse_backward_score()
+    roles.check_direction()
+    if spec.score and spec.score.by_rank and not (training_spec.score or spec.score.higher_is):
+        RoleMapping(source, spec, grouped=not audit_data).check_direction()  # It sets the capacity.
     stated_offsets(people, features, spec)
     _refuse_too_few(people, spec)
     if ungrouped is not None:

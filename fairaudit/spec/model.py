@@ -194,6 +194,7 @@ class Spec(Section, frozen=True):
     construct: OutcomeSpec | None = None
     weight: str | None = None
     count: str | None = None
+    person: str | None = None  # A column, or "none" to say that every row is another person.
     strata: list[str] = field(default_factory=list)
     by: str | None = None
     date_order: Literal["day-first", "month-first"] | None = None
@@ -238,7 +239,7 @@ class Spec(Section, frozen=True):
         for name in filter(None, [*self.strata, self.by]):
             if name_key(name) in outcomes | set(map(name_key, self.protected)):
                 raise ValueError(f"column {quoted(name)} has two roles. Give it one")
-        for name in filter(None, [*self.protected, self.weight, self.count]):
+        for name in filter(None, [*self.protected, self.weight, self.count, self.person_column]):
             if name_key(name) in seen:
                 raise ValueError(f"column {quoted(name)} has two roles. Give it one")
             seen.add(name_key(name))
@@ -266,6 +267,10 @@ class Spec(Section, frozen=True):
             key: Unknowns(listed.get(key, []), known.get(key, []), guess=listed.get(key) != [])
             for key in listed | known
         }
+
+    @property
+    def person_column(self) -> str | None:
+        return None if name_key(self.person or "none") == "none" else self.person
 
     @property
     def role_columns(self) -> list[str]:

@@ -36,6 +36,10 @@ _KEYS = {
     ),
     "weight": ("Sampling weights.", "COLUMN"),
     "count": ("How many people each row stands for.", "COLUMN"),
+    "person": (
+        "The id that one person's rows share; none if each row is another person.",
+        "COLUMN",
+    ),
     "strata": ("Results are also given within these columns.", "[COLUMN]"),
     "by": ("A trend by this column.", None),
     "date_order": ("How its dates are written.", None),

@@ -68,7 +68,8 @@ def cmh(tables: Sequence[Fourfold], corrected: bool = False) -> float | None:
     """The Cochran-Mantel-Haenszel statistic, on one degree of freedom."""
     excess = abs(sum(t.a - (t.a + t.b) * (t.a + t.c) / t.n for t in tables))
     variance = sum(
-        (t.a + t.b) * (t.c + t.d) * (t.a + t.c) * (t.b + t.d) / (t.n**2 * (t.n - 1)) for t in tables
+        (t.a + t.b) * (t.c + t.d) * (t.a + t.c) * (t.b + t.d) / (t.n**2 * max(t.n - 1, 1))
+        for t in tables
     )
     return (excess - 0.5 * (corrected and excess >= 0.5)) ** 2 / variance if variance else None
 
