@@ -330,3 +330,9 @@ def test_every_kind_of_float_in_a_frame_keeps_its_value(kind):
         frame = frame.astype({"s": kind})
     spec = {"protected": ["group"], **scored(0.1 if kind == "arrow" else 0.7)}
     assert [group.favorable for group in fairaudit.measure(frame, spec).audits[0].groups] == [2, 1]
+
+
+def test_a_bad_cell_is_placed_in_its_own_file(measure):
+    save("lake/a.csv", "group,s\nA,1\nB,0\nB,1\n")
+    save("lake/b.csv", "group,s\nA,1\nB,high\n")
+    assert "b.csv, data row 2, column 's'" in refusal(measure(LAKE, **scored(0.5)))

@@ -6,7 +6,7 @@ from math import inf, nextafter
 from typing import NamedTuple
 
 from fairaudit.errors import InputError
-from fairaudit.io.source import Column, NumberStyle, Source, literal
+from fairaudit.io.source import FILE_NUMBER, Column, NumberStyle, Source, literal
 from fairaudit.values import MISSING_MARKERS, NO_ANSWER, Unknowns, name_key, tidy, value_key
 from fairaudit.wording import quoted
 
@@ -154,14 +154,19 @@ class NumberReader:
     def first(self, column: Column, test: str) -> str | None:
         """Where the first cell that passes `test` is. In that SQL, {number} is its value."""
         found = self._source.rows(
-            f"SELECT place, {column.as_text()} FROM "
+            f"SELECT place, {column.file_sql}, {column.as_text()} FROM "
             f"(SELECT {self._source.row_number} AS place, * FROM people) "
             f"WHERE {test.replace('{number}', self.sql(column))} LIMIT 1"
         )
-        for row, cell in found:
+        for row, file, cell in found:
+            name = self._source.name
+            if column.file_sql == FILE_NUMBER:
+                name = self._source.tables[file].shown
+                earlier = f"SELECT count(*) FROM people WHERE {FILE_NUMBER} < {file}"
+                row = row and row - self._source.rows(earlier)[0][0]
             shown = quoted(cell) if cell else "an empty cell"
             place = f", data row {row:,}" if row else ""
-            return f"{self._source.name}{place}, column {quoted(column.name)}: {shown}"
+            return f"{name}{place}, column {quoted(column.name)}: {shown}"
         return None
 
     def refuse_text(self, column: Column, advice: str = "") -> InputError:
