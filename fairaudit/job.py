@@ -21,6 +21,7 @@ from fairaudit.spec.build import build_spec
 from fairaudit.spec.document import DEFAULT_NAME, Document, read_document
 from fairaudit.spec.flags import Flags
 from fairaudit.spec.model import Spec
+from fairaudit.spec.value_labels import numeric_columns, with_synonyms
 
 if TYPE_CHECKING:
     from fairaudit.results.explanation import Explanation
@@ -167,7 +168,9 @@ def open_job(
         )
     options = options_without_spec(flags)
     if known:
-        options = ReadOptions(known.role_columns, known.encoding, known.columns, known.sheet)
+        options = ReadOptions(
+            known.role_columns, known.encoding, known.columns, known.sheet, numeric_columns(known)
+        )
     join = None
     if known and (other := known.join):
         join = Join(written.locate(other.data), other.id, other.their_id or other.id)
@@ -177,7 +180,8 @@ def open_job(
             for name in [*final.unknown, *final.known]:
                 source.column(name)  # A misspelt name would leave its codes counted.
         named = [Path(data)] if isinstance(data, str | os.PathLike) else []
-        yield Job(source, final, document, notes, named)
+        synonyms = {own.name: dict(own.synonyms) for own in source.columns if own.synonyms}
+        yield Job(source, with_synonyms(final, synonyms), document, notes, named)
 
 
 def options_without_spec(flags: Flags) -> ReadOptions:

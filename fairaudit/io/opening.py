@@ -55,7 +55,9 @@ def open_source(
             expected = [*options.expected, join.id, join.their_id]
             first = _local(data, options._replace(expected=expected), setting._replace(view="ours"))
             second = _local(
-                join.path, ReadOptions(expected, options.encoding), setting._replace(view="theirs")
+                join.path,
+                ReadOptions(expected, options.encoding, numeric=options.numeric),
+                setting._replace(view="theirs"),
             )
             data = JoinedSource(setting, first, second, (join.id, join.their_id))
         elif not remote:

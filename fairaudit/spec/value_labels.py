@@ -55,6 +55,8 @@ def with_synonyms(spec: Spec, synonyms: Mapping[str, Mapping[str, str]]) -> Spec
     return structs.replace(
         spec,
         protected={name: translated(name, own) for name, own in spec.protected.items()},
+        unknown={name: cells(name, own) for name, own in spec.unknown.items()},
+        known={name: cells(name, own) for name, own in spec.known.items()},
         keep={name: cells(name, own) for name, own in spec.keep.items()},
         drop={name: cells(name, own) for name, own in spec.drop.items()},
         **{role: translated(own.column, own) for role, own in _outcomes(spec).items()},
