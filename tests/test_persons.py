@@ -124,6 +124,13 @@ def test_small_counts_persons(measure):
     assert "1,002 people" in result.text
 
 
+def test_one_person_is_one_observation_however_many_rows():
+    frame = applications()
+    report = fairaudit.measure(frame.assign(who=frame["sex"]), SPEC | {"person": "who"})
+    rate = frame["hired"][frame["sex"] == "F"].mean()
+    assert interval(report, "F") == pytest.approx(proportion_confint(rate, 1, method="wilson"))
+
+
 def test_clustered_intervals_cover_the_truth():
     random, covered = np.random.default_rng(0), 0
     for _ in range(400):

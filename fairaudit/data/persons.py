@@ -29,10 +29,10 @@ _SHARED_BY_MANY = frozenset(
 _ID_WORDS = frozenset({"guid", "id", "identifier", "uuid"})
 _NUMBER_WORDS = frozenset({"key", "nbr", "no", "nr", "num", "number", "ref"})
 
-# Up to here a second query checks every id in a moment. Beyond, the scan samples one id in 512
+# Up to here a second query checks every id in a moment. Beyond, the scan samples one id in 128
 # with all its rows. That is about 400 ids or more, which miss 1% of repeats once in 50 files.
-_CHECK_ALL_UP_TO = 200_000
-_SAMPLE_ONE_IN = 512
+_CHECK_ALL_UP_TO = 50_000
+_SAMPLE_ONE_IN = 128
 _FEWEST_IDS = 10  # A column with fewer values is a category, unless its name says otherwise.
 _MOST_MIXED = 0.25  # People do change their answers, but strangers differ far more often.
 _WORTH_ASKING = 0.05  # Fewer repeated rows move a standard error by a few percent at most.
@@ -53,16 +53,16 @@ class _Repeats(NamedTuple):
 
 
 def id_samples(fields: Fields, spec: Spec) -> str:
-    """SQL for the scan, which lists a sample of each possible person column's ids."""
+    """SQL for the scan, which lists the hashes of some ids in each possible person column."""
     lists = [
-        f"array_agg({column.as_text()}) FILTER (WHERE {_is_sampled(column)})"
+        f"array_agg(hash({column.sql})) FILTER (WHERE {_is_sampled(column)})"
         for column, _ in _id_columns(fields, spec)
     ]
     return f"[{', '.join(lists)}]" if lists else "NULL"
 
 
 def find_person(
-    fields: Fields, spec: Spec, rows: int, samples: Sequence[Sequence[list[str] | None]]
+    fields: Fields, spec: Spec, rows: int, samples: Sequence[Sequence[list[int] | None]]
 ) -> Column | None:
     """The declared person column, or a repeating id that plainly is one. It asks when in doubt.
 

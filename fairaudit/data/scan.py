@@ -36,7 +36,7 @@ class Scanned(NamedTuple):
     lowest_score: float
     highest_score: float
     aside: str | None
-    id_samples: list[list[str] | None] | None  # For each column that might identify a person.
+    id_samples: list[list[int] | None] | None  # For each column that might identify a person.
     ends: tuple[float | None, ...]  # The numbers that `_ends` asks for, field after field.
 
 

@@ -104,6 +104,9 @@ class Tally(Struct, frozen=True, gc=False):
             )
             if spread > 0:  # Clustering never makes a rate surer than independent rows would.
                 size = min(size, rate * (1 - rate) * whole.weight**2 / spread)
+            # Few persons show too little of how persons differ, and one shows nothing. So each
+            # counts for at most as many rows as there are persons.
+            size = min(size, whole.kish_size**2)
         return Proportion(rate, size)
 
 
