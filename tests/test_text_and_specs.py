@@ -139,3 +139,13 @@ def test_a_first_row_that_lacks_a_cell_is_no_note(measure):
     result = measure(selections(SAMPLE, header="F"), "--columns", "group,hired")
     assert result.code == 2
     assert "line 1" in result.err
+
+
+@pytest.mark.parametrize("row", [b"Jos\xe9,1,a\n", b"B,1,a\r\n", b"  \nB,1,a\n", b"B,1,a,a\n"])
+def test_an_odd_row_where_the_last_thread_starts_loses_no_rows(measure, row):
+    two_megabytes = b"group,hired,note\n" + (b"A,1," + b"a" * 95 + b"\n") * 20_000
+    result = measure(two_megabytes + row + b"B,0,b\n" * 50)
+    if row.count(b",") > 2:
+        assert "line 20002: the header has 3 cells" in result.err
+    else:
+        assert result.report["rows"]["read"] == 20_051

@@ -1,5 +1,6 @@
 """Delimited text files, parsed strictly so that no row is skipped or shifted."""
 
+import csv
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -13,6 +14,8 @@ from fairaudit.io.source import NumberStyle, ReadOptions, file_list, literal
 MAX_LINE_BYTES = 2_000_000
 # Memory is a few buffers a thread. The default of 32 MB is no faster.
 _BUFFER_BYTES = 8_000_000
+# DuckDB gives each thread a quarter of a buffer.
+_SLICE_BYTES = _BUFFER_BYTES // 4
 _LONG_ROW = f"a row is over {MAX_LINE_BYTES:,} bytes. Look for a quote that never closes"
 
 
@@ -24,6 +27,7 @@ class CsvReader:
     has_header: bool
     # The place and text of the cell that announces a total in the last row.
     total: tuple[int, str] | None = field(compare=False)
+    parallel: bool
 
     @property
     def columns(self) -> list[tuple[str, str]]:
@@ -39,7 +43,7 @@ class CsvReader:
             f"header = {self.has_header}, skip = {self.header.rows_above}, "
             f"delim = {literal(self.header.delimiter)}, "
             f"quote = '\"', escape = '\"', strict_mode = true, "
-            f"compression = 'none', hive_partitioning = false, "
+            f"compression = 'none', hive_partitioning = false, parallel = {self.parallel}, "
             f"max_line_size = {MAX_LINE_BYTES}, buffer_size = {_BUFFER_BYTES})"
         )
 
@@ -51,7 +55,39 @@ def csv_reader(path: Path, shown: str, options: ReadOptions) -> CsvReader:
     if last_line is None:  # DuckDB would drop one that outgrows its buffer, and say nothing.
         raise InputError(f"{shown}: {_LONG_ROW}.")
     total = total_label(last_line.decode(errors="replace"), header.delimiter)
-    return CsvReader(header, not options.columns, total)
+    return CsvReader(header, not options.columns, total, _is_safe_in_parallel(path, header))
+
+
+def _is_safe_in_parallel(path: Path, header: Header) -> bool:
+    """DuckDB drops a file's last slice without a word if that starts with a faulty row.
+
+    One thread meets the fault and reports it. The last slice may hold no start of a row, so the
+    one before it is checked too.
+    """
+    size = path.stat().st_size
+    for start in range(_SLICE_BYTES, size, _SLICE_BYTES)[-2:]:
+        offset = start - len(b"\r\n")  # A row may begin right at the start.
+        stretch = text.head(path, offset)
+        lines = stretch.splitlines(keepends=True)[1:]
+        if offset + len(stretch) < size:
+            lines = lines[:-1]
+            if not lines:
+                return False
+        first_line = text.head(path).splitlines(keepends=True)[0]
+        line_end = first_line[len(first_line.rstrip(b"\r\n")) :]
+        first = [line for line in lines if line.strip(b"\r\n")][:3]
+        if not all(_is_whole_row(line, line_end, header) for line in first):
+            return False
+    return True
+
+
+def _is_whole_row(line: bytes, line_end: bytes, header: Header) -> bool:
+    row = line.removesuffix(line_end)
+    try:
+        cells = next(csv.reader([row.decode()], delimiter=header.delimiter, strict=True))
+    except (UnicodeError, csv.Error):
+        return False
+    return len(cells) == len(header.names) and not row.endswith((b"\r", b"\n"))
 
 
 def csv_fault(problem: str, shown: str) -> str | None:

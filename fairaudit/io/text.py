@@ -15,8 +15,9 @@ def decoded(content: bytes) -> str:
     return content.decode(_encoding_of(content)).removeprefix("\ufeff")
 
 
-def head(path: Path) -> bytes:
+def head(path: Path, offset: int = 0) -> bytes:
     with path.open("rb") as file:
+        file.seek(offset)
         return file.read(_HEAD_BYTES)
 
 
