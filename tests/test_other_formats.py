@@ -147,3 +147,11 @@ def test_yes_is_not_taken_for_the_code_1(measure, favorable):
     pyreadstat.write_sav(CODES, "people.sav", variable_value_labels={"hired": {1: "No", 2: "Yes"}})
     result = measure(Path("people.sav"), prediction={"column": "hired", "favorable": [favorable]})
     assert counts(result) == {"1": (1, 3), "2": (2, 3)}
+
+
+def test_an_amount_labelled_as_no_answer_is_unknown(measure):
+    ages = pd.DataFrame({"age": [*range(20, 60), 60], "hired": [1, 0] * 20 + [1]})
+    labels = {"age": {60: "Refused"}, "hired": {0: "Declined"}}
+    pyreadstat.write_sav(ages, "people.sav", variable_value_labels=labels)
+    found = counts(measure(Path("people.sav"), protected={"age": {"bins": [40]}}))
+    assert sorted(found.values()) == [(1, 1), (10, 20), (10, 20)]

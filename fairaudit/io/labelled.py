@@ -10,10 +10,12 @@ from typing import Any
 
 from fairaudit.errors import InputError
 from fairaudit.io.source import ReadOptions, Synonyms
-from fairaudit.values import name_key, tidy, value_key
+from fairaudit.values import gives_no_answer, name_key, tidy, value_key
 
 # Each chunk is read from the file's start, so they are large. This takes about 200 MB.
 _CHUNK_CELLS = 4_000_000
+# With no more unlabelled codes, a column may be an outcome, where "Declined" is an answer.
+_MOST_UNLABELLED_CATEGORIES = 10
 _TRANSPORT_RECORD_BYTES = 80
 
 
@@ -66,8 +68,12 @@ def _copy(read: Any, path: Path, copy: Path, options: ReadOptions) -> Synonyms:
                     for name in labels
                     if name_key(name) not in numeric and _is_category(chunk[name], labels[name])
                 }
-            for name in categories:
-                chunk[name] = [labels[name].get(code, code) for code in chunk[name]]
+                replacements = {
+                    name: own if name in categories else _non_answers(chunk[name], own)
+                    for name, own in labels.items()
+                }
+            for name, own in replacements.items():
+                chunk[name] = [own.get(code, code) for code in chunk[name]]
             writer.writerows(zip(*(chunk[name] for name in names), strict=True))
     return {name: _synonyms(own, name in (categories or ())) for name, own in labels.items()}
 
@@ -92,6 +98,17 @@ def _is_category(codes: list[str], labels: Mapping[str, str]) -> bool:
     """An amount may have a label or two as well, such as "90 or older" for the age 90."""
     present = set(codes) - {""}
     return len(present - labels.keys()) < len(present & labels.keys())
+
+
+def _non_answers(codes: list[str], labels: Mapping[str, str]) -> dict[str, str]:
+    """Among amounts, a code labelled "Refused" is no amount, even if not declared missing."""
+    if len(set(codes) - labels.keys()) <= _MOST_UNLABELLED_CATEGORIES:
+        return {}
+    return {code: "" for code, label in labels.items() if _says_unknown(value_key(label))}
+
+
+def _says_unknown(key: str) -> bool:
+    return key != "none" and gives_no_answer(key)  # "None" is the usual label of a real 0.
 
 
 def _synonyms(labels: Mapping[str, str], written_as_labels: bool) -> dict[str, str]:
