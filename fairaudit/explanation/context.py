@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fairaudit.data.groupings import Grouping, groupings
+from fairaudit.data.table import CountTable
 from fairaudit.models.arrays import Bools, Ints, at_most
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.encoding import FeatureMatrix, encode, learn_codings
@@ -48,6 +49,7 @@ class ExplainContext:
     """What every part of an explanation reads: the people, their outcomes and the features."""
 
     spec: Spec
+    table: CountTable  # As `measure` counts the whole file, so that the gaps are the same.
     people: Dataset
     favorable: Bools
     features: list[str]
@@ -63,7 +65,7 @@ class ExplainContext:
     @once
     def pairs(self) -> list[Pair]:
         """Each attribute's widest gaps, the widest first."""
-        split = groupings(self.people.count_table(self.favorable), ["prediction"], False)
+        split = groupings(self.table, self.table.outcomes[:1], False)
         each = [_pairs(grouping) for grouping in split if not grouping.is_intersection]
         if any(len(pairs) > _MOST_PAIRS for pairs in each):
             self.limits.add(f"only the {_MOST_PAIRS} widest gaps of an attribute are examined")

@@ -12,18 +12,22 @@ from fairaudit.errors import InputError
 from fairaudit.explanation.context import ExplainContext
 from fairaudit.explanation.flips import frame_flipper
 from fairaudit.io.source import Source
-from fairaudit.models.arrays import Bools, Ints
+from fairaudit.models.arrays import Bools, Floats, Ints
 from fairaudit.models.columns import is_missing
 from fairaudit.models.dataset import Dataset
+from fairaudit.models.layout import fingerprints, uniform
 from fairaudit.models.loading import Sampling, load_dataset
 from fairaudit.models.selection import candidate_columns, column_kinds, feature_notes
 from fairaudit.spec.model import Spec
 
+# Beyond these a sample is read, which bounds the memory. The report says so.
 _MOST_PEOPLE = 1_000_000
 _MOST_VALUES = 25_000_000
 
 
 class Read(NamedTuple):
+    """The rows to explain, with the counts of the whole file."""
+
     context: ExplainContext
     table: CountTable
     everyone: Dataset  # With or without an outcome.
@@ -49,7 +53,7 @@ def read_context(source: Source, spec: Spec, model: Any) -> Read:
     assert outcome
     flipper = None if model is None else frame_flipper(model, roles, people, features)
     context = ExplainContext(
-        spec, people, state[state >= 0] == 1, features, outcome.column, flipper
+        spec, table, people, state[state >= 0] == 1, features, outcome.column, flipper
     )
     if not context.pairs:
         raise InputError("No attribute has two groups large enough to compare. Check the columns.")
@@ -63,11 +67,26 @@ def read_context(source: Source, spec: Spec, model: Any) -> Read:
 
 
 def _outcomes(roles: RoleMapping, people: Dataset) -> Ints:
-    """As States. People tied for the last places of a capacity draw seeded lots."""
+    """Each person's `State`."""
     spec = roles.spec
     if not (roles.decisions and spec.score):
         return people.prediction if spec.prediction else people.label
-    draws = np.random.default_rng(spec.explain.seed).random(len(people))
-    high = draws < roles.decisions.cutoff.probabilities(people.score)
+    share = roles.decisions.cutoff.probabilities(people.score)
+    high = share == 1
+    tied = np.flatnonzero((share > 0) & (share < 1))
+    high[tied] = _given_a_place(people.take(tied), share[tied], spec.explain.seed)
     blank = 0 if spec.score.blank_is_refusal else -1
     return np.where(np.isnan(people.score), blank, high == spec.score.higher_is_favorable)
+
+
+def _given_a_place(tied: Dataset, share: Floats, seed: int) -> Bools:
+    """Deal whole places to the people tied at a cutoff, for the parts that need a yes or a no.
+
+    Every group gets its share to within one person, and the order of the rows plays no part.
+    """
+    draws = uniform(fingerprints(tied, sorted(tied.columns)), seed)
+    order = np.lexsort((draws, tied.label, *tied.groups.T))
+    dealt = np.round(np.cumsum(share[order]))
+    given = np.zeros(len(tied), bool)
+    given[order] = np.diff(dealt, prepend=0) > 0
+    return given

@@ -86,8 +86,10 @@ class HoldoutEvaluation:
             return tested.decider.decide(EncodedData(own, layout)).favorable
 
         spec, flipper = self._data.spec, Flipper(decide, [layout.aware] * len(people.attributes))
+        favorable = tested.decisions.favorable
+        table = people.count_table(favorable)
         return ExplainContext(
-            spec, people, tested.decisions.favorable, self._data.features, "fair_decision", flipper
+            spec, table, people, favorable, self._data.features, "fair_decision", flipper
         )
 
     def _test(self, row: MitigatorRow | None) -> TestedCandidate:
