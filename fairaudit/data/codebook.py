@@ -28,7 +28,7 @@ class Codebook(Struct, frozen=True):
     def key(self, cell: Cell) -> str:
         """Equal for cells that mean the same."""
         if self.cuts:
-            return str(cell)
+            return str(BLANK if cell is None else cell)
         text = str(cell or "")
         return outcome_key(text) if self.is_outcome else value_key(text)
 

@@ -25,10 +25,10 @@ class Spellings:
     def __init__(
         self, column: str, rows: Mapping[str | None, int], key: Callable[[str], str]
     ) -> None:
-        for cell in filter(None, rows):
-            if _FORMULA_ERROR.fullmatch(cell.strip()):
+        for text in filter(None, rows):
+            if _FORMULA_ERROR.fullmatch(text.strip()):
                 raise InputError(
-                    f"{quoted(column)} holds {quoted(cell)}, which a formula leaves when it is "
+                    f"{quoted(column)} holds {quoted(text)}, which a formula leaves when it is "
                     "broken or was never calculated. Mend it in the spreadsheet, or empty the cell."
                 )
         self.column = column

@@ -35,12 +35,16 @@ class FinalModel(NamedTuple):
             draw_columns=layout.draw_columns if decider.is_randomized else [],
         )
         needed = {coding.column for coding in layout.codings} | set(layout.draw_columns)
+        needed.add(SCORE_FEATURE)
+        if layout.aware:
+            needed.update(attribute.column for attribute in self.inputs.attributes)
         inputs = structs.replace(
             self.inputs,
             features=[feature for feature in self.inputs.features if feature.name in needed],
             attributes=self.inputs.attributes if layout.aware else [],
             identifier=self.inputs.identifier if layout.draw_columns else None,
-            spans={n: own for n, own in self.inputs.spans.items() if n in (*needed, SCORE_FEATURE)},
+            spans={n: own for n, own in self.inputs.spans.items() if n in needed},
+            profiles={n: own for n, own in self.inputs.profiles.items() if n in needed},
         )
         return Model(method, passed, inputs, structs.replace(decider, layout=layout))
 

@@ -1,50 +1,140 @@
-"""Signs that new data is not written as the training data was. Read on, it would decide wrongly."""
+"""Signs that new data is not written as the training data was. Read on, it would decide wrongly.
 
+Whatever can be judged on a row is, so that a person fares the same alone as in a batch.
+"""
+
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from fairaudit.data.codes import looks_like_code
 from fairaudit.errors import InputError
+from fairaudit.models.arrays import Bools, Floats
 from fairaudit.models.columns import Categories, is_missing
 from fairaudit.models.dataset import Dataset
-from fairaudit.models.encoding import CategoryCoding, Coding
-from fairaudit.models.serving.inputs import SCORE_FEATURE, Inputs
-from fairaudit.wording import listing, quoted
+from fairaudit.models.encoding import CategoryCoding, Coding, NumberCoding
+from fairaudit.models.layout import fingerprints
+from fairaudit.models.serving.inputs import SCORE_FEATURE, Inputs, Profile
+from fairaudit.wording import listing, number_text, quoted
 
-_FEWEST_ROWS = 10  # One odd person is no sign.
-_ANOTHER_SCALE = 10
-_RECODED_SHARE = 0.25
+_FEWEST_ROWS = 10  # Fewer say nothing about a column as a whole.
+_ANOTHER_SCALE = 10  # A slip of the decimal mark is at least this large.
+_NARROW_RANGE = 256  # Numbers within this factor of each other have a floor, as ages have.
+_RECODED_SHARE = 0.25  # So many unseen levels, among few known ones, are new spellings.
 _FEW_LEVELS = 12
 _MOST_BLANK_IDS = 0.05
+_ALL_BLANK_BY_CHANCE = 1e-6
+_OFTEN_BLANK = 0.9  # Assumed of a column with blanks, by a model that stored no share of them.
+_FEWEST_FOR_A_PERSON = 3  # Nobody has this many inputs and lacks them all.
 
 
-def refuse_unlike_training(people: Dataset, inputs: Inputs, codings: list[Coding]) -> None:
-    if len(people) < _FEWEST_ROWS:
-        return
-    for name, (least, greatest) in inputs.spans.items():
-        sizes = np.abs(np.asarray(people.columns[name]))
-        usual = (
-            np.median(sizes[sizes > 0]) if np.count_nonzero(sizes > 0) >= _FEWEST_ROWS else least
+class InputChecks:
+    """Holds each batch of new rows against the training data, and then the whole of them."""
+
+    def __init__(self, inputs: Inputs, codings: list[Coding]) -> None:
+        self._inputs, self._codings = inputs, codings
+        self._rows = 0
+        self._blanks: Counter[str] = Counter()
+        self._is_varied = False  # Ten copies of a row are no more evidence than one.
+
+    def check(self, people: Dataset) -> Bools:
+        """Refuse a batch that cannot be read as in training. Returns the rows that hold nothing."""
+        inputs = self._inputs
+        blanks = {f.name: is_missing(people.columns[f.name]) for f in inputs.features}
+        for attribute, groups in zip(inputs.attributes, people.groups.T, strict=True):
+            blanks[attribute.column] = groups < 0
+        empty = self._empty_rows(people, blanks)
+        if empty.any():
+            people = people.take(~empty)
+        for name in inputs.spans:
+            self._refuse_far_numbers(name, np.asarray(people.columns[name]))
+        if not self._is_varied and len(people) >= _FEWEST_ROWS:
+            prints = fingerprints(people, [feature.name for feature in inputs.features])
+            self._is_varied = bool((prints != prints[0]).any())
+            if self._is_varied:
+                self._refuse_other_scales(people)
+                self._refuse_recoded(people)
+        self._rows += len(people)
+        self._blanks.update({name: int(own[~empty].sum()) for name, own in blanks.items()})
+        return empty
+
+    def finish(self) -> None:
+        """Refuse a column that was blank on every row, where training makes that no accident."""
+        for name, blanks in self._blanks.items():
+            if name == self._inputs.identifier and blanks > _MOST_BLANK_IDS * self._rows:
+                raise InputError(
+                    f"{quoted(name)} is blank on many rows, which would all get the same random "
+                    "draw. Give each person their own."
+                )
+            chance = self._profile(name).blank_share ** self._rows
+            if self._is_varied and blanks == self._rows and chance < _ALL_BLANK_BY_CHANCE:
+                raise InputError(
+                    f"{quoted(name)} is blank on all {self._rows:,} rows, and the model decides "
+                    "by it. Fill it in, or train a model without it."
+                )
+
+    def _profile(self, name: str) -> Profile:
+        """As stored, or for a model that has none, as its codings and spans imply."""
+        if name in self._inputs.profiles:
+            return self._inputs.profiles[name]
+        coding = next((own for own in self._codings if own.column == name), None)
+        if isinstance(coding, NumberCoding):
+            had_blanks = coding.flags_missing
+        else:
+            had_blanks = coding is None or "" in coding.levels
+        _, greatest = self._inputs.spans.get(name, (0.0, 0.0))
+        return Profile(_OFTEN_BLANK if had_blanks else 0.0, (-greatest, greatest))
+
+    def _empty_rows(self, people: Dataset, blanks: dict[str, Bools]) -> Bools:
+        """For a model of few inputs, lacking them all is ordinary if it was so in training."""
+        is_ordinary = len(blanks) < _FEWEST_FOR_A_PERSON and all(
+            self._profile(name).blank_share for name in blanks
         )
-        if not least / _ANOTHER_SCALE <= usual <= greatest * _ANOTHER_SCALE:
-            raise InputError(
-                f"{quoted(inputs.score if name == SCORE_FEATURE else name)} is about {usual:.4g} "
-                f"here, but ran from {least:.4g} to {greatest:.4g} in training. Check its unit "
-                "and its decimal mark."
-            )
-    closed = [own for own in codings if isinstance(own, CategoryCoding) and not own.is_open]
-    for name, count, known, found in unfamiliar_levels(people, closed):
-        renamed = len(found) > 1 and not set(known) <= set(found)
-        if renamed and len(known) <= _FEW_LEVELS and count > _RECODED_SHARE * len(people):
-            raise InputError(
-                f"Column {quoted(name)} holds {listing(found, 6)}, but the model was trained on "
-                f"{listing(known, 6)}. Code it as it was in training."
-            )
-    if inputs.identifier and is_missing(people.columns[inputs.identifier]).mean() > _MOST_BLANK_IDS:
-        raise InputError(
-            f"{quoted(inputs.identifier)} is blank on many rows, which would all draw the same "
-            "lot. Give each person their own."
-        )
+        if is_ordinary or self._inputs.blank_is_refusal:
+            return np.zeros(len(people), bool)
+        return np.asarray(np.all([*blanks.values(), np.isnan(people.score)], axis=0))
+
+    def _refuse_far_numbers(self, name: str, numbers: Floats) -> None:
+        low, high = self._profile(name).bounds or (-np.inf, np.inf)
+        outside = numbers[(numbers < min(2 * low, low / 2)) | (numbers > max(2 * high, high / 2))]
+        has_floor = low >= 1 and high <= _NARROW_RANGE * low
+        for number in np.unique(outside).tolist():
+            too_large = abs(number) > _ANOTHER_SCALE * max(-low, high)
+            too_small = has_floor and 0 < number < low / _ANOTHER_SCALE
+            # A code of two digits that is just beyond the training data may well be real.
+            is_code = looks_like_code(number) and (number < 0 <= low or abs(number) > 900)
+            if too_large or too_small or is_code:
+                raise InputError(
+                    f"{self._shown(name)} holds {number_text(number)}, but stayed between "
+                    f"{low + 0:.4g} and {high:.4g} in training. Check its unit and its decimal "
+                    "mark. If it means not recorded, leave the cell empty."
+                )
+
+    def _refuse_other_scales(self, people: Dataset) -> None:
+        for name, (least, greatest) in self._inputs.spans.items():
+            sizes = np.abs(np.asarray(people.columns[name]))
+            if len(sizes := sizes[sizes > 0]) < _FEWEST_ROWS:
+                continue
+            usual = np.median(sizes)
+            if not least / _ANOTHER_SCALE <= usual <= greatest * _ANOTHER_SCALE:
+                raise InputError(
+                    f"{self._shown(name)} is about {usual:.4g} here, but ran from {least:.4g} to "
+                    f"{greatest:.4g} in training. Check its unit and its decimal mark."
+                )
+
+    def _refuse_recoded(self, people: Dataset) -> None:
+        closed = [c for c in self._codings if isinstance(c, CategoryCoding) and not c.is_open]
+        for name, count, known, found in unfamiliar_levels(people, closed):
+            renamed = len(found) > 1 and not set(known) <= set(found)
+            if renamed and len(known) <= _FEW_LEVELS and count > _RECODED_SHARE * len(people):
+                raise InputError(
+                    f"Column {quoted(name)} holds {listing(found, 6)}, but the model was trained "
+                    f"on {listing(known, 6)}. Code it as it was in training."
+                )
+
+    def _shown(self, name: str) -> str:
+        return quoted(self._inputs.score if name == SCORE_FEATURE else name)
 
 
 def unfamiliar_levels(

@@ -1,9 +1,11 @@
 """The columns that a model needs, and reading them from new data as they were in training."""
 
 from collections.abc import Iterator
+from math import ceil, floor, log2
 from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 from msgspec import Struct, structs
 
 from fairaudit.data.codebook import Codebook
@@ -15,10 +17,12 @@ from fairaudit.io.source import Source
 from fairaudit.models.arrays import Floats, Ints
 from fairaudit.models.columns import (
     Feature,
+    Values,
     as_numbers,
     describe_features,
     feature_sql,
     feature_values,
+    is_missing,
     looked_up,
 )
 from fairaudit.models.dataset import Dataset
@@ -26,6 +30,29 @@ from fairaudit.models.privacy import blurred
 from fairaudit.stats.disclosure import rounded_outward
 from fairaudit.values import Unknowns
 from fairaudit.wording import listing
+
+
+class Profile(Struct, frozen=True):
+    """What a column held in training. The bounds are powers of two, so they are nobody's value."""
+
+    blank_share: float
+    bounds: tuple[float, float] | None = None  # Of a number.
+
+    @classmethod
+    def of(cls, values: Values, is_quantity: bool) -> "Profile":
+        blank = is_missing(values)
+        share = ceil(100 * blank.mean()) / 100
+        if not is_quantity or blank.all():
+            return cls(share)
+        numbers = np.asarray(values)[~blank]
+        return cls(share, (-_power_above(-numbers.min()), _power_above(numbers.max())))
+
+
+def _power_above(number: float) -> float:
+    """The nearest power of two, of the same sign, that is not less than the number."""
+    if number > 0:
+        return float(2.0 ** min(ceil(log2(number)), 1023))
+    return float(-(2.0 ** floor(log2(-number)))) if number else 0.0
 
 
 class Inputs(Struct, frozen=True):
@@ -40,6 +67,7 @@ class Inputs(Struct, frozen=True):
     identifier: str | None = None  # The column that seeds each person's random draws.
     spans: dict[str, tuple[float, float]] = {}  # Each number's least and greatest size, roughly.
     score_unknown: list[str] = []
+    profiles: dict[str, Profile] = {}
 
     @property
     def unknown(self) -> dict[str, list[str]]:
@@ -56,6 +84,8 @@ class Inputs(Struct, frozen=True):
 
 # The name under which an existing model's score helps to estimate a person's group.
 SCORE_FEATURE = "\0score"
+# With only two columns, a row with one filled cell may well be a person with a blank.
+_FEWEST_COLUMNS_FOR_A_NOTE = 3
 
 
 def model_inputs(
@@ -76,6 +106,12 @@ def model_inputs(
         if len(sizes := sizes[sizes > 0]):
             sizes = blurred(sizes)
             spans[name] = rounded_outward(float(sizes.min()), float(sizes.max()))
+    profiles = {
+        name: Profile.of(people.columns[name], name in numbers)
+        for name in dict.fromkeys([*(feature.name for feature in features), *numbers])
+    }
+    for attribute, groups in zip(people.attributes, people.groups.T, strict=True):
+        profiles[attribute.name] = Profile.of(np.where(groups < 0, np.nan, 0), is_quantity=False)
     return Inputs(
         features=features,
         attributes=[_without_outsiders(codebook, roles) for codebook in roles.group_codebooks],
@@ -85,6 +121,7 @@ def model_inputs(
         decimal=spec.decimal,
         identifier=identifier,
         spans=spans,
+        profiles=profiles,
         score_unknown=list(roles.fields.numbers.unknowns(score.column).listed) if score else [],
     )
 
@@ -114,13 +151,19 @@ class InputReader:
         like |= {inputs.score: Feature(inputs.score, is_number=True)} if inputs.score else {}
         coded = filter(None, (*inputs.attributes, inputs.decision))
         self._numbers.tally([source.column(own.column) for own in coded if own.cuts])
-        describe_features(source, self._numbers, [source.column(name) for name in like], like)
-        self.selected = ", ".join(f"{sql} AS input{n}" for n, sql in enumerate(self._sql()))
+        is_footer = self._footer_sql()
+        columns = [source.column(name) for name in like]
+        describe_features(source, self._numbers, columns, like, among=f"NOT {is_footer}")
+        selected = [f"{sql} AS input{place}" for place, sql in enumerate(self._sql())]
+        self.selected = ", ".join([*selected, f"{is_footer} AS is_footer"])
 
     def people(self, batch: Any) -> Dataset:
         """`batch` is an Arrow table that holds the columns of `selected`."""
         inputs, rows = self._inputs, len(batch)
+        is_footer = batch["is_footer"]
         arrays = (batch[f"input{place}"] for place in range(len(inputs.columns)))
+        if pc.any(is_footer).as_py():  # Its text is no value of any column.
+            arrays = (pc.if_else(is_footer, None, array) for array in arrays)
         columns = {f.name: feature_values(f, next(arrays)) for f in inputs.features}
         groups = np.empty((rows, len(inputs.attributes)), np.int32)
         for place, attribute in enumerate(inputs.attributes):
@@ -134,6 +177,22 @@ class InputReader:
         return Dataset(
             [], np.arange(rows), groups, blank, blank, score, nothing, np.ones(rows), columns
         )
+
+    def _footer_sql(self) -> str:
+        """SQL that is true on a file's row that is no person: a total, a note or an empty row."""
+        source, tests = self._source, ["false"]
+        if source.files and len(source.columns) >= _FEWEST_COLUMNS_FOR_A_NOTE:
+            first, *others = source.columns
+            blanks = [f"{column.sql} IS NULL" for column in others]
+            if self._inputs.blank_is_refusal:  # A refused person's row may be nearly empty.
+                blanks.append(f"coalesce({first.as_text()}, ':') LIKE '%:%'")
+            tests.append(" AND ".join([*blanks, f"try_cast({first.as_text()} AS DOUBLE) IS NULL"]))
+        if source.total_rows:
+            # On more rows than one for each table, "Total" is an ordinary value.
+            [(totals,)] = source.rows(f"SELECT count(*) FROM people WHERE {source.total_rows}")
+            if totals <= len(source.tables):
+                tests.append(source.total_rows)
+        return f"coalesce({' OR '.join(tests)}, false)"
 
     def _sql(self) -> Iterator[str]:
         inputs, column = self._inputs, self._source.column

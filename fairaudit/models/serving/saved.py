@@ -23,9 +23,9 @@ from fairaudit.models.dataset import Dataset
 from fairaudit.models.layout import EncodedData
 from fairaudit.models.policies import Decider
 from fairaudit.models.scorers import Opaque
-from fairaudit.models.serving.checks import refuse_unlike_training
+from fairaudit.models.serving.checks import InputChecks
 from fairaudit.models.serving.inputs import InputReader, Inputs
-from fairaudit.wording import listing, quoted
+from fairaudit.wording import listing
 
 FORMAT_VERSION = 1
 MODEL_FILE = "model.json"
@@ -53,7 +53,7 @@ class Decided(NamedTuple):
     people: Dataset
     score: Floats
     favorable: Bools
-    undecided: Bools  # An existing model gave them no score.
+    undecided: Bools  # Rows that are no person, or that an existing model gave no score.
 
 
 class Model(Struct, frozen=True):
@@ -93,27 +93,31 @@ class Model(Struct, frozen=True):
         """`also` is SQL for further columns to fetch, each followed by a comma."""
         width = len(self.columns) + 2 * self.decider.layout.cells.size + also.count(",")
         sql = f"SELECT {also}{reader.selected} FROM people"
-        for place, batch in enumerate(source.batches(sql, max(_BATCH_VALUES // width, 1000))):
+        checks = InputChecks(self.inputs, self.decider.layout.codings)
+        for batch in source.batches(sql, max(_BATCH_VALUES // width, 1000)):
             people = reader.people(batch)
             try:
-                if not place:
-                    refuse_unlike_training(people, self.inputs, self.decider.layout.codings)
+                undecided = checks.check(people)
                 score, favorable = self.decider.decide(EncodedData(people, self.decider.layout))
             except InputError:
                 raise
             except _DAMAGE as error:
                 raise InputError("The model is damaged. Run fairaudit mitigate again.") from error
-            needs_score = self.decider.layout.reads_score and not self.inputs.blank_is_refusal
-            yield Decided(batch, people, score, favorable, np.isnan(people.score) & needs_score)
+            undecided |= batch["is_footer"].to_numpy(zero_copy_only=False)
+            if self.decider.layout.reads_score and not self.inputs.blank_is_refusal:
+                undecided |= np.isnan(people.score)
+            yield Decided(batch, people, score, favorable, undecided)
+        checks.finish()
 
     def _predicted(self, data: Data) -> tuple[Floats, Bools]:
         scores, decisions = [np.empty(0)], [np.empty(0, bool)]
         with open_source(data, ReadOptions(self.columns)) as source:
             for part in self.decided(source, InputReader(self.inputs, source)):
                 if part.undecided.any():
+                    needed = self.columns[-1:] if self.decider.layout.reads_score else self.columns
                     raise InputError(
-                        f"Some rows have no {quoted(self.columns[-1])}, so the model cannot decide "
-                        "them. Fill it in or leave those rows out."
+                        f"Some rows have no {listing(needed, 6)}, so the model cannot decide "
+                        "them. Fill that in or leave those rows out."
                     )
                 scores.append(part.score)
                 decisions.append(part.favorable)
