@@ -1,10 +1,16 @@
 """Columns and values are found by the names that the file gives them. The data is synthetic."""
 
+import os
+import subprocess
+import sys
 from pathlib import Path
 
+import pandas as pd
+import pyarrow as pa
 import pytest
 import yaml
 
+import fairaudit
 from tests.tables import selections
 
 BANDS = selections({"<25": (8, 10), "25-34": (4, 10), ">=35": (2, 10)})
@@ -72,3 +78,30 @@ def test_serial_dates_go_by_month(measure):
     ]
     trend = measure("group,hired,when\n" + "".join(rows), "--by", "when").report["trends"][0]
     assert [period["name"] for period in trend["periods"]] == ["2024-01", "2024-02"]
+
+
+def zoned(zone):
+    """Half past midnight on 1 March and half past eleven on 30 April, by the zone's own clock."""
+    when = pd.to_datetime(["2024-03-01 00:30", "2024-04-30 23:30"] * 60).tz_localize(zone)
+    return pd.DataFrame({"sex": ["F"] * 60 + ["M"] * 60, "hired": [0, 1, 1] * 40, "when": when})
+
+
+@pytest.mark.parametrize("zone", ["Asia/Tokyo", "America/Los_Angeles", "+05:30", "UTC"])
+def test_zoned_timestamps_go_by_the_months_of_their_own_zone(zone):
+    frame = zoned(zone)
+    frame.to_parquet("a.parquet")
+    frame.to_csv("a.csv", index=False)
+    for data in (frame, pa.table(frame), "a.parquet", "a.csv"):
+        report = fairaudit.measure(
+            data, {"protected": ["sex"], "prediction": "hired", "by": "when"}
+        )
+        assert [period.name for period in report.trends[0].periods] == ["2024-03", "2024-04"]
+
+
+def test_months_do_not_follow_the_machines_zone():
+    zoned("UTC").to_parquet("a.parquet")
+    run = [sys.executable, "-m", "fairaudit", "measure", "a.parquet", "--by", "when"]
+    shown = subprocess.run(
+        run, env=os.environ | {"TZ": "Asia/Tokyo"}, capture_output=True, check=False
+    )
+    assert (b"2024-04" in shown.stdout, b"2024-05" in shown.stdout) == (True, False)

@@ -18,7 +18,7 @@ class Field(NamedTuple):
     column: Column
     cuts: list[float] | None
     blank: str = "false"  # SQL that is true where a number is missing.
-    by_day: bool = False  # A time of day is cut off, or each row would have its own key.
+    day: str | None = None  # SQL for a period's key, with no time of day to make each row its own.
 
     @property
     def number(self) -> str:
@@ -28,18 +28,15 @@ class Field(NamedTuple):
     @property
     def key(self) -> str:
         """SQL to group rows by."""
-        if self.by_day:
-            day = f"regexp_replace({self.column.as_text()}, '[ T]+[0-9]{{1,2}}:[0-9]{{2}}.*', '')"
-            # A spreadsheet's serial date has its time of day after the decimal mark.
-            is_serial = f"regexp_matches({day}, '^[2-5][0-9]{{4}}[.,][0-9]+$')"
-            return f"if({is_serial}, substr({day}, 1, 5), {day})"
+        if self.day:
+            return self.day
         if self.cuts is None:
             return self.column.sql
         return region(self.number, self.blank, self.cuts)
 
     def readable(self, key: str) -> str:
         """SQL that turns a key into text or a region. It is cheaper after grouping than before."""
-        return self.column.as_text(key) if self.cuts is None and not self.by_day else key
+        return self.column.as_text(key) if self.cuts is None and not self.day else key
 
 
 class Fields:
@@ -70,7 +67,7 @@ class Fields:
         )
         self.weight, self.count = (field(n, []) if n else None for n in (spec.weight, spec.count))
         self.strata = [field(name, None) for name in spec.strata]
-        self.by = Field(source.column(spec.by), None, by_day=True) if spec.by else None
+        self.by = _period_field(source, spec.by) if spec.by else None
         self.score = None
         if spec.score:
             threshold = spec.score.threshold
@@ -119,3 +116,11 @@ class Fields:
     def mass(self) -> str:
         """SQL for a row's whole weight."""
         return " * ".join(f.number for f in (self.count, self.weight) if f) or "1"
+
+
+def _period_field(source: Source, name: str) -> Field:
+    column = source.column(name)
+    day = f"regexp_replace({source.local_time(column)}, '[ T]+[0-9]{{1,2}}:[0-9]{{2}}.*', '')"
+    # A spreadsheet's serial date has its time of day after the decimal mark.
+    is_serial = f"regexp_matches({day}, '^[2-5][0-9]{{4}}[.,][0-9]+$')"
+    return Field(column, None, day=f"if({is_serial}, substr({day}, 1, 5), {day})")

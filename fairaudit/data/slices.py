@@ -31,7 +31,7 @@ def slice_names(field: Field, seen: Mapping[Any, int], spec: Spec) -> dict[Any, 
     """The name of the stratum or period that each cell text belongs to."""
     spellings = Spellings(field.column.name, seen, value_key)
     names = {key: text or BLANK_NAME for key, text in spellings.shown.items()}
-    if field.by_day and len(names) <= 20 * MAX_SLICES:
+    if field.day and len(names) <= 20 * MAX_SLICES:
         filled = {key: text for key, text in names.items() if key not in MISSING_MARKERS}
         names |= _months(field.column.name, filled, spec.date_order)
     return {cell: names[key] for cell, key in spellings.key_of.items()}

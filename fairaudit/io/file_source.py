@@ -76,6 +76,19 @@ class FileSource(Source):
             self._read(copying=True)
             yield from super().batches(f"{sql} OFFSET {done}", rows)
 
+    def time_zone(self, column: Column) -> str | None:
+        # Parquet stores instants, and only Arrow's own metadata keeps their zone.
+        from pyarrow.parquet import read_schema
+
+        zones = {
+            getattr(field.type, "tz", None)
+            for plain in self._plain.values()
+            if plain.kind == "parquet"
+            for field in read_schema(plain.path)
+            if name_key(field.name) == name_key(column.name)
+        }
+        return zones.pop() if len(zones) == 1 else None
+
     def verify(self) -> None:
         if not self.is_parquet:
             # Bad bytes show only in the columns that are read.

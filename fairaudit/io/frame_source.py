@@ -24,6 +24,12 @@ class PandasSource(Source):
         for column in list(self.columns):
             self._ready(column)
 
+    def time_zone(self, column: Column) -> str | None:
+        import pyarrow as pa
+
+        # Arrow has one spelling for the zones of zoneinfo, pytz and dateutil.
+        return str(pa.timestamp("s", tz=self._shared[column.sql].dt.tz).tz)
+
     def _ready(self, column: Column) -> Column:
         place = self.columns.index(column)
         if column.type:
@@ -40,7 +46,7 @@ class PandasSource(Source):
             values = values.cat.rename_categories(names) if distinct else values.astype("string")
         elif values.dtype.kind not in "biufM" or str(values.dtype) in _ODD_FLOATS:
             values = values.astype("string")
-        elif not getattr(values.dtype, "isnative", True):
+        elif getattr(values.dtype, "byteorder", "=") == ">":
             values = values.astype(values.to_numpy().dtype.newbyteorder())
         self._shared[column.sql] = values
         self._shared = self._shared[sorted(self._shared, key=lambda own: int(str(own)[1:]))]
@@ -56,6 +62,7 @@ class ArrowSource(Source):
 
         super().__init__(setting)
         table = pa.table(frame)
+        self._zones = {field.name: getattr(field.type, "tz", None) for field in table.schema}
         arrays = [
             # DuckDB has no float16. pandas writes its shortest digits, so 0.7 stays 0.7.
             pa.array(array.to_pandas().astype("string")) if array.type == pa.float16() else array
@@ -64,3 +71,6 @@ class ArrowSource(Source):
         self.connection.register(self.view, pa.table(arrays, [f"c{i}" for i in range(len(arrays))]))
         described = zip(self.describe(self.view), table.column_names, strict=True)
         self.columns = [column._replace(name=name) for column, name in described]
+
+    def time_zone(self, column: Column) -> str | None:
+        return self._zones[column.name]

@@ -12,6 +12,7 @@ class JoinedSource(Source):
         files = [*first.files, *second.files]
         super().__init__(setting._replace(name=f"{first.name} with {second.name}", files=files))
         self.connection.execute("RESET memory_limit")  # A join must hold one side.
+        self._sides = first, second
         self.tables = [*first.tables, *second.tables]
         self.skipped_files = first.skipped_files + second.skipped_files
         self.total_rows, self.delimiter = first.total_rows, first.delimiter
@@ -46,6 +47,10 @@ class JoinedSource(Source):
             f"{counted(ours - matched, 'row')} of the data had no match, so the joined columns are "
             f"blank there; {counted(theirs - matched, 'row')} of the joined file had no match.",
         ]
+
+    def time_zone(self, column: Column) -> str | None:
+        side = next(source for source in self._sides if column.name in source.names)
+        return side.time_zone(side.column(column.name))
 
 
 def _keyed(source: Source, column: Column) -> str:

@@ -185,6 +185,19 @@ class Source:
             self._alike.add((first.sql, repeat.sql))
         return first
 
+    def time_zone(self, column: Column) -> str | None:
+        """The zone that a column of zoned timestamps was stored in, where the data names one."""
+        return None
+
+    def local_time(self, column: Column) -> str:
+        """SQL for a column's text. A zoned timestamp is in the data's zone, never the machine's."""
+        if column.type != "TIMESTAMP WITH TIME ZONE":
+            return column.as_text()
+        zone = self.time_zone(column) or "UTC"
+        if zone.startswith(("+", "-")):
+            zone = f"UTC{zone}"
+        return column.as_text(f"({column.sql} AT TIME ZONE {literal(zone)})")
+
     def _ready(self, column: Column) -> Column:
         if column.fault:
             raise InputError(column.fault)

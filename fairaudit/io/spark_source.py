@@ -29,6 +29,7 @@ _SETTINGS = {
     # With pruning, Spark does not notice a row that has too few cells.
     "spark.sql.csv.parser.columnPruning.enabled": "false",
     "spark.sql.caseSensitive": "true",
+    "spark.sql.session.timeZone": "UTC",
     "spark.sql.sources.partitionColumnTypeInference.enabled": "false",
 }
 # Spark would also take 30d, 1f and 0x1p3 for numbers, as Java does.
@@ -56,6 +57,7 @@ class SparkSource(Source):
         # While Spark reads the user's own files: their source, and the columns that it cannot read.
         self._direct: FileSource | None = None
         self._unread: set[str] = set()
+        self._local = data if isinstance(data, Source) else None
         if not hasattr(data, "sparkSession"):
             for key, value in _SETTINGS.items():
                 self.cleanup.callback(self._spark.conf.set, key, self._spark.conf.get(key))
@@ -86,6 +88,9 @@ class SparkSource(Source):
             "Spark only counts, and this needs the rows themselves. Pass a file or a sample, "
             "such as frame.sample(0.01).toPandas()."
         )
+
+    def time_zone(self, column: Column) -> str | None:
+        return self._local.time_zone(column) if self._local else None
 
     def _show(self, frame: Any) -> None:
         self.columns = [
