@@ -105,3 +105,10 @@ def test_months_do_not_follow_the_machines_zone():
         run, env=os.environ | {"TZ": "Asia/Tokyo"}, capture_output=True, check=False
     )
     assert (b"2024-04" in shown.stdout, b"2024-05" in shown.stdout) == (True, False)
+
+
+@pytest.mark.parametrize("value", ["Hispanic", "Veteran", "Male"])
+def test_a_persons_row_is_not_taken_for_the_header(cli, value):
+    rows = {value: (40, 100), "Other": (80, 100)}
+    Path("data.csv").write_text(selections(rows, "applicant_ethnicity,approved"))
+    assert cli("measure", "data.csv").code == 1

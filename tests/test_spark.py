@@ -253,3 +253,21 @@ def test_a_url_is_read_whole_or_refused(spark):
         with pytest.raises(fairaudit.InputError, match=cause):
             measured()
         path.unlink()
+
+
+def test_zones_codes_and_words_for_unknown_are_read_alike(spark):
+    when = pd.to_datetime(["2024-03-01 00:30", "2024-04-30 23:30"] * 60).tz_localize("Asia/Tokyo")
+    ages = ["30", "50", "999", "Prefer not to say", "I don't wish to answer"] * 24
+    pd.DataFrame({"age": ages, "hired": [0, 1, 1] * 40, "when": when}).to_parquet("a.parquet")
+    spec = HIRED | {"protected": {"age": {"bins": [40]}}, "by": "when"}
+
+    def on_spark(spec):
+        with open_job("a.parquet", spec, engine=Engine("spark")) as job:
+            return job.measure()
+
+    with pytest.raises(fairaudit.InputError, match="What does 999 mean"):
+        on_spark(spec)
+    spec["unknown"] = {"age": [999]}
+    report = on_spark(spec)
+    assert [period.name for period in report.trends[0].periods] == ["2024-03", "2024-04"]
+    assert figures(report) == pytest.approx(figures(fairaudit.measure("a.parquet", spec)))

@@ -52,6 +52,9 @@ def test_one_answer_does_not_cover_another_code(measure):
 
 def test_a_code_is_no_group_and_no_outcome(measure):
     assert "What does 99 mean" in measure(selections({1: (5, 9), 2: (5, 9), 99: (9, 9)})).err
+    for code in (9, -1):
+        sexes = selections({0: (5, 9), 1: (5, 9), code: (9, 9)}, "sex,hired")
+        assert f"What does {code} mean" in measure(sexes, protected=["sex"]).err
     rated = "group,rating\n" + "".join(f"{g},{r}\n" for g in "AB" for r in (1, 2, 3, 4, 5, 99))
     rating = {"prediction": {"column": "rating", "favorable": ">= 4", "missing": "exclude"}}
     assert "What does 99 mean in 'rating'" in measure(rated, **rating).err

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from itertools import pairwise
 
 from fairaudit.errors import InputError
-from fairaudit.values import Unknowns, is_age, value_key
+from fairaudit.values import Unknowns, is_age, name_words, value_key
 from fairaudit.wording import number_text, quoted
 
 # As surveys and registers write them: 99, 998, 999.9, 8888, 1111, -1, -9, -999.
@@ -18,6 +18,8 @@ _CODE = re.compile(r"-?(9+[6-9](\.9+)?|88+|77+|666+|1111+)|-[1-9]|-9\.9+")
 _OLDEST_AGE = 122  # The oldest on record.
 YOUNGEST_CODED_AGE = 97  # Two-digit fields keep 97 to 99 for codes.
 _AGE_GAP = 14  # Years between a real age and the next, which no sample of adults leaves empty.
+
+_NO_SCALE = frozenset({"ethnicity", "gender", "race", "sex"})  # So -1 is no step below 0.
 
 _TIMES_LARGER = 9  # As 99 is beside ratings up to 10, or 999 beside percentages.
 _FEWEST_FOR_A_SHAPE = 5  # Fewer distinct numbers say nothing about their spacing.
@@ -56,6 +58,10 @@ def find_codes(
         return []
     if is_age(column):
         codes = _age_codes(values)
+    elif values in ([0, 1, 9], [1, 2, 9]):  # One-digit fields keep 9, as ISO 5218 does for sex.
+        codes = [9]
+    elif values[:3] == [-1, 0, 1] and _NO_SCALE & set(name_words(column)):
+        codes = [-1, *_high_codes(values[1:])]
     else:
         high = _high_codes(values)
         codes = [*_low_codes(values[: len(values) - len(high)], is_score), *high]

@@ -26,8 +26,8 @@ _AGE_EDGE = 40  # The Age Discrimination in Employment Act protects people from 
 
 _PROTECTED = frozenset(
     "age agep caste citizenship disability disabled ethnic ethnicity gender hisp hispanic latino "
-    "marital nationality pregnancy pregnant rac1p race racial religion religious sex "
-    "veteran".split()
+    "female male marital minority nationality nonwhite pregnancy pregnant rac1p race racial "
+    "religion religious sex veteran".split()
 )
 _PROTECTED_PHRASES = ("national origin", "sexual orientation")
 # Words beside which a name still describes the person: `age_group`, but not `account_age`.
@@ -45,6 +45,7 @@ _NOT_THE_PERSON = frozenset(
 )
 _AGE_WORDS = frozenset({"age", "agep"})
 _BIRTH_WORDS = frozenset({"birth", "birthdate", "birthday", "born", "dob"})
+_ORIGIN_WORDS = frozenset({"birthplace", "foreign", "immigrant", "native"})
 _MOST_GROUPS = 30  # A column with more values, under a name that leaves doubt, is no attribute.
 _GROUP_NAMES = frozenset({"group", "protected", "protected group", "protected class"})
 _DECISION_NAMES = frozenset({"decision", "pred", "predicted", "prediction", "y pred"})
@@ -53,8 +54,11 @@ COUNT_NAMES = frozenset({"count", "counts", "freq", "frequency", "headcount", "n
 WEIGHT_NAMES = frozenset({"fnlwgt", "sample weight", "sampling weight", "survey weight"})
 _UNSURE_WEIGHT_NAMES = frozenset({"weight", "weights"})
 
-# A header holds at least one of these, and a title above it does not.
-LIKELY_NAMES = _PROTECTED | _GROUP_NAMES | _DECISION_NAMES | _LABEL_NAMES
+_ALSO_VALUES = frozenset(
+    "disabled female hisp hispanic latino male minority nonwhite pregnant religious veteran".split()
+)
+# A header holds at least one of these, and neither a title above it nor a person's row does.
+LIKELY_NAMES = (_PROTECTED - _ALSO_VALUES) | _GROUP_NAMES | _DECISION_NAMES | _LABEL_NAMES
 
 
 def guess_roles(source: Source, spec: dict[str, Any]) -> list[str]:
@@ -124,6 +128,7 @@ class Guesser:
         """A sentence on the other columns that may be protected attributes, if there are any."""
         has_age = any(_words(name) & _AGE_WORDS for name in protected)
         telling = _PROTECTED - _AGE_WORDS if has_age else _PROTECTED | _BIRTH_WORDS
+        telling |= _ORIGIN_WORDS
         names = [n for n in self._source.names if n not in protected and _words(n) & telling]
         if not names:
             return None
@@ -202,6 +207,8 @@ def _words(name: str) -> set[str]:
 def _holds_groups(name: str, values: set[str]) -> bool:
     """Whether the values settle it, where the name does not."""
     if _words(name) & _NOT_THE_PERSON or not 1 < len(values) <= _MOST_GROUPS:
+        return False
+    if any(is_plain_number(value) and "." in value for value in values):  # A measurement.
         return False
     races = {value.split()[0] for value in values} & {"asian", "black", "hispanic", "white"}
     sexes = {"male", "female"} <= values or {"man", "woman"} <= values
