@@ -336,3 +336,9 @@ def test_a_bad_cell_is_placed_in_its_own_file(measure):
     save("lake/a.csv", "group,s\nA,1\nB,0\nB,1\n")
     save("lake/b.csv", "group,s\nA,1\nB,high\n")
     assert "b.csv, data row 2, column 's'" in refusal(measure(LAKE, **scored(0.5)))
+
+
+def test_many_files_that_are_laid_out_differently(measure):
+    for number in range(100):
+        save(f"lake/{number:03}.csv", UNFAIR.iloc[:, :: (-1) ** number])
+    assert counts(measure(LAKE)) == {"A": (400, 400), "B": (100, 400)}

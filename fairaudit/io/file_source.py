@@ -49,11 +49,13 @@ class FileSource(Source):
                 self.notes.append(f"{file.name}: {plain.note}" if several else plain.note)
         kinds = {plain.kind for plain in self._plain.values()}
         self.is_parquet = kinds == {"parquet"}
-        if several and "csv" in kinds:
-            # DuckDB keeps the buffers of finished files until it reaches its limit.
-            self.connection.execute(f"SET memory_limit = '{200 + 64 * (os.cpu_count() or 1)}MB'")
         self._read(copying=False)
         self._may_copy = "csv" in kinds
+        if several and "csv" in kinds:
+            # DuckDB keeps the buffers of finished files until it reaches its limit.
+            # Each run of files has its own scan, and every scan holds up to two buffers at once.
+            megabytes = 200 + 64 * (os.cpu_count() or 1) + 16 * len(self.stack.runs)
+            self.connection.execute(f"SET memory_limit = '{megabytes}MB'")
 
     def fetch(self, sql: str, take: Callable[[duckdb.DuckDBPyRelation], Fetched]) -> Fetched:
         try:
