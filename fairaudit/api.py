@@ -98,7 +98,7 @@ class Explanation(_Shown, explanation.Explanation, frozen=True):
         return list(map(asdict, self.findings))
 
 
-class Comparison(_Shown, comparison.Comparison, frozen=True):
+class Comparison(_Shown, comparison.ChangeReport, frozen=True):
     def _records(self) -> list[dict[str, Any]]:
         return [
             {
@@ -176,7 +176,8 @@ def load(folder: PathLike) -> "Model":
 
 def compare(old: audit.Report | PathLike, new: audit.Report | PathLike) -> Comparison:
     """What changed between two audits, each a result or the path of a JSON report."""
-    from fairaudit.gate.changes import compare_reports, read_report
+    from fairaudit.gate.changes import compare_reports
+    from fairaudit.gate.stored import read_report
 
     if not all(isinstance(own, audit.Report | str | os.PathLike) for own in (old, new)):
         raise InputError("compare takes two results of measure or mitigate, or their paths.")

@@ -13,6 +13,7 @@ from fairaudit.audit.run import measure_source
 from fairaudit.data.guess import LIKELY_NAMES, guess_roles
 from fairaudit.decision.engine import individual_rules
 from fairaudit.errors import InputError
+from fairaudit.gate.comparison import Check
 from fairaudit.io.opening import DUCKDB, STANDARD_INPUT, Data, Engine, Join, is_url, open_source
 from fairaudit.io.outputs import Output, check_outputs
 from fairaudit.io.source import ReadOptions, Source
@@ -46,15 +47,17 @@ class Job:
         return self.document.locate(name) if name else None
 
     def measure(self) -> Report:
-        report = measure_source(self.source, self.spec, self.notes)
-        if not individual_rules(self.spec):
-            return report
-        from fairaudit.explanation.parts import Parts
-        from fairaudit.explanation.reading import read_context
-        from fairaudit.explanation.rules import with_individual_rules
+        return measure_source(self.source, self.spec, self.notes, self._individual_checks())
 
-        parts = Parts(read_context(self.source, self.spec, self._model(None)).context)
-        return msgspec.structs.replace(report, gate=with_individual_rules(report.gate, parts))
+    def _individual_checks(self) -> Iterator[Check]:
+        """Only a spec with such rules pays for loading the rows themselves."""
+        if individual_rules(self.spec):
+            from fairaudit.explanation.parts import Parts
+            from fairaudit.explanation.reading import read_context
+            from fairaudit.explanation.rules import individual_checks
+
+            context = read_context(self.source, self.spec, self._model(None)).context
+            yield from individual_checks(Parts(context))
 
     def explain(
         self,

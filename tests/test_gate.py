@@ -7,6 +7,7 @@ from tests.tables import LABEL, confusions, selections
 
 PRIVILEGED = {"group": {"privileged": ["A"]}}
 WYSIWYG = {"worldview": "WYSIWYG", "favorable_label_type": "assistive", "label": LABEL}
+POINT = {"evidence": "point"}
 CROSSED = {"group": {}, "sex": {}}
 
 
@@ -64,7 +65,8 @@ def test_the_decision_is_gated_if_there_is_one_and_else_the_label(measure):
 )
 def test_small_means_under_30_rows_and_under_2_percent(measure, size, total, small):
     rest = total - size
-    result = measure(selections({"A": (rest // 2, rest), "B": (size // 3 + 1, size)}))
+    table = selections({"A": (rest // 2, rest), "B": (size // 3 + 1, size)})
+    result = measure(table, "--evidence", "point")
     assert result.group("B")["small"] is small
     assert result.code == (0 if small else 1)
 
@@ -82,11 +84,11 @@ def test_a_small_group_fails_in_either_direction_when_beyond_chance(measure, sma
     assert result.violations[0]["p_value"] == pytest.approx(fisher(small, (1000, 2000)))
 
 
-def test_small_groups_are_corrected_for_their_number(measure):
+def test_to_the_letter_small_groups_are_corrected_for_their_number(measure):
     groups = {"A": (1000, 2000), "B": (5, 20)}
     assert 0.025 < fisher(*groups.values()) < 0.05
-    assert measure(selections(groups)).code == 1
-    assert measure(selections(groups | {"C": (10, 20)})).code == 0
+    assert measure(selections(groups), gate=POINT).code == 1
+    assert measure(selections(groups | {"C": (10, 20)}), gate=POINT).code == 0
 
 
 def test_a_metric_undefined_for_a_small_group_is_not_judged(measure):
@@ -112,11 +114,14 @@ def test_an_intersection_fails_when_under_the_bound_and_significant(measure):
 
 def test_intersections_correct_for_all_pairs_only_if_the_reference_was_picked(measure):
     assert 0.05 / 6 < fisher((60, 100), (41, 100)) < 0.05 / 3
-    result = measure(crossed(60, 41, 100), protected=CROSSED)
+    result = measure(crossed(60, 41, 100), protected=CROSSED, gate=POINT)
     assert (result.code, len(result.report["gate"]["within_chance"])) == (0, 2)
     named = {"group": {"privileged": ["A"]}, "sex": {"privileged": ["F"]}}
     assert (
-        measure(crossed(60, 41, 100), protected=named, gate={"reference": "privileged"}).code == 1
+        measure(
+            crossed(60, 41, 100), protected=named, gate=POINT | {"reference": "privileged"}
+        ).code
+        == 1
     )
 
 
@@ -160,7 +165,7 @@ def test_any_metric_can_be_a_rule(measure, rule, passing, failing, privileged):
 
 def test_evidence_significant_fails_only_beyond_chance(measure):
     chance = selections({"A": (18, 50), "B": (12, 50)})
-    result = measure(chance)
+    result = measure(chance, gate=POINT)
     assert (result.code, result.violations[0]["significant"]) == (1, False)
     assert "could be chance" in result.text
     assert measure(chance, gate={"evidence": "significant"}).code == 0
@@ -170,7 +175,7 @@ def test_evidence_significant_fails_only_beyond_chance(measure):
 
 def test_significance_allows_for_the_reference_having_been_picked(measure):
     groups = {"A": (60, 100), "B": (41, 100), "C": (50, 100), "D": (50, 100)}
-    [violation] = measure(selections(groups)).violations
+    [violation] = measure(selections(groups), gate=POINT).violations
     assert violation["p_value"] == pytest.approx(6 * fisher((60, 100), (41, 100)))
     assert not violation["significant"]
 
@@ -183,11 +188,6 @@ def test_significance_allows_for_the_reference_having_been_picked(measure):
         (selections({"A": (0, 9), "B": (0, 9)}), {"prediction": "hired"}, "undefined"),
         (selections({"A": (5, 9), "B": (5, 9)}), WYSIWYG | {"label": None}, "needs both"),
         (confusions({"A": (9, 1, 1, 9), "B": (5, 0, 5, 0)}), WYSIWYG, "B has no unfavorable"),
-        (
-            selections({"A": (1, 2), "B": (99, 200)}),
-            {"protected": PRIVILEGED, "gate": {"reference": "privileged"}},
-            "too small",
-        ),
     ],
 )
 def test_what_cannot_be_judged_exits_2_and_never_passes(measure, table, keys, cause):
@@ -197,7 +197,7 @@ def test_what_cannot_be_judged_exits_2_and_never_passes(measure, table, keys, ca
 
 
 def test_unknown_people_are_not_gated_and_the_verdict_gives_their_share(measure):
-    result = measure(selections({"A": (20, 40), "B": (20, 40), "": (0, 20)}))
+    result = measure(selections({"A": (20, 40), "B": (20, 40), "": (9, 20)}))
     assert result.code == 0
     assert "20.0% of people group is unknown" in result.report["gate"]["verdict"]
 
@@ -207,6 +207,6 @@ def test_a_few_lucky_people_at_the_top_hide_no_certain_gap(measure):
     result = measure(table, "--evidence", "significant")
     assert (result.code, [(v["group"], v["reference"]) for v in result.violations]) == (
         1,
-        [("B", "A")],
+        [("B", "C")],
     )
-    assert "against the larger group 'C' it is 0.653" in result.text
+    assert result.violations[0]["value"] == pytest.approx((132 / 681) / (438 / 1475))

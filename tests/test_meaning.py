@@ -18,7 +18,7 @@ def sizes(result):
 
 def test_na_is_a_group_and_empty_is_unknown(measure):
     result = measure(selections({"A": (2, 4), "B": (2, 4), "": (0, 2), "NA": (1, 2)}))
-    assert result.code == 0
+    assert [own["rule"] for own in result.report["gate"]["within_chance"]] == ["unknown_group"]
     assert result.report["rows"] == {"read": 12, "used": 12, "left_out": {}}
     assert sizes(result) == {"A": 4, "B": 4, "NA": 2, "(unknown)": 2}
     assert result.group("(unknown)")["rate"] == 0

@@ -87,11 +87,13 @@ def test_propublica_error_rates(measure):
 
 def test_uniform_guidelines_example_flags_only_the_group_under_80_percent(measure):
     rates = {"White": 60, "American Indian": 45, "Hispanic": 48, "Black": 51}
-    result = measure(selections({name: (k, 100) for name, k in rates.items()}))
+    result = measure(
+        selections({name: (k, 100) for name, k in rates.items()}), "--evidence", "point"
+    )
     assert [violation["group"] for violation in result.violations] == ["American Indian"]
 
 
 def test_german_credit_config(cli):
     result = cli("measure", "--config", ROOT / "configs/german_credit.yaml")
     assert result.code == 1
-    assert f"The ratio, {(110 / 190) / (590 / 810):.3f} " in result.text
+    assert f"ratio, {(110 / 190) / (590 / 810):.3f} " in result.text

@@ -130,12 +130,13 @@ def test_junit_has_a_case_for_each_rule_and_group(measure):
     assert (len(results), suites.tests, suites.failures) == (9, 9, 2)
     measure(selections({"A": (1, 2)}), "--junit", "r.xml")
     assert [type(case.result[0]) for suite in JUnitXml.fromfile("r.xml") for case in suite] == [
-        Error
+        Error,
+        Error,
     ]
 
 
 def test_no_format_is_written_unless_all_can_be(measure):
-    table = selections({"A": (8, 10), "B": (4, 10)})
+    table = selections({"A": (80, 100), "B": (40, 100)})
     Path("file").touch()
     assert measure(table, "--markdown", "r.md", "--junit", "file/r.xml").code == 2
     assert not Path("r.md").exists()

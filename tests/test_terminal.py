@@ -21,8 +21,8 @@ posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX pipes an
 def test_the_report_leads_with_the_verdict_then_the_metric_then_the_groups(measure):
     result = measure(UNFAIR)
     assert result.text.startswith(
-        "FAILED People with group 'B' are selected 50.0% less often than those with group 'A' "
-        "(40.0% against 80.0%)."
+        "FAILED People with group 'B' are not hired 3.0 times as often as those with group 'A' "
+        "(60.0% against 20.0%), which is beyond chance"
     )
     assert (
         result.out.index("beyond chance") < result.out.index("Metric:") < result.out.index("Group")

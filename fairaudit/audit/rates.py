@@ -5,7 +5,7 @@ from fairaudit.data.groupings import Grouping
 from fairaudit.data.table import UNKNOWN, CountTable
 from fairaudit.results.audit import Audit, Estimate, Group
 from fairaudit.stats.adverse_impact import adverse_impact
-from fairaudit.stats.catalog import IMPACT_RATIO, METRICS, Comparison
+from fairaudit.stats.catalog import ADVERSE, ADVERSE_RATIO, IMPACT_RATIO, METRICS, PairMetric
 from fairaudit.stats.counts import RATES, SELECTED, Counts
 
 NO_LABELS = Estimate.undefined("it needs true outcomes, and the spec names no label")
@@ -29,6 +29,11 @@ def audit(grouping: Grouping, table: CountTable, higher_is_favorable: bool = Tru
         adverse = None
         if known:
             metrics["impact_ratio"] = _impact_ratio(counts, gate_reference)
+            metrics.pop(ADVERSE_RATIO, None)
+            if gate_reference and counts is not gate_reference:
+                metrics[ADVERSE_RATIO] = PairMetric("ratio", ADVERSE).estimate(
+                    counts, gate_reference
+                )
             if (
                 gated
                 and not grouping.is_intersection
@@ -43,6 +48,7 @@ def audit(grouping: Grouping, table: CountTable, higher_is_favorable: bool = Tru
             name=counts.name,
             role="reference" if counts is reference else "compared" if known else "unknown",
             small=grouping.is_small(counts),
+            major=counts in grouping.majors,
             n=counts.people,
             favorable=int(favorable) if favorable == int(favorable) else favorable,
             rate=counts.rate("selection_rate").value,
@@ -71,6 +77,8 @@ def audit(grouping: Grouping, table: CountTable, higher_is_favorable: bool = Tru
         metrics=pooled,
         groups=groups,
         score_bins=scores.bins.ranges if scores else [],
+        name=grouping.words.name,
+        wording=grouping.words[1:],
     )
 
 
@@ -92,7 +100,7 @@ def _metrics(
 ) -> dict[str, Estimate]:
     return {
         name: metric.estimate(group, reference)
-        if isinstance(metric, Comparison)
+        if isinstance(metric, PairMetric)
         else metric.estimate(everyone)
         for name, metric in METRICS.items()
         if labelled or not metric.needs_labels

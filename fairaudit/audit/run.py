@@ -1,21 +1,23 @@
 """A whole audit: one scan, then arithmetic."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from fairaudit.audit.ll144 import local_law_144
 from fairaudit.audit.provenance import provenance
+from fairaudit.audit.rate_checks import judge_table, rate_checks
 from fairaudit.audit.rates import audit
 from fairaudit.audit.slices import stratified, trends
-from fairaudit.data.groupings import Grouping, groupings
+from fairaudit.data.groupings import groupings
 from fairaudit.data.guess import unused_weights
 from fairaudit.data.roles import RoleMapping
 from fairaudit.data.table import CountTable, Key, State
-from fairaudit.decision.engine import decide, gate_rules
+from fairaudit.decision.engine import decide, every_rule, gate_rules
 from fairaudit.errors import InputError
+from fairaudit.gate.comparison import Check
 from fairaudit.gate.judge import judge
 from fairaudit.io.source import Source
-from fairaudit.results.audit import SCHEMA_VERSION, Audit, Gate, Outcome, Report
+from fairaudit.results.audit import SCHEMA_VERSION, Audit, Gate, Report
 from fairaudit.spec.model import OutcomeSpec, ScoreSpec, Spec
 from fairaudit.stats.counts import NOBODY, Tally
 from fairaudit.wording import CHECK, counted, listing, quoted
@@ -23,14 +25,17 @@ from fairaudit.wording import CHECK, counted, listing, quoted
 _MANY_NUMERIC_GROUPS = 20
 
 
-def measure_source(source: Source, spec: Spec, notes: list[str]) -> Report:
+def measure_source(
+    source: Source, spec: Spec, notes: list[str], more_checks: Iterable[Check] = ()
+) -> Report:
+    """`more_checks` go to the gate beside those of the counts."""
     decision = decide(spec)
     table = RoleMapping(source, spec).count_table()
-    audits, gate = assess(table, spec)
+    audits, gate = assess(table, spec, more_checks)
     refuse_unexplained_blanks(table, spec)
     notes = [*notes, *table.notes, *_cautions(source, table, spec)]
     singles = (
-        [g for g in split_table(table, spec, table.outcomes[:1]) if not g.is_intersection]
+        [g for g in groupings(table, table.outcomes[:1], spec.gate) if not g.is_intersection]
         if table.strata or table.periods
         else []
     )
@@ -48,11 +53,20 @@ def measure_source(source: Source, spec: Spec, notes: list[str]) -> Report:
     )
 
 
-def assess(table: CountTable, spec: Spec) -> tuple[list[Audit], Gate]:
-    split = split_table(table, spec, table.outcomes)
+def assess(
+    table: CountTable, spec: Spec, more_checks: Iterable[Check] = ()
+) -> tuple[list[Audit], Gate]:
+    """Every audit of a count table, and the verdict on them."""
+    split, gated = groupings(table, table.outcomes, spec.gate), table.outcomes[0]
     higher_is_favorable = not spec.score or spec.score.higher_is_favorable
     audits = [audit(grouping, table, higher_is_favorable) for grouping in split]
-    return audits, judge(split, gate_rules(spec), table.outcomes)
+    checks = [
+        check
+        for grouping in split
+        if grouping.outcome == gated
+        for check in rate_checks(grouping, gate_rules(spec), len(table.outcomes) > 1)
+    ]
+    return audits, judge([*checks, *more_checks], every_rule(spec), gated)
 
 
 def refuse_unexplained_blanks(table: CountTable, spec: Spec) -> None:
@@ -80,9 +94,9 @@ def refuse_unexplained_blanks(table: CountTable, spec: Spec) -> None:
 
 
 def _blanks_hide_a_failure(table: CountTable, spec: Spec) -> bool:
-    def status(counts: CountTable) -> str:
-        gated = split_table(counts, spec, table.outcomes[:1])
-        return judge(gated, gate_rules(spec), table.outcomes).status
+    def severity(counts: CountTable) -> tuple[bool, bool]:
+        gate = judge_table(counts, gate_rules(spec), spec.gate)
+        return gate.status == "failed", not gate.passed
 
     cells: dict[Key, Tally] = {}
     for key, tally in table.cells.items():
@@ -92,11 +106,7 @@ def _blanks_hide_a_failure(table: CountTable, spec: Spec) -> bool:
                 key.groups, State.UNFAVORABLE if gated_label else key.label, State.UNFAVORABLE
             )
         cells[key] = cells.get(key, NOBODY) + tally
-    return status(table) != "failed" and status(replace(table, cells=cells)) == "failed"
-
-
-def split_table(table: CountTable, spec: Spec, outcomes: list[Outcome]) -> list[Grouping]:
-    return groupings(table, outcomes, spec.gate.reference == "privileged")
+    return severity(replace(table, cells=cells)) > severity(table)
 
 
 def _cautions(source: Source, table: CountTable, spec: Spec) -> Iterator[str]:

@@ -11,7 +11,7 @@ from fairaudit.decision.engine import metric_row
 from fairaudit.results.audit import Estimate, Period, Slice, Stratified, Trend
 from fairaudit.spec.model import Spec
 from fairaudit.stats import mantel_haenszel
-from fairaudit.stats.catalog import IMPACT_RATIO, METRICS, Comparison
+from fairaudit.stats.catalog import IMPACT_RATIO, METRICS, PairMetric
 from fairaudit.stats.counts import Counts
 from fairaudit.stats.intervals import Proportion
 from fairaudit.stats.significance import ALPHA, chi_squared_p
@@ -29,7 +29,7 @@ def stratified(singles: list[Grouping], table: CountTable) -> list[Stratified]:
 
 def trends(singles: list[Grouping], table: CountTable, spec: Spec) -> list[Trend]:
     metric = METRICS[metric_row(spec).metric]
-    assert isinstance(metric, Comparison)
+    assert isinstance(metric, PairMetric)
 
     def period(name: str, ours: Counts | None, theirs: Counts | None) -> Period:
         chosen = metric.estimate(ours, theirs) if ours and theirs else _ONE_SIDED

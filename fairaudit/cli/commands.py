@@ -87,7 +87,7 @@ def explain(
         check_outputs(output.reports(to), job.inputs(model), force)
         explanation = job.explain(model, values, step)
     output.deliver(explanation, to, View(every))
-    return output.conclude(explanation.gate) if explanation.gate else 0
+    return 0 if explanation.gate is None else output.conclude(explanation.gate)
 
 
 @spec_flags()
@@ -169,7 +169,8 @@ def compare(
     force: Force = False,
 ) -> int:
     """Show what changed between two audits, and fail on a new or worse gap."""
-    from fairaudit.gate.changes import compare_reports, read_report
+    from fairaudit.gate.changes import compare_reports
+    from fairaudit.gate.stored import read_report
 
     check_outputs(output.reports(to), [old, new], force)
     comparison = compare_reports(read_report(Path(old)), read_report(Path(new)))

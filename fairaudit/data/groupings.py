@@ -1,22 +1,31 @@
-"""Splits a count table into groups, and settles which are small and which is the reference."""
+"""Splits a count table into groups, and settles which are major and which is the reference."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from itertools import combinations
+from operator import attrgetter
+from typing import TypeVar
 
-from fairaudit.data.table import OUTSIDE, UNKNOWN, Attribute, Cells, CountTable
+from fairaudit.data.table import OUTSIDE, UNKNOWN, Attribute, Cells, CountTable, OutcomeWords
 from fairaudit.errors import InputError
 from fairaudit.results.audit import Outcome
+from fairaudit.spec.model import GateSpec
+from fairaudit.stats.catalog import FOUR_FIFTHS
 from fairaudit.stats.counts import NOBODY, Cell, Counts, Tally
 
+# A group is small under both. The Uniform Guidelines' questions and answers set aside groups under
+# 2%, and under 30 people one decision moves a rate by over three points.
 SMALL_ROWS = 30
 SMALL_PERCENT = 2
+# A group of this share is large enough that its luck cannot fail everyone else.
+MAJOR_PERCENT = 10
 MAX_INTERSECTION_GROUPS = 20_000
 UNKNOWN_NAME = "(unknown)"
-_EVERY_SUBSET_UP_TO = 4
-_LARGEST = 4
+_EVERY_SUBSET_UP_TO = 4  # Four attributes have 15 subsets, and eight would have 255.
+
+AnyGroup = TypeVar("AnyGroup")
 
 
 @dataclass(frozen=True)
@@ -30,7 +39,18 @@ class Grouping:
     unknown: Counts | None
     outside: int
     privileged: Counts | None
-    gate_on_privileged: bool
+    gate: GateSpec
+    words: OutcomeWords
+
+    @property
+    def gate_on_privileged(self) -> bool:
+        return self.gate.reference == "privileged"
+
+    @property
+    def to_the_letter(self) -> bool:
+        """Whether every group that is not small counts as major, as in 29 CFR 1607.4(D)."""
+        rule = (self.gate.rules or {}).get(FOUR_FIFTHS)
+        return ((rule and rule.evidence) or self.gate.evidence) == "point"
 
     @property
     def name(self) -> str:
@@ -56,27 +76,45 @@ class Grouping:
         return is_small(group.people, self.people)
 
     @cached_property
-    def highest(self) -> Counts | None:
-        large = [group for group in self.groups if not self.is_small(group)]
-        return max(large, key=lambda g: (g.exact_selection_rate, g.people), default=None)
+    def majors(self) -> list[Counts]:
+        """The groups that the gate may take as its reference. None, if every group is small."""
+        ordinary = [group for group in self.groups if not self.is_small(group)]
+        if self.to_the_letter or not ordinary:
+            return ordinary
+        # Among groups of one size, an arbitrary few: the outcomes must not pick the reference.
+        return major_groups(self.groups, attrgetter("people"))
 
     @cached_property
-    def largest(self) -> list[Counts]:
-        """The few largest groups, none of them small."""
-        ranked = sorted(self.groups, key=lambda group: -group.people)
-        return [group for group in ranked[:_LARGEST] if not self.is_small(group)]
+    def best_major(self) -> Counts | None:
+        return max(self.majors, key=lambda g: (g.exact_selection_rate, g.people), default=None)
+
+    @cached_property
+    def pools(self) -> dict[Counts, list[Counts]]:
+        """Minor groups taken together, with their members."""
+        pools = minor_pools(self.groups, self.majors, attrgetter("people"))
+        return {Counts.pooled(name, members): members for name, members in pools.items()}
+
+    @property
+    def usable_privileged(self) -> Counts | None:
+        """The privileged group, unless it is too small for a gap against it to be seen."""
+        group = self.privileged
+        if not group or self.is_small(group):
+            return None
+        return group if group in self.majors or group.people >= SMALL_ROWS else None
 
     @property
     def reference(self) -> Counts | None:
         """What the metrics compare with."""
-        return self.privileged or self.highest
+        return self.privileged or self.best_major
 
     @property
     def gate_reference(self) -> Counts | None:
-        """What the four-fifths rule compares with."""
-        if self.gate_on_privileged and self.privileged:
-            return None if self.is_small(self.privileged) else self.privileged
-        return self.highest
+        """What the four-fifths rule and the adverse ratio compare with."""
+        return (self.usable_privileged if self.gate_on_privileged else None) or self.best_major
+
+    @cached_property
+    def unfavorable_is_rare(self) -> bool:
+        return 2 * Counts.pooled("", self.groups).exact_selection_rate > 1
 
     @property
     def impact_ratios(self) -> dict[Counts, Fraction]:
@@ -95,12 +133,28 @@ def is_small(people: int, among: int) -> bool:
     return people < SMALL_ROWS and 100 * people < SMALL_PERCENT * among
 
 
-def groupings(
-    table: CountTable, outcomes: list[Outcome], gate_on_privileged: bool
-) -> list[Grouping]:
+def major_groups(groups: Sequence[AnyGroup], size: Callable[[AnyGroup], float]) -> list[AnyGroup]:
+    """The two largest, and any other with a tenth of the people."""
+    ranked, everyone = sorted(groups, key=size, reverse=True), sum(map(size, groups))
+    return ranked[:2] + [g for g in ranked[2:] if 100 * size(g) >= MAJOR_PERCENT * everyone]
+
+
+def minor_pools(
+    groups: Sequence[AnyGroup], majors: Sequence[AnyGroup], size: Callable[[AnyGroup], float]
+) -> dict[str, list[AnyGroup]]:
+    """All minor groups, and those under 2% apart, so that larger ones cannot cover for them."""
+    minors, everyone = [g for g in groups if g not in majors], sum(map(size, groups))
+    smallest = [g for g in minors if 100 * size(g) < SMALL_PERCENT * everyone]
+    pools = {f"the {len(minors):,} minor groups": minors}
+    if len(smallest) < len(minors):
+        pools[f"the {len(smallest):,} smallest groups"] = smallest
+    return {name: members for name, members in pools.items() if len(members) > 1}
+
+
+def groupings(table: CountTable, outcomes: list[Outcome], gate: GateSpec) -> list[Grouping]:
     """Single attributes first, then intersections."""
     return [
-        _grouping(table, places, outcome, gate_on_privileged)
+        _grouping(table, places, outcome, gate)
         for places in attribute_sets(len(table.attributes))
         for outcome in outcomes
     ]
@@ -108,7 +162,7 @@ def groupings(
 
 def within(grouping: Grouping, table: CountTable, cells: Cells) -> Grouping:
     """The same split of a stratum's or a period's cells."""
-    return _grouping(replace(table, cells=cells), grouping.places, grouping.outcome, False)
+    return _grouping(replace(table, cells=cells), grouping.places, grouping.outcome, grouping.gate)
 
 
 def group_key(groups: tuple[int, ...], places: tuple[int, ...]) -> tuple[int, ...]:
@@ -124,7 +178,7 @@ def attribute_sets(count: int) -> Iterator[tuple[int, ...]]:
 
 
 def _grouping(
-    table: CountTable, places: tuple[int, ...], outcome: Outcome, gate_on_privileged: bool
+    table: CountTable, places: tuple[int, ...], outcome: Outcome, gate: GateSpec
 ) -> Grouping:
     attributes = [table.attributes[place] for place in places]
     cells: dict[tuple[int, ...], dict[Cell, Tally]] = {}
@@ -154,5 +208,6 @@ def _grouping(
         unknown=Counts(UNKNOWN_NAME, unknown) if unknown else None,
         outside=Counts("", outside).people,
         privileged=by_key.get(privileged),
-        gate_on_privileged=gate_on_privileged,
+        gate=gate,
+        words=table.words.get(outcome) or OutcomeWords(outcome),
     )

@@ -11,12 +11,13 @@ from fairaudit.data.fields import Field, Fields
 from fairaudit.data.filters import conditions_as_values
 from fairaudit.data.groups import group_cautions, read_groups, unknown_notes
 from fairaudit.data.numbers import BLANK, NotANumberError
+from fairaudit.data.outcome_words import outcome_words, score_words
 from fairaudit.data.outcomes import read_outcome
 from fairaudit.data.persons import find_person, person_note
 from fairaudit.data.scan import Scanned, scan
 from fairaudit.data.scores import ScoreDecisions
 from fairaudit.data.slices import natural_order, refuse_too_many_slices, slice_names
-from fairaudit.data.table import OUTSIDE, Attribute, CountTable, Key, State
+from fairaudit.data.table import OUTSIDE, Attribute, CountTable, Key, OutcomeWords, State
 from fairaudit.errors import InputError
 from fairaudit.io.source import Source
 from fairaudit.results.audit import Outcome, Rows
@@ -55,6 +56,7 @@ class RoleMapping:
         self.outcome_codebooks: dict[Outcome, Codebook] = {}
         self.state_of: dict[Outcome, dict[Any, State]] = {}
         self._places: dict[Outcome, int] = {}
+        self._words: dict[Outcome, OutcomeWords] = {}
         role: Outcome
         for role in ("prediction", "label"):
             if outcome := getattr(spec, role):
@@ -66,6 +68,7 @@ class RoleMapping:
                 self.outcome_codebooks[role] = codebook
                 self.state_of[role] = {key: State(codebook.code(key)) for key in seen}
                 self._places[role] = fields.every.index(field)
+                self._words[role] = outcome_words(outcome, self.state_of[role])
 
         self.decisions = None
         self._score_place = fields.every.index(fields.score) if fields.score else None
@@ -76,6 +79,7 @@ class RoleMapping:
             self.decisions = ScoreDecisions(spec.score, cuts, coded, bool(spec.weight))
             self.notes.insert(0, self.decisions.note)
             self.check_direction()
+            self._words["prediction"] = score_words(spec.score)
         elif spec.score:
             self.notes.append(f"Score {quoted(spec.score.column)} is used for calibration only.")
 
@@ -91,6 +95,7 @@ class RoleMapping:
         if self.spec.label:
             outcomes.append("label")
         table = CountTable(self.attributes, outcomes, {}, self.rows(outcomes[0]), list(self.notes))
+        table.words.update(self._words)
         slicings = (
             [(self._slice_names(self.fields.strata), table.strata)] if self.spec.strata else []
         )

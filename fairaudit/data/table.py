@@ -25,6 +25,14 @@ class Attribute(NamedTuple):
     privileged: int | None
 
 
+class OutcomeWords(NamedTuple):
+    """What an outcome is called, and what people with each of its values are said to do or be."""
+
+    name: str
+    favorable: str = "get the favorable outcome"
+    unfavorable: str = "get the unfavorable outcome"
+
+
 class Key(NamedTuple):
     groups: tuple[int, ...]
     label: State
@@ -46,3 +54,4 @@ class CountTable:
     labelled_scores: ScoreCells = field(default_factory=dict)
     strata: dict[str, Cells] = field(default_factory=dict)
     periods: dict[str, Cells] = field(default_factory=dict)
+    words: dict[Outcome, OutcomeWords] = field(default_factory=dict)

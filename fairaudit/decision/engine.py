@@ -4,7 +4,7 @@ from fairaudit.decision.tables import TABLE_10_1, TABLE_10_2, MetricRow, Mitigat
 from fairaudit.errors import InputError
 from fairaudit.results.audit import SCHEMA_VERSION, Advice, Decision, MitigatorChoice, Rule
 from fairaudit.spec.model import Fairness, Spec
-from fairaudit.stats.catalog import FOUR_FIFTHS, INDIVIDUAL_RULES
+from fairaudit.stats.catalog import ADVERSE_RATIO, FOUR_FIFTHS, INDIVIDUAL_RULES
 from fairaudit.wording import quoted, spoken, suggestion
 
 _WORLDVIEWS = {
@@ -61,7 +61,10 @@ def every_rule(spec: Spec) -> list[Rule]:
     if spec.gate.rules:
         rules = spec.gate.rules.items()
         return [Rule(name, rule.bound, rule.evidence or evidence) for name, rule in rules]
-    defaults = [Rule(FOUR_FIFTHS, 0.8, evidence)]
+    # Four-fifths cannot see a rare harm: layoffs of 20% against 5% keep a ratio of 0.84. But a
+    # rare outcome doubles by chance too often for this rule to be judged on its value alone.
+    adverse = Rule(ADVERSE_RATIO, 2.0, "balanced" if evidence == "point" else evidence)
+    defaults = [Rule(FOUR_FIFTHS, 0.8, evidence), adverse]
     if spec.worldview == "WYSIWYG":
         # An absolute gap is biased upward, so fair models would often fail on the point value.
         defaults.append(Rule(metric_row(spec).absolute_metric, 0.1, "significant"))

@@ -65,7 +65,7 @@ class ExplainContext:
     @once
     def pairs(self) -> list[Pair]:
         """Each attribute's widest gaps, the widest first."""
-        split = groupings(self.table, self.table.outcomes[:1], False)
+        split = groupings(self.table, self.table.outcomes[:1], self.spec.gate)
         each = [_pairs(grouping) for grouping in split if not grouping.is_intersection]
         if any(len(pairs) > _MOST_PAIRS for pairs in each):
             self.limits.add(f"only the {_MOST_PAIRS} widest gaps of an attribute are examined")

@@ -15,17 +15,18 @@ from fairaudit.explanation.parts import Parts
 from fairaudit.explanation.proxies import find_proxies
 from fairaudit.explanation.reading import read_context
 from fairaudit.explanation.representation import missingness, representation
-from fairaudit.explanation.rules import with_individual_rules
+from fairaudit.explanation.rules import individual_checks
 from fairaudit.explanation.subgroups import find_subgroups
+from fairaudit.gate.judge import judge
 from fairaudit.io.source import Source
 from fairaudit.models.columns import Categories, Values
 from fairaudit.models.correction import stated_offsets
-from fairaudit.results.audit import SCHEMA_VERSION, Gate
+from fairaudit.results.audit import SCHEMA_VERSION
 from fairaudit.results.explanation import AlikePair, Explanation, Gap, Skipped
 from fairaudit.spec.model import Spec
-from fairaudit.stats.catalog import SELECTION, Comparison
+from fairaudit.stats.catalog import SELECTION, PairMetric
 
-_PARITY = Comparison("difference", SELECTION)
+_PARITY = PairMetric("difference", SELECTION)
 
 
 def explain_source(
@@ -48,7 +49,7 @@ def explain_source(
     reconstruction, proxies = parts.run("proxies", find_proxies) or ([], [])
     subgroups = parts.run("subgroups", find_subgroups) or []
     biases, effects = parts.run("label bias", label_bias) or [], parts.effects
-    unjudged = Gate(True, "passed", "", table.outcomes[0], [], [], [], [])
+    rules = individual_rules(spec)
     explanation = Explanation(
         schema_version=SCHEMA_VERSION,
         rows=table.rows,
@@ -68,7 +69,7 @@ def explain_source(
         missingness=missingness(everyone, missing),
         label_bias=biases,
         skipped=[Skipped(*item) for item in sorted(parts.skipped.items())],
-        gate=with_individual_rules(unjudged, parts) if individual_rules(spec) else None,
+        gate=judge(individual_checks(parts), rules, table.outcomes[0]) if rules else None,
         provenance=provenance(source, spec, table, spec.explain.seed),
     )
     return structs.replace(explanation, findings=ranked_findings(explanation))

@@ -1,197 +1,248 @@
-"""What changed between two audits."""
+"""What changed between two audits, and whether that is a regression."""
 
 from collections.abc import Iterator
 from math import hypot
-from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
-import msgspec
+from msgspec import structs
 
 from fairaudit.errors import InputError
-from fairaudit.io.text import decoded
-from fairaudit.results.audit import SCHEMA_VERSION, Estimate, Finding, Report, Saved
-from fairaudit.results.comparison import Change, Comparison
-from fairaudit.stats.catalog import FOUR_FIFTHS, METRICS, Index, is_ratio
+from fairaudit.gate.comparison import Family, GroupComparison
+from fairaudit.gate.judge import Correction
+from fairaudit.gate.rules import Limit, gap_size, is_beyond, limit_of
+from fairaudit.gate.stored import StoredRates, gated_audits, refuse_incomparable
+from fairaudit.results.audit import SCHEMA_VERSION, Audit, Estimate, Finding, Group, Report, Rule
+from fairaudit.results.comparison import Change, ChangeReport
+from fairaudit.stats.catalog import METRICS, SCREENS, PairMetric, metric_of
 from fairaudit.stats.intervals import Z_95
-from fairaudit.stats.significance import ALPHA, bonferroni, normal_p
+from fairaudit.stats.significance import ALPHA, normal_p
 from fairaudit.values import name_key, value_key
 from fairaudit.wording import counted, listing, p_text, quoted, spoken
 
-MAX_REPORT_BYTES = 500 * 2**20
 
-_Subject = tuple[str, frozenset[str], frozenset[str]]
+class _Place(NamedTuple):
+    """Equal however a spec orders the attributes, or the data spells the groups."""
 
-
-def read_report(path: Path) -> Report:
-    try:
-        if path.stat().st_size > MAX_REPORT_BYTES:
-            raise InputError(f"{path} is over {MAX_REPORT_BYTES >> 20} MB, the limit for a report.")
-        text = decoded(path.read_bytes())
-        version = msgspec.json.decode(text, type=Saved).schema_version
-        if version > SCHEMA_VERSION:
-            raise InputError(
-                f"{path} has schema version {version}, and this fairaudit reads up to "
-                f"{SCHEMA_VERSION}. Upgrade fairaudit."
-            )
-        return msgspec.json.decode(text, type=Report)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise InputError(
-            f"{path} is damaged or is no audit report ({str(error)[:200]}). Write one with "
-            "fairaudit measure --json."
-        ) from error
+    audit: str
+    attributes: frozenset[str]
+    group: frozenset[str]
 
 
-def compare_reports(old: Report, new: Report) -> Comparison:
-    _refuse_incomparable(old, new)
-    before, after = (
-        {_subject(f.rule, f.attribute, f.group): f for f in own.gate.violations}
-        for own in (old, new)
-    )
-    appeared = [finding for subject, finding in after.items() if subject not in before]
-    present = {_subject("", a.attribute, g.name)[1:] for a in new.audits for g in a.groups}
-    gone = {subject for subject, own in before.items() if own.group and subject[1:] not in present}
-    for finding in (before[subject] for subject in sorted(gone, key=str) if len(subject[1]) == 1):
-        raise InputError(
-            f"{finding.attribute} {quoted(finding.group)} had a violation and is not in the new "
-            "report, so it can no longer be judged. Check the data, or accept the new report."
-        )
-    changes = _changes(old, new)
+class _Index:
+    """A report's groups and findings, by their places."""
+
+    def __init__(self, report: Report, by_name: bool) -> None:
+        """Unless `by_name`, an outcome may be renamed, as when a new model has a new column."""
+        self.report, self._by_name = report, by_name
+        audits = gated_audits(report)
+        self.audits = {self.place(own.name, own.attribute, None): own for own in audits}
+        self.groups = {self.place(a.name, a.attribute, g.name): g for a in audits for g in a.groups}
+        self.failed = self._by_rule(report.gate.violations)
+        self.doubtful = self._by_rule(report.gate.within_chance)
+
+    def place(self, audit: str, attribute: str, group: str | None) -> _Place:
+        names, groups = attribute.split(" & "), (group or "").split(" & ")
+        parts = [value_key(group or "")]
+        if group and len(names) == len(groups):
+            parts = [f"{name_key(n)}={value_key(g)}" for n, g in zip(names, groups, strict=True)]
+        name = name_key(audit) if self._by_name else ""
+        return _Place(name, frozenset(map(name_key, names)), frozenset(parts))
+
+    def _by_rule(self, findings: list[Finding]) -> dict[tuple[str, _Place], Finding]:
+        return {(f.rule, self.place(f.audit, f.attribute, f.group)): f for f in reversed(findings)}
+
+
+def compare_reports(old: Report, new: Report) -> ChangeReport:
+    """It fails on a violation that is new and sure, or on a gap that widened beyond chance."""
+    refuse_incomparable(old, new)
+    by_name = len({audit.name for audit in gated_audits(old)}) > 1
+    before, after = _Index(old, by_name), _Index(new, by_name)
+    appeared = [own for own in new.gate.violations if _is_new(own, before, after)]
+    resolved = list(_resolved(before, after))
+    changes = _changes(before, after, resolved)
     worse = [change for change in changes if change.direction == "worse"]
-    return Comparison(
+    return ChangeReport(
         schema_version=SCHEMA_VERSION,
         passed=not appeared and not worse,
-        verdict=_verdict(appeared, worse, len(after)),
+        verdict=_verdict(appeared, worse, len(before.failed) - len(resolved), new),
         new_violations=appeared,
-        resolved_violations=[
-            finding
-            for subject, finding in before.items()
-            if subject not in after and subject not in gone
-        ],
+        resolved_violations=resolved,
         changes=changes,
-        notes=list(_notes(old, new)),
+        notes=list(_notes(before, after)),
     )
 
 
-def _refuse_incomparable(old: Report, new: Report) -> None:
-    if new.gate.status == "not_judged":
-        raise InputError(f"The new report has no verdict to compare. {new.gate.verdict}")
-    if old.gate.outcome != new.gate.outcome:
-        raise InputError(
-            f"The old report gates the {old.gate.outcome} and the new one the {new.gate.outcome}. "
-            "Make both with one spec."
-        )
-    kept = {name_key(audit.attribute) for audit in new.audits}
-    singles = dict.fromkeys(audit.attribute for audit in old.audits if len(audit.attributes) == 1)
-    dropped = [name for name in singles if name_key(name) not in kept]
-    rules = {rule.name for rule in new.gate.rules}
-    dropped += [rule.name for rule in old.gate.rules if rule.name not in rules]
-    if dropped:
-        raise InputError(
-            f"The new report no longer judges {listing(dropped)}, so a worse gap there would go "
-            "unseen. Make both with one spec."
-        )
+def _is_new(finding: Finding, before: _Index, after: _Index) -> bool:
+    if finding.significant is False and finding.p_value is not None:
+        return False  # Under `evidence: point`, fair data fails by chance.
+    place = after.place(finding.audit, finding.attribute, finding.group)
+    if (finding.rule, place) in before.failed:
+        return False
+    if finding.rule in SCREENS and any((rule, place) in before.failed for rule in SCREENS):
+        return False  # The same gap, under the other screen. Whether it widened is tested apart.
+    # More rows may only have confirmed a gap that was already beyond the bound.
+    earlier = before.doubtful.get((finding.rule, place))
+    if earlier and earlier.inconclusive and finding.value is not None:
+        return not (earlier.low or 0) <= finding.value <= (earlier.high or 0)
+    return finding.rule in {rule.name for rule in before.report.gate.rules} or _widened(
+        place, before, after
+    )
 
 
-def _subject(rule: str, attribute: str, group: str | None) -> _Subject:
-    """Equal however the spec orders the attributes, or the data spells the groups."""
-    names, groups = attribute.split(" & "), (group or "").split(" & ")
-    if len(names) != len(groups):
-        return rule, frozenset(map(name_key, names)), frozenset([value_key(group or "")])
-    pairs = (f"{name_key(n)}={value_key(g)}" for n, g in zip(names, groups, strict=True))
-    return rule, frozenset(map(name_key, names)), frozenset(pairs)
+def _widened(place: _Place, before: _Index, after: _Index) -> bool:
+    """For a rule that the old report lacked: whether the group's rate fell, or it is new."""
+    old, new = before.groups.get(place), after.groups.get(place)
+    if not (old and new and "selection_rate" in old.rates):
+        return new is not None or any(place[:2] == own[:2] for own in before.groups)
+    return (new.rate or 0) < (old.rates["selection_rate"].low or 0)
 
 
-def _estimates(report: Report, rules: list[str]) -> Iterator[tuple[str, str, str | None, Estimate]]:
-    for audit in report.audits:
-        for rule in rules if audit.outcome == report.gate.outcome else []:
-            name = "impact_ratio" if rule == FOUR_FIFTHS else rule
-            owners: dict[str | None, dict[str, Estimate]] = {
-                g.name: g.metrics for g in audit.groups
-            }
-            if isinstance(METRICS.get(rule), Index):
-                owners = {None: audit.metrics}
-            for group, metrics in owners.items():
-                if name in metrics and metrics[name].value is not None:
-                    yield rule, audit.attribute, group, metrics[name]
+def _resolved(before: _Index, after: _Index) -> Iterator[Finding]:
+    """A group that has become too small to fail is not resolved."""
+    for (rule, place), finding in reversed(before.failed.items()):
+        was, now = before.groups.get(place), after.groups.get(place)
+        if was and not now and len(place.attributes) == 1:
+            raise InputError(
+                f"{finding.attribute} {quoted(finding.group)} had a violation and is not in the "
+                "new report, so it can no longer be judged. Check the data, or accept the new "
+                "report."
+            )
+        faded = was and (not now or (now.small and now.n < was.n / 2))
+        if not faded and (rule, place) not in after.failed | after.doubtful:
+            yield finding
 
 
-def _changes(old: Report, new: Report) -> list[Change]:
-    rules = [rule.name for rule in new.gate.rules]
-    earlier = {_subject(*own[:3]): own[3] for own in _estimates(old, rules)}
-    paired = [
-        (rule, attribute, group, was, now, _widening(rule, was, now))
-        for rule, attribute, group, now in _estimates(new, rules)
-        if (was := earlier.get(_subject(rule, attribute, group)))
+def _changes(before: _Index, after: _Index, resolved: list[Finding]) -> list[Change]:
+    found = [
+        own
+        for audit in gated_audits(after.report)
+        for rule in after.report.gate.rules
+        for own in _paired(rule, audit, before, after)
     ]
-    tests = sum(z is not None for *_, z in paired)
+    correction = Correction(record for record, *_ in found)
+    mended = {before.place(own.audit, own.attribute, None) for own in resolved}
     changes = []
-    for rule, attribute, group, was, now, z in paired:
-        p_value = None if z is None else bonferroni(normal_p(z), tests)
+    for record, was, now, z in found:
+        p_value = correction.p_value(record)
         direction: Literal["worse", "better"] | None = None
         if z and p_value is not None and p_value < ALPHA:
             direction = "worse" if z > 0 else "better"
-        changes.append(Change(rule, attribute, group, was, now, p_value, direction))
+        # Closing one gap moves the other groups, which is no harm while they stay within bounds.
+        whole = after.place(record.audit, record.attribute, None)
+        in_fix = any(
+            own.audit == whole.audit and own.attributes <= whole.attributes for own in mended
+        )
+        if direction == "worse" and in_fix and not is_beyond(record.rule, record.value):
+            direction = None
+        where = record.rule.name, record.attribute, record.group
+        changes.append(Change(*where, was, now, p_value, direction, record.audit))
     return changes
 
 
-def _widening(rule: str, old: Estimate, new: Estimate) -> float | None:
+def _paired(
+    rule: Rule, audit: Audit, before: _Index, after: _Index
+) -> Iterator[tuple[GroupComparison, Estimate, Estimate, float | None]]:
+    """Each group's figure in both reports, against the new report's reference."""
+    earlier = before.audits.get(after.place(audit.name, audit.attribute, None))
+    if not earlier:
+        return
+    name = audit.gate_reference if rule.name in SCREENS else audit.reference
+
+    def both(group: str | None) -> tuple[Group, Group] | None:
+        place = after.place(audit.name, audit.attribute, group)
+        old = before.groups.get(place)
+        return (old, audit.group(group)) if old and group else None
+
+    limit, references = limit_of(rule.name), both(name)
+    if after.report.provenance.spec.get("gate", {}).get("reference") != "privileged":
+        limit = limit._replace(harm="either")  # A picked reference may have been the one behind.
+    metric = metric_of(rule.name) if rule.name in (*METRICS, *SCREENS) else None
+    figures: list[tuple[Group | None, Estimate | None, Estimate | None]] = []
+    if metric and not isinstance(metric, PairMetric):
+        figures.append((None, earlier.metrics.get(rule.name), audit.metrics.get(rule.name)))
+    for group in audit.groups:
+        if group.role == "unknown" or group.name == name or not (groups := both(group.name)):
+            continue
+        if isinstance(metric, PairMetric) and references:
+            pairs = zip(map(StoredRates, groups), map(StoredRates, references), strict=True)
+            old, new = (metric.estimate(*pair) for pair in pairs)
+            figures.append((group, old, new))
+        elif not metric and references and references[0].name == earlier.reference:
+            figures.append((group, groups[0].metrics.get(rule.name), group.metrics.get(rule.name)))
+    for own, was, now in figures:
+        if was and now and was.value is not None and now.value is not None:
+            z = _widening(limit, was, now)
+            record = GroupComparison(
+                structs.replace(rule, evidence="balanced"),
+                audit.name,
+                audit.attribute,
+                own.name if own else None,
+                name,
+                now.value,
+                Estimate(z, None, None, None if z is None else normal_p(z)),
+                family=_family(audit, own),
+                tests=z is not None,
+            )
+            yield record, was, now, z
+
+
+def _family(audit: Audit, group: Group | None) -> Family:
+    if len(audit.attributes) > 1:
+        return "intersection"
+    return "major" if not group or group.major else "minor"
+
+
+def _widening(limit: Limit, old: Estimate, new: Estimate) -> float | None:
     """The z of the change in a gap's size, from the ends of the intervals that face each other.
 
     It takes the two samples as independent, which is cautious when they share people.
     """
-
-    def size_and_ends(estimate: Estimate) -> tuple[float, float, float] | None:
-        if estimate.value is None or estimate.low is None or estimate.high is None:
+    sides = []
+    for own in (old, new):
+        if own.value is None or own.low is None or own.high is None:
             return None
-        value, low, high = estimate.value, estimate.low, estimate.high
-        if is_ratio(rule) and value > 1:
-            value, low, high = 1 / value, 1 / high, 1 / low
-        if is_ratio(rule):
-            return 1 - value, 1 - high, 1 - low
-        return (value, low, high) if value >= 0 else (-value, -high, -low)
-
-    was, now = size_and_ends(old), size_and_ends(new)
-    if known := was or now:
-        # The reference has a gap of 0 and no interval, and borrows the other's width.
-        as_reference = 0.0, known[1] - known[0], known[2] - known[0]
-        narrow, wide = sorted((was or as_reference, now or as_reference))
-        reach = hypot(narrow[2] - narrow[0], wide[0] - wide[1])
-        return (
-            Z_95 * ((now or as_reference)[0] - (was or as_reference)[0]) / reach if reach else None
-        )
-    return None
+        signed = limit._replace(harm="low") if limit.harm == "either" else limit
+        size, *ends = (float(gap_size(signed, v)) for v in (own.value, own.low, own.high))
+        if limit.harm == "either" and size < 0:
+            size, ends = -size, [-end for end in ends]
+        sides.append((max(size, 0), size - min(ends), max(ends) - size))
+    narrow, wide = sorted(sides)
+    reach = hypot(narrow[2], wide[1])
+    return Z_95 * (sides[1][0] - sides[0][0]) / reach if reach else None
 
 
-def _verdict(appeared: list[Finding], worse: list[Change], remaining: int) -> str:
+def _verdict(appeared: list[Finding], worse: list[Change], remaining: int, new: Report) -> str:
     if appeared:
         return f"{counted(len(appeared), 'new violation')}. {appeared[0].message}"
     if worse:
-        first = min(worse, key=lambda change: change.p_value or 0)
+        first = worse[0]
         return (
             f"The {spoken(first.rule)} figure for {first.attribute} {quoted(first.group)} worsened "
             f"from {first.old.value:.3f} to {first.new.value:.3f}, which is beyond chance "
             f"({p_text(first.p_value or 0)})."
         )
-    known = f" Still open: {counted(remaining, 'known violation')}." if remaining else ""
-    return f"There is no new violation, and no gap has widened beyond chance.{known}"
+    parts = ["There is no new violation, and no gap has widened beyond chance."]
+    if remaining:
+        parts.append(f"Still open: {counted(remaining, 'known violation')}.")
+    elif not new.gate.passed:
+        parts.append(f"By itself, the new audit is {new.gate.status}: {new.gate.verdict}")
+    return " ".join(parts)
 
 
-def _notes(old: Report, new: Report) -> Iterator[str]:
+def _notes(before: _Index, after: _Index) -> Iterator[str]:
+    old, new = before.report, after.report
     yield f"Rows used: {old.rows.used:,} before, {new.rows.used:,} now."
-    before, after = old.provenance.spec, new.provenance.spec
-    if differing := sorted(key for key in {*before, *after} if before.get(key) != after.get(key)):
-        yield f"The specs differ in {listing(differing)}."
-    for word, ours, theirs in (("New", new, old), ("Gone", old, new)):
-        known = {_subject("", a.attribute, g.name) for a in theirs.audits for g in a.groups}
-        singles = (
-            a for a in ours.audits if len(a.attributes) == 1 and a.outcome == ours.gate.outcome
+    sizes = [{place: group.n for place, group in own.groups.items()} for own in (before, after)]
+    if sizes[0] == sizes[1]:
+        yield (
+            "Every group has the same size in both. If they are the same people, a paired test is "
+            "sharper: put both decisions in one file, and run measure with --prediction OLD "
+            "--prediction NEW."
         )
-        if only := [
-            g.name
-            for a in singles
-            for g in a.groups
-            if _subject("", a.attribute, g.name) not in known
-        ]:
-            yield f"{word}: the groups {listing(only)}."
+    ours, theirs = old.provenance.spec, new.provenance.spec
+    if differing := sorted(key for key in {*ours, *theirs} if ours.get(key) != theirs.get(key)):
+        yield f"The specs differ in {listing(differing)}."
+    for word, one, other in (("New", after, before), ("Gone", before, after)):
+        only = (p for p in one.groups if p not in other.groups and len(p.attributes) == 1)
+        if names := list(dict.fromkeys(one.groups[place].name for place in only)):
+            yield f"{word}: the groups {listing(names)}."

@@ -1,178 +1,191 @@
-"""Applies each rule to each group."""
+"""The gate: from comparisons to a verdict."""
 
-from collections.abc import Iterator
-from fractions import Fraction
-from math import comb
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+from math import ceil, isfinite
+from statistics import NormalDist
+from typing import NamedTuple
 
-from fairaudit.data.groupings import Grouping
 from fairaudit.gate import sentences
-from fairaudit.results.audit import Estimate, Finding, Gate, Outcome, Rule, Unjudged
-from fairaudit.stats.catalog import FOUR_FIFTHS, Comparison, Index, is_ratio, metric_of
-from fairaudit.stats.counts import Counts
-from fairaudit.stats.significance import ALPHA, bonferroni
+from fairaudit.gate.comparison import Check, Family, GroupComparison
+from fairaudit.gate.rules import gap_size, is_beyond, limit_of
+from fairaudit.results.audit import Finding, Gate, Outcome, Rule, Status, Unjudged
+from fairaudit.stats.significance import ALPHA
 
-# Enough to tell any two real rates apart, and to absorb rounding in sums of weights.
-_DECIMALS = 12
-
-
-def judge(groupings: list[Grouping], rules: list[Rule], outcomes: list[Outcome]) -> Gate:
-    """Gate the first of `outcomes`."""
-    gated = [grouping for grouping in groupings if grouping.outcome == outcomes[0]]
-    ranked, within_chance, not_judged = [], [], []
-    for grouping in gated:
-        small = {group.name for group in grouping.groups if grouping.is_small(group)}
-        for place, rule in enumerate(rules):
-            for result in _check(grouping, rule, len(outcomes) > 1):
-                if isinstance(result, Unjudged):
-                    not_judged.append(result)
-                    continue
-                finding, fails = result
-                if fails:
-                    # Single attributes lead, then rules in order, then large groups and wide gaps.
-                    rank = grouping.is_intersection, place, finding.group in small, -_size(finding)
-                    ranked.append((rank, finding))
-                else:
-                    within_chance.append(finding)
-    violations = [finding for _, finding in sorted(ranked, key=lambda pair: pair[0])]
-    blocked = any(check.blocking for check in not_judged)
-    return Gate(
-        passed=not blocked and not violations,
-        status="not_judged" if blocked else "failed" if violations else "passed",
-        verdict=sentences.verdict(gated, rules, violations, within_chance, not_judged),
-        outcome=outcomes[0],
-        rules=rules,
-        violations=violations,
-        within_chance=within_chance,
-        not_judged=not_judged,
-    )
+# Shares of the 5% chance of a false alarm, among the families that an audit has. With one even
+# correction, hundreds of thin intersections would hide a plain gap between the largest groups.
+_SHARES: dict[Family, int] = {
+    "major": 8,
+    "minor": 8,
+    "intersection": 4,
+    "pooled": 2,
+    "two minor": 1,
+}
+_WORST_FIRST: tuple[Status, ...] = ("failed", "inconclusive", "passed")
 
 
-Checks = Iterator[Unjudged | tuple[Finding, bool]]
+class Correction:
+    """Bonferroni's correction over a whole audit, with a fixed share for each family."""
+
+    def __init__(self, comparisons: Iterable[GroupComparison]) -> None:
+        self._by_rule: dict[Hashable, float] = defaultdict(float)
+        shared: dict[tuple[Family, str, str, str], float] = {}
+        for one in comparisons:
+            if one.family in _SHARES:
+                self._by_rule[_within_rule(one)] += one.tests
+                key = one.family, one.audit, one.attribute, one.hypothesis or one.rule.name
+                shared[key] = max(shared.get(key, 0), self._by_rule[_within_rule(one)])
+        self._by_family: dict[Family, float] = {}
+        for (family, *_), tests in shared.items():
+            if tests:
+                self._by_family[family] = self._by_family.get(family, 0) + tests
+        pairs = {key[:3]: tests for key, tests in shared.items()}
+        self.has_one_pair = sum(pairs.values()) == 1
+
+    def factor(self, one: GroupComparison) -> float:
+        """What a comparison's p-value is multiplied by."""
+        if one.rule.evidence == "point":  # Each attribute and rule stands alone.
+            return max(self._by_rule[_within_rule(one)], 1)
+        if one.family not in self._by_family:
+            return 1
+        share = _SHARES[one.family] / sum(_SHARES[family] for family in self._by_family)
+        return max(self._by_family[one.family] / share, 1)
+
+    def p_value(self, one: GroupComparison) -> float | None:
+        """The correction is cautious enough to afford mid-p. One test alone stays exact."""
+        plain = one.estimate.p_value
+        if plain is None:
+            return None
+        sharp = plain if one.mid_p is None or one.rule.evidence == "point" else one.mid_p
+        return min(max(sharp * self.factor(one), plain), 1.0)
 
 
-def _check(grouping: Grouping, rule: Rule, labelled: bool) -> Checks:
-    metric = metric_of(rule.name)
-    reference = grouping.gate_reference if rule.name == FOUR_FIFTHS else grouping.reference
-    if metric.needs_labels and not labelled:
-        if not grouping.is_intersection:
-            yield _unjudged(grouping, rule, None, sentences.needs_both_outcomes(rule))
-    elif len(grouping.groups) < 2 or not reference or grouping.is_small(reference):
-        yield _unjudged(grouping, rule, None, sentences.no_comparison(grouping))
-    elif not any(group.exact_selection_rate for group in grouping.groups):
-        yield _unjudged(grouping, rule, None, sentences.NOBODY_SELECTED)
-    elif isinstance(metric, Index):
-        if not grouping.is_intersection:  # An index has no test, which an intersection needs.
-            yield from _check_index(grouping, rule, metric)
-    else:
-        yield from _check_groups(grouping, rule, metric, reference)
+class _Judged(NamedTuple):
+    comparison: GroupComparison
+    status: Status
+    p_value: float | None  # Corrected.
+    significant: bool | None
 
 
-def _check_index(grouping: Grouping, rule: Rule, metric: Index) -> Checks:
-    estimate = metric.estimate(grouping.groups)
-    if estimate.value is None:
-        yield _unjudged(grouping, rule, None, sentences.undefined(rule, estimate))
-    elif round(estimate.value, _DECIMALS) > rule.bound:
-        message = sentences.index_gap(grouping, rule, estimate.value)
-        where, untested = (grouping.name, None, None), (None, None, None, None)
-        yield Finding(rule.name, rule.bound, *where, estimate.value, *untested, message), True
+def judge(checks: Iterable[Check], rules: list[Rule], outcome: Outcome) -> Gate:
+    """The verdict on everything that an audit compared, or could not compare."""
+    checks = list(checks)
+    comparisons = [check for check in checks if isinstance(check, GroupComparison)]
+    not_judged = [check for check in checks if isinstance(check, Unjudged)]
+    correction = Correction(comparisons)
+    judged = [_judged(one, correction) for one in comparisons if is_beyond(one.rule, one.value)]
+    gaps = _one_for_each_group(judged, rules)
+    findings = [_finding(gap, correction) for gap in gaps]
+    failed = [own for own, gap in zip(findings, gaps, strict=True) if gap.status == "failed"]
+
+    status = gaps[0].status if gaps else "passed"
+    passed = not any(_stops_the_run(gap, correction) for gap in gaps)
+    if any(check.blocking for check in not_judged):
+        status, passed = "not_judged", False
+    leading = gaps[0].comparison if gaps else None
+    gate = Gate(passed, status, "", outcome, rules, failed, findings[len(failed) :], not_judged)
+    return sentences.with_verdict(gate, leading, comparisons)
 
 
-def _check_groups(grouping: Grouping, rule: Rule, metric: Comparison, reference: Counts) -> Checks:
-    picked = reference is not grouping.privileged or (
-        rule.name == FOUR_FIFTHS and not grouping.gate_on_privileged
-    )
-    small_groups = sum(map(grouping.is_small, grouping.groups))
-    for group in grouping.groups:
-        if group is reference:
-            continue
-        estimate = metric.estimate(group, reference)
-        if estimate.value is None or estimate.p_value is None:
-            yield _unjudged(grouping, rule, group, sentences.undefined(rule, estimate))
-            continue
-        if rule.name == FOUR_FIFTHS:
-            beyond = _beyond_four_fifths(group, reference, rule.bound, either_way=picked)
-        else:
-            beyond = _beyond(estimate.value, rule.bound, metric)
-        if not beyond:
-            continue
-        small = grouping.is_small(group)
-        comparisons = _comparisons(grouping, small, small_groups, picked)
-        p_value = bonferroni(estimate.p_value, comparisons)
-        corrected = Estimate(estimate.value, estimate.low, estimate.high, p_value)
-        message = sentences.gap(grouping, rule, group, reference, corrected, comparisons)
-        doubtful = picked and not small and p_value >= ALPHA
-        if doubtful and (other := _clearer_gap(grouping, rule, metric, group, comparisons)):
-            p_value = other[1].p_value or 0.0
-            message += sentences.clearer_gap(*other)
-        finding = Finding(
-            rule=rule.name,
-            bound=rule.bound,
-            attribute=grouping.name,
-            group=group.name,
-            reference=reference.name,
-            value=estimate.value,
-            low=estimate.low,
-            high=estimate.high,
-            p_value=p_value,
-            significant=p_value < ALPHA,
-            message=message,
+def _judged(one: GroupComparison, correction: Correction) -> _Judged:
+    """The status of a comparison that is beyond its bound."""
+    p_value = correction.p_value(one)
+    significant = _interval_is_beyond(one) if p_value is None else p_value < ALPHA
+    on_its_own = one.primary and one.family in ("major", "minor")
+    status: Status = "passed"
+    if one.family == "unknown":
+        status = "inconclusive"
+    elif significant is not False:
+        status = "failed"
+    elif one.rule.evidence == "point":
+        if on_its_own and not one.small:
+            status = "failed"
+    elif on_its_own:
+        plain = one.family == "major" and not limit_of(one.rule.name).needs_test
+        if plain or _is_suggestive(one):
+            status = "inconclusive"
+    return _Judged(one, status, p_value, significant)
+
+
+def _is_suggestive(one: GroupComparison) -> bool:
+    """Beyond chance, had this been the only comparison."""
+    p_value = one.estimate.p_value if one.mid_p is None else one.mid_p
+    return p_value is not None and p_value < ALPHA
+
+
+def _interval_is_beyond(one: GroupComparison) -> bool | None:
+    """None for a figure with no interval, which is judged on its value alone."""
+    low, high = one.estimate.low, one.estimate.high
+    if low is None or high is None:
+        return None
+    parity = float(limit_of(one.rule.name).is_ratio)
+    return is_beyond(one.rule, low) and is_beyond(one.rule, high) and not low < parity < high
+
+
+def _stops_the_run(gap: _Judged, correction: Correction) -> bool:
+    if gap.status != "inconclusive":
+        return gap.status == "failed"
+    # Between just two groups, adding a rule must not excuse a gap that another has confirmed.
+    confirmed = correction.has_one_pair and gap.comparison.family == "major"
+    confirmed = confirmed and (gap.comparison.estimate.p_value or 1) < ALPHA
+    return gap.comparison.rule.evidence != "significant" or confirmed
+
+
+def _one_for_each_group(judged: list[_Judged], rules: list[Rule]) -> list[_Judged]:
+    """Each group's worst result under each rule, with the most telling first."""
+    order = {rule.name: place for place, rule in enumerate(rules)}
+    worst: dict[Hashable, _Judged] = {}
+    for gap in sorted(judged, key=lambda gap: _WORST_FIRST.index(gap.status)):
+        one = gap.comparison
+        if one.primary or gap.status == "failed":
+            worst.setdefault((one.rule.name, one.audit, one.attribute, one.group), gap)
+
+    def rank(gap: _Judged) -> tuple[int, bool, bool, int, bool, float]:
+        one = gap.comparison
+        return (
+            _WORST_FIRST.index(gap.status),
+            one.family == "intersection",
+            one.family in ("pooled", "unknown"),
+            order.get(one.rule.name, len(order)),
+            one.small,
+            -float(gap_size(limit_of(one.rule.name), one.value)),
         )
-        needs_evidence = small or grouping.is_intersection or rule.evidence == "significant"
-        yield finding, p_value < ALPHA or not needs_evidence
+
+    return sorted(worst.values(), key=rank)
 
 
-def _clearer_gap(
-    grouping: Grouping, rule: Rule, metric: Comparison, group: Counts, comparisons: int
-) -> tuple[Counts, Estimate] | None:
-    """A few lucky people at the top must not hide a certain gap against a large group.
-
-    The correction already counts every pair.
-    """
-    for other in grouping.largest:
-        if other.exact_selection_rate > group.exact_selection_rate:
-            estimate = metric.estimate(group, other)
-            if estimate.value is not None and estimate.p_value is not None:
-                p_value = bonferroni(estimate.p_value, comparisons)
-                if p_value < ALPHA and _beyond(estimate.value, rule.bound, metric):
-                    return other, Estimate(estimate.value, estimate.low, estimate.high, p_value)
-    return None
-
-
-def _beyond_four_fifths(group: Counts, reference: Counts, bound: float, either_way: bool) -> bool:
-    """In exact arithmetic: as floats, (36/100) / (45/100) falls just under 0.8."""
-    ratio = group.exact_selection_rate / reference.exact_selection_rate
-    if either_way and ratio > 1:  # Only a small group can be above the highest rate.
-        ratio = 1 / ratio
-    limit = Fraction(str(bound))
-    whole = group.is_plain and reference.is_plain
-    return (ratio if whole else round(ratio, _DECIMALS)) < limit
-
-
-def _beyond(value: float, bound: float, metric: Comparison) -> bool:
-    if metric.kind == "ratio":
-        return round(1 / value if value > 1 else value, _DECIMALS) < bound
-    return round(abs(value), _DECIMALS) > bound
-
-
-def _comparisons(grouping: Grouping, small: bool, small_groups: int, picked: bool) -> int:
-    """A reference picked from the data could have been any group, so every pair counts."""
-    groups = len(grouping.groups)
-    if not grouping.is_intersection:
-        if small:
-            return small_groups
-        groups -= small_groups
-    return comb(groups, 2) if picked else groups - 1
-
-
-def _unjudged(grouping: Grouping, rule: Rule, group: Counts | None, reason: str) -> Unjudged:
-    # A small group's own gaps are excused; a reference that nobody can be compared with is not.
-    excused = grouping.is_intersection or bool(
-        group and grouping.is_small(group) and rule.name != FOUR_FIFTHS
+def _finding(gap: _Judged, correction: Correction) -> Finding:
+    one, inconclusive = gap.comparison, gap.status == "inconclusive"
+    factor = correction.factor(one)
+    return Finding(
+        rule=one.rule.name,
+        bound=one.rule.bound,
+        attribute=one.attribute,
+        group=one.group,
+        reference=one.reference,
+        value=float(one.value) if isfinite(one.value) else None,
+        low=one.estimate.low,
+        high=one.estimate.high,
+        p_value=gap.p_value,
+        significant=gap.significant,
+        message=sentences.message(one, gap.p_value),
+        audit=one.audit,
+        inconclusive=inconclusive,
+        rows_to_settle=_rows_to_settle(one, factor) if inconclusive else None,
     )
-    return Unjudged(rule.name, grouping.name, group.name if group else None, reason, not excused)
 
 
-def _size(finding: Finding) -> float:
-    if is_ratio(finding.rule):
-        return 1 - (1 / finding.value if finding.value > 1 else finding.value)
-    return abs(finding.value)
+def _rows_to_settle(one: GroupComparison, factor: float) -> int | None:
+    """For a gap of the same size to be beyond chance four times in five."""
+    p_value = one.estimate.p_value if one.mid_p is None else one.mid_p
+    if p_value is None or not one.people:
+        return None
+    quantile = NormalDist().inv_cdf
+    # A gap between a handful of people can have a p-value of 1, which would ask for no end of rows.
+    z = -quantile(min(max(p_value, 1e-12), 0.8) / 2)
+    needed = -quantile(ALPHA / factor / 2) + quantile(0.8)
+    return ceil(one.people * max(needed / z, 1) ** 2)
+
+
+def _within_rule(one: GroupComparison) -> Hashable:
+    return one.family, one.audit, one.attribute, one.rule.name

@@ -1,162 +1,116 @@
 """The gate's findings in plain words. They describe a screen, and never the law."""
 
-from fairaudit.data.groupings import SMALL_PERCENT, SMALL_ROWS, Grouping
-from fairaudit.results.audit import Estimate, Finding, Rule, Unjudged
-from fairaudit.stats.catalog import FOUR_FIFTHS, IMPACT_RATIO, is_ratio
-from fairaudit.stats.counts import Counts
+from math import isfinite
+
+from msgspec import structs
+
+from fairaudit.gate.comparison import GroupComparison
+from fairaudit.gate.rules import gap_size, is_beyond, limit_of
+from fairaudit.results.audit import Finding, Gate, Rule
+from fairaudit.stats.catalog import FOUR_FIFTHS
 from fairaudit.stats.significance import ALPHA
-from fairaudit.wording import beside_bound, counted, listing, p_text, percent, quoted, spoken
+from fairaudit.wording import beside_bound, counted, p_text, quoted, roughly, spoken
 
-NOBODY_SELECTED = (
-    "nobody has a favorable outcome, so the ratio is undefined. Check which value is favorable"
-)
+_MOST_NAMED = 5
 
 
-def verdict(
-    gated: list[Grouping],
-    rules: list[Rule],
-    violations: list[Finding],
-    within_chance: list[Finding],
-    not_judged: list[Unjudged],
-) -> str:
-    singles = [grouping for grouping in gated if not grouping.is_intersection]
-    blocking = [check for check in not_judged if check.blocking]
-    if blocking:
-        parts = [
-            f"The audit of {quoted(blocking[0].attribute)} has no verdict: {blocking[0].reason}."
-        ]
-        if violations:
-            parts.append(f"Apart from that: {violations[0].message}")
-    elif violations:
-        parts = [violations[0].message]
+def message(one: GroupComparison, p_value: float | None, next_step: str = "") -> str:
+    """Who is harmed, by how much and how surely; then the value against its bound."""
+    if one.family == "unknown":
+        return f"{one.harm}, so they could hide a gap; find out their groups."
+    chance = ""
+    if p_value is not None:
+        corrected = ", allowing for every comparison" if p_value != one.estimate.p_value else ""
+        sure = "is beyond chance" if p_value < ALPHA else "could be chance"
+        chance = f", which {sure} ({p_text(p_value)}{corrected})"
+    if not one.harm:
+        return f"{_against_bound(one)}{chance}{next_step}."
+    spans = (one.estimate.low or 0) < one.rule.bound < (one.estimate.high or 0)
+    though = (
+        ", though its true size could be within the bound" if spans and _is_sure(p_value) else ""
+    )
+    return f"{one.harm}{chance}{next_step}. {_against_bound(one)}{though}."
+
+
+def with_verdict(
+    gate: Gate, leading: GroupComparison | None, comparisons: list[GroupComparison]
+) -> Gate:
+    """`leading` is the comparison behind the gate's first finding."""
+    findings = [*gate.violations, *gate.within_chance]
+    if gate.status == "not_judged":
+        check = next(check for check in gate.not_judged if check.blocking)
+        parts = [f"The audit of {quoted(check.attribute)} has no verdict: {check.reason}."]
+        parts += [f"Apart from that: {own.message}" for own in gate.violations[:1]]
+    elif leading and gate.status != "passed":
+        parts = [message(leading, findings[0].p_value, _next_step(gate, findings[0]))]
     else:
-        parts = _passing(singles, rules, within_chance)
-    for grouping in singles:
-        if grouping.unknown:
-            share = percent(grouping.unknown.people / grouping.people)
-            parts.append(f"For {share} of people {grouping.name} is unknown; they are not gated.")
-    return " ".join(parts)
+        parts = _passing(gate, comparisons)
+    if gate.status == "inconclusive" and gate.passed:
+        parts.append("Only a gap that is beyond chance stops this run (evidence: significant).")
+    if gate.status != "not_judged":
+        unknown = (one for one in comparisons if one.family == "unknown" and one is not leading)
+        parts += {one.attribute: one.detail for one in unknown}.values()
+    return structs.replace(gate, verdict=" ".join(parts))
 
 
-def gap(
-    grouping: Grouping,
-    rule: Rule,
-    group: Counts,
-    reference: Counts,
-    estimate: Estimate,
-    comparisons: int,
-) -> str:
-    assert estimate.value is not None
-    assert estimate.p_value is not None
-    figure = f"{beside_bound(estimate.value, rule.bound)} ({_interval(estimate)})"
+def _next_step(gate: Gate, finding: Finding) -> str:
+    if gate.status == "failed":
+        return "; find the cause with fairaudit explain"
+    if finding.rows_to_settle:
+        return f"; about {roughly(finding.rows_to_settle)} rows would settle it"
+    return "; more rows would settle it"
+
+
+def _against_bound(one: GroupComparison) -> str:
+    rule, limit = one.rule, limit_of(one.rule.name)
+    opening = one.detail or f"The {spoken(rule.name)}"
+    if not isfinite(one.value):
+        return f"{opening} is infinite, and the bound is {rule.bound:g}"
     if rule.name == FOUR_FIFTHS:
-        side = "under" if estimate.value < 1 else "beyond"
-        what = (
-            f"{_less_often(grouping, group, reference)} The ratio, {figure}, is {side} "
-            f"{_screen(rule)}."
-        )
-    else:
-        limit = (
-            f"{rule.bound:g} to {1 / rule.bound:.3g}" if is_ratio(rule.name) else f"{rule.bound:g}"
-        )
-        what = (
-            f"For {_who(grouping, group)} against {quoted(reference.name)}, the "
-            f"{spoken(rule.name)} is {figure}, beyond the bound of {limit}."
-        )
-    allowing = f", allowing for {comparisons:,} comparisons" if comparisons > 1 else ""
-    chance = "is beyond chance" if estimate.p_value < ALPHA else "could be chance"
-    spans = estimate.low is not None and estimate.low < rule.bound < (estimate.high or 0)
-    though = ""
-    if spans and estimate.p_value < ALPHA:
-        though = ", though its true size could be within the bound"
-    return f"{what} The gap {chance} ({p_text(estimate.p_value)}{allowing}){though}."
+        return f"{opening}, {_figure(one)}, is under {_screen(rule)}"
+    bound = f"{rule.bound:g}"
+    if limit.is_ratio and limit.harm == "either":
+        bound += f" to {1 / rule.bound:.3g}"
+    return f"{opening} is {_figure(one)}, beyond the bound of {bound}"
 
 
-def clearer_gap(other: Counts, estimate: Estimate) -> str:
-    return (
-        f" But against the larger group {quoted(other.name)} it is {estimate.value:.3f}, which is "
-        f"beyond chance ({p_text(estimate.p_value or 0)})."
-    )
-
-
-def index_gap(grouping: Grouping, rule: Rule, value: float) -> str:
-    return (
-        f"Over {grouping.name}, the {spoken(rule.name)} is {value:.4g}, above the bound of "
-        f"{rule.bound:g}. This index has no significance test."
-    )
-
-
-def undefined(rule: Rule, estimate: Estimate) -> str:
-    return f"the {spoken(rule.name)} rule cannot be computed, as {estimate.reason}"
-
-
-def needs_both_outcomes(rule: Rule) -> str:
-    return (
-        f"the {spoken(rule.name)} rule needs both decisions and true outcomes. Name a label, and "
-        "a prediction or a score with its threshold, or set gate.rules to {four_fifths: 0.8}"
-    )
-
-
-def no_comparison(grouping: Grouping) -> str:
-    if len(grouping.groups) < 2:
-        names = listing(group.name for group in grouping.groups)
-        return (
-            f"it needs two groups with outcomes, and there is {'only ' * len(grouping.groups)}"
-            f"{names}. Check the column and its listed values"
-        )
-    size = f"under {SMALL_ROWS} rows and under {SMALL_PERCENT}% of rows"
-    if grouping.highest and grouping.privileged:
-        return (
-            f"the privileged group {quoted(grouping.privileged.name)} is too small to be the "
-            f"reference ({size}). Remove privileged to compare with the highest rate"
-        )
-    return (
-        f"no group is large enough to be the reference (each is {size}). Is it an id? "
-        "If it is a quantity, give it bins"
-    )
-
-
-def _passing(singles: list[Grouping], rules: list[Rule], within_chance: list[Finding]) -> list[str]:
-    screens = " or ".join(_screen(rule) for rule in rules)
-    parts = [f"No {'gap that is beyond chance' if within_chance else 'group'} fails {screens}."]
-    parts = parts if rules else []
-    pairs = [
-        (ratio, grouping, group, reference)
-        for grouping in singles
-        if (reference := grouping.gate_reference)
-        for group, ratio in grouping.impact_ratios.items()
+def _passing(gate: Gate, comparisons: list[GroupComparison]) -> list[str]:
+    parts = [f"No group fails {' or '.join(map(_screen, gate.rules))}."]
+    within = [
+        one
+        for one in comparisons
+        if one.rule == gate.rules[0] and one.harm and one.primary and not one.small
+        if one.family in ("major", "minor") and not is_beyond(one.rule, one.value)
     ]
-    if pairs:
-        ratio, grouping, group, reference = min(pairs, key=lambda pair: pair[0])
-        if ratio < 1:
-            estimate = IMPACT_RATIO.estimate(group, reference)
-            parts.append(
-                f"{_less_often(grouping, group, reference)} That is the lowest ratio, "
-                f"{beside_bound(float(ratio), 0.8)} ({_interval(estimate)})."
-            )
-            bound = next((rule.bound for rule in rules if rule.name == FOUR_FIFTHS), 0)
-            if (estimate.low or 0) < bound <= ratio:
-                parts.append("More data could show it to be under the screen.")
-    if within_chance:
-        gaps = counted(len(within_chance), "gap")
-        parts.append(f"{gaps} beyond a bound could be chance, and did not fail the gate.")
+    if within:
+        limit = limit_of(gate.rules[0].name)
+        widest = max(within, key=lambda one: gap_size(limit, one.value))
+        if gap_size(limit, widest.value) > 0:
+            what = "ratio" if widest.rule.name == FOUR_FIFTHS else spoken(widest.rule.name)
+            parts.append(f"{widest.harm}. That {what}, {_figure(widest)}, is within the bound.")
+    if gate.within_chance:
+        parts.append(f"Beyond a bound, but too small to judge: {_names(gate.within_chance)}.")
     return parts
 
 
-def _less_often(grouping: Grouping, group: Counts, reference: Counts) -> str:
-    lower, higher = sorted((group, reference), key=lambda counts: counts.exact_selection_rate)
-    low, high = float(lower.exact_selection_rate), float(higher.exact_selection_rate)
-    verb = "are selected" if grouping.outcome == "prediction" else "have the favorable label"
+def _names(findings: list[Finding]) -> str:
+    """Every group of a single attribute by name, and intersections by their number."""
+    groups = dict.fromkeys((own.attribute, own.group or "") for own in findings)
+    single = [(name, group) for name, group in groups if " & " not in name]
+    named = single[: 4 * _MOST_NAMED] if single else list(groups)[:_MOST_NAMED]
+    text = ", ".join(f"{name} {quoted(group)}" for name, group in named)
+    if more := len(groups) - len(named):
+        text += f" and {counted(more, 'more group')}"
+    return text
+
+
+def _figure(one: GroupComparison) -> str:
+    low, high = one.estimate.low, one.estimate.high
+    if low is None or high is None or low == high:
+        return f"{float(one.value):.4g}"
     return (
-        f"People with {_who(grouping, lower)} {verb} {percent(1 - low / high)} less often than "
-        f"those with {_who(grouping, higher)} ({percent(low)} against {percent(high)})."
+        f"{beside_bound(float(one.value), one.rule.bound)} (95% interval {low:.3f} to {high:.3f})"
     )
-
-
-def _who(grouping: Grouping, group: Counts) -> str:
-    parts = zip(grouping.attributes, grouping.key_of[group], strict=True)
-    values = [(attribute.name, attribute.groups[place]) for attribute, place in parts]
-    return " and ".join(f"{n} {v if v[0] in '<>=!' else quoted(v)}" for n, v in values)
 
 
 def _screen(rule: Rule) -> str:
@@ -165,5 +119,5 @@ def _screen(rule: Rule) -> str:
     return "the four-fifths screen" if rule.bound == 0.8 else f"the screen of {rule.bound:g}"
 
 
-def _interval(estimate: Estimate) -> str:
-    return f"95% interval {estimate.low:.3f} to {estimate.high:.3f}"
+def _is_sure(p_value: float | None) -> bool:
+    return p_value is not None and p_value < ALPHA

@@ -1,4 +1,8 @@
-"""The gate's rules, tightened by the margin that lets a later audit pass too."""
+"""The gate's rules, tightened by the margin that lets a later audit pass too.
+
+The margins are smooth in the decisions, so that a mitigator can follow their slope. Whether the
+decisions pass at all is asked of the gate itself.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,18 +12,24 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fairaudit.audit.rate_checks import judge_table, lineup
 from fairaudit.data.groupings import groupings
+from fairaudit.gate.rules import limit_of
 from fairaudit.mitigators.tallies import GroupTallies, Rates
 from fairaudit.models.arrays import Bools, Floats, Ints
 from fairaudit.models.dataset import Dataset
 from fairaudit.results.audit import Rule
-from fairaudit.stats.catalog import FOUR_FIFTHS, Comparison, Index, metric_of
+from fairaudit.spec.model import GateSpec
+from fairaudit.stats.catalog import Index, PairMetric, metric_of
 from fairaudit.stats.significance import ALPHA
 
 # Where sampling error leaves no room, a gap within this share of its bound counts as parity.
 _PARITY = 0.1
-_NARROWEST = 0.01
-_UNDEFINED = 10.0
+_NARROWEST = 0.01  # Gaps are measured in widths of the bound, so a bound of 0 needs some width.
+_UNDEFINED = 10.0  # The shortfall of a rule that cannot be computed: wider than any real gap.
+_REFUSED_BY_GATE = 0.05  # The least shortfall of decisions that the gate does not pass.
+# The gate questions a minor group at about two standard errors. One is kept as the margin.
+_MINOR_ERRORS = 1.0
 
 
 class Violation(NamedTuple):
@@ -32,16 +42,16 @@ class Violation(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Check:
+class _RulePairs:
     """One rule, on pairs of groups."""
 
-    metric: Comparison
+    metric: PairMetric
     width: float
     group: Ints
     reference: Ints
-    one_sided: Bools
+    side: Floats  # The sign of a harmful gap, or 0 if either is.
     strict: Bools  # Otherwise the gate fails the pair only when its gap is significant.
-    critical: Floats  # The z at which it is.
+    critical: Floats  # How many standard errors may be put down to chance.
     significant_only: bool
 
     def gaps(self, rates: list[Rates]) -> tuple[Floats, Floats]:
@@ -49,7 +59,7 @@ class _Check:
         values = [r.log_value if self.metric.kind == "ratio" else r.value for r in rates]
         each = np.array([value[self.group] - value[self.reference] for value in values])
         signs = np.sign(each if self.metric.kind == "absolute" else each.sum(axis=0))
-        slopes = np.broadcast_to(np.where(self.one_sided, -1, signs) / len(rates), each.shape)
+        slopes = np.broadcast_to(np.where(self.side, self.side, signs) / len(rates), each.shape)
         return (slopes * each).sum(axis=0), slopes
 
     def errors(self, rates: list[Rates]) -> Floats:
@@ -72,20 +82,22 @@ class Constraints:
         self,
         people: Dataset,
         rules: list[Rule],
-        gate_on_privileged: bool,
+        gate: GateSpec,
         audit_size: int,
         seeks_parity: bool = False,
     ) -> None:
-        self._people = people
+        self._people, self._rules, self._gate = people, rules, gate
         self._seeks_parity = seeks_parity
-        self.tallies = GroupTallies(people)
+        self.tallies = GroupTallies(people, gate)
         self._indices = [(r, m) for r in rules if isinstance(m := metric_of(r.name), Index)]
         self._checks = [
-            _check(rule, metric, self.tallies, gate_on_privileged)
+            _pairs_under(rule, metric, self.tallies)
             for rule in rules
-            if isinstance(metric := metric_of(rule.name), Comparison)
+            if isinstance(metric := metric_of(rule.name), PairMetric)
         ]
-        self._z = NormalDist().inv_cdf(1 - ALPHA / max(self.tallies.comparisons, 1))
+        singles = [own for own in self.tallies.groupings if not own.is_intersection]
+        comparisons = sum(max(len(own.majors) - 1, 0) for own in singles)
+        self._z = NormalDist().inv_cdf(1 - ALPHA / max(comparisons, 1))
         self._both_samples = sqrt(1 + len(people) / audit_size)
 
     @property
@@ -109,7 +121,13 @@ class Constraints:
                 needed = max(needed, self._rows_needed(worst_error / check.width))
         if not self._people.weight[favorable].any():
             excesses.append(_UNDEFINED)
+        if max(excesses) <= 0 and not self.passes(favorable):
+            excesses.append(_REFUSED_BY_GATE)
         return Violation(float(max(excesses)), needed or None)
+
+    def passes(self, favorable: Bools) -> bool:
+        """Whether `measure` would exit 0 on these decisions."""
+        return judge_table(self._people.count_table(favorable), self._rules, self._gate).passed
 
     def allowances(self, selected: Floats) -> list[Floats]:
         """How wide each pair's gap may be under each rule."""
@@ -152,7 +170,8 @@ class Constraints:
         """An index grows as a squared gap, so its root has an error of about 1 / sqrt(2 n)."""
         margin = self._z * self._both_samples / sqrt(2 * len(self._people))
         if self._indices:
-            for grouping in groupings(self._people.count_table(favorable), ["prediction"], False):
+            table = self._people.count_table(favorable)
+            for grouping in groupings(table, ["prediction"], self._gate):
                 for rule, index in [] if grouping.is_intersection else self._indices:
                     value = index.estimate(grouping.groups).value
                     width = sqrt(rule.bound) or _NARROWEST
@@ -160,30 +179,34 @@ class Constraints:
                     yield _UNDEFINED if value is None else (sqrt(value) - allowed) / width
 
 
-def _check(
-    rule: Rule, metric: Comparison, tallies: GroupTallies, gate_on_privileged: bool
-) -> _Check:
-    pairs = []
-    for split in tallies.splits:
-        four_fifths = rule.name == FOUR_FIFTHS
-        fixed = split.privileged is not None and (gate_on_privileged or not four_fifths)
-        references = [split.privileged or 0] if fixed else split.ordinary
-        count = len(split.groups) - 1 if fixed else comb(len(split.groups), 2)
-        critical = NormalDist().inv_cdf(1 - ALPHA / 2 / max(count, 1))
-        for reference in references:
-            for group in split.groups:
-                ordinary = group in split.ordinary
-                if group != reference and (fixed or not ordinary or group > reference):
-                    strict = ordinary and not split.is_intersection
-                    pairs.append((group, reference, fixed and four_fifths, strict, critical))
-    columns = np.array(pairs, float).reshape(-1, 5).T
-    width = -log(rule.bound) if metric.kind == "ratio" else rule.bound
-    return _Check(
+def _pairs_under(rule: Rule, metric: PairMetric, tallies: GroupTallies) -> _RulePairs:
+    """The gate's pairs. Tuning moves the rates, so any major group may become the reference."""
+    limit, rows = limit_of(rule.name), []
+    for grouping in tallies.groupings:
+        if not grouping.best_major:
+            continue
+        groups = lineup(grouping, rule)
+        count = len(groups.groups) - 1 if groups.is_named else comb(len(groups.groups), 2)
+        corrected = NormalDist().inv_cdf(1 - ALPHA / 2 / max(count, 1))
+        references = [groups.reference] if groups.is_named else list(groups.majors)
+        for place, reference in enumerate(references):
+            for group in (*groups.groups, *groups.pools):
+                ours, theirs = tallies.place_of.get(group), tallies.place_of.get(reference)
+                if ours is None or theirs is None or group in references[: place + 1]:
+                    continue
+                family = groups.family(group, reference)
+                strict = family == "major" and not limit.needs_test
+                critical = corrected if strict or family == "intersection" else _MINOR_ERRORS
+                side = {"low": -1, "high": 1, "either": 0}[limit.harm] if groups.is_named else 0
+                rows.append((ours, theirs, side, strict, critical))
+    columns = np.array(rows, float).reshape(-1, 5).T
+    width = abs(log(rule.bound)) if limit.is_ratio else rule.bound
+    return _RulePairs(
         metric=metric,
         width=max(width, _NARROWEST),
         group=columns[0].astype(int),
         reference=columns[1].astype(int),
-        one_sided=columns[2] > 0,
+        side=columns[2],
         strict=columns[3] > 0,
         critical=columns[4],
         significant_only=rule.evidence == "significant",

@@ -5,22 +5,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from fairaudit.data.groupings import attribute_sets, is_small
+from fairaudit.data.groupings import groupings
 from fairaudit.models.arrays import Floats, distinct_rows, divided
 from fairaudit.models.dataset import Dataset
-from fairaudit.stats.counts import RATES, Cell
+from fairaudit.spec.model import GateSpec
+from fairaudit.stats.counts import RATES, Cell, Counts
 
 _LABELS = (False, True, None)
+# Thinner cells give tuning nothing but noise to follow. The gate still judges them.
 _MOST_INTERSECTION_GROUPS = 40
-
-
-class Split(NamedTuple):
-    """The groups of one attribute or intersection, by their places in the tallies."""
-
-    groups: list[int]
-    ordinary: list[int]  # Not small.
-    privileged: int | None
-    is_intersection: bool
 
 
 class Rates(NamedTuple):
@@ -58,39 +51,32 @@ class Rates(NamedTuple):
 
 
 class GroupTallies:
-    def __init__(self, people: Dataset) -> None:
-        self.splits: list[Split] = []
+    """Sums of the selected weight in each group and pool that the gate compares."""
+
+    def __init__(self, people: Dataset, gate: GateSpec) -> None:
+        everyone = people.count_table(np.ones(len(people), bool))
+        self.groupings = groupings(everyone, ["prediction"], gate)
+        self.place_of: dict[Counts, int] = {}
         label = np.where(people.label < 0, 2, people.label)
-        slots, members, total = [], [], 0
-        for places in attribute_sets(len(people.attributes)):
-            keys = people.groups[:, places]
-            code, first = distinct_rows(keys)
-            sizes = np.bincount(code)
-            known = [c for c in np.argsort(-sizes, kind="stable") if keys[first[c]].min() >= 0]
-            if len(places) > 1:
-                known = known[:_MOST_INTERSECTION_GROUPS]
-            place_of = np.full(len(sizes), -1)
-            place_of[known] = total + np.arange(len(known))
-            total += len(known)
-            rows = np.flatnonzero(place_of[code] >= 0)
-            slots.append(3 * place_of[code[rows]] + label[rows])
-            members.append(rows)
-            named = [people.attributes[place].privileged for place in places]
-            privileged = [int(place_of[c]) for c in known if keys[first[c]].tolist() == named]
-            ordinary = [c for c in known if not is_small(sizes[c], len(people))]
-            groups, large = place_of[known].tolist(), place_of[ordinary].tolist()
-            self.splits.append(Split(groups, large, next(iter(privileged), None), len(places) > 1))
+        slots, members = [], []
+        for grouping in self.groupings:
+            code, first = distinct_rows(people.groups[:, grouping.places])
+            code_of = {tuple(people.groups[row, grouping.places]): n for n, row in enumerate(first)}
+            largest = sorted(grouping.groups, key=lambda group: -group.people)
+            if grouping.is_intersection:
+                largest = largest[:_MOST_INTERSECTION_GROUPS]
+            for group, parts in ({group: [group] for group in largest} | grouping.pools).items():
+                rows = np.flatnonzero(np.isin(code, [code_of[grouping.key_of[g]] for g in parts]))
+                slots.append(3 * len(self.place_of) + label[rows])
+                members.append(rows)
+                self.place_of[group] = len(self.place_of)
         rows = np.concatenate(members)
         weight = people.weight / people.weight.mean()
         where = np.concatenate(slots), rows
-        self._matrix = csr_array((weight[rows], where), shape=(3 * total, len(people)))
+        self._matrix = csr_array((weight[rows], where), shape=(3 * len(self.place_of), len(people)))
         self._transposed = self._matrix.T
         self._everyone = self.selected(np.ones(len(people)))
         self._rows_per_weight = self._everyone.sum(axis=1) / self.selected(weight).sum(axis=1)
-
-    @property
-    def comparisons(self) -> int:
-        return sum(max(len(s.ordinary) - 1, 0) for s in self.splits if not s.is_intersection)
 
     def selected(self, probabilities: Floats) -> Floats:
         """The weight that is decided favorably, by group and label."""

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Struct
 
 from fairaudit.data.groupings import is_small
-from fairaudit.data.table import UNKNOWN, Attribute, CountTable, Key, State
+from fairaudit.data.table import UNKNOWN, Attribute, CountTable, Key, OutcomeWords, State
 from fairaudit.models.arrays import Bools, Floats, Ints, distinct_rows
 from fairaudit.models.columns import Categories, Values, take
 from fairaudit.models.threads import once
@@ -16,6 +16,7 @@ from fairaudit.results.audit import Outcome, Rows
 from fairaudit.stats.counts import Clusters, CrossProduct, Tally
 
 _ARRAYS = ("row", "groups", "label", "prediction", "score", "construct", "weight")
+_DECISION = OutcomeWords("fair_decision", "get a favorable decision", "are decided against")
 MAX_CELLS = 64  # A blind mitigator fits a model for each cell, in every fold.
 
 
@@ -75,7 +76,8 @@ class Dataset:
             *groups, label = keys[code // 2]
             cells[Key(tuple(groups), State(label), State(code % 2))] = tally
         outcomes: list[Outcome] = ["prediction", "label"] if self.labelled else ["prediction"]
-        return CountTable(self.attributes, outcomes, cells, Rows(len(self), len(self), {}))
+        rows = Rows(len(self), len(self), {})
+        return CountTable(self.attributes, outcomes, cells, rows, words={"prediction": _DECISION})
 
     @once
     def _strata(self) -> tuple[Ints, list[list[int]]]:

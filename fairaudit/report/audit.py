@@ -3,19 +3,20 @@
 from fairaudit.report.adverse_impact import add_adverse_impact, add_local_law_144
 from fairaudit.report.closing import add_checks, add_closing
 from fairaudit.report.details import add_details
-from fairaudit.report.figures import UNDEFINED, interval_text, stated, value_text
+from fairaudit.report.figures import UNDEFINED, interval_text, share_text, stated, value_text
 from fairaudit.report.page import Page, Style
 from fairaudit.report.slices import add_strata, add_trends
-from fairaudit.results.audit import Audit, Decision, Gate, Group, Report
-from fairaudit.stats.catalog import FOUR_FIFTHS
+from fairaudit.results.audit import Audit, Decision, Finding, Gate, Group, Report
+from fairaudit.stats.catalog import ADVERSE_RATIO, FOUR_FIFTHS, SCREENS
 from fairaudit.wording import beside_bound, counted, percent, quoted, spoken
 
 _STATUS: dict[str, tuple[str, Style]] = {
     "passed": ("PASSED  ", "good"),
     "failed": ("FAILED  ", "bad"),
+    "inconclusive": ("INCONCLUSIVE  ", "doubt"),
     "not_judged": ("NOT JUDGED  ", "doubt"),
 }
-_FAILS = "FAILS"
+FAILS = "FAILS"
 _MOST_GROUPS, _MOST_CELLS, _MOST_FINDINGS = 12, 5, 3
 _MOST_WITH_ROOM = 40
 
@@ -60,21 +61,32 @@ def write_audit(page: Page, report: Report) -> None:
 def add_verdict(page: Page, gate: Gate) -> None:
     every = page.every
     page.paragraph(gate.verdict, *_STATUS[gate.status])
-    further = gate.violations[1:]
+    open_gaps = [*gate.violations, *(own for own in gate.within_chance if own.inconclusive)]
+    further = (open_gaps if every else _without_echoes(open_gaps))[1:]
     most = _MOST_WITH_ROOM if page.roomy else _MOST_FINDINGS
     for finding in further if every else further[:most]:
         page.paragraph(finding.message, "  Also  ")
     if not every and len(further) > most:
-        page.paragraph(f"{counted(len(further) - most, 'more violation')}.", "  Also  ")
+        page.paragraph(f"{counted(len(further) - most, 'more gap')} with --all.", "  Also  ")
     skipped = [check for check in gate.not_judged if check.reason not in gate.verdict]
     if every:
         for finding in gate.within_chance:
-            page.paragraph(finding.message, "  Not failed  ")
+            if not finding.inconclusive:
+                page.paragraph(finding.message, "  Not failed  ")
         for check in skipped:
             page.paragraph(f"{check.attribute}: {check.reason}.", "  Not judged  ")
     elif skipped:
         more = f" (and {len(skipped) - 1:,} more)" if len(skipped) > 1 else ""
         page.paragraph(f"{skipped[0].attribute}: {skipped[0].reason}{more}.", "  Not judged  ")
+
+
+def _without_echoes(findings: list[Finding]) -> list[Finding]:
+    """One gap in selection rates often fails both screens, and is told once."""
+    first: dict[tuple[str | None, ...], Finding] = {}
+    for own in findings:
+        rule = FOUR_FIFTHS if own.rule in SCREENS else own.rule
+        first.setdefault((rule, own.audit, own.attribute, own.group), own)
+    return list(first.values())
 
 
 def add_metric(page: Page, decision: Decision) -> None:
@@ -85,20 +97,26 @@ def add_metric(page: Page, decision: Decision) -> None:
         page.paragraph(" ".join(decision.rationale.split()), "  Rationale: ")
 
 
+def gate_marks(audit: Audit, gate: Gate) -> dict[str | None, str]:
+    """A word for each of an audit's groups that is beyond a bound."""
+    marked = [(own, "unsure" if own.inconclusive else "chance?") for own in gate.within_chance]
+    marked = [*reversed(marked), *((own, FAILS) for own in gate.violations)]
+    return {own.group: mark for own, mark in marked if audit.holds(own)}
+
+
 def _add_groups(page: Page, audit: Audit, gate: Gate, every: bool) -> None:
     what = "Decisions" if audit.outcome == "prediction" else "Labels"
     against = f", ratios against {audit.gate_reference}" if audit.gate_reference else ""
     page.heading(f"{what} by {audit.attribute}{against}")
     marks = {}
     if audit.outcome == gate.outcome:
-        for mark, findings in (("chance?", gate.within_chance), (_FAILS, gate.violations)):
-            marks.update({f.group: mark for f in findings if f.attribute == audit.attribute})
+        marks = gate_marks(audit, gate)
     most = _MOST_GROUPS if len(audit.attributes) == 1 else _MOST_CELLS
     most = _MOST_WITH_ROOM if page.roomy else most
 
     def importance(group: Group) -> tuple[bool, bool, bool, bool, float]:
         leads = group.name == audit.gate_reference
-        passes = marks.get(group.name) != _FAILS
+        passes = marks.get(group.name) != FAILS
         return not leads, group.role != "unknown", passes, group.small, group.rate
 
     shown = audit.groups if every else sorted(audit.groups, key=importance)[:most]
@@ -123,11 +141,25 @@ def _add_groups(page: Page, audit: Audit, gate: Gate, every: bool) -> None:
         )
     if audit.outcome == gate.outcome:
         page.chart("ratios", audit, gate)
-    page.table(rows, [_FAILS])
+    page.table(rows, [FAILS])
+    if len(audit.attributes) == 1:
+        _add_accuracy(page, shown)
     if hidden := len(audit.groups) - len(shown):
         page.paragraph(f"{counted(hidden, 'more group')} with --all.", "  ")
     if audit.outside:
         page.paragraph(f"{audit.outside:,} people are outside the listed groups.", "  ")
+
+
+def _add_accuracy(page: Page, groups: list[Group]) -> None:
+    names = ("accuracy", "true_positive_rate", "false_positive_rate")
+    rows = [
+        [group.name, *(share_text(group.rates[name].value) for name in names)]
+        for group in sorted(groups, key=lambda group: (group.role == "unknown", -group.rate))
+        if "accuracy" in group.rates
+    ]
+    if rows:
+        page.gap()
+        page.table([["Group", *(spoken(name).capitalize() for name in names)], *rows])
 
 
 def _add_scores(page: Page, audit: Audit) -> None:
@@ -153,12 +185,12 @@ def _add_scores(page: Page, audit: Audit) -> None:
 
 def _add_intersections(page: Page, audits: list[Audit], gate: Gate) -> None:
     page.heading("Intersections")
-    rows = [["Attributes", "Groups", "Lowest ratio, not small", "Violations"]]
+    rows = [["Attributes", "Groups", "Lowest ratio, not small", "Groups that fail"]]
     for audit in audits:
         known = [group for group in audit.groups if group.role != "unknown"]
         ratios = [g.impact_ratio for g in known if g.impact_ratio is not None and not g.small]
         lowest = beside_bound(min(ratios), 0.8) if len(ratios) > 1 else UNDEFINED
-        failing = sum(finding.attribute == audit.attribute for finding in gate.violations)
+        failing = len({finding.group for finding in gate.violations if audit.holds(finding)})
         rows.append([audit.attribute, f"{len(known):,}", lowest, f"{failing:,}"])
     page.table(rows)
 
@@ -168,7 +200,7 @@ def _add_summary(page: Page, audit: Audit, report: Report, gated: bool) -> None:
         return
     names = [
         report.decision.metric,
-        *(rule.name for rule in report.gate.rules),
+        *(rule.name for rule in report.gate.rules if rule.name != ADVERSE_RATIO),
         "standardized_mean_difference",
     ]
     others = [group.name for group in audit.groups if group.role == "compared"]

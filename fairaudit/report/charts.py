@@ -63,9 +63,7 @@ def _ratios(audit: Audit, gate: Gate) -> Charts:
     groups = sorted(groups[:_MOST_ROWS], key=lambda group: group.rate)
     if len(groups) < 2:
         return
-    failing = {
-        f.group for f in gate.violations if (f.attribute, f.rule) == (audit.attribute, FOUR_FIFTHS)
-    }
+    failing = {f.group for f in gate.violations if audit.holds(f)}
     bound = next((rule.bound for rule in gate.rules if rule.name == FOUR_FIFTHS), 0.8)
     estimates = [group.metrics["impact_ratio"] for group in groups]
     figure, axes = _intervals(

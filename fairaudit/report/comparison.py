@@ -2,13 +2,13 @@
 
 from fairaudit.report.figures import p_number, value_text
 from fairaudit.report.page import Page
-from fairaudit.results.comparison import Comparison
+from fairaudit.results.comparison import ChangeReport
 from fairaudit.wording import counted, quoted, spoken
 
 _MOST_CHANGES, _MOST_FINDINGS = 15, 5
 
 
-def write_comparison(page: Page, comparison: Comparison) -> None:
+def write_comparison(page: Page, comparison: ChangeReport) -> None:
     if comparison.passed:
         page.paragraph(comparison.verdict, "PASSED  ", "good")
     else:
@@ -27,11 +27,12 @@ def write_comparison(page: Page, comparison: Comparison) -> None:
     moved = [c for c in comparison.changes if c.p_value is not None or c.old.value != c.new.value]
     moved.sort(key=lambda change: (not change.direction, " & " in change.attribute))
     shown = moved[: None if page.every else _MOST_CHANGES]
+    several = len({change.audit for change in comparison.changes}) > 1
     for rule in dict.fromkeys(change.rule for change in shown):
         page.heading(spoken(rule).capitalize())
         rows = [
             [
-                f"{c.attribute} {c.group or ''}",
+                f"{c.audit + ', ' if several else ''}{c.attribute} {c.group or ''}",
                 value_text(c.old),
                 value_text(c.new),
                 p_number(c.p_value),

@@ -14,7 +14,7 @@ _MOST_FINDINGS, _MOST_PROXIES, _MOST_PATHS = 7, 6, 4
 
 def write_explanation(page: Page, explanation: Explanation) -> None:
     every = page.every or page.roomy
-    if explanation.gate:
+    if explanation.gate is not None:
         add_verdict(page, explanation.gate)
         page.gap()
     what = "decisions" if explanation.outcome == "prediction" else "labels"

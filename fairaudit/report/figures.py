@@ -1,7 +1,7 @@
 """How numbers read in reports."""
 
 from fairaudit.results.audit import Estimate, Rows
-from fairaudit.wording import beside_bound, counted, spoken
+from fairaudit.wording import beside_bound, counted, percent, spoken
 
 UNDEFINED = "n/a"
 
@@ -17,6 +17,10 @@ def interval_text(estimate: Estimate, decimals: int = 3) -> str:
     if estimate.low is None or estimate.high is None:
         return ""
     return f"{_decimals(estimate.low, decimals)} to {_decimals(estimate.high, decimals)}"
+
+
+def share_text(share: float | None) -> str:
+    return UNDEFINED if share is None else percent(share)
 
 
 def p_number(p_value: float | None) -> str:

@@ -68,7 +68,7 @@ def _write(page: Page, result: Saved) -> None:
     if type(result) is Report:  # The commonest, which need not wait for the other imports.
         return write_audit(page, result)
     from fairaudit.report import advice, comparison, explanation, leaderboard
-    from fairaudit.results.comparison import Comparison
+    from fairaudit.results.comparison import ChangeReport
     from fairaudit.results.explanation import Explanation
     from fairaudit.results.mitigation import MitigationReport
 
@@ -81,7 +81,7 @@ def _write(page: Page, result: Saved) -> None:
         case Explanation():
             page.title = "Where the gap comes from"
             explanation.write_explanation(page, result)
-        case Comparison():
+        case ChangeReport():
             page.title = "Change in fairness"
             comparison.write_comparison(page, result)
         case Advice():

@@ -2,24 +2,27 @@
 
 from xml.etree import ElementTree
 
+from fairaudit.gate.rules import UNKNOWN_RULE
 from fairaudit.report.page import printable
-from fairaudit.results.audit import Report, Rule
-from fairaudit.stats.catalog import FOUR_FIFTHS, METRICS, Comparison
+from fairaudit.results.audit import Finding, Gate, Report
+from fairaudit.stats.catalog import INDIVIDUAL_RULES, METRICS, Index
 
-Case = tuple[str, str | None]  # An attribute, and a group of it or all of it.
-Results = dict[Case, tuple[str, str] | None]  # The element that is added, and its message.
+# By the title of each test case: the element that is added to it, and its message.
+Results = dict[str, tuple[str, str] | None]
 
 
 def to_junit(report: Report) -> str:
     root = ElementTree.Element("testsuites", name="fairaudit")
-    suites = {rule.name: _results(report, rule) for rule in report.gate.rules}
+    gate = report.gate
+    rules = [rule.name for rule in gate.rules]
+    rules += [own.rule for own in gate.within_chance] + [own.rule for own in gate.not_judged]
+    suites = {rule: _results(report, rule) for rule in dict.fromkeys(rules)}
     if getattr(report, "chosen", "") is None:
-        suites["mitigation"] = {("model", None): ("failure", "No model was chosen.")}
+        suites["mitigation"] = {"model": ("failure", "No model was chosen.")}
     for name, results in suites.items():
         suite = ElementTree.SubElement(root, "testsuite", name=name)
-        for (attribute, group), result in results.items():
-            title = printable(attribute if group is None else f"{attribute}: {group}")
-            case = ElementTree.SubElement(suite, "testcase", classname=name, name=title)
+        for title, result in results.items():
+            case = ElementTree.SubElement(suite, "testcase", classname=name, name=printable(title))
             if result:
                 message = printable(result[1])
                 named = {} if result[0] == "system-out" else {"message": message}
@@ -36,26 +39,36 @@ def to_junit(report: Report) -> str:
     return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
 
 
-def _results(report: Report, rule: Rule) -> Results:
+def _results(report: Report, rule: str) -> Results:
     gate, results = report.gate, Results()
-    unjudged = [check for check in gate.not_judged if check.rule == rule.name]
-    wholly = {check.attribute for check in unjudged if check.group is None}
-    for audit in report.audits:
-        if audit.outcome != gate.outcome or audit.attribute in wholly:
+    audits = [audit for audit in report.audits if audit.outcome == gate.outcome]
+    several = len({audit.name for audit in audits}) > 1
+
+    def title(audit: str, attribute: str, group: str | None) -> str:
+        where = f"{audit}, {attribute}" if several else attribute
+        return where if group is None else f"{where}: {group}"
+
+    unjudged = [check for check in gate.not_judged if check.rule == rule]
+    for audit in audits:
+        if any(check.group is None and audit.holds(check) for check in unjudged):
             continue
-        if rule.name == FOUR_FIFTHS or isinstance(METRICS.get(rule.name), Comparison):
-            results |= {
-                (audit.attribute, g.name): None for g in audit.groups if g.role != "unknown"
-            }
-        elif len(audit.attributes) == 1 and rule.name in METRICS:
-            results[audit.attribute, None] = None
+        if isinstance(METRICS.get(rule), Index):
+            if len(audit.attributes) == 1:
+                results[title(audit.name, audit.attribute, None)] = None
+        elif rule not in (*INDIVIDUAL_RULES, UNKNOWN_RULE):
+            known = (group.name for group in audit.groups if group.role != "unknown")
+            results |= {title(audit.name, audit.attribute, name): None for name in known}
     for check in unjudged:
-        results[check.attribute, check.group] = (
-            "error" if check.blocking else "skipped",
-            check.reason,
-        )
-    for tag, findings in (("system-out", gate.within_chance), ("failure", gate.violations)):
-        results |= {
-            (f.attribute, f.group): (tag, f.message) for f in findings if f.rule == rule.name
-        }
-    return results or {("everyone", None): None}
+        tag = "error" if check.blocking else "skipped"
+        results[title(check.audit, check.attribute, check.group)] = (tag, check.reason)
+    for own in (*gate.within_chance, *gate.violations):
+        if own.rule == rule:
+            results[title(own.audit, own.attribute, own.group)] = _result(own, gate)
+    return results or {"everyone": None}
+
+
+def _result(finding: Finding, gate: Gate) -> tuple[str, str]:
+    """An inconclusive gap is a failure wherever the run does not pass."""
+    if finding.inconclusive:
+        return "skipped" if gate.passed else "failure", f"Inconclusive: {finding.message}"
+    return "failure" if finding in gate.violations else "system-out", finding.message

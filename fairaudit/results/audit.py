@@ -5,10 +5,11 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2  # It only adds to version 1, whose reports take the defaults of the new fields.
 
 Outcome = Literal["label", "prediction"]
-Evidence = Literal["point", "significant"]
+Evidence = Literal["balanced", "point", "significant"]
+Status = Literal["passed", "inconclusive", "failed", "not_judged"]
 
 
 class Estimate(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -70,6 +71,7 @@ class Group(Struct, frozen=True):
     calibration: Calibration | None
     scores: Scores | None
     adverse_impact: AdverseImpact | None
+    major: bool = False
 
 
 class Audit(Struct, frozen=True):
@@ -84,6 +86,12 @@ class Audit(Struct, frozen=True):
     metrics: dict[str, Estimate]
     groups: list[Group]
     score_bins: list[tuple[float, float]]  # The lowest and highest score in each.
+    name: str = ""  # Of the column, cutoff, cut, class, stage or top k that it is about.
+    wording: tuple[str, str] | None = None  # Such as ("are hired", "are not hired").
+
+    def holds(self, entry: "Finding | Unjudged") -> bool:
+        """Whether an entry of the gate is about this audit."""
+        return entry.attribute == self.attribute and entry.audit == self.name
 
     def group(self, name: str) -> Group:
         return {group.name: group for group in self.groups}[name]
@@ -207,12 +215,15 @@ class Finding(Struct, frozen=True):
     attribute: str
     group: str | None
     reference: str | None
-    value: float
+    value: float | None  # None for an infinite ratio.
     low: float | None
     high: float | None
     p_value: float | None
     significant: bool | None
     message: str
+    audit: str = ""  # Its name.
+    inconclusive: bool = False
+    rows_to_settle: int | None = None
 
 
 class Unjudged(Struct, frozen=True):
@@ -223,21 +234,27 @@ class Unjudged(Struct, frozen=True):
     group: str | None
     reason: str
     blocking: bool
+    audit: str = ""
 
 
 class Gate(Struct, frozen=True):
+    """The verdict. It is true exactly when `passed` is, and the command then exits 0."""
+
     passed: bool
-    status: Literal["passed", "failed", "not_judged"]
+    status: Status
     verdict: str
     outcome: Outcome
     rules: list[Rule]
     violations: list[Finding]
-    within_chance: list[Finding]
+    within_chance: list[Finding]  # Beyond a bound, but not failed. Inconclusive ones lead.
     not_judged: list[Unjudged]
 
     @property
     def exit_code(self) -> int:
-        return {"passed": 0, "failed": 1, "not_judged": 2}[self.status]
+        return 2 if self.status == "not_judged" else int(not self.passed)
+
+    def __bool__(self) -> bool:
+        return self.passed
 
 
 class Saved(Struct, frozen=True):
@@ -266,7 +283,19 @@ class Report(Saved, frozen=True):
     ll144: LocalLaw144 | None
     provenance: Provenance
 
-    def audit(self, attribute: str, outcome: Outcome | None = None) -> Audit:
-        """The audit of an attribute, by default on the gated outcome."""
-        by_name = {(audit.attribute, audit.outcome): audit for audit in self.audits}
-        return by_name[attribute, outcome or self.gate.outcome]
+    def audit(self, attribute: str, outcome: Outcome | None = None, name: str = "") -> Audit:
+        """The audit of an attribute. By default it is the first one on the gated outcome."""
+        for own in self.audits:
+            wanted = own.attribute == attribute and own.outcome == (outcome or self.gate.outcome)
+            if wanted and name in ("", own.name):
+                return own
+        raise KeyError(attribute, outcome, name)
+
+    def __bool__(self) -> bool:
+        return self.gate.passed
+
+    def assert_passed(self) -> None:
+        """Raises AssertionError with the verdict, unless the command would exit 0."""
+        if not self:
+            status = self.gate.status.upper().replace("_", " ")
+            raise AssertionError(f"{status}: {self.gate.verdict}")

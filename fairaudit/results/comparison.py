@@ -17,12 +17,23 @@ class Change(Struct, frozen=True):
     new: Estimate
     p_value: float | None
     direction: Literal["worse", "better"] | None  # Only if beyond chance.
+    audit: str = ""  # Its name.
 
 
-class Comparison(Saved, frozen=True):
+class ChangeReport(Saved, frozen=True):
+    """It is true exactly when `passed` is."""
+
     passed: bool
     verdict: str
     new_violations: list[Finding]
     resolved_violations: list[Finding]
     changes: list[Change]
     notes: list[str]
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def assert_passed(self) -> None:
+        """Raises AssertionError with the verdict, on a regression."""
+        if not self:
+            raise AssertionError(f"FAILED: {self.verdict}")

@@ -5,13 +5,13 @@ from typing import Any
 import msgspec
 
 from fairaudit.results.audit import Advice, Report
-from fairaudit.results.comparison import Comparison
+from fairaudit.results.comparison import ChangeReport
 from fairaudit.results.explanation import Explanation
 from fairaudit.results.mitigation import MitigationReport
 
 
 def report_schema() -> dict[str, Any]:
-    kinds = [Report, MitigationReport, Explanation, Comparison, Advice]
+    kinds = [Report, MitigationReport, Explanation, ChangeReport, Advice]
     roots, definitions = msgspec.json.schema_components(kinds)
     for kind in kinds:
         # Or any report, however damaged, would pass as advice.

@@ -6,10 +6,9 @@ from statistics import fmean, median, stdev
 
 import numpy as np
 
-from fairaudit.audit.run import split_table
-from fairaudit.data.groupings import Grouping
+from fairaudit.audit.rate_checks import judge_table
+from fairaudit.data.groupings import Grouping, groupings
 from fairaudit.decision.engine import metric_row
-from fairaudit.gate.judge import judge
 from fairaudit.mitigators.training import RepairedData
 from fairaudit.models.arrays import Bools, Floats, log_loss, means_by
 from fairaudit.models.dataset import Dataset
@@ -18,7 +17,7 @@ from fairaudit.models.policies import Decisions
 from fairaudit.results.audit import Rule
 from fairaudit.results.mitigation import DatasetChange, Evaluation, Repeats, Spread
 from fairaudit.spec.model import Spec
-from fairaudit.stats.catalog import METRICS, Comparison
+from fairaudit.stats.catalog import METRICS, PairMetric
 
 _REPEATED = (
     "metric absolute_metric impact_ratio selection_rate accuracy balanced_accuracy agreement "
@@ -32,11 +31,11 @@ def evaluate(
 ) -> Evaluation:
     favorable, row = decisions.favorable, metric_row(spec)
     table = people.count_table(favorable)
-    split = split_table(table, spec, ["prediction"])
+    split = groupings(table, ["prediction"], spec.gate)
     singles = [grouping for grouping in split if not grouping.is_intersection]
     recalls = [_share(favorable == label, people, people.label == label) for label in (0, 1)]
     return Evaluation(
-        passed=judge(split, rules, table.outcomes).passed,
+        passed=judge_table(table, rules, spec.gate).passed,
         metric=_widest(singles, row.metric),
         absolute_metric=None
         if (gap := _widest(singles, row.absolute_metric)) is None
@@ -74,7 +73,7 @@ def dataset_change(original: Dataset, repaired: RepairedData, spec: Spec) -> Dat
         table = replace(replace(people, columns={}).take(rows), weight=weight).count_table(
             label == 1
         )
-        split = split_table(table, spec, ["prediction"])
+        split = groupings(table, ["prediction"], spec.gate)
         return [grouping for grouping in split if not grouping.is_intersection]
 
     both = singles(original, original.label * 1.0), singles(*repaired)
@@ -98,7 +97,7 @@ def _share(right: Bools, people: Dataset, among: Bools) -> float | None:
 
 def _widest(singles: list[Grouping], name: str) -> float | None:
     metric = METRICS[name]
-    assert isinstance(metric, Comparison)
+    assert isinstance(metric, PairMetric)
 
     def gaps() -> Iterator[float | None]:
         for grouping in singles:

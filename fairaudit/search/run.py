@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from fairaudit.audit.run import assess
-from fairaudit.decision.engine import decide, individual_rules, metric_row
+from fairaudit.decision.engine import decide, metric_row
 from fairaudit.decision.tables import MitigatorRow
 from fairaudit.explanation.parts import Parts
-from fairaudit.explanation.rules import with_individual_rules
+from fairaudit.explanation.rules import individual_checks
 from fairaudit.io.source import Source
 from fairaudit.models.serving.saved import Model
 from fairaudit.models.threads import in_parallel
@@ -67,9 +67,8 @@ def mitigate_source(
     by_name = {tested.tuned.name: tested for tested in finished}
     winner = by_name[order[0].name]
     held_out = holdout.held_out.people
-    audits, gate = assess(held_out.count_table(winner.decisions.favorable), spec)
-    if individual_rules(spec):
-        gate = with_individual_rules(gate, Parts(holdout.context(winner)))
+    individual = individual_checks(Parts(holdout.context(winner)))
+    audits, gate = assess(held_out.count_table(winner.decisions.favorable), spec, individual)
     training_rows = len(holdout.tuner.training.people)
     limits = list(reporting.limit_notes(holdout.tuner.training, finished))
     del holdout  # Its copies of the data would stay beside those of the next splits.

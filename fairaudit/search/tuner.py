@@ -223,9 +223,8 @@ class Tuner:
         return self._constraints([Rule(metric_row(self._spec).absolute_metric, 0.02, "point")])
 
     def _constraints(self, rules: list[Rule]) -> Constraints:
-        on_privileged = self._spec.gate.reference == "privileged"
         fairest = self._spec.mitigate.select == "fairest"
-        return Constraints(self.people, rules, on_privileged, self.plan.audit_size, fairest)
+        return Constraints(self.people, rules, self._spec.gate, self.plan.audit_size, fairest)
 
 
 def _fit_settings(plan: SearchPlan, people: Dataset, seed: int) -> FitSettings:

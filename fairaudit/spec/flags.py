@@ -62,7 +62,9 @@ class Flags:
     worldview: Text = _key("WAE|WYSIWYG", "Whether labels are biased (WAE) or faithful.")
     favorable_label_type: Text = _key("assistive|non-punitive", "Required under WYSIWYG.")
     evidence: Text = _key(
-        "point|significant", "Fail on the observed gap, or only beyond chance.", section="gate"
+        "balanced|point|significant",
+        "What a gap that could be chance does to the verdict.",
+        section="gate",
     )
     reference: Text = _key(
         "highest|privileged", "The group that four-fifths compares with.", section="gate"

@@ -7,7 +7,7 @@ from msgspec import Meta, Struct, field, structs
 
 from fairaudit.results.audit import Evidence
 from fairaudit.spec.conditions import as_condition, as_literals
-from fairaudit.stats.catalog import FOUR_FIFTHS, INDIVIDUAL_RULES, METRICS, is_ratio
+from fairaudit.stats.catalog import ADVERSE_RATIO, FOUR_FIFTHS, INDIVIDUAL_RULES, METRICS, is_ratio
 from fairaudit.values import Unknowns, name_key, value_key
 from fairaudit.wording import quoted, suggestion
 
@@ -121,17 +121,23 @@ class RuleSpec(Section, frozen=True):
 
 class GateSpec(Section, frozen=True):
     rules: dict[str, RuleSpec] | None = None
-    evidence: Evidence = "point"
+    evidence: Evidence = "balanced"
     reference: Literal["highest", "privileged"] = "highest"
+    max_unknown: float = 0.5  # Beyond half, the known people no longer speak for everyone.
 
     def __post_init__(self) -> None:
+        if not 0 <= self.max_unknown <= 1:
+            raise ValueError("max_unknown is a share between 0 and 1; write 0.7 for 70%")
         if self.rules == {}:
             raise ValueError("rules is empty. Name a rule, or remove the key for the defaults")
         for name, rule in (self.rules or {}).items():
             if name not in (known := [FOUR_FIFTHS, *METRICS, *INDIVIDUAL_RULES]):
                 hint = suggestion(name, known, likeness=0)
                 raise ValueError(f"{quoted(name)} is not a rule or a metric.{hint}")
-            if (is_ratio(name) or name == "consistency") and not 0 < rule.bound <= 1:
+            if name == ADVERSE_RATIO:
+                if rule.bound <= 1:
+                    raise ValueError(f"the bound of {name} is the ratio that fails, such as 2")
+            elif (is_ratio(name) or name == "consistency") and not 0 < rule.bound <= 1:
                 raise ValueError(f"the bound of {name} is the lowest value allowed, such as 0.8")
             if rule.bound < 0 or (name.endswith("_difference") and rule.bound >= 1):
                 raise ValueError(f"the bound of {name} is the largest size allowed, such as 0.1")

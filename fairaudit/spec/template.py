@@ -57,7 +57,7 @@ _KEYS = {
     "rationale": ("Who chose the worldview, and why. It is carried into reports.", "TEXT"),
     "gate": (
         "`rules` replaces the defaults, so revisit it if the worldview changes: any metric's name "
-        "with its bound. `evidence: significant` fails only gaps that are beyond chance.",
+        "with its bound. `evidence: significant` lets an inconclusive audit exit 0.",
         "{rules: {four_fifths: 0.8}}",
     ),
     "features": ("Columns that a trained model must not use.", "{exclude: [COLUMN]}"),
@@ -72,7 +72,7 @@ def render_template(values: Mapping[str, Any], hints: Mapping[str, str], rules: 
     """`hints` lists the file's columns, and the values found under some keys."""
     values = dict(values)
     if rules:
-        gate = {"evidence": "point", **values.get("gate", {})}
+        gate = {"evidence": "balanced", **values.get("gate", {})}
         written: dict[str, Any] = {rule.name: rule.bound for rule in rules}
         for rule in rules:
             if rule.evidence != gate["evidence"]:

@@ -5,32 +5,35 @@ from functools import partial
 from typing import Literal, NamedTuple
 
 from fairaudit.results.audit import Estimate
-from fairaudit.stats import information
+from fairaudit.stats import gaps, information
 from fairaudit.stats.counts import RATES, Counts, UndefinedError
-from fairaudit.stats.gaps import absolute_difference, difference, ratio
 
-FOUR_FIFTHS = "four_fifths"
+FOUR_FIFTHS, ADVERSE_RATIO = "four_fifths", "adverse_ratio"
+SCREENS = (FOUR_FIFTHS, ADVERSE_RATIO)  # They read one gap in selection rates from its two sides.
 # Rules on measures that need the rows themselves, not only their counts.
 INDIVIDUAL_RULES = ("consistency", "flip_rate", "treatment_effect", "causal_paths")
-_FORMS = {"difference": difference, "absolute": absolute_difference, "ratio": ratio}
 _RATE_FORMS: tuple[Literal["difference", "ratio"], ...] = ("difference", "ratio")
-SELECTION = ("selection_rate",)
+SELECTION, ADVERSE = ("selection_rate",), ("adverse_rate",)
 ODDS = ("true_positive_rate", "false_positive_rate")
 PREDICTIVE_VALUES = ("positive_predictive_value", "false_omission_rate")
 
 
-class Comparison(NamedTuple):
+class PairMetric(NamedTuple):
     """A metric of one group against a reference."""
 
-    kind: Literal["difference", "absolute", "ratio"]
+    kind: gaps.Kind
     rates: tuple[str, ...]
 
     @property
     def needs_labels(self) -> bool:
-        return self.rates != SELECTION
+        return self.rates not in (SELECTION, ADVERSE)
 
-    def estimate(self, group: Counts, reference: Counts) -> Estimate:
-        return _or_undefined(_FORMS[self.kind], self.rates, group, reference)
+    def value(self, group: gaps.HasRates, reference: gaps.HasRates) -> float:
+        """Without its interval. Raises UndefinedError."""
+        return gaps.value(self.kind, self.rates, group, reference)
+
+    def estimate(self, group: gaps.HasRates, reference: gaps.HasRates) -> Estimate:
+        return _or_undefined(gaps.estimate, self.kind, self.rates, group, reference)
 
 
 class Index(NamedTuple):
@@ -60,20 +63,21 @@ def _theil(suffix: str, benefit: information.Benefit) -> dict[str, Index]:
     }
 
 
-IMPACT_RATIO = Comparison("ratio", SELECTION)
+IMPACT_RATIO = PairMetric("ratio", SELECTION)
 
-METRICS: dict[str, Comparison | Index] = {
-    "statistical_parity_difference": Comparison("difference", SELECTION),
+METRICS: dict[str, PairMetric | Index] = {
+    "statistical_parity_difference": PairMetric("difference", SELECTION),
     "disparate_impact_ratio": IMPACT_RATIO,
+    ADVERSE_RATIO: PairMetric("ratio", ADVERSE),
     "mutual_information": Index(information.mutual_information, needs_labels=False),
-    "average_odds_difference": Comparison("difference", ODDS),
-    "average_absolute_odds_difference": Comparison("absolute", ODDS),
-    "average_predictive_value_difference": Comparison("difference", PREDICTIVE_VALUES),
-    "average_absolute_predictive_value_difference": Comparison("absolute", PREDICTIVE_VALUES),
+    "average_odds_difference": PairMetric("difference", ODDS),
+    "average_absolute_odds_difference": PairMetric("absolute", ODDS),
+    "average_predictive_value_difference": PairMetric("difference", PREDICTIVE_VALUES),
+    "average_absolute_predictive_value_difference": PairMetric("absolute", PREDICTIVE_VALUES),
     **{
-        f"{rate}_{form}": Comparison(form, (rate,))
+        f"{rate}_{form}": PairMetric(form, (rate,))
         for rate in RATES
-        if rate != "selection_rate"
+        if (rate,) not in (SELECTION, ADVERSE)
         for form in _RATE_FORMS
     },
     **_theil("", information.SPEICHER_BENEFIT),
@@ -82,7 +86,7 @@ METRICS: dict[str, Comparison | Index] = {
 }
 
 
-def metric_of(rule: str) -> Comparison | Index:
+def metric_of(rule: str) -> PairMetric | Index:
     return IMPACT_RATIO if rule == FOUR_FIFTHS else METRICS[rule]
 
 

@@ -10,10 +10,13 @@ from msgspec import Struct
 
 from fairaudit.results.audit import Estimate
 from fairaudit.stats.intervals import Proportion, wilson
+from fairaudit.stats.significance import equal_rates_p
 
 # With fewer effective rows of an outcome, their typical weight is too uncertain to narrow an
 # interval by. It may always widen one.
 _ROWS_TO_TRUST_WEIGHTS = 20
+# Every group is tested, so labels that are missing at random must almost never seem selective.
+_SURELY_SELECTIVE = 1e-4
 
 
 class CrossProduct(NamedTuple):
@@ -119,7 +122,8 @@ FP: Cell = (False, True)
 FN: Cell = (True, False)
 TN: Cell = (False, False)
 SELECTED = (TP, FP, (None, True))
-EVERYONE = (*SELECTED, FN, TN, (None, False))
+REFUSED = (FN, TN, (None, False))
+EVERYONE = (*SELECTED, *REFUSED)
 
 
 class RateDefinition(NamedTuple):
@@ -130,6 +134,7 @@ class RateDefinition(NamedTuple):
 
 RATES = {
     "selection_rate": RateDefinition(SELECTED, EVERYONE, "rows"),
+    "adverse_rate": RateDefinition(REFUSED, EVERYONE, "rows"),
     "true_positive_rate": RateDefinition((TP,), (TP, FN), "favorable labels"),
     "false_negative_rate": RateDefinition((FN,), (TP, FN), "favorable labels"),
     "false_positive_rate": RateDefinition((FP,), (FP, TN), "unfavorable labels"),
@@ -194,8 +199,27 @@ class Counts:
             whole = self.total(among)
             if not whole.weight:
                 raise UndefinedError(f"{self.name} has no {needs}")
+            if self._has_selective_labels and _spans_decisions(among):
+                raise UndefinedError(
+                    f"the labels of {self.name} are known mostly for one decision, as when only "
+                    "approved loans can default. Error rates need outcomes on both sides"
+                )
             self._rates[name] = self.total(counted).share_of(whole)
         return self._rates[name]
+
+    def has_rate(self, name: str) -> bool:
+        return self.rate_estimate(name).value is not None
+
+    @cached_property
+    def _has_selective_labels(self) -> bool:
+        """Whether one decision has no labels, or surely under half the other's share of them."""
+        sides = [(self.total(cells[:2]), self.total(cells)) for cells in (SELECTED, REFUSED)]
+        if not all(whole.weight for _, whole in sides):
+            return False
+        fewer, more = sorted(labelled.share_of(whole) for labelled, whole in sides)
+        if not fewer.value:
+            return True
+        return fewer.value < more.value / 2 and equal_rates_p(fewer, more) < _SURELY_SELECTIVE
 
     def rate_estimate(self, name: str) -> Estimate:
         try:
@@ -203,3 +227,8 @@ class Counts:
         except UndefinedError as error:
             return Estimate.undefined(str(error))
         return Estimate(rate.value, *wilson(rate))
+
+
+def _spans_decisions(cells: tuple[Cell, ...]) -> bool:
+    """Whether a rate among these cells needs labels for both the selected and the refused."""
+    return cells != EVERYONE and len({decision for _, decision in cells}) == 2

@@ -1,41 +1,47 @@
 """A group against a reference: differences are group minus reference, ratios group over it."""
 
+from typing import Literal, Protocol
+
 from fairaudit.results.audit import Estimate
 from fairaudit.stats import intervals
-from fairaudit.stats.counts import Counts, UndefinedError
+from fairaudit.stats.counts import UndefinedError
 from fairaudit.stats.significance import bonferroni, equal_rates_p
 from fairaudit.wording import spoken
 
-Pairs = list[tuple[intervals.Proportion, intervals.Proportion]]
+# Over two rates, a difference is their mean gap; an absolute one is the mean size of their gaps,
+# which cannot cancel. Parity is 0 for both, and 1 for a ratio.
+Kind = Literal["difference", "absolute", "ratio"]
 
 
-def difference(rates: tuple[str, ...], group: Counts, reference: Counts) -> Estimate:
-    """The mean signed gap over one or two rates. Parity is 0."""
-    pairs = _pairs(rates, group, reference)
-    value = sum(ours.value - theirs.value for ours, theirs in pairs) / len(pairs)
-    return Estimate(value, *intervals.mean_difference(pairs), _any_gap_p(pairs))
+class HasRates(Protocol):
+    """A group's counts, or its rates as a saved report holds them."""
+
+    name: str
+
+    def rate(self, name: str) -> intervals.Proportion: ...
 
 
-def absolute_difference(rates: tuple[str, ...], group: Counts, reference: Counts) -> Estimate:
-    """The mean size of the gaps in two rates, which cannot cancel. Parity is 0."""
-    pairs = _pairs(rates, group, reference)
-    value = sum(abs(ours.value - theirs.value) for ours, theirs in pairs) / len(pairs)
-    return Estimate(value, *intervals.mean_absolute_difference(pairs), _any_gap_p(pairs))
+def value(kind: Kind, rates: tuple[str, ...], group: HasRates, reference: HasRates) -> float:
+    """Raises UndefinedError where a rate has no denominator, or a ratio's reference rate is 0."""
+    pairs = [(group.rate(rate).value, reference.rate(rate).value) for rate in rates]
+    if kind == "ratio":
+        [(ours, theirs)] = pairs
+        if not theirs:
+            raise UndefinedError(f"the {spoken(rates[0])} of {reference.name} is 0")
+        return ours / theirs
+    gaps = [ours - theirs for ours, theirs in pairs]
+    return sum(map(abs, gaps) if kind == "absolute" else gaps) / len(gaps)
 
 
-def ratio(rates: tuple[str, ...], group: Counts, reference: Counts) -> Estimate:
-    """Parity is 1. Undefined when the reference's rate is 0."""
-    [(ours, theirs)] = _pairs(rates, group, reference)
-    if theirs.value == 0:
-        raise UndefinedError(f"the {spoken(rates[0])} of {reference.name} is 0")
-    return Estimate(
-        ours.value / theirs.value, *intervals.koopman(ours, theirs), equal_rates_p(ours, theirs)
-    )
-
-
-def _pairs(rates: tuple[str, ...], group: Counts, reference: Counts) -> Pairs:
-    return [(group.rate(rate), reference.rate(rate)) for rate in rates]
-
-
-def _any_gap_p(pairs: Pairs) -> float:
-    return bonferroni(min(equal_rates_p(*pair) for pair in pairs), len(pairs))
+def estimate(kind: Kind, rates: tuple[str, ...], group: HasRates, reference: HasRates) -> Estimate:
+    """The value with its interval, and a test that the two groups share every one of the rates."""
+    point = value(kind, rates, group, reference)
+    pairs = [(group.rate(rate), reference.rate(rate)) for rate in rates]
+    if kind == "ratio":
+        low, high = intervals.koopman(*pairs[0])
+    elif kind == "absolute":
+        low, high = intervals.mean_absolute_difference(pairs)
+    else:
+        low, high = intervals.mean_difference(pairs)
+    p_value = bonferroni(min(equal_rates_p(*pair) for pair in pairs), len(pairs))
+    return Estimate(point, low, high, p_value)

@@ -10,13 +10,23 @@ ALPHA = 0.05
 _EXACT_BELOW = 100
 
 
-@lru_cache(maxsize=64)  # A group's difference, ratio and averages all ask for the same tests.
 def equal_rates_p(first: Proportion, second: Proportion) -> float:
     """Fisher's exact test, or the pooled Z test once every expected count reaches 100."""
+    return _equal_rates(first, second)[0]
+
+
+def equal_rates_mid_p(first: Proportion, second: Proportion) -> float:
+    """As `equal_rates_p`, but tables as likely as the observed one count half."""
+    p_value, observed = _equal_rates(first, second)
+    return p_value - observed / 2
+
+
+@lru_cache(maxsize=256)  # A group's difference, ratio and averages all ask for the same tests.
+def _equal_rates(first: Proportion, second: Proportion) -> tuple[float, float]:
     pooled = _pooled_rate(first, second)
     if min(first.size, second.size) * min(pooled, 1 - pooled) >= _EXACT_BELOW:
-        return normal_p(pooled_z(first, second))
-    return fisher_exact(*_whole_counts(first), *_whole_counts(second))
+        return normal_p(pooled_z(first, second)), 0.0
+    return _fisher(*_whole_counts(first), *_whole_counts(second))
 
 
 def normal_p(z: float) -> float:
@@ -36,12 +46,17 @@ def chi_squared_p(statistic: float, freedom: int) -> float:
 def pooled_z(first: Proportion, second: Proportion) -> float:
     pooled = _pooled_rate(first, second)
     variance = pooled * (1 - pooled) * (1 / first.size + 1 / second.size)
-    return (first.value - second.value) / sqrt(variance)
+    return (first.value - second.value) / sqrt(variance) if variance > 0 else 0.0
+
+
+def fisher_exact(hits: int, size: int, other_hits: int, other_size: int) -> float:
+    """The chance of a table no likelier than this one, given its margins."""
+    return _fisher(hits, size, other_hits, other_size)[0]
 
 
 @lru_cache(maxsize=64)
-def fisher_exact(hits: int, size: int, other_hits: int, other_size: int) -> float:
-    """The chance of a table no likelier than this one, given its margins."""
+def _fisher(hits: int, size: int, other_hits: int, other_size: int) -> tuple[float, float]:
+    """The p-value, and the probability of the tables that are just as likely as this one."""
     drawn = hits + other_hits
     mode = (drawn + 1) * (size + 1) // (size + other_size + 2)
     # Chances relative to the mode's, walking outward until they no longer matter.
@@ -56,7 +71,12 @@ def fisher_exact(hits: int, size: int, other_hits: int, other_size: int) -> floa
             k += step
             probabilities[k] = chance
     as_likely = probabilities.get(hits, 0.0) * (1 + 1e-9)  # Ties must survive rounding.
-    return sum(c for c in probabilities.values() if c <= as_likely) / sum(probabilities.values())
+    tail = [own for own in probabilities.values() if own <= as_likely]
+    tied, total = (
+        sum(own for own in tail if own > as_likely * (1 - 2e-9)),
+        sum(probabilities.values()),
+    )
+    return sum(tail) / total, tied / total
 
 
 def bonferroni(p_value: float, comparisons: int) -> float:

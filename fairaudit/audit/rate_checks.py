@@ -1,0 +1,260 @@
+"""A yes/no outcome's comparisons, for the gate."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from math import inf
+
+from fairaudit.audit import phrases
+from fairaudit.audit.pairs import GroupPair, Lineup
+from fairaudit.data.groupings import SMALL_PERCENT, SMALL_ROWS, Grouping, groupings
+from fairaudit.data.table import CountTable
+from fairaudit.gate.comparison import Check, GroupComparison
+from fairaudit.gate.judge import judge
+from fairaudit.gate.rules import UNKNOWN_RULE, is_beyond, limit_of
+from fairaudit.results.audit import Estimate, Gate, Rule, Unjudged
+from fairaudit.spec.model import GateSpec
+from fairaudit.stats.catalog import (
+    ADVERSE_RATIO,
+    FOUR_FIFTHS,
+    SCREENS,
+    Index,
+    PairMetric,
+    metric_of,
+)
+from fairaudit.stats.counts import Counts, UndefinedError
+from fairaudit.stats.intervals import wilson
+from fairaudit.stats.significance import ALPHA, equal_rates_mid_p, equal_rates_p, pooled_z
+from fairaudit.wording import listing, percent, spoken
+
+# Fewer people of unknown group than this share can hardly turn a ratio around.
+_UNKNOWN_THAT_MATTER = 0.1
+# Up to this many groups, every pair is tried. Among more, the widest gaps lie at the extremes.
+_EVERY_PAIR_UP_TO, _EXTREMES = 40, 5
+
+
+def judge_table(table: CountTable, rules: list[Rule], gate: GateSpec) -> Gate:
+    """The verdict on one count table, with no report around it."""
+    gated, labelled = table.outcomes[0], len(table.outcomes) > 1
+    split = groupings(table, [gated], gate)
+    return judge((c for own in split for c in rate_checks(own, rules, labelled)), rules, gated)
+
+
+def rate_checks(grouping: Grouping, rules: list[Rule], labelled: bool) -> Iterator[Check]:
+    """Every rule on one attribute or intersection."""
+    if not grouping.is_intersection:
+        yield from _unknown_checks(grouping, rules)
+    for rule in rules:
+        metric = metric_of(rule.name)
+        if metric.needs_labels and not labelled:
+            if not grouping.is_intersection:
+                yield _unjudged(grouping, rule.name, _needs_both_outcomes(rule))
+        elif obstacle := _obstacle(grouping):
+            yield _unjudged(grouping, rule.name, obstacle)
+        elif isinstance(metric, PairMetric):
+            yield from _pair_checks(grouping, rule, metric)
+        elif not grouping.is_intersection:  # An index has no test, which an intersection needs.
+            yield _index_check(grouping, rule, metric)
+
+
+def lineup(grouping: Grouping, rule: Rule) -> Lineup[Counts]:
+    """The screens use the privileged group only if the gate says so; other rules always do."""
+    named = grouping.usable_privileged
+    if rule.name in SCREENS and not grouping.gate_on_privileged:
+        named = None
+    reference = named or grouping.best_major
+    assert reference
+    return Lineup(
+        grouping.groups,
+        grouping.majors,
+        reference,
+        is_named=named is not None,
+        is_intersection=grouping.is_intersection,
+        pools=list(grouping.pools),
+        minors_meet_all=not grouping.to_the_letter,
+    )
+
+
+def _obstacle(grouping: Grouping) -> str | None:
+    """Why no rule can be applied."""
+    if len(grouping.groups) < 2:
+        found = f"only {listing(g.name for g in grouping.groups)}" if grouping.groups else "none"
+        return (
+            f"it needs two groups with outcomes, and there is {found}. Check the column and its "
+            "listed values"
+        )
+    if not grouping.best_major:
+        return (
+            f"no group is large enough to be the reference (each is under {SMALL_ROWS} rows and "
+            f"under {SMALL_PERCENT}% of rows). Is it an id? If it is a quantity, give it bins"
+        )
+    if not any(group.exact_selection_rate for group in grouping.groups):
+        return (
+            "nobody has a favorable outcome, so the ratio is undefined. Check which value is "
+            "favorable"
+        )
+    return None
+
+
+def _pair_checks(grouping: Grouping, rule: Rule, metric: PairMetric) -> Iterator[Check]:
+    groups = lineup(grouping, rule)
+    others = _extremes(grouping, metric)
+    one_sided = limit_of(rule.name).harm != "either"
+
+    def rivals(group: Counts) -> list[Counts]:
+        found = []
+        for other in others:
+            # A gap that counts in either direction is put down to the smaller group.
+            theirs = group is groups.reference or (group.people, other.name) > (
+                other.people,
+                group.name,
+            )
+            if other is group or (not one_sided and theirs and group in others):
+                continue
+            try:
+                if is_beyond(rule, _value(rule, metric, group, other)):
+                    found.append(other)
+            except UndefinedError:
+                continue  # The group's comparison with the reference reports this.
+        return sorted(found, key=lambda other: -_sureness(metric, group, other))
+
+    for pair in groups.pairs(rivals):
+        try:
+            yield _comparison(grouping, rule, metric, pair)
+        except UndefinedError as error:
+            if pair.primary and pair.group not in grouping.pools:
+                # A small group's own gaps are excused; a reference with no rate is not.
+                excused = grouping.is_small(pair.group) and rule.name != FOUR_FIFTHS
+                yield _unjudged(grouping, rule.name, _undefined(rule, error), pair.group, excused)
+
+
+def _comparison(
+    grouping: Grouping, rule: Rule, metric: PairMetric, pair: GroupPair[Counts]
+) -> GroupComparison:
+    group, reference = pair.group, pair.reference
+    value = _value(rule, metric, group, reference)
+    record = GroupComparison(
+        rule=rule,
+        audit=grouping.words.name,
+        attribute=grouping.name,
+        group=group.name,
+        reference=reference.name,
+        value=value,
+        estimate=Estimate(None, None, None),
+        family=pair.family,
+        tests=pair.tests,
+        hypothesis=" ".join(metric.rates) if metric.needs_labels else "selection_rate",
+        primary=pair.primary,
+        small=grouping.is_small(group) or grouping.is_small(reference),
+        people=grouping.people,
+    )
+    if group is reference or (grouping.is_intersection and not is_beyond(rule, value)):
+        return record  # No report quotes it, and intervals are slow.
+    tests = [(group.rate(rate), reference.rate(rate)) for rate in metric.rates]
+    estimate = metric.estimate(group, reference)
+    if estimate.value is None:
+        estimate = Estimate(None, None, None, equal_rates_p(*tests[0]))
+    harm, detail = phrases.describe_gap(grouping, rule, metric, group, reference)
+    mid_p = min(len(tests) * min(equal_rates_mid_p(*test) for test in tests), 1.0)
+    return record._replace(estimate=estimate, harm=harm, detail=detail, mid_p=mid_p)
+
+
+def _value(rule: Rule, metric: PairMetric, group: Counts, reference: Counts) -> float | Fraction:
+    if rule.name not in SCREENS:
+        return metric.value(group, reference)
+    ours, theirs = group.exact_selection_rate, reference.exact_selection_rate
+    if rule.name == ADVERSE_RATIO:
+        ours, theirs = 1 - ours, 1 - theirs
+        if not theirs:
+            return inf if ours else 1.0
+    if not theirs:
+        raise UndefinedError(f"the selection rate of {reference.name} is 0")
+    ratio = float(ours) / float(theirs)
+    near_bound = abs(ratio - rule.bound) < 1e-9  # Only then is slow, exact arithmetic of use.
+    return ours / theirs if near_bound and group.is_plain and reference.is_plain else ratio
+
+
+def _extremes(grouping: Grouping, metric: PairMetric) -> list[Counts]:
+    """The groups that any other could be surely far from."""
+    if len(grouping.groups) <= _EVERY_PAIR_UP_TO:
+        return grouping.groups
+    found = sorted(grouping.majors, key=lambda group: -group.people)[: 2 * _EXTREMES]
+    for rate in metric.rates:
+        ends = {g: wilson(g.rate(rate)) for g in grouping.groups if g.has_rate(rate)}
+        found += sorted(ends, key=lambda group: -ends[group][0])[:_EXTREMES]
+        found += sorted(ends, key=lambda group: ends[group][1])[:_EXTREMES]
+    return list(dict.fromkeys(found))
+
+
+def _sureness(metric: PairMetric, group: Counts, other: Counts) -> float:
+    return max(abs(pooled_z(group.rate(rate), other.rate(rate))) for rate in metric.rates)
+
+
+def _index_check(grouping: Grouping, rule: Rule, index: Index) -> Check:
+    estimate = index.estimate(grouping.groups)
+    if estimate.value is None:
+        return _unjudged(grouping, rule.name, _undefined(rule, estimate.reason))
+    return GroupComparison(
+        rule,
+        grouping.words.name,
+        grouping.name,
+        group=None,
+        reference=None,
+        value=estimate.value,
+        estimate=estimate,
+        tests=0,
+        detail=f"Over {grouping.name}, the {spoken(rule.name)}, which has no significance test,",
+    )
+
+
+def _unknown_checks(grouping: Grouping, rules: list[Rule]) -> Iterator[Check]:
+    """People of unknown group are not gated, so they must not be where the harm is."""
+    unknown, gate = grouping.unknown, grouping.gate
+    if not unknown or not grouping.groups:
+        return
+    share, known = unknown.people / grouping.people, Counts.pooled("", grouping.groups)
+    opening = f"{grouping.name} is unknown for {percent(share)} of people"
+    ours, theirs = unknown.rate("selection_rate"), known.rate("selection_rate")
+    if share > gate.max_unknown:
+        advice = "Fill it in, or check the join; gate.max_unknown allows a larger share"
+        yield _unjudged(grouping, UNKNOWN_RULE, f"{opening}. {advice}")
+    elif theirs.value in (0, 1) and ours.value != theirs.value:
+        outcome = grouping.words.unfavorable if theirs.value else grouping.words.favorable
+        yield _unjudged(grouping, UNKNOWN_RULE, f"{opening}, and only they {outcome}. Fill it in")
+    else:
+        lower = ours.value < theirs.value / 2
+        if any(rule.name == ADVERSE_RATIO for rule in rules):
+            refused = 1 - ours.value >= 2 * (1 - theirs.value) > 0
+            lower = lower or (refused and equal_rates_p(ours, theirs) < ALPHA)
+        among = f"For {percent(share)} of people {grouping.name} is unknown"
+        harm = phrases.rates_apart(grouping, "they", "the others", ours.value, theirs.value)
+        yield GroupComparison(
+            Rule(UNKNOWN_RULE, _UNKNOWN_THAT_MATTER, gate.evidence),
+            grouping.words.name,
+            grouping.name,
+            group=unknown.name,
+            reference=None,
+            value=share if lower else 0.0,
+            estimate=Estimate(share, None, None),
+            harm=f"{among}, and {harm}",
+            family="unknown",
+            detail=f"{among}; they are not gated.",
+        )
+
+
+def _unjudged(
+    grouping: Grouping, rule: str, reason: str, group: Counts | None = None, excused: bool = False
+) -> Unjudged:
+    blocking = not (excused or grouping.is_intersection)
+    name = group.name if group else None
+    return Unjudged(rule, grouping.name, name, reason, blocking, grouping.words.name)
+
+
+def _undefined(rule: Rule, reason: object) -> str:
+    return f"the {spoken(rule.name)} rule cannot be computed, as {reason}"
+
+
+def _needs_both_outcomes(rule: Rule) -> str:
+    return (
+        f"the {spoken(rule.name)} rule needs both decisions and true outcomes. Name a label, and "
+        "a prediction or a score with its threshold, or set gate.rules to {four_fifths: 0.8}"
+    )

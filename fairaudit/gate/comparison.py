@@ -1,0 +1,41 @@
+"""The record that every kind of audit ends in, and all that the gate ever sees."""
+
+from fractions import Fraction
+from typing import Literal, NamedTuple
+
+from fairaudit.results.audit import Estimate, Rule, Unjudged
+
+# Which groups are compared. The gate shares its chance of a false alarm among these families.
+Family = Literal[
+    "major",  # Two major groups of one attribute, or a figure for the whole audit.
+    "minor",  # A minor group and a major one.
+    "pooled",  # Several minor groups together, and a major one.
+    "two minor",
+    "intersection",  # Any two groups of an intersection of attributes.
+    "unknown",  # People of unknown group, and the others.
+]
+
+
+class GroupComparison(NamedTuple):
+    """One group against a reference, under one rule."""
+
+    rule: Rule
+    audit: str  # The name of the outcome: a column, cutoff, cut, class, stage or top k.
+    attribute: str
+    group: str | None  # None where the figure is for the whole attribute.
+    reference: str | None
+    value: float | Fraction  # What the rule judges. It may be infinite.
+    estimate: Estimate  # Its p-value is uncorrected. Lacking one, the interval is the test.
+    harm: str = ""  # Who is harmed and by how much, as a sentence with no full stop.
+    family: Family = "major"
+    tests: float = 1  # How many pairs of groups were looked at for this record.
+    hypothesis: str = ""  # Rules that test the same one are counted once.
+    mid_p: float | None = None  # For an exact test of counts, its less cautious form.
+    primary: bool = True  # Otherwise it matters only if it is beyond chance.
+    small: bool = False  # Whether either group is.
+    people: int = 0  # In the whole audit.
+    detail: str = ""  # Opens the sentence that gives the value and the bound.
+
+
+# What an audit hands to the gate.
+Check = GroupComparison | Unjudged

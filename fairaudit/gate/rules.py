@@ -1,0 +1,60 @@
+"""What it means for a value to be beyond a rule's bound."""
+
+from fractions import Fraction
+from typing import Literal, NamedTuple
+
+from fairaudit.results.audit import Rule
+from fairaudit.stats.catalog import ADVERSE_RATIO, FOUR_FIFTHS
+
+# Enough to tell any two real rates apart, and to absorb rounding in sums of weights.
+_DECIMALS = 12
+# Always on. Its value is the share of people of unknown group, if they fare far worse.
+UNKNOWN_RULE = "unknown_group"
+
+
+class Limit(NamedTuple):
+    """How a rule reads its metric."""
+
+    harm: Literal["low", "high", "either"]  # The side of parity on which a group is harmed.
+    is_ratio: bool = False  # Parity is 1 for a ratio, and otherwise 0.
+    inclusive: bool = False  # Whether a value exactly on the bound is beyond it.
+    needs_test: bool = False  # Whether the value means nothing unless its own test agrees.
+
+
+# A rule that is not listed limits the size of its ratio or difference in either direction.
+LIMITS = {
+    FOUR_FIFTHS: Limit("low", is_ratio=True),
+    # Two refusals against one are a ratio of 2.
+    ADVERSE_RATIO: Limit("high", is_ratio=True, inclusive=True, needs_test=True),
+    "consistency": Limit("low", is_ratio=True),
+    UNKNOWN_RULE: Limit("high", inclusive=True),
+}
+
+
+def limit_of(rule: str) -> Limit:
+    """The limit of the rule with this name."""
+    return LIMITS.get(rule) or Limit("either", rule.endswith("_ratio"))
+
+
+def gap_size(limit: Limit, value: float | Fraction) -> float | Fraction:
+    """How far a value lies from parity, on the harmful side. It is negative on the other side.
+
+    A ratio and its inverse have the same size: 0.8 and 1.25 are both 0.2.
+    """
+    below: float | Fraction = -value
+    if limit.is_ratio:
+        below = 1 - value if value <= 1 else 1 / value - 1
+    return {"low": below, "high": -below, "either": max(below, -below)}[limit.harm]
+
+
+def is_beyond(rule: Rule, value: float | Fraction) -> bool:
+    """A Fraction is judged exactly: as floats, (36/100) / (45/100) falls just under 0.8."""
+    limit = limit_of(rule.name)
+    exact = isinstance(value, Fraction)
+    bound: float | Fraction = Fraction(str(rule.bound)) if exact else rule.bound
+    excess: float | Fraction = gap_size(limit, value) - gap_size(
+        limit._replace(harm="either"), bound
+    )
+    if not exact:
+        excess = round(float(excess), _DECIMALS)
+    return excess >= 0 if limit.inclusive else excess > 0

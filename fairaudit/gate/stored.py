@@ -1,0 +1,212 @@
+"""Reads a saved report back, and tells whether two reports mean the same."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from fairaudit.errors import InputError
+from fairaudit.io.text import decoded
+from fairaudit.results.audit import SCHEMA_VERSION, Audit, Estimate, Group, Report, Saved
+from fairaudit.stats.counts import UndefinedError
+from fairaudit.stats.intervals import Z_95, Proportion
+from fairaudit.stats.significance import equal_rates_p
+from fairaudit.values import name_key, outcome_key
+from fairaudit.wording import listing, percent, quoted, spoken
+
+MAX_REPORT_BYTES = 500 * 2**20
+# Keys that may differ: they say where the data is and how it is stored, which model decided, or
+# what other commands do. The gate's keys are compared apart.
+_FREE_KEYS = frozenset(
+    "above_median by columns construct date_order decimal encoding exclude_small explain features "
+    "gate join mitigate offsets period person population preset rationale sheet strata threshold "
+    "top favorable_label_type worldview column count".split()
+)
+# Unknown people come and go by chance, so only a plain shift refuses a comparison.
+_PLAIN_SHIFT = 0.001
+
+
+class StoredRates:
+    """A group's rates as a report holds them, from which any gap can be worked out again."""
+
+    def __init__(self, group: Group) -> None:
+        self.name, self._rates = group.name, group.rates
+
+    def rate(self, name: str) -> Proportion:
+        """Wilson's interval gives the effective size back."""
+        if name == "adverse_rate":
+            selected = self.rate("selection_rate")
+            return Proportion(1 - selected.value, selected.size)
+        own = self._rates.get(name)
+        if not own or own.value is None or own.low is None or own.high is None:
+            raise UndefinedError(f"{self.name} has no {spoken(name)}")
+        end = own.low if own.value > 0.5 else own.high
+        return Proportion(own.value, round(end * (1 - end) * (Z_95 / (own.value - end)) ** 2, 6))
+
+
+def read_report(path: Path) -> Report:
+    """Of this version or any earlier one."""
+    try:
+        if path.stat().st_size > MAX_REPORT_BYTES:
+            raise InputError(f"{path} is over {MAX_REPORT_BYTES >> 20} MB, the limit for a report.")
+        text = decoded(path.read_bytes())
+        version = msgspec.json.decode(text, type=Saved).schema_version
+        if version > SCHEMA_VERSION:
+            raise InputError(
+                f"{path} has schema version {version}, and this fairaudit reads up to "
+                f"{SCHEMA_VERSION}. Upgrade fairaudit."
+            )
+        report = msgspec.json.decode(text, type=Report)
+        _check_figures(report)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise InputError(
+            f"{path} is damaged or is no audit report ({str(error)[:200]}). Write one with "
+            "fairaudit measure --json."
+        ) from error
+    return report
+
+
+def gated_audits(report: Report) -> list[Audit]:
+    return [audit for audit in report.audits if audit.outcome == report.gate.outcome]
+
+
+def refuse_incomparable(old: Report, new: Report) -> None:
+    """A change between two audits that mean different things would say nothing."""
+    if new.gate.status == "not_judged":
+        raise InputError(f"The new report has no verdict to compare. {new.gate.verdict}")
+    if old.gate.outcome != new.gate.outcome:
+        raise InputError(
+            f"The old report gates the {old.gate.outcome} and the new one the {new.gate.outcome}. "
+            "Make both with one spec."
+        )
+    if dropped := list(dict.fromkeys(_dropped(old, new))):
+        raise InputError(
+            f"The new report no longer judges {listing(dropped)}, so a worse gap there would go "
+            "unseen. Make both with one spec."
+        )
+    if differing := list(dict.fromkeys(_other_meanings(old, new))):
+        raise InputError(
+            f"The two reports differ in {listing(differing)}, so their figures do not mean the "
+            "same. Make both with one spec."
+        )
+    earlier = {name_key(audit.attribute): audit for audit in reversed(gated_audits(old))}
+    for audit in {audit.attribute: audit for audit in reversed(gated_audits(new))}.values():
+        if len(audit.attributes) == 1 and name_key(audit.attribute) in earlier:
+            _refuse_lost_groups(earlier[name_key(audit.attribute)], audit)
+
+
+def _check_figures(report: Report) -> None:
+    if any(not rule.bound >= 0 for rule in report.gate.rules):
+        raise msgspec.ValidationError("a bound is below 0")
+    for group in (group for audit in report.audits for group in audit.groups):
+        for name, own in (*group.rates.items(), *group.metrics.items()):
+            if not _is_possible(own, is_rate=name in group.rates) or group.n < 0:
+                raise msgspec.ValidationError(f"the {name} of {group.name} is impossible")
+
+
+def _is_possible(own: Estimate, is_rate: bool) -> bool:
+    if own.value is None or own.low is None or own.high is None:
+        return True
+    if is_rate:
+        far_end = own.low if own.value > 0.5 else own.high
+        return 0 <= own.low <= own.value <= own.high <= 1 and far_end not in (0, own.value, 1)
+    return own.low - 1e-9 <= own.value <= own.high + 1e-9
+
+
+def _dropped(old: Report, new: Report) -> Iterator[str]:
+    before, after = gated_audits(old), gated_audits(new)
+    kept = {name_key(audit.attribute) for audit in after}
+    singles = (audit.attribute for audit in before if len(audit.attributes) == 1)
+    yield from (name for name in singles if name_key(name) not in kept)
+    rules = {rule.name for rule in new.gate.rules}
+    yield from (rule.name for rule in old.gate.rules if rule.name not in rules)
+    if len({audit.name for audit in before}) > 1:
+        names = {name_key(audit.name) for audit in after}
+        yield from (audit.name for audit in before if name_key(audit.name) not in names)
+
+
+def _other_meanings(old: Report, new: Report) -> Iterator[str]:
+    bounds = {rule.name: rule.bound for rule in old.gate.rules}
+    for rule in new.gate.rules:
+        if bounds.get(rule.name, rule.bound) != rule.bound:
+            yield f"the bound of {rule.name}"
+    before, after = old.provenance.spec, new.provenance.spec
+    if _gate_reference(before) != _gate_reference(after):
+        yield "gate.reference"
+    # Keeping another year or site is a fair comparison. Filtering on something else is not.
+    if _names(before.get("keep")) != _names(after.get("keep")):
+        yield "keep"
+    for key in {*before, *after} - _FREE_KEYS - {"keep"}:
+        ours, theirs = before.get(key), after.get(key)
+        if key in ("label", "prediction", "score"):
+            yield from _other_readings(key, ours, theirs)
+        elif key == "protected" and isinstance(ours, dict) and isinstance(theirs, dict):
+            known = {name_key(name): _meaning(own) for name, own in ours.items()}
+            for name, own in theirs.items():
+                if known.get(name_key(name), _meaning(own)) != _meaning(own):
+                    yield f"protected.{name}"
+        elif _meaning(ours) != _meaning(theirs):
+            yield key
+    wordings = [{own.wording for own in gated_audits(report)} for report in (old, new)]
+    if any(own and own[::-1] in wordings[1] and own not in wordings[1] for own in wordings[0]):
+        yield "the favorable value"
+
+
+def _other_readings(role: str, ours: Any, theirs: Any) -> Iterator[str]:
+    """Another column may spell its outcomes otherwise, but one column has one meaning."""
+    if not (isinstance(ours, dict) and isinstance(theirs, dict)):
+        return
+    if name_key(str(ours.get("column"))) != name_key(str(theirs.get("column"))):
+        return
+    if ours.get("higher_is", "favorable") != theirs.get("higher_is", "favorable"):
+        yield f"{role}.higher_is"
+    if ours.get("missing", "exclude") != theirs.get("missing", "exclude"):
+        yield f"{role}.missing"
+    for key in {*ours} & {*theirs} - _FREE_KEYS:
+        if _meaning(ours[key]) != _meaning(theirs[key]):
+            yield f"{role}.{key}"
+
+
+def _gate_reference(spec: dict[str, Any]) -> Any:
+    gate = spec.get("gate")
+    return gate.get("reference") if isinstance(gate, dict) else None
+
+
+def _names(section: Any) -> set[str]:
+    return set(map(name_key, section)) if isinstance(section, dict) else set()
+
+
+def _meaning(value: Any) -> Any:
+    """Equal for parts of a spec that differ only in order, spelling or what is free to change."""
+    if isinstance(value, dict):
+        own = {name_key(key): _meaning(value[key]) for key in value if key not in _FREE_KEYS}
+        return frozenset((key, item) for key, item in own.items() if item)
+    items = value if isinstance(value, list) else [value]
+    return frozenset(outcome_key(str(item)) for item in items if item is not None)
+
+
+def _refuse_lost_groups(old: Audit, new: Audit) -> None:
+    """Refusals that lose their group leave the figures, and look like a fix."""
+    shares = [_unknown_share(audit) for audit in (old, new)]
+    unknown = [group for group in new.groups if group.role == "unknown"]
+    known = [group for group in new.groups if group.role != "unknown"]
+    if shares[1].value <= shares[0].value or equal_rates_p(*shares) >= _PLAIN_SHIFT:
+        return
+    if "selection_rate" in unknown[0].rates:
+        size = sum(group.n for group in known)
+        others = Proportion(sum(group.n * (group.rate or 0) for group in known) / size, size)
+        if equal_rates_p(StoredRates(unknown[0]).rate("selection_rate"), others) >= _PLAIN_SHIFT:
+            return
+    raise InputError(
+        f"{quoted(new.attribute)} is unknown for {percent(shares[1].value)} of people, up from "
+        f"{percent(shares[0].value)}, and they fare unlike the others. A gap could have moved "
+        "there. Fill in their groups, and measure again."
+    )
+
+
+def _unknown_share(audit: Audit) -> Proportion:
+    everyone = max(sum(group.n for group in audit.groups), 1)
+    return Proportion(sum(g.n for g in audit.groups if g.role == "unknown") / everyone, everyone)
