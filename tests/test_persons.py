@@ -96,6 +96,7 @@ def test_copies_of_each_row_add_no_certainty():
     spec = SPEC | {"score": "score", "strata": ["site"], "person": "who"}
     alone, copied = (fairaudit.measure(rows, spec) for rows in (once, pd.concat([once] * 4)))
     assert figures(copied) == pytest.approx(figures(alone))
+    assert [group.n for group in copied.audits[0].groups] == [600, 600]
 
 
 def test_strata_that_share_people_add_no_certainty():
@@ -118,7 +119,8 @@ def test_rows_with_no_id_are_separate_people():
 
 
 def test_small_counts_persons(measure):
-    rows = [f"{who},A,{who % 2}" for who in range(1000)] + ["x,B,0", "y,B,0", " X,B,0"] * 40
+    rows = [f"{who},{'AC'[who // 500]},{who % 2}" for who in range(1000)]
+    rows += ["x,B,0", "y,B,0", " X,B,0"] * 40
     result = measure("who,group,hired\n" + "\n".join(rows), "--person", "who")
     assert (result.code, result.group("B")["small"]) == (0, True)
     assert "1,002 people" in result.text

@@ -19,6 +19,8 @@ def audit(grouping: Grouping, table: CountTable, higher_is_favorable: bool = Tru
     gated = grouping.outcome == table.outcomes[0]
     scores = GroupScores(grouping, table, higher_is_favorable) if table.scores and gated else None
 
+    records = sum(own.records for own in [*grouping.groups, grouping.unknown] if own)
+
     def describe(key: tuple[int, ...], counts: Counts) -> Group:
         known = counts is not grouping.unknown
         metrics = {}
@@ -40,16 +42,14 @@ def audit(grouping: Grouping, table: CountTable, higher_is_favorable: bool = Tru
                 and gate_reference
                 and counts is not gate_reference
             ):
-                adverse = adverse_impact(
-                    counts, gate_reference, metrics["impact_ratio"], grouping.people
-                )
+                adverse = adverse_impact(counts, gate_reference, metrics["impact_ratio"], records)
         favorable = round(counts.total(SELECTED).people, 9)
         return Group(
             name=counts.name,
             role="reference" if counts is reference else "compared" if known else "unknown",
             small=grouping.is_small(counts),
             major=counts in grouping.majors,
-            n=counts.people,
+            n=counts.records,
             favorable=int(favorable) if favorable == int(favorable) else favorable,
             rate=counts.rate("selection_rate").value,
             impact_ratio=metrics["impact_ratio"].value if known else None,
