@@ -10,7 +10,6 @@ from fairaudit.wording import conditions_text, percent, points, quoted, spoken
 
 _MOST_OF_A_KIND = 3  # So that one part cannot fill the list. Each part's section has the rest.
 _SMALLEST = 0.005  # A gap under half a point is not worth a sentence.
-_ROUNDS_TO_ZERO = 0.0005  # At one decimal of a point.
 # Findings that bear on outcomes only in part, such as a gap in who is recorded, rank lower.
 _INDIRECT = 0.25
 
@@ -89,15 +88,14 @@ def _proxies(explanation: Explanation) -> Iterator[Insight]:
 def _change(proxy: Proxy, lost: Estimate) -> str:
     """What losing this much does to the model's gap, in words that say which way it goes."""
     before, change = proxy.model_gap or 0.0, lost.value or 0.0
-    after = before - change
-    ends = (before - (lost.high or 0), before - (lost.low or 0))
-    result = f"{100 * after:z.1f} ({100 * ends[0]:z.1f} to {100 * ends[1]:z.1f})"
-    if not _is_significant(lost, 1) or abs(change) < _ROUNDS_TO_ZERO:
-        return f"leaves the gap about the same, at {result}"
-    if before * after < 0:
-        return f"reverses the gap, to {result}"
-    verb = "widens" if proxy.widening(change) > 0 else "narrows"
-    return f"{verb} the gap by {100 * abs(change):.1f} points, to {result}"
+    after = Estimate(before - change, before - (lost.high or 0), before - (lost.low or 0))
+    phrases = {
+        "same": "leaves the gap about the same, at",
+        "reversed": "reverses the gap, to",
+        "wider": f"widens the gap by {100 * abs(change):.1f} points, to",
+        "narrower": f"narrows the gap by {100 * abs(change):.1f} points, to",
+    }
+    return f"{phrases[proxy.gap_change(lost)]} {points(after)}"
 
 
 def _subgroups(explanation: Explanation) -> Iterator[Insight]:

@@ -130,7 +130,5 @@ def _gap_change(proxy: Proxy, lost: Estimate | None) -> str:
     """In points, such as '1.9 wider'."""
     if not lost or lost.value is None or proxy.model_gap is None:
         return UNDEFINED
-    widening = round(100 * proxy.widening(lost.value), 1)
-    if not widening:
-        return "same"
-    return f"{abs(widening):.1f} {'wider' if widening > 0 else 'narrower'}"
+    change = proxy.gap_change(lost)
+    return change if change in ("same", "reversed") else f"{100 * abs(lost.value):.1f} {change}"

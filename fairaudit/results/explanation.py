@@ -39,10 +39,14 @@ class Proxy(Struct, frozen=True):
     gap_lost_if_dropped: Estimate | None
     model_gap: float | None = None  # With every feature, for the attribute's widest pair.
 
-    def widening(self, lost: float) -> float:
-        """How much further from 0 the model's gap is once it has lost this much."""
-        gap = self.model_gap or 0.0
-        return abs(gap - lost) - abs(gap)
+    def gap_change(self, lost: Estimate) -> Literal["same", "reversed", "wider", "narrower"]:
+        """What losing this much does to the model's gap. Within chance or rounding, nothing."""
+        before, change = self.model_gap or 0.0, lost.value or 0.0
+        if (lost.low or 0) <= 0 <= (lost.high or 0) or not round(100 * change, 1):
+            return "same"
+        if before * (before - change) < 0:
+            return "reversed"
+        return "narrower" if before * change > 0 else "wider"
 
 
 class Subgroup(Struct, frozen=True):
