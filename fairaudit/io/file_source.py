@@ -51,8 +51,10 @@ class FileSource(Source):
         self.is_parquet = kinds == {"parquet"}
         self._read(copying=False)
         self._may_copy = "csv" in kinds
-        if several and "csv" in kinds:
-            # DuckDB keeps the buffers of finished files until it reaches its limit.
+        first = self.stack.runs[0].parts[0].reader
+        if (several and "csv" in kinds) or (isinstance(first, CsvReader) and not first.parallel):
+            # DuckDB keeps the buffers of finished files, and all those of a file that one thread
+            # reads, until it reaches its limit.
             # Each run of files has its own scan, and every scan holds up to two buffers at once.
             megabytes = 200 + 64 * (os.cpu_count() or 1) + 16 * len(self.stack.runs)
             self.connection.execute(f"SET memory_limit = '{megabytes}MB'")
