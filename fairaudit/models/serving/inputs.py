@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from math import ceil, floor, log2
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import pyarrow.compute as pc
-from msgspec import Struct, structs
+from msgspec import Meta, Struct, structs
 
 from fairaudit.data.codebook import Codebook
 from fairaudit.data.numbers import NumberReader, region
@@ -35,7 +35,7 @@ from fairaudit.wording import listing
 class Profile(Struct, frozen=True):
     """What a column held in training. The bounds are powers of two, so they are nobody's value."""
 
-    blank_share: float
+    blank_share: Annotated[float, Meta(ge=0, le=1)]
     bounds: tuple[float, float] | None = None  # Of a number.
 
     @classmethod
