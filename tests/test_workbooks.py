@@ -126,3 +126,17 @@ def test_an_error_is_no_group_and_no_refusal(measure, row):
         result = measure(table)
         assert result.code == 2
         assert "which a formula leaves" in result.err
+
+
+@pytest.mark.parametrize("cell", [0.5, "#DIV/0!"])
+def test_mitigate_says_when_a_feature_loses_a_cell(command, cell):
+    people = [["AB"[n % 2], int(n % 7 > 2), n % 7 + n % 5 / 2] for n in range(400)]
+    result = command(
+        "mitigate",
+        by_openpyxl([HEADER, *people, ["A", 1, cell]]),
+        prediction=None,
+        label="hired",
+        mitigate={"methods": ["reweighing"], "repeats": 1},
+    )
+    assert result.report, result.err
+    assert ("numbers of 's' was read as missing" in result.text) == (cell != 0.5)

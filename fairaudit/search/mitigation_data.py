@@ -71,6 +71,8 @@ def read_mitigation_data(source: Source, spec: Spec, audit_data: Path | None) ->
             "score with mitigate.intervene: [post]."
         )
     notes = [*roles.notes, *feature_notes(kinds)]
+    if mixed := [name for name in features if described[name].holds_words]:
+        notes.append(f"{CHECK}Text among the numbers of {listing(mixed)} was read as missing.")
     if role == "label" and (old := spec.score or spec.prediction):
         notes.append(
             f"{CHECK}A new model was trained, and {quoted(old.column)} was not used. To adjust "
