@@ -61,7 +61,8 @@ class Report(_Shown, audit.Report, frozen=True):
     def _records(self) -> list[dict[str, Any]]:
         """A row for each group of each audit."""
         return [
-            {"attribute": own.attribute, "outcome": own.outcome, "group": group.name}
+            {"attribute": own.attribute, "outcome": own.outcome, "name": own.name}
+            | {"group": group.name}
             | {name: getattr(group, name) for name in ("role", "small", "n", "favorable", "rate")}
             | _flat({**group.rates, **group.metrics})
             for own in self.audits
@@ -128,7 +129,7 @@ def measure(
     """Audit a file or a frame. `spec` is a YAML path or a mapping. A Spark DataFrame is always
     counted by Spark; `engine="spark"` does so for files, in the active session or on `master`."""
     with open_job(data, spec, engine=Engine(engine, master)) as job:
-        return Report(*astuple(job.measure()))
+        return Report(**asdict(job.measure()))
 
 
 def advise(spec: SpecLike) -> Advice:
@@ -162,7 +163,7 @@ def mitigate(
     With `force`, these replace files of the same names that no earlier run wrote."""
     with open_job(data, spec) as job:
         outcome = job.mitigate(Path(out) if out else None, estimator, force=force)
-    result = Mitigation(*astuple(outcome.report))
+    result = Mitigation(**asdict(outcome.report))
     vars(result).update(model=outcome.model, seconds=outcome.seconds)
     return result
 

@@ -52,6 +52,7 @@ class Job:
     def _individual_checks(self) -> Iterator[Check]:
         """Only a spec with such rules pays for loading the rows themselves."""
         if individual_rules(self.spec):
+            self._refuse_side_by_side("A rule on individuals")
             from fairaudit.explanation.parts import Parts
             from fairaudit.explanation.reading import read_context
             from fairaudit.explanation.rules import individual_checks
@@ -67,6 +68,7 @@ class Job:
     ) -> "Explanation":
         from fairaudit.explanation.run import explain_source
 
+        self._refuse_side_by_side("explain")
         model = self._model(model)
         return explain_source(self.source, self.spec, self.notes, model, show_values, progress)
 
@@ -83,6 +85,7 @@ class Job:
         from fairaudit.search.delivery import REPORT_FILE, deliver, folder_outputs
         from fairaudit.search.run import mitigate_source
 
+        self._refuse_side_by_side("mitigate")
         outputs = list(reports)
         if out:
             outputs.append(report_output(out / REPORT_FILE, "json"))
@@ -95,6 +98,13 @@ class Job:
             return outcome
         progress(f"Writing {out}")
         return replace(outcome, report=deliver(outcome, self.source, out, self.inputs()))
+
+    def _refuse_side_by_side(self, command: str) -> None:
+        if self.spec.is_side_by_side:
+            raise InputError(
+                f"{command} works on one decision, and several are named. Pick one with "
+                "--prediction COLUMN or --threshold NUMBER."
+            )
 
     def _model(self, given: Any) -> Any:
         if given is None:

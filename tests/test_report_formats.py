@@ -85,7 +85,7 @@ def hostile_run(command, name):
     return command(name, frame.to_csv(index=False), *formats, **keys)
 
 
-@pytest.mark.parametrize(("name", "charts"), [("measure", 4), ("explain", 1), ("mitigate", 2)])
+@pytest.mark.parametrize(("name", "charts"), [("measure", 5), ("explain", 1), ("mitigate", 2)])
 def test_hostile_names_stay_text_in_every_format(command, opened, schema, name, charts):
     result = hostile_run(command, name)
     assert result.report, result.err

@@ -24,7 +24,9 @@ Pooling = Literal["reverses", "hides", "explains"]
 
 
 def stratified(singles: list[Grouping], table: CountTable) -> list[Stratified]:
-    return [_stratified(*own) for own in _comparisons(singles, table, table.strata)]
+    name = table.words[table.outcomes[0]].name
+    comparisons = _comparisons(singles, table, table.strata)
+    return [structs.replace(_stratified(*own), audit=name) for own in comparisons]
 
 
 def trends(singles: list[Grouping], table: CountTable, spec: Spec) -> list[Trend]:
@@ -42,6 +44,7 @@ def trends(singles: list[Grouping], table: CountTable, spec: Spec) -> list[Trend
             reference.name,
             spec.by or "",
             [period(n, *s) for n, s in sides.items()],
+            table.words[table.outcomes[0]].name,
         )
         for attribute, group, reference, sides in _comparisons(singles, table, table.periods)
     ]

@@ -65,13 +65,16 @@ class Fields:
             field(outcome.column, outcome_cuts(outcome) or None) if outcome else None
             for outcome in (spec.label, spec.prediction)
         )
+        self.beside = [  # Further decisions about the same people.
+            field(own.column, outcome_cuts(own) or None)
+            for own in (spec.prediction.each[1:] if spec.prediction else [])
+        ]
         self.weight, self.count = (field(n, []) if n else None for n in (spec.weight, spec.count))
         self.strata = [field(name, None) for name in spec.strata]
         self.by = _period_field(source, spec.by) if spec.by else None
         self.score = None
         if spec.score:
-            threshold = spec.score.threshold
-            self.score = field(spec.score.column, [] if threshold is None else [threshold])
+            self.score = field(spec.score.column, sorted(spec.score.thresholds))
 
     @property
     def every(self) -> list[Field]:
@@ -79,6 +82,7 @@ class Fields:
         roles = (
             self.label,
             self.prediction,
+            *self.beside,
             self.score,
             self.weight,
             self.count,
@@ -90,7 +94,7 @@ class Fields:
     @property
     def categorical(self) -> list[Field]:
         """The fields whose values become groups or outcomes."""
-        return [*self.protected, *filter(None, (self.label, self.prediction))]
+        return [*self.protected, *filter(None, (self.label, self.prediction)), *self.beside]
 
     @property
     def relation(self) -> str:

@@ -151,11 +151,14 @@ def minor_pools(
     return {name: members for name, members in pools.items() if len(members) > 1}
 
 
-def groupings(table: CountTable, outcomes: list[Outcome], gate: GateSpec) -> list[Grouping]:
+def groupings(
+    table: CountTable, outcomes: list[Outcome], gate: GateSpec, intersections: bool = True
+) -> list[Grouping]:
     """Single attributes first, then intersections."""
     return [
         _grouping(table, places, outcome, gate)
         for places in attribute_sets(len(table.attributes))
+        if intersections or len(places) == 1
         for outcome in outcomes
     ]
 

@@ -1,8 +1,11 @@
 """Gives the scanned keys their meaning under a spec, and builds the count table."""
 
 from collections import Counter
-from collections.abc import Iterator
-from typing import Any, Literal
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, Literal, NamedTuple
+
+from msgspec import structs
 
 from fairaudit.data.clusters import PersonClusters, Slicing
 from fairaudit.data.codebook import Codebook
@@ -21,12 +24,32 @@ from fairaudit.data.table import OUTSIDE, Attribute, CountTable, Key, OutcomeWor
 from fairaudit.errors import InputError
 from fairaudit.io.source import Source
 from fairaudit.results.audit import Outcome, Rows
-from fairaudit.spec.model import Spec
+from fairaudit.spec.model import OutcomeSpec, ScoreSpec, Spec
 from fairaudit.stats.calibration import ScoreTally
 from fairaudit.stats.counts import NOBODY, Tally
 from fairaudit.wording import counted, quoted
 
 Role = Literal["label", "prediction", "score"]
+
+
+class YesNo(NamedTuple):
+    """One way to read a scanned cell as favorable or not: a column, cutoff, cut or stage."""
+
+    words: OutcomeWords
+    shares: Callable[[Scanned], list[tuple[State, float]]]  # Only ties at a cutoff have two.
+    spec: OutcomeSpec | ScoreSpec | None = None
+
+    def state(self, cell: Scanned) -> State:
+        return self.shares(cell)[0][0]
+
+
+class JointCell(NamedTuple):
+    """People who agree on every one of several decisions."""
+
+    groups: tuple[int, ...]
+    label: State
+    decisions: tuple[State, ...]
+    tally: Tally
 
 
 class RoleMapping:
@@ -45,7 +68,7 @@ class RoleMapping:
         self.group_codebooks: list[Codebook] = []
         self._group_of: list[dict[Any, int]] = []
         for field, (name, protected) in zip(fields.protected, spec.protected.items(), strict=False):
-            seen = self._seen(field)
+            seen = self.seen(field)
             unknowns = fields.numbers.unknowns(field.column)
             attribute, codebook = read_groups(name, protected, seen, unknowns)
             self.attributes.append(attribute)
@@ -55,31 +78,21 @@ class RoleMapping:
 
         self.outcome_codebooks: dict[Outcome, Codebook] = {}
         self.state_of: dict[Outcome, dict[Any, State]] = {}
-        self._places: dict[Outcome, int] = {}
-        self._words: dict[Outcome, OutcomeWords] = {}
-        role: Outcome
-        for role in ("prediction", "label"):
-            if outcome := getattr(spec, role):
-                field = getattr(fields, role)
-                seen = self._seen(field)
-                unknowns = fields.numbers.unknowns(field.column)
-                codebook, notes = read_outcome(role, outcome, seen, unknowns)
-                self.notes += notes
-                self.outcome_codebooks[role] = codebook
-                self.state_of[role] = {key: State(codebook.code(key)) for key in seen}
-                self._places[role] = fields.every.index(field)
-                self._words[role] = outcome_words(outcome, self.state_of[role])
-
-        self.decisions = None
         self._score_place = fields.every.index(fields.score) if fields.score else None
-        if spec.score and fields.score and spec.score.decides and not spec.prediction:
-            place = fields.every.index(fields.score)
-            coded = [(cell.keys[place], cell) for cell in self._cells]
-            cuts = fields.score.cuts or []
-            self.decisions = ScoreDecisions(spec.score, cuts, coded, bool(spec.weight))
-            self.notes.insert(0, self.decisions.note)
+        self.decisions: ScoreDecisions | None = None  # Of the first cutoff, if a score decides.
+        self.predictions: list[YesNo] = []
+        if spec.prediction and fields.prediction:
+            columns = zip(spec.prediction.each, [fields.prediction, *fields.beside], strict=True)
+            self.predictions = [self.read_yes_no("prediction", *own) for own in columns]
+        self.label: YesNo | None = None
+        if spec.label and fields.label:
+            self.label = self.read_yes_no("label", spec.label, fields.label)
+        if spec.score and spec.score.decides and not spec.prediction:
             self.check_direction()
-            self._words["prediction"] = score_words(spec.score)
+            cutoffs = [
+                structs.replace(spec.score, threshold=t, beside=[]) for t in spec.score.thresholds
+            ]
+            self.predictions = [self._read_cutoff(own) for own in cutoffs or [spec.score]]
         elif spec.score:
             self.notes.append(f"Score {quoted(spec.score.column)} is used for calibration only.")
 
@@ -89,13 +102,64 @@ class RoleMapping:
         if self.person:
             self.notes.append(person_note(self.person))
 
-    def count_table(self) -> CountTable:
-        """People by group and outcome: overall, by stratum and period, and by score."""
-        outcomes: list[Outcome] = ["prediction"] if self.spec.has_decision else []
-        if self.spec.label:
-            outcomes.append("label")
-        table = CountTable(self.attributes, outcomes, {}, self.rows(outcomes[0]), list(self.notes))
-        table.words.update(self._words)
+    def read_yes_no(self, role: Outcome, spec: OutcomeSpec, field: Field) -> YesNo:
+        """A column's values as favorable or not. The first of each role is the one to train on."""
+        seen, place = self.seen(field), self.fields.every.index(field)
+        codebook, notes = read_outcome(role, spec, seen, self.fields.numbers.unknowns(field.column))
+        states = {key: State(codebook.code(key)) for key in seen}
+        self.notes += notes
+        self.outcome_codebooks.setdefault(role, codebook)
+        self.state_of.setdefault(role, states)
+        return YesNo(
+            outcome_words(spec, states), lambda cell: [(states[cell.keys[place]], 1)], spec
+        )
+
+    def _read_cutoff(self, spec: ScoreSpec) -> YesNo:
+        place, score = self._score_place, self.fields.score
+        assert score
+        assert place is not None
+        coded = [(cell.keys[place], cell) for cell in self._cells]
+        decisions = ScoreDecisions(spec, score.cuts or [], coded, bool(self.spec.weight))
+        self.decisions = self.decisions or decisions
+        self.notes.append(decisions.note)
+        return YesNo(
+            score_words(spec),
+            lambda cell: decisions.shares(cell.keys[place], cell.exact_score),
+            spec,
+        )
+
+    def count_tables(self) -> list[CountTable]:
+        """One for each decision that the spec names, all from the one scan."""
+        return [self.count_table(own) for own in self.predictions] or [self.count_table()]
+
+    def joint_cells(self) -> list[JointCell]:
+        """People by all their decisions at once, for paired tests."""
+        return [
+            JointCell(
+                self.groups_of(cell),
+                self.label.state(cell) if self.label else State.BLANK,
+                tuple(own.state(cell) for own in self.predictions),
+                Tally(cell.people, cell.weight, cell.weight_squared),
+            )
+            for cell in self._cells
+        ]
+
+    def count_table(
+        self, prediction: YesNo | None = None, label: YesNo | None = None
+    ) -> CountTable:
+        """People by group and outcome: overall, by stratum and period, and by score.
+
+        The outcomes default to the spec's first decision and its label.
+        """
+        prediction, label = prediction or next(iter(self.predictions), None), label or self.label
+        named: dict[Outcome, YesNo | None] = {"prediction": prediction, "label": label}
+        read = {role: own for role, own in named.items() if own}
+        outcomes = list(read)
+        keys_of = partial(self._keys, prediction=prediction, label=label)
+        rows = self.rows(outcomes[0], read[outcomes[0]])
+        table = CountTable(self.attributes, outcomes, {}, rows, list(self.notes))
+        table.words.update({role: own.words for role, own in read.items()})
+        table.columns.update({role: own.spec for role, own in read.items() if own.spec})
         slicings = (
             [(self._slice_names(self.fields.strata), table.strata)] if self.spec.strata else []
         )
@@ -106,7 +170,7 @@ class RoleMapping:
         people = 0
         for place, cell in enumerate(self._cells):
             tally = Tally(cell.people, cell.weight, cell.weight_squared)
-            for key, share in self._keys(cell):
+            for key, share in keys_of(cell):
                 part = tally.scaled(share)
                 for cells in (table.cells, *(slices[names[place]] for names, slices in slicings)):
                     cells[key] = cells.get(key, NOBODY) + part
@@ -125,22 +189,22 @@ class RoleMapping:
         table.notes.extend(self._weight_notes(people))
         if not self.person:
             return table
-        threshold = self.decisions.cutoff.threshold if self.decisions else None
+        by_rank = self.spec.score and self.spec.score.by_rank
+        threshold = self.decisions.cutoff.threshold if self.decisions and by_rank else None
         clusters = PersonClusters(self.fields, self.person, self._cells, threshold)
         periods = self._slicing([self.fields.by] if self.fields.by else [])
-        return clusters.added_to(table, self._keys, self._slicing(self.fields.strata), periods)
+        return clusters.added_to(table, keys_of, self._slicing(self.fields.strata), periods)
 
     def check_direction(self) -> None:
         """Ask which way the score points, unless its name, decisions or labels show it."""
         if self.spec.score and self.spec.score.higher_is is None:
-            role: Outcome = "prediction" if self.spec.prediction else "label"
+            known = self.predictions[0] if self.spec.prediction else self.label
             scored = filter(self._has_score, self._cells)
-            refuse_unclear_direction(
-                self.spec.score, [(self._state(role, cell), cell) for cell in scored]
-            )
+            states = [(known.state(cell) if known else State.BLANK, cell) for cell in scored]
+            refuse_unclear_direction(self.spec.score, states)
 
     def _slicing(self, fields: list[Field]) -> Slicing:
-        return [(field, slice_names(field, self._seen(field), self.spec)) for field in fields]
+        return [(field, slice_names(field, self.seen(field), self.spec)) for field in fields]
 
     def _slice_names(self, fields: list[Field]) -> list[str]:
         """Of each scanned cell's stratum or period."""
@@ -152,24 +216,25 @@ class RoleMapping:
         refuse_too_many_slices(fields, len(set(names)))
         return names
 
-    def rows(self, needed: Role) -> Rows:
+    def rows(self, needed: Role, outcome: YesNo | None = None) -> Rows:
         """How many rows have the column that a job needs, and why the others are left out."""
+        if not outcome and needed != "score":
+            outcome = self.label if needed == "label" else self.predictions[0]
         left_out, used = Counter(self._other_rows), 0
         for cell in self._cells:
-            key = self._keys(cell)[0][0]
-            if needed != "score":
-                state = getattr(key, needed)
+            if outcome:
+                state = outcome.state(cell)
             elif self._has_score(cell) or (self.spec.score and self.spec.score.blank_is_refusal):
                 state = State.UNFAVORABLE
             else:
                 state = State.BLANK
-            if reason := _left_out(key.groups, state, needed):
+            if reason := _left_out(self.groups_of(cell), state, needed):
                 left_out[reason] += cell.rows
             else:
                 used += cell.rows
         return Rows(used + left_out.total(), used, dict(sorted(left_out.items())))
 
-    def _seen(self, field: Field) -> Counter[Any]:
+    def seen(self, field: Field) -> Counter[Any]:
         """How many people have each key of the field."""
         place = self.fields.every.index(field)
         seen: Counter[Any] = Counter()
@@ -177,19 +242,17 @@ class RoleMapping:
             seen[cell.keys[place]] += round(cell.people)
         return seen
 
-    def _keys(self, cell: Scanned) -> list[tuple[Key, float]]:
+    def _keys(
+        self, cell: Scanned, prediction: YesNo | None, label: YesNo | None
+    ) -> list[tuple[Key, float]]:
         """Where a cell's people are counted. Those tied at a cutoff are split between two keys."""
-        groups = tuple(map(dict.__getitem__, self._group_of, cell.keys))
-        label = self._state("label", cell)
-        if self.decisions and self._score_place is not None:
-            shares = self.decisions.shares(cell.keys[self._score_place], cell.exact_score)
-            return [(Key(groups, label, state), share) for state, share in shares]
-        return [(Key(groups, label, self._state("prediction", cell)), 1)]
+        groups, truth = self.groups_of(cell), label.state(cell) if label else State.BLANK
+        shares = prediction.shares(cell) if prediction else [(State.BLANK, 1.0)]
+        return [(Key(groups, truth, state), share) for state, share in shares]
 
-    def _state(self, role: Outcome, cell: Scanned) -> State:
-        if role not in self._places:
-            return State.BLANK
-        return self.state_of[role][cell.keys[self._places[role]]]
+    def groups_of(self, cell: Scanned) -> tuple[int, ...]:
+        """The cell's group in each attribute."""
+        return tuple(map(dict.__getitem__, self._group_of, cell.keys))
 
     def _has_score(self, cell: Scanned) -> bool:
         return self._score_place is not None and cell.keys[self._score_place] != BLANK

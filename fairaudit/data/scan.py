@@ -120,7 +120,7 @@ def _query(fields: Fields, spec: Spec) -> str:
     scores = "0 AS total, 0 AS square, 0 AS lowest, 0 AS highest"
     if fields.score:
         score, cuts = fields.score.number, fields.score.cuts or []
-        if len(cuts) == 2:
+        if len(cuts) == 2 and spec.score and spec.score.by_rank:
             exact = f"CASE WHEN {fields.score.key} = 2 THEN {score} END"
         bucket = _bucket(score)
         scores = (
@@ -221,14 +221,16 @@ def _refuse_pivot(fields: Fields, cells: list[Scanned]) -> None:
 
 
 def _bucket(score: str) -> str:
-    """Tenths up to 1 and two significant digits beyond, numbered in rising order.
+    """Hundredths up to 0.1, twentieths up to 1, then two significant digits, in rising order.
 
     The scores' range is not known until the scan ends, so bins are made from these afterwards.
     """
     decade = f"floor(log10(abs({score})))"
+    digits = f"floor(abs({score}) * 10 / pow(10, {decade}))"
     return (
-        f"CASE WHEN abs({score}) <= 1 THEN floor({score} * 10) WHEN isfinite({score}) THEN "
-        f"sign({score}) * (90 * {decade} + floor(abs({score}) * 10 / pow(10, {decade}))) END::INT"
+        f"CASE WHEN abs({score}) < 0.1 THEN floor({score} * 100) "
+        f"WHEN abs({score}) <= 1 THEN 5 * floor({score} * 20) WHEN isfinite({score}) THEN "
+        f"sign({score}) * (90 + 90 * {decade} + {digits}) END::INT"
     )
 
 

@@ -36,8 +36,9 @@ class ScoreDecisions:
             if spec.above_median:
                 self.cutoff = Cutoff(self.cutoff.threshold, float(not spec.higher_is_favorable))
         else:
-            self.cutoff = Cutoff(cuts[0], 1.0)
-            self._refuse_other_scale(cuts[0])
+            assert spec.threshold is not None
+            self.cutoff = Cutoff(spec.threshold, 1.0)
+            self._refuse_other_scale(spec.threshold)
 
     def shares(self, code: int, exact_score: float | None) -> list[tuple[State, float]]:
         """How a cell's people divide between the outcomes."""

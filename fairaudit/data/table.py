@@ -5,6 +5,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from fairaudit.results.audit import Outcome, Rows
+from fairaudit.spec.model import OutcomeSpec, ScoreSpec
 from fairaudit.stats.calibration import ScoreTally
 from fairaudit.stats.counts import Tally
 
@@ -55,3 +56,4 @@ class CountTable:
     strata: dict[str, Cells] = field(default_factory=dict)
     periods: dict[str, Cells] = field(default_factory=dict)
     words: dict[Outcome, OutcomeWords] = field(default_factory=dict)
+    columns: dict[Outcome, OutcomeSpec | ScoreSpec] = field(default_factory=dict)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from msgspec import structs
 
-from fairaudit.audit.run import refuse_unexplained_blanks
+from fairaudit.audit.yes_no import refuse_unexplained_blanks
 from fairaudit.data.roles import RoleMapping
 from fairaudit.data.table import CountTable
 from fairaudit.errors import InputError

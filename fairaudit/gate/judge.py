@@ -72,6 +72,8 @@ def judge(checks: Iterable[Check], rules: list[Rule], outcome: Outcome) -> Gate:
     checks = list(checks)
     comparisons = [check for check in checks if isinstance(check, GroupComparison)]
     not_judged = [check for check in checks if isinstance(check, Unjudged)]
+    if len({one.audit for one in comparisons if one.harm}) > 1:
+        comparisons = list(map(sentences.naming_its_outcome, comparisons))
     correction = Correction(comparisons)
     judged = [_judged(one, correction) for one in comparisons if is_beyond(one.rule, one.value)]
     gaps = _one_for_each_group(judged, rules)

@@ -32,6 +32,13 @@ def message(one: GroupComparison, p_value: float | None, next_step: str = "") ->
     return f"{one.harm}{chance}{next_step}. {_against_bound(one)}{though}."
 
 
+def naming_its_outcome(one: GroupComparison) -> GroupComparison:
+    """Among several outcomes, "are hired" does not say which is meant."""
+    if not one.harm or one.audit in one.harm:
+        return one
+    return one._replace(harm=f"In {quoted(one.audit)}, {one.harm[0].lower()}{one.harm[1:]}")
+
+
 def with_verdict(
     gate: Gate, leading: GroupComparison | None, comparisons: list[GroupComparison]
 ) -> Gate:

@@ -5,6 +5,7 @@ from fairaudit.report.closing import add_checks, add_closing
 from fairaudit.report.details import add_details
 from fairaudit.report.figures import UNDEFINED, interval_text, share_text, stated, value_text
 from fairaudit.report.page import Page, Style
+from fairaudit.report.side_by_side import add_side_by_side
 from fairaudit.report.slices import add_strata, add_trends
 from fairaudit.results.audit import Audit, Decision, Finding, Gate, Group, Report
 from fairaudit.stats.catalog import ADVERSE_RATIO, FOUR_FIFTHS, SCREENS
@@ -28,26 +29,19 @@ def write_audit(page: Page, report: Report) -> None:
     for note in filter(None, (own.note for own in report.stratified if own.pooling)):
         page.paragraph(note, "  Strata  ")
     add_metric(page, report.decision)
-    crossed = [
-        a for a in report.audits if len(a.attributes) > 1 and a.outcome == report.gate.outcome
-    ]
-    brief = [] if every or len(crossed) == 1 else crossed
-    for audit in report.audits:
-        gated = audit.outcome == report.gate.outcome
-        if every or (gated and not (brief and len(audit.attributes) > 1)):
-            _add_groups(page, audit, report.gate, every)
-        if len(audit.attributes) == 1 and not every:
-            _add_summary(page, audit, report, gated)
-        if gated and len(audit.attributes) == 1 and not page.roomy:
-            add_adverse_impact(page, audit)
-        if every:
+    add_side_by_side(page, report.side_by_side)
+    gated = [audit for audit in report.audits if audit.outcome == report.gate.outcome]
+    if every:
+        for audit in report.audits:
+            add_groups(page, audit, report)
             add_details(page, audit)
-    if brief:
-        _add_intersections(page, brief, report.gate)
-    for audit in report.audits if page.roomy else []:
-        if audit.outcome == report.gate.outcome and len(audit.attributes) == 1:
+    else:
+        _add_in_brief(page, report, gated)
+    for audit in gated if page.roomy or every else []:
+        if len(audit.attributes) == 1:
             add_adverse_impact(page, audit)
             _add_scores(page, audit)
+    page.chart("cutoffs", report)
     add_strata(page, report.stratified)
     add_trends(page, report)
     if report.ll144:
@@ -56,6 +50,21 @@ def write_audit(page: Page, report: Report) -> None:
     if not page.roomy:
         more = "" if every else " --all shows every metric."
         page.paragraph(f"The four-fifths rule is a screen, not a legal finding.{more}")
+
+
+def _add_in_brief(page: Page, report: Report, gated: list[Audit]) -> None:
+    """A table for each attribute. Several intersections get a line each."""
+    crossed = [audit for audit in gated if len(audit.attributes) > 1]
+    for audit in report.audits:
+        is_gated = audit.outcome == report.gate.outcome
+        if is_gated and (len(audit.attributes) == 1 or len(crossed) == 1):
+            add_groups(page, audit, report)
+        if len(audit.attributes) == 1:
+            _add_summary(page, audit, report, is_gated)
+            if is_gated and not page.roomy:
+                add_adverse_impact(page, audit)
+    if len(crossed) > 1:
+        _add_intersections(page, crossed, report.gate)
 
 
 def add_verdict(page: Page, gate: Gate) -> None:
@@ -104,8 +113,12 @@ def gate_marks(audit: Audit, gate: Gate) -> dict[str | None, str]:
     return {own.group: mark for own, mark in marked if audit.holds(own)}
 
 
-def _add_groups(page: Page, audit: Audit, gate: Gate, every: bool) -> None:
+def add_groups(page: Page, audit: Audit, report: Report) -> None:
+    """The table of an audit's groups: their rates, and their ratios to the reference's."""
+    gate, every = report.gate, page.every
     what = "Decisions" if audit.outcome == "prediction" else "Labels"
+    if len({own.name for own in report.audits if own.outcome == audit.outcome}) > 1:
+        what = quoted(audit.name)
     against = f", ratios against {audit.gate_reference}" if audit.gate_reference else ""
     page.heading(f"{what} by {audit.attribute}{against}")
     marks = {}
@@ -185,13 +198,15 @@ def _add_scores(page: Page, audit: Audit) -> None:
 
 def _add_intersections(page: Page, audits: list[Audit], gate: Gate) -> None:
     page.heading("Intersections")
+    several = len({audit.name for audit in audits}) > 1
     rows = [["Attributes", "Groups", "Lowest ratio, not small", "Groups that fail"]]
     for audit in audits:
         known = [group for group in audit.groups if group.role != "unknown"]
         ratios = [g.impact_ratio for g in known if g.impact_ratio is not None and not g.small]
         lowest = beside_bound(min(ratios), 0.8) if len(ratios) > 1 else UNDEFINED
         failing = len({finding.group for finding in gate.violations if audit.holds(finding)})
-        rows.append([audit.attribute, f"{len(known):,}", lowest, f"{failing:,}"])
+        title = f"{audit.name}: {audit.attribute}" if several else audit.attribute
+        rows.append([title, f"{len(known):,}", lowest, f"{failing:,}"])
     page.table(rows)
 
 

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from fairaudit.report.page import printable
-from fairaudit.results.audit import Audit, Estimate, Gate, Trend
+from fairaudit.results.audit import Audit, Estimate, Gate, Report, Trend
 from fairaudit.results.explanation import Explanation
 from fairaudit.results.mitigation import MitigationReport
 from fairaudit.stats.catalog import FOUR_FIFTHS
@@ -123,6 +123,34 @@ def _scores(audit: Audit) -> Charts:
     yield caption, figure
 
 
+def _cutoffs(report: Report) -> Charts:
+    points = [point for point in report.cutoffs if point.impact_ratio is not None]
+    if len(points) < 2:
+        return
+    figure = Figure((7.5, 3), layout="constrained")
+    axes, thresholds = figure.subplots(), [point.threshold for point in points]
+    curves: dict[str, Any] = {
+        "Lowest impact ratio": [point.impact_ratio for point in points],
+        "Accuracy": [point.accuracy for point in points],
+        "Selection rate": [point.selection_rate for point in points],
+    }
+    for (label, values), (marker, dashes, color) in zip(curves.items(), _LINES, strict=False):
+        if None not in values:
+            look: dict[str, Any] = {"marker": marker, "linestyle": dashes, "color": color}
+            axes.plot(thresholds, values, label=label, markersize=3, **look)
+    axes.axhline(0.8, color="black", linestyle="--", linewidth=1)
+    score = report.provenance.spec.get("score", {})
+    for threshold in [score["threshold"], *score.get("beside", [])] if "threshold" in score else []:
+        axes.axvline(threshold, color=_GUIDE, linewidth=1)
+    axes.set(xlabel="Cutoff", ylim=(0, 1.05))
+    figure.legend(loc="outside lower center", ncols=3)
+    yield (
+        "What each cutoff of the score would give. The dashed line is 0.8, and a grey line is a "
+        "cutoff in use.",
+        figure,
+    )
+
+
 def _trend(trend: Trend) -> Charts:
     periods = [period for period in trend.periods if period.ratio.value is not None][-60:]
     if len(periods) < 2:
@@ -217,6 +245,7 @@ def _name(text: str) -> str:
 _CHARTS: dict[str, Any] = {
     "ratios": _ratios,
     "scores": _scores,
+    "cutoffs": _cutoffs,
     "trend": _trend,
     "trade_off": _trade_off,
     "proxies": _proxies,

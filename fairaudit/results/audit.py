@@ -125,6 +125,7 @@ class Stratified(Struct, frozen=True):
     pooling: Literal["reverses", "hides", "explains"] | None
     note: str | None
     strata: list[Slice]
+    audit: str = ""  # Its name.
 
 
 class Period(Slice, frozen=True):
@@ -137,6 +138,7 @@ class Trend(Struct, frozen=True):
     reference: str
     by: str
     periods: list[Period]
+    audit: str = ""  # Its name.
 
 
 class Category(Struct, frozen=True):
@@ -158,6 +160,37 @@ class LocalLaw144(Struct, frozen=True):
     rate: Literal["selection", "scoring"]
     exclusion_reason: str | None
     tables: list[CategoryTable]
+
+
+class RatioChange(Struct, frozen=True):
+    """A group's impact ratio under one decision, over its ratio under the first."""
+
+    attribute: str
+    group: str
+    reference: str
+    factor: Estimate
+
+
+class Alternative(Struct, frozen=True):
+    """One of several decisions about the same people. Changes are from the first, and paired."""
+
+    name: str
+    status: Status
+    selection_rate: Estimate
+    accuracy: Estimate | None
+    impact_ratio: float | None  # The lowest of any group that is not small.
+    selection_rate_change: Estimate | None = None
+    accuracy_change: Estimate | None = None
+    ratio_changes: list[RatioChange] = []
+
+
+class CutoffPoint(Struct, frozen=True):
+    """What a threshold on the score would give, among people who have a score."""
+
+    threshold: float
+    selection_rate: float | None
+    accuracy: float | None
+    impact_ratio: float | None
 
 
 class Fingerprint(Struct, frozen=True):
@@ -272,16 +305,18 @@ class Advice(Saved, frozen=True):
     decision: Decision
 
 
-class Report(Saved, frozen=True):
+class Report(Saved, frozen=True, kw_only=True):
     rows: Rows
     notes: list[str]
     decision: Decision
     audits: list[Audit]
     gate: Gate
-    stratified: list[Stratified]
-    trends: list[Trend]
-    ll144: LocalLaw144 | None
+    stratified: list[Stratified] = []
+    trends: list[Trend] = []
+    ll144: LocalLaw144 | None = None
     provenance: Provenance
+    side_by_side: list[Alternative] = []
+    cutoffs: list[CutoffPoint] = []
 
     def audit(self, attribute: str, outcome: Outcome | None = None, name: str = "") -> Audit:
         """The audit of an attribute. By default it is the first one on the gated outcome."""

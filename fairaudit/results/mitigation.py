@@ -66,7 +66,7 @@ class Candidate(Struct, frozen=True):
     repeats: Repeats | None = None
 
 
-class MitigationReport(Report, frozen=True):
+class MitigationReport(Report, frozen=True, kw_only=True):
     """`audits` and `gate` are those of the chosen candidate on the held-out rows."""
 
     training_rows: int

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import structs
 
 from fairaudit.audit.provenance import provenance
-from fairaudit.audit.run import refuse_unexplained_blanks
+from fairaudit.audit.yes_no import refuse_unexplained_blanks
 from fairaudit.data.roles import Role, RoleMapping
 from fairaudit.errors import InputError
 from fairaudit.io.opening import open_source

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fairaudit.audit.run import assess
+from fairaudit.audit.yes_no import assess
 from fairaudit.decision.engine import decide, metric_row
 from fairaudit.decision.tables import MitigatorRow
 from fairaudit.explanation.parts import Parts

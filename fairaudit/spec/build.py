@@ -16,8 +16,9 @@ from fairaudit.wording import listing, quoted, suggestion
 
 def build_spec(document: Document) -> Spec:
     """The checked spec, or an InputError that names the key and its line."""
-    if document.values.get("protected") is not None:
-        document.section("protected")
+    for key in ("protected", "prediction", "score"):
+        if isinstance(document.values.get(key), list | tuple | Mapping | str):
+            document.section(key)
     spec: Spec = _convert(document.values, Spec, (), document)
     return spec
 

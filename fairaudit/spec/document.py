@@ -51,9 +51,15 @@ class Document:
             value = {str(name): {} for name in ([value] if isinstance(value, str) else value)}
         elif key in ("label", "prediction", "score") and isinstance(value, str):
             value = {"column": value}
+        elif key == "prediction" and isinstance(value, list | tuple) and value:
+            first = value[0] if isinstance(value[0], Mapping) else {"column": value[0]}
+            value = {**first, "beside": list(value[1:])}
         elif value is not None and not isinstance(value, Mapping):
             raise self.error((key,), "expected keys and their values")
         section = self.values[key] = dict(value or {})
+        listed = {"prediction": "column", "score": "threshold"}.get(key, "")
+        if isinstance(section.get(listed), list | tuple) and section[listed]:
+            section[listed], *section["beside"] = section[listed]
         return section
 
 

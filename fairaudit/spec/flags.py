@@ -14,6 +14,7 @@ from fairaudit.wording import listing
 
 Text = str | None
 Number = float | None
+Numbers = list[float] | None
 Texts = list[str] | None  # Only a flag whose type is a list may be repeated.
 
 
@@ -41,14 +42,14 @@ class Flags:
     keep: Texts = _flag("COLUMN=VALUE", "Audit only rows with such a value.")
     drop: Texts = _flag("COLUMN=VALUE", "Leave out rows with such a value.")
     label: Text = _flag("COLUMN", "True outcomes.")
-    prediction: Text = _flag("COLUMN", "Decisions.")
+    prediction: Texts = _flag("COLUMN", "Decisions. Repeat to audit several side by side.")
     score: Text = _flag("COLUMN", "Scores.")
     favorable: Texts = _flag("VALUE", "Outcome that is good for the person. Repeat for several.")
     unfavorable: Texts = _flag("VALUE", "Count only these as unfavorable, and leave out the rest.")
     label_favorable: Texts = _flag("VALUE", "As --favorable, for the label alone.")
     prediction_favorable: Texts = _flag("VALUE", "As --favorable, for the prediction alone.")
     missing: Text = _flag("exclude|unfavorable", "What a blank outcome means.")
-    threshold: Number = _flag("NUMBER", "Decide on scores at or above this.")
+    threshold: Numbers = _flag("NUMBER", "Decide on scores at or above this. Repeat for several.")
     top: Number = _flag("SHARE", "Decide on the highest share of scores, such as 0.1.")
     higher_is: Text = _flag("favorable|unfavorable", "What high scores get.")
     weight: Text = _key("COLUMN", "Sampling weights.")
@@ -92,11 +93,11 @@ class Flags:
             names = [n for text in self.protected for n in self._names(text, [*known, *columns])]
             document.values["protected"] = {name: known.get(name_key(name)) for name in names}
         for role in ("label", "prediction", "score"):
-            if getattr(self, role) == "":
+            if getattr(self, role) in ("", [""]):
                 document.values.pop(role, None)
             else:
-                _set(document, role, column=getattr(self, role))
-        if (self.threshold is not None or self.top is not None) and not self.prediction:
+                _set(document, role, column=getattr(self, role) or None)
+        if (self.threshold or self.top is not None) and not self.prediction:
             document.values.pop("prediction", None)  # Or the spec's would outrank the flag.
         for flag in fields(self):
             section, value = flag.metadata.get("section"), getattr(self, flag.name)
@@ -131,11 +132,11 @@ class Flags:
             raise InputError(
                 "--favorable needs --label or --prediction. A score takes --higher-is."
             )
-        cutoff = self.threshold is not None or self.top is not None
+        cutoff = bool(self.threshold) or self.top is not None
         if document.values.get("score"):
             if cutoff:
                 document.section("score").update(
-                    threshold=self.threshold, top=self.top, above_median=None
+                    threshold=self.threshold or None, beside=None, top=self.top, above_median=None
                 )
             _set(document, "score", higher_is=self.higher_is, missing=self.missing)
         elif cutoff or self.higher_is:
@@ -145,7 +146,13 @@ class Flags:
         """Beside --prediction, --favorable must not turn the spec's label around."""
         section, own = document.section(role), getattr(self, f"{role}_favorable")
         settled = section.get("favorable") or section.get("unfavorable")
-        if name_key(str(section.get("column"))) == OUR_DECISION and not own:
+        beside = section.get("beside") or []
+        if not own:  # Whatever the other columns hold, `apply` writes 1 for favorable.
+            ours = {"favorable": [YES], "unfavorable": None}
+            beside[:] = [{"column": n} | ours if _is_ours(n) else n for n in beside]
+        if _is_ours(section.get("column")) and not own:
+            good = _selection(self.favorable)
+            beside[:] = [{"column": n, "favorable": good} if good else n for n in beside]
             section.update(favorable=[YES], unfavorable=None)
         elif own or getattr(self, role) or not (settled and (self.label or self.prediction)):
             good, bad = _selection(own or self.favorable), _selection(self.unfavorable)
@@ -167,6 +174,10 @@ class Flags:
                 if key == "unprivileged" and self.privileged:
                     sides = {side: protected[name].get(side) for side in ("privileged", key)}
                     protected[name] |= _both_sides(**sides)
+
+
+def _is_ours(column: object) -> bool:
+    return name_key(str(column)) == OUR_DECISION
 
 
 def _filter_rows(document: Document, key: str, texts: list[str], columns: Sequence[str]) -> None:

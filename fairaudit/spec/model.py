@@ -11,6 +11,7 @@ from fairaudit.stats.catalog import ADVERSE_RATIO, FOUR_FIFTHS, INDIVIDUAL_RULES
 from fairaudit.values import Unknowns, name_key, value_key
 from fairaudit.wording import quoted, suggestion
 
+MAX_SIDE_BY_SIDE = 20
 MAX_ATTRIBUTES = 8
 MAX_BINS = 100
 MAX_REPEATS = 100
@@ -74,11 +75,32 @@ class OutcomeSpec(Section, frozen=True):
         _refuse_mixed_selections(self.favorable, self.unfavorable)
 
 
+class PredictionSpec(OutcomeSpec, frozen=True):
+    """`prediction: [a, b]` is short for `{column: a, beside: [b]}`."""
+
+    beside: list[OutcomeSpec] = field(default_factory=list)
+
+    @property
+    def each(self) -> list[OutcomeSpec]:
+        """Every column. One that names no values of its own takes the first's."""
+        shared = {"favorable": self.favorable, "unfavorable": self.unfavorable}
+        others = [structs.replace(own, missing=own.missing or self.missing) for own in self.beside]
+        return [
+            self,
+            *(o if o.favorable or o.unfavorable else structs.replace(o, **shared) for o in others),
+        ]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _refuse_repeats([name_key(own.column) for own in self.each], "column")
+
+
 class ScoreSpec(Section, frozen=True):
     shorthand = "column"
 
     column: str
     threshold: float | None = None
+    beside: list[float] = field(default_factory=list)  # The rest of `threshold: [a, b]`.
     top: float | None = None
     above_median: bool = False
     higher_is: Literal["favorable", "unfavorable"] | None = None
@@ -89,6 +111,13 @@ class ScoreSpec(Section, frozen=True):
             raise ValueError("give one of threshold, top and above_median, not both")
         if self.top is not None and not 0 < self.top < 1:
             raise ValueError("top is a share between 0 and 1; write 0.1 for the top 10%")
+        if self.beside and self.threshold is None:
+            raise ValueError("beside lists further thresholds, so it needs threshold")
+        _refuse_repeats(self.thresholds, "threshold")
+
+    @property
+    def thresholds(self) -> list[float]:
+        return [] if self.threshold is None else [self.threshold, *self.beside]
 
     @property
     def decides(self) -> bool:
@@ -195,7 +224,7 @@ class Spec(Section, frozen=True):
     encoding: str | None = None
     decimal: Literal[".", ","] | None = None
     label: OutcomeSpec | None = None
-    prediction: OutcomeSpec | None = None
+    prediction: PredictionSpec | None = None
     score: ScoreSpec | None = None
     construct: OutcomeSpec | None = None
     weight: str | None = None
@@ -223,6 +252,8 @@ class Spec(Section, frozen=True):
             structs.force_setattr(self, "score", structs.replace(self.score, above_median=True))
         for selection in (*self.keep.values(), *self.drop.values()):
             _refuse_mixed_selections(selection)
+        if self.prediction and self.score and self.score.beside:
+            raise ValueError("beside a prediction, a score's thresholds decide nothing. Remove one")
         if self.exclude_small and not self.preset:
             raise ValueError("exclude_small belongs to preset: ll144. Add that, or remove it")
         for attribute in self.protected.values() if self.preset else []:
@@ -240,7 +271,7 @@ class Spec(Section, frozen=True):
             attribute.privileged for attribute in self.protected.values()
         ):
             raise ValueError("gate.reference is privileged, but no privileged group is named")
-        outcomes = {name_key(o.column) for o in (self.label, self.prediction, self.score) if o}
+        outcomes = set(map(name_key, self.outcome_columns))
         seen = set(outcomes)
         for name in filter(None, [*self.strata, self.by]):
             if name_key(name) in outcomes | set(map(name_key, self.protected)):
@@ -279,10 +310,26 @@ class Spec(Section, frozen=True):
         return None if name_key(self.person or "none") == "none" else self.person
 
     @property
+    def outcome_columns(self) -> list[str]:
+        predictions = self.prediction.each if self.prediction else []
+        return [role.column for role in (self.label, *predictions, self.score) if role]
+
+    @property
+    def is_side_by_side(self) -> bool:
+        """Whether several decisions about the same people are audited."""
+        return bool(self.prediction.beside if self.prediction else self.score and self.score.beside)
+
+    @property
     def role_columns(self) -> list[str]:
         """Every column that an audit reads."""
-        outcomes = [role.column for role in (self.label, self.prediction, self.score) if role]
-        return [*self.protected, *outcomes, *filter(None, [self.weight, self.count])]
+        return [*self.protected, *self.outcome_columns, *filter(None, [self.weight, self.count])]
+
+
+def _refuse_repeats(items: list[str] | list[float], what: str) -> None:
+    if len(set(items)) < len(items):
+        raise ValueError(f"a {what} is given twice. Keep one")
+    if len(items) > MAX_SIDE_BY_SIDE:
+        raise ValueError(f"at most {MAX_SIDE_BY_SIDE} {what}s can stand side by side")
 
 
 def _refuse_mixed_selections(*selections: Selection | None) -> None:

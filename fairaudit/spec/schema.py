@@ -5,7 +5,7 @@ from typing import Any, Union, get_args, get_origin
 
 import msgspec
 
-from fairaudit.spec.model import ProtectedSpec, RuleSpec, Section, Spec
+from fairaudit.spec.model import OutcomeSpec, ProtectedSpec, RuleSpec, Section, Spec
 from fairaudit.stats.catalog import FOUR_FIFTHS, INDIVIDUAL_RULES, METRICS
 
 _ANY_VALUE = {"type": ["string", "number", "boolean"]}
@@ -13,7 +13,9 @@ _ABSENT = {"type": "null"}
 
 
 def spec_schema() -> dict[str, Any]:
-    return _schema(Spec)
+    schema = _schema(Spec)
+    schema["properties"]["prediction"]["anyOf"].append(_schema(list[OutcomeSpec]))
+    return schema
 
 
 def _schema(kind: Any) -> dict[str, Any]:
@@ -31,6 +33,9 @@ def _schema(kind: Any) -> dict[str, Any]:
     if isinstance(kind, type) and issubclass(kind, Section):
         fields = {field.name: field for field in msgspec.structs.fields(kind)}
         keys = {name: {"anyOf": [_schema(field.type), _ABSENT]} for name, field in fields.items()}
+        if "beside" in keys:  # The column or the threshold may be a list.
+            listed = "threshold" if "threshold" in keys else "column"
+            keys[listed]["anyOf"].append({"type": "array"})
         section = _closed(keys, [name for name, field in fields.items() if field.required])
         if kind.shorthand:
             return {"anyOf": [section, _schema(fields[kind.shorthand].type)]}

@@ -16,7 +16,8 @@ _BY_GROUP = ("offsets", "population")
 
 def numeric_columns(spec: Spec) -> list[str]:
     """The columns that the spec reads as numbers, so that labels must not replace their codes."""
-    sections = [*spec.protected.items(), *((o.column, o) for o in _outcomes(spec).values())]
+    outcomes = [*_outcomes(spec).values(), *(spec.prediction.each if spec.prediction else [])]
+    sections = [*spec.protected.items(), *((own.column, own) for own in outcomes)]
     selections = [
         *spec.keep.items(),
         *spec.drop.items(),
@@ -48,6 +49,8 @@ def with_synonyms(spec: Spec, synonyms: Mapping[str, Mapping[str, str]]) -> Spec
         changes = {key: cells(column, given[key]) for key in _LISTS if key in given}
         for key in given.keys() & _BY_GROUP:
             changes[key] = {cells(column, group): own for group, own in given[key].items()}
+        if "beside" in given:
+            changes["beside"] = [translated(own.column, own) for own in section.each[1:]]
         if "merge" in given:
             changes["merge"] = {name: cells(column, own) for name, own in given["merge"].items()}
         return structs.replace(section, **changes)

@@ -48,7 +48,7 @@ class SharedBins:
         below = 0.0
         for bucket, tally in sorted(totals.items()):
             if self._probabilities:
-                self._bin_of[bucket] = min(bucket, BINS - 1)
+                self._bin_of[bucket] = min(bucket // 10, BINS - 1)
             elif len(totals) <= BINS:
                 self._bin_of[bucket] = bucket
             else:

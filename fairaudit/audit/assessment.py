@@ -1,0 +1,24 @@
+"""What the audit of any kind of outcome hands back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from fairaudit.data.table import CountTable
+from fairaudit.gate.comparison import Check
+from fairaudit.results.audit import Audit, Gate, Outcome, Rows
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """All of a report but its verdict, which the gate gives on `checks`."""
+
+    outcome: Outcome  # The one that is gated.
+    table: CountTable  # For the report's fingerprint of the data.
+    rows: Rows
+    notes: list[str]
+    audits: list[Audit] = field(default_factory=list)
+    checks: list[Check] = field(default_factory=list)
+    sections: dict[str, Any] = field(default_factory=dict)  # Further fields of the report.
+    # Those that can be filled only once the verdict is known.
+    after_gate: dict[str, Callable[[Gate], Any]] = field(default_factory=dict)

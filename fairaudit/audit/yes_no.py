@@ -1,0 +1,140 @@
+"""Audits of yes/no outcomes: everything that can be read from count tables."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from fairaudit.audit.assessment import Assessment
+from fairaudit.audit.ll144 import local_law_144
+from fairaudit.audit.rate_checks import judge_table, rate_checks
+from fairaudit.audit.rates import audit
+from fairaudit.audit.side_by_side import alternatives, cutoff_curve
+from fairaudit.audit.slices import stratified, trends
+from fairaudit.data.groupings import groupings
+from fairaudit.data.guess import unused_weights
+from fairaudit.data.roles import RoleMapping
+from fairaudit.data.table import CountTable, Key, State
+from fairaudit.decision.engine import every_rule, gate_rules
+from fairaudit.errors import InputError
+from fairaudit.gate.comparison import Check
+from fairaudit.gate.judge import judge
+from fairaudit.io.source import Source
+from fairaudit.results.audit import Audit, Gate
+from fairaudit.spec.model import ScoreSpec, Spec
+from fairaudit.stats.counts import NOBODY, Tally
+from fairaudit.wording import CHECK, counted, listing, quoted
+
+_MANY_NUMERIC_GROUPS = 20
+
+
+def assess_yes_no(source: Source, spec: Spec) -> Assessment:
+    """Every decision that the spec names, or else its label."""
+    roles = RoleMapping(source, spec)
+    tables = roles.count_tables()
+    found = assess_tables(tables, spec)
+    found.notes.extend(_cautions(source, tables[0], spec))
+    found.sections["cutoffs"] = cutoff_curve(tables[0], spec)
+    if spec.is_side_by_side:
+        joint = roles.joint_cells()
+        found.after_gate["side_by_side"] = lambda gate: alternatives(tables, joint, gate, spec)
+    return found
+
+
+def assess_tables(tables: list[CountTable], spec: Spec) -> Assessment:
+    """Audit and compare each table. The report's rows and fingerprint are the first one's."""
+    first, gated = tables[0], tables[0].outcomes[0]
+    found = Assessment(gated, first, first.rows, list(first.notes))
+    audits: dict[tuple[str, str, str], Audit] = {}
+    slices: dict[str, list[Any]] = {"stratified": [], "trends": []}
+    for table in tables:
+        split = groupings(table, table.outcomes, spec.gate)
+        for own in split:
+            key = own.outcome, own.words.name, own.name
+            if key not in audits:  # Several decisions may share one label.
+                audits[key] = audit(own, table, not spec.score or spec.score.higher_is_favorable)
+            if own.outcome == gated:
+                found.checks.extend(rate_checks(own, gate_rules(spec), len(table.outcomes) > 1))
+        refuse_unexplained_blanks(table, spec)
+        singles = [own for own in split if own.outcome == gated and not own.is_intersection]
+        slices["stratified"] += stratified(singles, table)
+        slices["trends"] += trends(singles, table, spec)
+        if table.rows != first.rows and table.columns:
+            used = counted(table.rows.used, "row")
+            found.notes.append(f"For {quoted(table.words[gated].name)}, {used} could be used.")
+    found.audits.extend(audits.values())
+    found.sections.update(slices)
+    if spec.preset == "ll144":
+        found.sections["ll144"] = local_law_144(found.audits, first, spec)
+    return found
+
+
+def assess(
+    table: CountTable, spec: Spec, more_checks: Iterable[Check] = ()
+) -> tuple[list[Audit], Gate]:
+    """Every audit of one count table, and the verdict on them."""
+    found = assess_tables([table], spec)
+    return found.audits, judge([*found.checks, *more_checks], every_rule(spec), found.outcome)
+
+
+def refuse_unexplained_blanks(table: CountTable, spec: Spec) -> None:
+    """Some files leave a rejection blank. Where that would change the answer, ask."""
+    for outcome, column in table.columns.items():
+        role = "score" if isinstance(column, ScoreSpec) else outcome
+        people = dict.fromkeys(State, 0.0)
+        for key, tally in table.cells.items():
+            people[getattr(key, outcome)] += tally.people
+        if column.missing or not people[State.BLANK] or not people[State.FAVORABLE]:
+            continue
+        if not people[State.UNFAVORABLE]:
+            why = "no other outcome is unfavorable"
+        elif outcome == table.outcomes[0] and _blanks_hide_a_failure(table, spec):
+            why = "the gate would fail if they were unfavorable"
+        else:
+            continue
+        blank = counted(people[State.BLANK], "person", "people")
+        raise InputError(
+            f"{quoted(column.column)} is blank for {blank}, and {why}. Say what blank means: add "
+            f"`missing: unfavorable` or `missing: exclude` under {role} in the spec, or pass "
+            "--missing."
+        )
+
+
+def _blanks_hide_a_failure(table: CountTable, spec: Spec) -> bool:
+    def severity(counts: CountTable) -> tuple[bool, bool]:
+        gate = judge_table(counts, gate_rules(spec), spec.gate)
+        return gate.status == "failed", not gate.passed
+
+    cells: dict[Key, Tally] = {}
+    for key, tally in table.cells.items():
+        if getattr(key, table.outcomes[0]) is State.BLANK:
+            gated_label = table.outcomes[0] == "label"
+            key = Key(
+                key.groups, State.UNFAVORABLE if gated_label else key.label, State.UNFAVORABLE
+            )
+        cells[key] = cells.get(key, NOBODY) + tally
+    return severity(replace(table, cells=cells)) > severity(table)
+
+
+def _cautions(source: Source, table: CountTable, spec: Spec) -> Iterator[str]:
+    for attribute in table.attributes:
+        names = attribute.groups
+        if len(names) > _MANY_NUMERIC_GROUPS and all(n.replace(".", "").isdecimal() for n in names):
+            yield (
+                f"{CHECK}Each of the {len(names)} values of {quoted(attribute.name)} is its own "
+                f"group. "
+                "If it is a quantity, give it bins."
+            )
+    if len(table.outcomes) > 1:
+        unlabelled = sum(t.people for k, t in table.cells.items() if k.label < 0 <= k.prediction)
+        if unlabelled:
+            yield (
+                f"Decisions with no label ({unlabelled:,.0f}) count toward selection rates, but "
+                "not toward error rates."
+            )
+    if not (spec.weight or spec.count) and (unused := unused_weights(source, spec.role_columns)):
+        yield (
+            f"{CHECK}Each row counts once. To weight rows by {listing(unused)}, set count or "
+            f"weight."
+        )
+    if spec.strata or spec.by:
+        yield "The gate judges all rows pooled."
