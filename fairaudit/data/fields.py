@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from fairaudit.data.dates import day_sql
 from fairaudit.data.filters import row_filters
 from fairaudit.data.groups import group_cuts
 from fairaudit.data.numbers import NumberReader, region
@@ -124,7 +125,4 @@ class Fields:
 
 def _period_field(source: Source, name: str) -> Field:
     column = source.column(name)
-    day = f"regexp_replace({source.local_time(column)}, '[ T]+[0-9]{{1,2}}:[0-9]{{2}}.*', '')"
-    # A spreadsheet's serial date has its time of day after the decimal mark.
-    is_serial = f"regexp_matches({day}, '^[2-5][0-9]{{4}}[.,][0-9]+$')"
-    return Field(column, None, day=f"if({is_serial}, substr({day}, 1, 5), {day})")
+    return Field(column, None, day=day_sql(source, column))
