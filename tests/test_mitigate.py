@@ -428,20 +428,6 @@ def test_a_file_that_no_earlier_run_wrote_is_not_removed():
     assert Path("massaging.csv").read_text() == "mine"
 
 
-def test_a_copy_of_the_label_or_the_attribute_is_flagged():
-    frame = applicants(400)
-    frame = frame.assign(
-        paid=frame["label"] * (1 + frame["noise"].abs()), team=frame["group"] + "s"
-    )
-    checks = [
-        note for note in fairaudit.mitigate(frame, spec(methods=GUARDED)).notes if "alone" in note
-    ]
-    assert [note.partition(".")[0] for note in checks] == [
-        "Check: 'paid' alone gives away the label",
-        "Check: 'team' alone gives away group",
-    ]
-
-
 def test_a_lottery_needs_people_told_apart():
     frame = pd.DataFrame({"group": [*"AABB"], "hired": [1, 0] * 2, "n": [600, 400, 300, 700]})
     result = fairaudit.mitigate(frame, spec(True, label=None, prediction="hired", count="n"))

@@ -60,7 +60,7 @@ def read_context(source: Source, spec: Spec, model: Any) -> Read:
     missing = {name: is_missing(everyone.columns[name]) for name in features}
     missing |= {spec.label.column: everyone.label == -1} if spec.label else {}
     missing[outcome.column] = state == -1
-    notes = [*table.notes, *feature_notes(kinds, training=False)]
+    notes = [*table.notes, *feature_notes(kinds)]
     if sampling.share < 1:
         notes.append(f"A seeded sample of {len(everyone):,} people was read.")
     return Read(context, table, everyone, missing, notes)

@@ -44,6 +44,12 @@ class Dataset:
     def labelled(self) -> bool:
         return bool((self.label >= 0).any())
 
+    def first_rows(self) -> Ints:
+        """The place of each person's first row."""
+        if self.person is None:
+            return np.arange(len(self))
+        return np.sort(np.unique(self.person, return_index=True)[1])
+
     def take(self, rows: Ints | Bools) -> "Dataset":
         return replace(
             self,

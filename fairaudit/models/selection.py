@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairaudit.data.guess import WEIGHT_NAMES, describes_person
+from fairaudit.data.guess import WEIGHT_NAMES
 from fairaudit.errors import InputError
 from fairaudit.io.source import Column, Source
 from fairaudit.models.columns import Categories, Values
@@ -14,7 +14,7 @@ from fairaudit.models.dataset import Dataset
 from fairaudit.models.privacy import names_people
 from fairaudit.spec.model import Spec
 from fairaudit.values import name_key, name_words
-from fairaudit.wording import CHECK, listing
+from fairaudit.wording import listing
 
 _ID_WORDS = frozenset({"email", "guid", "id", "identifier", "ssn", "uuid"})
 _ID_NAMES = frozenset({"index", "name", "first name", "last name", "full name", "row", "surname"})
@@ -63,10 +63,17 @@ def candidate_columns(source: Source, spec: Spec, with_identifiers: bool = True)
         if column not in excluded and column.name not in unwanted
     ]
     if not with_identifiers:
-        return [c for c in usable if spec.features.include or not _named_like_id(c.name, spec)]
+        asked = requested_features(spec)
+        return [c for c in usable if name_key(c.name) in asked or not _named_like_id(c.name, spec)]
     whole = [column.name for column in source.columns if not column.fault]
     ids = [name for name in whole if _named_like_id(name, spec) and whole.count(name) == 1]
     return usable + [c for c in map(source.column, ids) if c not in usable and c not in roles]
+
+
+def requested_features(spec: Spec) -> set[str]:
+    """The name keys of the features that the spec asks for."""
+    asked = {name_key(name) for name in spec.features.include or []}
+    return asked - {name_key(name) for name in spec.features.exclude}
 
 
 def column_kinds(people: Dataset, spec: Spec) -> ColumnKinds:
@@ -74,8 +81,7 @@ def column_kinds(people: Dataset, spec: Spec) -> ColumnKinds:
     rows = np.unique(people.row, return_index=True)[1]
     columns = (people.take(rows) if len(rows) < len(people) else people).columns
     # A code such as branch_id, which the user asks for and which repeats, is a feature.
-    asked = {name_key(name) for name in spec.features.include or []}
-    asked -= {name_key(name) for name in spec.features.exclude}
+    asked = requested_features(spec)
     kinds = ColumnKinds([], [], [])
     for name, values in columns.items():
         is_people = isinstance(values, Categories) and names_people(name, values)
@@ -89,16 +95,11 @@ def column_kinds(people: Dataset, spec: Spec) -> ColumnKinds:
     return kinds
 
 
-def feature_notes(kinds: ColumnKinds, training: bool = True) -> Iterator[str]:
+def feature_notes(kinds: ColumnKinds) -> Iterator[str]:
     """The report's notes on which columns were used, and which were left out."""
     yield f"Features: {listing(kinds.features, 20)}."
     if others := [*kinds.identifiers, *kinds.dates]:
         yield f"Identifiers and dates are no features: {listing(others)}."
-    if training and (sensitive := [name for name in kinds.features if describes_person(name)]):
-        yield (
-            f"{CHECK}These features are named like protected attributes: {listing(sensitive)}. If "
-            "they must not be used, list them under protected or features.exclude."
-        )
 
 
 def _named_like_id(name: str, spec: Spec) -> bool:

@@ -18,11 +18,13 @@ from fairaudit.models.columns import Feature
 from fairaudit.models.correction import stated_offsets
 from fairaudit.models.dataset import Dataset, GroupCells
 from fairaudit.models.layout import fingerprints
-from fairaudit.models.leakage import leakage_notes
 from fairaudit.models.loading import load_dataset
+from fairaudit.models.screening import explained, screen_features
 from fairaudit.models.selection import candidate_columns, column_kinds, feature_notes
 from fairaudit.models.serving.inputs import SCORE_FEATURE, Inputs, decisions_as_scores, model_inputs
 from fairaudit.results.audit import Provenance, Rows
+from fairaudit.results.features import LeftOutFeature
+from fairaudit.search.selective_labels import refuse_labels_of_selected, refuse_unlabelled_region
 from fairaudit.spec.model import Spec
 from fairaudit.wording import CHECK, listing, quoted
 
@@ -39,6 +41,7 @@ class MitigationData:
     ungrouped: Dataset | None  # Training rows that lack the attribute.
     cells: GroupCells
     features: list[str]
+    left_out_features: list[LeftOutFeature]
     draw_columns: list[str]
     inputs: Inputs  # Of a model that used everything.
     rows: Rows
@@ -63,14 +66,21 @@ def read_mitigation_data(source: Source, spec: Spec, audit_data: Path | None) ->
     people, described = load_dataset(roles, candidate_columns(source, spec))
     role = _needed_role(spec)
     kinds = column_kinds(people, spec)
-    features = kinds.features
+    if role == "label":
+        _refuse_selective_labels(source, spec, people, kinds.features, grouped=not audit_data)
     people, rows = _with_role(people, role, spec), roles.rows(role)
+    features, left_out, screening_notes = screen_features(people, kinds.features, spec)
+    if left_out and not features and role == "label":
+        raise InputError(
+            f"No column is left to learn from: {explained(left_out)}. Add other features to the "
+            "data, or list one of these under features.allow."
+        )
     if not features and role == "label":
         raise InputError(
             "No column is left to learn from. Add features to the data, or adjust an existing "
             "score with mitigate.intervene: [post]."
         )
-    notes = [*roles.notes, *feature_notes(kinds)]
+    notes = [*roles.notes, *feature_notes(kinds._replace(features=features)), *screening_notes]
     if mixed := [name for name in features if described[name].holds_words]:
         notes.append(f"{CHECK}Text among the numbers of {listing(mixed)} was read as missing.")
     if role == "label" and (old := spec.score or spec.prediction):
@@ -98,7 +108,6 @@ def read_mitigation_data(source: Source, spec: Spec, audit_data: Path | None) ->
     _refuse_too_few(people, spec)
     if ungrouped is not None:
         _refuse_too_few(ungrouped, spec)
-    notes += leakage_notes(people, features, blind=not spec.mitigate.protected_in_deployment)
     cells = GroupCells.among(people)
     if len(cells.keys) < 2:
         raise InputError(
@@ -114,12 +123,22 @@ def read_mitigation_data(source: Source, spec: Spec, audit_data: Path | None) ->
         ungrouped,
         cells,
         features,
+        left_out,
         draw_columns,
         inputs,
         rows,
         notes,
         provenance(source, spec, table, spec.mitigate.seed),
     )
+
+
+def _refuse_selective_labels(
+    source: Source, spec: Spec, people: Dataset, features: list[str], grouped: bool
+) -> None:
+    if spec.has_decision:
+        decided = RoleMapping(source, structs.replace(spec, strata=[], by=None), grouped=grouped)
+        refuse_labels_of_selected(decided.count_table(), spec)
+    refuse_unlabelled_region(people, features, spec)
 
 
 def _needed_role(spec: Spec) -> Role:
@@ -171,6 +190,11 @@ def _with_binary_construct(people: Dataset) -> Dataset:
 
 
 def _refuse_too_few(people: Dataset, spec: Spec) -> None:
+    if people.person_column and (persons := len(people.first_rows())) < _FEWEST_PEOPLE:
+        raise InputError(
+            f"{quoted(people.person_column)} names only {persons} people, too few to both train "
+            "and test on. If every row is another person, pass --person none."
+        )
     if len(people) < _FEWEST_PEOPLE:
         raise InputError(
             f"Only {len(people)} rows can be used, too few to both train and test on. Mitigation "
