@@ -17,9 +17,12 @@ def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
 
 
 def direct_effects(training: Training) -> Loss:
-    """The squared coefficients of T and T e, when scores are regressed on 1, e, T and T e.
+    """A penalty on the coefficients found when scores are regressed on 1, e, T and T e.
 
-    T marks a cell against the favoured one, and e is its propensity.
+    T marks a cell against the favoured one, and e is its propensity. The coefficients of T and T e
+    are the direct effect, and should be zero. A blind model cannot see T, and passes the effect
+    through proxies into the coefficient of e. So that may go no further from zero than it does in
+    the same regression of the labels, where T has taken the direct effect out.
     """
     probabilities = cell_probabilities(training.cell_scorers, training.encoded.blind_X)
     favoured, effects = training.favoured_cell, []
@@ -33,17 +36,22 @@ def direct_effects(training: Training) -> Loss:
         alike &= _OVERLAP * (1 - treated.mean()) < 1 - propensity
         if cell != favoured and alike.mean() >= _LEAST_OVERLAPPING:
             root = np.sqrt(training.weight[rows])
-            terms = np.column_stack([np.ones(len(rows)), propensity, treated, treated * propensity])
-            effects.append((rows, np.linalg.pinv(terms * root[:, None], 1e-2)[2:] * root))
+            # Centred and scaled, T e is no near copy of T, whose coefficients would be noise.
+            e = propensity - propensity.mean()
+            terms = np.column_stack([np.ones(len(rows)), e, treated, treated * e / (e.std() or 1)])
+            projection = np.linalg.pinv(terms * root[:, None], 1e-2)[1:] * root
+            allowed = np.array([abs(projection[0] @ training.label[rows]), 0, 0])
+            effects.append((rows, projection, allowed))
     if not effects:
         raise UnsuitedError("the features give the group away, so no people are comparable")
 
     def penalty(_: Floats, scores: Floats) -> tuple[float, Floats]:
         total, gradient = 0.0, np.zeros(len(scores))
-        for rows, projection in effects:
+        for rows, projection, allowed in effects:
             coefficients = projection @ scores[rows]
-            total += coefficients @ coefficients
-            gradient[rows] += 2 * coefficients @ projection
+            excess = coefficients - np.clip(coefficients, -allowed, allowed)
+            total += excess @ excess
+            gradient[rows] += 2 * excess @ projection
         return total, gradient * scores * (1 - scores)
 
     return penalty

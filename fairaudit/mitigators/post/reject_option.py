@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import bisect
 
 from fairaudit.mitigators.training import FitAtStrength, Fitted, Training
-from fairaudit.models.arrays import quantiles
+from fairaudit.models.arrays import Floats, divided, quantiles
 from fairaudit.models.policies import Shifted
 from fairaudit.spec.model import Fairness
 
@@ -13,7 +13,7 @@ _PAST_PARITY = 1.02  # So that full strength takes in the people on the margin's
 
 def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
     distance = training.estimates.score - training.cutoff.threshold
-    among = training.label if fairness == "separation" else np.ones(len(distance))
+    among = _both_labels_alike(training) if fairness == "separation" else np.ones(len(distance))
     rates, compared = training.cell_means(training.decisions, among), training.compared
     pooled = np.average(training.decisions, weights=training.weight * among)
     margins = np.zeros(training.cells.size)
@@ -33,3 +33,13 @@ def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
     return lambda strength: Fitted(
         policy=Shifted("cell", (strength * _PAST_PARITY * margins).tolist())
     )
+
+
+def _both_labels_alike(training: Training) -> Floats:
+    """Row weights under which a cell's selection rate is the mean of its TPR and FPR.
+
+    One margin moves both rates the same way, so it cannot always close both gaps. Where their mean
+    is zero, the larger of the two is as small as a margin can make it.
+    """
+    base_rate = training.cell_means(training.label, training.has_label)[training.cell]
+    return divided(training.has_label, np.where(training.label, base_rate, 1 - base_rate))
