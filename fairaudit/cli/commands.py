@@ -12,6 +12,7 @@ from fairaudit.cli import output
 from fairaudit.cli.options import Config, Force, OptionalData, formats, spec_flags
 from fairaudit.cli.output import Destinations
 from fairaudit.cli.progress import progress
+from fairaudit.cli.proxy import proxy
 from fairaudit.errors import InputError
 from fairaudit.io.outputs import Output, check_outputs, write_text
 from fairaudit.report.page import View
@@ -226,4 +227,4 @@ def schema(kind: Literal["spec", "report"]) -> int:
     return 0
 
 
-COMMANDS = (measure, advise, explain, mitigate, apply, compare, init, schema)
+COMMANDS = (measure, advise, explain, mitigate, apply, compare, proxy, init, schema)

@@ -5,13 +5,16 @@ import io
 import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import duckdb
 import pyarrow as pa
 
-from fairaudit.io.source import connect, interruptible, literal
+from fairaudit.errors import InputError
+from fairaudit.io.outputs import Output, replacing
+from fairaudit.io.source import Source, connect, interruptible, literal
 from fairaudit.values import FORMULA_START
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
@@ -20,6 +23,23 @@ SUFFIXES = ("", ".csv", ".tsv", ".txt", ".xlsx", *PARQUET_SUFFIXES)
 # What starts like a formula but is none: a signed number as people write it, or a dash for none.
 _HARMLESS = r"(?i)\s*([+-]? ?[$€£]?[.,]?\d[\d.,']*( \d{3}[\d.,]*)*(e[+-]?\d+)? ?[%$€£]?|-inf|-*)\s*"
 _LONGEST_HEADER = 2_000_000  # Bytes, as for any line that is read.
+
+
+def table_output(out: Path, kind: str, added: tuple[str, ...]) -> Output:
+    """A table that ends in the `added` columns, and may replace an earlier one that does."""
+    if out.suffix.lower() not in SUFFIXES:
+        raise InputError(f"Cannot write {out}. Give it the ending .csv, .tsv, .parquet or .xlsx.")
+    return Output(out, kind, lambda path: last_columns_are(path, added))
+
+
+def write_rows(out: Path, source: Source, batches: Iterator[pa.RecordBatch]) -> None:
+    """Write a source's rows with columns added, atomically and with the source's own marks."""
+    if (first := next(batches, None)) is None:
+        raise InputError(f"{source.name} has no rows.")
+    delimiter = "\t" if out.suffix.lower() == ".tsv" else source.delimiter.replace("\t", ",")
+    with replacing(out) as draft:
+        stream = pa.RecordBatchReader.from_batches(first.schema, chain([first], batches))
+        write_batches(draft, out.suffix, stream, delimiter, source.may_have_decimal_commas)
 
 
 def write_batches(
@@ -67,7 +87,8 @@ def last_columns_are(path: Path, names: tuple[str, ...]) -> bool:
     if names[0] not in header:
         return False
     ours = header[header.index(names[0]) :]
-    return set(names) <= set(ours) and all(str(name).startswith("fair_") for name in ours)
+    further = set(ours) - set(names)
+    return set(names) <= set(ours) and all(str(name).startswith("fair_") for name in further)
 
 
 def _guarded_name(name: str) -> str:

@@ -3,16 +3,15 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from fairaudit.errors import InputError
-from fairaudit.io.outputs import Output, replacing
+from fairaudit.io.outputs import Output
 from fairaudit.io.source import Source
-from fairaudit.io.writing import SUFFIXES, last_columns_are, write_batches
+from fairaudit.io.writing import table_output, write_rows
 from fairaudit.models.serving.checks import unfamiliar_levels
 from fairaudit.models.serving.inputs import InputReader
 from fairaudit.models.serving.saved import Model
@@ -31,9 +30,7 @@ class Applied:
 
 def decisions_output(out: Path) -> Output:
     """The file that `apply` writes, which may replace one that it wrote before."""
-    if out.suffix.lower() not in SUFFIXES:
-        raise InputError(f"Cannot write {out}. Give it the ending .csv, .tsv, .parquet or .xlsx.")
-    return Output(out, "an earlier output of apply", lambda path: last_columns_are(path, ADDED))
+    return table_output(out, "an earlier output of apply", ADDED)
 
 
 def apply_model(model: Model, source: Source, out: Path, decimal: str | None = None) -> Applied:
@@ -55,13 +52,7 @@ def apply_model(model: Model, source: Source, out: Path, decimal: str | None = N
             added = (pa.array(v, mask=blank) for v in (part.favorable.astype(np.int8), part.score))
             yield pa.record_batch([*kept, *added], [*source.names, *ADDED])
 
-    rest = batches()
-    if (first := next(rest, None)) is None:
-        raise InputError(f"{source.name} has no rows to decide.")
-    delimiter = "\t" if out.suffix.lower() == ".tsv" else source.delimiter.replace("\t", ",")
-    with replacing(out) as draft:
-        stream = pa.RecordBatchReader.from_batches(first.schema, chain([first], rest))
-        write_batches(draft, out.suffix, stream, delimiter, source.may_have_decimal_commas)
+    write_rows(out, source, batches())
     return tally
 
 

@@ -1,0 +1,62 @@
+"""`proxy` against surgeo, each as a whole process from one CSV file to another.
+
+    python -m benchmarks.proxy_speed [--rows 1000000]
+
+The people are synthetic: names and ZIP codes drawn from surgeo's tables, so both read the same.
+"""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.timing import FAIRAUDIT, race
+from fairaudit.models.bisg.estimate import ADDED
+from fairaudit.models.bisg.tables import surgeo_tables
+
+PEER = """
+import sys, pandas, surgeo
+people = pandas.read_csv(sys.argv[1], dtype=str, keep_default_na=False)
+found = surgeo.SurgeoModel().get_probabilities(people.surname, people.zip)
+people.join(found[["white", "black", "hispanic", "api", "native", "multiple"]]).to_csv(
+    sys.argv[2], index=False
+)
+"""
+
+
+def write_people(path: Path, rows: int) -> None:
+    """Names follow Zipf's law, as real ones roughly do."""
+    random = np.random.default_rng(0)
+    names, zips = (
+        pd.read_csv(table, dtype=str, keep_default_na=False).iloc[:, 0] for table in surgeo_tables()
+    )
+    chances = 1 / np.arange(50, len(names) + 50)
+    surnames = random.choice(random.permutation(names.str.title()), rows, p=chances / chances.sum())
+    people = {"surname": surnames, "zip": random.choice(zips, rows)}
+    pd.DataFrame(people).to_csv(path, index_label="id")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--repeats", type=int, default=3)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        people, ours, theirs = (Path(folder, f"{name}.csv") for name in ("in", "ours", "theirs"))
+        write_people(people, options.rows)
+        flags = ["--surname", "surname", "--zip", "zip", "--out", str(ours)]
+        peer = {"surgeo": [sys.executable, "-c", PEER, str(people), str(theirs)]}
+        runs = race([FAIRAUDIT, "proxy", str(people), *flags], peer, options.repeats)
+        for name, run in runs.items():
+            print(f"{name}: {run.seconds:.1f} s, {run.megabytes:.0f} MB")
+        found, expected = (pd.read_csv(path).iloc[:, -len(ADDED) :] for path in (ours, theirs))
+        apart = np.abs(found.to_numpy() - expected.to_numpy()).max(axis=1)
+        apart = apart[~np.isnan(apart)]
+        print(f"Of {len(apart):,} rows that surgeo matches, {(apart > 1e-9).sum():,} differ.")
+
+
+if __name__ == "__main__":
+    main()

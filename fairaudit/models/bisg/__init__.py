@@ -1,0 +1,1 @@
+"""Bayesian Improved Surname Geocoding: probabilities of race from a surname and a ZIP code."""

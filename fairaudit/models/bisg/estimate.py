@@ -1,0 +1,122 @@
+"""Streams a file through the tables, adding each person's six probabilities to their row."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from fairaudit.errors import InputError
+from fairaudit.io.outputs import Output
+from fairaudit.io.source import Source
+from fairaudit.io.writing import table_output, write_rows
+from fairaudit.models.bisg.keys import surname_keys, zip_keys
+from fairaudit.models.bisg.tables import Areas, Shares, Surnames, by_row
+from fairaudit.spec.probabilities import PROXY_COLUMNS
+from fairaudit.wording import quoted
+
+ADDED = tuple(PROXY_COLUMNS.values())
+BOTH, SURNAME_ONLY = "from surname and ZIP code", "from the surname alone"
+ZIP_ONLY, NEITHER = "from the ZIP code alone", "with no match, left blank"
+BY_PART = "matched on one part of a compound surname"
+
+# No result depends on these.
+_BATCH_VALUES = 2_000_000
+_SPELLINGS_REMEMBERED = 250_000
+_NO_ROW = -1
+
+
+class _Lookup:
+    """Finds the table's row for each cell."""
+
+    def __init__(self, keys: pa.Array, keys_of: Callable[[str], list[str]]) -> None:
+        """`keys_of` gives a cell's possible keys, the best first."""
+        self._keys, self._keys_of = keys, keys_of
+        self._find = lru_cache(_SPELLINGS_REMEMBERED)(self._search)
+
+    def rows(self, cells: pa.Array) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+        """Each cell's row or -1, and whether it took a key other than the best."""
+        coded = cells.dictionary_encode()
+        spellings, codes = coded.dictionary, coded.indices.to_numpy()
+        # Most cells are keys as they stand, which Arrow finds far sooner than Python.
+        plain = pc.index_in(pc.ascii_upper(spellings), self._keys).fill_null(_NO_ROW)
+        found = np.column_stack([plain.to_numpy(), np.zeros(len(plain), np.int64)])
+        if len(others := np.flatnonzero(found[:, 0] == _NO_ROW)):
+            found[others] = list(map(self._find, spellings.take(others).to_pylist()))
+        return found[codes, 0], found[codes, 1] > 0
+
+    @cached_property
+    def _row_of(self) -> dict[str, int]:
+        return {key: row for row, key in enumerate(self._keys.to_pylist())}
+
+    def _search(self, cell: str) -> tuple[int, int]:
+        for choice, key in enumerate(self._keys_of(cell)):
+            if key in self._row_of:
+                return self._row_of[key], choice
+        return _NO_ROW, 0
+
+
+def proxy_output(out: Path) -> Output:
+    """The file that `proxy` writes, which may replace one that it wrote before."""
+    return table_output(out, "an earlier output of proxy", ADDED)
+
+
+def add_probabilities(
+    source: Source, columns: tuple[str, str], surnames: Surnames, areas: Areas, out: Path
+) -> Counter[str]:
+    """Write the rows with their probabilities, and count how each was found.
+
+    `columns` are those of the surnames and of the ZIP codes.
+    """
+    for name in filter(source.has_column, ADDED):
+        raise InputError(f"{source.name} already has a column {quoted(name)}. Rename it first.")
+    inputs = [f"coalesce({source.column(name).as_text()}, '')" for name in columns]
+    source.expose_every_column()
+    own = [column.sql for column in source.columns]
+    names, zips = _Lookup(surnames.keys, surname_keys), _Lookup(areas.keys, zip_keys)
+    cases = Counter(dict.fromkeys((BOTH, SURNAME_ONLY, ZIP_ONLY, NEITHER, BY_PART), 0))
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        sql = f"SELECT {', '.join([*own, *inputs])} FROM people"
+        for batch in source.batches(sql, max(_BATCH_VALUES // (len(own) + len(ADDED)), 1000)):
+            *kept, name_cells, zip_cells = batch.columns
+            (name, by_part), (area, _) = names.rows(name_cells), zips.rows(zip_cells)
+            cases[BY_PART] += int(by_part.sum())
+            shares = _posterior(name, area, surnames, areas, cases)
+            added = [pa.array(column, mask=np.isnan(column)) for column in shares.T]
+            yield pa.record_batch([*kept, *added], [*source.names, *ADDED])
+        if cases[NEITHER] and not cases[BOTH] + cases[SURNAME_ONLY] + cases[ZIP_ONLY]:
+            raise InputError(
+                f"No surname in {quoted(columns[0])} and no ZIP code in {quoted(columns[1])} is "
+                "in the Census tables. Check that these are the right columns."
+            )
+
+    write_rows(out, source, batches())
+    return cases
+
+
+def _posterior(
+    name: NDArray[np.int64],
+    area: NDArray[np.int64],
+    surnames: Surnames,
+    areas: Areas,
+    cases: Counter[str],
+) -> Shares:
+    """P(group | surname) times P(area | group), as shares. `name` and `area` are the tables' rows.
+
+    Where the area has nobody of any group that bears the name, the name decides.
+    """
+    has_name, has_area = name != _NO_ROW, area != _NO_ROW
+    shares = by_row(surnames.groups[name] * areas.of_group[area])
+    both = has_name & has_area & ~np.isnan(shares[:, 0])
+    name_only, area_only, neither = has_name & ~both, has_area & ~has_name, ~has_name & ~has_area
+    shares[name_only] = surnames.groups[name[name_only]]
+    shares[area_only] = areas.groups[area[area_only]]
+    shares[neither] = np.nan
+    found = {BOTH: both, SURNAME_ONLY: name_only, ZIP_ONLY: area_only, NEITHER: neither}
+    cases.update({case: int(rows.sum()) for case, rows in found.items()})
+    return shares

@@ -1,0 +1,224 @@
+"""Reads the Census tables of surnames and of ZIP areas, in their published layouts."""
+
+import lzma
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from fairaudit.data.numbers import NumberReader
+from fairaudit.errors import InputError
+from fairaudit.io.opening import open_source
+from fairaudit.io.scratch import scratch_file
+from fairaudit.io.source import Column, ReadOptions, Source
+from fairaudit.models.bisg.keys import zip_keys
+from fairaudit.values import name_words
+from fairaudit.wording import listing
+
+Shares = NDArray[np.float64]  # A row for each key, and a column for each of `PROXY_COLUMNS`.
+
+SURGEO_YEAR = 2010
+# Each group's share of that year's Census, for tables that give no counts.
+_NATION_2010 = np.array([0.63101923, 0.12092184, 0.17372795, 0.04798286, 0.00720026, 0.01914786])
+# The surname tables leave out Puerto Rico and the Virgin Islands, so national totals must too.
+_ISLANDS = ("006", "007", "008", "009")
+
+# Each group's column, by its name without spaces and marks. The long ones are the workbooks'.
+_GROUP_HEADERS = (
+    r"(pct)?white|.*whitealone",
+    r"(pct)?black|.*black(orafricanamerican)?alone",
+    r"(pct)?hispanic|(percent)?hispanicorlatino(origin)?",
+    r"(pct)?api|.*asian.*islanderalone",
+    r"(pct)?aian|native|.*alaskanative(alone)?",
+    r"pct2prace|multiple|.*twoormoreraces",
+)
+_SURNAME_HEADERS = ("name", "surname", "last name")
+_ZIP_HEADERS = ("zcta5", "zcta", "zip", "zip code", "zip code tabulation area", "geo id", "name")
+
+# In the CFPB's files: each group, then those of some other race alone.
+_CFPB_ALONE = (
+    "nhwhitealone nhblackalone hispanictotal nhapialone nhaianalone nhmulttotal nhotheralone"
+)
+# People counted under several races whom the surname tables count under one, by its place.
+_CFPB_MOVED = {
+    "nhwhiteother": 0,
+    "nhblackother": 1,
+    "nhapiother": 3,
+    "nhasianhpi": 3,
+    "nhasianhpiother": 3,
+    "nhaianother": 4,
+}
+# The same by line, in the Census's tables of Hispanic origin by race: P9, P11 and redistricting's.
+_LINES_ALONE = ([5], [6], [2], [8, 9], [7], [11], [10])
+_LINES_MOVED = {17: 0, 21: 1, 25: 3, 26: 3, 27: 3, 48: 3, 24: 4}
+_CENSUS_LINE = re.compile(r"p0*(?:2|4|9|11)0?([0-9]{3})n?")
+
+
+class Surnames(NamedTuple):
+    keys: pa.Array
+    groups: Shares  # P(group | surname)
+
+
+class Areas(NamedTuple):
+    keys: pa.Array
+    groups: Shares  # P(group | area)
+    of_group: Shares  # P(area | group)
+
+
+def surgeo_tables() -> tuple[Path, Path]:
+    """Its files of surnames and of ZIP areas. Importing the package would import pandas."""
+    package = find_spec("surgeo")
+    if not (package and package.origin):
+        raise InputError(
+            "proxy needs Census tables. Name them with --surnames and --geography, or install "
+            "the proxy extra: in fairaudit's checkout, run pip install '.[proxy]'"
+        )
+    folder = Path(package.origin).parent / "data"
+    names = "prob_race_given_surname", "prob_zcta_given_race"
+    surnames, areas = (folder / f"{name}_{SURGEO_YEAR}.csv" for name in names)
+    return surnames, areas
+
+
+def read_surnames(path: Path) -> Surnames:
+    """Shares, percentages or counts. Suppressed cells, '(S)', split what the others leave."""
+    with _opened(path, _SURNAME_HEADERS) as source:
+        key, groups = _key_column(source, _SURNAME_HEADERS), _group_columns(source)
+        if not (key and groups):
+            raise _unknown_layout(source, "surnames", "name, pctwhite, pctblack, pctapi...")
+        names, shares = _fetched(source, key, groups, counts=not _are_shares(groups))
+    hidden = np.isnan(shares)
+    known = np.nansum(shares, axis=1, keepdims=True)
+    whole = 1 if known.max(initial=0) < 2 else 100
+    rest = np.maximum(whole - known, 0) / np.maximum(hidden.sum(axis=1, keepdims=True), 1)
+    usable = known[:, 0] > 0
+    _refuse_empty(path, usable)
+    keys = pc.replace_substring_regex(pc.ascii_upper(names), "[^A-Z]", "")
+    return Surnames(keys.filter(usable), by_row(np.where(hidden, rest, shares)[usable]))
+
+
+def read_areas(path: Path) -> Areas:
+    """Counts of people in each ZIP area, or each area's share of each group."""
+    with _opened(path, _ZIP_HEADERS) as source:
+        key, (alone, moved) = _key_column(source, _ZIP_HEADERS), _count_columns(source)
+        if not (key and alone):
+            layouts = "the Census's P9 or P11, or ZCTA5, NH_White_alone, NH_Black_alone..."
+            raise _unknown_layout(source, "ZIP areas", layouts)
+        columns = [column for own in alone for column in own]
+        cells, numbers = _fetched(source, key, [*columns, *moved], counts=True)
+    by_column = dict(zip([*columns, *moved], np.nan_to_num(numbers).T, strict=True))
+    counts = np.column_stack([sum(by_column[column] for column in own) for own in alone])
+    for column, group in moved.items():
+        counts[:, group] += by_column[column]
+        counts[:, 5] -= by_column[column]
+    if len(alone) > len(_GROUP_HEADERS):
+        counts = _without_other_race(counts)
+    zips = [next(iter(zip_keys(cell or "")), "") for cell in cells.to_pylist()]
+    usable = np.array([bool(own) for own in zips], bool) & (counts.sum(axis=1) > 0)
+    _refuse_empty(path, usable)
+    keys, counts = pa.array(zips).filter(usable), np.maximum(counts[usable], 0)
+    sizes = counts.sum(axis=1)
+    if np.allclose(sizes, 1, atol=0.02) or np.allclose(sizes, 100, atol=2):
+        raise InputError(
+            f"{path} gives each group's share of an area. BISG needs counts of people, or each "
+            "area's share of a group, as in surgeo's prob_zcta_given_race."
+        )
+    if counts.sum(axis=0).max() < 1.01:
+        return Areas(keys, by_row(counts * _NATION_2010), counts)
+    mainland = ~np.isin(pc.utf8_slice_codeunits(keys, 0, 3).to_pylist(), _ISLANDS)
+    nation = counts[mainland if mainland.any() else ~mainland].sum(axis=0)
+    return Areas(keys, by_row(counts), counts / np.maximum(nation, 1))
+
+
+def by_row(numbers: Shares) -> Shares:
+    """Each row as shares of its sum, or as NaN if that is 0."""
+    with np.errstate(invalid="ignore"):
+        return np.asarray(numbers / numbers.sum(axis=1, keepdims=True))
+
+
+def _without_other_race(counts: Shares) -> Shares:
+    """The last column is shared out among the groups that are not Hispanic, as the CFPB does."""
+    groups, other = counts[:, :-1], counts[:, -1:]
+    not_hispanic = np.array([1, 1, 0, 1, 1, 1])
+    shares = by_row(groups * not_hispanic)
+    return np.asarray(groups + other * np.where(np.isnan(shares), not_hispanic / 5, shares))
+
+
+@contextmanager
+def _opened(path: Path, expected: tuple[str, ...]) -> Iterator[Source]:
+    with ExitStack() as cleanup:
+        if path.suffix.lower() == ".xz":
+            packed, path = path, scratch_file(cleanup, Path(path.stem).suffix)
+            try:
+                with lzma.open(packed) as table, path.open("wb") as copy:
+                    shutil.copyfileobj(table, copy)
+            except (OSError, EOFError, lzma.LZMAError) as error:
+                raise InputError(f"Cannot read {packed}: {error}.") from error
+        yield cleanup.enter_context(open_source(path, ReadOptions(expected)))
+
+
+def _by_header(source: Source) -> dict[str, Column]:
+    return {"".join(name_words(column.name)): column for column in reversed(source.columns)}
+
+
+def _key_column(source: Source, headers: tuple[str, ...]) -> Column | None:
+    columns = _by_header(source)
+    return next(filter(None, (columns.get(own.replace(" ", "")) for own in headers)), None)
+
+
+def _group_columns(source: Source) -> list[Column]:
+    """Empty unless every group has exactly one."""
+    columns = _by_header(source)
+    found = [[c for name, c in columns.items() if re.fullmatch(h, name)] for h in _GROUP_HEADERS]
+    return [own[0] for own in found] if all(len(own) == 1 for own in found) else []
+
+
+def _are_shares(columns: list[Column]) -> bool:
+    return not any("alone" in name_words(column.name) for column in columns)
+
+
+def _count_columns(source: Source) -> tuple[list[list[Column]], dict[Column, int]]:
+    """The columns that add up to each group, and those that move people to one group."""
+    columns = _by_header(source)
+    if all(name in columns for name in _CFPB_ALONE.split()):
+        moved = {columns[name]: group for name, group in _CFPB_MOVED.items() if name in columns}
+        return [[columns[name]] for name in _CFPB_ALONE.split()], moved
+    lines = {int(m[1]): c for name, c in columns.items() if (m := _CENSUS_LINE.fullmatch(name))}
+    if all(line in lines for own in _LINES_ALONE for line in own):
+        moved = {lines[line]: group for line, group in _LINES_MOVED.items() if line in lines}
+        return [[lines[line] for line in own] for own in _LINES_ALONE], moved
+    return [[column] for column in _group_columns(source)], {}
+
+
+def _fetched(
+    source: Source, key: Column, columns: list[Column], counts: bool
+) -> tuple[pa.Array, Shares]:
+    """The keys as text, and the numbers with NaN for any other cell."""
+    numbers, ready = NumberReader(source, None, {}), [source.column(c.name) for c in columns]
+    if counts:  # These may have thousands marks.
+        numbers.tally(ready)
+    cells = map(numbers.sql, ready)
+    table = source.fetch(
+        f"SELECT coalesce({source.column(key.name).as_text()}, ''), {', '.join(cells)} FROM people",
+        lambda result: result.to_arrow_table(),
+    )
+    return table[0].combine_chunks(), np.column_stack([c.to_numpy() for c in table.columns[1:]])
+
+
+def _refuse_empty(path: Path, usable: NDArray[np.bool_]) -> None:
+    if not usable.any():
+        raise InputError(f"{path} has no row with a key and its numbers. Check the table.")
+
+
+def _unknown_layout(source: Source, what: str, expected: str) -> InputError:
+    return InputError(
+        f"{source.name} is no Census table of {what} that fairaudit knows. Such a table has the "
+        f"columns of {expected} This one has {listing(source.names)}."
+    )

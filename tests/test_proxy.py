@@ -1,0 +1,124 @@
+"""`fairaudit proxy`. The small tables here are made up, in the published layouts."""
+# ruff: noqa: E501
+
+import lzma
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from fairaudit.models.bisg.keys import surname_keys, zip_keys
+
+ADDED = ["p_white", "p_black", "p_hispanic", "p_api", "p_aian", "p_multiple"]
+SURNAMES = """name,rank,count,prop100k,cum_prop100k,pctwhite,pctblack,pctapi,pctaian,pct2prace,pcthispanic
+SMITH,1,900,1,1,60,30,0,0,0,10
+GARCIA,2,800,1,2,10,0,0,0,0,90
+NULL,3,100,1,3,90,(S),(S),0,0,0
+NGUYEN,4,100,1,4,0,0,100,0,0,0
+"""
+CFPB = """ZCTA5,Hispanic_Total,NH_White_alone,NH_Black_alone,NH_AIAN_alone,NH_API_alone,NH_Other_alone,NH_Mult_Total,NH_White_Other
+00601,9000,0,0,0,0,0,0,0
+02134,100,590,200,0,0,80,10,10
+60601,300,220,660,10,10,0,10,0
+"""
+P11 = """GEO_ID,NAME,P11_002N,P11_005N,P11_006N,P11_007N,P11_008N,P11_009N,P11_010N,P11_011N,P11_017N
+Geography,Geographic Area Name,Hispanic,White,Black,Native,Asian,Pacific,Other,Two,White and other
+860Z200US02134,ZCTA5 02134,100,590,200,0,0,0,80,10,10
+860Z200US60601,ZCTA5 60601,300,220,660,10,6,4,0,10,0
+"""
+# 02134 has 660 of 880 White, 220 of 880 Black and 100 of 400 Hispanic adults.
+SMITH_IN_02134 = np.array([0.6 * 0.75, 0.3 * 0.25, 0.1 * 0.25, 0, 0, 0]) / 0.55
+
+
+@pytest.fixture
+def proxy(cli):
+    Path("names.csv").write_text(SURNAMES)
+    Path("areas.csv").write_text(CFPB)
+
+    def invoke(rows, *flags, out="out.csv", geography="areas.csv"):
+        pd.DataFrame(rows, columns=["last name", "zip"]).to_csv("loans.csv", index=False)
+        tables = ["--surnames", "names.csv", "--geography", geography] if geography else []
+        columns = ["--surname", "last name", "--zip", "zip"]
+        return cli("proxy", "loans.csv", *columns, "--out", out, *tables, *flags)
+
+    return invoke
+
+
+def written():
+    return pd.read_csv("out.csv")[ADDED].to_numpy()
+
+
+@pytest.mark.parametrize("layout", [CFPB, P11])
+def test_bayes_rule_by_hand(proxy, layout):
+    Path("areas.csv.xz").write_bytes(lzma.compress(layout.encode()))
+    assert proxy([("Smith", "02134")], geography="areas.csv.xz").code == 0
+    assert written()[0] == pytest.approx(SMITH_IN_02134)
+
+
+def test_each_fallback_is_used_and_counted(proxy):
+    rows = [("Null", ""), ("Zzyzx", "2134"), ("", "99999"), ("Nguyen", "02134")]
+    done = proxy([*rows, ("Smith-Zzyzx Jr.", "02134-1001")])
+    expected = [
+        [0.9, 0.05, 0, 0.05, 0, 0],
+        np.array([660, 220, 100, 0, 0, 0]) / 980,
+        [np.nan] * 6,
+        [0, 0, 0, 1, 0, 0],  # The area has no Asian adults, so the name decides.
+        SMITH_IN_02134,
+    ]
+    np.testing.assert_allclose(written(), expected)
+    said = " ".join(done.err.split())
+    assert "1 from surname and ZIP code 2 from the surname alone 1 from the ZIP code alone" in said
+    assert "1 with no match, left blank 1 matched on one part" in said
+    assert Path("out.csv").read_text().splitlines()[5].startswith("Smith-Zzyzx Jr.,02134-1001,")
+
+
+@pytest.mark.parametrize(
+    ("typed", "keys"),
+    [
+        (" o\u2019Brien ", ["OBRIEN"]),
+        ("Muñoz, Jr.", ["MUNOZ"]),
+        ("Smith III", ["SMITH"]),
+        ("Nasr", ["NASR"]),
+        ("Sørensen", ["SORENSEN"]),
+        ("Nguyễn", ["NGUYEN"]),
+        ("García-López", ["GARCIALOPEZ", "GARCIA", "LOPEZ"]),
+        ("de la Cruz", ["DELACRUZ", "CRUZ"]),
+        ("N/A", []),
+    ],
+)
+def test_names_as_people_type_them(typed, keys):
+    assert surname_keys(typed) == keys
+
+
+def test_zip_codes_as_spreadsheets_mangle_them():
+    mangled = ["02134", "2134", "2134.0", " 02134-1001", "021341001", "21341001", "2,134", "'02134"]
+    assert [zip_keys(text) for text in mangled] == [["02134"]] * len(mangled)
+    assert not any(map(zip_keys, ["", "0", "K1A 0B1", "021345", "0213410011"]))
+
+
+def test_it_agrees_with_surgeo_on_its_tables(proxy):
+    surgeo = pytest.importorskip("surgeo")
+    names = ["Washington", "DIAZ", "o'connor", "Kim Jr", "Begay", "Van Dyke"]
+    rows = [(name, code) for name in names for code in ("63144", "2134", "10027", "87301")]
+    assert "2010 Census" in proxy(rows, geography=None).err
+    theirs = surgeo.SurgeoModel().get_probabilities(*map(pd.Series, zip(*rows, strict=True)))
+    columns = ["white", "black", "hispanic", "api", "native", "multiple"]
+    np.testing.assert_allclose(written(), theirs[columns], atol=1e-9)
+
+
+def test_it_replaces_only_its_own_output(proxy):
+    rows = [("Smith", "02134")]
+    for out in ("out.csv", "out.parquet", "out.xlsx"):
+        assert [proxy(rows, out=out).code, proxy(rows, out=out).code] == [0, 0]
+    for out in ("loans.csv", "names.csv"):
+        assert "is an input of this run" in proxy(rows, "--force", out=out).err
+    Path("out.csv").write_text("mine\n")
+    assert proxy(rows).code == 2
+    assert Path("out.csv").read_text() == "mine\n"
+
+
+def test_wrong_columns_and_tables_write_nothing(proxy):
+    assert "Check that these are the right columns" in proxy([("02134", "Smith")]).err
+    assert "no Census table of ZIP areas" in proxy([("Smith", "02134")], geography="loans.csv").err
+    assert not Path("out.csv").exists()
