@@ -64,6 +64,11 @@ class Report(_Shown, audit.Report, frozen=True):
             {"attribute": own.attribute, "outcome": own.outcome, "name": own.name}
             | {"group": group.name}
             | {name: getattr(group, name) for name in ("role", "small", "n", "favorable", "rate")}
+            | (
+                {"mean": group.amount.mean.value, "median": group.amount.median}
+                if group.amount
+                else {}
+            )
             | _flat({**group.rates, **group.metrics})
             for own in self.audits
             for group in own.groups

@@ -1,6 +1,7 @@
 """Small pieces of English shared by messages and reports."""
 
 from collections.abc import Iterable, Mapping
+from math import floor, log10
 from typing import Protocol
 
 CHECK = "Check: "  # Opens a note that reports show beside the verdict.
@@ -44,6 +45,15 @@ def number_text(number: float) -> str:
     return f"{number:.15g}"
 
 
+def amount_text(amount: float, detail: float = 0) -> str:
+    """Such as 52,310 or 7.88: three digits or more, and enough to show a difference of `detail`."""
+    sizes = [abs(own) for own in (amount, 10 * detail) if own]
+    if detail:  # Digits far below the detail are noise.
+        sizes = [max(min(sizes), abs(detail))]
+    decimals = min(max(2 - floor(log10(min(sizes))), 0), 12) if sizes else 0
+    return f"{amount:z,.{decimals}f}"
+
+
 def percent(share: float, decimals: int = 1) -> str:
     """A percentage, with more decimals if it would otherwise read as none or all."""
     while decimals < 8 and 0 < share < 1 and round(100 * share, decimals) in (0, 100):
@@ -51,9 +61,8 @@ def percent(share: float, decimals: int = 1) -> str:
     return f"{share:.{decimals}%}"
 
 
-def beside_bound(value: float, bound: float) -> str:
+def beside_bound(value: float, bound: float, decimals: int = 3) -> str:
     """Three decimals, or as many as it takes for 0.7996 not to read as the bound 0.800."""
-    decimals = 3
     while decimals < 12 and round(abs(value), 12) != bound == round(abs(value), decimals):
         decimals += 1
     return f"{value:.{decimals}f}"
@@ -76,6 +85,13 @@ def points(gap: _Interval) -> str:
     """A difference of rates in percentage points, with its interval."""
     value, low, high = (f"{100 * (part or 0):z.1f}" for part in (gap.value, gap.low, gap.high))
     return f"{value} points ({low} to {high})"
+
+
+def amount_interval(gap: _Interval) -> str:
+    """A difference of amounts, with its interval."""
+    ends = gap.value or 0, gap.low or 0, gap.high or 0
+    value, low, high = (amount_text(end, ends[2] - ends[1]) for end in ends)
+    return f"{value} ({low} to {high})"
 
 
 def conditions_text(conditions: Mapping[str, list[str]]) -> str:

@@ -21,14 +21,16 @@ def _table(audit: Audit, excludes_small: bool) -> CategoryTable:
     excluded = {
         g.name for g in known if excludes_small and 100 * g.n < _EXCLUDABLE_PERCENT * everyone
     }
-    highest = max((group.rate for group in known if group.name not in excluded), default=0)
+    highest = max(((group.rate or 0) for group in known if group.name not in excluded), default=0)
     categories = [
         Category(
             name=group.name,
             n=group.n,
-            selected=group.favorable,
-            rate=group.rate,
-            impact_ratio=group.rate / highest if highest and group.name not in excluded else None,
+            selected=(group.favorable or 0),
+            rate=(group.rate or 0),
+            impact_ratio=(group.rate or 0) / highest
+            if highest and group.name not in excluded
+            else None,
             excluded=group.name in excluded,
         )
         for group in known

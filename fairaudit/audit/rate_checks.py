@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from fractions import Fraction
 from math import inf
 
-from fairaudit.audit import phrases
+from fairaudit.audit import checks, phrases
 from fairaudit.audit.pairs import GroupPair, Lineup
-from fairaudit.data.groupings import SMALL_PERCENT, SMALL_ROWS, Grouping, groupings
+from fairaudit.data.groupings import Grouping, groupings
 from fairaudit.data.table import CountTable
 from fairaudit.gate.comparison import Check, GroupComparison
 from fairaudit.gate.judge import judge
-from fairaudit.gate.rules import UNKNOWN_RULE, is_beyond, limit_of
-from fairaudit.results.audit import Estimate, Gate, Rule, Unjudged
+from fairaudit.gate.rules import is_beyond, limit_of
+from fairaudit.results.audit import Estimate, Gate, Rule
 from fairaudit.spec.model import GateSpec
 from fairaudit.stats.catalog import (
     ADVERSE_RATIO,
@@ -24,10 +24,8 @@ from fairaudit.stats.catalog import (
 from fairaudit.stats.counts import Counts, UndefinedError
 from fairaudit.stats.intervals import wilson
 from fairaudit.stats.significance import ALPHA, equal_rates_mid_p, equal_rates_p, pooled_z
-from fairaudit.wording import listing, percent, spoken
+from fairaudit.wording import spoken
 
-# Fewer people of unknown group than this share can hardly turn a ratio around.
-_UNKNOWN_THAT_MATTER = 0.1
 # Up to this many groups, every pair is tried. Among more, the widest gaps lie at the extremes.
 _EVERY_PAIR_UP_TO, _EXTREMES = 40, 5
 
@@ -47,9 +45,9 @@ def rate_checks(grouping: Grouping, rules: list[Rule], labelled: bool) -> Iterat
         metric = metric_of(rule.name)
         if metric.needs_labels and not labelled:
             if not grouping.is_intersection:
-                yield _unjudged(grouping, rule.name, _needs_both_outcomes(rule))
+                yield checks.unjudged(grouping, rule.name, _needs_both_outcomes(rule))
         elif obstacle := _obstacle(grouping):
-            yield _unjudged(grouping, rule.name, obstacle)
+            yield checks.unjudged(grouping, rule.name, obstacle)
         elif isinstance(metric, PairMetric):
             yield from _pair_checks(grouping, rule, metric)
         elif not grouping.is_intersection:  # An index has no test, which an intersection needs.
@@ -57,36 +55,15 @@ def rate_checks(grouping: Grouping, rules: list[Rule], labelled: bool) -> Iterat
 
 
 def lineup(grouping: Grouping, rule: Rule) -> Lineup[Counts]:
-    """The screens use the privileged group only if the gate says so; other rules always do."""
-    named = grouping.usable_privileged
-    if rule.name in SCREENS and not grouping.gate_on_privileged:
-        named = None
-    reference = named or grouping.best_major
-    assert reference
-    return Lineup(
-        grouping.groups,
-        grouping.majors,
-        reference,
-        is_named=named is not None,
-        is_intersection=grouping.is_intersection,
-        pools=list(grouping.pools),
-        minors_meet_all=not grouping.to_the_letter,
-    )
+    """The groups' parts under a rule. The best major group has the highest rate."""
+    assert grouping.best_major
+    return checks.lineup(grouping, grouping.best_major, is_screen=rule.name in SCREENS)
 
 
 def _obstacle(grouping: Grouping) -> str | None:
     """Why no rule can be applied."""
-    if len(grouping.groups) < 2:
-        found = f"only {listing(g.name for g in grouping.groups)}" if grouping.groups else "none"
-        return (
-            f"it needs two groups with outcomes, and there is {found}. Check the column and its "
-            "listed values"
-        )
-    if not grouping.best_major:
-        return (
-            f"no group is large enough to be the reference (each is under {SMALL_ROWS} rows and "
-            f"under {SMALL_PERCENT}% of rows). Is it an id? If it is a quantity, give it bins"
-        )
+    if reason := checks.obstacle(grouping):
+        return reason
     if not any(group.exact_selection_rate for group in grouping.groups):
         return (
             "nobody has a favorable outcome, so the ratio is undefined. Check which value is "
@@ -124,7 +101,9 @@ def _pair_checks(grouping: Grouping, rule: Rule, metric: PairMetric) -> Iterator
             if pair.primary and pair.group not in grouping.pools:
                 # A small group's own gaps are excused; a reference with no rate is not.
                 excused = grouping.is_small(pair.group) and rule.name != FOUR_FIFTHS
-                yield _unjudged(grouping, rule.name, _undefined(rule, error), pair.group, excused)
+                yield checks.unjudged(
+                    grouping, rule.name, _undefined(rule, error), pair.group, excused
+                )
 
 
 def _comparison(
@@ -192,7 +171,7 @@ def _sureness(metric: PairMetric, group: Counts, other: Counts) -> float:
 def _index_check(grouping: Grouping, rule: Rule, index: Index) -> Check:
     estimate = index.estimate(grouping.groups)
     if estimate.value is None:
-        return _unjudged(grouping, rule.name, _undefined(rule, estimate.reason))
+        return checks.unjudged(grouping, rule.name, _undefined(rule, estimate.reason))
     return GroupComparison(
         rule,
         grouping.words.name,
@@ -207,46 +186,22 @@ def _index_check(grouping: Grouping, rule: Rule, index: Index) -> Check:
 
 
 def _unknown_checks(grouping: Grouping, rules: list[Rule]) -> Iterator[Check]:
-    """People of unknown group are not gated, so they must not be where the harm is."""
-    unknown, gate = grouping.unknown, grouping.gate
-    if not unknown or not grouping.groups:
+    if not grouping.unknown or not grouping.groups:
         return
-    share, known = unknown.people / grouping.people, Counts.pooled("", grouping.groups)
-    opening = f"{grouping.name} is unknown for {percent(share)} of people"
-    ours, theirs = unknown.rate("selection_rate"), known.rate("selection_rate")
-    if share > gate.max_unknown:
-        advice = "Fill it in, or check the join; gate.max_unknown allows a larger share"
-        yield _unjudged(grouping, UNKNOWN_RULE, f"{opening}. {advice}")
-    elif theirs.value in (0, 1) and ours.value != theirs.value:
-        outcome = grouping.words.unfavorable if theirs.value else grouping.words.favorable
-        yield _unjudged(grouping, UNKNOWN_RULE, f"{opening}, and only they {outcome}. Fill it in")
-    else:
+    ours = grouping.unknown.rate("selection_rate")
+    theirs = Counts.pooled("", grouping.groups).rate("selection_rate")
+
+    def compare() -> tuple[str, bool]:
         lower = ours.value < theirs.value / 2
         if any(rule.name == ADVERSE_RATIO for rule in rules):
             refused = 1 - ours.value >= 2 * (1 - theirs.value) > 0
             lower = lower or (refused and equal_rates_p(ours, theirs) < ALPHA)
-        among = f"For {percent(share)} of people {grouping.name} is unknown"
-        harm = phrases.rates_apart(grouping, "they", "the others", ours.value, theirs.value)
-        yield GroupComparison(
-            Rule(UNKNOWN_RULE, _UNKNOWN_THAT_MATTER, gate.evidence),
-            grouping.words.name,
-            grouping.name,
-            group=unknown.name,
-            reference=None,
-            value=share if lower else 0.0,
-            estimate=Estimate(share, None, None),
-            harm=f"{among}, and {harm}",
-            family="unknown",
-            detail=f"{among}; they are not gated.",
-        )
+        return phrases.rates_apart(grouping, "they", "the others", ours.value, theirs.value), lower
 
-
-def _unjudged(
-    grouping: Grouping, rule: str, reason: str, group: Counts | None = None, excused: bool = False
-) -> Unjudged:
-    blocking = not (excused or grouping.is_intersection)
-    name = group.name if group else None
-    return Unjudged(rule, grouping.name, name, reason, blocking, grouping.words.name)
+    only_they = ""
+    if theirs.value in (0, 1) and ours.value != theirs.value:
+        only_they = grouping.words.unfavorable if theirs.value else grouping.words.favorable
+    yield from checks.unknown_checks(grouping, compare, only_they)
 
 
 def _undefined(rule: Rule, reason: object) -> str:

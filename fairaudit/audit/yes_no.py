@@ -32,7 +32,7 @@ def assess_yes_no(source: Source, spec: Spec) -> Assessment:
     roles = RoleMapping(source, spec)
     tables = roles.count_tables()
     found = assess_tables(tables, spec)
-    found.notes.extend(_cautions(source, tables[0], spec))
+    found.notes.extend(cautions(source, tables[0], spec))
     found.sections["cutoffs"] = cutoff_curve(tables[0], spec)
     if spec.is_side_by_side:
         joint = roles.joint_cells()
@@ -115,7 +115,8 @@ def _blanks_hide_a_failure(table: CountTable, spec: Spec) -> bool:
     return severity(replace(table, cells=cells)) > severity(table)
 
 
-def _cautions(source: Source, table: CountTable, spec: Spec) -> Iterator[str]:
+def cautions(source: Source, table: CountTable, spec: Spec) -> Iterator[str]:
+    """Notes on what the audit of any outcome may have read otherwise than was meant."""
     for attribute in table.attributes:
         names = attribute.groups
         if len(names) > _MANY_NUMERIC_GROUPS and all(n.replace(".", "").isdecimal() for n in names):

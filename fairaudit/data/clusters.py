@@ -20,7 +20,7 @@ from fairaudit.wording import counted
 
 # Grouping by person takes memory for each, so a larger file is read in several passes, each for
 # a share of the persons. No result depends on it.
-_ROWS_A_PASS = 2_000_000
+ROWS_A_PASS = 2_000_000
 
 Slicing = list[tuple[Field, dict[Any, str]]]  # Each column that slices rows, with its keys' names.
 _Products = dict[Hashable, dict[Hashable, CrossProduct]]
@@ -92,7 +92,7 @@ class PersonClusters:
 
     def _pairs(self, slicing: Slicing) -> Iterator[_Pair]:
         source, width = self._fields.source, len(self._keys)
-        passes = 1 if source.is_distributed else ceil(self._rows / _ROWS_A_PASS)
+        passes = 1 if source.is_distributed else ceil(self._rows / ROWS_A_PASS)
         for number in range(passes):
             for *keys, name, weight, share in source.rows(self._query(slicing, number, passes)):
                 first, second = tuple(keys[:width]), tuple(keys[width:])
@@ -108,7 +108,7 @@ class PersonClusters:
             f"{sql} AS {name}" for sql, name in zip(self._keys, names, strict=True)
         )
         own, first, second = (", ".join(t + name for name in names) for t in ("", "a.", "b."))
-        joins, slice_name = _slice_sql(slicing)
+        joins, slice_name = slice_sql(slicing)
         weight = fields.weight.number if fields.weight else "1"
         in_pass = f"AND hash({person}) % {passes} = {number}" if passes > 1 else ""
         return f"""
@@ -137,17 +137,17 @@ def _side(score: float | None, threshold: float | None) -> int:
     return 1 if score > threshold else -1
 
 
-def _slice_sql(slicing: Slicing) -> tuple[str, str]:
+def slice_sql(slicing: Slicing, table: str = "names") -> tuple[str, str]:
     """Joins that look up each row's names, and the SQL for its slice's whole name."""
     joins, names = [], []
     for place, (field, name_of) in enumerate(slicing):
         pairs = {(literal(key or ""), literal(name)) for key, name in name_of.items()}
         values = ", ".join(f"({key}, {name})" for key, name in sorted(pairs))
         joins.append(
-            f"JOIN (VALUES {values}) AS names{place}(cell, shown) "
-            f"ON coalesce({field.readable(field.key)}, '') = names{place}.cell"
+            f"JOIN (VALUES {values}) AS {table}{place}(cell, shown) "
+            f"ON coalesce({field.readable(field.key)}, '') = {table}{place}.cell"
         )
-        names.append(f"names{place}.shown")
+        names.append(f"{table}{place}.shown")
     return " ".join(joins), " || ' & ' || ".join(names) or "''"
 
 

@@ -17,7 +17,7 @@ from fairaudit.data.numbers import BLANK, NotANumberError
 from fairaudit.data.outcome_words import outcome_words, score_words
 from fairaudit.data.outcomes import read_outcome
 from fairaudit.data.persons import find_person, person_note
-from fairaudit.data.scan import Scanned, scan
+from fairaudit.data.scan import Scanned, scan, scanned_ends
 from fairaudit.data.scores import ScoreDecisions
 from fairaudit.data.slices import natural_order, refuse_too_many_slices, slice_names
 from fairaudit.data.table import OUTSIDE, Attribute, CountTable, Key, OutcomeWords, State
@@ -29,7 +29,7 @@ from fairaudit.stats.calibration import ScoreTally
 from fairaudit.stats.counts import NOBODY, Tally
 from fairaudit.wording import counted, quoted
 
-Role = Literal["label", "prediction", "score"]
+Role = Outcome | Literal["score"]
 
 
 class YesNo(NamedTuple):
@@ -96,9 +96,9 @@ class RoleMapping:
         elif spec.score:
             self.notes.append(f"Score {quoted(spec.score.column)} is used for calibration only.")
 
-        rows = sum(cell.rows for cell in self._cells)
+        self.row_count = sum(cell.rows for cell in self._cells)
         samples = [cell.id_samples for cell in self._cells if cell.id_samples]
-        self.person = find_person(fields, spec, rows, samples)
+        self.person = find_person(fields, spec, self.row_count, samples)
         if self.person:
             self.notes.append(person_note(self.person))
 
@@ -192,8 +192,8 @@ class RoleMapping:
         by_rank = self.spec.score and self.spec.score.by_rank
         threshold = self.decisions.cutoff.threshold if self.decisions and by_rank else None
         clusters = PersonClusters(self.fields, self.person, self._cells, threshold)
-        periods = self._slicing([self.fields.by] if self.fields.by else [])
-        return clusters.added_to(table, keys_of, self._slicing(self.fields.strata), periods)
+        periods = self.slicing([self.fields.by] if self.fields.by else [])
+        return clusters.added_to(table, keys_of, self.slicing(self.fields.strata), periods)
 
     def check_direction(self) -> None:
         """Ask which way the score points, unless its name, decisions or labels show it."""
@@ -203,13 +203,14 @@ class RoleMapping:
             states = [(known.state(cell) if known else State.BLANK, cell) for cell in scored]
             refuse_unclear_direction(self.spec.score, states)
 
-    def _slicing(self, fields: list[Field]) -> Slicing:
+    def slicing(self, fields: list[Field]) -> Slicing:
+        """Each field, with the stratum or period that each of its keys stands for."""
         return [(field, slice_names(field, self.seen(field), self.spec)) for field in fields]
 
     def _slice_names(self, fields: list[Field]) -> list[str]:
         """Of each scanned cell's stratum or period."""
         columns = []
-        for field, name_of in self._slicing(fields):
+        for field, name_of in self.slicing(fields):
             place = self.fields.every.index(field)
             columns.append([name_of[cell.keys[place]] for cell in self._cells])
         names = [" & ".join(parts) for parts in zip(*columns, strict=True)]
@@ -233,6 +234,11 @@ class RoleMapping:
             else:
                 used += cell.rows
         return Rows(used + left_out.total(), used, dict(sorted(left_out.items())))
+
+    def number_range(self, field: Field) -> tuple[float, float]:
+        """The lowest and the highest number of an amount's field."""
+        numbers = scanned_ends(self.fields, field, self._cells)
+        return min(numbers, default=0), max(numbers, default=0)
 
     def seen(self, field: Field) -> Counter[Any]:
         """How many people have each key of the field."""
@@ -263,7 +269,7 @@ class RoleMapping:
             yield f"By the counts in {quoted(self.spec.count)}, the rows used stand for {whole}."
         if self.spec.weight:
             yield (
-                f"Rates are weighted by {quoted(self.spec.weight)}; intervals and tests use "
+                f"Figures are weighted by {quoted(self.spec.weight)}; intervals and tests use "
                 "effective sample sizes."
             )
 

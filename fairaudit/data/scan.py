@@ -11,6 +11,7 @@ from fairaudit.data.groups import MAX_GROUPS, too_many_groups
 from fairaudit.data.numbers import BLANK, NOT_A_NUMBER, is_plain_number
 from fairaudit.data.persons import id_samples
 from fairaudit.errors import InputError
+from fairaudit.io.source import Source
 from fairaudit.spec.model import Spec
 from fairaudit.values import is_age, name_key, value_key
 from fairaudit.wording import quoted
@@ -73,7 +74,7 @@ def scan(fields: Fields, spec: Spec) -> tuple[list[Scanned], dict[str, int]]:
         # Plain numbers are far quicker to read, so other formats are tried only now.
         if any([fields.numbers.study(field.column) for field in textual]):  # noqa: C419
             return scan(fields, spec)
-        condition = textual[0] not in (fields.score, fields.weight, fields.count)
+        condition = textual[0] in fields.categorical
         advice = " To match text, give a list of values, not a condition or bins."
         raise fields.numbers.refuse_text(textual[0].column, advice if condition else "")
     if totals and not _are_totals(fields, totals, cells):
@@ -159,9 +160,15 @@ def _ends(field: Field) -> dict[str, str]:
     return ends
 
 
+def scanned_ends(fields: Fields, field: Field, cells: list[Scanned]) -> set[float]:
+    """The lowest and highest numbers that the scan met in a field, cell by cell."""
+    names = list(dict.fromkeys(name for own in fields.categorical for name in _ends(own)))
+    places = [names.index(name) for name in _ends(field)]
+    return _finite(cell.ends[place] for cell in cells for place in places)
+
+
 def _refuse_codes(fields: Fields, cells: list[Scanned]) -> None:
     """Ask about any number that seems to stand for "not recorded"."""
-    names = list(dict.fromkeys(name for field in fields.categorical for name in _ends(field)))
     for field in fields.categorical:
         unknowns = fields.numbers.unknowns(field.column)
         if field.cuts is None:
@@ -169,22 +176,21 @@ def _refuse_codes(fields: Fields, cells: list[Scanned]) -> None:
             keys = {value_key(text or "") for text in {cell.keys[place] for cell in cells}}
             numbers = {float(key) for key in keys if is_plain_number(key)}
         else:
-            places = [names.index(name) for name in _ends(field)]
-            numbers = _finite(cell.ends[place] for cell in cells for place in places)
+            numbers = scanned_ends(fields, field, cells)
             suspect = numbers and any(map(looks_like_code, (min(numbers), max(numbers))))
             if suspect and unknowns.guess and not is_age(field.column.name):
-                numbers = _spread(fields, field)
+                people = f"(SELECT * FROM {fields.relation} WHERE aside IS NULL)"
+                numbers = number_spread(fields.source, people, field.number)
         refuse_codes(field.column.name, numbers, unknowns)
     if score := fields.score:
         numbers = _finite(end for cell in cells for end in (cell.lowest_score, cell.highest_score))
         refuse_codes(score.column.name, numbers, fields.numbers.unknowns(score.column), True)
 
 
-def _spread(fields: Fields, field: Field) -> set[float]:
+def number_spread(source: Source, relation: str, number: str) -> set[float]:
     """Enough of a column's numbers to show where its gaps are."""
-    found = fields.source.rows(
-        f"SELECT min({field.number}), max({field.number}) FROM {fields.relation} "
-        f"WHERE aside IS NULL GROUP BY {_bucket(field.number)}"
+    found = source.rows(
+        f"SELECT min({number}), max({number}) FROM {relation} GROUP BY {_bucket(number)}"
     )
     return _finite(end for row in found for end in row)
 

@@ -4,7 +4,14 @@ from fractions import Fraction
 from typing import Literal, NamedTuple
 
 from fairaudit.results.audit import Rule
-from fairaudit.stats.catalog import ADVERSE_RATIO, FOUR_FIFTHS
+from fairaudit.stats.catalog import (
+    ADVERSE_GAP,
+    ADVERSE_RATIO,
+    CATEGORY_GAP,
+    ERROR_GAP,
+    ERROR_RATIO,
+    FOUR_FIFTHS,
+)
 
 # Enough to tell any two real rates apart, and to absorb rounding in sums of weights.
 _DECIMALS = 12
@@ -19,6 +26,7 @@ class Limit(NamedTuple):
     is_ratio: bool = False  # Parity is 1 for a ratio, and otherwise 0.
     inclusive: bool = False  # Whether a value exactly on the bound is beyond it.
     needs_test: bool = False  # Whether the value means nothing unless its own test agrees.
+    is_share: bool = False  # Whether the value and the bound read best in percent.
 
 
 # A rule that is not listed limits the size of its ratio or difference in either direction.
@@ -26,6 +34,10 @@ LIMITS = {
     FOUR_FIFTHS: Limit("low", is_ratio=True),
     # Two refusals against one are a ratio of 2.
     ADVERSE_RATIO: Limit("high", is_ratio=True, inclusive=True, needs_test=True),
+    ADVERSE_GAP: Limit("high", inclusive=True, is_share=True),
+    ERROR_GAP: Limit("high", inclusive=True, is_share=True),
+    CATEGORY_GAP: Limit("either", inclusive=True, is_share=True),
+    ERROR_RATIO: Limit("high", is_ratio=True),
     "consistency": Limit("low", is_ratio=True),
     UNKNOWN_RULE: Limit("high", inclusive=True),
 }

@@ -75,7 +75,7 @@ def _against_bound(one: GroupComparison) -> str:
         return f"{opening} is infinite, and the bound is {rule.bound:g}"
     if rule.name == FOUR_FIFTHS:
         return f"{opening}, {_figure(one)}, is under {_screen(rule)}"
-    bound = f"{rule.bound:g}"
+    bound = _bound(rule)
     if limit.is_ratio and limit.harm == "either":
         bound += f" to {1 / rule.bound:.3g}"
     return f"{opening} is {_figure(one)}, beyond the bound of {bound}"
@@ -113,6 +113,9 @@ def _names(findings: list[Finding]) -> str:
 
 def _figure(one: GroupComparison) -> str:
     low, high = one.estimate.low, one.estimate.high
+    if limit_of(one.rule.name).is_share:
+        share = beside_bound(100 * float(one.value), round(100 * one.rule.bound, 10), 1) + "%"
+        return share if low is None else f"{share} (95% interval {low:z.1%} to {high:z.1%})"
     if low is None or high is None or low == high:
         return f"{float(one.value):.4g}"
     return (
@@ -122,8 +125,12 @@ def _figure(one: GroupComparison) -> str:
 
 def _screen(rule: Rule) -> str:
     if rule.name != FOUR_FIFTHS:
-        return f"the {spoken(rule.name)} bound of {rule.bound:g}"
+        return f"the {spoken(rule.name)} bound of {_bound(rule)}"
     return "the four-fifths screen" if rule.bound == 0.8 else f"the screen of {rule.bound:g}"
+
+
+def _bound(rule: Rule) -> str:
+    return f"{100 * rule.bound:g}%" if limit_of(rule.name).is_share else f"{rule.bound:g}"
 
 
 def _is_sure(p_value: float | None) -> bool:

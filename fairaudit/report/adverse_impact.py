@@ -14,7 +14,9 @@ _LAW_144_TITLES = {
 
 def add_adverse_impact(page: Page, audit: Audit) -> None:
     """A table of tests and shortfalls or, in the terminal, the lowest group's in words."""
-    groups = sorted((g for g in audit.groups if g.adverse_impact), key=lambda g: (g.small, g.rate))
+    groups = sorted(
+        (g for g in audit.groups if g.adverse_impact), key=lambda g: (g.small, g.rate or 0)
+    )
     figures = [(group.name, group.adverse_impact) for group in groups if group.adverse_impact]
     if not figures:
         return

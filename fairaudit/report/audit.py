@@ -9,7 +9,7 @@ from fairaudit.report.side_by_side import add_side_by_side
 from fairaudit.report.slices import add_strata, add_trends
 from fairaudit.results.audit import Audit, Decision, Finding, Gate, Group, Report
 from fairaudit.stats.catalog import ADVERSE_RATIO, FOUR_FIFTHS, SCREENS
-from fairaudit.wording import beside_bound, counted, percent, quoted, spoken
+from fairaudit.wording import beside_bound, counted, quoted, spoken
 
 _STATUS: dict[str, tuple[str, Style]] = {
     "passed": ("PASSED  ", "good"),
@@ -130,18 +130,18 @@ def add_groups(page: Page, audit: Audit, report: Report) -> None:
     def importance(group: Group) -> tuple[bool, bool, bool, bool, float]:
         leads = group.name == audit.gate_reference
         passes = marks.get(group.name) != FAILS
-        return not leads, group.role != "unknown", passes, group.small, group.rate
+        return not leads, group.role != "unknown", passes, group.small, group.rate or 0
 
     shown = audit.groups if every else sorted(audit.groups, key=importance)[:most]
     bound = next((rule.bound for rule in gate.rules if rule.name == FOUR_FIFTHS), 0.8)
     rows = [["Group", "People", "Rate", "95% interval", "Ratio", "95% interval", ""]]
-    for group in sorted(shown, key=lambda group: (group.role == "unknown", -group.rate)):
+    for group in sorted(shown, key=lambda group: (group.role == "unknown", -(group.rate or 0))):
         rate, ratio = group.rates["selection_rate"], group.metrics.get("impact_ratio")
         rows.append(
             [
                 group.name + (" (small)" if group.small and ratio else ""),
                 f"{group.n:,}",
-                percent(group.rate),
+                share_text(group.rate),
                 f"{rate.low:.0%} to {rate.high:.0%}",
                 ""
                 if not ratio
@@ -167,7 +167,7 @@ def _add_accuracy(page: Page, groups: list[Group]) -> None:
     names = ("accuracy", "true_positive_rate", "false_positive_rate")
     rows = [
         [group.name, *(share_text(group.rates[name].value) for name in names)]
-        for group in sorted(groups, key=lambda group: (group.role == "unknown", -group.rate))
+        for group in sorted(groups, key=lambda group: (group.role == "unknown", -(group.rate or 0)))
         if "accuracy" in group.rates
     ]
     if rows:

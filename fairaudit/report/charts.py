@@ -58,9 +58,10 @@ def draw_svgs(name: str, number: int, *data: Any) -> list[tuple[str, str]]:
 
 def _ratios(audit: Audit, gate: Gate) -> Charts:
     groups = sorted(
-        (g for g in audit.groups if g.impact_ratio is not None), key=lambda g: (g.small, g.rate)
+        (g for g in audit.groups if g.impact_ratio is not None),
+        key=lambda g: (g.small, g.rate or 0),
     )
-    groups = sorted(groups[:_MOST_ROWS], key=lambda group: group.rate)
+    groups = sorted(groups[:_MOST_ROWS], key=lambda group: group.rate or 0)
     if len(groups) < 2:
         return
     failing = {f.group for f in gate.violations if audit.holds(f)}
@@ -151,7 +152,30 @@ def _cutoffs(report: Report) -> Charts:
     )
 
 
+def _amounts(audit: Audit) -> Charts:
+    shares = {g.name: g.amount.shares for g in sorted(audit.groups, key=lambda g: -g.n) if g.amount}
+    names = [name for name, own in shares.items() if own][: len(_LINES)]
+    if not names:
+        return
+    figure, places = Figure((7.5, 3.2), layout="constrained"), range(len(audit.score_bins))
+    axes, lines = figure.subplots(), []
+    for name, (marker, dashes, color) in zip(names, _LINES, strict=False):
+        lines += axes.plot(places, shares[name], marker=marker, ls=dashes, color=color, ms=4)
+    edges = [f"{high:,.15g}" for _, high in audit.score_bins[:-1]]
+    axes.set_xticks([place + 0.5 for place in places[:-1]], edges, rotation=45, ha="right")
+    axes.set(xlabel=_name(audit.name), ylabel="Share of the group", ylim=(0, None))
+    axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
+    figure.legend(lines, [" " + _name(name) for name in names], loc="outside lower center", ncols=3)
+    yield (
+        f"The distribution of {audit.name} by {audit.attribute}, for the largest groups. Each "
+        "point is the share between two marks, and the outer points take everyone beyond them.",
+        figure,
+    )
+
+
 def _trend(trend: Trend) -> Charts:
+    of_means = any(period.mean is not None for period in trend.periods)
+    what, line = ("mean", 1) if of_means else ("rate", 0.8)
     periods = [period for period in trend.periods if period.ratio.value is not None][-60:]
     if len(periods) < 2:
         return
@@ -162,15 +186,15 @@ def _trend(trend: Trend) -> Charts:
     )
     axes.vlines(places, lows, highs, color=_INK, linewidth=1)
     axes.plot(places, values, "o-", color=_INK, markersize=4)
-    axes.axhline(0.8, color="black", linestyle="--", linewidth=1)
+    axes.axhline(line, color="black", linestyle="--", linewidth=1)
     step = 1 + len(periods) // 20
     axes.set_xticks(
         places[::step], [_name(p.name)[:16] for p in periods[::step]], rotation=45, ha="right"
     )
-    axes.set(ylabel="Ratio", ylim=(0, min(max(1.1, *highs), 2.5)))
+    axes.set(ylabel="Ratio", ylim=None if of_means else (0, min(max(1.1, *highs), 2.5)))
     yield (
-        f"The rate of {trend.group} over that of {trend.reference}, with 95% intervals. The dashed "
-        f"line is 0.8.",
+        f"The {what} of {trend.group} over that of {trend.reference}, with 95% intervals. The "
+        f"dashed line is {line}.",
         figure,
     )
 
@@ -246,6 +270,7 @@ _CHARTS: dict[str, Any] = {
     "ratios": _ratios,
     "scores": _scores,
     "cutoffs": _cutoffs,
+    "amounts": _amounts,
     "trend": _trend,
     "trade_off": _trade_off,
     "proxies": _proxies,

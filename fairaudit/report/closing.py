@@ -9,9 +9,11 @@ from fairaudit.wording import CHECK, counted
 
 # A lake can have thousands of files, and the JSON report names them all.
 _FILES_ON_A_PAGE, _FILES_IN_BRIEF = 200, 12
-_LIMITS = (
+_FOUR_FIFTHS = (
     "The four-fifths rule is a screen, not a legal finding: smaller gaps can matter, and larger "
-    "ones can be justified.",
+    "ones can be justified."
+)
+_LIMITS = (
     "People choose the worldview, and data cannot confirm it. Under the wrong one, a biased system "
     "can pass.",
     "Intervals allow for sampling error only, and take people to be independent.",
@@ -27,16 +29,25 @@ def add_checks(page: Page, notes: list[str]) -> None:
             page.paragraph(note.removeprefix(CHECK), "  Check  ")
 
 
-def add_closing(page: Page, rows: Rows, notes: list[str], provenance: Provenance) -> None:
+def add_closing(
+    page: Page, rows: Rows, notes: list[str], provenance: Provenance, screen: str = _FOUR_FIFTHS
+) -> None:
+    """`screen` says what the gate's rule can and cannot show."""
+    if page.roomy:
+        page.heading("Limits of this audit")
+        for limit in (screen, *_LIMITS):
+            page.paragraph(limit, "- ")
+    add_provenance(page, rows, notes, provenance)
+
+
+def add_provenance(page: Page, rows: Rows, notes: list[str], provenance: Provenance) -> None:
+    """The rows, how they were read and, where there is room, what the report was made from."""
     plain_notes = [note for note in notes if not note.startswith(CHECK)]
     read = " ".join([rows_text(rows), *_files_text(provenance.data, page.roomy), *plain_notes])
     if not page.roomy:
         page.gap()
         page.paragraph(read)
         return
-    page.heading("Limits of this audit")
-    for limit in _LIMITS:
-        page.paragraph(limit, "- ")
     page.heading("Data and provenance")
     page.paragraph(read)
     data, seed = provenance.data, provenance.seed

@@ -6,7 +6,7 @@ from fairaudit.report.figures import UNDEFINED
 from fairaudit.report.page import Page
 from fairaudit.results.audit import Estimate
 from fairaudit.results.explanation import Consistency, Effect, Explanation, Proxy
-from fairaudit.wording import listing, percent, points, quoted
+from fairaudit.wording import amount_interval, listing, percent, points, quoted
 
 # What fits on a screen; --all and the saved formats show the rest.
 _MOST_FINDINGS, _MOST_PROXIES, _MOST_PATHS = 7, 6, 4
@@ -17,11 +17,16 @@ def write_explanation(page: Page, explanation: Explanation) -> None:
     if explanation.gate is not None:
         add_verdict(page, explanation.gate)
         page.gap()
-    what = "decisions" if explanation.outcome == "prediction" else "labels"
+    what = "favorable decisions" if explanation.outcome == "prediction" else "favorable labels"
+    figure = points
+    if explanation.outcome == "amount":
+        what, figure = "the mean amount", amount_interval
+        if explanation.decision.metric == "mean_error_difference":
+            what = "the mean error"
     for gap in explanation.gaps:
         page.paragraph(
-            f"The gap in favorable {what} for {gap.attribute} {quoted(gap.group)} against "
-            f"{quoted(gap.reference)} is {points(gap.difference)}."
+            f"The gap in {what} for {gap.attribute} {quoted(gap.group)} against "
+            f"{quoted(gap.reference)} is {figure(gap.difference)}."
         )
     add_checks(page, explanation.notes)
     page.heading("Findings, largest first, with 95% intervals")

@@ -65,6 +65,10 @@ def rendered(result: Saved, kind: str, view: View = BRIEF) -> str:
 def _write(page: Page, result: Saved) -> None:
     from fairaudit.report.audit import write_audit
 
+    if isinstance(result, Report) and result.gate.outcome == "amount":
+        from fairaudit.report.amounts import write_amounts
+
+        return write_amounts(page, result)
     if type(result) is Report:  # The commonest, which need not wait for the other imports.
         return write_audit(page, result)
     from fairaudit.report import advice, comparison, explanation, leaderboard

@@ -5,9 +5,11 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
+from fairaudit.results.pay import PayReport
+
 SCHEMA_VERSION = 2  # It only adds to version 1, whose reports take the defaults of the new fields.
 
-Outcome = Literal["label", "prediction"]
+Outcome = Literal["label", "prediction", "amount"]
 Evidence = Literal["balanced", "point", "significant"]
 Status = Literal["passed", "inconclusive", "failed", "not_judged"]
 
@@ -58,13 +60,29 @@ class AdverseImpact(Struct, frozen=True):
     rows_to_settle: int | None
 
 
+class AmountFigures(Struct, frozen=True, omit_defaults=True):
+    """A group's amounts. A figure that rests on too few people is left out."""
+
+    mean: Estimate
+    median: float | None = None  # Rounded, since it is some person's own amount.
+    deviation: float | None = None
+    shares: list[float] = []  # In each of the audit's score bins. The outer two are open-ended.
+    mean_error: Estimate | None = None  # Predicted less actual.
+    mean_absolute_error: Estimate | None = None
+    explained: dict[str, float] = {}  # Each control's part of the raw gap to the reference.
+    overlap: float | None = None  # From 0, where the controls tell the two groups apart, to 1.
+    standard_error: float | None = None  # Of the adjusted difference.
+    classical_standard_error: float | None = None
+    cost_to_close: float | None = None  # The group's whole adverse gap, adjusted if it can be.
+
+
 class Group(Struct, frozen=True):
     name: str
     role: Literal["reference", "compared", "unknown"]
     small: bool
     n: int
-    favorable: int | float
-    rate: float
+    favorable: int | float | None  # This and the rate are None for an amount.
+    rate: float | None
     impact_ratio: float | None
     rates: dict[str, Estimate]
     metrics: dict[str, Estimate]
@@ -72,6 +90,7 @@ class Group(Struct, frozen=True):
     scores: Scores | None
     adverse_impact: AdverseImpact | None
     major: bool = False
+    amount: AmountFigures | None = None
 
 
 class Audit(Struct, frozen=True):
@@ -106,6 +125,8 @@ class Slice(Struct, frozen=True):
     reference_n: int
     reference_rate: float | None
     ratio: Estimate
+    mean: float | None = None  # For an amount, whose `ratio` is of these two.
+    reference_mean: float | None = None
 
 
 class Stratified(Struct, frozen=True):
@@ -128,7 +149,7 @@ class Stratified(Struct, frozen=True):
     audit: str = ""  # Its name.
 
 
-class Period(Slice, frozen=True):
+class Period(Slice, frozen=True, kw_only=True):
     metric: Estimate  # The worldview's.
 
 
@@ -317,6 +338,7 @@ class Report(Saved, frozen=True, kw_only=True):
     provenance: Provenance
     side_by_side: list[Alternative] = []
     cutoffs: list[CutoffPoint] = []
+    pay_report: PayReport | None = None
 
     def audit(self, attribute: str, outcome: Outcome | None = None, name: str = "") -> Audit:
         """The audit of an attribute. By default it is the first one on the gated outcome."""

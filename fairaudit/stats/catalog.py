@@ -12,6 +12,21 @@ FOUR_FIFTHS, ADVERSE_RATIO = "four_fifths", "adverse_ratio"
 SCREENS = (FOUR_FIFTHS, ADVERSE_RATIO)  # They read one gap in selection rates from its two sides.
 # Rules on measures that need the rows themselves, not only their counts.
 INDIVIDUAL_RULES = ("consistency", "flip_rate", "treatment_effect", "causal_paths")
+# An amount's rules. Each gap is a share of the reference's mean, positive where it harms.
+ADVERSE_GAP, ERROR_GAP, CATEGORY_GAP = "adverse_gap", "adverse_error_gap", "category_gap"
+ERROR_RATIO = "mean_absolute_error_ratio"
+ERROR_METRICS = ("mean_error_difference", ERROR_RATIO, ERROR_GAP)
+AMOUNT_METRICS = (
+    "mean_difference",
+    "median_difference",
+    "mean_ratio",
+    "median_ratio",
+    "standardized_mean_difference",
+    "adjusted_difference",
+    "adjusted_ratio",
+    ADVERSE_GAP,
+    *ERROR_METRICS,
+)
 _RATE_FORMS: tuple[Literal["difference", "ratio"], ...] = ("difference", "ratio")
 SELECTION, ADVERSE = ("selection_rate",), ("adverse_rate",)
 ODDS = ("true_positive_rate", "false_positive_rate")

@@ -4,6 +4,8 @@ from math import ceil, floor, log10
 
 # Statistical offices commonly publish no figure that rests on fewer people.
 FEWEST_PEOPLE = 5
+# One person's mean is their own amount, and of two each could work out the other's.
+FEWEST_FOR_A_MEAN = 3
 
 
 def rounded_outward(low: float, high: float) -> tuple[float, float]:
@@ -25,6 +27,11 @@ def rounded_outward(low: float, high: float) -> tuple[float, float]:
 def shown_mean(mean: float, people: float) -> float:
     """One person's mean is their own value, so it keeps only two digits."""
     return mean if people > 1 else float(f"{mean:.2g}")
+
+
+def rounded_within(value: float, deviation: float) -> float:
+    """A median is some person's own value, so it keeps only the digits that its spread warrants."""
+    return round(value, 2 - floor(log10(deviation))) if deviation > 0 else value
 
 
 def roundest_above(low: float, high: float) -> float:

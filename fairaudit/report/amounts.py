@@ -1,0 +1,206 @@
+"""An audit of an amount: the verdict, each group's figures and gaps, and what explains them."""
+
+from collections.abc import Sequence
+
+from fairaudit.report.audit import FAILS, add_metric, add_verdict, gate_marks
+from fairaudit.report.closing import add_checks, add_closing
+from fairaudit.report.details import add_details
+from fairaudit.report.figures import UNDEFINED
+from fairaudit.report.page import Page
+from fairaudit.report.pay import add_pay_report, write_filing
+from fairaudit.results.audit import Audit, Estimate, Group, Report, Slice
+from fairaudit.stats.catalog import ADVERSE_GAP, ERROR_RATIO
+from fairaudit.wording import amount_text, counted, percent, quoted
+
+# What stays readable; --all shows the rest.
+_MOST_GROUPS, _MOST_CELLS, _MOST_WITH_ROOM, _MOST_EXPLAINED, _MOST_SLICES = 12, 5, 40, 4, 24
+_WITHHELD = "withheld"
+_LIMIT = (
+    "A bound on a gap is a screen, not a legal finding. A control such as job level can itself be "
+    "the result of bias, so read the raw gap beside any adjusted one."
+)
+
+
+def write_amounts(page: Page, report: Report) -> None:
+    """With a pay preset, a saved page is the filing alone unless everything is asked for."""
+    if report.pay_report and page.roomy and not page.every:
+        write_filing(page, report, report.pay_report)
+        return
+    add_verdict(page, report.gate)
+    add_checks(page, report.notes)
+    add_metric(page, report.decision)
+    crossed = [audit for audit in report.audits if len(audit.attributes) > 1]
+    for audit in report.audits:
+        marks = gate_marks(audit, report.gate)
+        if page.every or len(audit.attributes) == 1 or len(crossed) == 1 or FAILS in marks.values():
+            _add_audit(page, report, audit, marks)
+            if page.every:
+                add_details(page, audit)
+    if len(crossed) > 1 and not page.every:
+        page.paragraph("Intersections in which no group fails are shown with --all.", "  ")
+    if report.pay_report:
+        add_pay_report(page, report.pay_report)
+    if page.every or not (report.pay_report and report.pay_report.categories):
+        _add_slices(page, report)
+    add_closing(page, report.rows, report.notes, report.provenance, _LIMIT)
+    if not page.roomy:
+        page.paragraph(_LIMIT + ("" if page.every else " --all shows every metric."))
+
+
+def _add_audit(page: Page, report: Report, audit: Audit, marks: dict[str | None, str]) -> None:
+    def importance(group: Group) -> tuple[bool, bool, bool, int]:
+        return group.role != "reference", marks.get(group.name) != FAILS, group.small, -group.n
+
+    most = _MOST_GROUPS if len(audit.attributes) == 1 else _MOST_CELLS
+    most = _MOST_WITH_ROOM if page.roomy else most
+    groups = sorted(audit.groups, key=importance)[: None if page.every else most]
+    groups.sort(key=lambda group: (group.role == "unknown", group.role != "reference", -group.n))
+    compared = [group for group in groups if group.role == "compared" and group.amount]
+    spread = max((group.amount.deviation or 0 for group in groups if group.amount), default=0)
+
+    against = f", gaps against {audit.reference}" if audit.reference else ""
+    page.heading(f"{quoted(audit.name)} by {audit.attribute}{against}")
+    page.chart("amounts", audit)
+    rows = [["Group", "People", "Mean", "Median", "Mean gap", "Median gap", ""]]
+    for group in groups:
+        own, figures = group.amount, [_WITHHELD] * 2
+        if own:
+            figures = [_text(value, spread) for value in (own.mean.value, own.median)]
+        gaps = [_in_percent(group.metrics.get(f"{kind}_ratio")) for kind in ("mean", "median")]
+        name = group.name + (" (small)" if group.small and group.role != "unknown" else "")
+        rows.append([name, f"{group.n:,}", *figures, *gaps, marks.get(group.name, "")])
+    page.table(rows, [FAILS])
+    if hidden := len(audit.groups) - len(groups):
+        page.paragraph(f"{counted(hidden, 'more group')} with --all.", "  ")
+    if audit.outside:
+        page.paragraph(f"{audit.outside:,} people are outside the listed groups.", "  ")
+    in_logs = report.provenance.spec["amount"].get("scale") == "log"
+    _add_gaps(page, compared, in_logs)
+    if len(audit.attributes) == 1:
+        _add_explained(page, compared[: None if page.every else _MOST_EXPLAINED], in_logs)
+        _add_costs(page, audit)
+    _add_errors(page, groups)
+
+
+def _add_gaps(page: Page, groups: list[Group], in_logs: bool) -> None:
+    rows = [["Gap in means", "Amount", "95% interval", "Percent", "95% interval"]]
+    for group in groups:
+        for title, kind in (("raw", "mean"), ("adjusted", "adjusted")):
+            if gap := group.metrics.get(f"{kind}_difference"):
+                title = "in logs" if in_logs and kind == "adjusted" else title
+                ratio = group.metrics[f"{kind}_ratio"]
+                shares = _in_percent(ratio), ""
+                if ratio.low is not None and ratio.high is not None:
+                    shares = _in_percent(ratio), f"{ratio.low - 1:+z.1%} to {ratio.high - 1:+z.1%}"
+                rows.append([f"{group.name}, {title}", *_with_interval(gap), *shares])
+    if len(rows) > 1:
+        page.gap()
+        page.table(rows)
+
+
+def _add_explained(page: Page, groups: list[Group], in_logs: bool) -> None:
+    columns = {
+        group.name: {**group.amount.explained, "Not explained": gap}
+        for group in groups
+        if group.amount and group.amount.explained
+        if (gap := group.metrics["adjusted_difference"].value) is not None
+    }
+    if not columns:
+        return
+    rows = [["Part of the gap in logs" if in_logs else "Part of the raw gap", *columns]]
+    largest = max(abs(part) for own in columns.values() for part in own.values())
+    for name in next(iter(columns.values())):
+        rows.append([name, *(amount_text(own[name], largest) for own in columns.values())])
+    page.gap()
+    page.table(rows)
+
+
+def _add_costs(page: Page, audit: Audit) -> None:
+    """Only for gaps that are beyond chance. Some group is always behind by luck."""
+    costs = [
+        f"{amount_text(group.amount.cost_to_close)} for {quoted(group.name)}"
+        for group in sorted(audit.groups, key=lambda group: -group.n)
+        if group.amount and group.amount.cost_to_close
+        if (group.metrics[ADVERSE_GAP].low or 0) > 0
+    ]
+    if costs:
+        kind = "adjusted" if any("adjusted_ratio" in g.metrics for g in audit.groups) else "raw"
+        listed = ", ".join(costs[: None if page.every else _MOST_EXPLAINED])
+        page.paragraph(f"Closing the {kind} gap takes a total of {listed}.", "  ")
+
+
+def _add_errors(page: Page, groups: list[Group]) -> None:
+    rows = [["Predicted less actual", "Mean", "95% interval", "Mean size", "Ratio of sizes"]]
+    for group in groups:
+        own = group.amount
+        if own and own.mean_error and own.mean_absolute_error:
+            ratio = group.metrics.get(ERROR_RATIO)
+            ratio_text = "" if not ratio else UNDEFINED
+            if ratio and ratio.value is not None:
+                ratio_text = f"{ratio.value:.2f} ({ratio.low:.2f} to {ratio.high:.2f})"
+            size = _text(own.mean_absolute_error.value)
+            rows.append([group.name, *_with_interval(own.mean_error), size, ratio_text])
+    if len(rows) > 1:
+        page.gap()
+        page.table(rows)
+
+
+def _add_slices(page: Page, report: Report) -> None:
+    most = None if page.every else _MOST_EXPLAINED
+    for own in report.stratified[:most]:
+        page.heading(
+            f"Within strata: {own.attribute} {quoted(own.group)} against {quoted(own.reference)}"
+        )
+        surest = sorted(own.strata, key=lambda s: 1 if s.ratio.p_value is None else s.ratio.p_value)
+        few = page.every or len(surest) <= _MOST_SLICES
+        _add_slice_table(page, "Stratum", own.strata if few else surest[:_MOST_SLICES], len(surest))
+    for trend in report.trends[:most]:
+        page.heading(
+            f"By {trend.by}: {trend.attribute} {quoted(trend.group)} against "
+            f"{quoted(trend.reference)}"
+        )
+        page.chart("amount_trend", trend)
+        latest = trend.periods[0 if page.every else -_MOST_SLICES :]
+        _add_slice_table(page, trend.by, latest, len(trend.periods))
+    if hidden := sum(len(own) - len(own[:most]) for own in (report.stratified, report.trends)):
+        page.paragraph(f"{counted(hidden, 'more comparison')} with --all.", "  ")
+
+
+def _add_slice_table(page: Page, title: str, slices: Sequence[Slice], count: int) -> None:
+    rows = [[title, "People", "Mean", "Reference", "Its mean", "Gap", "95% interval"]]
+    for own in slices:
+        low, high = own.ratio.low, own.ratio.high
+        apart = (own.mean or 0) - (own.reference_mean or 0)
+        rows.append(
+            [
+                own.name,
+                f"{own.n:,}",
+                _text(own.mean, apart) if own.n else "",
+                f"{own.reference_n:,}",
+                _text(own.reference_mean, apart) if own.reference_n else "",
+                _in_percent(own.ratio),
+                "" if low is None or high is None else f"{low - 1:+z.1%} to {high - 1:+z.1%}",
+            ]
+        )
+    page.table(rows)
+    if count > len(slices):
+        page.paragraph(f"{count - len(slices):,} more with --all.", "  ")
+
+
+def _text(value: float | None, detail: float = 0) -> str:
+    return _WITHHELD if value is None else amount_text(value, detail)
+
+
+def _with_interval(own: Estimate) -> tuple[str, str]:
+    if own.value is None or own.low is None or own.high is None:
+        return UNDEFINED, ""
+    value, low, high = (amount_text(n, own.high - own.low) for n in (own.value, own.low, own.high))
+    return value, f"{low} to {high}"
+
+
+def _in_percent(ratio: Estimate | None) -> str:
+    if not ratio:
+        return ""
+    if ratio.value is None:
+        return UNDEFINED
+    return ("-" if ratio.value < 1 else "+") + percent(abs(ratio.value - 1), 2)

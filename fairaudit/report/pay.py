@@ -1,0 +1,91 @@
+"""A statutory pay gap report, as a part of an audit or as a page to file."""
+
+from fairaudit.report.closing import add_checks, add_provenance
+from fairaudit.report.figures import UNDEFINED
+from fairaudit.report.page import Page
+from fairaudit.results.audit import Report
+from fairaudit.results.pay import PayCategory, PayReport
+from fairaudit.wording import counted, listing
+
+_LAWS = {
+    "eu-pay": "Article 9 of Directive (EU) 2023/970",
+    "uk-pay": "the Equality Act 2010 (Gender Pay Gap Information) Regulations 2017",
+}
+_TO_COMPLETE = {
+    "eu-pay": ("Employer", "Reporting year", "Accuracy confirmed by"),
+    "uk-pay": ("Employer", "Snapshot date", "Accuracy confirmed by"),
+}
+_REACHED = "reached"
+_MOST_CATEGORIES = 24  # On a screen. A page lists them all.
+
+
+def write_filing(page: Page, report: Report, pay: PayReport) -> None:
+    """The law's figures with their method, and no verdict."""
+    page.title = "Gender pay gap report"
+    add_checks(page, report.notes)
+    page.table([["To be completed", ""], *([own, "_" * 40] for own in _TO_COMPLETE[pay.law])])
+    add_pay_report(page, pay)
+    add_provenance(page, report.rows, report.notes, report.provenance)
+
+
+def add_pay_report(page: Page, pay: PayReport) -> None:
+    page.heading(f"Pay gaps under {_LAWS[pay.law]}")
+    others = ""
+    if pay.others:
+        people = counted(pay.others, "person", "people")
+        others = f" They leave out {people} of another or an unknown sex."
+    page.paragraph(
+        f"The figures cover {pay.women:,} women and {pay.men:,} men.{others} A gap is a share of "
+        "men's pay, and is positive where women get less.",
+        "  ",
+    )
+    rows = [[own.name, _gap(own.mean_gap), _gap(own.median_gap)] for own in pay.gaps]
+    page.table([["Gap", "Mean", "Median"], *rows])
+    rows = [[f"{q.name} quartile", f"{q.women:.1%}", f"{q.men:.1%}"] for q in pay.quartiles]
+    page.gap()
+    page.table([["Share of each pay quartile", "Women", "Men"], *rows])
+    if own := pay.receiving:
+        kind = "variable pay" if pay.law == "eu-pay" else "a bonus"
+        page.gap()
+        page.table(
+            [
+                ["Share of each sex", "Women", "Men"],
+                [f"Got {kind}", f"{own.women:.1%}", f"{own.men:.1%}"],
+            ]
+        )
+    if pay.categories:
+        _add_categories(page, pay)
+    if page.roomy:
+        page.paragraph(
+            "People with equal pay at the edge of a quartile are split across it in proportion to "
+            f"their sex. A gap is {UNDEFINED} where so few people stand behind it that it would "
+            "give their pay away, or where men's figure is 0."
+        )
+
+
+def _add_categories(page: Page, pay: PayReport) -> None:
+    def row(own: PayCategory) -> list[str]:
+        parts = [_gap(own.basic_gap), _gap(own.variable_gap)] if pay.receiving else []
+        trigger = {True: _REACHED, False: "no", None: UNDEFINED}[own.triggered]
+        return [own.name, f"{own.women:,}", f"{own.men:,}", _gap(own.mean_gap), *parts, trigger]
+
+    page.heading("Mean gaps by category of worker")
+    shown = pay.categories
+    if not (page.roomy or page.every) and len(shown) > _MOST_CATEGORIES:
+        shown = sorted(shown, key=lambda own: not own.triggered)[:_MOST_CATEGORIES]
+    parts = ["Basic", "Variable"] if pay.receiving else []
+    titles = ["Category", "Women", "Men", "Pay", *parts, "5% trigger"]
+    page.table([titles, *map(row, shown)], [_REACHED])
+    if hidden := len(pay.categories) - len(shown):
+        page.paragraph(f"{counted(hidden, 'more category', 'more categories')} with --all.", "  ")
+    if reached := [own.name for own in pay.categories if own.triggered]:
+        page.paragraph(
+            f"The gap is at least 5% in {listing(reached)}. Under Article 10, such a gap calls for "
+            "a joint pay assessment unless it is justified on objective, gender-neutral grounds or "
+            "remedied within six months of this report.",
+            "  ",
+        )
+
+
+def _gap(share: float | None) -> str:
+    return UNDEFINED if share is None else f"{share:z.2%}"
