@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from fairaudit.errors import InputError
 from fairaudit.io.outputs import Output
 from fairaudit.io.source import Source
-from fairaudit.io.writing import table_output, write_rows
+from fairaudit.io.writing import PARQUET_SUFFIXES, table_output, write_rows
+from fairaudit.models.bisg.arrow import places, probability_array, to_numpy
 from fairaudit.models.bisg.keys import surname_keys, zip_keys
 from fairaudit.models.bisg.tables import Areas, Shares, Surnames, by_row
 from fairaudit.spec.probabilities import PROXY_COLUMNS
@@ -25,7 +26,7 @@ ZIP_ONLY, NEITHER = "from the ZIP code alone", "with no match, left blank"
 BY_PART = "matched on one part of a compound surname"
 
 # No result depends on these.
-_BATCH_VALUES = 2_000_000
+_BATCH_VALUES = 1_200_000
 _SPELLINGS_REMEMBERED = 250_000
 _NO_ROW = -1
 
@@ -38,16 +39,16 @@ class _Lookup:
         self._keys, self._keys_of = keys, keys_of
         self._find = lru_cache(_SPELLINGS_REMEMBERED)(self._search)
 
-    def rows(self, cells: pa.Array) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+    def rows(self, cells: pa.Array) -> tuple[NDArray[np.int32], NDArray[np.bool_]]:
         """Each cell's row or -1, and whether it took a key other than the best."""
-        coded = cells.dictionary_encode()
-        spellings, codes = coded.dictionary, coded.indices.to_numpy()
         # Most cells are keys as they stand, which Arrow finds far sooner than Python.
-        plain = pc.index_in(pc.ascii_upper(spellings), self._keys).fill_null(_NO_ROW)
-        found = np.column_stack([plain.to_numpy(), np.zeros(len(plain), np.int64)])
-        if len(others := np.flatnonzero(found[:, 0] == _NO_ROW)):
-            found[others] = list(map(self._find, spellings.take(others).to_pylist()))
-        return found[codes, 0], found[codes, 1] > 0
+        rows = to_numpy(pc.index_in(pc.ascii_upper(cells), self._keys), np.int32, _NO_ROW)
+        others, by_part = rows == _NO_ROW, np.zeros(len(rows), bool)
+        if others.any():
+            coded = cells.take(places(others)).dictionary_encode()
+            found = np.array(list(map(self._find, coded.dictionary.to_pylist())))
+            rows[others], by_part[others] = found[to_numpy(coded.indices, np.int32, 0)].T
+        return rows, by_part
 
     @cached_property
     def _row_of(self) -> dict[str, int]:
@@ -78,6 +79,7 @@ def add_probabilities(
     source.expose_every_column()
     own = [column.sql for column in source.columns]
     names, zips = _Lookup(surnames.keys, surname_keys), _Lookup(areas.keys, zip_keys)
+    is_text = out.suffix.lower() not in (*PARQUET_SUFFIXES, ".xlsx")
     cases = Counter(dict.fromkeys((BOTH, SURNAME_ONLY, ZIP_ONLY, NEITHER, BY_PART), 0))
 
     def batches() -> Iterator[pa.RecordBatch]:
@@ -87,8 +89,8 @@ def add_probabilities(
             (name, by_part), (area, _) = names.rows(name_cells), zips.rows(zip_cells)
             cases[BY_PART] += int(by_part.sum())
             shares = _posterior(name, area, surnames, areas, cases)
-            added = [pa.array(column, mask=np.isnan(column)) for column in shares.T]
-            yield pa.record_batch([*kept, *added], [*source.names, *ADDED])
+            added = [probability_array(column, is_text) for column in shares.T]
+            yield pa.RecordBatch.from_arrays([*kept, *added], [*source.names, *ADDED])
         if cases[NEITHER] and not cases[BOTH] + cases[SURNAME_ONLY] + cases[ZIP_ONLY]:
             raise InputError(
                 f"No surname in {quoted(columns[0])} and no ZIP code in {quoted(columns[1])} is "
@@ -100,8 +102,8 @@ def add_probabilities(
 
 
 def _posterior(
-    name: NDArray[np.int64],
-    area: NDArray[np.int64],
+    name: NDArray[np.int32],
+    area: NDArray[np.int32],
     surnames: Surnames,
     areas: Areas,
     cases: Counter[str],
@@ -111,7 +113,7 @@ def _posterior(
     Where the area has nobody of any group that bears the name, the name decides.
     """
     has_name, has_area = name != _NO_ROW, area != _NO_ROW
-    shares = by_row(surnames.groups[name] * areas.of_group[area])
+    shares = by_row(surnames.groups.take(name, axis=0) * areas.of_group.take(area, axis=0))
     both = has_name & has_area & ~np.isnan(shares[:, 0])
     name_only, area_only, neither = has_name & ~both, has_area & ~has_name, ~has_name & ~has_area
     shares[name_only] = surnames.groups[name[name_only]]

@@ -34,6 +34,8 @@ def surname_keys(text: str) -> list[str]:
 
 def zip_keys(text: str) -> list[str]:
     """The five digits, from '02134-1001', '021341001', '2134', '2134.0' or 'ZCTA5 02134'."""
+    if len(text) == 5 and text.isascii() and text.isdecimal():
+        return [text]
     cell = re.sub(r"[.,]00?$", "", tidy(text).strip("'=\""))
     cell = re.sub(r"(?<=[0-9])[,.](?=[0-9]{3})", "", cell)  # Shown with a thousands mark.
     found = _ZIP_PLUS_FOUR.fullmatch(cell) or _ZCTA.fullmatch(cell)

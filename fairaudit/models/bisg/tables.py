@@ -19,6 +19,7 @@ from fairaudit.errors import InputError
 from fairaudit.io.opening import open_source
 from fairaudit.io.scratch import scratch_file
 from fairaudit.io.source import Column, ReadOptions, Source
+from fairaudit.models.bisg.arrow import places, text_array, to_numpy
 from fairaudit.models.bisg.keys import zip_keys
 from fairaudit.values import name_words
 from fairaudit.wording import listing
@@ -100,8 +101,8 @@ def read_surnames(path: Path) -> Surnames:
     rest = np.maximum(whole - known, 0) / np.maximum(hidden.sum(axis=1, keepdims=True), 1)
     usable = known[:, 0] > 0
     _refuse_empty(path, usable)
-    keys = pc.replace_substring_regex(pc.ascii_upper(names), "[^A-Z]", "")
-    return Surnames(keys.filter(usable), by_row(np.where(hidden, rest, shares)[usable]))
+    keys = pc.ascii_upper(names.take(places(usable)))
+    return Surnames(keys, by_row(np.where(hidden, rest, shares)[usable]))
 
 
 def read_areas(path: Path) -> Areas:
@@ -123,7 +124,8 @@ def read_areas(path: Path) -> Areas:
     zips = [next(iter(zip_keys(cell or "")), "") for cell in cells.to_pylist()]
     usable = np.array([bool(own) for own in zips], bool) & (counts.sum(axis=1) > 0)
     _refuse_empty(path, usable)
-    keys, counts = pa.array(zips).filter(usable), np.maximum(counts[usable], 0)
+    keys = text_array([own for own, is_usable in zip(zips, usable, strict=True) if is_usable])
+    counts = np.maximum(counts[usable], 0)
     sizes = counts.sum(axis=1)
     if np.allclose(sizes, 1, atol=0.02) or np.allclose(sizes, 100, atol=2):
         raise InputError(
@@ -140,7 +142,7 @@ def read_areas(path: Path) -> Areas:
 def by_row(numbers: Shares) -> Shares:
     """Each row as shares of its sum, or as NaN if that is 0."""
     with np.errstate(invalid="ignore"):
-        return np.asarray(numbers / numbers.sum(axis=1, keepdims=True))
+        return np.asarray(numbers / np.einsum("ij->i", numbers)[:, None])
 
 
 def _without_other_race(counts: Shares) -> Shares:
@@ -209,10 +211,12 @@ def _fetched(
         f"SELECT coalesce({source.column(key.name).as_text()}, ''), {', '.join(cells)} FROM people",
         lambda result: result.to_arrow_table(),
     )
-    return table[0].combine_chunks(), np.column_stack([c.to_numpy() for c in table.columns[1:]])
+    _refuse_empty(source.name, np.ones(len(table), bool))
+    keys, *rest = (column.combine_chunks() for column in table.columns)
+    return keys, np.column_stack([to_numpy(column, np.float64, np.nan) for column in rest])
 
 
-def _refuse_empty(path: Path, usable: NDArray[np.bool_]) -> None:
+def _refuse_empty(path: Path | str, usable: NDArray[np.bool_]) -> None:
     if not usable.any():
         raise InputError(f"{path} has no row with a key and its numbers. Check the table.")
 
