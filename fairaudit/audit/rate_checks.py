@@ -5,6 +5,7 @@ from fractions import Fraction
 from math import inf
 
 from fairaudit.audit import checks, phrases
+from fairaudit.audit.estimated import confirmed, uninformative
 from fairaudit.audit.pairs import GroupPair, Lineup
 from fairaudit.data.groupings import Grouping, groupings
 from fairaudit.data.table import CountTable
@@ -41,6 +42,8 @@ def rate_checks(grouping: Grouping, rules: list[Rule], labelled: bool) -> Iterat
     """Every rule on one attribute or intersection."""
     if not grouping.is_intersection:
         yield from _unknown_checks(grouping, rules)
+    if reason := uninformative(grouping):
+        yield from (checks.unjudged(grouping, rule.name, reason) for rule in rules[:1])
     for rule in rules:
         metric = metric_of(rule.name)
         if metric.needs_labels and not labelled:
@@ -134,7 +137,8 @@ def _comparison(
         estimate = Estimate(None, None, None, equal_rates_p(*tests[0]))
     harm, detail = phrases.describe_gap(grouping, rule, metric, group, reference)
     mid_p = min(len(tests) * min(equal_rates_mid_p(*test) for test in tests), 1.0)
-    return record._replace(estimate=estimate, harm=harm, detail=detail, mid_p=mid_p)
+    record = record._replace(estimate=estimate, harm=harm, detail=detail, mid_p=mid_p)
+    return confirmed(record, metric, group, reference)
 
 
 def _value(rule: Rule, metric: PairMetric, group: Counts, reference: Counts) -> float | Fraction:

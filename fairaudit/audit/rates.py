@@ -1,5 +1,6 @@
 """Every metric of a grouping, per group and pooled."""
 
+from fairaudit.audit.estimated import other_estimates
 from fairaudit.audit.scores import MEAN_DIFFERENCE, GroupScores
 from fairaudit.data.groupings import Grouping
 from fairaudit.data.table import UNKNOWN, CountTable
@@ -17,7 +18,9 @@ def audit(grouping: Grouping, table: CountTable, higher_is_favorable: bool = Tru
     labelled = grouping.outcome == "prediction" and "label" in table.outcomes
     reference, gate_reference = grouping.reference, grouping.gate_reference
     gated = grouping.outcome == table.outcomes[0]
-    scores = GroupScores(grouping, table, higher_is_favorable) if table.scores and gated else None
+    scores = None
+    if table.scores and gated and not grouping.is_estimated:
+        scores = GroupScores(grouping, table, higher_is_favorable)
 
     records = sum(own.records for own in [*grouping.groups, grouping.unknown] if own)
 
@@ -31,6 +34,7 @@ def audit(grouping: Grouping, table: CountTable, higher_is_favorable: bool = Tru
         adverse = None
         if known:
             metrics["impact_ratio"] = _impact_ratio(counts, gate_reference)
+            metrics |= other_estimates(counts, gate_reference)
             metrics.pop(ADVERSE_RATIO, None)
             if gate_reference and counts is not gate_reference:
                 metrics[ADVERSE_RATIO] = PairMetric("ratio", ADVERSE).estimate(
@@ -38,12 +42,14 @@ def audit(grouping: Grouping, table: CountTable, higher_is_favorable: bool = Tru
                 )
             if (
                 gated
-                and not grouping.is_intersection
+                and not (grouping.is_intersection or grouping.is_estimated)
                 and gate_reference
                 and counts is not gate_reference
             ):
                 adverse = adverse_impact(counts, gate_reference, metrics["impact_ratio"], records)
         favorable = round(counts.total(SELECTED).people, 9)
+        if counts.is_estimated:
+            favorable = round(counts.records * counts.exact_selection_rate)
         return Group(
             name=counts.name,
             role="reference" if counts is reference else "compared" if known else "unknown",
@@ -79,6 +85,7 @@ def audit(grouping: Grouping, table: CountTable, higher_is_favorable: bool = Tru
         score_bins=scores.bins.ranges if scores else [],
         name=grouping.words.name,
         wording=grouping.words[1:],
+        estimated=grouping.is_estimated,
     )
 
 

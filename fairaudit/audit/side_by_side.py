@@ -88,7 +88,7 @@ def _with_tests(
         return pairs(cells, lambda _, state: state is State.FAVORABLE)
 
     changes = []
-    for grouping in first:
+    for grouping in (own for own in first if not own.is_estimated):
         members: dict[tuple[int, ...], list[JointCell]] = {}
         for cell in both:
             members.setdefault(group_key(cell.groups, grouping.places), []).append(cell)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from fairaudit.audit.assessment import Assessment
+from fairaudit.audit.estimated import estimate_notes
 from fairaudit.audit.ll144 import local_law_144
 from fairaudit.audit.rate_checks import judge_table, rate_checks
 from fairaudit.audit.rates import audit
@@ -56,6 +57,7 @@ def assess_tables(tables: list[CountTable], spec: Spec) -> Assessment:
                 found.checks.extend(rate_checks(own, gate_rules(spec), len(table.outcomes) > 1))
         refuse_unexplained_blanks(table, spec)
         singles = [own for own in split if own.outcome == gated and not own.is_intersection]
+        found.notes.extend(note for own in singles for note in estimate_notes(own))
         slices["stratified"] += stratified(singles, table)
         slices["trends"] += trends(singles, table, spec)
         if table.rows != first.rows and table.columns:

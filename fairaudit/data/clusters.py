@@ -156,7 +156,7 @@ def _by_key(
 ) -> dict[str, _Products]:
     """Each slice's cross-products, between the count table's cells."""
     products: dict[str, _Products] = defaultdict(dict)
-    for name, first, second, (weight, share) in pairs:
+    for name, first, second, (weight, share, _) in pairs:
         for (a, a_part), (b, b_part) in product(keys_of(first), keys_of(second)):
             row, part = products[name].setdefault(a, {}), a_part * b_part
             sums = row.get(b, CrossProduct(0, 0))

@@ -8,12 +8,21 @@ from itertools import combinations
 from operator import attrgetter
 from typing import TypeVar
 
-from fairaudit.data.table import OUTSIDE, UNKNOWN, Attribute, Cells, CountTable, OutcomeWords
+from fairaudit.data.table import (
+    OUTSIDE,
+    UNKNOWN,
+    Attribute,
+    Cells,
+    CountTable,
+    EstimatedAttribute,
+    OutcomeWords,
+)
 from fairaudit.errors import InputError
 from fairaudit.results.audit import Outcome
 from fairaudit.spec.model import GateSpec
 from fairaudit.stats.catalog import FOUR_FIFTHS
 from fairaudit.stats.counts import NOBODY, Cell, Counts, Tally
+from fairaudit.stats.estimated_counts import EstimatedCounts, Mixture
 
 # A group is small under both. The Uniform Guidelines' questions and answers set aside groups under
 # 2%, and under 30 people one decision moves a rate by over three points.
@@ -41,6 +50,12 @@ class Grouping:
     privileged: Counts | None
     gate: GateSpec
     words: OutcomeWords
+    inseparable: Sequence[str] = ()  # Estimated groups that the rows cannot tell apart.
+
+    @property
+    def is_estimated(self) -> bool:
+        """Whether one of the attributes is known only as probabilities."""
+        return bool(_estimated_places(self.attributes))
 
     @property
     def gate_on_privileged(self) -> bool:
@@ -73,7 +88,7 @@ class Grouping:
         return {group: key for key, group in self.by_key.items()}
 
     def is_small(self, group: Counts) -> bool:
-        return is_small(group.people, self.people)
+        return is_small(group.effective_people, self.people)
 
     @cached_property
     def majors(self) -> list[Counts]:
@@ -154,11 +169,12 @@ def minor_pools(
 def groupings(
     table: CountTable, outcomes: list[Outcome], gate: GateSpec, intersections: bool = True
 ) -> list[Grouping]:
-    """Single attributes first, then intersections."""
+    """Single attributes first, then intersections with at most one estimated attribute."""
     return [
         _grouping(table, places, outcome, gate)
         for places in attribute_sets(len(table.attributes))
         if intersections or len(places) == 1
+        if len(_estimated_places([table.attributes[place] for place in places])) < 2
         for outcome in outcomes
     ]
 
@@ -198,10 +214,7 @@ def _grouping(
             f"limit is {MAX_INTERSECTION_GROUPS:,}. Give numeric attributes bins, or audit fewer "
             "attributes at once."
         )
-    by_key = {
-        key: Counts(" & ".join(a.groups[g] for a, g in zip(attributes, key, strict=True)), own)
-        for key, own in sorted(cells.items())
-    }
+    by_key, inseparable = _groups(attributes, cells)
     privileged = tuple(UNKNOWN if a.privileged is None else a.privileged for a in attributes)
     return Grouping(
         attributes=attributes,
@@ -213,4 +226,33 @@ def _grouping(
         privileged=by_key.get(privileged),
         gate=gate,
         words=table.words.get(outcome) or OutcomeWords(outcome),
+        inseparable=inseparable,
+    )
+
+
+def _estimated_places(attributes: list[Attribute]) -> list[int]:
+    return [place for place, own in enumerate(attributes) if isinstance(own, EstimatedAttribute)]
+
+
+def _groups(
+    attributes: list[Attribute], cells: dict[tuple[int, ...], dict[Cell, Tally]]
+) -> tuple[dict[tuple[int, ...], Counts], list[str]]:
+    """The groups by key, and the names of any estimated ones that cannot be told apart."""
+
+    def name(key: tuple[int, ...]) -> str:
+        return " & ".join(a.groups[g] for a, g in zip(attributes, key, strict=True))
+
+    if not (places := _estimated_places(attributes)):
+        return {key: Counts(name(key), own) for key, own in sorted(cells.items())}, []
+    [place] = places
+    attribute = attributes[place]
+    assert isinstance(attribute, EstimatedAttribute)
+    parts = {
+        (*key[:place], group, *key[place + 1 :]): part
+        for key, own in cells.items()
+        for group, part in enumerate(Mixture(attribute.layout, own).groups)
+    }
+    return (
+        {k: EstimatedCounts(name(k), [parts[k]]) for k in sorted(parts) if parts[k].linear},
+        [name(key) for key, part in parts.items() if not part.linear and part.people >= 1],
     )

@@ -9,11 +9,13 @@ from typing import Any
 
 from fairaudit.data.codebook import Codebook
 from fairaudit.data.numbers import BLANK, number_in
+from fairaudit.data.probabilities import USABLE, ProbabilityColumns
 from fairaudit.data.spellings import Spellings, cuts_of
-from fairaudit.data.table import OUTSIDE, UNKNOWN, Attribute
+from fairaudit.data.table import MIXED, OUTSIDE, UNKNOWN, Attribute, EstimatedAttribute
 from fairaudit.errors import InputError
 from fairaudit.spec.conditions import as_condition, as_literals
 from fairaudit.spec.model import ProtectedSpec
+from fairaudit.stats.unmixing import Layout
 from fairaudit.values import Unknowns, gives_no_answer, name_words, tidy, value_key
 from fairaudit.wording import CHECK, listing, number_text, quoted
 
@@ -69,6 +71,27 @@ def read_groups(
         if cell in seen or value_key(text or "") in places:
             codebook.codes[codebook.key(cell)] = places.get(value_key(text or ""), OUTSIDE)
     return Attribute(name, names, 0 if privileged else None), codebook
+
+
+def estimated_groups(
+    columns: ProbabilityColumns, spec: ProtectedSpec, earlier: list[Attribute]
+) -> tuple[Attribute, Codebook]:
+    """Name an estimated attribute's groups. Its sums follow those of the `earlier` attributes."""
+    name, names = columns.attribute, columns.names
+    named, codebook = read_groups(name, spec, dict.fromkeys(names, 1), Unknowns(guess=False))
+    members = tuple(
+        tuple(place for place, own in enumerate(names) if codebook.code(own) == group)
+        for group in range(len(named.groups))
+    )
+    before = [own.layout for own in earlier if isinstance(own, EstimatedAttribute)]
+    attribute = EstimatedAttribute(*named)
+    attribute.layout = Layout(
+        size=len(names),
+        members=members,
+        start=before[-1].end if before else 0,
+        person_start=sum(layout.pairs for layout in before),
+    )
+    return attribute, Codebook(name, [0], {str(USABLE): MIXED, str(BLANK): UNKNOWN}, named.groups)
 
 
 def too_many_groups(name: str, count: str) -> InputError:

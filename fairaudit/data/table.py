@@ -8,9 +8,12 @@ from fairaudit.results.audit import Outcome, Rows
 from fairaudit.spec.model import OutcomeSpec, ScoreSpec
 from fairaudit.stats.calibration import ScoreTally
 from fairaudit.stats.counts import Tally
+from fairaudit.stats.unmixing import Layout
 
 # A row's group is its place in Attribute.groups, or one of these.
 UNKNOWN, OUTSIDE = -1, -2
+# Under an estimated attribute, everyone with probabilities has this one code.
+MIXED = 0
 
 
 class State(IntEnum):
@@ -24,6 +27,12 @@ class Attribute(NamedTuple):
     name: str
     groups: list[str]
     privileged: int | None
+
+
+class EstimatedAttribute(Attribute):
+    """One that is known only as probabilities. `layout` finds its sums in a tally."""
+
+    layout: Layout
 
 
 class OutcomeWords(NamedTuple):

@@ -3,6 +3,7 @@
 from fairaudit.report.adverse_impact import add_adverse_impact, add_local_law_144
 from fairaudit.report.closing import add_checks, add_closing
 from fairaudit.report.details import add_details
+from fairaudit.report.estimated import add_estimates
 from fairaudit.report.figures import UNDEFINED, interval_text, share_text, stated, value_text
 from fairaudit.report.page import Page, Style
 from fairaudit.report.side_by_side import add_side_by_side
@@ -156,6 +157,7 @@ def add_groups(page: Page, audit: Audit, report: Report) -> None:
         page.chart("ratios", audit, gate)
     page.table(rows, [FAILS])
     if len(audit.attributes) == 1:
+        add_estimates(page, audit, shown)
         _add_accuracy(page, shown)
     if hidden := len(audit.groups) - len(shown):
         page.paragraph(f"{counted(hidden, 'more group')} with --all.", "  ")

@@ -58,6 +58,8 @@ class Index(NamedTuple):
     needs_labels: bool = True
 
     def estimate(self, groups: Sequence[Counts]) -> Estimate:
+        if any(group.is_estimated for group in groups):
+            return Estimate.undefined("it needs each person's group, and not its probability")
         return _or_undefined(self.compute, groups)
 
 

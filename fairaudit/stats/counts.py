@@ -1,9 +1,10 @@
 """A group's counts, and the rates that follow from them."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
 from math import fsum
+from operator import add
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -24,6 +25,7 @@ class CrossProduct(NamedTuple):
 
     weight: float
     share: float  # Of the person's rows.
+    probabilities: tuple[float, ...] = ()  # Of the weight times each; see `unmixing.Layout`.
 
 
 class Clusters(Struct, frozen=True):
@@ -37,7 +39,7 @@ class Clusters(Struct, frozen=True):
 
     def weight_product(self, other: "Clusters") -> float:
         """The sum over persons of their weight in these cells times their weight in the other's."""
-        return fsum(product.weight for cell, product in self._partners() if cell in other.cells)
+        return fsum(product.weight for cell, product in self.partners() if cell in other.cells)
 
     @property
     def persons(self) -> float:
@@ -45,11 +47,12 @@ class Clusters(Struct, frozen=True):
 
         It is Kish's formula on each person's share of rows here, so it never exceeds the truth.
         """
-        shares = fsum(product.share for _, product in self._partners())
-        squares = fsum(product.share for cell, product in self._partners() if cell in self.cells)
+        shares = fsum(product.share for _, product in self.partners())
+        squares = fsum(product.share for cell, product in self.partners() if cell in self.cells)
         return shares * shares / squares
 
-    def _partners(self) -> list[tuple[Hashable, CrossProduct]]:
+    def partners(self) -> list[tuple[Hashable, CrossProduct]]:
+        """Each cell of the table, with its cross-product with each of these cells."""
         return [pair for cell in self.cells for pair in self.products[cell].items()]
 
 
@@ -60,6 +63,7 @@ class Tally(Struct, frozen=True, gc=False):
     weight: float = 0
     weight_squared: float = 0
     clusters: Clusters | None = None  # None where every row is another person.
+    probabilities: tuple[float, ...] = ()  # Sums for estimated groups; see `unmixing.Layout`.
 
     def __add__(self, other: "Tally") -> "Tally":
         clusters = self.clusters or other.clusters
@@ -70,11 +74,15 @@ class Tally(Struct, frozen=True, gc=False):
             self.weight + other.weight,
             self.weight_squared + other.weight_squared,
             clusters,
+            added(self.probabilities, other.probabilities),
         )
 
     def scaled(self, share: float) -> "Tally":
         """A share of some independent rows."""
-        return Tally(self.people * share, self.weight * share, self.weight_squared * share)
+        sums = tuple(own * share for own in self.probabilities)
+        return Tally(
+            self.people * share, self.weight * share, self.weight_squared * share, None, sums
+        )
 
     @property
     def kish_size(self) -> float:
@@ -114,6 +122,12 @@ class Tally(Struct, frozen=True, gc=False):
 
 
 NOBODY = Tally()
+
+
+def added(first: tuple[float, ...], second: tuple[float, ...]) -> tuple[float, ...]:
+    """Place by place. An empty tuple stands for zeros."""
+    return tuple(map(add, first, second)) if first and second else first or second
+
 
 # (label is favorable, outcome is favorable); the label is None where there is none.
 Cell = tuple[bool | None, bool]
@@ -161,11 +175,25 @@ class Counts:
 
     @classmethod
     def pooled(cls, name: str, groups: Iterable["Counts"]) -> "Counts":
+        members = list(groups)
+        return members[0].pooled_with(name, members[1:]) if members else cls(name, {})
+
+    def pooled_with(self, name: str, others: Sequence["Counts"]) -> "Counts":
         cells: dict[Cell, Tally] = {}
-        for group in groups:
+        for group in (self, *others):
             for cell, tally in group.cells.items():
                 cells[cell] = cells.get(cell, NOBODY) + tally
-        return cls(name, cells)
+        return Counts(name, cells)
+
+    @property
+    def is_estimated(self) -> bool:
+        """Whether the group's members are known only by their probabilities."""
+        return False
+
+    @property
+    def effective_people(self) -> int:
+        """How many people of recorded group would say as much."""
+        return self.people
 
     def total(self, cells: Iterable[Cell]) -> Tally:
         return sum([self.cells[cell] for cell in cells if cell in self.cells], NOBODY)
@@ -195,17 +223,20 @@ class Counts:
 
     def rate(self, name: str) -> Proportion:
         if name not in self._rates:
-            counted, among, needs = RATES[name]
-            whole = self.total(among)
-            if not whole.weight:
+            _, among, needs = RATES[name]
+            if not self.total(among).weight:
                 raise UndefinedError(f"{self.name} has no {needs}")
             if self._has_selective_labels and _spans_decisions(among):
                 raise UndefinedError(
                     f"the labels of {self.name} are known mostly for one decision, as when only "
                     "approved loans can default. Error rates need outcomes on both sides"
                 )
-            self._rates[name] = self.total(counted).share_of(whole)
+            self._rates[name] = self._proportion(name)
         return self._rates[name]
+
+    def _proportion(self, name: str) -> Proportion:
+        counted, among, _ = RATES[name]
+        return self.total(counted).share_of(self.total(among))
 
     def has_rate(self, name: str) -> bool:
         return self.rate_estimate(name).value is not None
