@@ -186,7 +186,8 @@ def open_job(
         )
     join = None
     if known and (other := known.join):
-        join = Join(written.locate(other.data), other.id, other.their_id or other.id)
+        path = written.locate(other.data)
+        join = Join(path, other.id, other.their_id or other.id, None, list(known.protected))
     with open_source(data, options, join, engine) as source:
         document, final = with_flags(source)
         if not final.mitigate.audit_data:

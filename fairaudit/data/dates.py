@@ -7,8 +7,9 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 from fairaudit.errors import InputError
+from fairaudit.io.header import is_total
 from fairaudit.io.source import Column, Source
-from fairaudit.values import MISSING_MARKERS, gives_no_answer, name_key, name_words, value_key
+from fairaudit.values import gives_no_answer, name_key, name_words, value_key
 from fairaudit.wording import quoted
 
 MAX_DAYS = 200_000  # A century of days in five spellings.
@@ -34,7 +35,7 @@ _SERIAL_DAYS = range(29_221, 54_789)
 _NOT_DATES = frozenset(
     "batch branch build code fips id no number postcode store zip zipcode".split()
 )
-_LAST_SHORT_YEAR = 2068  # As in POSIX, the year 68 is 2068 and 69 is 1969.
+LAST_SHORT_YEAR = 2068  # As in POSIX, the year 68 is 2068 and 69 is 1969.
 
 
 class Span(NamedTuple):
@@ -52,10 +53,13 @@ def day_sql(source: Source, column: Column) -> str:
     return f"if({is_serial}, substr({day}, 1, 5), {day})"
 
 
-def day_texts(source: Source, column: Column, among: str = "true") -> list[str]:
-    """The distinct values of `day_sql` that are neither missing nor a repeated header."""
+def day_texts(source: Source, column: Column, first_rows: int | None = None) -> list[str]:
+    """The distinct values of `day_sql` in people's rows, less those that are missing."""
+    rows = f"SELECT * FROM people WHERE {column.sql} IS NOT NULL AND {source.is_person}"
+    if first_rows:
+        rows += f" LIMIT {first_rows}"
     found = source.rows(
-        f"SELECT DISTINCT {day_sql(source, column)} FROM people WHERE {among} LIMIT {MAX_DAYS + 1}"
+        f"SELECT DISTINCT {day_sql(source, column)} FROM ({rows}) LIMIT {MAX_DAYS + 1}"
     )
     if len(found) > MAX_DAYS:
         raise InputError(
@@ -70,24 +74,27 @@ def _is_missing(text: str, column: str) -> bool:
     if text[0].isdigit():
         return False
     key = value_key(text)
-    return key in MISSING_MARKERS or gives_no_answer(key) or name_key(text) == name_key(column)
+    return gives_no_answer(key) or is_total(text) or name_key(text) == name_key(column)
 
 
 def dates_if_any(column: str, texts: Collection[str], order: str | None) -> dict[str, Span]:
     """For a column that may hold something else. Empty unless most of its texts are dates."""
+    return read_dates(column, texts, order) if are_dates(column, texts) else {}
+
+
+def are_dates(column: str, texts: Collection[str]) -> bool:
+    """Whether most of a column's texts are dates, or all are a spreadsheet's serial dates."""
     are_serial = all(text.isdecimal() and int(text[:9]) in _SERIAL_DAYS for text in texts)
-    if not are_serial or _NOT_DATES & set(name_words(column)):
-        dates = sum(
-            not _VERSION.fullmatch(text) and any(_span(text, own) for own in _ORDERS)
-            for text in texts
-        )
-        if 2 * dates <= len(texts):
-            return {}
-    return read_dates(column, texts, order)
+    if are_serial and not _NOT_DATES & set(name_words(column)):
+        return bool(texts)
+    dates = sum(
+        not _VERSION.fullmatch(text) and any(_span(text, own) for own in _ORDERS) for text in texts
+    )
+    return 2 * dates > len(texts)
 
 
 def read_dates(
-    column: str, texts: Collection[str], order: str | None, last_year: int = _LAST_SHORT_YEAR
+    column: str, texts: Collection[str], order: str | None, last_year: int = LAST_SHORT_YEAR
 ) -> dict[str, Span]:
     """Every text as a date. One order of day and month holds for them all, and is never guessed.
 
@@ -134,7 +141,7 @@ def typed_date(text: str, order: str | None) -> Span | None:
     return spans.get(order or "") or next(iter(spans.values()), None)
 
 
-def _span(text: str, order: str, last_year: int = _LAST_SHORT_YEAR) -> Span | None:
+def _span(text: str, order: str, last_year: int = LAST_SHORT_YEAR) -> Span | None:
     plain = _ORNAMENT.sub("", re.sub(_TIME, "", text).strip().lower()).strip()
     if re.fullmatch(r"[1-9]\d{4}", plain):
         serial = _SERIAL_EPOCH + timedelta(days=int(plain))

@@ -60,6 +60,7 @@ class Fields:
         ]
         # Each reason to leave rows out unread, with its SQL test. The first that holds counts.
         self.set_aside = {TOTAL_ROW: source.total_rows} if source.total_rows else {}
+        self.set_aside |= source.margins
         filters, self.notes = row_filters(source, self.numbers, spec)
         self.set_aside |= filters
         self.label, self.prediction = (

@@ -4,6 +4,7 @@ from typing import Any
 
 from msgspec import structs
 
+from fairaudit.data.date_filters import date_test
 from fairaudit.data.numbers import NumberReader, double
 from fairaudit.data.spellings import Spellings
 from fairaudit.errors import InputError
@@ -21,10 +22,15 @@ def row_filters(
 ) -> tuple[dict[str, str], list[str]]:
     """The SQL test for each reason to leave a row out, and notes."""
     tests, notes = {}, list[str]()
+
+    def matches(name: str, selection: Selection, keeping: bool) -> str:
+        on_dates = date_test(source, source.column(name), selection, spec.date_order, keeping)
+        return on_dates or _matches(source, numbers, name, selection, notes)
+
     for name, selection in spec.keep.items():
-        tests[f"not kept by {name}"] = f"NOT {_matches(source, numbers, name, selection, notes)}"
+        tests[f"not kept by {name}"] = f"NOT {matches(name, selection, keeping=True)}"
     for name, selection in spec.drop.items():
-        tests[f"dropped by {name}"] = _matches(source, numbers, name, selection, notes)
+        tests[f"dropped by {name}"] = matches(name, selection, keeping=False)
     return tests, notes
 
 

@@ -146,7 +146,9 @@ class NumberReader:
         return found | self.tally(formatted, among)
 
     def holds_words(self, column: Column) -> bool:
-        return not column.is_number and self.tally([column])[column].words > 0
+        return (
+            not column.is_number and self.tally([column], self._source.is_person)[column].words > 0
+        )
 
     def _is_word(self, column: Column) -> str:
         return f"CASE WHEN {self.sql(column)} IS NULL THEN NOT {self.is_blank(column)} END"

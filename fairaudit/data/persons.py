@@ -115,15 +115,18 @@ def _id_columns(fields: Fields, spec: Spec) -> list[tuple[Column, _Naming]]:
     found = [
         (source.column(name), naming)
         for name in source.names
-        if (naming := _naming(name)) is not None
+        if (naming := _naming(name, spec)) is not None
         and name_key(name) not in taken
         and keys[name_key(name)] == 1
     ]
     return sorted(found, key=lambda pair: pair[1])
 
 
-def _naming(name: str) -> _Naming | None:
+def _naming(name: str, spec: Spec) -> _Naming | None:
     words = list(_words(name))
+    is_join_id = spec.join and name_key(spec.join.id) == name_key(name)
+    if is_join_id and not set(words) & (_PERSONS | _SHARED_BY_MANY):
+        return _Naming.LIKELY_PERSON
     if " ".join(words) in _PERSONAL_IDS:
         return _Naming.PERSON
     if len(words) == 1:

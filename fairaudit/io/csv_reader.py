@@ -9,6 +9,7 @@ from pathlib import Path
 from fairaudit.errors import InputError
 from fairaudit.io import text
 from fairaudit.io.header import Header, find_header, stated_header, total_label
+from fairaudit.io.margins import Margins, find_margins
 from fairaudit.io.source import NumberStyle, ReadOptions, file_list, literal
 
 MAX_LINE_BYTES = 2_000_000
@@ -28,6 +29,7 @@ class CsvReader:
     # The place and text of the cell that announces a total in the last row.
     total: tuple[int, str] | None = field(compare=False)
     parallel: bool
+    margins: Margins = field(compare=False)
 
     @property
     def columns(self) -> list[tuple[str, str]]:
@@ -49,13 +51,15 @@ class CsvReader:
 
 
 def csv_reader(path: Path, shown: str, options: ReadOptions) -> CsvReader:
-    """Finds the header and the total row of a UTF-8 file."""
+    """Finds the header, totals and footers of a UTF-8 file."""
     header = _header(path, shown, options)
     last_line = text.last_line(path, MAX_LINE_BYTES)
     if last_line is None:  # DuckDB would drop one that outgrows its buffer, and say nothing.
         raise InputError(f"{shown}: {_LONG_ROW}.")
-    total = total_label(last_line.decode(errors="replace"), header.delimiter)
-    return CsvReader(header, not options.columns, total, _is_safe_in_parallel(path, header))
+    margins = find_margins(path, header)
+    total = total_label(margins.last_line or last_line.decode(errors="replace"), header.delimiter)
+    parallel = _is_safe_in_parallel(path, header)
+    return CsvReader(header, not options.columns, total, parallel, margins)
 
 
 def _is_safe_in_parallel(path: Path, header: Header) -> bool:

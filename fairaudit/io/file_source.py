@@ -13,6 +13,7 @@ from fairaudit.io.csv_reader import CsvReader, csv_fault, csv_reader
 from fairaudit.io.file_formats import PlainFile, plain_file
 from fairaudit.io.json_reader import json_reader
 from fairaudit.io.listing import Listing
+from fairaudit.io.margins import pad_footers
 from fairaudit.io.parquet_reader import parquet_readers
 from fairaudit.io.source import (
     FILE_NUMBER,
@@ -124,6 +125,7 @@ class FileSource(Source):
         first = parts[0].reader
         self.delimiter = first.header.delimiter if isinstance(first, CsvReader) else ","
         self.total_rows = self._total_rows()
+        self.margins = self._margins()
 
     def _text_part(self, file: DataFile, plain: PlainFile, copying: bool) -> Part:
         path = plain.path
@@ -144,6 +146,11 @@ class FileSource(Source):
         if reader.header.mixed_line_ends and not copying:
             # DuckDB takes the first line break as the file's kind, and could then find no rows.
             return self._text_part(file, plain, copying=True)
+        if lines := reader.margins.ragged_footers:
+            if not copying:
+                return self._text_part(file, plain, copying=True)
+            pad_footers(path, lines, reader.header)
+            reader = csv_reader(path, file.shown, self._options)
         if self._options.columns and (above := reader.header.rows_above):
             note = (
                 f"{file.name} starts with {counted(above, 'line')} of notes or names, left unread."
@@ -178,6 +185,17 @@ class FileSource(Source):
                     if column := self.stack.place_of(run, place):
                         tests.add(f"{column} = {literal(label)}")
         return f"({' OR '.join(sorted(tests))})" if tests else None
+
+    def _margins(self) -> dict[str, str]:
+        tests: dict[str, set[str]] = {"subtotal row": set(), "footer": set()}
+        for run in self.stack.runs:
+            places = range(len(run.stored))
+            names = [self.stack.place_of(run, place) or "NULL" for place in places]
+            for part in run.parts:
+                if isinstance(part.reader, CsvReader):
+                    for reason, test in part.reader.margins.tests(names):
+                        tests[reason].add(f"({test})")
+        return {why: f"({' OR '.join(sorted(own))})" for why, own in tests.items() if own}
 
 
 class _ParseError(InputError):

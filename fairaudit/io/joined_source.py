@@ -1,14 +1,26 @@
-"""Two files side by side, matched on an id. The first one's rows are the people."""
+"""Two files, matched on an id. The first one's rows are audited; its ids may repeat."""
+
+from collections.abc import Collection
 
 from fairaudit.errors import InputError
-from fairaudit.io.source import Column, Setting, Source
+from fairaudit.io.source import Column, Setting, Source, literal
+from fairaudit.values import MISSING_MARKERS
 from fairaudit.wording import counted, quoted
 
 
 class JoinedSource(Source):
     def __init__(
-        self, setting: Setting, first: Source, second: Source, ids: tuple[str, str]
+        self,
+        setting: Setting,
+        first: Source,
+        second: Source,
+        ids: tuple[str, str],
+        lasting: Collection[str],
     ) -> None:
+        """Rows of the second may share an id only if they agree on the `lasting` columns.
+
+        Those are all that the run needs from it, and describe the person. With none, no id may.
+        """
         files = [*first.files, *second.files]
         super().__init__(setting._replace(name=f"{first.name} with {second.name}", files=files))
         self.connection.execute("RESET memory_limit")  # A join must hold one side.
@@ -16,10 +28,11 @@ class JoinedSource(Source):
         self.tables = [*first.tables, *second.tables]
         self.skipped_files = first.skipped_files + second.skipped_files
         self.total_rows, self.delimiter = first.total_rows, first.delimiter
+        self.margins = first.margins
         for source in (first, second):
             source.expose_every_column()
+            source.verify()
         our_id, their_id = first.column(ids[0]), second.column(ids[1])
-        ours, theirs = _checked_rows(first, our_id), _checked_rows(second, their_id)
         ids_of_theirs = second.columns_named(ids[1])
         added = [column for column in second.columns if column not in ids_of_theirs]
         every = [
@@ -29,10 +42,17 @@ class JoinedSource(Source):
         self.columns = [column._replace(sql=f"c{place}") for place, column in enumerate(every)]
         selected = [*(f"a.{c.sql}" for c in first.columns), *(f"b.{c.sql}" for c in added)]
         selected += ["a.own_file", "b.own_file"]
-        pairs = (
-            f"{_keyed(first, our_id)} AS a LEFT JOIN {_keyed(second, their_id)} AS b ON a.id = b.id"
+        ours, theirs = _keyed(first, our_id), _keyed(second, their_id)
+        [(their_rows, repeats)] = second.rows(
+            f"SELECT count(*), count(id) - count(DISTINCT id) FROM {theirs} WHERE is_person"
         )
-        [(matched,)] = self.rows(f"SELECT count(b.id) FROM {pairs}")
+        if repeats:
+            _refuse_disagreement(second, their_id, theirs, lasting)
+            theirs = f"(FROM {theirs} QUALIFY place = min(place) OVER (PARTITION BY id))"
+        pairs = f"{ours} AS a LEFT JOIN {theirs} AS b ON a.id = b.id"
+        [(our_rows, matched, matched_ids)] = self.rows(
+            f"SELECT count(*), count(b.id), count(DISTINCT b.id) FROM {pairs} WHERE a.is_person"
+        )
         if not matched:
             raise InputError(
                 f"No {quoted(our_id.name)} in {first.name} matches a {quoted(their_id.name)} in "
@@ -40,13 +60,18 @@ class JoinedSource(Source):
             )
         joined = f"(SELECT {', '.join(selected)} FROM {pairs} ORDER BY a.place)"
         self.expose(joined, self.columns, ["our_file", "their_file"])
+        unused = their_rows - repeats - matched_ids
         self.notes = [
             *first.notes,
             *second.notes,
             f"Joined on {quoted(our_id.name)}: {matched:,} matched; "
-            f"{counted(ours - matched, 'row')} of the data had no match, so the joined columns are "
-            f"blank there; {counted(theirs - matched, 'row')} of the joined file had no match.",
+            f"{counted(our_rows - matched, 'row')} of the data had no match, so the joined columns "
+            f"are blank there; {counted(unused, 'row')} of the joined file had no match.",
         ]
+        if repeats:
+            self.notes.append(
+                f"{counted(repeats, 'row')} of the joined file only repeated another."
+            )
 
     def time_zone(self, column: Column) -> str | None:
         side = next(source for source in self._sides if column.name in source.names)
@@ -56,24 +81,30 @@ class JoinedSource(Source):
 def _keyed(source: Source, column: Column) -> str:
     """A spreadsheet turns the id 007 into 7, and a frame turns it into 7.0."""
     key = rf"regexp_replace(lower(trim({column.as_text()})), '^0*([0-9]+)(\.0+)?$', '\1')"
+    no_ids = ", ".join(map(literal, sorted({*MISSING_MARKERS, column.name.lower()})))
+    is_id = f"{source.is_person} AND {key} NOT IN ({no_ids})"
     return (
-        f"(SELECT *, nullif({key}, '') AS id, row_number() OVER () AS place, "
+        f"(SELECT *, CASE WHEN {is_id} THEN {key} END AS id, "
+        f"{source.is_person} AS is_person, row_number() OVER () AS place, "
         f"{column.file_sql} AS own_file FROM {source.view})"
     )
 
 
-def _checked_rows(source: Source, column: Column) -> int:
-    """How many rows it has. No id may stand on two."""
-    source.verify()
-    keyed = _keyed(source, column)
-    [(rows, repeats)] = source.rows(f"SELECT count(*), count(id) - count(DISTINCT id) FROM {keyed}")
-    if repeats:
-        [(cell, one, other)] = source.rows(
-            f"SELECT min({column.as_text()}), min(place), max(place) FROM {keyed} "
-            "WHERE id IS NOT NULL GROUP BY id HAVING count(*) > 1 ORDER BY 2 LIMIT 1"
+def _refuse_disagreement(source: Source, key: Column, keyed: str, lasting: Collection[str]) -> None:
+    """Which of two answers is a person's own is not for a program to pick."""
+    values = {
+        f", which differ in {quoted(column.name)}": f"lower(trim(coalesce({column.as_text()}, '')))"
+        for column in map(source.column, lasting)
+    }
+    for how, value in (values or {"": "place"}).items():
+        found = source.rows(
+            f"SELECT min({key.as_text()}), arg_min(place, {value}), arg_max(place, {value}), "
+            f"count(*) OVER () FROM {keyed} WHERE id IS NOT NULL GROUP BY id "
+            f"HAVING min({value}) <> max({value}) ORDER BY min(place) LIMIT 1"
         )
-        raise InputError(
-            f"{source.name} has the {quoted(column.name)} {quoted(cell)} on data rows {one:,} and "
-            f"{other:,}, among {counted(repeats, 'repeat')}. Give each person one row."
-        )
-    return int(rows)
+        for cell, one, other, count in found:
+            raise InputError(
+                f"{source.name} has the {quoted(key.name)} {quoted(cell)} on data rows "
+                f"{min(one, other):,} and {max(one, other):,}{how} ({counted(count, 'id')} in "
+                "all). Give each id one row there, or audit that file and join the other to it."
+            )

@@ -1,6 +1,7 @@
 """Chooses the reader for whatever the user pointed at. Every command reads through here."""
 
 import os
+from collections.abc import Collection
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -23,9 +24,11 @@ class Engine(NamedTuple):
 
 
 class Join(NamedTuple):
-    path: Path
+    path: Path | None  # None for another sheet of the data's own workbook.
     id: str
     their_id: str
+    sheet: str | None = None
+    lasting: Collection[str] = ()  # The columns that describe a person, and not an application.
 
 
 DUCKDB = Engine()
@@ -54,12 +57,18 @@ def open_source(
         if join:
             expected = [*options.expected, join.id, join.their_id]
             first = _local(data, options._replace(expected=expected), setting._replace(view="ours"))
-            second = _local(
-                join.path,
-                ReadOptions(expected, options.encoding, numeric=options.numeric),
-                setting._replace(view="theirs"),
+            if not (join.path or isinstance(data, str | os.PathLike)):
+                raise InputError(
+                    "join needs data, the file to join, unless the data is a workbook."
+                )
+            # What the first lacks tells the second's header and sheet from the first's.
+            lacking = [name for name in options.expected if not first.has_column(name)]
+            theirs = ReadOptions(
+                [*lacking, join.their_id], options.encoding, None, join.sheet, options.numeric
             )
-            data = JoinedSource(setting, first, second, (join.id, join.their_id))
+            second = _local(join.path or data, theirs, setting._replace(view="theirs"))
+            lasting = lacking if set(lacking) <= set(join.lasting) else []
+            data = JoinedSource(setting, first, second, (join.id, join.their_id), lasting)
         elif not remote:
             data = _local(data, options, setting)
         if on_spark or remote:

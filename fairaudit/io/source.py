@@ -2,7 +2,7 @@
 
 import glob
 import os
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from enum import Enum, auto
 from pathlib import Path
@@ -142,6 +142,8 @@ class Source:
         self.columns: list[Column] = []
         self.notes: list[str] = []
         self.tables: list[DataFile] = []
+        self.margins: dict[str, str] = {}  # SQL that is true on subtotals, and on footers.
+        self.added: dict[Column, str] = {}  # Columns that are worked out, each with its SQL.
         self._alike: set[tuple[str, str]] = set()
 
     def __enter__(self) -> Self:
@@ -158,8 +160,27 @@ class Source:
     def may_have_decimal_commas(self) -> bool:
         return any(NumberStyle.OPEN in column.styles for column in self.columns)
 
+    @property
+    def is_person(self) -> str:
+        """SQL that is false on subtotals and footers."""
+        return f"NOT coalesce({' OR '.join(self.margins.values()) or 'false'}, false)"
+
     def has_column(self, name: str) -> bool:
-        return name_key(name) in map(name_key, self.names)
+        return name_key(name) in map(name_key, [*self.names, *(own.name for own in self.added)])
+
+    def add_column(self, name: str, sql: str, kind: str) -> None:
+        """Found by name before any stored column, but never listed, and so never written out."""
+        self.added[Column(name, f"added{len(self.added)}", kind)] = sql
+
+    def lookup(self, key: str, numbers: Mapping[str, int]) -> str:
+        """SQL for the whole number that each row's text stands for, or NULL if there is none."""
+        if not numbers:
+            return "NULL::INT"
+        # An enum finds a text by its hash and, unlike a join, keeps the rows in order.
+        texts = f"texts_{os.urandom(8).hex()}"
+        self.fetch(f"CREATE TYPE {texts} AS ENUM ({', '.join(map(literal, numbers))})", id)
+        listed = f"'{list(numbers.values())}'::INT[]"
+        return f"({listed})[enum_code(try_cast({key} AS {texts}))::INT + 1]"
 
     def columns_named(self, name: str) -> list[Column]:
         """Every column of that name, whether or not it can be read. An exact spelling wins."""
@@ -175,6 +196,9 @@ class Source:
 
     def column(self, name: str) -> Column:
         """A column that the run needs. Every file must have it, and any repeats must agree."""
+        for added in self.added:
+            if name_key(added.name) == name_key(name):
+                return added
         first, *repeats = map(self._ready, self.columns_named(name))
         for repeat in repeats:
             if (first.sql, repeat.sql) not in self._alike and self._differ(first, repeat):
@@ -217,8 +241,15 @@ class Source:
         return self.fetch(sql, lambda result: result.fetchall())
 
     def fetch(self, sql: str, take: Callable[[duckdb.DuckDBPyRelation], Fetched]) -> Fetched:
+        if self.added and sql.lstrip().startswith(("SELECT", "WITH")):
+            widened = self.with_added_columns(f"main.{self.view}")
+            sql = f"WITH {self.view} AS NOT MATERIALIZED ({widened}) FROM ({sql})"
         with self._translating():
             return take(self.connection.sql(sql))
+
+    def with_added_columns(self, view: str) -> str:
+        added = ", ".join(f"{sql} AS {column.sql}" for column, sql in self.added.items())
+        return f"SELECT *, {added} FROM {view}"
 
     def batches(self, sql: str, rows: int) -> Iterator[Any]:
         """The result as Arrow batches, in order and without holding it all."""

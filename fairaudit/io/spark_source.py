@@ -1,8 +1,9 @@
 """Runs the same counting queries on Spark, so that only counts reach the driver."""
 
+import json
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 from uuid import uuid4
@@ -70,6 +71,10 @@ class SparkSource(Source):
 
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
         tree = sqlglot.parse_one(sql, "duckdb")
+        if self.added:
+            widened: Any = sqlglot.parse_one(self.with_added_columns("people"), "duckdb")
+            for table in [own for own in tree.find_all(exp.Table) if own.name == "people"]:
+                table.replace(widened.subquery(copy=True))
         if self._direct and self._unread & {column.name for column in tree.find_all(exp.Column)}:
             self._show_copy(self._direct)
         query = self._for_spark(tree).sql("spark")
@@ -89,6 +94,16 @@ class SparkSource(Source):
             "such as frame.sample(0.01).toPandas()."
         )
 
+    def lookup(self, key: str, numbers: Mapping[str, int]) -> str:
+        if not numbers:
+            return "NULL::INT"
+        view = f"fairaudit_{uuid4().hex}"
+        pairs = json.dumps(dict(numbers))
+        query = "SELECT explode(from_json(:pairs, 'map<string, int>')) AS (cell, number)"
+        self._spark.sql(query, args={"pairs": pairs}).createOrReplaceTempView(view)
+        self.cleanup.callback(self._spark.catalog.dropTempView, view)
+        return f"(SELECT max(number) FROM {view} WHERE cell = {key})"
+
     def time_zone(self, column: Column) -> str | None:
         return self._local.time_zone(column) if self._local else None
 
@@ -104,6 +119,7 @@ class SparkSource(Source):
         local.expose_every_column()
         for name in ("name", "files", "tables", "skipped_files", "columns", "notes", "total_rows"):
             setattr(self, name, getattr(local, name))
+        self.margins = local.margins
         if isinstance(local, FileSource):
             # Spark refuses some paths and schemas outright, and then the copy serves.
             with suppress(PySparkException, Py4JError):

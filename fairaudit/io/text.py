@@ -21,6 +21,10 @@ def head(path: Path, offset: int = 0) -> bytes:
         return file.read(_HEAD_BYTES)
 
 
+def tail(path: Path) -> bytes:
+    return head(path, max(path.stat().st_size - _TAIL_BYTES, 0))
+
+
 def last_line(path: Path, longest: int) -> bytes | None:
     """The last that holds more than separators; None if it is over `longest` bytes."""
     size = path.stat().st_size

@@ -180,7 +180,7 @@ class InputReader:
 
     def _footer_sql(self) -> str:
         """SQL that is true on a file's row that is no person: a total, a note or an empty row."""
-        source, tests = self._source, ["false"]
+        source, tests = self._source, ["false", *self._source.margins.values()]
         if source.files and len(source.columns) >= _FEWEST_COLUMNS_FOR_A_NOTE:
             first, *others = source.columns
             blanks = [f"{column.sql} IS NULL" for column in others]

@@ -1,0 +1,140 @@
+"""Finds the rows of an export that are no people: subtotals between them, and notes below them."""
+
+import csv
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from fairaudit.io import text
+from fairaudit.io.header import Header, is_total
+from fairaudit.io.source import literal
+
+# Python, DuckDB and Spark read these alike, on lower-case text.
+_SUBTOTAL = "(^|[ :-])sub[ -]?totals?($|[ :(-])|[^ ] totals?:?$|^totals? ?(for |of |[:(-].)"
+_ANY_TOTAL = f"{_SUBTOTAL}|^(totals?|count|sum)($|[ :(])"
+_NOTE = re.compile(
+    r":|\u00a9|^\*|\b(confidential|copyright|end of|exported|generated|notes?|page \d|prepared|"
+    r"printed|records|report|rows|run (by|date|on)|source)\b"
+)
+_WORD = re.compile(r"[^\W\d_]")
+_SAMPLE_ROWS = 500  # From each end of the file.
+_MOST_FOOTERS = 20
+# With only two columns, a row with one filled cell may well be a person with a blank.
+_FEWEST_COLUMNS = 3
+
+
+class Subtotals(NamedTuple):
+    """A subtotal has a label that fits the pattern, and none of the words that people have."""
+
+    place: int
+    pattern: str
+    blank: tuple[int, ...]  # The places of the columns of words to the label's right.
+
+
+class Margins(NamedTuple):
+    subtotals: tuple[Subtotals, ...] = ()
+    footers: tuple[str, ...] = ()  # The first cell of each. At most one more is filled.
+    ragged_footers: int = 0  # How many of the last lines need padding to the header's width.
+    last_line: str | None = None  # Above the footers, if there are any.
+
+    def tests(self, columns: list[str]) -> Iterator[tuple[str, str]]:
+        """Each kind of row with SQL that is true on it. `columns` holds their names in SQL."""
+        is_blank = [f"coalesce(trim({column}), '') = ''" for column in columns]
+        for place, pattern, blank in self.subtotals:
+            labelled = f"regexp_matches(lower(trim({columns[place]})), {literal(pattern)})"
+            yield "subtotal row", " AND ".join([labelled, *(is_blank[own] for own in blank)])
+        if self.footers:
+            listed = f"trim({columns[0]}) IN ({', '.join(map(literal, self.footers))})"
+            yield "footer", " AND ".join([listed, *is_blank[2:]])
+
+
+def find_margins(path: Path, header: Header) -> Margins:
+    """Judged from the first and last rows. The last block of people has its subtotal there."""
+    width = len(header.names)
+    top = text.head(path).decode("utf_8_sig", "replace").splitlines()[header.rows_above + 1 :]
+    ending = text.tail(path).decode(errors="replace")
+    bottom = ending.splitlines()[1 + (header.rows_above if len(top) < _SAMPLE_ROWS else 0) :]
+    top, bottom = top[:_SAMPLE_ROWS], bottom[-_SAMPLE_ROWS:]
+    first, last = ([_cells(line, header) for line in lines] for lines in (top, bottom))
+    count = _footer_lines(first, last, width) if width >= _FEWEST_COLUMNS else 0
+    body, notes = last[: len(last) - count], last[len(last) - count :]
+    above = [line for line, row in zip(bottom, body, strict=False) if any(row)]
+    return Margins(
+        _subtotals([row for row in [*first, *body] if len(row) == width and any(row)], width),
+        tuple(dict.fromkeys(row[0] for row in notes if any(row))),
+        count if any(row and len(row) != width for row in notes) else 0,
+        above[-1] if count and above else None,
+    )
+
+
+def pad_footers(copy: Path, lines: int, header: Header) -> None:
+    """Rewrite the last lines of a plain copy, so that each has a cell for every column."""
+    ending = text.tail(copy).splitlines(keepends=True)[-lines:]
+    with copy.open("r+", encoding="utf-8", newline="") as file:
+        file.seek(copy.stat().st_size - sum(map(len, ending)))
+        file.truncate()
+        writer = csv.writer(file, delimiter=header.delimiter, lineterminator="\n")
+        for line in ending:
+            if cells := [cell for cell in _cells(line.decode().rstrip("\n"), header) if cell]:
+                writer.writerow([header.delimiter.join(cells), *[""] * (len(header.names) - 1)])
+
+
+def _cells(line: str, header: Header) -> list[str]:
+    try:
+        cells = next(csv.reader([line], delimiter=header.delimiter), [])
+    except csv.Error:
+        return [line]
+    return [cell.strip(" ") for cell in cells]
+
+
+def _footer_lines(first: list[list[str]], last: list[list[str]], width: int) -> int:
+    """How many of the last lines are notes, or empty lines among them.
+
+    A person's row with blanks, or one that was cut short, must not pass for a note. So a note
+    reads like one, or is a phrase that stands below an empty line or a total.
+    """
+    most_cells = 2 if width > _FEWEST_COLUMNS else 1
+    peoples = {row[0] for row in [*first, *last] if sum(map(bool, row)) > most_cells}
+    start = len(last)
+    while start > 0 and len(last) - start < _MOST_FOOTERS:
+        row = last[start - 1]
+        is_sparse = len(row) < width or not any(row[most_cells:])
+        if any(row) and not (is_sparse and _WORD.search(row[0]) and row[0] not in peoples):
+            break
+        if any(row) and (is_total(row[0]) or re.search(_SUBTOTAL, row[0].lower())):
+            break
+        start -= 1
+    is_apart = start > 0 and any(map(is_total, last[start - 1]))
+    found = None
+    for place in range(start, len(last)):
+        row = last[place]
+        if not any(row):
+            is_apart = True
+        elif _NOTE.search(row[0].lower()) or (is_apart and " " in row[0] and not any(row[1:])):
+            is_apart, found = True, place if found is None else found
+        elif found is not None and any(row[1:]):
+            found = None
+    return 0 if found is None else len(last) - found
+
+
+def _subtotals(rows: list[list[str]], width: int) -> tuple[Subtotals, ...]:
+    """'Total Rewards' is a department and 'Total' a disability, so a label alone shows nothing."""
+    suspects = [row for row in rows if re.search("total|count|sum", " ".join(row).lower())]
+    if not suspects:
+        return ()
+    worded = [
+        place
+        for place in range(width)
+        if 2 * sum(bool(_WORD.search(row[place])) for row in rows) > len(rows)
+    ]
+    found = []
+    for place in range(width):
+        blank = tuple(own for own in worded if own > place)
+        for pattern in (_ANY_TOTAL, _SUBTOTAL) if blank else (_SUBTOTAL,):
+            labelled = [row for row in suspects if re.search(pattern, row[place].lower())]
+            if labelled and not any(row[own] for row in labelled for own in blank):
+                if blank or any(re.search("sub.?total|grand", r[place].lower()) for r in labelled):
+                    found.append(Subtotals(place, pattern, blank))
+                break
+    return tuple(found)
