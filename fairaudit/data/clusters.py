@@ -15,7 +15,8 @@ from fairaudit.data.persons import person_sql
 from fairaudit.data.scan import Scanned
 from fairaudit.data.table import Cells, CountTable, Key, ScoreCells
 from fairaudit.io.source import Column, literal
-from fairaudit.stats.counts import NOBODY, Clusters, CrossProduct, Tally
+from fairaudit.stats.counts import NOBODY, Clusters, CrossProduct, Tally, added
+from fairaudit.stats.unmixing import triangle
 from fairaudit.wording import counted
 
 # Grouping by person takes memory for each, so a larger file is read in several passes, each for
@@ -94,11 +95,14 @@ class PersonClusters:
         source, width = self._fields.source, len(self._keys)
         passes = 1 if source.is_distributed else ceil(self._rows / ROWS_A_PASS)
         for number in range(passes):
-            for *keys, name, weight, share in source.rows(self._query(slicing, number, passes)):
+            for *keys, name, weight, share, sums in source.rows(
+                self._query(slicing, number, passes)
+            ):
                 first, second = tuple(keys[:width]), tuple(keys[width:])
                 if first in self._cell_of and second in self._cell_of:  # Or no person's row.
                     cells = self._cell_of[first], self._cell_of[second]
-                    yield _Pair(name, *cells, CrossProduct(float(weight), float(share)))
+                    sums = tuple(map(float, sums or ()))
+                    yield _Pair(name, *cells, CrossProduct(float(weight), float(share), sums))
 
     def _query(self, slicing: Slicing, number: int, passes: int) -> str:
         """Rows of two cells' keys, the slice, and their cross-products."""
@@ -111,11 +115,12 @@ class PersonClusters:
         joins, slice_name = slice_sql(slicing)
         weight = fields.weight.number if fields.weight else "1"
         in_pass = f"AND hash({person}) % {passes} = {number}" if passes > 1 else ""
+        each, together, alone = _probability_sql(fields, weight)
         return f"""
             WITH parts AS (
                 SELECT {person} AS person, {slice_name} AS slice_name, {selected},
                     sum(({fields.mass})::DOUBLE) AS mass, sum({fields.people}) AS size,
-                    sum(({fields.mass} * {weight})::DOUBLE) AS squared
+                    sum(({fields.mass} * {weight})::DOUBLE) AS squared{each}
                 FROM {fields.relation} {joins}
                 WHERE aside IS NULL AND {fields.mass} > 0 {in_pass}
                 GROUP BY person, slice_name, {own}
@@ -123,12 +128,33 @@ class PersonClusters:
                 SELECT *, size / sum(size) OVER (PARTITION BY person, slice_name) AS share
                 FROM parts WHERE person IS NOT NULL
             )
-            SELECT {first}, {second}, a.slice_name, fsum(a.mass * b.mass), fsum(a.share * b.share)
+            SELECT {first}, {second}, a.slice_name, fsum(a.mass * b.mass), fsum(a.share * b.share),
+                {together}
             FROM shares a JOIN shares b ON a.person = b.person AND a.slice_name = b.slice_name
             GROUP BY {first}, {second}, a.slice_name
             UNION ALL -- A row with no id is a person of its own.
-            SELECT {own}, {own}, slice_name, squared, size FROM parts WHERE person IS NULL
+            SELECT {own}, {own}, slice_name, squared, size, {alone} FROM parts WHERE person IS NULL
         """
+
+
+def _probability_sql(fields: Fields, weight: str) -> tuple[str, str, str]:
+    """For estimated attributes: further sums for a person's rows in a cell, the list of their
+    cross-products between two cells, and that list for rows with no id."""
+    if not fields.estimated:
+        return "", "NULL", "NULL"
+    shares = [share for own in fields.estimated for share in own.shares]
+    pairs = [
+        (own.shares[j], own.shares[k])
+        for own in fields.estimated
+        for j, k in triangle(len(own.shares))
+    ]
+    sums = {f"of_{share}": share for share in shares}
+    sums |= {f"of_{one}_{other}": f"{weight} * {one} * {other}" for one, other in pairs}
+    return (
+        "".join(f", coalesce(sum({fields.mass} * {s}), 0) AS {name}" for name, s in sums.items()),
+        f"[{', '.join(f'sum(a.of_{one} * b.of_{other})' for one, other in pairs)}]",
+        f"[{', '.join(f'of_{one}_{other}' for one, other in pairs)}]",
+    )
 
 
 def _side(score: float | None, threshold: float | None) -> int:
@@ -156,11 +182,15 @@ def _by_key(
 ) -> dict[str, _Products]:
     """Each slice's cross-products, between the count table's cells."""
     products: dict[str, _Products] = defaultdict(dict)
-    for name, first, second, (weight, share, _) in pairs:
+    for name, first, second, (weight, share, probabilities) in pairs:
         for (a, a_part), (b, b_part) in product(keys_of(first), keys_of(second)):
             row, part = products[name].setdefault(a, {}), a_part * b_part
             sums = row.get(b, CrossProduct(0, 0))
-            row[b] = CrossProduct(sums.weight + part * weight, sums.share + part * share)
+            row[b] = CrossProduct(
+                sums.weight + part * weight,
+                sums.share + part * share,
+                added(sums.probabilities, tuple(part * own for own in probabilities)),
+            )
     return products
 
 

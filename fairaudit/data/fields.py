@@ -7,6 +7,7 @@ from fairaudit.data.filters import row_filters
 from fairaudit.data.groups import group_cuts
 from fairaudit.data.numbers import NumberReader, region
 from fairaudit.data.outcomes import outcome_cuts
+from fairaudit.data.probabilities import ProbabilityColumns, probability_columns
 from fairaudit.io.source import Column, Source, literal
 from fairaudit.spec.model import Spec
 
@@ -20,6 +21,8 @@ class Field(NamedTuple):
     cuts: list[float] | None
     blank: str = "false"  # SQL that is true where a number is missing.
     day: str | None = None  # SQL for a period's key, with no time of day to make each row its own.
+    # For an estimated attribute. Its key says whether a row has usable probabilities.
+    probabilities: ProbabilityColumns | None = None
 
     @property
     def number(self) -> str:
@@ -29,6 +32,8 @@ class Field(NamedTuple):
     @property
     def key(self) -> str:
         """SQL to group rows by."""
+        if self.probabilities:
+            return self.probabilities.key
         if self.day:
             return self.day
         if self.cuts is None:
@@ -96,7 +101,13 @@ class Fields:
     @property
     def categorical(self) -> list[Field]:
         """The fields whose values become groups or outcomes."""
-        return [*self.protected, *filter(None, (self.label, self.prediction)), *self.beside]
+        recorded = [field for field in self.protected if not field.probabilities]
+        return [*recorded, *filter(None, (self.label, self.prediction)), *self.beside]
+
+    @property
+    def estimated(self) -> list[ProbabilityColumns]:
+        """The columns of each attribute that is known only as probabilities."""
+        return [field.probabilities for field in self.protected if field.probabilities]
 
     @property
     def relation(self) -> str:
@@ -111,7 +122,10 @@ class Fields:
             f"WHEN {test} THEN {literal(why)} " for why, test in self.set_aside.items()
         )
         aside = f"CASE {reasons}END" if reasons else "NULL"
-        return f"(SELECT *{parsed}, {aside} AS aside FROM people)"
+        relation = f"(SELECT *{parsed}, {aside} AS aside FROM people)"
+        for columns in self.estimated:
+            relation = columns.added_to(relation, self.numbers)
+        return relation
 
     @property
     def people(self) -> str:
@@ -122,6 +136,11 @@ class Fields:
     def mass(self) -> str:
         """SQL for a row's whole weight."""
         return " * ".join(f.number for f in (self.count, self.weight) if f) or "1"
+
+
+def _estimated_field(source: Source, name: str, columns: dict[str, str]) -> Field:
+    found = probability_columns(source, name, columns)
+    return Field(found.columns[0], [], probabilities=found)
 
 
 def _period_field(source: Source, name: str) -> Field:

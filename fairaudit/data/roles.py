@@ -12,7 +12,7 @@ from fairaudit.data.codebook import Codebook
 from fairaudit.data.direction import refuse_unclear_direction
 from fairaudit.data.fields import Field, Fields
 from fairaudit.data.filters import conditions_as_values
-from fairaudit.data.groups import group_cautions, read_groups, unknown_notes
+from fairaudit.data.groups import estimated_groups, group_cautions, read_groups, unknown_notes
 from fairaudit.data.numbers import BLANK, NotANumberError
 from fairaudit.data.outcome_words import outcome_words, score_words
 from fairaudit.data.outcomes import read_outcome
@@ -70,7 +70,13 @@ class RoleMapping:
         for field, (name, protected) in zip(fields.protected, spec.protected.items(), strict=False):
             seen = self.seen(field)
             unknowns = fields.numbers.unknowns(field.column)
-            attribute, codebook = read_groups(name, protected, seen, unknowns)
+            if field.probabilities:
+                attribute, codebook = estimated_groups(
+                    field.probabilities, protected, self.attributes
+                )
+                self.notes += field.probabilities.notes()
+            else:
+                attribute, codebook = read_groups(name, protected, seen, unknowns)
             self.attributes.append(attribute)
             self.notes += [*unknown_notes(codebook, seen), *group_cautions(attribute, unknowns)]
             self.group_codebooks.append(codebook)
@@ -169,7 +175,7 @@ class RoleMapping:
             slices.update({name: {} for name in sorted(set(names), key=natural_order)})
         people = 0
         for place, cell in enumerate(self._cells):
-            tally = Tally(cell.people, cell.weight, cell.weight_squared)
+            tally = cell.tally
             for key, share in keys_of(cell):
                 part = tally.scaled(share)
                 for cells in (table.cells, *(slices[names[place]] for names, slices in slicings)):

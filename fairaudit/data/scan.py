@@ -10,9 +10,11 @@ from fairaudit.data.fields import TOTAL_ROW, Field, Fields
 from fairaudit.data.groups import MAX_GROUPS, too_many_groups
 from fairaudit.data.numbers import BLANK, NOT_A_NUMBER, is_plain_number
 from fairaudit.data.persons import id_samples
+from fairaudit.data.probabilities import ODD_SUM
 from fairaudit.errors import InputError
 from fairaudit.io.source import Source
 from fairaudit.spec.model import Spec
+from fairaudit.stats.counts import Tally
 from fairaudit.values import is_age, name_key, value_key
 from fairaudit.wording import quoted
 
@@ -38,7 +40,13 @@ class Scanned(NamedTuple):
     highest_score: float
     aside: str | None
     id_samples: list[list[int] | None] | None  # For each column that might identify a person.
+    probabilities: list[float] | None  # The sums for estimated attributes.
     ends: tuple[float | None, ...]  # The numbers that `_ends` asks for, field after field.
+
+    @property
+    def tally(self) -> Tally:
+        sums = tuple(self.probabilities or ())
+        return Tally(self.people, self.weight, self.weight_squared, None, sums)
 
 
 _SUMS = len(Scanned._fields) - 2  # All but the keys and the ends.
@@ -65,6 +73,8 @@ def scan(fields: Fields, spec: Spec) -> tuple[list[Scanned], dict[str, int]]:
             others[kind] = others.get(kind, 0) + cell.rows
         else:
             cells.append(cell)
+    if _reread_probabilities(fields, cells):
+        return scan(fields, spec)
     textual = [
         field
         for place, field in enumerate(every)
@@ -86,6 +96,23 @@ def scan(fields: Fields, spec: Spec) -> tuple[list[Scanned], dict[str, int]]:
     if weightless := sum(cell.rows for cell in cells if not cell.weight_squared):
         others["zero weight or count"] = weightless
     return [cell for cell in cells if cell.weight_squared], others
+
+
+def _reread_probabilities(fields: Fields, cells: list[Scanned]) -> bool:
+    """Whether some probabilities prove to be written otherwise than was assumed."""
+    for place, field in enumerate(fields.protected):
+        if not (own := field.probabilities):
+            continue
+        keys = {cell.keys[place] for cell in cells}
+        if NOT_A_NUMBER in keys:
+            if any([fields.numbers.study(column) for column in own.columns]):  # noqa: C419
+                return True
+            raise fields.numbers.refuse_text(next(filter(fields.numbers.holds_words, own.columns)))
+        if ODD_SUM in keys:
+            reread = own.reread(fields.source, fields.relation)
+            fields.protected[place] = field._replace(probabilities=reread)
+            return True
+    return False
 
 
 def _refuse_ids_early(fields: Fields, spec: Spec) -> None:
@@ -139,13 +166,19 @@ def _query(fields: Fields, spec: Spec) -> str:
     grouping = ", ".join(name for name, sql in keys.items() if sql != "NULL")
     return (
         f"SELECT {readable}, size, persons, mass, squared, out_of_range, near_cutoff, bucket, "
-        f"total, square, lowest, highest, {', '.join(['why', 'ids', *ends])} "
+        f"total, square, lowest, highest, {', '.join(['why', 'ids', 'by_share', *ends])} "
         f"FROM (SELECT {selected}, count(*) AS size, "
         f"{people} AS persons, {weight} AS mass, {squared} AS squared, "
-        f"{id_samples(fields, spec)} AS ids, "
+        f"{id_samples(fields, spec)} AS ids, {_probability_sums(fields)} AS by_share, "
         f"{out_of_range} AS out_of_range, {scores} FROM {fields.relation} "
         f"GROUP BY {grouping} LIMIT {MAX_CELLS + 1}) ORDER BY ALL"
     )
+
+
+def _probability_sums(fields: Fields) -> str:
+    weight = fields.weight.number if fields.weight else "1"
+    sums = [sql for own in fields.estimated for sql in own.sums(fields.people, fields.mass, weight)]
+    return f"[{', '.join(sums)}]" if sums else "NULL"
 
 
 def _ends(field: Field) -> dict[str, str]:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from fairaudit.data.groupings import groupings
-from fairaudit.models.arrays import Floats, distinct_rows, divided
+from fairaudit.models.arrays import Floats, divided
 from fairaudit.models.dataset import Dataset
 from fairaudit.spec.model import GateSpec
 from fairaudit.stats.counts import RATES, Cell, Counts
@@ -58,25 +58,31 @@ class GroupTallies:
         self.groupings = groupings(everyone, ["prediction"], gate)
         self.place_of: dict[Counts, int] = {}
         label = np.where(people.label < 0, 2, people.label)
-        slots, members = [], []
+        slots, members, shares = [], [], []
         for grouping in self.groupings:
-            code, first = distinct_rows(people.groups[:, grouping.places])
-            code_of = {tuple(people.groups[row, grouping.places]): n for n, row in enumerate(first)}
             largest = sorted(grouping.groups, key=lambda group: -group.people)
             if grouping.is_intersection:
                 largest = largest[:_MOST_INTERSECTION_GROUPS]
-            for group, parts in ({group: [group] for group in largest} | grouping.pools).items():
-                rows = np.flatnonzero(np.isin(code, [code_of[grouping.key_of[g]] for g in parts]))
+            for group in (*largest, *grouping.pools):
+                if group.is_estimated and grouping.is_small(group) and group not in grouping.majors:
+                    continue  # Its estimate is nearly all noise.
+                own = people.shares(grouping, group)
+                rows = np.flatnonzero(own)
                 slots.append(3 * len(self.place_of) + label[rows])
                 members.append(rows)
+                shares.append(own[rows])
                 self.place_of[group] = len(self.place_of)
         rows = np.concatenate(members)
         weight = people.weight / people.weight.mean()
-        where = np.concatenate(slots), rows
-        self._matrix = csr_array((weight[rows], where), shape=(3 * len(self.place_of), len(people)))
+        entries = weight[rows] * np.concatenate(shares), (np.concatenate(slots), rows)
+        self._matrix = csr_array(entries, shape=(3 * len(self.place_of), len(people)))
         self._transposed = self._matrix.T
         self._everyone = self.selected(np.ones(len(people)))
         self._rows_per_weight = self._everyone.sum(axis=1) / self.selected(weight).sum(axis=1)
+        for group, place in self.place_of.items():
+            if group.is_estimated:
+                size = group.rate("selection_rate").size
+                self._rows_per_weight[place] = size / self._everyone[place].sum()
 
     def selected(self, probabilities: Floats) -> Floats:
         """The weight that is decided favorably, by group and label."""

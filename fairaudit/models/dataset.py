@@ -1,19 +1,21 @@
 """People as arrays, a row each, and the combinations of groups that they fall into."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from msgspec import Struct
 
-from fairaudit.data.groupings import is_small
-from fairaudit.data.table import UNKNOWN, Attribute, CountTable, Key, OutcomeWords, State
+from fairaudit.data.groupings import Grouping, is_small
+from fairaudit.data.table import MIXED, UNKNOWN, Attribute, CountTable, Key, OutcomeWords, State
 from fairaudit.models.arrays import Bools, Floats, Ints, distinct_rows
 from fairaudit.models.columns import Categories, Values, take
+from fairaudit.models.memberships import linear_shares, person_products, probability_sums
 from fairaudit.models.threads import once
 from fairaudit.results.audit import Outcome, Rows
-from fairaudit.stats.counts import Clusters, CrossProduct, Tally
+from fairaudit.stats.counts import Clusters, Counts, CrossProduct, Tally
+from fairaudit.stats.estimated_counts import EstimatedCounts
 
 _ARRAYS = ("row", "groups", "label", "prediction", "score", "construct", "weight")
 _DECISION = OutcomeWords("fair_decision", "get a favorable decision", "are decided against")
@@ -36,6 +38,8 @@ class Dataset:
     # A number that the rows of one person share. None where every row is another person.
     person: Ints | None = None
     person_column: str | None = None
+    # By the place of each estimated attribute, whose column of `groups` is then only a draw.
+    probabilities: dict[int, Floats] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.row)
@@ -55,6 +59,7 @@ class Dataset:
             self,
             columns={name: take(values, rows) for name, values in self.columns.items()},
             person=None if self.person is None else self.person[rows],
+            probabilities={place: own[rows] for place, own in self.probabilities.items()},
             **{name: getattr(self, name)[rows] for name in _ARRAYS},
         )
 
@@ -72,33 +77,77 @@ class Dataset:
         }
         if self.person is not None and others.person is not None:
             arrays["person"] = np.concatenate([self.person, others.person])
+        arrays["probabilities"] = {
+            place: np.vstack([own, others.probabilities[place]])
+            for place, own in self.probabilities.items()
+        }
         return replace(self, columns=columns, **arrays)
 
     def count_table(self, favorable: Bools) -> CountTable:
         """The table that `measure` would build if these were the people's decisions."""
         stratum, keys = self._strata
         cells = {}
-        for code, tally in tallies_by(2 * stratum + favorable, self.weight, self.person).items():
+        estimated = list(self.probabilities.values())
+        tallies = tallies_by(2 * stratum + favorable, self.weight, self.person, estimated)
+        for code, tally in tallies.items():
             *groups, label = keys[code // 2]
             cells[Key(tuple(groups), State(label), State(code % 2))] = tally
         outcomes: list[Outcome] = ["prediction", "label"] if self.labelled else ["prediction"]
         rows = Rows(len(self), len(self), {})
         return CountTable(self.attributes, outcomes, cells, rows, words={"prediction": _DECISION})
 
+    def shares(self, grouping: Grouping, group: Counts) -> Floats:
+        """How much each row counts toward a group or a pool.
+
+        That is 1 or 0, unless the group is estimated.
+        """
+        keys = [grouping.key_of[own] for own in grouping.pools.get(group, [group])]
+        ours = self._coded_groups[:, grouping.places]
+        if not isinstance(group, EstimatedCounts):
+            code, first = distinct_rows(ours)
+            wanted = set(keys)
+            return np.array([tuple(key) in wanted for key in ours[first].tolist()], float)[code]
+        [place] = (own for own in grouping.places if own in self.probabilities)
+        shares = np.zeros(len(self))
+        for key in keys:
+            member = grouping.by_key[key]
+            assert isinstance(member, EstimatedCounts)
+            mixture = np.where(np.array(grouping.places) == place, MIXED, key)
+            rows = (ours == mixture).all(axis=1)
+            shares[rows] += linear_shares(self.probabilities[place][rows], member.parts[0])
+        return shares
+
+    @once
+    def _coded_groups(self) -> Ints:
+        """As a count table has them."""
+        groups = self.groups.copy() if self.probabilities else self.groups
+        for place, own in self.probabilities.items():
+            groups[:, place] = np.where(own.any(axis=1), MIXED, UNKNOWN)
+        return groups
+
     @once
     def _strata(self) -> tuple[Ints, list[list[int]]]:
-        keys = np.column_stack([self.groups, self.label])
+        keys = np.column_stack([self._coded_groups, self.label])
         stratum, first = distinct_rows(keys)
         return stratum, keys[first].tolist()
 
 
-def tallies_by(code: Ints, weight: Floats, person: Ints | None) -> dict[int, Tally]:
+def tallies_by(
+    code: Ints, weight: Floats, person: Ints | None, probabilities: Sequence[Floats] = ()
+) -> dict[int, Tally]:
     """The tally of the rows with each code, for the codes that have any weight."""
     sums = [np.bincount(code, own).tolist() for own in (None, weight, weight**2)]
-    products = {} if person is None else _cross_products(code, weight, person)
+    products = {} if person is None else _cross_products(code, weight, person, probabilities)
+    estimated: list[tuple[float, ...]] = [()] * len(sums[0])
+    if probabilities and len(code):
+        estimated = probability_sums(probabilities, code, weight)
     return {
         cell: Tally(
-            rows, total, squared, Clusters(frozenset([cell]), products) if products else None
+            rows,
+            total,
+            squared,
+            Clusters(frozenset([cell]), products) if products else None,
+            estimated[cell],
         )
         for cell, (rows, total, squared) in enumerate(zip(*sums, strict=True))
         if total
@@ -106,7 +155,7 @@ def tallies_by(code: Ints, weight: Floats, person: Ints | None) -> dict[int, Tal
 
 
 def _cross_products(
-    code: Ints, weight: Floats, person: Ints
+    code: Ints, weight: Floats, person: Ints, probabilities: Sequence[Floats]
 ) -> dict[Hashable, dict[Hashable, CrossProduct]]:
     from scipy.sparse import csr_array
 
@@ -115,8 +164,10 @@ def _cross_products(
         weights = csr_array((weight, (person, code)))
         shares = csr_array((1 / np.bincount(person)[person], (person, code)))
         by_weight = (weights.T @ weights).todok()
+        estimated = person_products(probabilities, code, weight, person) if probabilities else None
         for (a, b), share in (shares.T @ shares).todok().items():
-            product = CrossProduct(float(by_weight.get((a, b), 0)), float(share))
+            sums = () if estimated is None else tuple(estimated[a, b].tolist())
+            product = CrossProduct(float(by_weight.get((a, b), 0)), float(share), sums)
             products.setdefault(int(a), {})[int(b)] = product
     return products
 

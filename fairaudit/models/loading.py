@@ -13,7 +13,7 @@ from fairaudit.data.outcomes import outcome_cuts, read_outcome
 from fairaudit.data.persons import person_sql
 from fairaudit.data.roles import RoleMapping
 from fairaudit.data.scan import is_empty
-from fairaudit.data.table import OUTSIDE, State
+from fairaudit.data.table import OUTSIDE, EstimatedAttribute, State
 from fairaudit.errors import InputError
 from fairaudit.io.source import Column
 from fairaudit.models.arrays import Floats, Ints
@@ -27,6 +27,7 @@ from fairaudit.models.columns import (
     looked_up,
 )
 from fairaudit.models.dataset import Dataset
+from fairaudit.models.memberships import drawn_groups
 from fairaudit.models.selection import column_kinds
 from fairaudit.results.audit import Outcome
 from fairaudit.spec.model import OutcomeSpec
@@ -73,6 +74,7 @@ def load_dataset(
     selected |= {f"key_{f.column.sql}": f.readable(f.key) for f in fields.every}
     selected |= {f.number: f.number for f in (fields.score, fields.count, fields.weight) if f}
     selected |= {c.sql: feature_sql(features[c], c, fields.numbers) for c in columns}
+    selected |= {name: f"coalesce({name}, 0)" for own in fields.estimated for name in own.shares}
     if roles.spec.construct:
         selected["construct"] = _construct_sql(roles, roles.spec.construct)
     if roles.person:
@@ -129,6 +131,13 @@ def load_dataset(
     by_name = {feature.name: feature for feature in features.values()}
     rows = np.repeat(np.arange(len(table)), counts)
     people = people.take(rows)
+    for place, (field, attribute) in enumerate(
+        zip(fields.protected, roles.attributes, strict=True)
+    ):
+        if field.probabilities and isinstance(attribute, EstimatedAttribute):
+            each = [as_numbers(table[f"out_{name}"])[rows] for name in field.probabilities.shares]
+            people.probabilities[place] = np.column_stack(each)
+            people.groups[:, place] = drawn_groups(people.probabilities[place], attribute.layout)
     if roles.person:
         people.person = _person_numbers(table["out_person"].take(rows))
         people.person_column = roles.person.name

@@ -10,6 +10,7 @@ from fairaudit.models.leakage import gives_group_away, gives_label_away
 from fairaudit.models.selection import requested_features
 from fairaudit.results.features import LeftOutFeature
 from fairaudit.spec.model import Spec
+from fairaudit.spec.probabilities import is_proxy_input, is_race_probability
 from fairaudit.values import name_key
 from fairaudit.wording import CHECK, listing, quoted
 
@@ -63,9 +64,12 @@ def _doubtful(people: Dataset, features: list[str], spec: Spec) -> Iterator[Left
             for place, attribute in enumerate(hidden)
             if gives_group_away(name, values, people.groups[:, place])
             or (holds_age(name) and holds_age(attribute.name))
+            or (place in people.probabilities and is_proxy_input(name))
         ]
         if revealed:
             yield LeftOutFeature(name, "reveals_attribute", f"gives away {listing(revealed)}")
+        elif is_race_probability(name):
+            yield LeftOutFeature(name, "protected", "holds an estimate of race")
         elif name in characteristics:
             yield LeftOutFeature(name, "protected", f"holds {characteristics[name]}")
         elif gives_label_away(values, people.label):
