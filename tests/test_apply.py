@@ -11,7 +11,7 @@ from sklearn.naive_bayes import GaussianNB
 
 import fairaudit
 from fairaudit.models.learners import Learner
-from fairaudit.models.scorers import Tree
+from fairaudit.models.trees import Tree
 from tests.people import applicants, spec, tuner
 
 
@@ -130,7 +130,7 @@ def test_numeric_groups_keep_their_cut():
     [
         (lambda text: text[:-40], "damaged"),
         (lambda text: text.replace('"passed":', '"passed": '), "checksum"),
-        (lambda text: text.replace('"format_version":1', '"format_version":2'), "Upgrade"),
+        (lambda text: text.replace('"format_version":2', '"format_version":3'), "Upgrade"),
         (lambda text: "[" * 100_000, "damaged"),
     ],
 )

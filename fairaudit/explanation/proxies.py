@@ -13,8 +13,9 @@ from fairaudit.explanation.uncertainty import Linearised, auc, mean
 from fairaudit.models.arrays import Floats, Ints
 from fairaudit.models.encoding import FeatureMatrix
 from fairaudit.models.learners import Learner
-from fairaudit.models.scorers import LEAF, Scorer, Trees
+from fairaudit.models.scorers import Scorer
 from fairaudit.models.threads import in_parallel
+from fairaudit.models.trees import LEAF, Trees
 from fairaudit.results.audit import Estimate
 from fairaudit.results.explanation import Proxy, Reconstruction
 from fairaudit.stats.significance import ALPHA

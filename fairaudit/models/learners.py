@@ -1,5 +1,6 @@
 """The kinds of model that can be trained, each fitted to a plain scorer."""
 
+from collections.abc import Mapping
 from functools import cache
 from importlib.metadata import version
 from typing import Any, NamedTuple
@@ -8,18 +9,12 @@ import numpy as np
 
 from fairaudit.errors import InputError
 from fairaudit.models.arrays import Floats, Ints, at_most
+from fairaudit.models.boosters import LIBRARIES, booster_errors, fitted_booster, library_of
 from fairaudit.models.encoding import FeatureMatrix
+from fairaudit.models.estimators import named_estimator
 from fairaudit.models.logistic import LogisticFitter
-from fairaudit.models.scorers import (
-    LEAF,
-    Constant,
-    Linear,
-    Opaque,
-    Scorer,
-    SklearnScorer,
-    Tree,
-    Trees,
-)
+from fairaudit.models.scorers import Booster, Constant, Linear, Opaque, Scorer, SklearnScorer
+from fairaudit.models.trees import LEAF, Tree, Trees
 
 _FORESTS = ("RandomForestClassifier", "ExtraTreesClassifier", "DecisionTreeClassifier")
 _BOOSTING = "HistGradientBoostingClassifier"
@@ -36,19 +31,11 @@ class Learner(NamedTuple):
     is_users: bool = False
 
     @classmethod
-    def named(cls, name: str, seed: int) -> "Learner":
-        """The built-in learner that `mitigate.model` names."""
-        if name == "logistic":
+    def named(cls, name: str, seed: int, params: Mapping[str, Any] | None = None) -> "Learner":
+        """The learner that `mitigate.model` names. With `params`, a failed fit is the user's."""
+        if name == "logistic" and not params:
             return cls(None, seed)
-        from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
-
-        # Smaller than the default models, since a search fits hundreds and saves one as JSON.
-        if name == "boosting":
-            boosting = HistGradientBoostingClassifier(
-                learning_rate=0.15, max_leaf_nodes=16, early_stopping=True
-            )
-            return cls(boosting, seed)
-        return cls(RandomForestClassifier(min_samples_leaf=5, max_leaf_nodes=512), seed)
+        return cls(named_estimator(name, params or {}), seed, is_users=bool(params))
 
     @classmethod
     def of_user(cls, estimator: Any, seed: int) -> "Learner":
@@ -91,12 +78,14 @@ class Learner(NamedTuple):
             # It takes no weights, so rows are repeated in proportion to them.
             drawn = np.searchsorted(np.cumsum(weight), np.arange(len(rows)) + 0.5)
             rows, label = rows[drawn], label[drawn]
-        is_trees = kind in (*_FORESTS, _BOOSTING)
+        is_trees = kind in (*_FORESTS, _BOOSTING) or library_of(model) in LIBRARIES
         matrix = X.compact[rows] if is_trees else X.sparse[rows].toarray()
         if kind == _BOOSTING and weighting:
             matrix = _rounded_to_bins(matrix, model.max_bins)
-        with _thread_pools().limit(limits=1, user_api="openmp"):
+        with _thread_pools().limit(limits=1, user_api="openmp"), booster_errors():
             model.fit(matrix, label, **weighting)
+        if native := fitted_booster(model, matrix):
+            return Booster(native)
         scorer = SklearnScorer(Opaque(model), is_trees)
         if (plain := _as_plain_data(kind, model)) is None:
             return scorer

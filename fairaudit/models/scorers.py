@@ -9,47 +9,11 @@ import numpy as np
 from msgspec import Struct, field
 
 from fairaudit.models.arrays import Floats, sigmoid
+from fairaudit.models.boosters import NativeBooster
 from fairaudit.models.encoding import FeatureMatrix
+from fairaudit.models.trees import Trees
 
-LEAF = -1
 _DENSE_ROWS = 50_000  # Rows made dense at a time, which bounds memory.
-
-
-class Tree(Struct, frozen=True):
-    """A row goes left when its feature is at most the threshold. A leaf's children are -1."""
-
-    feature: list[int]
-    threshold: list[float]
-    left: list[int]
-    right: list[int]
-    value: list[float]
-
-    def __post_init__(self) -> None:
-        # A saved file may be damaged, and a loop would never end.
-        size = len(self.value)
-        parts = zip(self.feature, self.threshold, self.left, self.right, self.value, strict=True)
-        if not size or not all(
-            left == LEAF or (node < left < size and node < right < size and feature >= 0)
-            for node, (feature, _, left, right, _) in enumerate(parts)
-        ):
-            raise ValueError("a tree's branches lead nowhere")
-
-    def leaf_values(self, columns: Floats) -> Floats:
-        """`columns` has a row for each feature."""
-        values = np.empty(columns.shape[1])
-        waiting = [(0, np.arange(len(values)))]
-        while waiting:
-            node, rows = waiting.pop()
-            if self.left[node] == LEAF:
-                values[rows] = self.value[node]
-            elif len(rows):
-                # As a float64, or numpy would round the threshold to the features' precision.
-                left = columns[self.feature[node]].take(rows) <= np.float64(self.threshold[node])
-                waiting += (
-                    (self.left[node], rows.compress(left)),
-                    (self.right[node], rows.compress(~left)),
-                )
-        return values
 
 
 class Constant(Struct, frozen=True, tag="constant"):
@@ -69,18 +33,13 @@ class Linear(Struct, frozen=True, tag="linear"):
         return sigmoid(X.sparse @ np.array(self.slopes) + self.intercept)
 
 
-class Trees(Struct, frozen=True, tag="trees"):
-    """A forest, which averages probabilities, or boosting, which sums logits."""
+class Booster(Struct, frozen=True, tag="booster"):
+    """A LightGBM or XGBoost model of `FeatureMatrix.compact`."""
 
-    trees: list[Tree]
-    combine: Literal["mean", "logits"]
-    offset: float = 0.0
+    native: NativeBooster
 
     def predict_proba(self, X: FeatureMatrix) -> Floats:
-        total, columns = np.full(len(X), self.offset), np.ascontiguousarray(X.compact.T)
-        for tree in self.trees:
-            total += tree.leaf_values(columns)
-        return total / len(self.trees) if self.combine == "mean" else sigmoid(total)
+        return self.native.predict_matrix(X.compact)
 
 
 class Opaque:
@@ -133,4 +92,4 @@ class Vote(Struct, frozen=True, tag="vote"):
         return total
 
 
-Scorer = Constant | Linear | Trees | SklearnScorer | ExistingScore | Vote
+Scorer = Constant | Linear | Trees | Booster | SklearnScorer | ExistingScore | Vote

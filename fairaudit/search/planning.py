@@ -42,7 +42,7 @@ def plan_for(data: MitigationData, estimator: Any) -> SearchPlan:
     """The learner, rules and capacity. `estimator` is the user's own classifier, or None."""
     options = data.spec.mitigate
     if estimator is None:
-        learner = Learner.named(options.model, options.seed)
+        learner = Learner.named(options.model or "logistic", options.seed, options.params)
     else:
         learner = Learner.of_user(estimator, options.seed)
     return SearchPlan(

@@ -1,6 +1,7 @@
 """Checks a document against the model, with errors that give the line and the fix."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from math import isfinite
 from pathlib import PurePath
 from types import NoneType, UnionType
@@ -25,6 +26,8 @@ def build_spec(document: Document) -> Spec:
 
 def _convert(value: Any, kind: Any, keys: KeyPath, document: Document) -> Any:
     """The value as the type `kind`. `keys` is where it stands in the document."""
+    if kind == dict[str, Any]:
+        return _parameter(_mapping(value, keys, document))
     origin, parts = get_origin(kind), get_args(kind)
     if origin in (Union, UnionType):
         choices = [part for part in parts if part is not NoneType]
@@ -96,6 +99,20 @@ def _scalar(text: str, kind: Any) -> Any:
         pass
     whole = get_origin(kind) is Annotated and get_args(kind)
     raise ValueError(f"a whole number from {whole[1].ge}" if whole else "a number, such as 0.5")
+
+
+def _parameter(value: Any) -> Any:
+    """A model's parameter, whose type only its library knows, so that its spelling must tell."""
+    if isinstance(value, Mapping):
+        return {str(name): _parameter(item) for name, item in value.items()}
+    if _is_list(value):
+        return [_parameter(item) for item in value]
+    text = str(value)
+    for kind in (int, float):
+        with suppress(ValueError):
+            if isfinite(number := kind(text)):
+                return number
+    return {"true": True, "false": False, "none": None, "null": None}.get(text.lower(), text)
 
 
 def _spelling(choice: str) -> str:

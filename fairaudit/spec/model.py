@@ -1,7 +1,7 @@
 """What a spec may say. A ValueError from `__post_init__` becomes a message with the line."""
 
 from itertools import pairwise
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import Meta, Struct, field, structs
 
@@ -178,7 +178,8 @@ class MitigateSpec(Section, frozen=True):
     fairness: list[Fairness] | None = None
     methods: list[str] | None = None
     audit_data: str | None = None
-    model: Literal["logistic", "boosting", "forest"] = "logistic"
+    model: Literal["logistic", "boosting", "forest", "lightgbm", "xgboost"] | None = None
+    params: dict[str, Any] = field(default_factory=dict)  # Of the model, by its library's names.
     audit_size: Annotated[int, Meta(ge=1)] | None = None
     capacity: float | None = None
     select: Literal["accurate", "fairest"] = "accurate"
@@ -192,6 +193,11 @@ class MitigateSpec(Section, frozen=True):
             raise ValueError("capacity is a share between 0 and 1; write 0.1 for 10%")
         if self.repeats > MAX_REPEATS:
             raise ValueError(f"repeats is at most {MAX_REPEATS}")
+
+    @property
+    def fixes_model(self) -> bool:
+        """Whether the user chose the kind of learner. If not, the baseline is logistic."""
+        return bool(self.model or self.params)
 
 
 class JoinSpec(Section, frozen=True):

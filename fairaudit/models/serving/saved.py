@@ -19,6 +19,7 @@ from fairaudit.io.opening import Data, open_source
 from fairaudit.io.outputs import OUTPUT_STARTS, Output, check_outputs, write_text
 from fairaudit.io.source import ReadOptions, Source
 from fairaudit.models.arrays import Bools, Floats, Ints
+from fairaudit.models.boosters import NativeBooster, load_booster
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.layout import EncodedData
 from fairaudit.models.policies import Decider
@@ -27,7 +28,7 @@ from fairaudit.models.serving.checks import InputChecks
 from fairaudit.models.serving.inputs import InputReader, Inputs
 from fairaudit.wording import listing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # Version 2 added kinds of scorer, so version 1 is read as it stands.
 MODEL_FILE = "model.json"
 MAX_MODEL_BYTES = 500 * 2**20
 
@@ -171,7 +172,9 @@ def load_model(folder: str | os.PathLike[str]) -> Model:
         ) from error
 
 
-def _dump_estimator(opaque: Opaque) -> str:
+def _dump_estimator(opaque: Opaque | NativeBooster) -> Any:
+    if isinstance(opaque, NativeBooster):
+        return opaque.saved()
     import skops.io
 
     dumped = skops.io.dumps(opaque.estimator)
@@ -188,7 +191,9 @@ def _dump_estimator(opaque: Opaque) -> str:
     return b64encode(dumped).decode()
 
 
-def _load_estimator(_: type, text: Any) -> Opaque:
+def _load_estimator(kind: type, text: Any) -> Opaque | NativeBooster:
+    if kind is NativeBooster:
+        return load_booster(text)
     import skops.io
 
     try:

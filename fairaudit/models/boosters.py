@@ -1,0 +1,329 @@
+"""Fitted LightGBM and XGBoost models, kept in their libraries' own formats.
+
+Both libraries trust a model file, and a damaged one can end the process. So a saved one is read
+here first, and its library sees it only if every tree is sound.
+"""
+
+import json
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from math import log
+from typing import Any, ClassVar
+
+import numpy as np
+
+from fairaudit.errors import InputError
+from fairaudit.models.arrays import Floats
+from fairaudit.models.trees import LEAF, Tree, Trees, between_values
+
+LIBRARIES = ("lightgbm", "xgboost")
+
+# The bits of a LightGBM node's decision_type, and the kinds of missing value in its next two.
+_IS_CATEGORICAL, _DEFAULT_LEFT = 1, 2
+_NONE_MISSING, _NAN_MISSING = 0, 2
+_LIGHTGBM_LINE = re.compile(r"([a-z_]+)=(.*)")
+_PER_SPLIT = "split_gain threshold internal_value internal_weight internal_count".split()
+_PER_XGBOOST_NODE = "base_weights loss_changes parents split_type sum_hessian default_left".split()
+
+
+def import_library(name: str) -> Any:
+    """LightGBM or XGBoost, or an error that says how to install it."""
+    try:
+        return import_module(name)
+    except ImportError as error:
+        raise InputError(
+            f"This model needs {name}, which the extra fairaudit[{name}] brings. Install it with: "
+            f"pip install {name}"
+        ) from error
+
+
+@contextmanager
+def booster_errors() -> Iterator[None]:
+    """Raises LightGBM's refusals as ValueError, as scikit-learn and XGBoost raise theirs."""
+    try:
+        yield
+    except Exception as error:
+        if library_of(error) == "lightgbm":
+            raise ValueError(error) from error
+        raise
+
+
+class NativeBooster(ABC):
+    """A fitted booster of two classes. It reads numbers, with a category as its code."""
+
+    library: ClassVar[str]
+
+    def __init__(self, booster: Any) -> None:
+        self.booster = booster  # The library's own Booster.
+
+    @abstractmethod
+    def predict_matrix(self, matrix: Floats) -> Floats:
+        """Each row's probability of the second class."""
+
+    @abstractmethod
+    def to_text(self) -> str:
+        """The model as its library saves and loads it."""
+
+    @abstractmethod
+    def trees(self) -> Trees:
+        """The same model as plain trees. Raises ValueError for a kind that has no such form."""
+
+    def saved(self) -> dict[str, str]:
+        """What model.json holds. Only a model that could be loaded again is saved."""
+        try:
+            self.trees()
+        except (ValueError, LookupError) as error:
+            raise InputError(
+                f"This {self.library} model cannot be saved: {error}. Use the model in memory, or "
+                "change its parameters."
+            ) from error
+        return {"library": self.library, "model": self.to_text()}
+
+
+class LightGBM(NativeBooster):
+    library = "lightgbm"
+
+    @classmethod
+    def from_text(cls, text: str) -> "LightGBM":
+        header, trees = _lightgbm_sections(text)
+        _lightgbm_trees(header, trees)
+        # Without tree_sizes the trees are read in turn, where a fault is an ordinary exception.
+        header.pop("tree_sizes", None)
+        lines = ["tree"]
+        for section in (header, *trees):
+            lines += [
+                f"{key}={value}" if value != "flag" else key for key, value in section.items()
+            ]
+            lines.append("")
+        lightgbm = import_library(cls.library)
+        with booster_errors():
+            return cls(lightgbm.Booster(model_str="\n".join([*lines, "end of trees", ""])))
+
+    def predict_matrix(self, matrix: Floats) -> Floats:
+        with booster_errors():
+            return np.asarray(self.booster.predict(matrix, num_threads=1))
+
+    def to_text(self) -> str:
+        """Less each feature's range and levels, which are people's own and which it never reads."""
+        text = self.booster.model_to_string()
+        no_ranges = "feature_infos=" + " ".join(["none"] * self.booster.num_feature())
+        text = re.sub(r"(?m)^feature_infos=.*$", no_ranges, text, count=1)
+        return re.sub(r"(?m)^pandas_categorical:.*$", "pandas_categorical:null", text)
+
+    def trees(self) -> Trees:
+        return _lightgbm_trees(*_lightgbm_sections(self.to_text()))
+
+
+def _lightgbm_sections(text: str) -> tuple[dict[str, str], list[dict[str, str]]]:
+    """The keys and values of the header, and of each tree."""
+    body, end, _ = text.partition("\nend of trees\n")
+    if not end or not body.startswith("tree\n") or re.search("[\0\r]", body):
+        raise ValueError("the LightGBM model is incomplete")
+    sections: list[dict[str, str]] = [{}]
+    for line in filter(None, body.split("\n")[1:]):
+        if line.startswith("Tree="):
+            sections.append({})
+        if line == "average_output":
+            sections[-1][line] = "flag"
+        elif found := _LIGHTGBM_LINE.fullmatch(line.replace("Tree=", "tree=", 1)):
+            sections[-1][line.partition("=")[0]] = found[2]
+        else:
+            raise ValueError("a line of the LightGBM model is no key and value")
+    return sections[0], sections[1:]
+
+
+def _lightgbm_trees(header: dict[str, str], trees: list[dict[str, str]]) -> Trees:
+    objective = re.fullmatch(r"binary sigmoid:([\d.]+)|cross_entropy", header["objective"])
+    if not objective or (header["num_class"], header["num_tree_per_iteration"]) != ("1", "1"):
+        raise ValueError("its objective is not binary")
+    scale = float(objective[1] or 1) / (len(trees) if "average_output" in header else 1)
+    plain = Trees([_lightgbm_tree(tree, scale) for tree in trees], "logits")
+    _check_features(plain, int(header["max_feature_idx"]) + 1)
+    return plain
+
+
+def _lightgbm_tree(tree: dict[str, str], scale: float) -> Tree:
+    """LightGBM numbers its splits and its leaves apart. Here the leaves follow the splits."""
+
+    def numbers(key: str, count: int, kind: type = int) -> list[Any]:
+        found = [kind(number) for number in tree[key].split(" ") if number]
+        if len(found) != count:
+            raise ValueError(f"a tree has the wrong number of {key}")
+        return found
+
+    if tree["is_linear"] != "0":
+        raise ValueError("its leaves are linear models")
+    leaves = int(tree["num_leaves"])
+    splits = leaves - 1
+    for key in _PER_SPLIT:
+        numbers(key, splits, float)
+    left, right = (
+        [child if child >= 0 else splits + ~child for child in numbers(key, splits)]
+        for key in ("left_child", "right_child")
+    )
+    if sorted(left + right) != list(range(1, splits + leaves)):
+        raise ValueError("a tree's branches lead nowhere")
+    threshold = numbers("threshold", splits, float)
+    sets = int(tree["num_cat"])
+    starts = numbers("cat_boundaries", sets + 1) if sets else [0]
+    words = numbers("cat_threshold", starts[-1]) if sets else []
+    if starts != sorted(starts) or starts[0]:
+        raise ValueError("a tree's sets of levels overlap")
+    missing_left, left_levels = [], {}
+    for node, kind in enumerate(numbers("decision_type", splits)):
+        if kind & _IS_CATEGORICAL:
+            place = range(sets).index(threshold[node])
+            bits = words[starts[place] : starts[place + 1]]
+            left_levels[node] = [n for n in range(32 * len(bits)) if bits[n // 32] >> n % 32 & 1]
+        elif kind >> 2 not in (_NONE_MISSING, _NAN_MISSING):
+            raise ValueError("it takes zero as missing")
+        elif kind & _DEFAULT_LEFT if kind >> 2 else threshold[node] >= 0:  # NaN then counts as 0.
+            missing_left.append(node)
+    return Tree(
+        feature=numbers("split_feature", splits) + [LEAF] * leaves,
+        threshold=threshold + [0.0] * leaves,
+        left=left + [LEAF] * leaves,
+        right=right + [LEAF] * leaves,
+        value=[0.0] * splits + [scale * value for value in numbers("leaf_value", leaves, float)],
+        missing_left=missing_left,
+        left_levels=left_levels,
+    )
+
+
+class XGBoost(NativeBooster):
+    library = "xgboost"
+
+    @classmethod
+    def from_fitted(cls, booster: Any, matrix: Floats) -> "XGBoost":
+        """XGBoost splits on values of the training `matrix`, so each split is moved off them."""
+        model = json.loads(booster.save_raw("json"))
+        learner = model["learner"]
+        learner["feature_names"] = []  # It will be given a matrix, in the order of training.
+        forest = learner["gradient_booster"]
+        forest = forest.get("gbtree", forest)["model"]
+        if "cats" in forest:  # The names of levels.
+            forest["cats"] = {key: [] for key in forest["cats"]}
+        columns = [np.unique(column[~np.isnan(column)]) for column in matrix.T.astype(np.float32)]
+        for tree in forest.get("trees", []):
+            feature = np.array(tree["split_indices"])
+            bound = np.array(tree["split_conditions"], np.float32)
+            on_number = (np.array(tree["left_children"]) != LEAF) & ~np.array(
+                tree["split_type"], bool
+            )
+            for place in np.unique(feature[on_number]):
+                nodes = on_number & (feature == place)
+                bound[nodes] = between_values(bound[nodes], columns[place])
+            tree["split_conditions"] = np.nan_to_num(bound).tolist()
+        return cls._loaded(model)
+
+    @classmethod
+    def from_text(cls, text: str) -> "XGBoost":
+        model = json.loads(text)
+        _xgboost_trees(model)
+        return cls._loaded(model)
+
+    @classmethod
+    def _loaded(cls, model: dict[str, Any]) -> "XGBoost":
+        booster = import_library(cls.library).Booster({"nthread": 1})
+        booster.load_model(bytearray(json.dumps(model).encode()))
+        return cls(booster)
+
+    def predict_matrix(self, matrix: Floats) -> Floats:
+        return np.asarray(self.booster.inplace_predict(matrix), float)
+
+    def to_text(self) -> str:
+        return str(self.booster.save_raw("json").decode())
+
+    def trees(self) -> Trees:
+        return _xgboost_trees(json.loads(self.to_text()))
+
+
+def _xgboost_trees(model: dict[str, Any]) -> Trees:
+    learner = model["learner"]
+    sizes, booster = learner["learner_model_param"], learner["gradient_booster"]
+    if learner["objective"]["name"] != "binary:logistic" or booster["name"] != "gbtree":
+        raise ValueError("it is not a gbtree with the objective binary:logistic")
+    forest = booster["model"]
+    count = len(forest["trees"])
+    per_round = int(forest["gbtree_model_param"]["num_parallel_tree"])
+    if (
+        (sizes["num_class"], sizes["num_target"]) != ("0", "1")
+        or int(forest["gbtree_model_param"]["num_trees"]) != count
+        or [tree["id"] for tree in forest["trees"]] != list(range(count))
+        or forest["tree_info"] != [0] * count
+        or forest["iteration_indptr"] != list(range(0, count + 1, per_round))
+        or any(forest.get("cats", {}).values())
+        or {tree["tree_param"]["num_feature"] for tree in forest["trees"]} - {sizes["num_feature"]}
+    ):
+        raise ValueError("its list of trees does not add up")
+    base = float(str(sizes["base_score"]).strip("[]"))
+    plain = Trees(list(map(_xgboost_tree, forest["trees"])), "logits", log(base / (1 - base)))
+    _check_features(plain, int(sizes["num_feature"]))
+    return plain
+
+
+def _xgboost_tree(tree: dict[str, Any]) -> Tree:
+    """XGBoost sends a row left when its float32 is below the bound, and listed levels right."""
+    left, right = list(tree["left_children"]), list(tree["right_children"])
+    size = len(left)
+    parents = {child: node for node in range(size) for child in (left[node], right[node])}
+    if (
+        {int(tree["tree_param"]["num_nodes"]), *(len(tree[k]) for k in _PER_XGBOOST_NODE)} != {size}
+        or int(tree["tree_param"]["size_leaf_vector"]) > 1
+        or any(not 0 <= parent < size for parent in tree["parents"][1:])
+        or any(tree["parents"][child] != node for child, node in parents.items() if child != LEAF)
+        or any(b != (LEAF if a == LEAF else a + 1) for a, b in zip(left, right, strict=True))
+        or min(tree["split_indices"]) < 0
+        or [n for n, kind in enumerate(tree["split_type"]) if kind] != tree["categories_nodes"]
+    ):
+        raise ValueError("a tree's branches lead nowhere")
+    missing_left = {node for node, flag in enumerate(tree["default_left"]) if flag}
+    left_levels = {}
+    sets = tree["categories_nodes"], tree["categories_segments"], tree["categories_sizes"]
+    for node, start, count in zip(*sets, strict=True):
+        left_levels[node] = levels = tree["categories"][start : start + count]
+        if start < 0 or not 0 < len(levels) == count or not 0 <= min(levels) <= max(levels) < 2**24:
+            raise ValueError("a tree's set of levels is incomplete")
+        left[node], right[node] = right[node], left[node]
+        missing_left ^= {node}
+    bound = np.array(tree["split_conditions"], np.float32)
+    return Tree(
+        feature=tree["split_indices"],
+        threshold=np.nextafter(bound, np.float32(-np.inf)).tolist(),
+        left=left,
+        right=right,
+        value=bound.tolist(),  # A leaf keeps its value where a split keeps its bound.
+        missing_left=sorted(missing_left),
+        left_levels=left_levels,
+    )
+
+
+def _check_features(plain: Trees, count: int) -> None:
+    for tree in plain.trees:
+        if any(f >= count for f, left in zip(tree.feature, tree.left, strict=True) if left != LEAF):
+            raise ValueError("a tree splits on a feature that the model lacks")
+
+
+def fitted_booster(model: Any, matrix: Floats) -> NativeBooster | None:
+    """The booster inside a fitted LGBMClassifier or XGBClassifier. None for any other model."""
+    library = library_of(model)
+    if library == "lightgbm":
+        return LightGBM(model.booster_)
+    return XGBoost.from_fitted(model.get_booster(), matrix) if library == "xgboost" else None
+
+
+def library_of(model: Any) -> str:
+    """The package that defines the model's class, such as "sklearn" or "lightgbm"."""
+    return str(type(model).__module__.partition(".")[0])
+
+
+def load_booster(saved: dict[str, str]) -> NativeBooster:
+    """The reverse of `NativeBooster.saved`."""
+    readers = {"lightgbm": LightGBM.from_text, "xgboost": XGBoost.from_text}
+    try:
+        return readers[saved["library"]](saved["model"])
+    except AttributeError as error:  # Something other than text, or than keys and values.
+        raise ValueError(error) from error

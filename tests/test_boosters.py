@@ -1,0 +1,134 @@
+"""`mitigate.model: lightgbm` and `xgboost`, and `mitigate.params`."""
+
+import json
+import re
+import sys
+from hashlib import sha256
+from pathlib import Path
+
+import lightgbm
+import numpy as np
+import pandas as pd
+import pytest
+import xgboost
+
+import fairaudit
+from fairaudit.models.boosters import fitted_booster, load_booster
+
+QUICK = {"methods": ["reweighing"], "repeats": 1}
+SPEC = {"protected": {"group": {}}, "label": {"column": "hired", "favorable": [1]}}
+
+
+def applicants(rows=600):
+    rng = np.random.default_rng(0)
+    group = rng.choice(["a", "b"], rows)
+    skill = rng.normal(size=rows) + 0.3 * (group == "a")
+    job = rng.choice(["clerk", "driver", "nurse"], rows)
+    hired = (skill + (job == "nurse") + rng.normal(size=rows) > 0.5).astype(int)
+    skill[::17] = np.nan
+    return pd.DataFrame({"group": group, "skill": skill, "job": job, "hired": hired})
+
+
+def mitigated(model, params, **keys):
+    options = QUICK | {"model": model, "params": params}
+    return fairaudit.mitigate(applicants(), SPEC | {"mitigate": options}, **keys)
+
+
+def saved_text(folder="model"):
+    stored = json.loads(Path(folder, "model.json").read_text())
+    return stored["model"]["decider"]["scorer"]["native"]["model"]
+
+
+@pytest.mark.parametrize("model", ["lightgbm", "xgboost"])
+def test_a_booster_is_saved_as_its_library_reads_it(model):
+    result = mitigated(model, {"n_estimators": "7", "eta": "0.3"}, out="model")
+    if model == "lightgbm":
+        native = lightgbm.Booster(model_str=saved_text())
+        assert (native.num_trees(), native.params["learning_rate"]) == (7, 0.3)
+    else:
+        native = xgboost.Booster(model_file=bytearray(saved_text().encode()))
+        assert native.num_boosted_rounds() == 7
+    people = applicants()
+    loaded = fairaudit.load("model").predict_proba(people)
+    assert np.array_equal(loaded, result.model.predict_proba(people))
+    assert np.corrcoef(loaded[:, 1], people.hired)[0, 1] > 0.4
+
+
+def test_params_reach_the_built_in_models():
+    forest = mitigated("forest", {"n_estimators": 3, "max_leaf_nodes": None, "bootstrap": "false"})
+    assert len(forest.model.decider.scorer.trees) == 3
+    shrunk = mitigated(None, {"C": "1e-3"}).model.decider.scorer
+    assert 0 < max(map(abs, shrunk.slopes)) < 0.2
+
+
+@pytest.mark.parametrize(
+    ("model", "params", "message"),
+    [
+        ("lightgbm", {"num_leafs": 15}, "no parameter 'num_leafs'"),
+        ("xgboost", {"max_dept": 3}, "max_depth"),
+        ("boosting", {"max_itr": 3}, "max_iter"),
+        ("logistic", {"num_leaves": 3}, "logistic has no parameter"),
+        ("lightgbm", {"eta": 0.1, "learning_rate": 0.2}, "two names"),
+        ("lightgbm", {"num_leaves": "many"}, "num_leaves"),
+        ("xgboost", {"max_depth": -4}, "max_depth"),
+        ("forest", {"n_estimators": 0}, "n_estimators"),
+    ],
+)
+def test_a_bad_parameter_is_refused(command, model, params, message):
+    options = QUICK | {"model": model, "params": params}
+    data = applicants().to_csv(index=False)
+    outcome = command("mitigate", data, prediction=None, **SPEC, mitigate=options)
+    assert outcome.code == 2
+    assert message in " ".join(outcome.err.split())
+
+
+def test_a_missing_library_is_named_with_its_install_command(monkeypatch):
+    monkeypatch.setitem(sys.modules, "lightgbm", None)
+    with pytest.raises(fairaudit.InputError, match="pip install lightgbm"):
+        mitigated("lightgbm", {})
+
+
+def fitted(library):
+    """A model with blanks and a category, its numbers, and its own probabilities."""
+    people = applicants()
+    X = people[["skill"]].assign(job=people.job.astype("category"))
+    model = {
+        "lightgbm": lightgbm.LGBMClassifier(
+            n_estimators=4, num_leaves=5, verbosity=-1, min_data_per_group=5, n_jobs=1
+        ),
+        "xgboost": xgboost.XGBClassifier(n_estimators=4, max_depth=3, enable_categorical=True),
+    }[library].fit(X, people.hired)
+    matrix = np.column_stack([X.skill, X.job.cat.codes])
+    return fitted_booster(model, matrix), matrix, model.predict_proba(X)[:, 1]
+
+
+@pytest.mark.parametrize("library", ["lightgbm", "xgboost"])
+def test_a_saved_booster_and_its_plain_trees_agree_with_the_library(library):
+    native, matrix, expected = fitted(library)
+    loaded = load_booster(native.saved())
+    assert loaded.predict_matrix(matrix) == pytest.approx(expected, abs=1e-6)
+    assert any(tree.left_levels for tree in loaded.trees().trees)
+    assert loaded.trees().predict_matrix(matrix) == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize("library", ["lightgbm", "xgboost"])
+def test_a_saved_booster_holds_nobodys_number(library):
+    native, matrix, _ = fitted(library)
+    numbers = re.findall(r"-?\d+\.\d+(?:[eE][-+]?\d+)?", native.to_text())
+    held = np.array(numbers, float).clip(-1e30, 1e30).astype(np.float32)
+    assert len(held) > 50
+    assert not np.isin(held, matrix[:, 0].astype(np.float32)).any()
+
+
+def test_a_damaged_booster_is_one_clear_message(cli):
+    mitigated("lightgbm", {"n_estimators": 3}, out="model")
+    body = Path("model/model.json").read_text().partition(',"model":')[2].rstrip()[:-1]
+    body = body.replace("left_child=", "left_child=99 ", 1)
+    digest = sha256(body.encode()).hexdigest()
+    Path("model/model.json").write_text(
+        f'{{"format_version":2,"sha256":"{digest}","model":{body}}}'
+    )
+    applicants().to_csv("new.csv", index=False)
+    outcome = cli("apply", "model", "new.csv", "--out", "decided.csv")
+    assert outcome.code == 2
+    assert "damaged" in outcome.err
