@@ -66,6 +66,10 @@ class Job:
         show_values: bool = False,
         progress: Callable[[str], None] = lambda _: None,
     ) -> "Explanation":
+        if self.spec.amount:
+            from fairaudit.explanation.amounts import explain_amount
+
+            return explain_amount(self.source, self.spec, self.notes, model)
         from fairaudit.explanation.run import explain_source
 
         self._refuse_side_by_side("explain")
@@ -81,6 +85,11 @@ class Job:
         force: bool = False,
     ) -> "SearchResult":
         """Search, and save into the folder `out`. `reports` are the run's other outputs."""
+        if self.spec.amount:
+            raise InputError(
+                "mitigate serves yes/no outcomes, and this outcome is an amount. For an amount, "
+                "measure gives the cost of closing the gap, and explain shows where it comes from."
+            )
         from fairaudit.report.formats import report_output
         from fairaudit.search.delivery import REPORT_FILE, deliver, folder_outputs
         from fairaudit.search.run import mitigate_source
@@ -168,7 +177,7 @@ def open_job(
         flags.describe_columns(document, columns)
         return document, build_spec(document)
 
-    has_outcome = flags.label or flags.prediction or flags.score
+    has_outcome = flags.amount or flags.label or flags.prediction or flags.score
     names_roles = spec is not None or (flags.protected and has_outcome)
     known = with_flags(None)[1] if names_roles else None
     if data is None:

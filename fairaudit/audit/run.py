@@ -35,4 +35,8 @@ def measure_source(
 
 def _assess(source: Source, spec: Spec) -> Assessment:
     """Each kind of outcome has a module, imported only when a spec calls for it."""
+    if spec.amount:
+        from fairaudit.audit.amounts import assess_amount
+
+        return assess_amount(source, spec)
     return assess_yes_no(source, spec)

@@ -139,5 +139,5 @@ def cautions(source: Source, table: CountTable, spec: Spec) -> Iterator[str]:
             f"{CHECK}Each row counts once. To weight rows by {listing(unused)}, set count or "
             f"weight."
         )
-    if spec.strata or spec.by:
+    if (spec.strata or spec.by) and spec.preset != "eu-pay":
         yield "The gate judges all rows pooled."

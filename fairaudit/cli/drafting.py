@@ -13,6 +13,7 @@ from fairaudit.data.spellings import Spellings
 from fairaudit.decision.engine import every_rule
 from fairaudit.errors import InputError
 from fairaudit.io.source import Source
+from fairaudit.spec.amount_names import direction_by_name
 from fairaudit.spec.build import build_spec
 from fairaudit.spec.document import Document
 from fairaudit.spec.flags import Flags
@@ -53,7 +54,7 @@ def draft_spec(source: Source, document: Document, flags: Flags, asker: Intervie
     guesser = Guesser(source)
     _find_roles(guesser, source.names, values, asker)
     gaps = [] if values.get("protected") else ["protected"]
-    if not any(map(values.get, ("label", "prediction", "score"))):
+    if not any(map(values.get, ("amount", "label", "prediction", "score"))):
         gaps.append("prediction or label")
     if not gaps:
         flags.describe_columns(document, source.names)
@@ -67,14 +68,18 @@ def draft_spec(source: Source, document: Document, flags: Flags, asker: Intervie
             if not outcome.get("favorable") and not outcome.get("unfavorable"):
                 outcome["favorable"] = _favorable(spellings, asker)
                 gaps += [] if outcome["favorable"] else [f"{role}.favorable"]
-    score = values.get("score")
-    if score and not score.get("higher_is") and not named_good(score["column"]):
+    if (amount := values.get("amount")) and not amount.get("higher_is"):
+        amount["higher_is"] = direction_by_name(amount["column"])
+    for role in ("score", "amount"):
+        own = values.get(role)
+        if not own or own.get("higher_is") or (role == "score" and named_good(own["column"])):
+            continue
         if asker:
-            question = f"Is a high {quoted(score['column'])} good for the person?"
-            score["higher_is"] = ("favorable", "unfavorable")[asker.choose(question, ["Yes", "No"])]
+            question = f"Is a high {quoted(own['column'])} good for the person?"
+            own["higher_is"] = ("favorable", "unfavorable")[asker.choose(question, ["Yes", "No"])]
         else:
-            gaps.append("score.higher_is")
-    if asker:
+            gaps.append(f"{role}.higher_is")
+    if asker and (not amount or amount.get("actual")):
         _ask_worldview(values, asker)
     complete = not {"protected", "prediction or label"} & set(gaps)
     rules = every_rule(build_spec(document)) if complete else []
@@ -93,7 +98,7 @@ def _find_roles(
             if asker:
                 name = names[asker.choose("Which column is the protected attribute?", names)]
                 values["protected"] = {name: guesser.grouping(name)}
-    if not any(map(values.get, ("label", "prediction", "score"))):
+    if not any(map(values.get, ("amount", "label", "prediction", "score"))):
         try:
             found = guesser.outcomes(list(values.get("protected") or {}))
             values.update({role: {"column": name} for role, name in found.items()})
@@ -132,6 +137,8 @@ def _ask_worldview(values: dict[str, Any], asker: Interview) -> None:
         faithful = "No: features and labels measure what they claim to (WYSIWYG)"
         question = "Could social bias have shaped how features or labels were measured?"
         values["worldview"] = ("WAE", "WYSIWYG")[asker.choose(question, [biased, faithful], 0)]
+    if values.get("amount"):
+        return  # The other questions are about yes/no outcomes and their mitigation.
     if values["worldview"].upper() == "WYSIWYG" and not values.get("favorable_label_type"):
         kinds = ["Help, such as a loan, a job or care", "Being spared, such as no arrest"]
         answer = asker.choose("What is the favorable outcome?", kinds, 0)

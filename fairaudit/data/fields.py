@@ -76,6 +76,8 @@ class Fields:
             field(own.column, outcome_cuts(own) or None)
             for own in (spec.prediction.each[1:] if spec.prediction else [])
         ]
+        columns = spec.amount.columns if spec.amount else {}
+        self.amounts = {role: field(name, []) for role, name in columns.items()}
         self.weight, self.count = (field(n, []) if n else None for n in (spec.weight, spec.count))
         self.strata = [field(name, None) for name in spec.strata]
         self.by = _period_field(source, spec.by) if spec.by else None
@@ -91,6 +93,7 @@ class Fields:
             self.prediction,
             *self.beside,
             self.score,
+            *self.amounts.values(),
             self.weight,
             self.count,
             *self.strata,
@@ -108,6 +111,11 @@ class Fields:
     def estimated(self) -> list[ProbabilityColumns]:
         """The columns of each attribute that is known only as probabilities."""
         return [field.probabilities for field in self.protected if field.probabilities]
+
+    @property
+    def coded(self) -> list[Field]:
+        """The fields that are searched for a code such as 999."""
+        return [*self.categorical, *self.amounts.values()]
 
     @property
     def relation(self) -> str:

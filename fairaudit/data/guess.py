@@ -7,6 +7,7 @@ from fairaudit.data.numbers import is_plain_number
 from fairaudit.data.outcomes import BAD, BAD_DECISIONS, GOOD, GOOD_DECISIONS, telling_word
 from fairaudit.errors import InputError
 from fairaudit.io.source import Source
+from fairaudit.spec.amount_names import VARIABLE_PAY, direction_by_name
 from fairaudit.spec.model import MAX_ATTRIBUTES
 from fairaudit.values import (
     MISSING_MARKERS,
@@ -73,7 +74,7 @@ def guess_roles(source: Source, spec: dict[str, Any]) -> list[str]:
             taken.append(
                 f"protected {quoted(name)}{f' (split at {_AGE_EDGE})' if grouping else ''}"
             )
-    if not any(map(spec.get, ("label", "prediction", "score"))):
+    if not any(map(spec.get, ("amount", "label", "prediction", "score"))):
         for role, name in guesser.outcomes(list(spec["protected"])).items():
             spec[role] = {"column": name}
             taken.append(f"{role} {quoted(name)}")
@@ -149,12 +150,15 @@ class Guesser:
                 found.setdefault(role, []).append(name)
         if ours := self._named(frozenset({OUR_DECISION})):
             found["prediction"] = ours
+        if not found and (amount := self._amount(taken)):
+            return {"amount": amount}
         if not found:
             free = [n for n, v in self.values.items() if n not in taken and len(v) == 2]
             two_valued = f"With two values: {listing(free)}. " if free else ""
             raise InputError(
                 f"No column of {self._source.name} is clearly an outcome. Add --prediction COLUMN "
-                "for decisions or --label COLUMN for true outcomes, with --favorable VALUE. "
+                "for decisions or --label COLUMN for true outcomes, with --favorable VALUE, or "
+                "--amount COLUMN for pay or a price. "
                 f"{two_valued}Columns: {listing(self._source.names, 40)}."
             )
         for role, names in found.items():
@@ -163,6 +167,13 @@ class Guesser:
                     f"{listing(names)} could each be the {role}. Pick one with --{role} COLUMN."
                 )
         return {role: names[0] for role, names in found.items()}
+
+    def _amount(self, taken: list[str]) -> str | None:
+        """The one column that is plainly pay or a price. A bonus counts only if it is alone."""
+        names = [n for n in self.values if direction_by_name(n) and n not in taken]
+        names = [name for name in names if "income" not in name_words(name)]  # Mostly a feature.
+        names = [name for name in names if not VARIABLE_PAY & set(name_words(name))] or names
+        return names[0] if len(names) == 1 else None
 
     def weights(self) -> Iterator[tuple[str, str]]:
         for name in self._named(COUNT_NAMES)[:1]:

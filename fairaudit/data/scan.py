@@ -160,7 +160,7 @@ def _query(fields: Fields, spec: Spec) -> str:
     readable = ", ".join(field.readable(key) for field, key in zip(every, keys, strict=True))
     keys |= {"near_cutoff": exact, "bucket": bucket, "why": "aside" if fields.set_aside else "NULL"}
     selected = ", ".join(f"{sql} AS {name}" for name, sql in keys.items())
-    ends = {name: sql for field in fields.categorical for name, sql in _ends(field).items()}
+    ends = {name: sql for field in fields.coded for name, sql in _ends(field).items()}
     selected += "".join(f", {sql} AS {name}" for name, sql in ends.items())
     # Even a constant key would be hashed for every row.
     grouping = ", ".join(name for name, sql in keys.items() if sql != "NULL")
@@ -195,14 +195,14 @@ def _ends(field: Field) -> dict[str, str]:
 
 def scanned_ends(fields: Fields, field: Field, cells: list[Scanned]) -> set[float]:
     """The lowest and highest numbers that the scan met in a field, cell by cell."""
-    names = list(dict.fromkeys(name for own in fields.categorical for name in _ends(own)))
+    names = list(dict.fromkeys(name for own in fields.coded for name in _ends(own)))
     places = [names.index(name) for name in _ends(field)]
     return _finite(cell.ends[place] for cell in cells for place in places)
 
 
 def _refuse_codes(fields: Fields, cells: list[Scanned]) -> None:
     """Ask about any number that seems to stand for "not recorded"."""
-    for field in fields.categorical:
+    for field in fields.coded:
         unknowns = fields.numbers.unknowns(field.column)
         if field.cuts is None:
             place = fields.every.index(field)

@@ -1,5 +1,6 @@
 """Filters the chapter's tables by what the spec says."""
 
+from fairaudit.decision.amounts import amount_rules, decide_for_amount
 from fairaudit.decision.tables import TABLE_10_1, TABLE_10_2, MetricRow, MitigatorRow
 from fairaudit.errors import InputError
 from fairaudit.results.audit import SCHEMA_VERSION, Advice, Decision, MitigatorChoice, Rule
@@ -19,6 +20,8 @@ def advice_for(spec: Spec) -> Advice:
 
 
 def decide(spec: Spec) -> Decision:
+    if spec.amount:
+        return decide_for_amount(spec)
     row = metric_row(spec)
     reasons = [] if spec.worldview else ["No worldview was given, so WAE was assumed."]
     reasons += [_WORLDVIEWS[row.worldview], row.why]
@@ -61,6 +64,8 @@ def every_rule(spec: Spec) -> list[Rule]:
     if spec.gate.rules:
         rules = spec.gate.rules.items()
         return [Rule(name, rule.bound, rule.evidence or evidence) for name, rule in rules]
+    if spec.amount:
+        return amount_rules(spec)
     # Four-fifths cannot see a rare harm: layoffs of 20% against 5% keep a ratio of 0.84. But a
     # rare outcome doubles by chance too often for this rule to be judged on its value alone.
     adverse = Rule(ADVERSE_RATIO, 2.0, "balanced" if evidence == "point" else evidence)

@@ -44,6 +44,12 @@ class Flags:
     label: Text = _flag("COLUMN", "True outcomes.")
     prediction: Texts = _flag("COLUMN", "Decisions. Repeat to audit several side by side.")
     score: Text = _flag("COLUMN", "Scores.")
+    amount: Text = _flag("COLUMN", "Amounts, such as pay, prices or a regression's predictions.")
+    actual: Text = _flag("COLUMN", "The true amounts, where --amount holds predictions.")
+    variable_pay: Text = _flag("COLUMN", "Bonuses and other variable pay, for a pay preset.")
+    scale: Text = _flag("linear|log", "Fit the amount itself, or its logarithm.")
+    controls: Texts = _flag("A,B", "Compare people who are alike in these columns.")
+    categorical: Texts = _flag("A,B", "Controls whose numbers are labels, such as job codes.")
     favorable: Texts = _flag("VALUE", "Outcome that is good for the person. Repeat for several.")
     unfavorable: Texts = _flag("VALUE", "Count only these as unfavorable, and leave out the rest.")
     label_favorable: Texts = _flag("VALUE", "As --favorable, for the label alone.")
@@ -51,14 +57,14 @@ class Flags:
     missing: Text = _flag("exclude|unfavorable", "What a blank outcome means.")
     threshold: Numbers = _flag("NUMBER", "Decide on scores at or above this. Repeat for several.")
     top: Number = _flag("SHARE", "Decide on the highest share of scores, such as 0.1.")
-    higher_is: Text = _flag("favorable|unfavorable", "What high scores get.")
+    higher_is: Text = _flag("favorable|unfavorable", "What a high score or amount is.")
     weight: Text = _key("COLUMN", "Sampling weights.")
     count: Text = _key("COLUMN", "How many people each row stands for.")
     person: Text = _key("COLUMN", "Whose row it is; none if every row is another person.")
     strata: Texts = _key("COLUMN", "Also compare within these, such as departments.")
     by: Text = _key("COLUMN", "Show a trend by this column; dates go by month.")
     date_order: Text = _key("day-first|month-first", "For dates such as 03/04/2026.")
-    preset: Text = _key("ll144", "Add the tables of NYC Local Law 144.")
+    preset: Text = _key("ll144|eu-pay|uk-pay", "Add the figures that a law asks for.")
     exclude_small: Text = _key("REASON", "Leave categories under 2% out of its ratios.")
     worldview: Text = _key("WAE|WYSIWYG", "Whether labels are biased (WAE) or faithful.")
     favorable_label_type: Text = _key("assistive|non-punitive", "Required under WYSIWYG.")
@@ -105,8 +111,26 @@ class Flags:
                 (document.section(section) if section else document.values)[flag.name] = value
         if self.columns:
             document.values["columns"] = self.column_names
+        self._name_amount(document, columns)
         for key in ("keep", "drop"):
             _filter_rows(document, key, getattr(self, key) or [], columns)
+
+    def _name_amount(self, document: Document, columns: Sequence[str]) -> None:
+        """A flag for one kind of outcome replaces the spec's outcome of the other kind."""
+        yes_no = ("label", "prediction", "score")
+        if self.amount:
+            for role in yes_no:
+                if not getattr(self, role):
+                    document.values.pop(role, None)
+            if name_key(str(document.section("amount").get("column"))) != name_key(self.amount):
+                document.section("amount").pop("higher_is", None)  # It was another column's.
+            _set(document, "amount", column=self.amount)
+        elif any(getattr(self, role) for role in yes_no):
+            document.values.pop("amount", None)
+        for key in ("controls", "categorical"):
+            if texts := getattr(self, key):
+                names = (name for text in texts for name in self._names(text, columns))
+                document.values[key] = list(filter(None, names))
 
     def _names(self, text: str, columns: Sequence[str]) -> list[str]:
         """The columns in one --protected flag."""
@@ -119,6 +143,13 @@ class Flags:
     def describe_columns(self, document: Document, columns: Sequence[str] = ()) -> None:
         """Apply the flags that qualify a role, once every role has its column."""
         self._describe_groups(document)
+        details = {"actual": self.actual, "variable": self.variable_pay, "scale": self.scale}
+        if document.values.get("amount"):
+            _set(document, "amount", higher_is=self.higher_is, **details)
+            if self.missing:
+                raise InputError("--missing is for yes/no outcomes. A blank amount is left out.")
+        elif any(details.values()):
+            raise InputError("--actual, --variable-pay and --scale need --amount COLUMN.")
         for key in ("unknown", "known"):
             _list_values(document, key, getattr(self, key) or [], columns)
         outcomes = [role for role in ("label", "prediction") if document.values.get(role)]
@@ -130,7 +161,7 @@ class Flags:
                 self._describe_outcome(document, role)
         if not outcomes and (self.favorable or self.unfavorable):
             raise InputError(
-                "--favorable needs --label or --prediction. A score takes --higher-is."
+                "--favorable needs --label or --prediction. A score or an amount takes --higher-is."
             )
         cutoff = bool(self.threshold) or self.top is not None
         if document.values.get("score"):
@@ -139,7 +170,7 @@ class Flags:
                     threshold=self.threshold or None, beside=None, top=self.top, above_median=None
                 )
             _set(document, "score", higher_is=self.higher_is, missing=self.missing)
-        elif cutoff or self.higher_is:
+        elif cutoff or (self.higher_is and not document.values.get("amount")):
             raise InputError("--threshold, --top and --higher-is need --score COLUMN.")
 
     def _describe_outcome(self, document: Document, role: str) -> None:

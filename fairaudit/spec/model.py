@@ -6,16 +6,31 @@ from typing import Annotated, Any, ClassVar, Literal
 from msgspec import Meta, Struct, field, structs
 
 from fairaudit.results.audit import Evidence
+from fairaudit.spec.amount_names import is_named_like_amount
 from fairaudit.spec.conditions import as_condition, as_literals
-from fairaudit.stats.catalog import ADVERSE_RATIO, FOUR_FIFTHS, INDIVIDUAL_RULES, METRICS, is_ratio
+from fairaudit.stats.catalog import (
+    ADVERSE_RATIO,
+    AMOUNT_METRICS,
+    CATEGORY_GAP,
+    ERROR_METRICS,
+    ERROR_RATIO,
+    FOUR_FIFTHS,
+    INDIVIDUAL_RULES,
+    METRICS,
+    is_ratio,
+)
 from fairaudit.values import Unknowns, name_key, value_key
 from fairaudit.wording import quoted, suggestion
 
 MAX_SIDE_BY_SIDE = 20
 MAX_ATTRIBUTES = 8
+MAX_CONTROLS = 40  # The sums for a fit grow with its square.
 MAX_BINS = 100
 MAX_REPEATS = 100
 MAX_NEIGHBOURS = 100
+
+PAY_PRESETS = ("eu-pay", "uk-pay")
+AMOUNT_RULES = (*AMOUNT_METRICS, CATEGORY_GAP)
 
 Selection = list[str] | str  # Literal values, or one condition.
 Seed = Annotated[int, Meta(ge=0, lt=2**32)]
@@ -136,6 +151,25 @@ class ScoreSpec(Section, frozen=True):
         return self.missing == "unfavorable"
 
 
+class AmountSpec(Section, frozen=True):
+    shorthand = "column"
+
+    column: str
+    higher_is: Literal["favorable", "unfavorable"] | None = None
+    scale: Literal["linear", "log"] | None = None
+    actual: str | None = None  # The true amounts, where `column` holds a model's predictions.
+    variable: str | None = None  # Bonuses and other variable pay, for a pay preset.
+
+    def __post_init__(self) -> None:
+        _refuse_repeats(list(map(name_key, self.columns.values())), "column")
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """The columns that are named, by their keys."""
+        named = {"column": self.column, "actual": self.actual, "variable": self.variable}
+        return {key: name for key, name in named.items() if name}
+
+
 class FeatureSpec(Section, frozen=True):
     include: list[str] | None = None
     exclude: list[str] = field(default_factory=list)
@@ -160,15 +194,19 @@ class GateSpec(Section, frozen=True):
         if self.rules == {}:
             raise ValueError("rules is empty. Name a rule, or remove the key for the defaults")
         for name, rule in (self.rules or {}).items():
-            if name not in (known := [FOUR_FIFTHS, *METRICS, *INDIVIDUAL_RULES]):
+            if name not in (known := [FOUR_FIFTHS, *METRICS, *AMOUNT_RULES, *INDIVIDUAL_RULES]):
                 hint = suggestion(name, known, likeness=0)
                 raise ValueError(f"{quoted(name)} is not a rule or a metric.{hint}")
-            if name == ADVERSE_RATIO:
+            if name.endswith("_gap") and not 0 <= rule.bound < 1:
+                raise ValueError(f"the bound of {name} is a share; write 0.05 for 5%")
+            if name in (ADVERSE_RATIO, ERROR_RATIO):
                 if rule.bound <= 1:
                     raise ValueError(f"the bound of {name} is the ratio that fails, such as 2")
             elif (is_ratio(name) or name == "consistency") and not 0 < rule.bound <= 1:
                 raise ValueError(f"the bound of {name} is the lowest value allowed, such as 0.8")
-            if rule.bound < 0 or (name.endswith("_difference") and rule.bound >= 1):
+            if rule.bound < 0 or (
+                name.endswith("_difference") and name in METRICS and rule.bound >= 1
+            ):
                 raise ValueError(f"the bound of {name} is the largest size allowed, such as 0.1")
 
 
@@ -232,6 +270,9 @@ class Spec(Section, frozen=True):
     label: OutcomeSpec | None = None
     prediction: PredictionSpec | None = None
     score: ScoreSpec | None = None
+    amount: AmountSpec | None = None
+    controls: list[str] = field(default_factory=list)
+    categorical: list[str] = field(default_factory=list)  # Controls whose numbers are labels.
     construct: OutcomeSpec | None = None
     weight: str | None = None
     count: str | None = None
@@ -239,7 +280,7 @@ class Spec(Section, frozen=True):
     strata: list[str] = field(default_factory=list)
     by: str | None = None
     date_order: Literal["day-first", "month-first"] | None = None
-    preset: Literal["ll144"] | None = None
+    preset: Literal["ll144", "eu-pay", "uk-pay"] | None = None
     exclude_small: str | None = None  # The auditor's reason.
     worldview: Worldview | None = None
     favorable_label_type: LabelType | None = None
@@ -252,23 +293,30 @@ class Spec(Section, frozen=True):
     def __post_init__(self) -> None:
         if not 0 < len(self.protected) <= MAX_ATTRIBUTES:
             raise ValueError(f"name 1 to {MAX_ATTRIBUTES} columns under protected")
-        if not (self.label or self.prediction or self.score):
-            raise ValueError("name the outcome to audit with label, prediction or score")
+        self._check_amount()
+        if not (self.amount or self.label or self.prediction or self.score):
+            raise ValueError("name the outcome to audit with amount, label, prediction or score")
         if self.score and not self.has_decision and (self.preset or not self.label):
+            if not self.preset and is_named_like_amount(self.score.column):
+                raise ValueError(
+                    f"{quoted(self.score.column)} is named like an amount, and splitting it at the "
+                    "median would hide gaps. Audit it with --amount (the key is amount), or give "
+                    "the score its higher_is and one of threshold, top and above_median"
+                )
             structs.force_setattr(self, "score", structs.replace(self.score, above_median=True))
         for selection in (*self.keep.values(), *self.drop.values()):
             _refuse_mixed_selections(selection)
         if self.prediction and self.score and self.score.beside:
             raise ValueError("beside a prediction, a score's thresholds decide nothing. Remove one")
-        if self.exclude_small and not self.preset:
+        if self.exclude_small and self.preset != "ll144":
             raise ValueError("exclude_small belongs to preset: ll144. Add that, or remove it")
-        for attribute in self.protected.values() if self.preset else []:
+        for attribute in self.protected.values() if self.preset == "ll144" else []:
             if attribute.unprivileged or len(as_literals(attribute.privileged)) > 1:
                 raise ValueError(
                     "ll144 lists every category. Remove unprivileged, and name at most one "
                     "privileged value"
                 )
-        if self.worldview == "WYSIWYG" and not self.favorable_label_type:
+        if self.worldview == "WYSIWYG" and not (self.favorable_label_type or self.amount):
             raise ValueError(
                 "WYSIWYG needs favorable_label_type: assistive (a loan, care) or "
                 "non-punitive (no arrest)"
@@ -286,6 +334,50 @@ class Spec(Section, frozen=True):
             if name_key(name) in seen:
                 raise ValueError(f"column {quoted(name)} has two roles. Give it one")
             seen.add(name_key(name))
+
+    def _check_amount(self) -> None:
+        amount, rules = self.amount, self.gate.rules or {}
+        for name in rules:
+            if (name in AMOUNT_RULES) != bool(amount):
+                kinds = ("yes/no outcomes", "an amount") if amount else ("amounts", "not one")
+                raise ValueError(
+                    f"the rule {name} is for {kinds[0]}, and this outcome is {kinds[1]}"
+                )
+        if not amount:
+            if self.preset in PAY_PRESETS:
+                raise ValueError(f"{self.preset} needs the column of pay: set amount, or --amount")
+            if self.controls:
+                raise ValueError("controls need an amount. For a yes/no outcome, use strata")
+            return
+        if self.label or self.prediction or self.score:
+            raise ValueError(
+                "an amount is audited alone, so remove label, prediction and score. A regression "
+                "model's true values go under amount.actual, or --actual"
+            )
+        if self.preset == "ll144":
+            raise ValueError("ll144 is for decisions and scores. Name the column as a score")
+        if amount.variable and self.preset not in PAY_PRESETS:
+            raise ValueError("amount.variable belongs to preset: eu-pay or uk-pay. Add one")
+        if not amount.actual and (needy := [n for n in rules if n in ERROR_METRICS]):
+            raise ValueError(f"the rule {needy[0]} needs the true amounts: set amount.actual")
+        if CATEGORY_GAP in rules and not (self.preset == "eu-pay" and (self.strata or self.by)):
+            raise ValueError(f"the rule {CATEGORY_GAP} needs preset: eu-pay, with strata")
+        self._check_controls()
+
+    def _check_controls(self) -> None:
+        keys = list(map(name_key, self.controls))
+        if len(keys) > MAX_CONTROLS or len(set(keys)) < len(keys):
+            raise ValueError(f"name up to {MAX_CONTROLS} controls, each once")
+        for name in self.categorical:
+            if name_key(name) not in keys:
+                raise ValueError(f"categorical names {quoted(name)}, which is not among controls")
+        # Of several attributes, each may be held equal in the audits of the others.
+        taken = [*self.outcome_columns, *(self.protected if len(self.protected) == 1 else [])]
+        for name in taken:
+            if name_key(name) in keys:
+                raise ValueError(
+                    f"as a control, {quoted(name)} would explain any gap away. Remove it"
+                )
 
     @property
     def has_decision(self) -> bool:
@@ -318,7 +410,8 @@ class Spec(Section, frozen=True):
     @property
     def outcome_columns(self) -> list[str]:
         predictions = self.prediction.each if self.prediction else []
-        return [role.column for role in (self.label, *predictions, self.score) if role]
+        columns = [role.column for role in (self.label, *predictions, self.score) if role]
+        return [*columns, *(self.amount.columns.values() if self.amount else [])]
 
     @property
     def is_side_by_side(self) -> bool:

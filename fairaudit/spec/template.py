@@ -34,6 +34,13 @@ _KEYS = {
         "Scores, with a threshold (at or above) or `top: 0.1` for a fixed capacity.",
         "{column: COLUMN, threshold: 0.5, higher_is: favorable}",
     ),
+    "amount": (
+        "Pay, a price or a regression model's predictions, in place of a yes/no outcome. `actual` "
+        "names a model's true amounts, and `scale: log` fits logarithms.",
+        "{column: COLUMN, higher_is: favorable}",
+    ),
+    "controls": ("An amount is also compared between people who are alike in these.", "[COLUMN]"),
+    "categorical": ("Controls whose numbers are labels.", None),
     "weight": ("Sampling weights.", "COLUMN"),
     "count": ("How many people each row stands for.", "COLUMN"),
     "person": (

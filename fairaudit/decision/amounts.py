@@ -1,0 +1,66 @@
+"""Table 10.1, carried over from yes/no outcomes to amounts and regression models."""
+
+from fairaudit.decision.tables import TABLE_10_2
+from fairaudit.results.audit import Decision, MitigatorChoice, Rule
+from fairaudit.spec.model import Spec
+from fairaudit.stats.catalog import ADVERSE_GAP, CATEGORY_GAP, ERROR_GAP, ERROR_RATIO
+
+# The size of gap at which Article 10 of Directive (EU) 2023/970 calls for a pay assessment.
+GAP_BOUND = 0.05
+ERROR_RATIO_BOUND = 1.25  # Four-fifths, turned around.
+_NO_MITIGATOR = "It serves yes/no outcomes, and this outcome is an amount."
+
+
+def amount_rules(spec: Spec) -> list[Rule]:
+    """The rules that apply where the spec lists none."""
+    evidence = spec.gate.evidence
+    if _judges_errors(spec):
+        return [
+            Rule(ERROR_GAP, GAP_BOUND, evidence),
+            Rule(ERROR_RATIO, ERROR_RATIO_BOUND, evidence),
+        ]
+    whole = Rule(ADVERSE_GAP, GAP_BOUND, evidence)
+    if spec.preset == "eu-pay" and (spec.strata or spec.by):
+        return [Rule(CATEGORY_GAP, GAP_BOUND, evidence), *([whole] if spec.controls else [])]
+    return [whole]
+
+
+def decide_for_amount(spec: Spec) -> Decision:
+    """Predictions are compared under WAE, and errors under WYSIWYG."""
+    assert spec.amount
+    metric, fairness = "mean_difference", "independence"
+    reasons = ["Groups should get the same amount on average, so their means are compared."]
+    if spec.controls:
+        metric, fairness = "adjusted_difference", "conditional independence"
+        reasons = [
+            "People who are alike in the controls should get the same amount whatever their "
+            "group, so the means are compared with the controls held equal."
+        ]
+    if _judges_errors(spec):
+        metric, fairness = "mean_error_difference", "separation"
+        reasons = [
+            "Under WYSIWYG (what you see is what you get), the true amounts are faithful. Groups "
+            "may then differ in their predictions, but the model should err alike for all, in "
+            "direction and in size.",
+            "Not the mean difference: it suits WAE.",
+        ]
+    elif spec.amount.actual:
+        assumed = [] if spec.worldview else ["No worldview was given, so WAE was assumed."]
+        why = (
+            "Under WAE (we're all equal), groups are alike in truth and the recorded amounts may "
+            "be biased. Errors against them would mislead, so the predictions are compared."
+        )
+        reasons = [*assumed, why, *reasons, "Not the mean error difference: it suits WYSIWYG."]
+    return Decision(
+        metric=metric,
+        fairness=fairness,
+        worldview=spec.worldview or "WAE",
+        worldview_assumed=spec.worldview is None,
+        rationale=spec.rationale,
+        reasons=reasons,
+        mitigators=[MitigatorChoice(row.name, False, _NO_MITIGATOR) for row in TABLE_10_2],
+    )
+
+
+def _judges_errors(spec: Spec) -> bool:
+    return bool(spec.amount and spec.amount.actual and spec.worldview == "WYSIWYG")
