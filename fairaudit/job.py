@@ -21,8 +21,9 @@ from fairaudit.results.audit import Report
 from fairaudit.spec.build import build_spec
 from fairaudit.spec.document import DEFAULT_NAME, Document, read_document
 from fairaudit.spec.flags import Flags
-from fairaudit.spec.model import Spec
+from fairaudit.spec.model import OUTCOME_KEYS, Spec
 from fairaudit.spec.value_labels import numeric_columns, with_synonyms
+from fairaudit.wording import quoted
 
 if TYPE_CHECKING:
     from fairaudit.results.explanation import Explanation
@@ -52,7 +53,7 @@ class Job:
     def _individual_checks(self) -> Iterator[Check]:
         """Only a spec with such rules pays for loading the rows themselves."""
         if individual_rules(self.spec):
-            self._refuse_side_by_side("A rule on individuals")
+            self._refuse_all_but_one_decision("A rule on individuals")
             from fairaudit.explanation.parts import Parts
             from fairaudit.explanation.reading import read_context
             from fairaudit.explanation.rules import individual_checks
@@ -72,7 +73,7 @@ class Job:
             return explain_amount(self.source, self.spec, self.notes, model)
         from fairaudit.explanation.run import explain_source
 
-        self._refuse_side_by_side("explain")
+        self._refuse_all_but_one_decision("explain")
         model = self._model(model)
         return explain_source(self.source, self.spec, self.notes, model, show_values, progress)
 
@@ -94,7 +95,7 @@ class Job:
         from fairaudit.search.delivery import REPORT_FILE, deliver, folder_outputs
         from fairaudit.search.run import mitigate_source
 
-        self._refuse_side_by_side("mitigate")
+        self._refuse_all_but_one_decision("mitigate")
         outputs = list(reports)
         if out:
             outputs.append(report_output(out / REPORT_FILE, "json"))
@@ -108,7 +109,19 @@ class Job:
         progress(f"Writing {out}")
         return replace(outcome, report=deliver(outcome, self.source, out, self.inputs()))
 
-    def _refuse_side_by_side(self, command: str) -> None:
+    def _refuse_all_but_one_decision(self, command: str) -> None:
+        if ranking := self.spec.ranking:
+            raise InputError(
+                f"{command} works on a yes/no decision, and not on a ranking. Add a column that "
+                "says whether each row is in the top k of its list, and give that as --prediction "
+                f"in place of the ranking by {quoted(ranking.column)}."
+            )
+        if levels := self.spec.levels:
+            raise InputError(
+                f"{command} works on a yes/no decision, and {quoted(levels.column)} has "
+                f"{'an order' if levels.order else 'classes'}. Pick the cut or class that matters "
+                "with --favorable VALUE, repeated for each value that is good for the person."
+            )
         if self.spec.is_side_by_side:
             raise InputError(
                 f"{command} works on one decision, and several are named. Pick one with "
@@ -177,7 +190,7 @@ def open_job(
         flags.describe_columns(document, columns)
         return document, build_spec(document)
 
-    has_outcome = flags.amount or flags.label or flags.prediction or flags.score
+    has_outcome = any(getattr(flags, key) for key in OUTCOME_KEYS)
     names_roles = spec is not None or (flags.protected and has_outcome)
     known = with_flags(None)[1] if names_roles else None
     if data is None:

@@ -39,4 +39,12 @@ def _assess(source: Source, spec: Spec) -> Assessment:
         from fairaudit.audit.amounts import assess_amount
 
         return assess_amount(source, spec)
+    if spec.ranking:
+        from fairaudit.audit.ranking import assess_ranking
+
+        return assess_ranking(source, spec)
+    if spec.levels:
+        from fairaudit.audit.levels import assess_levels
+
+        return assess_levels(source, spec)
     return assess_yes_no(source, spec)

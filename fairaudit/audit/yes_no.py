@@ -82,6 +82,7 @@ def refuse_unexplained_blanks(table: CountTable, spec: Spec) -> None:
     """Some files leave a rejection blank. Where that would change the answer, ask."""
     for outcome, column in table.columns.items():
         role = "score" if isinstance(column, ScoreSpec) else outcome
+        key_name = "ranking" if spec.ranking and outcome == "prediction" else role
         people = dict.fromkeys(State, 0.0)
         for key, tally in table.cells.items():
             people[getattr(key, outcome)] += tally.people
@@ -96,7 +97,7 @@ def refuse_unexplained_blanks(table: CountTable, spec: Spec) -> None:
         blank = counted(people[State.BLANK], "person", "people")
         raise InputError(
             f"{quoted(column.column)} is blank for {blank}, and {why}. Say what blank means: add "
-            f"`missing: unfavorable` or `missing: exclude` under {role} in the spec, or pass "
+            f"`missing: unfavorable` or `missing: exclude` under {key_name} in the spec, or pass "
             "--missing."
         )
 

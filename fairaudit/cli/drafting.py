@@ -8,7 +8,7 @@ import typer
 from fairaudit.cli import output
 from fairaudit.data.direction import named_good
 from fairaudit.data.guess import Guesser
-from fairaudit.data.outcomes import clearly_favorable
+from fairaudit.data.outcomes import clearly_favorable, present_keys
 from fairaudit.data.spellings import Spellings
 from fairaudit.decision.engine import every_rule
 from fairaudit.errors import InputError
@@ -17,8 +17,9 @@ from fairaudit.spec.amount_names import direction_by_name
 from fairaudit.spec.build import build_spec
 from fairaudit.spec.document import Document
 from fairaudit.spec.flags import Flags
+from fairaudit.spec.model import OUTCOME_KEYS
 from fairaudit.spec.template import render_template
-from fairaudit.values import MISSING_MARKERS, outcome_key
+from fairaudit.values import Unknowns, outcome_key
 from fairaudit.wording import listing, quoted
 
 _MOST_VALUES = 30
@@ -54,7 +55,7 @@ def draft_spec(source: Source, document: Document, flags: Flags, asker: Intervie
     guesser = Guesser(source)
     _find_roles(guesser, source.names, values, asker)
     gaps = [] if values.get("protected") else ["protected"]
-    if not any(map(values.get, ("amount", "label", "prediction", "score"))):
+    if not any(map(values.get, OUTCOME_KEYS)):
         gaps.append("prediction or label")
     if not gaps:
         flags.describe_columns(document, source.names)
@@ -65,12 +66,11 @@ def draft_spec(source: Source, document: Document, flags: Flags, asker: Intervie
         if outcome := values.get(role):
             spellings = _spellings(source, outcome["column"])
             hints[role] = spellings.present()
-            if not outcome.get("favorable") and not outcome.get("unfavorable"):
-                outcome["favorable"] = _favorable(spellings, asker)
-                gaps += [] if outcome["favorable"] else [f"{role}.favorable"]
+            if not any(map(outcome.get, ("favorable", "unfavorable", "order", "classes"))):
+                gaps += _settle_values(role, values, spellings, asker)
     if (amount := values.get("amount")) and not amount.get("higher_is"):
         amount["higher_is"] = direction_by_name(amount["column"])
-    for role in ("score", "amount"):
+    for role in ("score", "amount", "ranking"):
         own = values.get(role)
         if not own or own.get("higher_is") or (role == "score" and named_good(own["column"])):
             continue
@@ -98,7 +98,7 @@ def _find_roles(
             if asker:
                 name = names[asker.choose("Which column is the protected attribute?", names)]
                 values["protected"] = {name: guesser.grouping(name)}
-    if not any(map(values.get, ("amount", "label", "prediction", "score"))):
+    if not any(map(values.get, OUTCOME_KEYS)):
         try:
             found = guesser.outcomes(list(values.get("protected") or {}))
             values.update({role: {"column": name} for role, name in found.items()})
@@ -120,15 +120,39 @@ def _spellings(source: Source, name: str) -> Spellings:
     return Spellings(name, dict(commonest), outcome_key)
 
 
-def _favorable(spellings: Spellings, asker: Interview | None) -> list[str] | None:
-    keys = [key for key in spellings.sorted_keys() if key not in MISSING_MARKERS]
+def _settle_values(
+    role: str, values: dict[str, Any], spellings: Spellings, asker: Interview | None
+) -> list[str]:
+    """Say how an outcome's values are read, or return the key that the user must fill in."""
+    outcome, prediction = values[role], values.get("prediction") or {}
+    keys = present_keys(spellings, Unknowns(), ())
     shown = [spellings.shown[key] for key in keys]
-    if clear := clearly_favorable(spellings.column, keys):
-        return [text for key, text in zip(keys, shown, strict=True) if key in clear] or None
-    if asker and keys:
-        question = f"Which value of {quoted(spellings.column)} is good for the person?"
-        return [shown[asker.choose(question, shown)]]
-    return None
+    clear = clearly_favorable(spellings.column, keys) or set()
+    if good := [text for key, text in zip(keys, shown, strict=True) if key in clear]:
+        outcome["favorable"] = good
+    elif prediction.get("order") or prediction.get("classes"):
+        pass  # The label is read as the prediction is.
+    elif asker and keys:
+        outcome.update(_ask_values(quoted(spellings.column), shown, asker))
+    else:
+        outcome["favorable"] = None
+        return [f"{role}.favorable, order or classes" if len(keys) > 2 else f"{role}.favorable"]
+    return []
+
+
+def _ask_values(column: str, shown: list[str], asker: Interview) -> dict[str, Any]:
+    if len(shown) > 2:
+        kinds = ["Grades, from worst to best", "Classes with no order", "One is good, the rest not"]
+        kind = asker.choose(f"What are the {len(shown)} values of {column}?", kinds)
+        if kind == 0:
+            order, left = [], list(shown)
+            while len(left) > 1:
+                order.append(left.pop(asker.choose("Which of these is the worst?", left, 0)))
+            return {"order": [*order, *left]}
+        if kind == 1:
+            return {"classes": "all"}
+    question = f"Which value of {column} is good for the person?"
+    return {"favorable": [shown[asker.choose(question, shown)]]}
 
 
 def _ask_worldview(values: dict[str, Any], asker: Interview) -> None:

@@ -84,6 +84,12 @@ class Fields:
         self.score = None
         if spec.score:
             self.score = field(spec.score.column, sorted(spec.score.thresholds))
+        self.within: list[Column] = []  # They name a query, of which there are too many for keys.
+        if spec.ranking:
+            self.score = field(spec.ranking.column, [])
+            self.within = [source.column(name) for name in spec.ranking.within]
+        if self.within:
+            self.set_aside["missing query"] = " OR ".join(map(self.numbers.is_blank, self.within))
 
     @property
     def every(self) -> list[Field]:

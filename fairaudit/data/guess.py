@@ -8,7 +8,7 @@ from fairaudit.data.outcomes import BAD, BAD_DECISIONS, GOOD, GOOD_DECISIONS, te
 from fairaudit.errors import InputError
 from fairaudit.io.source import Source
 from fairaudit.spec.amount_names import VARIABLE_PAY, direction_by_name
-from fairaudit.spec.model import MAX_ATTRIBUTES
+from fairaudit.spec.model import MAX_ATTRIBUTES, OUTCOME_KEYS
 from fairaudit.values import (
     MISSING_MARKERS,
     NO,
@@ -74,7 +74,7 @@ def guess_roles(source: Source, spec: dict[str, Any]) -> list[str]:
             taken.append(
                 f"protected {quoted(name)}{f' (split at {_AGE_EDGE})' if grouping else ''}"
             )
-    if not any(map(spec.get, ("amount", "label", "prediction", "score"))):
+    if not any(map(spec.get, OUTCOME_KEYS)):
         for role, name in guesser.outcomes(list(spec["protected"])).items():
             spec[role] = {"column": name}
             taken.append(f"{role} {quoted(name)}")
@@ -158,7 +158,8 @@ class Guesser:
             raise InputError(
                 f"No column of {self._source.name} is clearly an outcome. Add --prediction COLUMN "
                 "for decisions or --label COLUMN for true outcomes, with --favorable VALUE, or "
-                "--amount COLUMN for pay or a price. "
+                "--amount COLUMN for pay or a price. Grades take --order, classes --classes all, "
+                "and a ranked list --ranking COLUMN. "
                 f"{two_valued}Columns: {listing(self._source.names, 40)}."
             )
         for role, names in found.items():

@@ -95,8 +95,7 @@ def _by_value(
     spellings = Spellings(spec.column, seen, outcome_key)
     good = set(spellings.matching("favorable", as_literals(spec.favorable)))
     bad = set(spellings.matching("unfavorable", as_literals(spec.unfavorable)))
-    missing = (BLANK_MARKERS | unknowns.keys) - good - bad - set(map(outcome_key, unknowns.known))
-    keys = [key for key in spellings.sorted_keys() if key not in missing]
+    keys = present_keys(spellings, unknowns, good | bad)
     _refuse_scores(spec, [key for key in keys if key not in good | bad])
     if not good and not bad:
         clear = clearly_favorable(spec.column, keys) if keys else set()
@@ -115,6 +114,12 @@ def _by_value(
     if unlisted := [spellings.shown[key] for key in keys if by_key[key] is State.UNLISTED]:
         bad_text += f"; left out {listing(unlisted)}"
     return states, good_text, bad_text
+
+
+def present_keys(spellings: Spellings, unknowns: Unknowns, listed: Collection[str]) -> list[str]:
+    """An outcome column's values, without those that mean missing. A `listed` one never does."""
+    missing = (BLANK_MARKERS | unknowns.keys) - {*listed, *map(outcome_key, unknowns.known)}
+    return [key for key in spellings.sorted_keys() if key not in missing]
 
 
 def _state(spec: OutcomeSpec, good: object, bad: object) -> State:
@@ -142,6 +147,13 @@ def _unclear(role: str, spellings: Spellings, keys: list[str]) -> InputError:
     likely = [key for key in keys if key in GOOD or key == YES] or keys
     options = [likely[0], *(key for key in keys if key != likely[0])][: 2 if len(keys) == 2 else 1]
     flags = " or ".join(f"--favorable {shlex.quote(spellings.shown[key])}" for key in options)
+    if len(keys) > 2:
+        return InputError(
+            f"{quoted(spellings.column)} has {len(keys)} values: {spellings.present()}. Say how to "
+            "read them: --order with all of them from worst to best, --classes all if they have no "
+            f"order, or a flag such as {flags} for each value that is good for the person. The "
+            f"spec's keys are {role}.order, {role}.classes and {role}.favorable."
+        )
     return InputError(
         f"Which value of {quoted(spellings.column)} is good for the person? It holds "
         f"{spellings.present()}. Say so with a flag such as {flags}, or with "
@@ -157,6 +169,8 @@ def telling_word(column: str) -> str | None:
 
 def clearly_favorable(column: str, values: Collection[str]) -> set[str] | None:
     """The favorable ones among a column's outcome keys, or None if a reader could doubt it."""
+    if len(values) > 2:  # Cutting them in two could hide a gap between 'interviewed' and 'hired'.
+        return None
     if set(values) <= {YES, NO}:
         word = telling_word(column)
         return None if word is None else {YES if word in GOOD else NO}

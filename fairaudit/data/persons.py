@@ -111,6 +111,7 @@ def _id_columns(fields: Fields, spec: Spec) -> list[tuple[Column, _Naming]]:
         return []
     source = fields.source
     taken = {name_key(field.column.name) for field in fields.every}
+    taken |= {name_key(column.name) for column in fields.within}
     keys = Counter(map(name_key, source.names))
     found = [
         (source.column(name), naming)

@@ -228,10 +228,11 @@ class RoleMapping:
         if not outcome and needed != "score":
             outcome = self.label if needed == "label" else self.predictions[0]
         left_out, used = Counter(self._other_rows), 0
+        scores = self.spec.score or self.spec.ranking
         for cell in self._cells:
             if outcome:
                 state = outcome.state(cell)
-            elif self._has_score(cell) or (self.spec.score and self.spec.score.blank_is_refusal):
+            elif self._has_score(cell) or (scores and scores.missing == "unfavorable"):
                 state = State.UNFAVORABLE
             else:
                 state = State.BLANK

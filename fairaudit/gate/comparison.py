@@ -33,6 +33,9 @@ class GroupComparison(NamedTuple):
     mid_p: float | None = None  # For an exact test of counts, its less cautious form.
     primary: bool = True  # Otherwise it matters only if it is beyond chance.
     small: bool = False  # Whether either group is.
+    looks: float = (
+        1  # Among how many rare outcomes. Its gap must be that much surer to leave doubt.
+    )
     people: int = 0  # In the whole audit.
     detail: str = ""  # Opens the sentence that gives the value and the bound.
 

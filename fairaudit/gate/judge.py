@@ -112,7 +112,7 @@ def _judged(one: GroupComparison, correction: Correction) -> _Judged:
 def _is_suggestive(one: GroupComparison) -> bool:
     """Beyond chance, had this been the only comparison."""
     p_value = one.estimate.p_value if one.mid_p is None else one.mid_p
-    return p_value is not None and p_value < ALPHA
+    return p_value is not None and p_value < ALPHA / one.looks
 
 
 def _interval_is_beyond(one: GroupComparison) -> bool | None:

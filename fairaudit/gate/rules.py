@@ -10,6 +10,7 @@ from fairaudit.stats.catalog import (
     CATEGORY_GAP,
     ERROR_GAP,
     ERROR_RATIO,
+    EXPOSURE_RATIO,
     FOUR_FIFTHS,
 )
 
@@ -38,6 +39,7 @@ LIMITS = {
     ERROR_GAP: Limit("high", inclusive=True, is_share=True),
     CATEGORY_GAP: Limit("either", inclusive=True, is_share=True),
     ERROR_RATIO: Limit("high", is_ratio=True),
+    EXPOSURE_RATIO: Limit("low", is_ratio=True),
     "consistency": Limit("low", is_ratio=True),
     UNKNOWN_RULE: Limit("high", inclusive=True),
 }

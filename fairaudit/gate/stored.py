@@ -141,7 +141,7 @@ def _other_meanings(old: Report, new: Report) -> Iterator[str]:
         yield "keep"
     for key in {*before, *after} - _FREE_KEYS - {"keep"}:
         ours, theirs = before.get(key), after.get(key)
-        if key in ("label", "prediction", "score"):
+        if key in ("ranking", "label", "prediction", "score"):
             yield from _other_readings(key, ours, theirs)
         elif key == "protected" and isinstance(ours, dict) and isinstance(theirs, dict):
             known = {name_key(name): _meaning(own) for name, own in ours.items()}
@@ -161,6 +161,9 @@ def _other_readings(role: str, ours: Any, theirs: Any) -> Iterator[str]:
         return
     if name_key(str(ours.get("column"))) != name_key(str(theirs.get("column"))):
         return
+    # `_meaning` ignores the order of a list, which here is all that counts.
+    if [*map(outcome_key, ours.get("order", []))] != [*map(outcome_key, theirs.get("order", []))]:
+        yield f"{role}.order"
     if ours.get("higher_is", "favorable") != theirs.get("higher_is", "favorable"):
         yield f"{role}.higher_is"
     if ours.get("missing", "exclude") != theirs.get("missing", "exclude"):

@@ -6,6 +6,7 @@ from fairaudit.report.details import add_details
 from fairaudit.report.estimated import add_estimates
 from fairaudit.report.figures import UNDEFINED, interval_text, share_text, stated, value_text
 from fairaudit.report.page import Page, Style
+from fairaudit.report.series import add_series
 from fairaudit.report.side_by_side import add_side_by_side
 from fairaudit.report.slices import add_strata, add_trends
 from fairaudit.results.audit import Audit, Decision, Finding, Gate, Group, Report
@@ -32,7 +33,10 @@ def write_audit(page: Page, report: Report) -> None:
     add_metric(page, report.decision)
     add_side_by_side(page, report.side_by_side)
     gated = [audit for audit in report.audits if audit.outcome == report.gate.outcome]
-    if every:
+    if gated and gated[0].kind:
+        _add_cuts(page, report, gated)
+        gated = [audit for audit in gated if every and audit.kind != "exposure"]
+    elif every:
         for audit in report.audits:
             add_groups(page, audit, report)
             add_details(page, audit)
@@ -51,6 +55,15 @@ def write_audit(page: Page, report: Report) -> None:
     if not page.roomy:
         more = "" if every else " --all shows every metric."
         page.paragraph(f"The four-fifths rule is a screen, not a legal finding.{more}")
+
+
+def _add_cuts(page: Page, report: Report, gated: list[Audit]) -> None:
+    """Cuts, classes or top k share a table, and --all adds every metric of each."""
+    add_series(page, gated, lambda audit: gate_marks(audit, report.gate), FAILS)
+    for audit in report.audits if page.every else []:
+        if audit.kind != "exposure":
+            add_groups(page, audit, report)
+            add_details(page, audit)
 
 
 def _add_in_brief(page: Page, report: Report, gated: list[Audit]) -> None:

@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 from fairaudit.gate.rules import UNKNOWN_RULE
 from fairaudit.report.page import printable
 from fairaudit.results.audit import Finding, Gate, Report
-from fairaudit.stats.catalog import INDIVIDUAL_RULES, METRICS, Index
+from fairaudit.stats.catalog import EXPOSURE_RATIO, INDIVIDUAL_RULES, METRICS, Index
 
 # By the title of each test case: the element that is added to it, and its message.
 Results = dict[str, tuple[str, str] | None]
@@ -51,6 +51,8 @@ def _results(report: Report, rule: str) -> Results:
     unjudged = [check for check in gate.not_judged if check.rule == rule]
     for audit in audits:
         if any(check.group is None and audit.holds(check) for check in unjudged):
+            continue
+        if (rule == EXPOSURE_RATIO) != (audit.kind == "exposure"):
             continue
         if isinstance(METRICS.get(rule), Index):
             if len(audit.attributes) == 1:

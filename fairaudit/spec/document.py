@@ -49,7 +49,9 @@ class Document:
         value = self.values.get(key)
         if key == "protected" and isinstance(value, str | list):
             value = {str(name): {} for name in ([value] if isinstance(value, str) else value)}
-        elif key in ("label", "prediction", "score", "amount") and isinstance(value, str):
+        elif key in ("ranking", "label", "prediction", "score", "amount") and isinstance(
+            value, str
+        ):
             value = {"column": value}
         elif key == "prediction" and isinstance(value, list | tuple) and value:
             first = value[0] if isinstance(value[0], Mapping) else {"column": value[0]}

@@ -56,7 +56,11 @@ class Flags:
     prediction_favorable: Texts = _flag("VALUE", "As --favorable, for the prediction alone.")
     missing: Text = _flag("exclude|unfavorable", "What a blank outcome means.")
     threshold: Numbers = _flag("NUMBER", "Decide on scores at or above this. Repeat for several.")
-    top: Number = _flag("SHARE", "Decide on the highest share of scores, such as 0.1.")
+    top: Texts = _flag("NUMBER", "The share of scores selected, as 0.1; in a ranking, as 3,10.")
+    order: Text = _flag("WORST,...,BEST", "The outcome's grades. Every cut is audited.")
+    classes: Text = _flag("all", "The outcome's values have no order. Each is audited.")
+    ranking: Text = _flag("COLUMN", "Scores or positions that order a list.")
+    within: Texts = _flag("COLUMN", "The query that a ranked row belongs to.")
     higher_is: Text = _flag("favorable|unfavorable", "What a high score or amount is.")
     weight: Text = _key("COLUMN", "Sampling weights.")
     count: Text = _key("COLUMN", "How many people each row stands for.")
@@ -83,11 +87,7 @@ class Flags:
 
     @property
     def column_names(self) -> list[str] | None:
-        """Read as a header line is, so a name with a comma stands in double quotes."""
-        if not self.columns:
-            return None
-        header = csv.reader(self.columns.splitlines(), skipinitialspace=True)
-        return [name.strip() for line in header for name in line]
+        return _cells(self.columns) if self.columns else None
 
     def name_columns(self, document: Document, columns: Sequence[str] = ()) -> None:
         """Apply the flags that stand alone, before any role is guessed.
@@ -98,12 +98,12 @@ class Flags:
             known = {name_key(str(n)): own for n, own in document.section("protected").items()}
             names = [n for text in self.protected for n in self._names(text, [*known, *columns])]
             document.values["protected"] = {name: known.get(name_key(name)) for name in names}
-        for role in ("label", "prediction", "score"):
+        for role in ("ranking", "label", "prediction", "score"):
             if getattr(self, role) in ("", [""]):
                 document.values.pop(role, None)
             else:
                 _set(document, role, column=getattr(self, role) or None)
-        if (self.threshold or self.top is not None) and not self.prediction:
+        if (self.threshold or self.top) and not self.prediction:
             document.values.pop("prediction", None)  # Or the spec's would outrank the flag.
         for flag in fields(self):
             section, value = flag.metadata.get("section"), getattr(self, flag.name)
@@ -159,15 +159,27 @@ class Flags:
                 raise InputError(f"--{role}-favorable needs --{role} COLUMN.")
             if role in outcomes:
                 self._describe_outcome(document, role)
+                self._describe_levels(document, role)
         if not outcomes and (self.favorable or self.unfavorable):
             raise InputError(
                 "--favorable needs --label or --prediction. A score or an amount takes --higher-is."
             )
-        cutoff = bool(self.threshold) or self.top is not None
-        if document.values.get("score"):
+        if not outcomes and (self.order or self.classes):
+            raise InputError("--order and --classes need --prediction or --label.")
+        if self.within and not document.values.get("ranking"):
+            raise InputError("--within needs --ranking COLUMN.")
+        cutoff = bool(self.threshold or self.top)
+        if document.values.get("ranking") and not self.threshold:
+            top = _cells(",".join(self.top)) if self.top else None
+            _set(document, "ranking", within=self.within or None, top=top)
+            _set(document, "ranking", higher_is=self.higher_is, missing=self.missing)
+        elif document.values.get("score"):
             if cutoff:
                 document.section("score").update(
-                    threshold=self.threshold or None, beside=None, top=self.top, above_median=None
+                    threshold=self.threshold or None,
+                    beside=None,
+                    top=_selection(self.top),
+                    above_median=None,
                 )
             _set(document, "score", higher_is=self.higher_is, missing=self.missing)
         elif cutoff or (self.higher_is and not document.values.get("amount")):
@@ -190,6 +202,21 @@ class Flags:
             _set(document, role, **_both_sides(favorable=good, unfavorable=bad))
         _set(document, role, missing=self.missing)
 
+    def _describe_levels(self, document: Document, role: str) -> None:
+        """Of --favorable, --order and --classes, the one that is given replaces the spec's."""
+        section, own = document.section(role), getattr(self, f"{role}_favorable")
+        # Beside a prediction, a label that names no values of its own is read as that is.
+        is_first = role == "prediction" or not document.values.get("prediction")
+        has_levels = is_first and (self.order or self.classes)
+        if own or self.favorable or self.unfavorable:
+            if has_levels:
+                raise InputError("Give one of --favorable, --order and --classes, not both.")
+            section.pop("order", None)
+            section.pop("classes", None)
+        elif has_levels:
+            order = _cells(self.order) if self.order else None
+            section.update(order=order, classes=self.classes, favorable=None, unfavorable=None)
+
     def _describe_groups(self, document: Document) -> None:
         for key in ("privileged", "unprivileged", "bins"):
             by_attribute: dict[str, list[str]] = {}
@@ -205,6 +232,12 @@ class Flags:
                 if key == "unprivileged" and self.privileged:
                     sides = {side: protected[name].get(side) for side in ("privileged", key)}
                     protected[name] |= _both_sides(**sides)
+
+
+def _cells(text: str) -> list[str]:
+    """Read as a header line is, so a name with a comma stands in double quotes."""
+    lines = csv.reader(text.splitlines(), skipinitialspace=True)
+    return [cell.strip() for line in lines for cell in line]
 
 
 def _is_ours(column: object) -> bool:

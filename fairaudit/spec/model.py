@@ -14,18 +14,21 @@ from fairaudit.stats.catalog import (
     CATEGORY_GAP,
     ERROR_METRICS,
     ERROR_RATIO,
+    EXPOSURE_RATIO,
     FOUR_FIFTHS,
     INDIVIDUAL_RULES,
     METRICS,
     is_ratio,
 )
-from fairaudit.values import Unknowns, name_key, value_key
+from fairaudit.values import Unknowns, name_key, outcome_key, value_key
 from fairaudit.wording import quoted, suggestion
 
+OUTCOME_KEYS = ("amount", "ranking", "label", "prediction", "score")  # A spec needs one.
 MAX_SIDE_BY_SIDE = 20
 MAX_ATTRIBUTES = 8
 MAX_CONTROLS = 40  # The sums for a fit grow with its square.
 MAX_BINS = 100
+MAX_LEVELS = 100  # A column with more grades or classes is a score, an amount or an id.
 MAX_REPEATS = 100
 MAX_NEIGHBOURS = 100
 
@@ -85,9 +88,23 @@ class OutcomeSpec(Section, frozen=True):
     favorable: Selection | None = None
     unfavorable: Selection | None = None
     missing: Missing | None = None
+    order: list[str] | None = None  # From worst to best.
+    classes: Literal["all"] | None = None
 
     def __post_init__(self) -> None:
         _refuse_mixed_selections(self.favorable, self.unfavorable)
+        ways = [self.order is not None, self.classes, self.favorable or self.unfavorable]
+        if sum(map(bool, ways)) > 1:
+            raise ValueError("give one of favorable, order and classes, not both")
+        if self.order is not None and not 2 <= len(self.order) <= MAX_LEVELS:
+            raise ValueError(f"order lists 2 to {MAX_LEVELS} values, worst first, like [1, 2, 3]")
+        if self.order and len(set(map(outcome_key, self.order))) < len(self.order):
+            raise ValueError("a value stands twice in order. Keep one")
+
+    @property
+    def has_levels(self) -> bool:
+        """Whether its values are grades or classes, and not a yes or a no."""
+        return bool(self.order or self.classes)
 
 
 class PredictionSpec(OutcomeSpec, frozen=True):
@@ -108,6 +125,11 @@ class PredictionSpec(OutcomeSpec, frozen=True):
     def __post_init__(self) -> None:
         super().__post_init__()
         _refuse_repeats([name_key(own.column) for own in self.each], "column")
+        if self.beside and any(own.has_levels for own in self.each):
+            raise ValueError(
+                "only yes/no decisions stand side by side. Audit each column with order or classes "
+                "by itself, and run fairaudit compare on the two reports"
+            )
 
 
 class ScoreSpec(Section, frozen=True):
@@ -170,6 +192,21 @@ class AmountSpec(Section, frozen=True):
         return {key: name for key, name in named.items() if name}
 
 
+class RankingSpec(Section, frozen=True):
+    shorthand = "column"
+
+    column: str  # Scores or positions.
+    within: list[str] = field(default_factory=list)  # With none, all rows form one list.
+    # What is seen at a glance, and a first page.
+    top: list[Annotated[int, Meta(ge=1, le=10**9)]] = field(default_factory=lambda: [3, 10])
+    higher_is: Literal["favorable", "unfavorable"] | None = None
+    missing: Missing | None = None
+
+    def __post_init__(self) -> None:
+        if not 0 < len(set(self.top)) == len(self.top) <= MAX_SIDE_BY_SIDE:
+            raise ValueError(f"top lists 1 to {MAX_SIDE_BY_SIDE} different numbers, like [3, 10]")
+
+
 class FeatureSpec(Section, frozen=True):
     include: list[str] | None = None
     exclude: list[str] = field(default_factory=list)
@@ -194,7 +231,9 @@ class GateSpec(Section, frozen=True):
         if self.rules == {}:
             raise ValueError("rules is empty. Name a rule, or remove the key for the defaults")
         for name, rule in (self.rules or {}).items():
-            if name not in (known := [FOUR_FIFTHS, *METRICS, *AMOUNT_RULES, *INDIVIDUAL_RULES]):
+            if name not in (
+                known := [FOUR_FIFTHS, EXPOSURE_RATIO, *METRICS, *AMOUNT_RULES, *INDIVIDUAL_RULES]
+            ):
                 hint = suggestion(name, known, likeness=0)
                 raise ValueError(f"{quoted(name)} is not a rule or a metric.{hint}")
             if name.endswith("_gap") and not 0 <= rule.bound < 1:
@@ -273,6 +312,7 @@ class Spec(Section, frozen=True):
     amount: AmountSpec | None = None
     controls: list[str] = field(default_factory=list)
     categorical: list[str] = field(default_factory=list)  # Controls whose numbers are labels.
+    ranking: RankingSpec | None = None
     construct: OutcomeSpec | None = None
     weight: str | None = None
     count: str | None = None
@@ -294,8 +334,10 @@ class Spec(Section, frozen=True):
         if not 0 < len(self.protected) <= MAX_ATTRIBUTES:
             raise ValueError(f"name 1 to {MAX_ATTRIBUTES} columns under protected")
         self._check_amount()
-        if not (self.amount or self.label or self.prediction or self.score):
-            raise ValueError("name the outcome to audit with amount, label, prediction or score")
+        if not any(getattr(self, key) for key in OUTCOME_KEYS):
+            raise ValueError(
+                "name the outcome to audit with amount, ranking, label, prediction or score"
+            )
         if self.score and not self.has_decision and (self.preset or not self.label):
             if not self.preset and is_named_like_amount(self.score.column):
                 raise ValueError(
@@ -304,6 +346,8 @@ class Spec(Section, frozen=True):
                     "the score its higher_is and one of threshold, top and above_median"
                 )
             structs.force_setattr(self, "score", structs.replace(self.score, above_median=True))
+        self._check_levels()
+        self._check_ranking()
         for selection in (*self.keep.values(), *self.drop.values()):
             _refuse_mixed_selections(selection)
         if self.prediction and self.score and self.score.beside:
@@ -379,6 +423,43 @@ class Spec(Section, frozen=True):
                     f"as a control, {quoted(name)} would explain any gap away. Remove it"
                 )
 
+    def _check_levels(self) -> None:
+        label, prediction = self.label, self.prediction
+        if self.construct and self.construct.has_levels:
+            raise ValueError("construct is a yes or a no. Give it favorable")
+        if self.levels and self.preset:
+            raise ValueError(f"preset {self.preset} has no tables for order or classes. Remove one")
+        if label and label.has_levels and prediction and prediction.has_levels:
+            orders = [list(map(outcome_key, own.order or [])) for own in (label, prediction)]
+            if orders[0] != orders[1]:
+                raise ValueError("label and prediction need the same order, or both classes: all")
+        elif label and label.has_levels:
+            is_yes_no = prediction and (prediction.favorable or prediction.unfavorable)
+            if is_yes_no or self.is_side_by_side or self.ranking or (self.score and not prediction):
+                raise ValueError(
+                    "beside a yes/no decision, a score or a ranking, the label is a yes or a no. "
+                    "Give it favorable, and not order or classes"
+                )
+        elif label and prediction and prediction.classes and (label.favorable or label.unfavorable):
+            raise ValueError("beside classes, the label holds the true class. Remove its favorable")
+
+    def _check_ranking(self) -> None:
+        if not self.ranking:
+            if EXPOSURE_RATIO in (self.gate.rules or {}):
+                raise ValueError(f"{EXPOSURE_RATIO} is a rule for rankings. Add one, or remove it")
+            return
+        for key in ("amount", "prediction", "score", "count", "preset"):
+            if getattr(self, key):
+                raise ValueError(f"a ranking has a row for each place, and takes no {key}")
+        for name in self.ranking.within:
+            if name_key(name) in map(name_key, [*self.protected, *self.outcome_columns]):
+                raise ValueError(f"column {quoted(name)} has two roles. Give it one")
+
+    @property
+    def levels(self) -> OutcomeSpec | None:
+        """The outcome that has an order or classes, if one does."""
+        return next((own for own in (self.prediction, self.label) if own and own.has_levels), None)
+
     @property
     def has_decision(self) -> bool:
         return bool(self.prediction or (self.score and self.score.decides))
@@ -410,7 +491,9 @@ class Spec(Section, frozen=True):
     @property
     def outcome_columns(self) -> list[str]:
         predictions = self.prediction.each if self.prediction else []
-        columns = [role.column for role in (self.label, *predictions, self.score) if role]
+        columns = [
+            role.column for role in (self.ranking, self.label, *predictions, self.score) if role
+        ]
         return [*columns, *(self.amount.columns.values() if self.amount else [])]
 
     @property

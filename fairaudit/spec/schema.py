@@ -6,7 +6,7 @@ from typing import Any, Union, get_args, get_origin
 import msgspec
 
 from fairaudit.spec.model import OutcomeSpec, ProtectedSpec, RuleSpec, Section, Spec
-from fairaudit.stats.catalog import FOUR_FIFTHS, INDIVIDUAL_RULES, METRICS
+from fairaudit.stats.catalog import EXPOSURE_RATIO, FOUR_FIFTHS, INDIVIDUAL_RULES, METRICS
 
 _ANY_VALUE = {"type": ["string", "number", "boolean"]}
 _ABSENT = {"type": "null"}
@@ -27,7 +27,9 @@ def _schema(kind: Any) -> dict[str, Any]:
     if origin is dict:
         item = {"anyOf": [_schema(parts[1]), _ABSENT]}
         if parts[1] is RuleSpec:
-            return _closed(dict.fromkeys([FOUR_FIFTHS, *METRICS, *INDIVIDUAL_RULES], item), [])
+            return _closed(
+                dict.fromkeys([FOUR_FIFTHS, EXPOSURE_RATIO, *METRICS, *INDIVIDUAL_RULES], item), []
+            )
         mapping = {"type": "object", "additionalProperties": item}
         return {"anyOf": [mapping, _schema(list[str])]} if parts[1] is ProtectedSpec else mapping
     if isinstance(kind, type) and issubclass(kind, Section):

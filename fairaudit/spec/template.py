@@ -26,7 +26,8 @@ _KEYS = {
         "{COLUMN: {}}",
     ),
     "prediction": (
-        "The decisions. `favorable` lists the values that are good for the person.",
+        "The decisions. `favorable` lists the values that are good for the person. For more than "
+        "two values, `order: [WORST, ..., BEST]` or `classes: all` in its place audits each.",
         "{column: COLUMN, favorable: [VALUE]}",
     ),
     "label": ("The true outcomes.", "{column: COLUMN, favorable: [VALUE]}"),
@@ -41,6 +42,11 @@ _KEYS = {
     ),
     "controls": ("An amount is also compared between people who are alike in these.", "[COLUMN]"),
     "categorical": ("Controls whose numbers are labels.", None),
+    "ranking": (
+        "Lists, one for each value of `within`. `higher_is` is favorable for a score, and "
+        "unfavorable for a position. `top: [3, 10]` gives the places that count.",
+        None,
+    ),
     "weight": ("Sampling weights.", "COLUMN"),
     "count": ("How many people each row stands for.", "COLUMN"),
     "person": (

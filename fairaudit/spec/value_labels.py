@@ -10,7 +10,7 @@ from fairaudit.spec.model import Spec
 from fairaudit.values import name_key, value_key
 
 # The keys whose values name cells, and those whose own keys do.
-_LISTS = ("privileged", "unprivileged", "unknown", "favorable", "unfavorable")
+_LISTS = ("privileged", "unprivileged", "unknown", "favorable", "unfavorable", "order")
 _BY_GROUP = ("offsets", "population")
 
 
@@ -26,6 +26,7 @@ def numeric_columns(spec: Spec) -> list[str]:
     return [
         *(name for name, selection in selections if as_condition(selection)),
         *(name for name, attribute in spec.protected.items() if attribute.bins),
+        *([spec.ranking.column] if spec.ranking else []),
         *(spec.amount.columns.values() if spec.amount else []),
         *filter(None, [spec.weight, spec.count, spec.score.column if spec.score else None]),
     ]

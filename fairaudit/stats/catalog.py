@@ -10,6 +10,9 @@ from fairaudit.stats.counts import RATES, Counts, UndefinedError
 
 FOUR_FIFTHS, ADVERSE_RATIO = "four_fifths", "adverse_ratio"
 SCREENS = (FOUR_FIFTHS, ADVERSE_RATIO)  # They read one gap in selection rates from its two sides.
+EXPOSURE_RATIO = "exposure_ratio"  # Of a ranking.
+ADJUSTED_RATIO = "length_adjusted_ratio"  # Of a ranking whose groups are in unlike lists.
+TOTAL_VARIATION = "total_variation_distance"  # Between two groups' grades or classes.
 # Rules on measures that need the rows themselves, not only their counts.
 INDIVIDUAL_RULES = ("consistency", "flip_rate", "treatment_effect", "causal_paths")
 # An amount's rules. Each gap is a share of the reference's mean, positive where it harms.
