@@ -30,14 +30,15 @@ OUR_DECISION = "fair decision"  # The name key of the column that `apply` adds.
 FORMULA_START = r"\s*[=+@-]|[\t\r]"
 
 _FORMULA_GUARD = re.compile(f"^'(?={FORMULA_START})")
-_TRUTH_WORDS = {"true": YES, "yes": YES, "y": YES, "false": NO, "no": NO, "n": NO}
+TRUTH_WORDS = {"true": YES, "yes": YES, "y": YES, "false": NO, "no": NO, "n": NO}
 # A comma counts as a decimal mark only where it cannot be a thousands mark.
 _PLAIN_NUMBER = re.compile(r"([+-]?)([0-9]+)(?:\.([0-9]*)|,([0-9]{1,2}))?")
 _AGE_WORDS = frozenset(
     "age agep applicant application at borrower candidate client customer employee hire in of "
     "patient person respondent years yrs".split()
 )
-_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f"))
+INVISIBLE = "\ufeff\u200b\u200e\u200f"
+_WITHOUT_INVISIBLE = dict.fromkeys(map(ord, INVISIBLE))
 
 
 class Unknowns(NamedTuple):
@@ -63,7 +64,7 @@ def tidy(text: str) -> str:
     """The text as a reader sees it: no outer, doubled or invisible spaces, and no apostrophe
     that only keeps a spreadsheet from running it."""
     text = _FORMULA_GUARD.sub("", text)
-    return " ".join(unicodedata.normalize("NFC", text).translate(_INVISIBLE).split())
+    return " ".join(unicodedata.normalize("NFC", text).translate(_WITHOUT_INVISIBLE).split())
 
 
 def value_key(text: str) -> str:
@@ -80,7 +81,7 @@ def value_key(text: str) -> str:
 def outcome_key(text: str) -> str:
     """As `value_key`, and true, yes and 1 are one value, as are false, no and 0."""
     key = value_key(text)
-    return _TRUTH_WORDS.get(key, key)
+    return TRUTH_WORDS.get(key, key)
 
 
 @lru_cache(maxsize=4096)

@@ -18,7 +18,9 @@ from fairaudit.io.outputs import Output, check_outputs, write_text
 from fairaudit.report.page import View
 from fairaudit.spec.document import DEFAULT_NAME, Document, read_document
 from fairaudit.spec.flags import Flags
-from fairaudit.wording import counted, quoted
+from fairaudit.wording import counted, listing, quoted
+
+_NOT_PASSED = "Warning: this model did not pass the gate on held-out rows."
 
 
 @spec_flags()
@@ -124,6 +126,9 @@ def apply(
     data: Annotated[str, Argument(metavar="DATA")],
     out: Annotated[str, Option(metavar="FILE", help="A .csv, .tsv, .parquet or .xlsx file.")],
     force: Force = False,
+    reasons: Annotated[
+        int | None, Option(metavar="N", help="Name the N features that most lowered each refusal.")
+    ] = None,
 ) -> int:
     """Decide new rows with a model that `mitigate --out DIR` saved.
 
@@ -143,7 +148,7 @@ def apply(
         with open_source(data, options) as source:
             inputs = [Path(data), *source.files, model_path(folder)]
             check_outputs([decisions_output(Path(out))], inputs, force)
-            applied = apply_model(model, source, Path(out), flags.decimal)
+            applied = apply_model(model, source, Path(out), flags.decimal, reasons)
     summary = f"{counted(applied.rows, 'row')}, {applied.favorable:,} favorable"
     if applied.undecided:
         summary += f", {applied.undecided:,} empty or unscored and left blank"
@@ -157,7 +162,28 @@ def apply(
             f"Warning: {quoted(name)} holds a rare or new category on {counted(count, 'row')}."
         )
     if not model.passed:
-        output.tell("Warning: this model did not pass the gate on held-out rows.")
+        output.tell(_NOT_PASSED)
+    return 0
+
+
+def export(
+    folder: Annotated[str, Argument(metavar="DIR")],
+    out: Annotated[str, Option(metavar="FILE", help="The .onnx file to write.")],
+    force: Force = False,
+) -> int:
+    """Write a model that `mitigate --out DIR` saved as ONNX, to run without fairaudit.
+
+    It has one input for each raw column, and the outputs fair_decision and fair_score.
+    """
+    from fairaudit.models.export.writing import onnx_output
+    from fairaudit.models.serving.saved import load_model, model_path
+
+    model = load_model(folder)
+    check_outputs([onnx_output(Path(out))], [model_path(folder)], force)
+    model.export(out, force=force)
+    output.tell(f"Wrote {out}. Its inputs are {listing(model.columns, 40)}.")
+    if not model.passed:
+        output.tell(_NOT_PASSED)
     return 0
 
 
@@ -227,4 +253,4 @@ def schema(kind: Literal["spec", "report"]) -> int:
     return 0
 
 
-COMMANDS = (measure, advise, explain, mitigate, apply, compare, proxy, init, schema)
+COMMANDS = (measure, advise, explain, mitigate, apply, export, compare, proxy, init, schema)

@@ -64,6 +64,10 @@ class NativeBooster(ABC):
         """Each row's probability of the second class."""
 
     @abstractmethod
+    def contributions(self, matrix: Floats) -> Floats:
+        """The library's own Shapley values, in log odds, with a column for each feature."""
+
+    @abstractmethod
     def to_text(self) -> str:
         """The model as its library saves and loads it."""
 
@@ -105,6 +109,10 @@ class LightGBM(NativeBooster):
     def predict_matrix(self, matrix: Floats) -> Floats:
         with booster_errors():
             return np.asarray(self.booster.predict(matrix, num_threads=1))
+
+    def contributions(self, matrix: Floats) -> Floats:
+        with booster_errors():
+            return np.asarray(self.booster.predict(matrix, pred_contrib=True)[:, :-1])
 
     def to_text(self) -> str:
         """Less each feature's range and levels, which are people's own and which it never reads."""
@@ -233,6 +241,10 @@ class XGBoost(NativeBooster):
 
     def predict_matrix(self, matrix: Floats) -> Floats:
         return np.asarray(self.booster.inplace_predict(matrix), float)
+
+    def contributions(self, matrix: Floats) -> Floats:
+        rows = import_library(self.library).DMatrix(matrix)
+        return np.asarray(self.booster.predict(rows, pred_contribs=True)[:, :-1], float)
 
     def to_text(self) -> str:
         return str(self.booster.save_raw("json").decode())

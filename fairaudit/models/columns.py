@@ -90,8 +90,13 @@ def as_numbers(array: pa.ChunkedArray | pa.Array) -> Floats:
     return np.where(np.isfinite(numbers), numbers, np.nan)
 
 
+def missing_keys(unknown: Sequence[str]) -> frozenset[str]:
+    """The keys of the text cells that count as missing, given a feature's `unknown`."""
+    return _MISSING | set(map(outcome_key, unknown))
+
+
 def as_categories(array: pa.ChunkedArray | pa.Array, unknown: Sequence[str] = ()) -> Categories:
-    missing = _MISSING | set(map(outcome_key, unknown))
+    missing = missing_keys(unknown)
     keys = {cell: outcome_key(cell or "") for cell in pc.unique(array).to_pylist()}
     level_of = {cell: "" if key in missing else key for cell, key in keys.items()}
     levels = sorted(set(level_of.values()))

@@ -20,7 +20,7 @@ _CLOSED_SHARE = 0.9  # Of the rows. Levels that cover fewer are not the whole li
 # Shrinks a rare level's label rate toward the mean, so that luck does not rank it.
 _SMOOTHING_ROWS = 20
 # Standard deviations. Far beyond real data; it keeps a wild value finite in float32.
-_FARTHEST = 1e6
+FARTHEST = 1e6
 
 
 @dataclass
@@ -32,6 +32,7 @@ class FeatureMatrix:
     widths: list[int]
     is_number: list[bool]
     score: Floats  # An existing model's, as it stands in the file.
+    person: Ints | None = None  # As in `Dataset`, for a learner that holds back rows itself.
 
     def __len__(self) -> int:
         return len(self.values)
@@ -47,12 +48,16 @@ class FeatureMatrix:
     @once
     def compact(self) -> Floats:
         """A column for each feature, for trees: levels by rank, and missing numbers lowest."""
-        numbers = np.where(self.slots, -2 * _FARTHEST, self.values)
+        numbers = np.where(self.slots, -2 * FARTHEST, self.values)
         return np.where(self.is_number, numbers, self.slots).astype(np.float32)
 
     def take(self, rows: Ints | Bools) -> "FeatureMatrix":
         return replace(
-            self, values=self.values[rows], slots=self.slots[rows], score=self.score[rows]
+            self,
+            values=self.values[rows],
+            slots=self.slots[rows],
+            score=self.score[rows],
+            person=None if self.person is None else self.person[rows],
         )
 
     def with_category(self, codes: Ints | int, levels: int) -> "FeatureMatrix":
@@ -63,6 +68,7 @@ class FeatureMatrix:
             [*self.widths, levels],
             [*self.is_number, False],
             self.score,
+            self.person,
         )
 
 
@@ -73,6 +79,7 @@ class NumberCoding(Struct, frozen=True, tag="number"):
     mean: float
     scale: float
     flags_missing: bool
+    missing_share: float = 0.0  # Of the training rows, which reasons compare a person with.
 
     @property
     def width(self) -> int:
@@ -81,7 +88,7 @@ class NumberCoding(Struct, frozen=True, tag="number"):
     def encode(self, values: Values) -> tuple[Floats | float, Ints]:
         assert not isinstance(values, Categories)
         missing = np.isnan(values)
-        standard = np.clip((values - self.mean) / self.scale, -_FARTHEST, _FARTHEST)
+        standard = np.clip((values - self.mean) / self.scale, -FARTHEST, FARTHEST)
         return np.where(missing, self.flags_missing, standard), missing & self.flags_missing
 
 
@@ -91,6 +98,7 @@ class CategoryCoding(Struct, frozen=True, tag="category"):
     column: str
     levels: list[str | None]
     is_open: bool = False  # Rare levels were usual in training, so they are no sign of a fault.
+    shares: list[float] = []  # Of the training rows at each level.
 
     @property
     def width(self) -> int:
@@ -122,7 +130,7 @@ def encode(codings: list[Coding], people: Dataset) -> FeatureMatrix:
         values[:, place], slots[:, place] = coding.encode(people.columns[coding.column])
     is_number = [isinstance(coding, NumberCoding) for coding in codings]
     return FeatureMatrix(
-        values, slots, [coding.width for coding in codings], is_number, people.score
+        values, slots, [coding.width for coding in codings], is_number, people.score, people.person
     )
 
 
@@ -130,7 +138,8 @@ def _learn(name: str, values: Values, favorable: Bools, most_levels: int, saved:
     if not isinstance(values, Categories):
         present = np.clip(values[~np.isnan(values)], -1e150, 1e150)  # Their squares must fit.
         mean, scale = (float(present.mean()), float(present.std())) if len(present) else (0.0, 0.0)
-        return NumberCoding(name, mean, scale or 1.0, len(present) < len(values))
+        missing = float(np.isnan(values).mean())
+        return NumberCoding(name, mean, scale or 1.0, missing > 0, missing)
     counts = np.bincount(values.codes)
     lift = np.bincount(values.codes, favorable - favorable.mean()) / (counts + _SMOOTHING_ROWS)
     commonest = np.argsort(-counts, kind="stable")[:most_levels]
@@ -139,4 +148,7 @@ def _learn(name: str, values: Values, favorable: Bools, most_levels: int, saved:
     rank: dict[str | None, float] = {values.levels[code]: lift[code] for code in kept}
     rank[None] = 0.0
     is_open = bool(counts[kept].sum() < _CLOSED_SHARE * counts.sum())
-    return CategoryCoding(name, sorted(rank, key=rank.__getitem__), is_open)
+    levels = sorted(rank, key=rank.__getitem__)
+    slots = CategoryCoding(name, levels).encode(values)[1]
+    shares = np.bincount(slots, minlength=len(levels)) / len(slots)
+    return CategoryCoding(name, levels, is_open, shares.tolist())

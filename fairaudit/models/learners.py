@@ -12,6 +12,7 @@ from fairaudit.models.arrays import Floats, Ints, at_most
 from fairaudit.models.boosters import LIBRARIES, booster_errors, fitted_booster, library_of
 from fairaudit.models.encoding import FeatureMatrix
 from fairaudit.models.estimators import named_estimator
+from fairaudit.models.inner_splits import fit_by_person
 from fairaudit.models.logistic import LogisticFitter
 from fairaudit.models.scorers import Booster, Constant, Linear, Opaque, Scorer, SklearnScorer
 from fairaudit.models.trees import LEAF, Tree, Trees
@@ -82,8 +83,9 @@ class Learner(NamedTuple):
         matrix = X.compact[rows] if is_trees else X.sparse[rows].toarray()
         if kind == _BOOSTING and weighting:
             matrix = _rounded_to_bins(matrix, model.max_bins)
+        person = None if X.person is None else X.person[rows]
         with _thread_pools().limit(limits=1, user_api="openmp"), booster_errors():
-            model.fit(matrix, label, **weighting)
+            fit_by_person(model, matrix, label, weighting, person)
         if native := fitted_booster(model, matrix):
             return Booster(native)
         scorer = SklearnScorer(Opaque(model), is_trees)
@@ -143,7 +145,12 @@ def _as_plain_data(kind: str, model: Any) -> Scorer | None:
 def _plain_tree(tree: Any) -> Tree:
     probability = tree.value[:, 0, 1] / tree.value[:, 0].sum(axis=1)
     parts = tree.feature, tree.threshold, tree.children_left, tree.children_right, probability
-    return Tree(*(part.tolist() for part in parts))
+    return _tree_of(parts, tree.n_node_samples)
+
+
+def _tree_of(parts: tuple[Any, ...], cover: Ints) -> Tree:
+    feature, threshold, left, right, value = (part.tolist() for part in parts)
+    return Tree(feature, threshold, left, right, value, cover=cover.tolist())
 
 
 def _plain_boosting(model: Any) -> Trees:
@@ -155,7 +162,7 @@ def _plain_boosting(model: Any) -> Trees:
             left = np.where(nodes["is_leaf"], LEAF, nodes["left"].astype(int))
             right = np.where(nodes["is_leaf"], LEAF, nodes["right"].astype(int))
             parts = nodes["feature_idx"], nodes["num_threshold"], left, right, nodes["value"]
-            stages.append(Tree(*(part.tolist() for part in parts)))
+            stages.append(_tree_of(parts, nodes["count"]))
         return Trees(stages, "logits", model._baseline_prediction.item())
     except (AttributeError, ValueError) as error:
         raise _unreadable(_BOOSTING) from error

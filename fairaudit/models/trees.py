@@ -22,6 +22,7 @@ class Tree(Struct, frozen=True, omit_defaults=True):
     # The next two are for a user's own columns. A `FeatureMatrix` has no NaN, and ranks levels.
     missing_left: list[int] = []  # The nodes at which NaN goes left.
     left_levels: dict[int, list[int]] = {}  # For a node that splits a category, the codes.
+    cover: list[int] = []  # The training rows that reached each node, for Shapley values.
 
     def __post_init__(self) -> None:
         # A saved file may be damaged, and a loop would never end.
@@ -32,6 +33,8 @@ class Tree(Struct, frozen=True, omit_defaults=True):
             for node, (feature, _, left, right, _) in enumerate(parts)
         ):
             raise ValueError("a tree's branches lead nowhere")
+        if self.cover and (len(self.cover) != size or min(self.cover) < 1):
+            raise ValueError("a tree's counts of rows are incomplete")
 
     def leaf_values(self, columns: Floats) -> Floats:
         """`columns` has a row for each feature."""
@@ -42,14 +45,15 @@ class Tree(Struct, frozen=True, omit_defaults=True):
             if self.left[node] == LEAF:
                 values[rows] = self.value[node]
             elif len(rows):
-                left = self._goes_left(node, columns[self.feature[node]].take(rows))
+                left = self.goes_left(node, columns[self.feature[node]].take(rows))
                 waiting += (
                     (self.left[node], rows.compress(left)),
                     (self.right[node], rows.compress(~left)),
                 )
         return values
 
-    def _goes_left(self, node: int, values: Floats) -> Bools:
+    def goes_left(self, node: int, values: Floats) -> Bools:
+        """`values` are those of the node's feature."""
         if node in self.left_levels:
             left = np.isin(values, self.left_levels[node])
         else:

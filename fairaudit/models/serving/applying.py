@@ -1,4 +1,4 @@
-"""Streams a file through a model, adding two columns to its rows."""
+"""Streams a file through a model, adding its decision, score and reasons to each row."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -14,6 +14,7 @@ from fairaudit.io.source import Source
 from fairaudit.io.writing import table_output, write_rows
 from fairaudit.models.serving.checks import unfamiliar_levels
 from fairaudit.models.serving.inputs import InputReader
+from fairaudit.models.serving.reasons import Reasons, reason_columns
 from fairaudit.models.serving.saved import Model
 from fairaudit.wording import quoted
 
@@ -33,8 +34,13 @@ def decisions_output(out: Path) -> Output:
     return table_output(out, "an earlier output of apply", ADDED)
 
 
-def apply_model(model: Model, source: Source, out: Path, decimal: str | None = None) -> Applied:
-    for name in filter(source.has_column, ADDED):
+def apply_model(
+    model: Model, source: Source, out: Path, decimal: str | None = None, reasons: int | None = None
+) -> Applied:
+    """`reasons` is the number of reasons to give for each refusal."""
+    added_names = [*ADDED, *([] if reasons is None else reason_columns(reasons))]
+    explainer = Reasons(model.inputs, model.decider) if reasons else None
+    for name in filter(source.has_column, added_names):
         raise InputError(f"{source.name} already has a column {quoted(name)}. Rename it first.")
     reader = InputReader(model.inputs, source, decimal)
     own = [column.sql for column in source.columns]
@@ -49,8 +55,10 @@ def apply_model(model: Model, source: Source, out: Path, decimal: str | None = N
             tally.undecided += int(np.count_nonzero(blank))
             for name, count, *_ in unfamiliar_levels(part.people, model.decider.layout.codings):
                 tally.unfamiliar[name] += count
-            added = (pa.array(v, mask=blank) for v in (part.favorable.astype(np.int8), part.score))
-            yield pa.record_batch([*kept, *added], [*source.names, *ADDED])
+            added = [pa.array(v, mask=blank) for v in (part.favorable.astype(np.int8), part.score)]
+            if explainer and reasons:
+                added += explainer.of_refused(part.people, ~part.favorable & ~blank, reasons)
+            yield pa.record_batch([*kept, *added], [*source.names, *added_names])
 
     write_rows(out, source, batches())
     return tally

@@ -86,12 +86,18 @@ class InputChecks:
         _, greatest = self._inputs.spans.get(name, (0.0, 0.0))
         return Profile(_OFTEN_BLANK if had_blanks else 0.0, (-greatest, greatest))
 
-    def _empty_rows(self, people: Dataset, blanks: dict[str, Bools]) -> Bools:
+    @property
+    def decides_empty_rows(self) -> bool:
         """For a model of few inputs, lacking them all is ordinary if it was so in training."""
-        is_ordinary = len(blanks) < _FEWEST_FOR_A_PERSON and all(
-            self._profile(name).blank_share for name in blanks
+        inputs = self._inputs
+        names = [*(own.name for own in inputs.features), *(own.column for own in inputs.attributes)]
+        is_ordinary = len(names) < _FEWEST_FOR_A_PERSON and all(
+            self._profile(name).blank_share for name in names
         )
-        if is_ordinary or self._inputs.blank_is_refusal:
+        return is_ordinary or inputs.blank_is_refusal
+
+    def _empty_rows(self, people: Dataset, blanks: dict[str, Bools]) -> Bools:
+        if self.decides_empty_rows:
             return np.zeros(len(people), bool)
         return np.asarray(np.all([*blanks.values(), np.isnan(people.score)], axis=0))
 

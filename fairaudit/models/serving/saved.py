@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from hashlib import sha256
 from io import BytesIO
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 from zipfile import ZipFile
 
 import msgspec
 import numpy as np
+import pyarrow as pa
 from msgspec import Struct
 
 from fairaudit.errors import InputError
@@ -21,12 +22,17 @@ from fairaudit.io.source import ReadOptions, Source
 from fairaudit.models.arrays import Bools, Floats, Ints
 from fairaudit.models.boosters import NativeBooster, load_booster
 from fairaudit.models.dataset import Dataset
+from fairaudit.models.export.writing import onnx_output, write_onnx
 from fairaudit.models.layout import EncodedData
 from fairaudit.models.policies import Decider
 from fairaudit.models.scorers import Opaque
 from fairaudit.models.serving.checks import InputChecks
 from fairaudit.models.serving.inputs import InputReader, Inputs
+from fairaudit.models.serving.reasons import Reasons, reason_columns
 from fairaudit.wording import listing
+
+if TYPE_CHECKING:
+    import pandas
 
 FORMAT_VERSION = 2  # Version 2 added kinds of scorer, so version 1 is read as it stands.
 MODEL_FILE = "model.json"
@@ -80,6 +86,31 @@ class Model(Struct, frozen=True):
         score = self._predicted(data)[0]
         return np.column_stack([1 - score, score])
 
+    def reasons(self, data: Data, count: int = 4) -> "pandas.DataFrame":
+        """fair_reason_1 and onward: the features that most lowered each refused row's score."""
+        schema = pa.schema(dict.fromkeys(reason_columns(count), pa.string()))
+        reasons = Reasons(self.inputs, self.decider)
+        parts = self._all_decided(data)
+        return _as_frame(
+            [reasons.of_refused(p.people, ~p.favorable, count) for p in parts], schema, data
+        )
+
+    def contributions(self, data: Data) -> "pandas.DataFrame":
+        """How far each feature moves each row's score from the average in training.
+
+        They are in log odds, or for a forest in probability.
+        """
+        reasons = Reasons(self.inputs, self.decider)
+        schema = pa.schema(dict.fromkeys(reasons.names, pa.float64()))
+        parts = self._all_decided(data)
+        return _as_frame([list(reasons.contributions(p.people).T) for p in parts], schema, data)
+
+    def export(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
+        """Write the model as ONNX. Without `force`, it replaces only an earlier export."""
+        check_outputs([onnx_output(Path(path))], [], force)
+        about = {"method": self.method, "passed": str(self.passed).lower()}
+        write_onnx(self.inputs, self.decider, Path(path), about)
+
     def save(self, folder: str | os.PathLike[str], *, force: bool = False) -> None:
         """Write model.json in `folder`. Without `force`, it replaces only an earlier model."""
         check_outputs([model_output(Path(folder))], [], force)
@@ -112,6 +143,12 @@ class Model(Struct, frozen=True):
 
     def _predicted(self, data: Data) -> tuple[Floats, Bools]:
         scores, decisions = [np.empty(0)], [np.empty(0, bool)]
+        for part in self._all_decided(data):
+            scores.append(part.score)
+            decisions.append(part.favorable)
+        return np.concatenate(scores), np.concatenate(decisions)
+
+    def _all_decided(self, data: Data) -> Iterator[Decided]:
         with open_source(data, ReadOptions(self.columns)) as source:
             for part in self.decided(source, InputReader(self.inputs, source)):
                 if part.undecided.any():
@@ -120,9 +157,16 @@ class Model(Struct, frozen=True):
                         f"Some rows have no {listing(needed, 6)}, so the model cannot decide "
                         "them. Fill that in or leave those rows out."
                     )
-                scores.append(part.score)
-                decisions.append(part.favorable)
-        return np.concatenate(scores), np.concatenate(decisions)
+                yield part
+
+
+def _as_frame(batches: list[list[Any]], schema: pa.Schema, data: Data) -> "pandas.DataFrame":
+    """With the index of `data`, if that is a pandas DataFrame, so that the two can be joined."""
+    import pandas
+
+    table = pa.Table.from_batches([pa.record_batch(own, schema) for own in batches], schema)
+    frame: pandas.DataFrame = table.to_pandas()
+    return frame.set_axis(data.index) if isinstance(data, pandas.DataFrame) else frame
 
 
 class _Stored(Struct, frozen=True):

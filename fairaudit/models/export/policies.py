@@ -1,0 +1,114 @@
+"""A decider as ONNX operators: its scorer, any shift for the group, and its cutoff."""
+
+import numpy as np
+
+from fairaudit.data.capacity import Cutoff
+from fairaudit.models.arrays import clipped
+from fairaudit.models.export.columns import Encoded
+from fairaudit.models.export.graph import DOUBLE, Graph, NotExportableError, Tensor
+from fairaudit.models.export.scores import Score, score
+from fairaudit.models.policies import Decider, Plain, Shifted, Transformed
+from fairaudit.models.scorers import Scorer
+
+# A shifted score is decided on after an exponential, whose last digits differ between runtimes.
+# Within this of the cutoff it counts as on it.
+_ROUNDING = 1e-14
+_WIDEST_LOGIT = 80.0  # Beyond it a probability is 0 or 1 to any cutoff.
+
+
+def refuse_unexportable(decider: Decider) -> None:
+    if decider.is_randomized:
+        raise NotExportableError("it decides some people by a random draw")
+    if decider.repair:
+        raise NotExportableError("it first moves each person's features according to their group")
+    if not isinstance(decider.policy, Plain | Shifted):
+        raise NotExportableError("it scores each person a second time, as one of another group")
+
+
+def decision(
+    graph: Graph, decider: Decider, X: list[Encoded], groups: list[Tensor], existing: Tensor | None
+) -> tuple[Tensor, Tensor]:
+    """The score and whether it is favorable. `X` holds the features without the groups."""
+    with_groups = list(X)
+    for group, count in zip(groups, decider.layout.group_counts, strict=False):
+        slot = graph.op("Where", graph.op("Less", group, 0), count, group)
+        with_groups.append(Encoded(slot, count + 1))
+    own = score(graph, decider.scorer, with_groups, existing)
+    if not isinstance(decider.policy, Shifted):
+        return own.probability, _passes(graph, own, decider.cutoff, rounding=0.0)
+
+    def memberships(label: int | None) -> list[Tensor]:
+        if decider.layout.aware:
+            return _known_cells(graph, decider, groups)
+        if label is None:
+            return _estimated_cells(graph, decider.cell_scorers, X)
+        labelled = [*X, Encoded(graph.filled(label), 2)]
+        return _estimated_cells(graph, decider.cell_scorers_by_label, labelled)
+
+    if decider.policy.basis == "cell":
+        basis = memberships(None)
+    else:
+        of_label = graph.op("Sub", 1.0, own.probability), own.probability
+        basis = [graph.op("Mul", of_label[y], cell) for y in (0, 1) for cell in memberships(y)]
+    amounts = zip(basis, decider.policy.amounts, strict=True)
+    shift = graph.total([graph.op("Mul", column, amount) for column, amount in amounts])
+    if isinstance(decider.policy, Transformed):
+        shifted = _transformed(graph, own.probability, shift)
+    else:
+        shifted = graph.op("Add", own.probability, shift)
+    return shifted, _passes(graph, Score(shifted), decider.cutoff, _ROUNDING)
+
+
+def _passes(graph: Graph, own: Score, cutoff: Cutoff, rounding: float) -> Tensor:
+    if own.logit:
+        return graph.op("GreaterOrEqual", own.logit, _least_passing_logit(own, cutoff))
+    if cutoff.tied_share:
+        return graph.op("GreaterOrEqual", own.probability, cutoff.threshold - rounding)
+    return graph.op("Greater", own.probability, cutoff.threshold + rounding)
+
+
+def _least_passing_logit(own: Score, cutoff: Cutoff) -> float:
+    """By bisection, down to neighbouring floats."""
+
+    def passes(logit: float) -> bool:
+        return bool(cutoff.probabilities(own.link(logit)))
+
+    low, high = -_WIDEST_LOGIT, _WIDEST_LOGIT
+    if passes(low):
+        return -np.inf
+    if not passes(high):
+        return np.inf
+    while low < (middle := (low + high) / 2) < high:
+        low, high = (low, middle) if passes(middle) else (middle, high)
+    return high
+
+
+def _known_cells(graph: Graph, decider: Decider, groups: list[Tensor]) -> list[Tensor]:
+    """For each cell and then the rest, 1 for its members and 0 for others."""
+    cells = []
+    for key in decider.layout.cells.keys:
+        member = graph.filled(1.0)
+        for group, code in zip(groups, key, strict=True):
+            member = graph.op("Mul", member, graph.cast(graph.op("Equal", group, code), DOUBLE))
+        cells.append(member)
+    return [*cells, graph.op("Sub", 1.0, graph.total(cells))]
+
+
+def _estimated_cells(graph: Graph, scorers: list[Scorer | None], X: list[Encoded]) -> list[Tensor]:
+    """As `cell_probabilities`."""
+    cells = [score(graph, own, X).probability if own else graph.filled(0.0) for own in scorers]
+    if None in scorers:
+        left_over = graph.op("Sub", 1.0, graph.total(cells))
+        cells[scorers.index(None)] = graph.op("Max", left_over, 0.0)
+    total = graph.total(cells)
+    return [graph.op("Div", cell, total) for cell in cells]
+
+
+def _transformed(graph: Graph, probability: Tensor, mu: Tensor) -> Tensor:
+    """As `transformed`."""
+    least, most = clipped(np.array([0.0, 1.0]))
+    probability = graph.op("Min", graph.op("Max", probability, least), most)
+    lifted = graph.op("Add", mu, 1.0)
+    product = graph.op("Mul", graph.op("Mul", probability, 4.0), mu)
+    root = graph.op("Sqrt", graph.op("Sub", graph.op("Mul", lifted, lifted), product))
+    return graph.op("Div", graph.op("Mul", probability, 2.0), graph.op("Add", lifted, root))
