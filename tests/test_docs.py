@@ -43,6 +43,16 @@ def test_commands_run(page):
 
 
 @pytest.mark.usefixtures("_checkout")
+@pytest.mark.parametrize(
+    "block", blocks("ratings-and-rankings.md", "console"), ids=["order", "ranking"]
+)
+def test_the_guide_to_ratings_and_rankings_shows_real_output(block):
+    command, *shown = block.splitlines()
+    printed = bash(command.removeprefix("$ ")).stdout.splitlines()
+    assert [line for line in shown if line not in printed] == ["..."]
+
+
+@pytest.mark.usefixtures("_checkout")
 def test_the_readme_shows_real_output():
     _, command, *shown = blocks("README.md", "console")[0].splitlines()
     printed = bash(command.removeprefix("$ ")).stdout.splitlines()

@@ -99,6 +99,28 @@ def test_equal_reports_with_several_rows_for_one_person(spark, frame, spec):
     assert figures(report) == pytest.approx(figures(fairaudit.measure("data", spec)), abs=1e-9)
 
 
+@pytest.mark.parametrize(
+    "outcome",
+    [
+        {"prediction": {"column": "n", "order": [1, 2, 3]}},
+        {
+            "ranking": {"column": "skill", "within": "query", "top": 3, "higher_is": "favorable"},
+            "by": "day",
+            "person": "who",
+        },
+    ],
+    ids=["order", "ranking"],
+)
+def test_equal_reports_for_grades_and_rankings(spark, frame, outcome):
+    frame = frame.assign(
+        query=frame.index % 150, who=frame.index // 2, skill=frame["skill"].fillna(0)
+    )
+    frame.to_parquet("data.parquet")
+    spec = outcome | {"protected": ["group"], "weight": "w"}
+    on_spark = fairaudit.measure(spark.read.parquet(str(Path.cwd() / "data.parquet")), spec)
+    assert figures(on_spark) == pytest.approx(figures(fairaudit.measure("data.parquet", spec)))
+
+
 def test_partitions_urls_and_files_that_spark_cannot_read_itself(spark, frame):
     frame.dropna(subset="group").to_parquet("lake", partition_cols=["area"])
     frame.dropna(subset="group").to_csv("titled.csv", index=False)
