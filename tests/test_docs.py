@@ -71,7 +71,8 @@ def test_example_specs_are_valid():
     specs = [own for own in examples if isinstance(own, dict)]
     assert len(specs) >= 4
     for own in specs:
-        assert fairaudit.advise({"protected": "group", "prediction": "hired"} | own).decision
+        outcome = {} if "amount" in own else {"prediction": "hired"}
+        assert fairaudit.advise({"protected": "group"} | outcome | own).decision
 
 
 @pytest.mark.parametrize("page", PAGES)

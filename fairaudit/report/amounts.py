@@ -159,7 +159,7 @@ def _add_slices(page: Page, report: Report) -> None:
             f"By {trend.by}: {trend.attribute} {quoted(trend.group)} against "
             f"{quoted(trend.reference)}"
         )
-        page.chart("amount_trend", trend)
+        page.chart("trend", trend)
         latest = trend.periods[0 if page.every else -_MOST_SLICES :]
         _add_slice_table(page, trend.by, latest, len(trend.periods))
     if hidden := sum(len(own) - len(own[:most]) for own in (report.stratified, report.trends)):

@@ -11,10 +11,9 @@ BASIC_PAY = frozenset(
 )
 VARIABLE_PAY = frozenset({"bonus", "bonuses", "commission", "variable"})
 _RECEIVED = BASIC_PAY | {"bonus", "bonuses", "income", "raise"}
+# Not "price", which a buyer pays and a seller gets.
 _CHARGED = frozenset({"apr", "bail", "fee", "fees", "markup"})
 _CHARGED_PHRASES = ("interest rate", "rate spread", "note rate")
-# A buyer pays a price and a seller gets it, so these are amounts that point no particular way.
-_EITHER_WAY = frozenset({"amount", "cost", "premium", "price", "rent"})
 _LOGARITHMS = frozenset({"ln", "log"})
 # Words beside which a name keeps its meaning. Any other ("cut", "gap") might reverse it.
 _NEUTRAL = _LOGARITHMS | frozenset(
@@ -37,11 +36,11 @@ def direction_by_name(column: str) -> Direction | None:
 
 
 def is_named_like_amount(column: str) -> bool:
-    """Whether the name is that of a sum of money or a price, and not of a score."""
+    """Whether the name is that of pay or income, and not of a score."""
     words = set(_words(column))
     if words & {"p", "prob", "proba", "probability", "rank", "risk", "score"}:
         return False
-    return bool(words & (_RECEIVED | _CHARGED | _EITHER_WAY) or direction_by_name(column))
+    return bool(words & _RECEIVED)
 
 
 def is_named_like_logarithm(column: str) -> bool:
