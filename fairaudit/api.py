@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 from msgspec.structs import asdict, astuple
 
@@ -57,6 +57,12 @@ class _Shown:
 class Report(_Shown, audit.Report, frozen=True):
     def to_junit(self) -> str:
         return self._rendered("junit")
+
+    def to_ll144(self, format: Literal["html", "markdown"] = "html") -> str:
+        """The summary that NYC Local Law 144 has employers publish."""
+        if format not in ("html", "markdown"):
+            raise InputError(f"The page's format is 'html' or 'markdown', not {format!r}.")
+        return rendered(self, format, View(published=True))
 
     def _records(self) -> list[dict[str, Any]]:
         """A row for each group of each audit."""

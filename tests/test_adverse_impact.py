@@ -102,7 +102,7 @@ def test_berkeleys_reversal(measure):
 def test_pooling_can_hide_a_gap_or_change_nothing(measure):
     hidden = {"easy": ((90, 100), (240, 400)), "hard": ((160, 400), (10, 100))}
     result, found = stratified(measure, hidden)
-    assert (result.code, found["pooled_ratio"]["value"], found["pooling"]) == (0, 1, "hides")
+    assert (result.code, found["pooled_ratio"]["value"], found["pooling"]) == (1, 1, "hides")
     assert stratified(measure, dict.fromkeys("ab", ((60, 100), (30, 100))))[1]["note"] is None
 
 

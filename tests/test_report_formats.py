@@ -101,7 +101,9 @@ def test_hostile_names_stay_text_in_every_format(command, opened, schema, name, 
     tokens = MarkdownIt("commonmark").enable("table").parse(Path("r.md").read_text("utf-8"))
     inline = [child for token in tokens for child in token.children or []]
     assert {child.type for child in inline} <= {"text", "strong_open", "strong_close"}
-    assert not {"html_block", "code_block", "fence"} & {token.type for token in tokens}
+    assert not {"html_block", "code_block"} & {token.type for token in tokens}
+    [spec_block] = [token for token in tokens if token.type == "fence"]
+    assert yaml.safe_load(spec_block.content) == result.report["provenance"]["spec"]
     texts = [
         page.inner_text("body"),
         "".join(child.content for child in inline).replace("\u200b", ""),

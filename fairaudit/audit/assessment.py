@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from fairaudit.audit.monitoring import PeriodChecks
 from fairaudit.data.table import CountTable
 from fairaudit.gate.comparison import Check
 from fairaudit.results.audit import Audit, Gate, Outcome, Rows
@@ -19,6 +20,7 @@ class Assessment:
     notes: list[str]
     audits: list[Audit] = field(default_factory=list)
     checks: list[Check] = field(default_factory=list)
+    periods: dict[str, PeriodChecks] = field(default_factory=dict)  # For each value of `by`.
     sections: dict[str, Any] = field(default_factory=dict)  # Further fields of the report.
     # Those that can be filled only once the verdict is known.
     after_gate: dict[str, Callable[[Gate], Any]] = field(default_factory=dict)

@@ -18,7 +18,7 @@ def lineup(grouping: Grouping, best_major: Counts, is_screen: bool) -> Lineup[Co
     """A screen uses the privileged group only if the gate says so; other rules always do."""
     named = None if is_screen and not grouping.gate_on_privileged else grouping.usable_privileged
     return Lineup(
-        grouping.groups,
+        grouping.included,
         grouping.majors,
         named or best_major,
         is_named=named is not None,

@@ -25,7 +25,7 @@ from fairaudit.stats.catalog import (
 from fairaudit.stats.counts import Counts, UndefinedError
 from fairaudit.stats.intervals import wilson
 from fairaudit.stats.significance import ALPHA, equal_rates_mid_p, equal_rates_p, pooled_z
-from fairaudit.wording import spoken
+from fairaudit.wording import quoted, spoken
 
 # Up to this many groups, every pair is tried. Among more, the widest gaps lie at the extremes.
 _EVERY_PAIR_UP_TO, _EXTREMES = 40, 5
@@ -42,6 +42,11 @@ def rate_checks(grouping: Grouping, rules: list[Rule], labelled: bool) -> Iterat
     """Every rule on one attribute or intersection."""
     if not grouping.is_intersection:
         yield from _unknown_checks(grouping, rules)
+        for group in (own for own in grouping.groups if own in grouping.excluded):
+            why = f"{quoted(group.name)} is under 2% of people, and exclude_small leaves it out"
+            yield from (
+                checks.unjudged(grouping, own.name, why, group, excused=True) for own in rules
+            )
     if reason := uninformative(grouping):
         yield from (checks.unjudged(grouping, rule.name, reason) for rule in rules[:1])
     for rule in rules:
@@ -159,10 +164,10 @@ def _value(rule: Rule, metric: PairMetric, group: Counts, reference: Counts) -> 
 def _extremes(grouping: Grouping, metric: PairMetric) -> list[Counts]:
     """The groups that any other could be surely far from."""
     if len(grouping.groups) <= _EVERY_PAIR_UP_TO:
-        return grouping.groups
+        return grouping.included
     found = sorted(grouping.majors, key=lambda group: -group.people)[: 2 * _EXTREMES]
     for rate in metric.rates:
-        ends = {g: wilson(g.rate(rate)) for g in grouping.groups if g.has_rate(rate)}
+        ends = {g: wilson(g.rate(rate)) for g in grouping.included if g.has_rate(rate)}
         found += sorted(ends, key=lambda group: -ends[group][0])[:_EXTREMES]
         found += sorted(ends, key=lambda group: ends[group][1])[:_EXTREMES]
     return list(dict.fromkeys(found))
@@ -173,7 +178,7 @@ def _sureness(metric: PairMetric, group: Counts, other: Counts) -> float:
 
 
 def _index_check(grouping: Grouping, rule: Rule, index: Index) -> Check:
-    estimate = index.estimate(grouping.groups)
+    estimate = index.estimate(grouping.included)
     if estimate.value is None:
         return checks.unjudged(grouping, rule.name, _undefined(rule, estimate.reason))
     return GroupComparison(

@@ -56,6 +56,7 @@ def audit(grouping: Grouping, table: CountTable, higher_is_favorable: bool = Tru
             small=grouping.is_small(counts),
             major=counts in grouping.majors,
             n=counts.records,
+            persons=None if counts.people == counts.records else counts.people,
             favorable=int(favorable) if favorable == int(favorable) else favorable,
             rate=counts.rate("selection_rate").value,
             impact_ratio=metrics["impact_ratio"].value if known else None,

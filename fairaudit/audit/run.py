@@ -3,9 +3,11 @@
 from collections.abc import Iterable
 
 from fairaudit.audit.assessment import Assessment
+from fairaudit.audit.monitoring import monitor
 from fairaudit.audit.provenance import provenance
 from fairaudit.audit.yes_no import assess_yes_no
 from fairaudit.decision.engine import decide, every_rule
+from fairaudit.errors import InputError
 from fairaudit.gate.comparison import Check
 from fairaudit.gate.judge import judge
 from fairaudit.io.source import Source
@@ -17,13 +19,20 @@ def measure_source(
     source: Source, spec: Spec, notes: list[str], more_checks: Iterable[Check] = ()
 ) -> Report:
     """`more_checks` go to the gate beside those of the outcome."""
+    if spec.period and not spec.by:
+        raise InputError("period says how to group dates. Name their column with by (--by COLUMN).")
     decision = decide(spec)
     found = _assess(source, spec)
-    gate = judge([*found.checks, *more_checks], every_rule(spec), found.outcome)
+    rules = every_rule(spec)
+    monitored = monitor(found.periods, spec.by or "", rules, found.outcome)
+    gate = judge([*found.checks, *monitored.checks, *more_checks], rules, found.outcome)
+    if found.periods:
+        found.sections["periods"] = monitored.periods
+        found.sections["trends"] = list(map(monitored.marked, found.sections.get("trends", [])))
     return Report(
         schema_version=SCHEMA_VERSION,
         rows=found.rows,
-        notes=[*notes, *found.notes],
+        notes=[*notes, *found.notes, *monitored.notes],
         decision=decision,
         audits=found.audits,
         gate=gate,

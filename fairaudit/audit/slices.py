@@ -1,6 +1,5 @@
 """Each group against its reference within strata, and over periods."""
 
-from collections.abc import Iterator
 from typing import Literal
 
 from msgspec import structs
@@ -14,22 +13,31 @@ from fairaudit.stats import mantel_haenszel
 from fairaudit.stats.catalog import IMPACT_RATIO, METRICS, PairMetric
 from fairaudit.stats.counts import Counts
 from fairaudit.stats.intervals import Proportion
+from fairaudit.stats.mantel_haenszel import Fourfold
 from fairaudit.stats.significance import ALPHA, chi_squared_p
 from fairaudit.wording import p_text, quoted
 
 _ONE_SIDED = Estimate.undefined("one of the two groups has nobody there")
+# Two ratios within this factor of each other tell a reader the same thing.
+_NOTABLY_APART = 1.05
 
+Parts = dict[str, Grouping]  # By slice.
 Sides = dict[str, tuple[Counts | None, Counts | None]]  # By slice.
 Pooling = Literal["reverses", "hides", "explains"]
 
 
-def stratified(singles: list[Grouping], table: CountTable) -> list[Stratified]:
-    name = table.words[table.outcomes[0]].name
-    comparisons = _comparisons(singles, table, table.strata)
-    return [structs.replace(_stratified(*own), audit=name) for own in comparisons]
+def parts_of(grouping: Grouping, table: CountTable, slices: dict[str, Cells]) -> Parts:
+    """The same split within each stratum or period."""
+    return {name: within(grouping, table, cells) for name, cells in slices.items()}
 
 
-def trends(singles: list[Grouping], table: CountTable, spec: Spec) -> list[Trend]:
+def stratified(grouping: Grouping, strata: Parts) -> list[Stratified]:
+    """Each group against the reference, within strata and over them all."""
+    return [_stratified(grouping, strata, *pair) for pair in _pairs(grouping) if strata]
+
+
+def trends(grouping: Grouping, periods: Parts, spec: Spec) -> list[Trend]:
+    """Each group against the reference, period by period."""
     metric = METRICS[metric_row(spec).metric]
     assert isinstance(metric, PairMetric)
 
@@ -39,29 +47,38 @@ def trends(singles: list[Grouping], table: CountTable, spec: Spec) -> list[Trend
 
     return [
         Trend(
-            attribute,
+            grouping.name,
             group.name,
             reference.name,
             spec.by or "",
-            [period(n, *s) for n, s in sides.items()],
-            table.words[table.outcomes[0]].name,
+            [period(n, *own) for n, own in sides_of(grouping, periods, group, reference).items()],
+            grouping.words.name,
         )
-        for attribute, group, reference, sides in _comparisons(singles, table, table.periods)
+        for group, reference in _pairs(grouping)
+        if periods
     ]
 
 
-def _comparisons(
-    singles: list[Grouping], table: CountTable, slices: dict[str, Cells]
-) -> Iterator[tuple[str, Counts, Counts, Sides]]:
+def fourfolds(grouping: Grouping, strata: Parts, group: Counts, other: Counts) -> list[Fourfold]:
+    """The two groups' table in each stratum that has both."""
+    pairs = sides_of(grouping, strata, group, other).values()
+    both = [(ours, theirs) for ours, theirs in pairs if ours and theirs]
+    our_rates = _stratum_rates(group, [ours for ours, _ in both])
+    their_rates = _stratum_rates(other, [theirs for _, theirs in both])
+    return [Fourfold.of(*rates) for rates in zip(our_rates, their_rates, strict=True)]
+
+
+def _pairs(grouping: Grouping) -> list[tuple[Counts, Counts]]:
     """The reference is the whole audit's, so that every slice's ratio reads the same way."""
-    for grouping in singles if slices else []:
-        parts = {name: within(grouping, table, cells).by_key for name, cells in slices.items()}
-        reference = grouping.reference
-        for key, group in grouping.by_key.items():
-            if reference and group is not reference:
-                other = grouping.key_of[reference]
-                sides = {n: (own.get(key), own.get(other)) for n, own in parts.items()}
-                yield grouping.name, group, reference, {n: s for n, s in sides.items() if any(s)}
+    reference = grouping.reference
+    return [(own, reference) for own in grouping.included if reference and own is not reference]
+
+
+def sides_of(grouping: Grouping, parts: Parts, group: Counts, other: Counts) -> Sides:
+    """The two groups in each slice that has either."""
+    ours, theirs = grouping.key_of[group], grouping.key_of[other]
+    sides = {name: (own.by_key.get(ours), own.by_key.get(theirs)) for name, own in parts.items()}
+    return {name: both for name, both in sides.items() if any(both)}
 
 
 def _slice(name: str, ours: Counts | None, theirs: Counts | None) -> Slice:
@@ -72,16 +89,9 @@ def _slice(name: str, ours: Counts | None, theirs: Counts | None) -> Slice:
     return Slice(name, *size_and_rate(ours), *size_and_rate(theirs), ratio)
 
 
-def _stratified(attribute: str, group: Counts, reference: Counts, sides: Sides) -> Stratified:
-    both = [(ours, theirs) for ours, theirs in sides.values() if ours and theirs]
-    tables = [
-        mantel_haenszel.Fourfold.of(*rates)
-        for rates in zip(
-            _stratum_rates(group, [ours for ours, _ in both]),
-            _stratum_rates(reference, [theirs for _, theirs in both]),
-            strict=True,
-        )
-    ]
+def _stratified(grouping: Grouping, strata: Parts, group: Counts, reference: Counts) -> Stratified:
+    attribute, tables = grouping.name, fourfolds(grouping, strata, group, reference)
+    sides = sides_of(grouping, strata, group, reference)
     plain, corrected = (mantel_haenszel.cmh(tables, correct) for correct in (False, True))
     p_value = None if plain is None else chi_squared_p(plain, 1)
     common, odds = (
@@ -91,7 +101,8 @@ def _stratified(attribute: str, group: Counts, reference: Counts, sides: Sides) 
     disagreement, disagreement_p = mantel_haenszel.breslow_day(tables, odds.value) or (None, None)
     slices = [_slice(name, *own) for name, own in sides.items()]
     pooled = IMPACT_RATIO.estimate(group, reference)
-    pooling = _pooling(pooled, common, slices)
+    pooling = _pooling(pooled, common)
+    standing_out = [s.name for s in slices if _is_wide(s.ratio) and _is_real(s.ratio, len(slices))]
     notes = [_pooling_note(pooling, attribute, group.name, pooled, common)] if pooling else []
     if disagreement_p is not None and disagreement_p < ALPHA:
         notes.append(
@@ -102,6 +113,7 @@ def _stratified(attribute: str, group: Counts, reference: Counts, sides: Sides) 
         attribute, group.name, reference.name, pooled, common, odds, plain, corrected,
         None if corrected is None else chi_squared_p(corrected, 1),
         disagreement, disagreement_p, pooling, " ".join(notes) or None, slices,
+        grouping.words.name, standing_out,
     )  # fmt: skip
 
 
@@ -114,16 +126,15 @@ def _stratum_rates(whole: Counts, strata: list[Counts]) -> list[Proportion]:
     return [Proportion(rate.value, rate.size * scale) for rate in rates]
 
 
-def _pooling(pooled: Estimate, common: Estimate, slices: list[Slice]) -> Pooling | None:
+def _pooling(pooled: Estimate, common: Estimate) -> Pooling | None:
     if pooled.value is None or common.value is None:
+        return None
+    if max(pooled.value, common.value) <= _NOTABLY_APART * min(pooled.value, common.value):
         return None
     if (pooled.value - 1) * (common.value - 1) < 0 and (_is_real(pooled) or _is_real(common)):
         return "reverses"
-    if not _is_wide(pooled):
-        within_one = any(_is_wide(own.ratio) and _is_real(own.ratio, len(slices)) for own in slices)
-        wider = _is_real(common) and (_is_wide(common) or not _is_real(pooled))
-        if within_one or wider:
-            return "hides"
+    if not _is_wide(pooled) and _is_real(common) and abs(common.value - 1) > abs(pooled.value - 1):
+        return "hides"
     return "explains" if _is_real(pooled) and _is_wide(pooled) and not _is_wide(common) else None
 
 

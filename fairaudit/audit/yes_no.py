@@ -2,16 +2,17 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Any
 
 from fairaudit.audit.assessment import Assessment
 from fairaudit.audit.estimated import estimate_notes
-from fairaudit.audit.ll144 import local_law_144
+from fairaudit.audit.ll144 import local_law_144, with_exclusions
+from fairaudit.audit.monitoring import PeriodChecks
 from fairaudit.audit.rate_checks import judge_table, rate_checks
 from fairaudit.audit.rates import audit
 from fairaudit.audit.side_by_side import alternatives, cutoff_curve
-from fairaudit.audit.slices import stratified, trends
-from fairaudit.data.groupings import groupings
+from fairaudit.audit.slices import parts_of, stratified, trends
+from fairaudit.audit.strata_checks import strata_checks
+from fairaudit.data.groupings import Grouping, groupings
 from fairaudit.data.guess import unused_weights
 from fairaudit.data.roles import RoleMapping
 from fairaudit.data.table import CountTable, Key, State
@@ -46,9 +47,9 @@ def assess_tables(tables: list[CountTable], spec: Spec) -> Assessment:
     first, gated = tables[0], tables[0].outcomes[0]
     found = Assessment(gated, first, first.rows, list(first.notes))
     audits: dict[tuple[str, str, str], Audit] = {}
-    slices: dict[str, list[Any]] = {"stratified": [], "trends": []}
+    found.sections.update(stratified=[], trends=[])
     for table in tables:
-        split = groupings(table, table.outcomes, spec.gate)
+        split = [with_exclusions(own, spec) for own in groupings(table, table.outcomes, spec.gate)]
         for own in split:
             key = own.outcome, own.words.name, own.name
             if key not in audits:  # Several decisions may share one label.
@@ -58,16 +59,30 @@ def assess_tables(tables: list[CountTable], spec: Spec) -> Assessment:
         refuse_unexplained_blanks(table, spec)
         singles = [own for own in split if own.outcome == gated and not own.is_intersection]
         found.notes.extend(note for own in singles for note in estimate_notes(own))
-        slices["stratified"] += stratified(singles, table)
-        slices["trends"] += trends(singles, table, spec)
+        for own in split:
+            if own.outcome == gated:
+                _add_slices(found, own, table, spec)
         if table.rows != first.rows and table.columns:
             used = counted(table.rows.used, "row")
             found.notes.append(f"For {quoted(table.words[gated].name)}, {used} could be used.")
     found.audits.extend(audits.values())
-    found.sections.update(slices)
     if spec.preset == "ll144":
-        found.sections["ll144"] = local_law_144(found.audits, first, spec)
+        found.sections["ll144"] = local_law_144(tables, spec)
     return found
+
+
+def _add_slices(found: Assessment, grouping: Grouping, table: CountTable, spec: Spec) -> None:
+    """One split of the gated outcome, within each stratum and each period."""
+    rules, labelled = gate_rules(spec), len(table.outcomes) > 1
+    periods = parts_of(grouping, table, table.periods)
+    for name, part in periods.items():
+        checks = rate_checks(part, rules, labelled)
+        found.periods.setdefault(name, PeriodChecks()).add(part.people, checks)
+    if not grouping.is_intersection:
+        strata = parts_of(grouping, table, table.strata)
+        found.checks.extend(strata_checks(grouping, strata, rules, labelled, spec.strata))
+        found.sections["stratified"] += stratified(grouping, strata)
+        found.sections["trends"] += trends(grouping, periods, spec)
 
 
 def assess(
@@ -140,5 +155,5 @@ def cautions(source: Source, table: CountTable, spec: Spec) -> Iterator[str]:
             f"{CHECK}Each row counts once. To weight rows by {listing(unused)}, set count or "
             f"weight."
         )
-    if (spec.strata or spec.by) and spec.preset != "eu-pay":
-        yield "The gate judges all rows pooled."
+    if spec.amount and spec.strata and spec.preset != "eu-pay":
+        yield "To gate an amount within strata, name them as controls."

@@ -2,7 +2,7 @@
 
 import os
 import shlex
-import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -32,6 +32,10 @@ def measure(
     config: Config = None,
     force: Force = False,
     every: Annotated[bool, Option("--all", help="Show every metric and group.")] = False,
+    publish: Annotated[
+        list[str] | None,
+        Option(metavar="PAGE", help="Write Local Law 144's public summary, as .html or .md."),
+    ] = None,
     engine: Annotated[Literal["duckdb", "spark"], Option(help="What counts the rows.")] = "duckdb",
     master: Annotated[
         str | None, Option(metavar="URL", help="A Spark cluster. Default: this machine.")
@@ -45,13 +49,23 @@ def measure(
     from fairaudit.io.opening import Engine
     from fairaudit.job import open_job
 
-    with progress("Reading the data"), open_job(data, config, flags, Engine(engine, master)) as job:
-        check_outputs(output.reports(to), job.inputs(), force)
+    opener = partial(open_job, data, config, engine=Engine(engine, master))
+    outputs = [*output.reports(to), *output.pages(publish or [])]
+    if publish:
+        from fairaudit.cli.publishing import refuse_incomplete, with_answers
+
+        flags = with_answers(flags, opener)
+    with progress("Reading the data"), opener(flags) as job:
+        check_outputs(outputs, job.inputs(), force)
+        if publish:
+            refuse_incomplete(job.spec)
         report = job.measure()
     if output.STANDARD_OUTPUT in to.values():
         for note in job.notes:
             output.tell(note)
-    output.deliver(report, to, View(every))
+    output.deliver(report, to, View(every), publish or [])
+    for path in publish or []:
+        output.tell(f"Wrote {path}, the page to publish.")
     return output.conclude(report.gate)
 
 
@@ -227,8 +241,7 @@ def init(
             # Users edit their specs, so none counts as an earlier output.
             check_outputs([Output(target, "empty", lambda _: False)], [data, *source.files], force)
         document.values["data"] = Path(os.path.relpath(data, target.parent)).as_posix()
-        asker = Interview() if sys.stdin.isatty() and sys.stderr.isatty() else None
-        draft = draft_spec(source, document, flags, asker)
+        draft = draft_spec(source, document, flags, Interview.on_terminal())
     if out == output.STANDARD_OUTPUT:
         output.show(draft.text)
         return 0

@@ -1,5 +1,6 @@
 """Drafts a spec for a file: guesses what is clear, and asks or leaves open what is not."""
 
+import sys
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ from fairaudit.spec.amount_names import direction_by_name
 from fairaudit.spec.build import build_spec
 from fairaudit.spec.document import Document
 from fairaudit.spec.flags import Flags
+from fairaudit.spec.ll144 import COLUMNS, FACTS, missing_keys
 from fairaudit.spec.model import OUTCOME_KEYS
 from fairaudit.spec.template import render_template
 from fairaudit.values import Unknowns, outcome_key
@@ -26,7 +28,12 @@ _MOST_VALUES = 30
 
 
 class Interview:
-    """The questions that `init` asks on a terminal."""
+    """Questions for a user at a terminal."""
+
+    @classmethod
+    def on_terminal(cls) -> "Interview | None":
+        """None where nobody is there to answer."""
+        return cls() if sys.stdin.isatty() and sys.stderr.isatty() else None
 
     def choose(self, question: str, options: Sequence[str], default: int | None = None) -> int:
         """The place of the option that the user picks."""
@@ -83,9 +90,25 @@ def draft_spec(source: Source, document: Document, flags: Flags, asker: Intervie
         _ask_worldview(values, asker)
     complete = not {"protected", "prediction or label"} & set(gaps)
     rules = every_rule(build_spec(document)) if complete else []
+    if values.get("ll144") or values.get("preset") == "ll144":
+        wanted = missing_keys(build_spec(document)) if complete else list(FACTS)
+        answers = ask_ll144(wanted, source.names, asker) if asker else {}
+        values["ll144"] = dict.fromkeys(wanted) | values.get("ll144", {}) | answers
+        gaps += [f"ll144.{key}" for key in wanted if not values["ll144"][key]]
     if skipped := guesser.not_audited(values.get("protected") or {}):
         hints["caution"] = skipped
     return Draft(render_template(values, hints, rules), gaps)
+
+
+def ask_ll144(keys: list[str], columns: list[str], asker: Interview) -> dict[str, str]:
+    """The user's answer for each of these keys under `ll144`, unless they skip it."""
+    answers = {}
+    for key in keys:
+        if key in FACTS:
+            answers[key] = asker.write(f"For the Local Law 144 page, {FACTS[key]}").strip()
+        elif place := asker.choose(f"Which is {COLUMNS[key]}?", ["None of them", *columns]):
+            answers[key] = columns[place - 1]
+    return {key: answer for key, answer in answers.items() if answer}
 
 
 def _find_roles(

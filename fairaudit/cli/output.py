@@ -1,12 +1,13 @@
 """Reports go to standard output; progress, notes and errors to standard error."""
 
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from fairaudit.errors import InputError
 from fairaudit.io.outputs import Output, write_texts
-from fairaudit.report.formats import rendered, report_output
+from fairaudit.report.formats import page_format, rendered, report_output
 from fairaudit.report.page import BRIEF, View, printable
 from fairaudit.results.audit import Gate, Saved
 
@@ -44,9 +45,19 @@ def reports(to: Destinations) -> list[Output]:
     return [report_output(Path(path), name) for name, path in to.items() if path != STANDARD_OUTPUT]
 
 
-def deliver(result: Saved, to: Destinations, view: View = BRIEF) -> None:
+def pages(paths: Sequence[str]) -> list[Output]:
+    """The files that `deliver` will publish."""
+    outputs = [report_output(Path(path), page_format(Path(path))) for path in paths]
+    return [own._replace(kind="a page that fairaudit published") for own in outputs]
+
+
+def deliver(
+    result: Saved, to: Destinations, view: View = BRIEF, publish: Sequence[str] = ()
+) -> None:
     """The terminal report is left out where a format takes standard output."""
     texts = {path: rendered(result, name, view) for name, path in to.items()}
+    for path in publish:
+        texts[path] = rendered(result, page_format(Path(path)), View(published=True))
     shown = texts.pop(STANDARD_OUTPUT, None)
     write_texts({Path(path): text for path, text in texts.items()})
     if shown is None:

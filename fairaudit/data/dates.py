@@ -18,7 +18,7 @@ _ORDERS = ("day-first", "month-first")
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"
 ).split()
-_MONTHS = {
+MONTHS = {
     name[:length]: number
     for number, name in enumerate(_MONTH_NAMES, 1)
     for length in (3, 4, len(name))
@@ -32,7 +32,7 @@ _VERSION = re.compile(r"\d{1,7}|\d+\.\d+|(\d|\d{4})\.\d+\.\d{1,3}|\d+\.\d\.\d{1,
 # Spreadsheets count days from this one. Serial dates from 1980 to 2049 are told from other numbers.
 _SERIAL_EPOCH = date(1899, 12, 30)
 _SERIAL_DAYS = range(29_221, 54_789)
-_NOT_DATES = frozenset(
+NOT_DATES = frozenset(
     "batch branch build code fips id no number postcode store zip zipcode".split()
 )
 LAST_SHORT_YEAR = 2068  # As in POSIX, the year 68 is 2068 and 69 is 1969.
@@ -85,7 +85,7 @@ def dates_if_any(column: str, texts: Collection[str], order: str | None) -> dict
 def are_dates(column: str, texts: Collection[str]) -> bool:
     """Whether most of a column's texts are dates, or all are a spreadsheet's serial dates."""
     are_serial = all(text.isdecimal() and int(text[:9]) in _SERIAL_DAYS for text in texts)
-    if are_serial and not _NOT_DATES & set(name_words(column)):
+    if are_serial and not NOT_DATES & set(name_words(column)):
         return bool(texts)
     dates = sum(
         not _VERSION.fullmatch(text) and any(_span(text, own) for own in _ORDERS) for text in texts
@@ -154,7 +154,7 @@ def _span(text: str, order: str, last_year: int = LAST_SHORT_YEAR) -> Span | Non
     if not parts or len(parts[0]) not in (2, 4):
         return None
     try:
-        year, month = int(parts[0]), _MONTHS.get(parts[1]) or int(parts[1])
+        year, month = int(parts[0]), MONTHS.get(parts[1]) or int(parts[1])
         if len(parts[0]) == 2:
             year = last_year - (last_year - year) % 100
         if parts[2]:
@@ -170,13 +170,13 @@ def _year_month_day(parts: list[str], order: str) -> tuple[str, str, str] | None
     match parts:
         case [year, month] if re.fullmatch(r"(19|20)\d\d", year):
             return year, month, ""
-        case [month, year] if month in _MONTHS or re.fullmatch(r"(19|20)\d\d", year):
+        case [month, year] if month in MONTHS or re.fullmatch(r"(19|20)\d\d", year):
             return year, month, ""
         case [year, month, day] if len(year) == 4 and year.isdecimal():
             return year, month, day
-        case [month, day, year] if month in _MONTHS:
+        case [month, day, year] if month in MONTHS:
             return year, month, day
-        case [day, month, year] if month in _MONTHS or order == "day-first":
+        case [day, month, year] if month in MONTHS or order == "day-first":
             return year, month, day
         case [month, day, year]:
             return year, month, day

@@ -51,6 +51,7 @@ class Grouping:
     gate: GateSpec
     words: OutcomeWords
     inseparable: Sequence[str] = ()  # Estimated groups that the rows cannot tell apart.
+    excluded: frozenset[Counts] = frozenset()  # Shown, but kept from the gate by the auditor.
 
     @property
     def is_estimated(self) -> bool:
@@ -80,6 +81,11 @@ class Grouping:
         return list(self.by_key.values())
 
     @cached_property
+    def included(self) -> list[Counts]:
+        """The groups that the gate compares."""
+        return [group for group in self.groups if group not in self.excluded]
+
+    @cached_property
     def people(self) -> int:
         return sum(g.people for g in self.groups) + (self.unknown.people if self.unknown else 0)
 
@@ -93,11 +99,11 @@ class Grouping:
     @cached_property
     def majors(self) -> list[Counts]:
         """The groups that the gate may take as its reference. None, if every group is small."""
-        ordinary = [group for group in self.groups if not self.is_small(group)]
+        ordinary = [group for group in self.included if not self.is_small(group)]
         if self.to_the_letter or not ordinary:
             return ordinary
         # Among groups of one size, an arbitrary few: the outcomes must not pick the reference.
-        return major_groups(self.groups, attrgetter("people"))
+        return major_groups(self.included, attrgetter("people"))
 
     @cached_property
     def best_major(self) -> Counts | None:
@@ -106,14 +112,14 @@ class Grouping:
     @cached_property
     def pools(self) -> dict[Counts, list[Counts]]:
         """Minor groups taken together, with their members."""
-        pools = minor_pools(self.groups, self.majors, attrgetter("people"))
+        pools = minor_pools(self.included, self.majors, attrgetter("people"))
         return {Counts.pooled(name, members): members for name, members in pools.items()}
 
     @property
     def usable_privileged(self) -> Counts | None:
         """The privileged group, unless it is too small for a gap against it to be seen."""
         group = self.privileged
-        if not group or self.is_small(group):
+        if not group or self.is_small(group) or group in self.excluded:
             return None
         return group if group in self.majors or group.people >= SMALL_ROWS else None
 
@@ -181,7 +187,9 @@ def groupings(
 
 def within(grouping: Grouping, table: CountTable, cells: Cells) -> Grouping:
     """The same split of a stratum's or a period's cells."""
-    return _grouping(replace(table, cells=cells), grouping.places, grouping.outcome, grouping.gate)
+    part = _grouping(replace(table, cells=cells), grouping.places, grouping.outcome, grouping.gate)
+    keys = {grouping.key_of[group] for group in grouping.excluded} & part.by_key.keys()
+    return replace(part, excluded=frozenset(part.by_key[key] for key in keys)) if keys else part
 
 
 def group_key(groups: tuple[int, ...], places: tuple[int, ...]) -> tuple[int, ...]:

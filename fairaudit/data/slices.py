@@ -1,4 +1,4 @@
-"""Names the strata and periods that a column's values stand for. Dates go by month."""
+"""Names the strata and periods that a column's values stand for."""
 
 import re
 from collections.abc import Mapping
@@ -6,10 +6,11 @@ from typing import Any
 
 from fairaudit.data.dates import dates_if_any
 from fairaudit.data.fields import Field
+from fairaudit.data.periods import period_name, regrouped
 from fairaudit.data.spellings import Spellings
 from fairaudit.errors import InputError
 from fairaudit.spec.model import Spec
-from fairaudit.values import MISSING_MARKERS, value_key
+from fairaudit.values import MISSING_MARKERS, name_key, value_key
 from fairaudit.wording import listing
 
 MAX_SLICES = 5000
@@ -23,7 +24,12 @@ def slice_names(field: Field, seen: Mapping[Any, int], spec: Spec) -> dict[Any, 
     if field.day and len(names) <= 20 * MAX_SLICES:
         filled = {key: text for key, text in names.items() if key not in MISSING_MARKERS}
         dates = dates_if_any(field.column.name, list(filled.values()), spec.date_order)
-        names |= {key: f"{dates[text].first:%Y-%m}" for key, text in filled.items() if dates}
+        for key, text in filled.items():
+            if dates:
+                day = dates[text].first
+                names[key] = period_name(day.year, day.month, spec.period)
+            elif spec.period and name_key(text) != name_key(field.column.name):
+                names[key] = regrouped(field.column.name, text, spec.period)
     return {cell: names[key] for cell, key in spellings.key_of.items()}
 
 

@@ -1,5 +1,6 @@
 """The record that every kind of audit ends in, and all that the gate ever sees."""
 
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from typing import Literal, NamedTuple
 
@@ -13,6 +14,13 @@ Family = Literal[
     "two minor",
     "intersection",  # Any two groups of an intersection of attributes.
     "unknown",  # People of unknown group, and the others.
+]
+# Which rows are compared. The chance of a false alarm is shared among these first.
+Scope = Literal[
+    "whole",
+    "strata",  # All rows, with each group set against its reference only within strata.
+    "stratum",
+    "latest",  # The latest period.
 ]
 
 
@@ -38,7 +46,23 @@ class GroupComparison(NamedTuple):
     )
     people: int = 0  # In the whole audit.
     detail: str = ""  # Opens the sentence that gives the value and the bound.
+    scope: Scope = "whole"
+    within: str = ""  # The name of the stratum or period.
 
 
 # What an audit hands to the gate.
 Check = GroupComparison | Unjudged
+
+
+def restricted(
+    checks: Iterable[Check], scope: Scope, within: str, opening: str
+) -> Iterator[GroupComparison]:
+    """The comparisons from an audit of some rows, for the gate of the whole audit.
+
+    `opening` starts each sentence, as "In site 'North'" does. What could not be judged is left
+    out, because thin strata and periods are ordinary.
+    """
+    for one in checks:
+        if isinstance(one, GroupComparison):
+            harm = one.harm and f"{opening}, {one.harm[0].lower()}{one.harm[1:]}"
+            yield one._replace(scope=scope, within=within, harm=harm)

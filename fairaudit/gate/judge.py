@@ -7,7 +7,7 @@ from statistics import NormalDist
 from typing import NamedTuple
 
 from fairaudit.gate import sentences
-from fairaudit.gate.comparison import Check, Family, GroupComparison
+from fairaudit.gate.comparison import Check, Family, GroupComparison, Scope
 from fairaudit.gate.rules import gap_size, is_beyond, limit_of
 from fairaudit.results.audit import Finding, Gate, Outcome, Rule, Status, Unjudged
 from fairaudit.stats.significance import ALPHA
@@ -21,6 +21,8 @@ _SHARES: dict[Family, int] = {
     "pooled": 2,
     "two minor": 1,
 }
+# Likewise among the scopes that an audit has. The whole keeps at least two fifths.
+_SCOPE_SHARES: dict[Scope, int] = {"whole": 4, "strata": 2, "latest": 2, "stratum": 2}
 _WORST_FIRST: tuple[Status, ...] = ("failed", "inconclusive", "passed")
 
 
@@ -29,27 +31,34 @@ class Correction:
 
     def __init__(self, comparisons: Iterable[GroupComparison]) -> None:
         self._by_rule: dict[Hashable, float] = defaultdict(float)
-        shared: dict[tuple[Family, str, str, str], float] = {}
+        shared: dict[tuple[Scope, Family, str, str, str], float] = {}
         for one in comparisons:
             if one.family in _SHARES:
                 self._by_rule[_within_rule(one)] += one.tests
-                key = one.family, one.audit, one.attribute, one.hypothesis or one.rule.name
+                hypothesis = one.hypothesis or one.rule.name
+                key = one.scope, one.family, one.audit, one.attribute, hypothesis
                 shared[key] = max(shared.get(key, 0), self._by_rule[_within_rule(one)])
-        self._by_family: dict[Family, float] = {}
-        for (family, *_), tests in shared.items():
+        self._by_family: dict[Scope, dict[Family, float]] = {}
+        for (scope, family, *_), tests in shared.items():
             if tests:
-                self._by_family[family] = self._by_family.get(family, 0) + tests
-        pairs = {key[:3]: tests for key, tests in shared.items()}
+                families = self._by_family.setdefault(scope, {})
+                families[family] = families.get(family, 0) + tests
+        pairs = {key[:4]: tests for key, tests in shared.items() if key[0] == "whole"}
         self.has_one_pair = sum(pairs.values()) == 1
 
     def factor(self, one: GroupComparison) -> float:
         """What a comparison's p-value is multiplied by."""
         if one.rule.evidence == "point":  # Each attribute and rule stands alone.
             return max(self._by_rule[_within_rule(one)], 1)
-        if one.family not in self._by_family:
+        families = self._by_family.get(one.scope, {})
+        if one.family not in families:
             return 1
-        share = _SHARES[one.family] / sum(_SHARES[family] for family in self._by_family)
-        return max(self._by_family[one.family] / share, 1)
+        share = _SHARES[one.family] / sum(_SHARES[family] for family in families)
+        return max(families[one.family] / share / self.scope_share(one.scope), 1)
+
+    def scope_share(self, scope: Scope) -> float:
+        """The part of the chance of a false alarm that a scope may spend."""
+        return _SCOPE_SHARES[scope] / sum(_SCOPE_SHARES[own] for own in {scope, *self._by_family})
 
     def p_value(self, one: GroupComparison) -> float | None:
         """The correction is cautious enough to afford mid-p. One test alone stays exact."""
@@ -86,7 +95,7 @@ def judge(checks: Iterable[Check], rules: list[Rule], outcome: Outcome) -> Gate:
         status, passed = "not_judged", False
     leading = gaps[0].comparison if gaps else None
     gate = Gate(passed, status, "", outcome, rules, failed, findings[len(failed) :], not_judged)
-    return sentences.with_verdict(gate, leading, comparisons)
+    return sentences.with_verdict(gate, leading, [c for c in comparisons if c.scope == "whole"])
 
 
 def _judged(one: GroupComparison, correction: Correction) -> _Judged:
@@ -95,7 +104,9 @@ def _judged(one: GroupComparison, correction: Correction) -> _Judged:
     significant = _interval_is_beyond(one) if p_value is None else p_value < ALPHA
     on_its_own = one.primary and one.family in ("major", "minor")
     status: Status = "passed"
-    if one.family == "unknown":
+    if one.scope != "whole":
+        status = _status_in_part(one, p_value, correction)
+    elif one.family == "unknown":
         status = "inconclusive"
     elif significant is not False:
         status = "failed"
@@ -107,6 +118,20 @@ def _judged(one: GroupComparison, correction: Correction) -> _Judged:
         if plain or _is_suggestive(one):
             status = "inconclusive"
     return _Judged(one, status, p_value, significant)
+
+
+def _status_in_part(one: GroupComparison, p_value: float | None, correction: Correction) -> Status:
+    """Strata and periods are often thin, so a gap there never counts on its size alone."""
+    if p_value is None:
+        return "passed"
+    if p_value < ALPHA:
+        return "failed"
+    if one.scope == "stratum":
+        return "passed"
+    # An audit of the latest period alone, or of the common gaps alone, would have failed.
+    alone = p_value < 1 and p_value * correction.scope_share(one.scope) < ALPHA
+    between_majors = one.primary and one.family == "major" and _is_suggestive(one)
+    return "inconclusive" if alone or between_majors else "passed"
 
 
 def _is_suggestive(one: GroupComparison) -> bool:
@@ -129,6 +154,7 @@ def _stops_the_run(gap: _Judged, correction: Correction) -> bool:
         return gap.status == "failed"
     # Between just two groups, adding a rule must not excuse a gap that another has confirmed.
     confirmed = correction.has_one_pair and gap.comparison.family == "major"
+    confirmed = confirmed and gap.comparison.scope == "whole"
     confirmed = confirmed and (gap.comparison.estimate.p_value or 1) < ALPHA
     return gap.comparison.rule.evidence != "significant" or confirmed
 
@@ -137,15 +163,25 @@ def _one_for_each_group(judged: list[_Judged], rules: list[Rule]) -> list[_Judge
     """Each group's worst result under each rule, with the most telling first."""
     order = {rule.name: place for place, rule in enumerate(rules)}
     worst: dict[Hashable, _Judged] = {}
-    for gap in sorted(judged, key=lambda gap: _WORST_FIRST.index(gap.status)):
-        one = gap.comparison
-        if one.primary or gap.status == "failed":
-            worst.setdefault((one.rule.name, one.audit, one.attribute, one.group), gap)
+    scopes = list(_SCOPE_SHARES)
 
-    def rank(gap: _Judged) -> tuple[int, bool, bool, int, bool, float]:
+    def precedence(gap: _Judged) -> tuple[int, int, float]:
+        """Of a group's strata, the surest speaks for them all."""
+        scope = gap.comparison.scope
+        sureness = (gap.p_value or 0) if scope == "stratum" else 0
+        return _WORST_FIRST.index(gap.status), scopes.index(scope), sureness
+
+    for gap in sorted(judged, key=precedence):
+        one = gap.comparison
+        if gap.status != "passed" or (one.primary and one.scope == "whole"):
+            period = one.within if one.scope == "latest" else ""
+            worst.setdefault((one.rule.name, one.audit, one.attribute, one.group, period), gap)
+
+    def rank(gap: _Judged) -> tuple[int, int, bool, bool, int, bool, float]:
         one = gap.comparison
         return (
             _WORST_FIRST.index(gap.status),
+            scopes.index(one.scope),
             one.family == "intersection",
             one.family in ("pooled", "unknown"),
             order.get(one.rule.name, len(order)),
@@ -174,6 +210,7 @@ def _finding(gap: _Judged, correction: Correction) -> Finding:
         audit=one.audit,
         inconclusive=inconclusive,
         rows_to_settle=_rows_to_settle(one, factor) if inconclusive else None,
+        within=one.within,
     )
 
 
@@ -190,4 +227,4 @@ def _rows_to_settle(one: GroupComparison, factor: float) -> int | None:
 
 
 def _within_rule(one: GroupComparison) -> Hashable:
-    return one.family, one.audit, one.attribute, one.rule.name
+    return one.scope, one.family, one.audit, one.attribute, one.rule.name

@@ -61,6 +61,8 @@ def with_verdict(
 
 
 def _next_step(gate: Gate, finding: Finding) -> str:
+    if gate.status == "failed" and finding.within:
+        return "; review those decisions"  # explain looks at all rows pooled.
     if gate.status == "failed":
         return "; find the cause with fairaudit explain"
     if finding.rows_to_settle:

@@ -8,6 +8,7 @@ from fairaudit.report.details import add_details
 from fairaudit.report.figures import UNDEFINED
 from fairaudit.report.page import Page
 from fairaudit.report.pay import add_pay_report, write_filing
+from fairaudit.report.slices import add_statuses
 from fairaudit.results.audit import Audit, Estimate, Group, Report, Slice
 from fairaudit.stats.catalog import ADVERSE_GAP, ERROR_RATIO
 from fairaudit.wording import amount_text, counted, percent, quoted
@@ -154,12 +155,13 @@ def _add_slices(page: Page, report: Report) -> None:
         surest = sorted(own.strata, key=lambda s: 1 if s.ratio.p_value is None else s.ratio.p_value)
         few = page.every or len(surest) <= _MOST_SLICES
         _add_slice_table(page, "Stratum", own.strata if few else surest[:_MOST_SLICES], len(surest))
+    add_statuses(page, report)
     for trend in report.trends[:most]:
         page.heading(
             f"By {trend.by}: {trend.attribute} {quoted(trend.group)} against "
             f"{quoted(trend.reference)}"
         )
-        page.chart("trend", trend)
+        page.chart("trend", trend, report)
         latest = trend.periods[0 if page.every else -_MOST_SLICES :]
         _add_slice_table(page, trend.by, latest, len(trend.periods))
     if hidden := sum(len(own) - len(own[:most]) for own in (report.stratified, report.trends)):

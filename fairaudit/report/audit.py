@@ -1,14 +1,15 @@
 """An audit: the verdict, then the metric and why, then the groups."""
 
-from fairaudit.report.adverse_impact import add_adverse_impact, add_local_law_144
+from fairaudit.report.adverse_impact import add_adverse_impact
 from fairaudit.report.closing import add_checks, add_closing
 from fairaudit.report.details import add_details
 from fairaudit.report.estimated import add_estimates
 from fairaudit.report.figures import UNDEFINED, interval_text, share_text, stated, value_text
+from fairaudit.report.ll144 import add_local_law_144
 from fairaudit.report.page import Page, Style
 from fairaudit.report.series import add_series
 from fairaudit.report.side_by_side import add_side_by_side
-from fairaudit.report.slices import add_strata, add_trends
+from fairaudit.report.slices import add_periods, add_strata
 from fairaudit.results.audit import Audit, Decision, Finding, Gate, Group, Report
 from fairaudit.stats.catalog import ADVERSE_RATIO, FOUR_FIFTHS, SCREENS
 from fairaudit.wording import beside_bound, counted, quoted, spoken
@@ -19,7 +20,12 @@ _STATUS: dict[str, tuple[str, Style]] = {
     "inconclusive": ("INCONCLUSIVE  ", "doubt"),
     "not_judged": ("NOT JUDGED  ", "doubt"),
 }
-FAILS = "FAILS"
+FAILS, FAILS_IN_PART = "FAILS", "FAILS in part"  # The latter within strata, or in a period.
+_MARKS = {
+    FAILS_IN_PART: "that fails within strata or in the latest period",
+    "unsure": "beyond a bound that more rows would settle",
+    "chance?": "beyond a bound in a group too small to judge",
+}
 _MOST_GROUPS, _MOST_CELLS, _MOST_FINDINGS = 12, 5, 3
 _MOST_WITH_ROOM = 40
 
@@ -47,8 +53,8 @@ def write_audit(page: Page, report: Report) -> None:
             add_adverse_impact(page, audit)
             _add_scores(page, audit)
     page.chart("cutoffs", report)
-    add_strata(page, report.stratified)
-    add_trends(page, report)
+    add_strata(page, report)
+    add_periods(page, report)
     if report.ll144:
         add_local_law_144(page, report.ll144)
     add_closing(page, report.rows, report.notes, report.provenance)
@@ -108,7 +114,7 @@ def _without_echoes(findings: list[Finding]) -> list[Finding]:
     first: dict[tuple[str | None, ...], Finding] = {}
     for own in findings:
         rule = FOUR_FIFTHS if own.rule in SCREENS else own.rule
-        first.setdefault((rule, own.audit, own.attribute, own.group), own)
+        first.setdefault((rule, own.audit, own.attribute, own.group, own.within), own)
     return list(first.values())
 
 
@@ -123,7 +129,8 @@ def add_metric(page: Page, decision: Decision) -> None:
 def gate_marks(audit: Audit, gate: Gate) -> dict[str | None, str]:
     """A word for each of an audit's groups that is beyond a bound."""
     marked = [(own, "unsure" if own.inconclusive else "chance?") for own in gate.within_chance]
-    marked = [*reversed(marked), *((own, FAILS) for own in gate.violations)]
+    failing = [(own, FAILS_IN_PART if own.within else FAILS) for own in gate.violations]
+    marked = [*reversed(marked), *reversed(failing)]
     return {own.group: mark for own, mark in marked if audit.holds(own)}
 
 
@@ -143,18 +150,21 @@ def add_groups(page: Page, audit: Audit, report: Report) -> None:
 
     def importance(group: Group) -> tuple[bool, bool, bool, bool, float]:
         leads = group.name == audit.gate_reference
-        passes = marks.get(group.name) != FAILS
+        passes = marks.get(group.name) not in (FAILS, FAILS_IN_PART)
         return not leads, group.role != "unknown", passes, group.small, group.rate or 0
 
     shown = audit.groups if every else sorted(audit.groups, key=importance)[:most]
     bound = next((rule.bound for rule in gate.rules if rule.name == FOUR_FIFTHS), 0.8)
-    rows = [["Group", "People", "Rate", "95% interval", "Ratio", "95% interval", ""]]
+    counts = ["People"]
+    if any(group.persons for group in audit.groups):
+        counts = ["Rows", "People"] if page.roomy else ["Rows"]
+    rows = [["Group", *counts, "Rate", "95% interval", "Ratio", "95% interval", ""]]
     for group in sorted(shown, key=lambda group: (group.role == "unknown", -(group.rate or 0))):
         rate, ratio = group.rates["selection_rate"], group.metrics.get("impact_ratio")
         rows.append(
             [
                 group.name + (" (small)" if group.small and ratio else ""),
-                f"{group.n:,}",
+                *[f"{n:,}" for n in (group.n, group.persons or group.n)][: len(counts)],
                 share_text(group.rate),
                 f"{rate.low:.0%} to {rate.high:.0%}",
                 ""
@@ -168,7 +178,9 @@ def add_groups(page: Page, audit: Audit, report: Report) -> None:
         )
     if audit.outcome == gate.outcome:
         page.chart("ratios", audit, gate)
-    page.table(rows, [FAILS])
+    page.table(rows, [FAILS, FAILS_IN_PART])
+    if page.roomy:
+        _add_key(page, audit, {marks.get(group.name, "") for group in shown})
     if len(audit.attributes) == 1:
         add_estimates(page, audit, shown)
         _add_accuracy(page, shown)
@@ -176,6 +188,15 @@ def add_groups(page: Page, audit: Audit, report: Report) -> None:
         page.paragraph(f"{counted(hidden, 'more group')} with --all.", "  ")
     if audit.outside:
         page.paragraph(f"{audit.outside:,} people are outside the listed groups.", "  ")
+
+
+def _add_key(page: Page, audit: Audit, marks: set[str]) -> None:
+    """What the table's columns and marks mean."""
+    said = [f"The rate is the share who {audit.wording[0]}."] if audit.wording else []
+    if audit.gate_reference:
+        said.append(f"The ratio is that rate over the rate of {audit.gate_reference}.")
+    said += [f"{quoted(mark)} marks a gap {own}." for mark, own in _MARKS.items() if mark in marks]
+    page.paragraph(" ".join(said), "  ")
 
 
 def _add_accuracy(page: Page, groups: list[Group]) -> None:

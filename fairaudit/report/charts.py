@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from fairaudit.report.page import printable
-from fairaudit.results.audit import Audit, Estimate, Gate, Report, Trend
+from fairaudit.results.audit import Audit, Estimate, Gate, Report, Status, Trend
 from fairaudit.results.explanation import Explanation
 from fairaudit.results.mitigation import MitigationReport
 from fairaudit.stats.catalog import FOUR_FIFTHS
@@ -30,6 +30,13 @@ _LINES = (
     ("v", "-", _GUIDE),
 )
 _MOST_ROWS, _LONGEST_NAME = 25, 34  # What fits half a printed page.
+_MOST_PERIODS = 60  # Five years of months.
+_STATUS_MARKS = {
+    "passed": ("o", 5, _INK),
+    "inconclusive": ("^", 7, "#7a5b00"),
+    "failed": ("X", 9, _ALARM),
+    "not_judged": ("s", 5, _GUIDE),
+}
 _SETTINGS: dict[Any, Any] = {
     "svg.fonttype": "none",
     "text.parse_math": False,
@@ -64,7 +71,7 @@ def _ratios(audit: Audit, gate: Gate) -> Charts:
     groups = sorted(groups[:_MOST_ROWS], key=lambda group: group.rate or 0)
     if len(groups) < 2:
         return
-    failing = {f.group for f in gate.violations if audit.holds(f)}
+    failing = {f.group for f in gate.violations if audit.holds(f) and not f.within}
     bound = next((rule.bound for rule in gate.rules if rule.name == FOUR_FIFTHS), 0.8)
     estimates = [group.metrics["impact_ratio"] for group in groups]
     figure, axes = _intervals(
@@ -173,30 +180,61 @@ def _amounts(audit: Audit) -> Charts:
     )
 
 
-def _trend(trend: Trend) -> Charts:
-    of_means = any(period.mean is not None for period in trend.periods)
-    what, line = ("mean", 1) if of_means else ("rate", 0.8)
-    periods = [period for period in trend.periods if period.ratio.value is not None][-60:]
-    if len(periods) < 2:
+def _trend(trend: Trend, report: Report) -> Charts:
+    bound = next((rule.bound for rule in report.gate.rules if rule.name == FOUR_FIFTHS), 0.8)
+    points = [(own.name, own.ratio, own.status) for own in trend.periods]
+    what, line = ("mean", 1) if report.gate.outcome == "amount" else ("rate", bound)
+    for figure in _over_time(points, report, "Ratio", [line]):
+        if what == "rate":
+            axes = figure.axes[0]
+            axes.set_ylim(-0.03, min(max(1.1, axes.get_ylim()[1]), 2.5))
+        yield (
+            f"The {what} of {trend.group} over that of {trend.reference}, with 95% intervals. The "
+            f"dashed line is {line:g}.",
+            figure,
+        )
+
+
+def _periods(report: Report) -> Charts:
+    rule = report.gate.rules[0]
+    points = [(own.name, own.estimate, own.status) for own in report.periods if own.estimate]
+    for figure in _over_time(points, report, spoken(rule.name).capitalize(), []):
+        yield "The widest gap in each period, with its 95% interval.", figure
+
+
+def _over_time(
+    points: Sequence[tuple[str, Estimate, Status | None]],
+    report: Report,
+    label: str,
+    bounds: list[float],
+) -> Iterator[Figure]:
+    """A mark for each period's status. Only periods of time are joined by a line."""
+    points = [point for point in points if point[1].value is not None][-_MOST_PERIODS:]
+    if len(points) < 2:
         return
-    figure, places = Figure((7.5, 2.6), layout="constrained"), range(len(periods))
+    figure = Figure((7.5, 2.9), layout="constrained")
     axes = figure.subplots()
-    values, lows, highs = (
-        [getattr(p.ratio, end) for p in periods] for end in ("value", "low", "high")
-    )
-    axes.vlines(places, lows, highs, color=_INK, linewidth=1)
-    axes.plot(places, values, "o-", color=_INK, markersize=4)
-    axes.axhline(line, color="black", linestyle="--", linewidth=1)
-    step = 1 + len(periods) // 20
-    axes.set_xticks(
-        places[::step], [_name(p.name)[:16] for p in periods[::step]], rotation=45, ha="right"
-    )
-    axes.set(ylabel="Ratio", ylim=None if of_means else (0, min(max(1.1, *highs), 2.5)))
-    yield (
-        f"The {what} of {trend.group} over that of {trend.reference}, with 95% intervals. The "
-        f"dashed line is {line}.",
-        figure,
-    )
+    gated = [own.name for own in report.periods if own.gated]
+    if gated:
+        axes.plot([own.value or 0 for _, own, _ in points], color=_GUIDE, linewidth=1)
+    entries: dict[str, Any] = {}
+    for place, (name, own, status) in enumerate(points):
+        marker, size, color = _STATUS_MARKS[status or "passed"]
+        if own.low is not None and own.high is not None:
+            axes.vlines(place, own.low, own.high, color=color, linewidth=1)
+        [entries[spoken(status or "passed")]] = axes.plot(
+            place, own.value or 0, marker=marker, markersize=size, color=color, linestyle=""
+        )
+        if name in gated:
+            entries["gated"] = axes.axvspan(place - 0.4, place + 0.4, color="#ececec", zorder=0)
+    for bound in bounds:
+        axes.axhline(bound, color="black", linestyle="--", linewidth=1)
+    step = 1 + len(points) // 20
+    names = [_name(name)[:16] for name, *_ in points[::step]]
+    axes.set_xticks(range(0, len(points), step), names, rotation=45, ha="right")
+    axes.set_ylabel(label)
+    figure.legend(list(entries.values()), list(entries), loc="outside upper center", ncols=5)
+    yield figure
 
 
 def _trade_off(report: MitigationReport, metric: str) -> Charts:
@@ -272,6 +310,7 @@ _CHARTS: dict[str, Any] = {
     "cutoffs": _cutoffs,
     "amounts": _amounts,
     "trend": _trend,
+    "periods": _periods,
     "trade_off": _trade_off,
     "proxies": _proxies,
 }

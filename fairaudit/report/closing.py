@@ -1,6 +1,8 @@
 """Every report's notes and rows and, where there is room, its limits and provenance."""
 
-import msgspec
+from math import inf
+
+import yaml
 
 from fairaudit.report.figures import rows_text
 from fairaudit.report.page import Page
@@ -14,8 +16,8 @@ _FOUR_FIFTHS = (
     "ones can be justified."
 )
 _LIMITS = (
-    "People choose the worldview, and data cannot confirm it. Under the wrong one, a biased system "
-    "can pass.",
+    "People choose the worldview, and data cannot confirm it. Under the wrong one, an unfair "
+    "system can pass.",
     "Intervals allow for sampling error only, and take people to be independent.",
     "Nothing here shows harm to groups that the data does not record, to people who never applied, "
     "or through stereotyping.",
@@ -59,9 +61,9 @@ def add_provenance(page: Page, rows: Rows, notes: list[str], provenance: Provena
     if seed is not None:
         facts.append(f"seed {seed}")
     page.paragraph("; ".join(facts) + ".")
-    page.paragraph(
-        msgspec.json.format(msgspec.json.encode(provenance.spec), indent=0).decode(), "Spec "
-    )
+    page.paragraph("This spec repeats the audit:")
+    spec = yaml.safe_dump(provenance.spec, sort_keys=False, allow_unicode=True, width=inf)
+    page.code(spec, "yaml")
 
 
 def _files_text(data: Fingerprint, roomy: bool) -> list[str]:

@@ -33,7 +33,7 @@ def _add_estimates(page: Page, title: str, estimates: dict[str, Estimate]) -> No
 
 def _add_calibration(page: Page, name: str, calibration: Calibration) -> None:
     page.gap()
-    rows = [[f"Calibration of {name}", "People", "Mean score", "Favorable", "95% interval"]]
+    rows = [[f"Calibration of {name}", "Count", "Mean score", "Favorable", "95% interval"]]
     for part in calibration.bins:
         rate = part.favorable_rate
         scores = f"{part.lowest_score:.4g} to {part.highest_score:.4g}"

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from fairaudit.errors import InputError
 from fairaudit.io.outputs import OUTPUT_STARTS, Output
 from fairaudit.report.page import BRIEF, Page, View
 from fairaudit.results.audit import Advice, Report, Saved
@@ -13,12 +14,20 @@ from fairaudit.results.audit import Advice, Report, Saved
 _NAMES = {"json": "a JSON", "html": "an HTML", "markdown": "a Markdown", "junit": "a JUnit"}
 # Shown as nothing, since it defines a link that is never used.
 _MARKDOWN_END = "\n[//]: # (Written by fairaudit)\n"
+_PAGE_FORMATS = {".html": "html", ".htm": "html", ".md": "markdown", ".markdown": "markdown"}
 _LARGEST_REPORT = 2**30  # Bytes. A larger file is data, and reading it whole would be slow.
 
 
 def report_output(path: Path, kind: str) -> Output:
     """A report to be written, which may replace an earlier one of the same format."""
     return Output(path, f"{_NAMES[kind]} report of fairaudit's", partial(_is_report, kind))
+
+
+def page_format(path: Path) -> str:
+    """The format of a page to publish, which its name's ending gives."""
+    if path.suffix.lower() not in _PAGE_FORMATS:
+        raise InputError(f"{path} must end in .html or .md, which gives the page's format.")
+    return _PAGE_FORMATS[path.suffix.lower()]
 
 
 def _is_report(kind: str, path: Path) -> bool:
@@ -58,7 +67,13 @@ def rendered(result: Saved, kind: str, view: View = BRIEF) -> str:
         from fairaudit.report.text import TextPage
 
         page = TextPage(view, color=kind == "color")
-    _write(page, result)
+    if view.published:
+        from fairaudit.report.ll144 import write_published_summary
+
+        assert isinstance(result, Report)
+        write_published_summary(page, result)
+    else:
+        _write(page, result)
     return str(page) + (_MARKDOWN_END if kind == "markdown" else "")
 
 

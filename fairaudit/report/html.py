@@ -1,6 +1,6 @@
 """One self-contained page, with no script, that prints well and reads without colour."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
 from importlib import resources
 from typing import Any
@@ -60,6 +60,17 @@ class HtmlPage(Page):
         self._blocks.append(
             f"<table>\n<thead><tr>{head}</tr></thead>\n<tbody>\n{body}\n</tbody>\n</table>"
         )
+
+    def facts(self, facts: Mapping[str, str]) -> None:
+        entries = (
+            f"<dt>{_escaped(title)}</dt><dd>{_escaped(' '.join(text.split()))}</dd>"
+            for title, text in facts.items()
+        )
+        self._blocks.append(f"<dl>{''.join(entries)}</dl>")
+
+    def code(self, text: str, language: str) -> None:
+        lines = "\n".join(map(_escaped, text.splitlines()))
+        self._blocks.append(f"<pre>{lines}</pre>")
 
     def chart(self, name: str, *data: Any) -> None:
         if self.roomy and self._charts < _MOST_CHARTS:

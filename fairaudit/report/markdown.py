@@ -39,6 +39,12 @@ class MarkdownPage(Page):
         )
         self._blocks.append("\n".join(f"| {' | '.join(line)} |" for line in lines))
 
+    def code(self, text: str, language: str) -> None:
+        # Only a run of backticks as long as the fence's could close it.
+        fence = "`" * max(map(len, ["``", *re.findall("`+", text)])) + "`"
+        lines = map(printable, text.splitlines())
+        self._blocks.append("\n".join([fence + language, *lines, fence]))
+
 
 def _escaped(text: str) -> str:
     return _MENTION.sub("&#8203;", _ACTIVE.sub(r"\\\g<0>", printable(text).strip()))

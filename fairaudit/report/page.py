@@ -10,6 +10,7 @@ Style = Literal["bold", "good", "bad", "doubt"]
 class View(NamedTuple):
     every: bool = False  # Nothing is cut short.
     seconds: Mapping[str, float] | None = None  # Each candidate's time.
+    published: bool = False  # The page that a law has users post, in place of the report.
 
 
 BRIEF = View()
@@ -35,6 +36,16 @@ class Page(ABC):
     @abstractmethod
     def table(self, rows: Sequence[Sequence[str]], alarms: Sequence[str] = ()) -> None:
         """The first row holds the titles. Cells that equal an alarm stand out."""
+
+    def facts(self, facts: Mapping[str, str]) -> None:
+        """Short statements, each under its title."""
+        for title, text in facts.items():
+            self.paragraph(" ".join(text.split()), f"{title}: ")
+
+    def code(self, text: str, language: str) -> None:
+        """Lines that keep their indentation."""
+        for line in text.splitlines():
+            self.paragraph(line.lstrip(), " " * (2 + len(line) - len(line.lstrip())))
 
     def gap(self) -> None:  # noqa: B027
         """Only plain text needs to be told."""

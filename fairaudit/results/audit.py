@@ -91,6 +91,7 @@ class Group(Struct, frozen=True):
     adverse_impact: AdverseImpact | None
     major: bool = False
     amount: AmountFigures | None = None
+    persons: int | None = None  # Where `n` counts several rows of one person.
 
 
 class Audit(Struct, frozen=True):
@@ -149,10 +150,12 @@ class Stratified(Struct, frozen=True):
     note: str | None
     strata: list[Slice]
     audit: str = ""  # Its name.
+    standing_out: list[str] = []  # The strata whose own gap is wide and beyond chance.
 
 
 class Period(Slice, frozen=True, kw_only=True):
     metric: Estimate  # The worldview's.
+    status: Status | None = None  # Of these two groups, in an audit of this period alone.
 
 
 class Trend(Struct, frozen=True):
@@ -164,11 +167,24 @@ class Trend(Struct, frozen=True):
     audit: str = ""  # Its name.
 
 
+class PeriodVerdict(Struct, frozen=True):
+    """One period of a monitored audit, with the gap that leads it."""
+
+    name: str
+    status: Status
+    gated: bool  # Whether it counts toward the audit's own verdict.
+    attribute: str | None = None
+    group: str | None = None
+    rule: str | None = None
+    estimate: Estimate | None = None
+    message: str = ""
+
+
 class Category(Struct, frozen=True):
     name: str
     n: int
     selected: int | float
-    rate: float
+    rate: float | None  # None where nobody applied.
     impact_ratio: float | None
     excluded: bool
 
@@ -177,12 +193,19 @@ class CategoryTable(Struct, frozen=True):
     title: str
     categories: list[Category]
     unknown: int
+    audit: str = ""  # Its name.
+    wording: str = ""  # What the selected are said to do or be.
 
 
 class LocalLaw144(Struct, frozen=True):
     rate: Literal["selection", "scoring"]
     exclusion_reason: str | None
-    tables: list[CategoryTable]
+    tables: list[CategoryTable]  # For each audit, with the groups as the file names them.
+    heading: str = "Selected"  # Of the column that the rate counts.
+    counts_applications: bool = False  # Whether some people have several rows.
+    facts: dict[str, str] = {}
+    missing: list[str] = []  # Keys under `ll144` that the published page still needs.
+    published: list[CategoryTable] = []  # The page's three for each outcome, in EEO-1 categories.
 
 
 class RatioChange(Struct, frozen=True):
@@ -280,6 +303,7 @@ class Finding(Struct, frozen=True):
     audit: str = ""  # Its name.
     inconclusive: bool = False
     rows_to_settle: int | None = None
+    within: str = ""  # The stratum or period, unless it is about all rows.
 
 
 class Unjudged(Struct, frozen=True):
@@ -340,6 +364,7 @@ class Report(Saved, frozen=True, kw_only=True):
     provenance: Provenance
     side_by_side: list[Alternative] = []
     cutoffs: list[CutoffPoint] = []
+    periods: list[PeriodVerdict] = []
     pay_report: PayReport | None = None
 
     def audit(self, attribute: str, outcome: Outcome | None = None, name: str = "") -> Audit:

@@ -67,9 +67,11 @@ class Flags:
     person: Text = _key("COLUMN", "Whose row it is; none if every row is another person.")
     strata: Texts = _key("COLUMN", "Also compare within these, such as departments.")
     by: Text = _key("COLUMN", "Show a trend by this column; dates go by month.")
+    period: Text = _key("month|quarter|year", "How to group the dates of --by.")
     date_order: Text = _key("day-first|month-first", "For dates such as 03/04/2026.")
     preset: Text = _key("ll144|eu-pay|uk-pay", "Add the figures that a law asks for.")
     exclude_small: Text = _key("REASON", "Leave categories under 2% out of its ratios.")
+    ll144: Texts = _flag("KEY=VALUE", "A fact for its published page, such as auditor=NAME.")
     worldview: Text = _key("WAE|WYSIWYG", "Whether labels are biased (WAE) or faithful.")
     favorable_label_type: Text = _key("assistive|non-punitive", "Required under WYSIWYG.")
     evidence: Text = _key(
@@ -109,6 +111,11 @@ class Flags:
             section, value = flag.metadata.get("section"), getattr(self, flag.name)
             if section is not None and value not in (None, "", []):
                 (document.section(section) if section else document.values)[flag.name] = value
+        for text in self.ll144 or []:
+            key, _, fact = text.partition("=")
+            if not fact:
+                raise InputError("Write --ll144 KEY=VALUE, such as audit_date=2026-06-30.")
+            document.section("ll144")[key.strip().replace("-", "_")] = fact
         if self.columns:
             document.values["columns"] = self.column_names
         self._name_amount(document, columns)

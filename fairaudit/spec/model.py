@@ -294,6 +294,26 @@ class ExplainSpec(Section, frozen=True):
             raise ValueError(f"neighbours is at most {MAX_NEIGHBOURS}")
 
 
+class LocalLaw144Spec(Section, frozen=True):
+    """What the published page states. spec/ll144.py says which keys it requires."""
+
+    tool: str | None = None
+    distribution_date: str | None = None
+    audit_date: str | None = None
+    auditor: str | None = None
+    data_source: str | None = None
+    data_explanation: str | None = None
+    employer: str | None = None
+    sex: str | None = None  # These three are columns, where the names do not show which.
+    race: str | None = None
+    ethnicity: str | None = None
+
+    def __post_init__(self) -> None:
+        for key in ("distribution_date", "audit_date"):
+            if (date := getattr(self, key)) and not any(map(str.isdigit, date)):
+                raise ValueError(f"{key} is a date, such as 2026-06-30")
+
+
 class Spec(Section, frozen=True):
     protected: dict[str, ProtectedSpec]
     data: str | None = None
@@ -319,9 +339,11 @@ class Spec(Section, frozen=True):
     person: str | None = None  # A column, or "none" to say that every row is another person.
     strata: list[str] = field(default_factory=list)
     by: str | None = None
+    period: Literal["month", "quarter", "year"] | None = None  # Of dates. Unset, it is the month.
     date_order: Literal["day-first", "month-first"] | None = None
     preset: Literal["ll144", "eu-pay", "uk-pay"] | None = None
     exclude_small: str | None = None  # The auditor's reason.
+    ll144: LocalLaw144Spec | None = None
     worldview: Worldview | None = None
     favorable_label_type: LabelType | None = None
     rationale: str | None = None
@@ -331,6 +353,12 @@ class Spec(Section, frozen=True):
     explain: ExplainSpec = ExplainSpec()
 
     def __post_init__(self) -> None:
+        if self.ll144:
+            columns = filter(None, [self.ll144.sex, self.ll144.race, self.ll144.ethnicity])
+            known = set(map(name_key, self.protected))
+            more = {name: ProtectedSpec() for name in columns if name_key(name) not in known}
+            structs.force_setattr(self, "protected", self.protected | more)
+            structs.force_setattr(self, "preset", self.preset or "ll144")
         if not 0 < len(self.protected) <= MAX_ATTRIBUTES:
             raise ValueError(f"name 1 to {MAX_ATTRIBUTES} columns under protected")
         self._check_amount()

@@ -8,6 +8,7 @@ from typing import Any
 import yaml
 
 from fairaudit.results.audit import Rule
+from fairaudit.spec.ll144 import COLUMNS, FACTS
 
 # Each key with its explanation, and the example that is shown commented out when it is unset.
 _KEYS = {
@@ -55,9 +56,11 @@ _KEYS = {
     ),
     "strata": ("Results are also given within these columns.", "[COLUMN]"),
     "by": ("A trend by this column.", None),
+    "period": ("How its dates are grouped.", None),
     "date_order": ("How its dates are written.", None),
     "preset": ("Extra tables.", None),
     "exclude_small": ("Why categories under 2% are left out of their ratios.", None),
+    "ll144": ("What the page that `measure --publish PAGE` writes must state.", None),
     "worldview": (
         "WAE if social bias may have shaped the features or labels; WYSIWYG if they are faithful. "
         "People choose this; data cannot. Unset, WAE is assumed.",
@@ -110,6 +113,14 @@ def render_template(values: Mapping[str, Any], hints: Mapping[str, str], rules: 
 def _entry(key: str, value: Any) -> str:
     if key == "protected":
         value = {name: grouping or {} for name, grouping in value.items()}
+    if key == "ll144":
+        described = COLUMNS | FACTS
+        blank = [
+            f"  # Give {described[name]}.\n  {name}:\n" for name, own in value.items() if not own
+        ]
+        given = {name: own for name, own in value.items() if own}
+        written = yaml.safe_dump(given, sort_keys=False, allow_unicode=True, width=inf)
+        return "ll144:\n" + textwrap.indent(written if given else "", "  ") + "".join(blank)
     flow = None if isinstance(value, dict) else False
     return yaml.safe_dump(
         {key: value}, default_flow_style=flow, sort_keys=False, allow_unicode=True, width=inf

@@ -52,6 +52,12 @@ def common_ratio(tables: Sequence[Fourfold]) -> Estimate:
     )
 
 
+def common_difference(tables: Sequence[Fourfold]) -> float:
+    """Of selection rates, with Mantel and Haenszel's weights."""
+    weights = sum((t.a + t.b) * (t.c + t.d) / t.n for t in tables)
+    return sum((t.a * t.d - t.b * t.c) / t.n for t in tables) / weights
+
+
 def common_odds_ratio(tables: Sequence[Fourfold]) -> Estimate:
     """With the variance of Robins, Breslow and Greenland (1986)."""
     terms = [((t.a + t.d) / t.n, t.a * t.d / t.n, t.b * t.c / t.n) for t in tables]

@@ -1,0 +1,134 @@
+"""Marks each period of an audit, and hands the latest to the gate. It serves any kind of outcome.
+
+An audit puts its checks for each period into `Assessment.periods`, and `monitor` does the rest.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from statistics import median
+from typing import NamedTuple
+
+from msgspec import structs
+
+from fairaudit.data.periods import in_time_order
+from fairaudit.data.slices import BLANK_NAME, natural_order
+from fairaudit.gate.comparison import Check, GroupComparison, restricted
+from fairaudit.gate.judge import judge
+from fairaudit.gate.rules import gap_size, limit_of
+from fairaudit.results.audit import Gate, Outcome, PeriodVerdict, Rule, Status, Trend, Unjudged
+from fairaudit.wording import quoted
+
+# Among fewer people, chance alone can leave a period with nobody selected, or with mostly people
+# of unknown group. At this size, a rate of 1% leaves nobody less than once in a hundred periods.
+_ENOUGH_TO_BLOCK = 500
+
+
+@dataclass
+class PeriodChecks:
+    """What an audit of one period alone would hand to the gate."""
+
+    people: float = 0
+    checks: list[Check] = field(default_factory=list)
+    blocking: list[Unjudged] = field(default_factory=list)  # Those that few people cannot excuse.
+
+    def add(self, people: float, checks: Iterable[Check]) -> None:
+        """The checks of one outcome and attribute, which rest on so many people."""
+        checks = list(checks)
+        self.people = max(self.people, people)
+        self.checks += checks
+        if people >= _ENOUGH_TO_BLOCK:
+            self.blocking += [own for own in checks if isinstance(own, Unjudged) and own.blocking]
+
+
+class Monitored(NamedTuple):
+    """Each period's own verdict, and what the audit's gate must also judge."""
+
+    periods: list[PeriodVerdict]
+    gates: dict[str, Gate]
+    checks: list[Check]
+    notes: list[str]
+
+    def marked(self, trend: Trend) -> Trend:
+        """The trend in the order of time, with the status of its two groups in each period."""
+        by_name = {period.name: period for period in trend.periods}
+        periods = [
+            structs.replace(by_name[name], status=_status_of(trend, gate))
+            if by_name[name].n and by_name[name].reference_n
+            else structs.replace(by_name[name], status="not_judged")
+            for name, gate in self.gates.items()
+            if name in by_name
+        ]
+        return structs.replace(trend, periods=periods)
+
+
+def monitor(
+    periods: dict[str, PeriodChecks], by: str, rules: list[Rule], outcome: Outcome
+) -> Monitored:
+    """`by` is the column that the periods come from."""
+    periods = {name: own for name, own in periods.items() if own.people}
+    timed = in_time_order(by, [name for name in periods if name != BLANK_NAME])
+    order = [*timed, *sorted(periods.keys() - set(timed), key=natural_order)]
+    gated = _latest(timed, periods)
+    gates = {name: judge(periods[name].checks, rules, outcome) for name in order}
+    checks: list[Check] = []
+    for name in gated if len(periods) > 1 else []:  # A lone period is the whole.
+        is_full = name == gated[0]
+        title = "the latest full period" if is_full and len(gated) > 1 else "the latest period"
+        checks += _for_the_gate(periods[name], name, f"In {title}, {name}", is_full)
+    verdicts = [_verdict(n, periods[n].checks, gates[n], n in gated) for n in order]
+    notes = []
+    if periods and not timed:
+        notes.append(
+            f"{quoted(by)} is not time, so it has no latest period, and only the whole is gated. "
+            "To gate each of its values, name it under strata."
+        )
+    return Monitored(verdicts, gates, checks, notes)
+
+
+def _latest(timed: list[str], periods: dict[str, PeriodChecks]) -> list[str]:
+    """The last period. A period just begun must not hide the full one before it, so both count."""
+    sizes = [periods[name].people for name in timed]
+    usual = median(sizes[:-1]) if len(sizes) > 1 else 0
+    full = [name for name, size in zip(timed, sizes, strict=True) if 2 * size >= usual]
+    return list(dict.fromkeys([*full[-1:], *timed[-1:]]))
+
+
+def _for_the_gate(period: PeriodChecks, name: str, opening: str, is_full: bool) -> Iterator[Check]:
+    yield from restricted(period.checks, "latest", name, opening)
+    for check in period.blocking if is_full else []:
+        yield structs.replace(check, reason=f"in {name}, {check.reason}")
+
+
+def _verdict(name: str, checks: list[Check], gate: Gate, gated: bool) -> PeriodVerdict:
+    """With the widest gap under the first rule, among groups that are not small."""
+    compared = [
+        one
+        for one in checks
+        if isinstance(one, GroupComparison) and one.rule == gate.rules[0] and one.primary
+        if one.family in ("major", "minor") and one.estimate.value is not None
+    ]
+    verdict = PeriodVerdict(name, gate.status, gated, message=gate.verdict)
+    if not compared:
+        return verdict
+    limit = limit_of(gate.rules[0].name)
+    widest = max(compared, key=lambda one: (not one.small, gap_size(limit, one.value)))
+    return structs.replace(
+        verdict,
+        attribute=widest.attribute,
+        group=widest.group,
+        rule=widest.rule.name,
+        estimate=widest.estimate,
+    )
+
+
+def _status_of(trend: Trend, gate: Gate) -> Status:
+    """Either of a trend's groups may be the one behind."""
+    findings = [
+        own
+        for own in [*gate.violations, *gate.within_chance]
+        if (own.audit, own.attribute) == (trend.audit, trend.attribute)
+        if trend.group == own.group or (trend.reference, trend.group) == (own.group, own.reference)
+    ]
+    if any(own in gate.violations for own in findings):
+        return "failed"
+    return "inconclusive" if any(own.inconclusive for own in findings) else "passed"

@@ -1,0 +1,143 @@
+"""Local Law 144: the page to publish, and its tables within an ordinary report."""
+
+from itertools import groupby
+
+from fairaudit.errors import InputError
+from fairaudit.report.figures import UNDEFINED, rows_text, share_text
+from fairaudit.report.page import Page
+from fairaudit.results.audit import Category, CategoryTable, LocalLaw144, Report
+from fairaudit.spec.ll144 import refuse_missing
+from fairaudit.wording import counted, quoted
+
+_FACT_TITLES = {
+    "employer": "Employer",
+    "tool": "Tool",
+    "distribution_date": "Distribution date",
+    "audit_date": "Date of the most recent bias audit",
+    "auditor": "Independent auditor",
+}
+_TABLE_TITLES = (
+    "Sex categories",
+    "Race/ethnicity categories",
+    "Intersectional categories: sex and race/ethnicity",
+)
+
+
+def add_local_law_144(page: Page, law: LocalLaw144) -> None:
+    """A table for each attribute and intersection, with the file's own names for the groups."""
+    several = len({table.audit for table in law.tables}) > 1
+    for table in law.tables:
+        about = f"{table.audit}, by " if several else ""
+        page.heading(f"NYC Local Law 144: {about}{table.title}")
+        page.table(_rows(law, table))
+        page.paragraph(f"Left out as unknown: {_applicants(law, table.unknown)}.", "  ")
+    _add_exclusion(page, law, law.tables, "  ")
+    page.paragraph(
+        "The rule sets no pass mark, and asks for an independent auditor. --publish PAGE writes "
+        "the summary that it has employers post.",
+        "  ",
+    )
+
+
+def write_published_summary(page: Page, report: Report) -> None:
+    """All that 6 RCNY 5-303 asks for. The law sets no pass mark, so nothing here judges."""
+    law = _complete(report.ll144)
+    page.title = "Summary of bias audit results"
+    page.paragraph(
+        "This summary concerns an automated employment decision tool, and is published under New "
+        "York City's Local Law 144 of 2021 (6 RCNY 5-303)."
+    )
+    page.facts({title: law.facts[key] for key, title in _FACT_TITLES.items() if key in law.facts})
+    page.heading("Source and explanation of the data")
+    page.facts({"Source": law.facts["data_source"], "Explanation": law.facts["data_explanation"]})
+    first = law.published[0]
+    everyone = first.unknown + sum(own.n for own in first.categories)
+    left_out = f" Of the data, {rows_text(report.rows)}" if report.rows.left_out else ""
+    page.paragraph(f"The audit covers {_applicants(law, everyone)}.{left_out}")
+    page.heading("How to read the tables")
+    _add_method(page, law, report)
+    outcomes = [list(tables) for _, tables in groupby(law.published, lambda table: table.audit)]
+    for tables in outcomes:
+        about = f"{tables[0].audit}: " if len(outcomes) > 1 else ""
+        for title, table in zip(_TABLE_TITLES, tables, strict=True):
+            page.heading(f"{about}{title}")
+            if about and table is tables[0]:
+                page.paragraph(f"{law.heading} here are those who {table.wording}.")
+            page.table(_rows(law, table))
+            unknown = table.title.replace(" & ", " or ")
+            page.paragraph(
+                f"Assessed, but not in this table because their {unknown} is unknown: "
+                f"{_applicants(law, table.unknown)}."
+            )
+    if any(own.excluded for table in law.published for own in table.categories):
+        page.heading("Categories excluded from the impact ratios")
+        _add_exclusion(page, law, law.published)
+
+
+def _complete(law: LocalLaw144 | None) -> LocalLaw144:
+    if not law:
+        raise InputError("The page is for Local Law 144's yes/no outcomes. Set preset: ll144.")
+    refuse_missing(law.missing)
+    if not law.published:
+        raise InputError(
+            "The column of ethnicity does not say who is Hispanic or Latino. Give its values the "
+            "names 'Hispanic or Latino' and 'Not Hispanic or Latino' with merge."
+        )
+    return law
+
+
+def _add_method(page: Page, law: LocalLaw144, report: Report) -> None:
+    first = law.published[0]
+    if law.rate == "scoring":
+        side = law.heading.split()[0].lower()
+        better = "higher" if side == "above" else "lower"
+        page.paragraph(
+            f"The scoring rate is the share of a category whose score is {side} the median score "
+            f"of everyone assessed. A {better} score is the better one."
+        )
+    elif all(table.audit == first.audit for table in law.published):
+        page.paragraph(
+            "The selection rate is the share of a category that was selected. Selected are those "
+            f"who {first.wording}."
+        )
+    else:
+        page.paragraph(
+            "The selection rate is the share of a category that was selected, among those whom "
+            "that step assessed."
+        )
+    page.paragraph(
+        f"The impact ratio is a category's {law.rate} rate divided by the highest {law.rate} rate "
+        f"in its table. {quoted(UNDEFINED)} stands where there is nothing to divide by."
+    )
+    if law.counts_applications:
+        page.paragraph("The tables count applications, and a person may have made several.")
+    if weight := report.provenance.spec.get("weight"):
+        page.paragraph(f"Rates are weighted by {quoted(weight)}, and the counts are not.")
+
+
+def _add_exclusion(
+    page: Page, law: LocalLaw144, tables: list[CategoryTable], lead: str = ""
+) -> None:
+    if any(own.excluded for table in tables for own in table.categories):
+        page.paragraph(
+            "A category marked as excluded is under 2% of those assessed, unknown ones included. "
+            "It is left out of the impact ratios, and its number and rate are still given. "
+            f"Reason: {law.exclusion_reason}",
+            lead,
+        )
+
+
+def _rows(law: LocalLaw144, table: CategoryTable) -> list[list[str]]:
+    def row(own: Category) -> list[str]:
+        ratio = UNDEFINED if own.impact_ratio is None else f"{own.impact_ratio:.3f}"
+        selected = f"{own.selected:,}" if isinstance(own.selected, int) else f"{own.selected:,.1f}"
+        rate = share_text(own.rate)
+        return [own.name, f"{own.n:,}", selected, rate, "excluded" if own.excluded else ratio]
+
+    everyone = "Applications" if law.counts_applications else "Applicants"
+    titles = ["Category", everyone, law.heading, f"{law.rate.capitalize()} rate", "Impact ratio"]
+    return [titles, *map(row, table.categories)]
+
+
+def _applicants(law: LocalLaw144, number: int) -> str:
+    return counted(number, "application" if law.counts_applications else "applicant")
