@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import msgspec
 
 from fairaudit.audit.run import measure_source
+from fairaudit.data.ages import add_ages, age_rules
 from fairaudit.data.guess import LIKELY_NAMES, guess_roles
+from fairaudit.data.summary_names import refuse_summary_as_people
 from fairaudit.decision.engine import individual_rules
 from fairaudit.errors import InputError
 from fairaudit.gate.comparison import Check
@@ -73,9 +75,15 @@ class Job:
             return explain_amount(self.source, self.spec, self.notes, model)
         from fairaudit.explanation.run import explain_source
 
-        self._refuse_all_but_one_decision("explain")
+        job = self
+        if self.spec.stages and not self.spec.applicants:
+            from fairaudit.audit.funnel import step_as_decision
+
+            spec, note = step_as_decision(self.source, self.spec)
+            job = replace(self, spec=spec, notes=[*self.notes, note])
+        job._refuse_all_but_one_decision("explain")
         model = self._model(model)
-        return explain_source(self.source, self.spec, self.notes, model, show_values, progress)
+        return explain_source(self.source, job.spec, job.notes, model, show_values, progress)
 
     def mitigate(
         self,
@@ -110,6 +118,17 @@ class Job:
         return replace(outcome, report=deliver(outcome, self.source, out, self.inputs()))
 
     def _refuse_all_but_one_decision(self, command: str) -> None:
+        if self.spec.applicants:
+            raise InputError(
+                f"{command} needs a row for each person, with what is known about them, and this "
+                "is a summary table. Ask for the applications that it was counted from."
+            )
+        if self.spec.stages:
+            raise InputError(
+                f"{command} works on one decision, and a funnel has several. Take the step that "
+                "measure names: keep those who reached it, with --keep, and give the tool's score "
+                "or decision there as --score or --prediction. Either takes the place of stages."
+            )
         if ranking := self.spec.ranking:
             raise InputError(
                 f"{command} works on a yes/no decision, and not on a ranking. Add a column that "
@@ -140,7 +159,7 @@ class Job:
     def inputs(self, model: str | None = None) -> list[Path]:
         """Every file, folder and glob that the run may read, with the `model` that a flag names."""
         paths = [*self.named_data, *self.source.files, self.document.path, self.audit_data]
-        if self.spec.join:
+        if self.spec.join and self.spec.join.data:
             paths.append(self.document.locate(self.spec.join.data))
         if folder := model or self._spec_model:
             from fairaudit.models.serving.saved import model_path
@@ -206,13 +225,12 @@ def open_job(
         options = ReadOptions(
             known.role_columns, known.encoding, known.columns, known.sheet, numeric_columns(known)
         )
-    join = None
-    if known and (other := known.join):
-        path = written.locate(other.data)
-        join = Join(path, other.id, other.their_id or other.id, None, list(known.protected))
+    join = _join(known, written) if known else join_without_spec(flags)
     with open_source(data, options, join, engine) as source:
         document, final = with_flags(source)
+        refuse_summary_as_people(source, final)
         if not final.mitigate.audit_data:
+            add_ages(source, age_rules(final))
             for name in [*final.unknown, *final.known]:
                 source.column(name)  # A misspelt name would leave its codes counted.
         named = [Path(data)] if isinstance(data, str | os.PathLike) else []
@@ -220,6 +238,24 @@ def open_job(
         yield Job(source, with_synonyms(final, synonyms), document, notes, named)
 
 
+def _join(spec: Spec, document: Document) -> Join | None:
+    if not (other := spec.join):
+        return None
+    path = document.locate(other.data) if other.data else None
+    lasting = [*spec.protected, *spec.birth_columns]
+    return Join(path, other.id, other.their_id or other.id, other.sheet, lasting)
+
+
+def join_without_spec(flags: Flags) -> Join | None:
+    """What the flags --join, --join-sheet and --join-id ask for."""
+    if not (keys := flags.join_keys):
+        return None
+    if "id" not in keys or not (flags.join or flags.join_sheet):
+        raise InputError("A join needs --join FILE or --join-sheet NAME, and --join-id COLUMN.")
+    path = Path(keys["data"]) if flags.join else None
+    return Join(path, keys["id"], keys.get("their_id", keys["id"]), flags.join_sheet)
+
+
 def options_without_spec(flags: Flags) -> ReadOptions:
-    expected = [*LIKELY_NAMES, *(flags.protected or [])]
+    expected = [*LIKELY_NAMES, *(flags.protected or []), *filter(None, [flags.born])]
     return ReadOptions(expected, flags.encoding, flags.column_names, flags.sheet)

@@ -24,3 +24,4 @@ class Assessment:
     sections: dict[str, Any] = field(default_factory=dict)  # Further fields of the report.
     # Those that can be filled only once the verdict is known.
     after_gate: dict[str, Callable[[Gate], Any]] = field(default_factory=dict)
+    headline: Callable[[Gate], str] | None = None  # Gives sentences that open the verdict.

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from msgspec import structs
+
 from fairaudit.audit.assessment import Assessment
 from fairaudit.audit.monitoring import monitor
 from fairaudit.audit.provenance import provenance
@@ -29,6 +31,8 @@ def measure_source(
     if found.periods:
         found.sections["periods"] = monitored.periods
         found.sections["trends"] = list(map(monitored.marked, found.sections.get("trends", [])))
+    if found.headline:
+        gate = structs.replace(gate, verdict=f"{found.headline(gate)} {gate.verdict}".lstrip())
     return Report(
         schema_version=SCHEMA_VERSION,
         rows=found.rows,
@@ -44,6 +48,14 @@ def measure_source(
 
 def _assess(source: Source, spec: Spec) -> Assessment:
     """Each kind of outcome has a module, imported only when a spec calls for it."""
+    if spec.applicants:
+        from fairaudit.audit.summary import assess_summary
+
+        return assess_summary(source, spec, _assess)
+    if spec.stages:
+        from fairaudit.audit.funnel import assess_funnel
+
+        return assess_funnel(source, spec)
     if spec.amount:
         from fairaudit.audit.amounts import assess_amount
 

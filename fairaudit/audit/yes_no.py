@@ -109,10 +109,11 @@ def refuse_unexplained_blanks(table: CountTable, spec: Spec) -> None:
             why = "the gate would fail if they were unfavorable"
         else:
             continue
+        section = "stages" if spec.stages else key_name
         blank = counted(people[State.BLANK], "person", "people")
         raise InputError(
             f"{quoted(column.column)} is blank for {blank}, and {why}. Say what blank means: add "
-            f"`missing: unfavorable` or `missing: exclude` under {key_name} in the spec, or pass "
+            f"`missing: unfavorable` or `missing: exclude` under {section} in the spec, or pass "
             "--missing."
         )
 

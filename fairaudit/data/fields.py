@@ -2,7 +2,9 @@
 
 from typing import NamedTuple
 
+from fairaudit.data.ages import add_ages, age_rules
 from fairaudit.data.dates import day_sql
+from fairaudit.data.dispositions import disposition_columns
 from fairaudit.data.filters import row_filters
 from fairaudit.data.groups import group_cuts
 from fairaudit.data.numbers import NumberReader, region
@@ -58,6 +60,8 @@ class Fields:
             return Field(column, cuts, self.numbers.is_blank(column, protected))
 
         self.source = source
+        if grouped:
+            add_ages(source, age_rules(spec))
         self.numbers = NumberReader(source, spec.decimal, spec.unknowns)
         attributes = spec.protected if grouped else {}
         self.protected = [
@@ -79,6 +83,8 @@ class Fields:
         columns = spec.amount.columns if spec.amount else {}
         self.amounts = {role: field(name, []) for role, name in columns.items()}
         self.weight, self.count = (field(n, []) if n else None for n in (spec.weight, spec.count))
+        self.stages = [field(name, None) for name in (spec.stages.names if spec.stages else [])]
+        self.dispositions = [field(name, None) for name in disposition_columns(source, spec)]
         self.strata = [field(name, None) for name in spec.strata]
         self.by = _period_field(source, spec.by) if spec.by else None
         self.score = None
@@ -98,6 +104,8 @@ class Fields:
             self.label,
             self.prediction,
             *self.beside,
+            *self.stages,
+            *self.dispositions,
             self.score,
             *self.amounts.values(),
             self.weight,

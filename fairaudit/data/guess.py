@@ -1,20 +1,22 @@
 """Reads the columns' roles from their names and values, for users who have no spec yet."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from fairaudit.data.numbers import is_plain_number
 from fairaudit.data.outcomes import BAD, BAD_DECISIONS, GOOD, GOOD_DECISIONS, telling_word
+from fairaudit.data.summary_names import summary_roles
 from fairaudit.errors import InputError
 from fairaudit.io.source import Source
 from fairaudit.spec.amount_names import VARIABLE_PAY, direction_by_name
-from fairaudit.spec.model import MAX_ATTRIBUTES, OUTCOME_KEYS
+from fairaudit.spec.model import AGE_EDGE, MAX_ATTRIBUTES, OUTCOME_KEYS
 from fairaudit.values import (
     MISSING_MARKERS,
     NO,
     OUR_DECISION,
     YES,
     gives_no_answer,
+    is_age,
     name_key,
     name_words,
     outcome_key,
@@ -23,7 +25,6 @@ from fairaudit.wording import CHECK, listing, quoted
 
 _SAMPLE_ROWS = 2000
 _MANY_AGES = 12
-_AGE_EDGE = 40  # The Age Discrimination in Employment Act protects people from 40.
 
 _PROTECTED = frozenset(
     "age agep caste citizenship disability disabled ethnic ethnicity gender hisp hispanic latino "
@@ -66,19 +67,24 @@ def guess_roles(source: Source, spec: dict[str, Any]) -> list[str]:
     """Fill in the roles that a spec's values lack, and return notes on what was taken."""
     guesser, taken = Guesser(source), []
     cautions = []
-    if not spec.get("protected"):
-        spec["protected"] = guesser.protected()
+    named = spec.get("protected") or {}
+    if all("born" in (own or {}) for own in named.values()):  # --born adds age to the others.
+        spec["protected"] = guesser.protected(named)
         if skipped := guesser.not_audited(spec["protected"]):
             cautions.append(f"{CHECK}{skipped} To choose the attributes, use --protected.")
         for name, grouping in spec["protected"].items():
-            taken.append(
-                f"protected {quoted(name)}{f' (split at {_AGE_EDGE})' if grouping else ''}"
-            )
+            taken.append(f"protected {quoted(name)}{f' (split at {AGE_EDGE})' if grouping else ''}")
+    if not any(map(spec.get, OUTCOME_KEYS)) and (summary := summary_roles(source)):
+        spec |= summary | {key: spec[key] for key in summary if spec.get(key)}
+        taken += [
+            f"{role} {listing(spec[role] if role == 'stages' else [spec[role]])}"
+            for role in summary
+        ]
     if not any(map(spec.get, OUTCOME_KEYS)):
         for role, name in guesser.outcomes(list(spec["protected"])).items():
             spec[role] = {"column": name}
             taken.append(f"{role} {quoted(name)}")
-    for role, name in guesser.weights():
+    for role, name in [] if spec.get("applicants") else guesser.weights():
         if not spec.get(role) and name not in (spec.get("weight"), spec.get("count")):
             spec[role] = name
             taken.append(f"{role} {quoted(name)}")
@@ -103,14 +109,15 @@ class Guesser:
             for place, column in enumerate(columns)
         }
 
-    def protected(self) -> dict[str, dict[str, Any]]:
+    def protected(self, ages: Mapping[str, Any] | None = None) -> dict[str, dict[str, Any]]:
+        """`ages` are attributes that are already taken from birth dates."""
         named = [
             n for n, own in self.values.items() if describes_person(n) or _holds_groups(n, own)
         ]
         names = [name for name in named if not _is_further_answer(name, named)]
         if not any(map(describes_person, names)):
             names += [name for name in self._named(_GROUP_NAMES) if name not in names]
-        if not names:
+        if not names and not ages:
             raise InputError(
                 f"No column of {self._source.name} is named like a protected attribute. Add "
                 f"--protected COLUMN. Columns: {listing(self._source.names, 40)}."
@@ -118,6 +125,8 @@ class Guesser:
         found = {name: self.grouping(name) for name in names}
         if any("age" in _words(name) and not found[name] for name in found):
             found = {name: {} for name in found if not found[name]}  # The file has its own bands.
+        if ages:
+            found = {name: own for name, own in found.items() if not is_age(name)} | dict(ages)
         if len(found) > MAX_ATTRIBUTES:
             raise InputError(
                 f"{listing(found, 40)} all look like protected attributes, and an audit takes "
@@ -140,7 +149,7 @@ class Guesser:
         answers = [value for value in values if not gives_no_answer(value)]
         ages = _words(name) & _AGE_WORDS and len(answers) > _MANY_AGES
         are_numbers = all(is_plain_number(value.replace(",", ".")) for value in answers)
-        return {"bins": [_AGE_EDGE]} if ages and are_numbers else {}
+        return {"bins": [AGE_EDGE]} if ages and are_numbers else {}
 
     def outcomes(self, taken: list[str]) -> dict[str, str]:
         """The prediction and label columns. Which value is favorable is settled on all rows."""

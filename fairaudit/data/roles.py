@@ -56,12 +56,12 @@ class RoleMapping:
     """What each key of each field means. All of it is worked out on the small table."""
 
     def __init__(self, source: Source, spec: Spec, grouped: bool = True) -> None:
-        spec, fields, (self._cells, self._other_rows) = _scanned(source, spec, grouped)
+        spec, fields, (self.cells, self._other_rows) = _scanned(source, spec, grouped)
         self.spec, self.fields = spec, fields
-        if not self._cells:
+        if not self.cells:
             after = " once keep and drop are applied" if spec.keep or spec.drop else ""
             raise InputError(f"{source.name} has no rows of people to audit{after}.")
-        self.people = round(sum(cell.people for cell in self._cells))
+        self.people = round(sum(cell.people for cell in self.cells))
         self.notes = [*source.notes, *fields.notes]
 
         self.attributes: list[Attribute] = []
@@ -102,8 +102,8 @@ class RoleMapping:
         elif spec.score:
             self.notes.append(f"Score {quoted(spec.score.column)} is used for calibration only.")
 
-        self.row_count = sum(cell.rows for cell in self._cells)
-        samples = [cell.id_samples for cell in self._cells if cell.id_samples]
+        self.row_count = sum(cell.rows for cell in self.cells)
+        samples = [cell.id_samples for cell in self.cells if cell.id_samples]
         self.person = find_person(fields, spec, self.row_count, samples)
         if self.person:
             self.notes.append(person_note(self.person))
@@ -124,7 +124,7 @@ class RoleMapping:
         place, score = self._score_place, self.fields.score
         assert score
         assert place is not None
-        coded = [(cell.keys[place], cell) for cell in self._cells]
+        coded = [(cell.keys[place], cell) for cell in self.cells]
         decisions = ScoreDecisions(spec, score.cuts or [], coded, bool(self.spec.weight))
         self.decisions = self.decisions or decisions
         self.notes.append(decisions.note)
@@ -147,7 +147,7 @@ class RoleMapping:
                 tuple(own.state(cell) for own in self.predictions),
                 Tally(cell.people, cell.weight, cell.weight_squared),
             )
-            for cell in self._cells
+            for cell in self.cells
         ]
 
     def count_table(
@@ -174,7 +174,7 @@ class RoleMapping:
         for names, slices in slicings:
             slices.update({name: {} for name in sorted(set(names), key=natural_order)})
         people = 0
-        for place, cell in enumerate(self._cells):
+        for place, cell in enumerate(self.cells):
             tally = cell.tally
             for key, share in keys_of(cell):
                 part = tally.scaled(share)
@@ -197,7 +197,7 @@ class RoleMapping:
             return table
         by_rank = self.spec.score and self.spec.score.by_rank
         threshold = self.decisions.cutoff.threshold if self.decisions and by_rank else None
-        clusters = PersonClusters(self.fields, self.person, self._cells, threshold)
+        clusters = PersonClusters(self.fields, self.person, self.cells, threshold)
         periods = self.slicing([self.fields.by] if self.fields.by else [])
         return clusters.added_to(table, keys_of, self.slicing(self.fields.strata), periods)
 
@@ -205,7 +205,7 @@ class RoleMapping:
         """Ask which way the score points, unless its name, decisions or labels show it."""
         if self.spec.score and self.spec.score.higher_is is None:
             known = self.predictions[0] if self.spec.prediction else self.label
-            scored = filter(self._has_score, self._cells)
+            scored = filter(self._has_score, self.cells)
             states = [(known.state(cell) if known else State.BLANK, cell) for cell in scored]
             refuse_unclear_direction(self.spec.score, states)
 
@@ -218,7 +218,7 @@ class RoleMapping:
         columns = []
         for field, name_of in self.slicing(fields):
             place = self.fields.every.index(field)
-            columns.append([name_of[cell.keys[place]] for cell in self._cells])
+            columns.append([name_of[cell.keys[place]] for cell in self.cells])
         names = [" & ".join(parts) for parts in zip(*columns, strict=True)]
         refuse_too_many_slices(fields, len(set(names)))
         return names
@@ -229,7 +229,7 @@ class RoleMapping:
             outcome = self.label if needed == "label" else self.predictions[0]
         left_out, used = Counter(self._other_rows), 0
         scores = self.spec.score or self.spec.ranking
-        for cell in self._cells:
+        for cell in self.cells:
             if outcome:
                 state = outcome.state(cell)
             elif self._has_score(cell) or (scores and scores.missing == "unfavorable"):
@@ -244,14 +244,14 @@ class RoleMapping:
 
     def number_range(self, field: Field) -> tuple[float, float]:
         """The lowest and the highest number of an amount's field."""
-        numbers = scanned_ends(self.fields, field, self._cells)
+        numbers = scanned_ends(self.fields, field, self.cells)
         return min(numbers, default=0), max(numbers, default=0)
 
     def seen(self, field: Field) -> Counter[Any]:
         """How many people have each key of the field."""
         place = self.fields.every.index(field)
         seen: Counter[Any] = Counter()
-        for cell in self._cells:
+        for cell in self.cells:
             seen[cell.keys[place]] += round(cell.people)
         return seen
 

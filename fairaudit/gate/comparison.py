@@ -46,6 +46,7 @@ class GroupComparison(NamedTuple):
     )
     people: int = 0  # In the whole audit.
     detail: str = ""  # Opens the sentence that gives the value and the bound.
+    precedence: int = 0  # Among findings of one status, the lowest leads, as a funnel's first step.
     scope: Scope = "whole"
     within: str = ""  # The name of the stratum or period.
 

@@ -177,13 +177,14 @@ def _one_for_each_group(judged: list[_Judged], rules: list[Rule]) -> list[_Judge
             period = one.within if one.scope == "latest" else ""
             worst.setdefault((one.rule.name, one.audit, one.attribute, one.group, period), gap)
 
-    def rank(gap: _Judged) -> tuple[int, int, bool, bool, int, bool, float]:
+    def rank(gap: _Judged) -> tuple[float, ...]:
         one = gap.comparison
         return (
             _WORST_FIRST.index(gap.status),
             scopes.index(one.scope),
             one.family == "intersection",
             one.family in ("pooled", "unknown"),
+            one.precedence,
             order.get(one.rule.name, len(order)),
             one.small,
             -float(gap_size(limit_of(one.rule.name), one.value)),

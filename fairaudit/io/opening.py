@@ -67,7 +67,8 @@ def open_source(
                 [*lacking, join.their_id], options.encoding, None, join.sheet, options.numeric
             )
             second = _local(join.path or data, theirs, setting._replace(view="theirs"))
-            lasting = lacking if set(lacking) <= set(join.lasting) else []
+            needed = list(filter(second.has_column, lacking))
+            lasting = needed if set(needed) <= set(join.lasting) else []
             data = JoinedSource(setting, first, second, (join.id, join.their_id), lasting)
         elif not remote:
             data = _local(data, options, setting)

@@ -5,6 +5,7 @@ from fairaudit.report.closing import add_checks, add_closing
 from fairaudit.report.details import add_details
 from fairaudit.report.estimated import add_estimates
 from fairaudit.report.figures import UNDEFINED, interval_text, share_text, stated, value_text
+from fairaudit.report.funnel import add_funnel
 from fairaudit.report.ll144 import add_local_law_144
 from fairaudit.report.page import Page, Style
 from fairaudit.report.series import add_series
@@ -39,6 +40,8 @@ def write_audit(page: Page, report: Report) -> None:
     add_metric(page, report.decision)
     add_side_by_side(page, report.side_by_side)
     gated = [audit for audit in report.audits if audit.outcome == report.gate.outcome]
+    if report.funnel:
+        add_funnel(page, report, gate_marks, FAILS)
     if gated and gated[0].kind:
         _add_cuts(page, report, gated)
         gated = [audit for audit in gated if every and audit.kind != "exposure"]
@@ -46,6 +49,10 @@ def write_audit(page: Page, report: Report) -> None:
         for audit in report.audits:
             add_groups(page, audit, report)
             add_details(page, audit)
+    elif report.funnel:
+        if crossed := [audit for audit in gated if len(audit.attributes) > 1]:
+            _add_intersections(page, crossed, report.gate)
+        gated = []
     else:
         _add_in_brief(page, report, gated)
     for audit in gated if page.roomy or every else []:

@@ -15,6 +15,7 @@ from matplotlib.ticker import PercentFormatter
 from fairaudit.report.page import printable
 from fairaudit.results.audit import Audit, Estimate, Gate, Report, Status, Trend
 from fairaudit.results.explanation import Explanation
+from fairaudit.results.funnel import Funnel, FunnelGroup
 from fairaudit.results.mitigation import MitigationReport
 from fairaudit.stats.catalog import FOUR_FIFTHS
 from fairaudit.wording import spoken
@@ -89,6 +90,27 @@ def _ratios(audit: Audit, gate: Gate) -> Charts:
         f"line is the screen at {bound:g}.{crosses}",
         figure,
     )
+
+
+def _funnel(funnel: Funnel, groups: list[FunnelGroup]) -> Charts:
+    known = (group for group in groups if group.is_known)
+    largest = sorted(known, key=lambda group: -group.applicants)[: len(_LINES)]
+    if not largest:
+        return
+    figure = Figure((7.5, 3.6), layout="constrained")
+    at_step, so_far = figure.subplots(1, 2, sharey=True)
+    places, lines = range(len(funnel.steps)), []
+    for group, (marker, dashes, color) in zip(largest, _LINES, strict=False):
+        look = {"marker": marker, "linestyle": dashes, "color": color, "markersize": 4}
+        lines += at_step.plot(places, [step.rate for step in group.steps], **look)
+        so_far.plot(places, [step.cumulative_rate for step in group.steps], **look)
+    for axes, title in ((at_step, "Pass rate at each step"), (so_far, "Cumulative rate")):
+        axes.set_xticks(places, [_name(s.title) for s in funnel.steps], rotation=20, ha="right")
+        axes.set(ylim=(0, 1.02), xlim=(-0.3, len(places) - 0.7), title=title)
+        axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
+    names = [" " + _name(group.name) for group in largest]
+    figure.legend(lines, names, loc="outside lower center", ncols=3)
+    yield f"The funnel by {groups[0].attribute}, for the largest groups.", figure
 
 
 def _scores(audit: Audit) -> Charts:
@@ -306,6 +328,7 @@ def _name(text: str) -> str:
 
 _CHARTS: dict[str, Any] = {
     "ratios": _ratios,
+    "funnel": _funnel,
     "scores": _scores,
     "cutoffs": _cutoffs,
     "amounts": _amounts,

@@ -5,6 +5,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
+from fairaudit.results.funnel import Funnel
 from fairaudit.results.pay import PayReport
 
 SCHEMA_VERSION = 2  # It only adds to version 1, whose reports take the defaults of the new fields.
@@ -364,6 +365,7 @@ class Report(Saved, frozen=True, kw_only=True):
     provenance: Provenance
     side_by_side: list[Alternative] = []
     cutoffs: list[CutoffPoint] = []
+    funnel: Funnel | None = None
     periods: list[PeriodVerdict] = []
     pay_report: PayReport | None = None
 

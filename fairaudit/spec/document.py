@@ -56,6 +56,8 @@ class Document:
         elif key == "prediction" and isinstance(value, list | tuple) and value:
             first = value[0] if isinstance(value[0], Mapping) else {"column": value[0]}
             value = {**first, "beside": list(value[1:])}
+        elif key == "stages" and isinstance(value, str | list | tuple):
+            value = {"columns": value}
         elif value is not None and not isinstance(value, Mapping):
             raise self.error((key,), "expected keys and their values")
         section = self.values[key] = dict(value or {})

@@ -2,14 +2,18 @@
 # ruff: noqa: RUF009  # _flag and _key return dataclass fields.
 
 import csv
+import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from pathlib import Path
 from typing import Any
 
 from fairaudit.errors import InputError
 from fairaudit.spec.conditions import as_condition
 from fairaudit.spec.document import Document
-from fairaudit.values import OUR_DECISION, YES, name_key
+from fairaudit.spec.model import AGE_EDGE, OUTCOME_KEYS
+from fairaudit.values import OUR_DECISION, YES, is_age, name_key
 from fairaudit.wording import listing
 
 Text = str | None
@@ -37,6 +41,8 @@ class Flags:
     privileged: Texts = _flag("[COLUMN=]VALUE", "Privileged value, or a condition such as '> 25'.")
     unprivileged: Texts = _flag("[COLUMN=]VALUE", "Audit only these values against the privileged.")
     bins: Texts = _flag("[COLUMN=]EDGES", "Bin a numeric attribute, such as 25,40,60.")
+    born: Text = _flag("COLUMN", "Birth dates, from which to audit age.")
+    at: Text = _flag("WHEN", "The day on which ages are taken: a date or a column.")
     unknown: Texts = _flag("[COLUMN=]VALUE", "A value that means not recorded, such as age=999.")
     known: Texts = _flag("[COLUMN=]VALUE", "A value that is real, though it looks like unknown.")
     keep: Texts = _flag("COLUMN=VALUE", "Audit only rows with such a value.")
@@ -50,6 +56,11 @@ class Flags:
     scale: Text = _flag("linear|log", "Fit the amount itself, or its logarithm.")
     controls: Texts = _flag("A,B", "Compare people who are alike in these columns.")
     categorical: Texts = _flag("A,B", "Controls whose numbers are labels, such as job codes.")
+    stages: Text = _flag("[COLUMN=]A,B,C", "A funnel: yes/no columns, or one column's stages.")
+    withdrawn: Texts = _flag("COLUMN=VALUE", "A value that means that the applicant withdrew.")
+    step: Text = _flag("NAME", "The step of a funnel to explain or to publish.")
+    applicants: Text = _key("COLUMN", "In a summary table, how many applied.")
+    selected: Text = _key("COLUMN", "In a summary table, how many were selected.")
     favorable: Texts = _flag("VALUE", "Outcome that is good for the person. Repeat for several.")
     unfavorable: Texts = _flag("VALUE", "Count only these as unfavorable, and leave out the rest.")
     label_favorable: Texts = _flag("VALUE", "As --favorable, for the label alone.")
@@ -82,6 +93,9 @@ class Flags:
     reference: Text = _key(
         "highest|privileged", "The group that four-fifths compares with.", section="gate"
     )
+    join: Text = _flag("FILE", "A second file, whose columns are added to each row.")
+    join_sheet: Text = _flag("NAME", "The sheet to join, of that file or of the data.")
+    join_id: Text = _flag("COLUMN[=THEIRS]", "The id on which to join.")
     columns: Text = _flag("A,B,C", "The columns of a file that has no header.")
     sheet: Text = _key("NAME", "The sheet of a workbook, where several fit.")
     encoding: Text = _key("NAME", "The text encoding, where it is not detected.")
@@ -121,6 +135,64 @@ class Flags:
         self._name_amount(document, columns)
         for key in ("keep", "drop"):
             _filter_rows(document, key, getattr(self, key) or [], columns)
+        self._name_stages(document)
+        self._name_age(document)
+        if self.join or self.join_sheet or self.join_id:
+            document.section("join").update(self.join_keys)
+
+    @property
+    def join_keys(self) -> dict[str, str]:
+        """A flag's path is from the working folder, and not from the spec's."""
+        ours, _, theirs = (self.join_id or "").partition("=")
+        data = self.join and str(Path(os.path.expanduser(self.join)).absolute())  # noqa: PTH111
+        keys = {"data": data, "sheet": self.join_sheet, "id": ours, "their_id": theirs}
+        return {key: value for key, value in keys.items() if value}
+
+    def _name_stages(self, document: Document) -> None:
+        """An outcome that a flag names takes the place of a funnel or a summary, and vice versa."""
+        if self.stages or self.selected:
+            replaced = list(OUTCOME_KEYS)
+        elif any(getattr(self, key) for key in OUTCOME_KEYS):
+            replaced = ["stages", "applicants", "selected"]
+        else:
+            replaced = []
+        for key in replaced:
+            if not getattr(self, key):
+                document.values.pop(key, None)
+        if self.stages:
+            column, _, listed = self.stages.rpartition("=")
+            names = _cells(listed)
+            document.values["stages"] = {"column": column, "order": names} if column else names
+
+    def _describe_stages(self, document: Document, columns: Sequence[str]) -> None:
+        if not document.values.get("stages"):
+            if self.withdrawn or self.step:
+                raise InputError("--withdrawn and --step need --stages. Or use --drop.")
+            return
+        _set(document, "stages", favorable=self.favorable, missing=self.missing, step=self.step)
+        section = document.section("stages")
+        withdrawn = dict(section.get("withdrawn") or {})
+        for text in self.withdrawn or []:
+            if "=" not in text:
+                raise InputError("Write --withdrawn COLUMN=VALUE, such as disposition=Withdrew.")
+            column, value = _split(text, columns) or text.split("=", 1)
+            earlier = withdrawn.get(column) or []
+            withdrawn[column] = [*(earlier if isinstance(earlier, list) else [earlier]), value]
+            section["withdrawn"] = withdrawn
+
+    def _name_age(self, document: Document) -> None:
+        """--born audits age, split at 40 unless the spec or --bins says otherwise."""
+        if not (self.born or self.at):
+            return
+        protected = document.section("protected")
+        name = next((own for own in protected if is_age(own)), "age")
+        own = dict(protected.get(name) or {})
+        has_sides = self.privileged and list(protected) == [name]
+        if not (own or has_sides):
+            own["bins"] = [AGE_EDGE]
+        protected[name] = own | {
+            key: getattr(self, key) for key in ("born", "at") if getattr(self, key)
+        }
 
     def _name_amount(self, document: Document, columns: Sequence[str]) -> None:
         """A flag for one kind of outcome replaces the spec's outcome of the other kind."""
@@ -150,6 +222,7 @@ class Flags:
     def describe_columns(self, document: Document, columns: Sequence[str] = ()) -> None:
         """Apply the flags that qualify a role, once every role has its column."""
         self._describe_groups(document)
+        self._describe_stages(document, columns)
         details = {"actual": self.actual, "variable": self.variable_pay, "scale": self.scale}
         if document.values.get("amount"):
             _set(document, "amount", higher_is=self.higher_is, **details)
@@ -167,7 +240,8 @@ class Flags:
             if role in outcomes:
                 self._describe_outcome(document, role)
                 self._describe_levels(document, role)
-        if not outcomes and (self.favorable or self.unfavorable):
+        is_for_stages = document.values.get("stages") and not self.unfavorable
+        if not outcomes and (self.favorable or self.unfavorable) and not is_for_stages:
             raise InputError(
                 "--favorable needs --label or --prediction. A score or an amount takes --higher-is."
             )
@@ -255,9 +329,15 @@ def _filter_rows(document: Document, key: str, texts: list[str], columns: Sequen
     """Lay --keep or --drop over the spec's section of that name."""
     listed: dict[str, list[str]] = {}
     for text in texts:
-        if "=" not in text:
+        compared = re.fullmatch(r"([^<>=]+?) *([<>].+)", text)
+        if compared and not _split(text, columns):  # applied>=2026-01-01
+            column, value = compared.groups()
+            if key == "keep" and column in listed:
+                value = f"{listed[column].pop()} and {value}"
+        elif "=" in text:
+            column, value = _split(text, columns) or text.split("=", 1)
+        else:
             raise InputError(f"Write --{key} COLUMN=VALUE, such as status=Withdrawn.")
-        column, value = _split(text, columns) or text.split("=", 1)
         listed.setdefault(column, []).append(value)
     for column, values in listed.items():
         section = document.section(key)

@@ -23,7 +23,9 @@ from fairaudit.stats.catalog import (
 from fairaudit.values import Unknowns, name_key, outcome_key, value_key
 from fairaudit.wording import quoted, suggestion
 
-OUTCOME_KEYS = ("amount", "ranking", "label", "prediction", "score")  # A spec needs one.
+# A spec needs one of these.
+OUTCOME_KEYS = ("amount", "ranking", "label", "prediction", "score", "stages", "selected")
+AGE_EDGE = 40  # The Age Discrimination in Employment Act protects people from 40.
 MAX_SIDE_BY_SIDE = 20
 MAX_ATTRIBUTES = 8
 MAX_CONTROLS = 40  # The sums for a fit grow with its square.
@@ -57,12 +59,16 @@ class ProtectedSpec(Section, frozen=True):
     unknown: list[str] | None = None  # An empty list makes every value real.
     offsets: dict[str, dict[str, float]] | None = None  # By group, then by feature.
     population: dict[str, float] | None = None  # Each group's share of it.
+    born: str | None = None  # A column of birth dates, from which this attribute is an age.
+    at: str | None = None  # The date of that age, or a column of dates.
 
     def __post_init__(self) -> None:
         shares = (self.population or {}).values()
         if min(shares, default=0) < 0 or sum(shares) > 1.02:
             raise ValueError("population shares add up to at most 1; write 0.4 for 40%")
         selections = (self.privileged, self.unprivileged)
+        if bool(self.born) != bool(self.at):
+            raise ValueError("an age needs both born, a column, and at, a date or a column")
         if self.merge and (self.bins or any(map(as_condition, selections))):
             raise ValueError("merge is for named groups, not for bins or conditions")
         spellings = [{name, *others} for name, others in (self.merge or {}).items()]
@@ -207,6 +213,39 @@ class RankingSpec(Section, frozen=True):
             raise ValueError(f"top lists 1 to {MAX_SIDE_BY_SIDE} different numbers, like [3, 10]")
 
 
+class StagesSpec(Section, frozen=True):
+    """A funnel: a column of furthest stages with their order, or a yes/no column for each step."""
+
+    shorthand = "columns"
+
+    column: str | None = None
+    order: list[str] = field(default_factory=list)
+    merge: dict[str, list[str]] = field(default_factory=dict)  # A stage's other names.
+    columns: list[str] = field(default_factory=list)
+    favorable: list[str] = field(default_factory=list)
+    withdrawn: dict[str, list[str]] | None = None  # By column. Unset, plain words are taken.
+    missing: Missing | None = None
+    step: str | None = None  # The one to explain or to publish.
+
+    def __post_init__(self) -> None:
+        if bool(self.column) == bool(self.columns) or bool(self.column) != (len(self.order) > 1):
+            raise ValueError(
+                "give a yes/no column for each step, like [screened, hired], or one column with "
+                "its stages, like {column: status, order: [Applied, Screen, Offer]}"
+            )
+        if self.column and self.favorable:
+            raise ValueError("favorable is for yes/no columns, and order already says who passes")
+        for stage in self.merge:
+            if value_key(stage) not in map(value_key, self.order):
+                raise ValueError(f"merge names {quoted(stage)}, which is not in order")
+        _refuse_repeats(list(map(name_key, self.columns or self.order)), "stage")
+
+    @property
+    def names(self) -> list[str]:
+        """Of its columns."""
+        return [self.column] if self.column else self.columns
+
+
 class FeatureSpec(Section, frozen=True):
     include: list[str] | None = None
     exclude: list[str] = field(default_factory=list)
@@ -278,9 +317,14 @@ class MitigateSpec(Section, frozen=True):
 
 
 class JoinSpec(Section, frozen=True):
-    data: str
     id: str
+    data: str | None = None
     their_id: str | None = None
+    sheet: str | None = None
+
+    def __post_init__(self) -> None:
+        if not (self.data or self.sheet):
+            raise ValueError("name the file to join with data, or a sheet of the data with sheet")
 
 
 class ExplainSpec(Section, frozen=True):
@@ -333,6 +377,9 @@ class Spec(Section, frozen=True):
     controls: list[str] = field(default_factory=list)
     categorical: list[str] = field(default_factory=list)  # Controls whose numbers are labels.
     ranking: RankingSpec | None = None
+    stages: StagesSpec | None = None
+    applicants: str | None = None  # With selected or stages, the counts of a summary table.
+    selected: str | None = None
     construct: OutcomeSpec | None = None
     weight: str | None = None
     count: str | None = None
@@ -362,9 +409,10 @@ class Spec(Section, frozen=True):
         if not 0 < len(self.protected) <= MAX_ATTRIBUTES:
             raise ValueError(f"name 1 to {MAX_ATTRIBUTES} columns under protected")
         self._check_amount()
+        self._check_hiring_keys()
         if not any(getattr(self, key) for key in OUTCOME_KEYS):
             raise ValueError(
-                "name the outcome to audit with amount, ranking, label, prediction or score"
+                "name the outcome to audit with stages, amount, ranking, label, prediction or score"
             )
         if self.score and not self.has_decision and (self.preset or not self.label):
             if not self.preset and is_named_like_amount(self.score.column):
@@ -488,9 +536,40 @@ class Spec(Section, frozen=True):
         """The outcome that has an order or classes, if one does."""
         return next((own for own in (self.prediction, self.label) if own and own.has_levels), None)
 
+    def _check_hiring_keys(self) -> None:
+        if bool(self.applicants) != bool(self.selected) and not (self.applicants and self.stages):
+            raise ValueError("a summary table needs both applicants and selected")
+        if self.applicants and (self.weight or self.count or self.person_column):
+            raise ValueError("a summary table's rows are counts, with no weight, count or person")
+        if self.applicants and self.stages and (self.selected or self.stages.column):
+            raise ValueError(
+                "in a summary table, stages lists columns of counts, in place of selected"
+            )
+        own = self.hiring_columns
+        if len(set(map(name_key, own))) < len(own):
+            raise ValueError("applicants and selected name the same column")
+        if own and len(self.outcome_columns) > len(own):
+            raise ValueError(
+                "a funnel or a summary table is audited alone. Remove the other outcome"
+            )
+
+    @property
+    def selected_columns(self) -> list[str]:
+        """Those of a funnel's steps, or of a summary table's selections."""
+        return self.stages.names if self.stages else list(filter(None, [self.selected]))
+
+    @property
+    def hiring_columns(self) -> list[str]:
+        """The outcome columns of a funnel or a summary table."""
+        return [*filter(None, [self.applicants]), *self.selected_columns]
+
+    @property
+    def birth_columns(self) -> list[str]:
+        return [own.born for own in self.protected.values() if own.born]
+
     @property
     def has_decision(self) -> bool:
-        return bool(self.prediction or (self.score and self.score.decides))
+        return bool(self.prediction or self.hiring_columns or (self.score and self.score.decides))
 
     @property
     def keeps_existing_model(self) -> bool:
@@ -522,7 +601,11 @@ class Spec(Section, frozen=True):
         columns = [
             role.column for role in (self.ranking, self.label, *predictions, self.score) if role
         ]
-        return [*columns, *(self.amount.columns.values() if self.amount else [])]
+        return [
+            *columns,
+            *self.hiring_columns,
+            *(self.amount.columns.values() if self.amount else []),
+        ]
 
     @property
     def is_side_by_side(self) -> bool:
@@ -532,7 +615,12 @@ class Spec(Section, frozen=True):
     @property
     def role_columns(self) -> list[str]:
         """Every column that an audit reads."""
-        return [*self.protected, *self.outcome_columns, *filter(None, [self.weight, self.count])]
+        return [
+            *self.protected,
+            *self.birth_columns,
+            *self.outcome_columns,
+            *filter(None, [self.weight, self.count]),
+        ]
 
 
 def _refuse_repeats(items: list[str] | list[float], what: str) -> None:

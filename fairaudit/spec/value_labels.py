@@ -57,8 +57,13 @@ def with_synonyms(spec: Spec, synonyms: Mapping[str, Mapping[str, str]]) -> Spec
             changes["merge"] = {name: cells(column, own) for name, own in given["merge"].items()}
         return structs.replace(section, **changes)
 
+    stages = spec.stages
+    if stages:
+        withdrawn = stages.withdrawn and {n: cells(n, own) for n, own in stages.withdrawn.items()}
+        stages = structs.replace(translated(stages.names[0], stages), withdrawn=withdrawn)
     return structs.replace(
         spec,
+        stages=stages,
         protected={name: translated(name, own) for name, own in spec.protected.items()},
         unknown={name: cells(name, own) for name, own in spec.unknown.items()},
         known={name: cells(name, own) for name, own in spec.known.items()},

@@ -1,0 +1,32 @@
+"""Audits of a summary table, as of the people that it counts."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from msgspec import structs
+
+from fairaudit.audit.assessment import Assessment
+from fairaudit.data.summary import PEOPLE, SummaryTable
+from fairaudit.data.summary_names import counts_above_median
+from fairaudit.io.source import Source
+from fairaudit.spec.model import Spec
+from fairaudit.wording import counted, quoted
+
+
+def assess_summary(
+    source: Source, spec: Spec, assess: Callable[[Source, Spec], Assessment]
+) -> Assessment:
+    """`assess` audits the table once it is spelled out as counted decisions."""
+    table = SummaryTable(source, spec)
+    found = assess(*table.spelled_out())
+    people = sum(tally.people for tally in found.table.cells.values())
+    notes = [
+        f"This is a summary table: by {quoted(spec.applicants)}, the rows used count "
+        f"{counted(people, 'applicant')}.",
+        *table.notes,
+        # The other notes are about columns that the user never wrote.
+        *(own for own in found.notes if PEOPLE not in own and not own.startswith("Prediction ")),
+    ]
+    if (law := found.sections.get("ll144")) and counts_above_median(spec.selected or ""):
+        found.sections["ll144"] = structs.replace(law, rate="scoring")
+    return replace(found, rows=table.rows, notes=notes)

@@ -1,0 +1,101 @@
+"""Tells a summary table from a table of people, by its columns' names and numbers."""
+
+import re
+from collections.abc import Collection
+from itertools import pairwise
+from typing import Any
+
+from fairaudit.data.outcomes import GOOD_DECISIONS
+from fairaudit.errors import InputError
+from fairaudit.io.source import Source
+from fairaudit.spec.model import Spec
+from fairaudit.values import name_key, name_words
+from fairaudit.wording import listing, quoted
+
+_COUNTING = frozenset("cnt count n no nr num number of the total".split())
+_APPLICANTS = frozenset(
+    "applicants applications applied apps assessed candidates considered evaluated people pool "
+    "tested".split()
+)
+_SELECTED = GOOD_DECISIONS | frozenset(
+    "admissions admits approvals hires interviews offers passes promotions screened "
+    "selections".split()
+)
+_STEPS = frozenset({"assessment", "exam", "interview", "screen", "test"})
+_RATES = frozenset({"pct", "percent", "percentage", "rate", "ratio", "share"})
+_ROWS_TO_TELL = 2000
+
+
+def is_rate_name(name: str) -> bool:
+    """Whether a column holds selection rates, and neither impact ratios nor shares of the pool."""
+    words = set(name_words(name))
+    return _is_share(name) and not words & {"impact", "ratio", "share", *_APPLICANTS}
+
+
+def counts_above_median(name: str) -> bool:
+    return {"above", "median"} <= set(name_words(name))
+
+
+def summary_roles(source: Source) -> dict[str, Any]:
+    """The spec's keys for a table that plainly counts applicants and selections, or none."""
+    plain = [name for name in source.names if name_words(name) and not _is_share(name)]
+    telling = {name: set(name_words(name)) - _COUNTING for name in plain}
+    applicants = [name for name in plain if telling[name] and telling[name] <= _APPLICANTS]
+    applicants = applicants or [n for n in plain if set(name_words(n)) <= {"count", "n", "total"}]
+    selected = [
+        name
+        for name, words in telling.items()
+        if (words & _SELECTED and words <= _SELECTED | _APPLICANTS | _STEPS)
+        or (counts_above_median(name) and "not" not in words)
+    ]
+    if len(applicants) != 1 or not selected:
+        return {}
+    rows = _first_numbers(source, [*applicants, *selected])
+    # Beside a count, a 0 or 1 is a decision; and a person's row may say how often they applied.
+    are_counts = [any(row[place] > 1 for row in rows) for place in range(1, len(selected) + 1)]
+    if not rows or not all(are_counts):
+        return {}
+    if len(selected) == 1:
+        return {"applicants": applicants[0], "selected": selected[0]}
+    if not all(a >= b for row in rows for a, b in pairwise(row)):
+        raise InputError(
+            f"{listing(selected)} could each count those selected. Pass --applicants "
+            f"{quoted(applicants[0])} with --selected COLUMN, or with --stages A,B,C for a funnel."
+        )
+    return {"applicants": applicants[0], "stages": selected}
+
+
+def refuse_summary_as_people(source: Source, spec: Spec) -> None:
+    """Read as a decision or a score, a count or a rate would make one person of each group."""
+    if spec.applicants or not any(map(_might_summarise, spec.outcome_columns)):
+        return
+    roles = summary_roles(source)
+    selected: Collection[str] = roles.get("stages") or [roles.get("selected", "")]
+    counts = set(map(name_key, [roles.get("applicants", ""), *selected]))
+    if roles and any(name_key(n) in counts or _is_share(n) for n in spec.outcome_columns):
+        steps = f"--stages {quoted(','.join(selected))}" if "stages" in roles else None
+        raise InputError(
+            f"{source.name} is a summary table: each row counts a group's applicants, and is not "
+            f"one person. Pass --applicants {quoted(roles['applicants'])} "
+            f"{steps or '--selected ' + quoted(roles['selected'])}."
+        )
+
+
+def _is_share(name: str) -> bool:
+    return "%" in name or not _RATES.isdisjoint(name_words(name))
+
+
+def _might_summarise(name: str) -> bool:
+    words = set(name_words(name))
+    return _is_share(name) or bool(words & (_SELECTED | _APPLICANTS)) or counts_above_median(name)
+
+
+def _first_numbers(source: Source, names: list[str]) -> list[tuple[float, ...]]:
+    """Of the rows that have a number in every one of the columns, if most rows do."""
+    texts = ", ".join(source.column(name).as_text() for name in names)
+    rows = source.rows(f"SELECT {texts} FROM people LIMIT {_ROWS_TO_TELL}")
+    digits = [
+        [re.sub(r"\.0$|[\s,.'](?=\d{3}\b)", "", cell or "").strip() for cell in row] for row in rows
+    ]
+    numeric = [tuple(map(float, row)) for row in digits if all(map(str.isdecimal, row))]
+    return numeric if 2 * len(numeric) >= sum(map(any, digits)) else []
