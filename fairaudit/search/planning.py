@@ -49,7 +49,9 @@ def plan_for(data: MitigationData, estimator: Any) -> SearchPlan:
         data=data,
         learner=learner,
         rules=gate_rules(data.spec),
-        capacity=options.capacity or _capacity_of_score(data),
+        capacity=None
+        if options.capacity == "free"
+        else options.capacity or _capacity_of_score(data),
         audit_size=options.audit_size or round(HELD_OUT_SHARE * len(data.people)),
     )
 

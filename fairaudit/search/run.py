@@ -75,7 +75,7 @@ def mitigate_source(
 
     progress("Repeating on other splits, and refitting")
     repeated = [tuned.row for tuned in order if tuned.row]
-    if spec.mitigate.repeat == "top":
+    if spec.mitigate.repeat != "all":
         repeated = repeated[:_REPEATED_CANDIDATES]
     seeds = [(spec.mitigate.seed + step) % 2**32 for step in range(1, spec.mitigate.repeats)]
     tasks: list[Callable[[], Any]] = [partial(_repeat, plan, seed, repeated) for seed in seeds]

@@ -31,6 +31,9 @@ def _convert(value: Any, kind: Any, keys: KeyPath, document: Document) -> Any:
     origin, parts = get_origin(kind), get_args(kind)
     if origin in (Union, UnionType):
         choices = [part for part in parts if part is not NoneType]
+        for words in (get_args(part) for part in choices if get_origin(part) is Literal):
+            if chosen := [word for word in words if _spelling(word) == _spelling(str(value))]:
+                return chosen[0]
         bare_text = str in choices and not _is_list(value)
         return _convert(value, str if bare_text else choices[0], keys, document)
     if origin is list:

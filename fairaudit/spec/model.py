@@ -43,6 +43,7 @@ Missing = Literal["exclude", "unfavorable"]
 Worldview = Literal["WAE", "WYSIWYG"]
 LabelType = Literal["assistive", "non-punitive"]
 Stage = Literal["pre", "in", "post"]
+Device = Literal["inference", "lottery"]  # What an ordinary model does without.
 Fairness = Literal["independence", "separation", "sufficiency", "counterfactual"]
 
 
@@ -297,16 +298,17 @@ class MitigateSpec(Section, frozen=True):
     model: Literal["logistic", "boosting", "forest", "lightgbm", "xgboost"] | None = None
     params: dict[str, Any] = field(default_factory=dict)  # Of the model, by its library's names.
     audit_size: Annotated[int, Meta(ge=1)] | None = None
-    capacity: float | None = None
+    capacity: float | Literal["free"] | None = None
+    allow: list[Device] = field(default_factory=list)
     select: Literal["accurate", "fairest"] = "accurate"
     repeats: Annotated[int, Meta(ge=1)] = 5
-    repeat: Literal["top", "all"] = "top"
+    repeat: Literal["winner", "top", "all"] = "winner"
     refit: bool = True
     seed: Seed = 0
 
     def __post_init__(self) -> None:
-        if self.capacity is not None and not 0 < self.capacity < 1:
-            raise ValueError("capacity is a share between 0 and 1; write 0.1 for 10%")
+        if isinstance(self.capacity, float) and not 0 < self.capacity < 1:
+            raise ValueError("capacity is a share between 0 and 1; write 0.1 for 10%, or free")
         if self.repeats > MAX_REPEATS:
             raise ValueError(f"repeats is at most {MAX_REPEATS}")
 
