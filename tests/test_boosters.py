@@ -1,6 +1,7 @@
 """`mitigate.model: lightgbm` and `xgboost`, and `mitigate.params`."""
 
 import json
+import random
 import re
 import sys
 from hashlib import sha256
@@ -118,6 +119,23 @@ def test_a_saved_booster_holds_nobodys_number(library):
     held = np.array(numbers, float).clip(-1e30, 1e30).astype(np.float32)
     assert len(held) > 50
     assert not np.isin(held, matrix[:, 0].astype(np.float32)).any()
+
+
+@pytest.mark.parametrize("library", ["lightgbm", "xgboost"])
+def test_damage_to_a_booster_never_ends_the_process(library):
+    native, matrix, _ = fitted(library)
+    text, rng, refused = native.to_text(), random.Random(0), 0
+    numbers = list(re.finditer(r"-?\d[\d.]*", text))
+    for _ in range(300):
+        start, end = rng.choice(numbers).span()
+        end += rng.choice([0, 0, 0, 1, 40])
+        other = rng.choice(["", "-1", "0", "1", "7", "-99", "2000000000", "x"])
+        try:
+            damaged = load_booster({"library": library, "model": text[:start] + other + text[end:]})
+            damaged.predict_matrix(matrix)
+        except (ValueError, LookupError, TypeError, ArithmeticError):
+            refused += 1
+    assert refused > 50
 
 
 def test_a_damaged_booster_is_one_clear_message(cli):

@@ -8,7 +8,7 @@ from sklearn.naive_bayes import GaussianNB
 import fairaudit
 from fairaudit.decision.tables import TABLE_10_2
 from fairaudit.mitigators.registry import MITIGATORS
-from fairaudit.models.learners import _plain_boosting
+from fairaudit.models.plain_models import _plain_boosting
 from fairaudit.search import splits
 from tests.people import applicants, spec, tuner
 

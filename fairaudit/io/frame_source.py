@@ -1,5 +1,6 @@
 """Frames in memory: pandas, and anything that speaks Arrow, such as Polars."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from fairaudit.io.source import Column, Setting, Source
@@ -23,6 +24,9 @@ class PandasSource(Source):
     def expose_every_column(self) -> None:
         for column in list(self.columns):
             self._ready(column)
+
+    def to_pandas(self, columns: Sequence[Column]) -> Any:
+        return self._frame.iloc[:, [self.columns.index(column) for column in columns]]
 
     def time_zone(self, column: Column) -> str | None:
         import pyarrow as pa

@@ -247,6 +247,12 @@ class Source:
         with self._translating():
             return take(self.connection.sql(sql))
 
+    def to_pandas(self, columns: Sequence[Column]) -> Any:
+        """Every row of these columns, under the user's names."""
+        sql = f"SELECT {', '.join(column.sql for column in columns)} FROM people"
+        table = self.fetch(sql, lambda result: result.to_arrow_table())
+        return table.rename_columns([column.name for column in columns]).to_pandas()
+
     def with_added_columns(self, view: str) -> str:
         added = ", ".join(f"{sql} AS {column.sql}" for column, sql in self.added.items())
         return f"SELECT *, {added} FROM {view}"

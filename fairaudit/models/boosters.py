@@ -17,6 +17,7 @@ import numpy as np
 
 from fairaudit.errors import InputError
 from fairaudit.models.arrays import Floats
+from fairaudit.models.frames import as_matrix, dense
 from fairaudit.models.trees import LEAF, Tree, Trees, between_values
 
 LIBRARIES = ("lightgbm", "xgboost")
@@ -25,7 +26,12 @@ LIBRARIES = ("lightgbm", "xgboost")
 _IS_CATEGORICAL, _DEFAULT_LEFT = 1, 2
 _NONE_MISSING, _NAN_MISSING = 0, 2
 _LIGHTGBM_LINE = re.compile(r"([a-z_]+)=(.*)")
+_LIGHTGBM_NUMBERS = re.compile(r"(?:(?:-?(?:\d+(?:\.\d+)?(?:e[-+]\d{2,3})?|inf))(?: (?!$)|$))*")
 _PER_SPLIT = "split_gain threshold internal_value internal_weight internal_count".split()
+_LIGHTGBM_TREE_KEYS = (
+    "Tree num_leaves num_cat split_feature decision_type left_child right_child leaf_value "
+    "leaf_weight leaf_count cat_boundaries cat_threshold is_linear shrinkage"
+).split()
 _PER_XGBOOST_NODE = "base_weights loss_changes parents split_type sum_hessian default_left".split()
 
 
@@ -75,6 +81,18 @@ class NativeBooster(ABC):
     def trees(self) -> Trees:
         """The same model as plain trees. Raises ValueError for a kind that has no such form."""
 
+    @abstractmethod
+    def negated(self) -> "NativeBooster":
+        """The same model of the other class. It needs `has_plain_trees`."""
+
+    @property
+    def has_plain_trees(self) -> bool:
+        try:
+            self.trees()
+        except (ValueError, LookupError):
+            return False
+        return True
+
     def saved(self) -> dict[str, str]:
         """What model.json holds. Only a model that could be loaded again is saved."""
         try:
@@ -121,6 +139,13 @@ class LightGBM(NativeBooster):
         text = re.sub(r"(?m)^feature_infos=.*$", no_ranges, text, count=1)
         return re.sub(r"(?m)^pandas_categorical:.*$", "pandas_categorical:null", text)
 
+    def negated(self) -> "LightGBM":
+        def negate(line: re.Match[str]) -> str:
+            return line[1] + " ".join(repr(-float(value)) for value in line[2].split())
+
+        values = r"(?m)^(leaf_value=|internal_value=)(.*)$"
+        return self.from_text(re.sub(values, negate, self.to_text()))
+
     def trees(self) -> Trees:
         return _lightgbm_trees(*_lightgbm_sections(self.to_text()))
 
@@ -145,6 +170,9 @@ def _lightgbm_sections(text: str) -> tuple[dict[str, str], list[dict[str, str]]]
 
 def _lightgbm_trees(header: dict[str, str], trees: list[dict[str, str]]) -> Trees:
     objective = re.fullmatch(r"binary sigmoid:([\d.]+)|cross_entropy", header["objective"])
+    known = {*_LIGHTGBM_TREE_KEYS, *_PER_SPLIT}
+    if any(not set(tree) <= known for tree in trees) and all(t["is_linear"] == "0" for t in trees):
+        raise ValueError("a tree has a key that LightGBM does not write")
     if not objective or (header["num_class"], header["num_tree_per_iteration"]) != ("1", "1"):
         raise ValueError("its objective is not binary")
     scale = float(objective[1] or 1) / (len(trees) if "average_output" in header else 1)
@@ -158,16 +186,22 @@ def _lightgbm_tree(tree: dict[str, str], scale: float) -> Tree:
 
     def numbers(key: str, count: int, kind: type = int) -> list[Any]:
         found = [kind(number) for number in tree[key].split(" ") if number]
+        if not _LIGHTGBM_NUMBERS.fullmatch(tree[key]):
+            raise ValueError(f"a tree's {key} is not written as LightGBM writes it")
         if len(found) != count:
             raise ValueError(f"a tree has the wrong number of {key}")
         return found
 
     if tree["is_linear"] != "0":
         raise ValueError("its leaves are linear models")
-    leaves = int(tree["num_leaves"])
+    [leaves], _ = numbers("num_leaves", 1), numbers("shrinkage", 1, float)
     splits = leaves - 1
     for key in _PER_SPLIT:
         numbers(key, splits, float)
+    for key in ("leaf_weight", "leaf_count") if splits else ():
+        numbers(key, leaves, float)
+    if max(numbers("left_child", splits) + numbers("right_child", splits), default=-1) >= splits:
+        raise ValueError("a tree's branches lead nowhere")
     left, right = (
         [child if child >= 0 else splits + ~child for child in numbers(key, splits)]
         for key in ("left_child", "right_child")
@@ -175,7 +209,7 @@ def _lightgbm_tree(tree: dict[str, str], scale: float) -> Tree:
     if sorted(left + right) != list(range(1, splits + leaves)):
         raise ValueError("a tree's branches lead nowhere")
     threshold = numbers("threshold", splits, float)
-    sets = int(tree["num_cat"])
+    [sets] = numbers("num_cat", 1)
     starts = numbers("cat_boundaries", sets + 1) if sets else [0]
     words = numbers("cat_threshold", starts[-1]) if sets else []
     if starts != sorted(starts) or starts[0]:
@@ -249,6 +283,18 @@ class XGBoost(NativeBooster):
     def to_text(self) -> str:
         return str(self.booster.save_raw("json").decode())
 
+    def negated(self) -> "XGBoost":
+        model = json.loads(self.to_text())
+        sizes = model["learner"]["learner_model_param"]
+        sizes["base_score"] = re.sub(
+            r"[^\[\]]+", lambda p: str(1 - float(p[0])), sizes["base_score"]
+        )
+        for tree in model["learner"]["gradient_booster"]["model"]["trees"]:
+            sign = np.where(np.array(tree["left_children"]) == LEAF, -1, 1)
+            tree["split_conditions"] = (sign * tree["split_conditions"]).tolist()
+            tree["base_weights"] = [-weight for weight in tree["base_weights"]]
+        return self._loaded(model)
+
     def trees(self) -> Trees:
         return _xgboost_trees(json.loads(self.to_text()))
 
@@ -319,12 +365,16 @@ def _check_features(plain: Trees, count: int) -> None:
             raise ValueError("a tree splits on a feature that the model lacks")
 
 
-def fitted_booster(model: Any, matrix: Floats) -> NativeBooster | None:
-    """The booster inside a fitted LGBMClassifier or XGBClassifier. None for any other model."""
-    library = library_of(model)
-    if library == "lightgbm":
+def fitted_booster(model: Any, table: Any) -> NativeBooster | None:
+    """The booster of an LGBMClassifier or XGBClassifier that was fitted on `table`.
+
+    None if the classifier reads another number than NaN as missing, which its booster would not.
+    """
+    if library_of(model) == "lightgbm":
         return LightGBM(model.booster_)
-    return XGBoost.from_fitted(model.get_booster(), matrix) if library == "xgboost" else None
+    if not np.isnan(model.missing):
+        return None
+    return XGBoost.from_fitted(model.get_booster(), dense(as_matrix(table)))
 
 
 def library_of(model: Any) -> str:

@@ -1,5 +1,6 @@
 """Feature columns to a design matrix: numbers standardised, categories one-hot."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -33,9 +34,17 @@ class FeatureMatrix:
     is_number: list[bool]
     score: Floats  # An existing model's, as it stands in the file.
     person: Ints | None = None  # As in `Dataset`, for a learner that holds back rows itself.
+    names: Sequence[str] = ()  # Of the features that come from columns, which stand first.
+    origin: tuple[Dataset, Ints] | None = None  # The people that it encodes, and which rows.
 
     def __len__(self) -> int:
         return len(self.values)
+
+    @once
+    def people(self) -> Dataset:
+        """The rows before they were encoded, for an estimator that takes the user's own columns."""
+        assert self.origin
+        return self.origin[0].take(self.origin[1])
 
     @once
     def sparse(self) -> Any:
@@ -58,6 +67,7 @@ class FeatureMatrix:
             slots=self.slots[rows],
             score=self.score[rows],
             person=None if self.person is None else self.person[rows],
+            origin=self.origin and (self.origin[0], self.origin[1][rows]),
         )
 
     def with_category(self, codes: Ints | int, levels: int) -> "FeatureMatrix":
@@ -69,6 +79,8 @@ class FeatureMatrix:
             [*self.is_number, False],
             self.score,
             self.person,
+            self.names,
+            self.origin,
         )
 
 
@@ -129,8 +141,10 @@ def encode(codings: list[Coding], people: Dataset) -> FeatureMatrix:
     for place, coding in enumerate(codings):
         values[:, place], slots[:, place] = coding.encode(people.columns[coding.column])
     is_number = [isinstance(coding, NumberCoding) for coding in codings]
+    widths, names = [coding.width for coding in codings], [coding.column for coding in codings]
+    origin = people, np.arange(len(people))
     return FeatureMatrix(
-        values, slots, [coding.width for coding in codings], is_number, people.score, people.person
+        values, slots, widths, is_number, people.score, people.person, names, origin
     )
 
 

@@ -1,11 +1,14 @@
-"""The estimator that `mitigate.model` names, with its `mitigate.params` checked."""
+"""Estimators before they are fitted: the one that the spec names, and their settings."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from fairaudit.errors import InputError
-from fairaudit.models.boosters import import_library
-from fairaudit.wording import quoted, suggestion
+from fairaudit.models.boosters import LIBRARIES, import_library, library_of
+from fairaudit.models.encoding import FeatureMatrix
+from fairaudit.wording import listing, quoted, suggestion
 
 
 def named_estimator(name: str, params: Mapping[str, Any]) -> Any:
@@ -70,3 +73,60 @@ def _lightgbm_spellings(keywords: set[str]) -> dict[str, str]:
         used = next((name for name in names if name in keywords), main)
         spellings |= dict.fromkeys(names, used)
     return spellings
+
+
+def last_step(estimator: Any) -> tuple[str, Any]:
+    """The classifier that ends a Pipeline, and the prefix of its parameters, such as "model__"."""
+    from sklearn.pipeline import Pipeline
+
+    path = ""
+    while isinstance(estimator, Pipeline):
+        step, estimator = estimator.steps[-1]
+        path += f"{step}__"
+    return path, estimator
+
+
+def search_settings(estimator: Any, seed: int) -> dict[str, Any]:
+    """What the user left open and a search needs: a seed, and boosters silent on one thread."""
+    params = estimator.get_params()
+    settings: dict[str, Any] = {
+        n: seed for n in params if "random_state" in n and params[n] is None
+    }
+    path, last = last_step(estimator)
+    if library_of(last) in LIBRARIES and params[f"{path}n_jobs"] is None:
+        settings[f"{path}n_jobs"] = 1
+    if library_of(last) == "lightgbm" and not {"verbose", "verbosity"} & set(last.get_params()):
+        settings[f"{path}verbosity"] = -1
+    return settings
+
+
+class MonotoneSetting(NamedTuple):
+    """Monotone constraints by feature, so that they hold when the search drops one."""
+
+    parameter: str
+    signs: dict[str, int]
+
+    def for_matrix(self, X: FeatureMatrix) -> dict[str, Any]:
+        signs = [self.signs.get(name, 0) for name in X.names]
+        return {self.parameter: (*signs, *[0] * (len(X.widths) - len(signs)))}
+
+
+def monotone_setting(estimator: Any, features: list[str]) -> MonotoneSetting | None:
+    """The estimator's constraints, which it has by name or in the order of the features."""
+    params = estimator.get_params(deep=False)
+    for parameter in ("monotone_constraints", "monotonic_cst"):
+        if (signs := params.get(parameter)) is None:
+            continue
+        if isinstance(signs, str):
+            signs = signs.strip("()[] ").split(",")
+        if not isinstance(signs, Mapping):
+            signs = np.ravel(signs).tolist()
+            signs = dict(zip(features, signs, strict=True)) if len(signs) == len(features) else {}
+        texts = {name: str(sign).strip() for name, sign in signs.items()}
+        if not (texts and set(texts) <= set(features) and {*texts.values()} <= {"-1", "0", "1"}):
+            raise InputError(
+                f"{parameter} must give 1, 0 or -1 for features by name, such as "
+                f"{{{features[0]}: 1}}, or for all of them in order: {listing(features, 40)}."
+            )
+        return MonotoneSetting(parameter, {name: int(sign) for name, sign in texts.items()})
+    return None

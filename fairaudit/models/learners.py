@@ -2,26 +2,31 @@
 
 from collections.abc import Mapping
 from functools import cache
-from importlib.metadata import version
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fairaudit.errors import InputError
 from fairaudit.models.arrays import Floats, Ints, at_most
-from fairaudit.models.boosters import LIBRARIES, booster_errors, fitted_booster, library_of
+from fairaudit.models.boosters import booster_errors
 from fairaudit.models.encoding import FeatureMatrix
-from fairaudit.models.estimators import named_estimator
+from fairaudit.models.estimators import MonotoneSetting, last_step, named_estimator, search_settings
+from fairaudit.models.frames import Cell, FrameColumn, build_frame, has_categories
 from fairaudit.models.inner_splits import fit_by_person
 from fairaudit.models.logistic import LogisticFitter
-from fairaudit.models.scorers import Booster, Constant, Linear, Opaque, Scorer, SklearnScorer
-from fairaudit.models.trees import LEAF, Tree, Trees
+from fairaudit.models.plain_models import (
+    BOOSTING,
+    has_plain_form,
+    is_trees,
+    plain_model,
+    sklearn_kind,
+)
+from fairaudit.models.scorers import Constant, FrameScorer, Opaque, Scorer, SklearnScorer
 
-_FORESTS = ("RandomForestClassifier", "ExtraTreesClassifier", "DecisionTreeClassifier")
-_BOOSTING = "HistGradientBoostingClassifier"
+ZERO_AND_ONE = (0, 1)
 _BINNED_ROWS = 50_000  # About 200 for each of boosting's 255 bins, which places them well.
 _FEWEST_TO_STOP_EARLY = 20  # Of a label: early stopping holds back a tenth, and needs two.
-_CHECKED_ROWS = 50  # A misread model differs on almost every row.
+_FEWEST_FOR_TREES = 1500  # Rows. With fewer, boosted trees seldom beat a line.
 
 
 class Learner(NamedTuple):
@@ -30,6 +35,9 @@ class Learner(NamedTuple):
     estimator: Any = None  # A scikit-learn classifier; None is our own logistic regression.
     seed: int = 0
     is_users: bool = False
+    columns: tuple[FrameColumn, ...] = ()  # Of the user's own DataFrame, if it takes that.
+    labels: tuple[Cell, Cell] = ZERO_AND_ONE  # What it calls the unfavorable and the favorable.
+    monotone: MonotoneSetting | None = None  # For an encoded matrix, whose features can vary.
 
     @classmethod
     def named(cls, name: str, seed: int, params: Mapping[str, Any] | None = None) -> "Learner":
@@ -41,14 +49,23 @@ class Learner(NamedTuple):
     @classmethod
     def of_user(cls, estimator: Any, seed: int) -> "Learner":
         """The user's classifier, calibrated if it gives no probabilities."""
-        from sklearn.base import BaseEstimator, is_classifier
+        from sklearn.base import BaseEstimator, clone, is_classifier
         from sklearn.calibration import CalibratedClassifierCV
 
         if not (isinstance(estimator, BaseEstimator) and is_classifier(estimator)):
             raise InputError("estimator must be a scikit-learn classifier, such as GaussianNB().")
         if not hasattr(estimator, "predict_proba"):
-            estimator = CalibratedClassifierCV(estimator, cv=3, ensemble=False)
+            path, last = last_step(estimator)
+            calibrated = CalibratedClassifierCV(last, cv=3, ensemble=False)
+            step = {path.removesuffix("__"): calibrated}
+            estimator = clone(estimator).set_params(**step) if path else calibrated
         return cls(estimator, seed, is_users=True)
+
+    def of_groups(self, rows: int) -> "Learner":
+        """The learner that estimates people's groups. The user's is built for their label."""
+        if not (self.columns or self.monotone or self.labels != ZERO_AND_ONE):
+            return self
+        return Learner.named("boosting" if rows >= _FEWEST_FOR_TREES else "logistic", self.seed)
 
     def fit(self, X: FeatureMatrix, target: Floats, weight: Floats) -> Scorer:
         """Fit a fresh copy. A target may be any probability; one value alone gives a constant."""
@@ -61,42 +78,69 @@ class Learner(NamedTuple):
         return self._fit_estimator(X, rows, label, weight / weight.mean())
 
     def _fit_estimator(self, X: FeatureMatrix, rows: Ints, label: Ints, weight: Floats) -> Scorer:
+        from sklearn import config_context
         from sklearn.base import clone
-        from sklearn.pipeline import Pipeline
         from sklearn.utils.validation import has_fit_parameter
 
         model = clone(self.estimator)
-        unseeded = [n for n, v in model.get_params().items() if "random_state" in n and v is None]
-        model.set_params(**dict.fromkeys(unseeded, self.seed))
-        kind = type(model).__name__ if type(model).__module__.startswith("sklearn.") else ""
-        if kind == _BOOSTING and min(np.bincount(label)) < _FEWEST_TO_STOP_EARLY:
-            model.set_params(early_stopping=False)
-        step, last = model.steps[-1] if isinstance(model, Pipeline) else ("", model)
+        model.set_params(**search_settings(model, self.seed))
+        if self.monotone:
+            model.set_params(**self.monotone.for_matrix(X))
+        path, last = last_step(model)
+        if sklearn_kind(last) == BOOSTING and min(np.bincount(label)) < _FEWEST_TO_STOP_EARLY:
+            last.set_params(early_stopping=False)
         weighting = {}
         if np.ptp(weight) and has_fit_parameter(last, "sample_weight"):
-            weighting[f"{step}__sample_weight" if step else "sample_weight"] = weight
+            weighting[f"{path}sample_weight"] = weight
         elif np.ptp(weight):
             # It takes no weights, so rows are repeated in proportion to them.
             drawn = np.searchsorted(np.cumsum(weight), np.arange(len(rows)) + 0.5)
             rows, label = rows[drawn], label[drawn]
-        is_trees = kind in (*_FORESTS, _BOOSTING) or library_of(model) in LIBRARIES
-        matrix = X.compact[rows] if is_trees else X.sparse[rows].toarray()
-        if kind == _BOOSTING and weighting:
-            matrix = _rounded_to_bins(matrix, model.max_bins)
+        if self.columns:
+            table = build_frame(self.columns, X.people.take(rows), X.names)
+        else:
+            table = X.compact[rows] if is_trees(model) else X.sparse[rows].toarray()
+            if sklearn_kind(model) == BOOSTING and weighting:
+                table = _rounded_to_bins(table, model.max_bins)
         person = None if X.person is None else X.person[rows]
-        with _thread_pools().limit(limits=1, user_api="openmp"), booster_errors():
-            fit_by_person(model, matrix, label, weighting, person)
-        if native := fitted_booster(model, matrix):
-            return Booster(native)
-        scorer = SklearnScorer(Opaque(model), is_trees)
-        if (plain := _as_plain_data(kind, model)) is None:
-            return scorer
-        checked = X.take(rows[:_CHECKED_ROWS])
-        if not np.allclose(plain.predict_proba(checked), scorer.predict_proba(checked)):
-            raise _unreadable(kind)
-        if kind == _BOOSTING and isinstance(plain, Trees):
-            _move_splits_off_values(plain, matrix)
-        return plain
+        with (
+            _thread_pools().limit(limits=1, user_api="openmp"),
+            booster_errors(),
+            config_context(enable_metadata_routing=False),  # The weights go by the step's name.
+        ):
+            fit_by_person(model, table, np.array(self.labels)[label], weighting, person)
+            flipped = bool(model.classes_[0] == self.labels[1])
+            if self.columns:
+                return self._frame_scorer(model, table, flipped)
+            plain = plain_model(model, table, flipped, is_encoded=True)
+        return plain or SklearnScorer(Opaque(model), is_trees(model), flipped)
+
+    def _frame_scorer(self, model: Any, frame: Any, flipped: bool) -> FrameScorer:
+        """A Pipeline's last step is kept apart, as plain data, wherever it has such a form."""
+        steps, last = _split(model)
+        if has_plain_form(last):
+            table = steps.transform(frame) if steps else frame
+            # The codes of categories that a step makes could differ from batch to batch.
+            has_codes = has_categories(table) and (steps or not _reads_categories(last))
+            if not has_codes and (plain := plain_model(last, table, flipped, is_encoded=False)):
+                return FrameScorer(list(self.columns), Opaque(steps) if steps else None, plain)
+        return FrameScorer(list(self.columns), None, SklearnScorer(Opaque(model), flipped=flipped))
+
+
+def _split(model: Any) -> tuple[Any, Any]:
+    """A Pipeline of all the steps that transform, or None, and the classifier that follows."""
+    from sklearn.pipeline import Pipeline
+
+    steps = []
+    while sklearn_kind(model) == "Pipeline":
+        *first, (_, model) = model.steps
+        steps += [step for _, step in first if step not in (None, "passthrough")]
+    return Pipeline([(str(n), step) for n, step in enumerate(steps)]) if steps else None, model
+
+
+def _reads_categories(model: Any) -> bool:
+    """Whether it splits a category by its levels. Others would take the levels as numbers."""
+    return getattr(model, "is_categorical_", None) is not None or not sklearn_kind(model)
 
 
 def hard_labels(target: Floats, weight: Floats) -> tuple[Ints, Ints, Floats]:
@@ -115,64 +159,6 @@ def _rounded_to_bins(matrix: Floats, bins: int) -> Floats:
         knots = distinct if len(distinct) <= bins else np.unique(values[places])
         column[:] = knots[np.searchsorted((knots[1:] + knots[:-1]) / 2, column)]
     return matrix
-
-
-def _move_splits_off_values(boosted: Trees, matrix: Floats) -> None:
-    """Boosting splits on people's own values. Halfway to the next one, the rows divide alike."""
-    columns = np.sort(matrix.T.astype(float, order="C"))
-    for tree in boosted.trees:
-        for node in np.flatnonzero(np.array(tree.left) != LEAF):
-            values = columns[tree.feature[node]]
-            above = np.searchsorted(values, tree.threshold[node], side="right")
-            if 0 < above < len(values) and values[above - 1] == tree.threshold[node]:
-                tree.threshold[node] = float(values[above - 1] + values[above]) / 2
-
-
-def _as_plain_data(kind: str, model: Any) -> Scorer | None:
-    """The fitted model as numbers that any release can load. None for kinds with no such form."""
-    if kind in _FORESTS:
-        members = [model] if kind == "DecisionTreeClassifier" else model.estimators_
-        return Trees([_plain_tree(member.tree_) for member in members], "mean")
-    if kind == _BOOSTING and model.is_categorical_ is None:
-        return _plain_boosting(model)
-    # Up to scikit-learn 1.7, multi_class="multinomial" gave two classes another formula.
-    is_binary = model.get_params().get("multi_class") != "multinomial"
-    if kind in ("LogisticRegression", "LogisticRegressionCV") and is_binary:
-        return Linear(model.coef_[0].tolist(), model.intercept_.item())
-    return None
-
-
-def _plain_tree(tree: Any) -> Tree:
-    probability = tree.value[:, 0, 1] / tree.value[:, 0].sum(axis=1)
-    parts = tree.feature, tree.threshold, tree.children_left, tree.children_right, probability
-    return _tree_of(parts, tree.n_node_samples)
-
-
-def _tree_of(parts: tuple[Any, ...], cover: Ints) -> Tree:
-    feature, threshold, left, right, value = (part.tolist() for part in parts)
-    return Tree(feature, threshold, left, right, value, cover=cover.tolist())
-
-
-def _plain_boosting(model: Any) -> Trees:
-    """scikit-learn has no public view of these trees. If its private one changes, the run stops."""
-    try:
-        stages = []
-        for [predictor] in model._predictors:
-            nodes = predictor.nodes
-            left = np.where(nodes["is_leaf"], LEAF, nodes["left"].astype(int))
-            right = np.where(nodes["is_leaf"], LEAF, nodes["right"].astype(int))
-            parts = nodes["feature_idx"], nodes["num_threshold"], left, right, nodes["value"]
-            stages.append(_tree_of(parts, nodes["count"]))
-        return Trees(stages, "logits", model._baseline_prediction.item())
-    except (AttributeError, ValueError) as error:
-        raise _unreadable(_BOOSTING) from error
-
-
-def _unreadable(kind: str) -> InputError:
-    return InputError(
-        f"fairaudit cannot read a {kind} from scikit-learn {version('scikit-learn')}. Upgrade "
-        "fairaudit, or install an earlier scikit-learn."
-    )
 
 
 @cache

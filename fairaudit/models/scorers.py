@@ -7,10 +7,13 @@ from typing import Any, Literal
 
 import numpy as np
 from msgspec import Struct, field
+from scipy.sparse import csr_array
 
+from fairaudit.errors import InputError
 from fairaudit.models.arrays import Floats, sigmoid
 from fairaudit.models.boosters import NativeBooster
 from fairaudit.models.encoding import FeatureMatrix
+from fairaudit.models.frames import FrameColumn, as_matrix, build_frame, dense
 from fairaudit.models.trees import Trees
 
 _DENSE_ROWS = 50_000  # Rows made dense at a time, which bounds memory.
@@ -49,18 +52,63 @@ class Opaque:
         self.estimator = estimator
 
 
-class SklearnScorer(Struct, frozen=True, tag="skops"):
+class SklearnScorer(Struct, frozen=True, omit_defaults=True, tag="skops"):
     """A scikit-learn estimator that has no plain form here."""
 
     fitted: Opaque
     compact: bool = False  # Whether it was trained on a column for each feature.
+    flipped: bool = False  # Whether the favorable label is its first class.
 
     def predict_proba(self, X: FeatureMatrix) -> Floats:
         if self.compact:
-            return np.asarray(self.fitted.estimator.predict_proba(X.compact)[:, 1])
+            return predict_table(self, X.compact)
         starts = range(0, len(X), _DENSE_ROWS)
         blocks = (X.sparse[start : start + _DENSE_ROWS].toarray() for start in starts)
-        return np.concatenate([self.fitted.estimator.predict_proba(x)[:, 1] for x in blocks])
+        return np.concatenate([predict_table(self, block) for block in blocks])
+
+
+MatrixModel = Linear | Trees | Booster
+
+
+class FrameScorer(Struct, frozen=True, tag="frame"):
+    """The user's estimator, which reads their own DataFrame."""
+
+    columns: list[FrameColumn]
+    steps: Opaque | None  # The transformers of a Pipeline whose last step is plain data.
+    model: MatrixModel | SklearnScorer
+
+    def frame(self, X: FeatureMatrix) -> Any:
+        return build_frame(self.columns, X.people, X.names)
+
+    def predict_proba(self, X: FeatureMatrix) -> Floats:
+        starts = range(0, len(X), _DENSE_ROWS)
+        frame = self.frame(X)
+        blocks = (self._predict_frame(frame[start : start + _DENSE_ROWS]) for start in starts)
+        return np.concatenate([np.empty(0), *blocks])
+
+    def _predict_frame(self, frame: Any) -> Floats:
+        try:
+            table = self.steps.estimator.transform(frame) if self.steps else frame
+            score = predict_table(self.model, table)
+            if np.isnan(score).any():
+                raise ValueError("it has no score for a row with a blank")
+        except ValueError as error:
+            cause = str(error).strip().partition("\n")[0]
+            raise InputError(f"The estimator refused some rows: {cause}") from error
+        return score
+
+
+def predict_table(model: MatrixModel | SklearnScorer, table: Any) -> Floats:
+    """The scores for a DataFrame or a matrix like the one that the model was fitted on."""
+    if isinstance(model, SklearnScorer):
+        return np.asarray(model.fitted.estimator.predict_proba(table)[:, 0 if model.flipped else 1])
+    matrix = as_matrix(table)
+    if isinstance(model, Booster):
+        return model.native.predict_matrix(matrix)
+    if isinstance(model, Trees):
+        return model.predict_matrix(model.rounded(dense(matrix)))
+    # Not a dense product, whose rounding can depend on a row's place.
+    return sigmoid(csr_array(matrix) @ np.array(model.slopes) + model.intercept)
 
 
 class ExistingScore(Struct, frozen=True, tag="given"):
@@ -92,4 +140,4 @@ class Vote(Struct, frozen=True, tag="vote"):
         return total
 
 
-Scorer = Constant | Linear | Trees | Booster | SklearnScorer | ExistingScore | Vote
+Scorer = Constant | Linear | Trees | Booster | SklearnScorer | FrameScorer | ExistingScore | Vote

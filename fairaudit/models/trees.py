@@ -72,6 +72,10 @@ class Trees(Struct, frozen=True, tag="trees"):
     def predict_proba(self, X: FeatureMatrix) -> Floats:
         return self.predict_matrix(X.compact)
 
+    def rounded(self, matrix: Floats) -> Floats:
+        """As scikit-learn reads numbers: a forest in float32, and boosting as they are."""
+        return matrix.astype(np.float32) if self.combine == "mean" else matrix
+
     def predict_matrix(self, matrix: Floats) -> Floats:
         total, columns = np.full(len(matrix), self.offset), np.ascontiguousarray(matrix.T)
         for tree in self.trees:

@@ -11,9 +11,10 @@ from fairaudit.errors import InputError
 from fairaudit.models.arrays import Bools, Floats
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.encoding import FeatureMatrix, NumberCoding
+from fairaudit.models.frames import as_matrix
 from fairaudit.models.layout import EncodedData, Layout
 from fairaudit.models.policies import Decider, Plain
-from fairaudit.models.scorers import Booster, Constant, Linear
+from fairaudit.models.scorers import Booster, Constant, FrameScorer, Linear
 from fairaudit.models.serving.inputs import Inputs
 from fairaudit.models.shapley import tree_contributions
 from fairaudit.models.trees import Trees
@@ -46,12 +47,29 @@ class Reasons:
         """A column for each of `names`: in log odds, or for a forest in probability."""
         layout, scorer = self._decider.layout, self._decider.scorer
         X = EncodedData(people, layout).X
+        if isinstance(scorer, FrameScorer):
+            return self._of_own_columns(scorer, X)
         if isinstance(scorer, Linear):
             return _linear_contributions(scorer, X, layout)
         if isinstance(scorer, Trees):
             return tree_contributions(scorer, X.compact)
         assert isinstance(scorer, Booster)
         return scorer.native.contributions(X.compact)
+
+    def _of_own_columns(self, scorer: FrameScorer, X: FeatureMatrix) -> Floats:
+        model, matrix = scorer.model, as_matrix(scorer.frame(X))
+        names = [column.name for column in scorer.columns]
+        if isinstance(model, Linear):
+            codings = self._decider.layout.codings
+            means = {own.column: own.mean for own in codings if isinstance(own, NumberCoding)}
+            usual = [means.get(column.name, column.typical) for column in scorer.columns]
+            each = (matrix - np.array(usual, float)) * model.slopes
+        elif isinstance(model, Trees):
+            each = tree_contributions(model, model.rounded(matrix))
+        else:
+            assert isinstance(model, Booster)
+            each = model.native.contributions(matrix)
+        return np.asarray(each[:, [names.index(name) for name in self.names]])
 
     def of_refused(self, people: Dataset, refused: Bools, count: int) -> list[pa.Array]:
         """`count` columns of feature names, the most harmful first, and null for the others."""
@@ -78,7 +96,9 @@ def _why_none(decider: Decider) -> str | None:
         return "it adjusts each person's score for their group, which no feature accounts for"
     if isinstance(decider.scorer, Constant):
         return "it gives everyone the same score"
-    if not isinstance(decider.scorer, Linear | Trees | Booster):
+    scorer = decider.scorer
+    model = scorer.model if isinstance(scorer, FrameScorer) and not scorer.steps else scorer
+    if not isinstance(model, Linear | Trees | Booster):
         return "its estimator does not divide its score among the features"
     return None
 

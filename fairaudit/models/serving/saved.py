@@ -25,7 +25,7 @@ from fairaudit.models.dataset import Dataset
 from fairaudit.models.export.writing import onnx_output, write_onnx
 from fairaudit.models.layout import EncodedData
 from fairaudit.models.policies import Decider
-from fairaudit.models.scorers import Opaque
+from fairaudit.models.scorers import Opaque, Scorer
 from fairaudit.models.serving.checks import InputChecks
 from fairaudit.models.serving.inputs import InputReader, Inputs
 from fairaudit.models.serving.reasons import Reasons, reason_columns
@@ -41,6 +41,15 @@ MAX_MODEL_BYTES = 500 * 2**20
 _BATCH_VALUES = 2_000_000
 # Where scikit-learn's neighbours, kernels and imputers keep the rows that they were fitted on.
 _TRAINING_ROWS = re.compile(rb'"(_fit_X|X_fit_|X_train_|support_vectors_)"')
+# Parts of ordinary Pipelines that skops does not list. Each only holds settings or numbers.
+_ALSO_TRUSTED = [
+    "numpy.dtype",
+    "numpy.number",
+    "sklearn.calibration._CalibratedClassifier",
+    "sklearn.calibration._SigmoidCalibration",
+    "sklearn.compose._column_transformer._RemainderColsList",
+    "sklearn.compose._column_transformer.make_column_selector",
+]
 _DAMAGE = (
     msgspec.DecodeError,
     MemoryError,
@@ -216,13 +225,26 @@ def load_model(folder: str | os.PathLike[str]) -> Model:
         ) from error
 
 
+def why_unsavable(scorer: Scorer) -> str | None:
+    """What keeps a model with this scorer from being saved, if anything does."""
+    try:
+        msgspec.json.encode(scorer, enc_hook=_dump_estimator)
+    except InputError as error:
+        return str(error)
+    return None
+
+
 def _dump_estimator(opaque: Opaque | NativeBooster) -> Any:
     if isinstance(opaque, NativeBooster):
         return opaque.saved()
     import skops.io
 
-    dumped = skops.io.dumps(opaque.estimator)
-    if unsafe := skops.io.get_untrusted_types(data=dumped):
+    try:
+        dumped = skops.io.dumps(opaque.estimator)
+        unsafe = sorted(set(skops.io.get_untrusted_types(data=dumped)) - set(_ALSO_TRUSTED))
+    except Exception as error:  # skops passes on whatever a part raises when asked for its state.
+        unsafe = [f"a part that cannot be stored ({type(error).__name__})"]
+    if unsafe:
         raise InputError(
             f"This estimator cannot be saved safely, as it holds {listing(unsafe, 3)}. Use the "
             "model in memory, or choose another estimator."
@@ -241,6 +263,6 @@ def _load_estimator(kind: type, text: Any) -> Opaque | NativeBooster:
     import skops.io
 
     try:
-        return Opaque(skops.io.loads(b64decode(text)))
+        return Opaque(skops.io.loads(b64decode(text), trusted=_ALSO_TRUSTED))
     except Exception as error:  # skops has no error type of its own for a bad archive.
         raise ValueError(error) from error
