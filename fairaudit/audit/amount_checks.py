@@ -6,6 +6,7 @@ from math import sqrt
 from fairaudit.audit import checks
 from fairaudit.audit.adjusted import NO_OVERLAP, THIN_OVERLAP
 from fairaudit.audit.amount_gaps import AmountGaps
+from fairaudit.audit.estimated import uninformative
 from fairaudit.audit.pairs import GroupPair, Lineup
 from fairaudit.audit.phrases import who
 from fairaudit.gate.comparison import Check, GroupComparison
@@ -68,6 +69,8 @@ def amount_checks(gaps: AmountGaps, pairs: dict[Rule, list[GroupPair[Counts]]]) 
     grouping = gaps.grouping
     if not grouping.is_intersection:
         yield from checks.unknown_checks(grouping, lambda: _unknown_harm(gaps, list(pairs)))
+    if reason := uninformative(grouping):
+        yield from (checks.unjudged(grouping, rule.name, reason) for rule in list(pairs)[:1])
     for rule, own in pairs.items():
         if not own:
             few = "its largest groups have too few people with a value for a figure to be shown"
@@ -137,7 +140,9 @@ def _pair_checks(gaps: AmountGaps, rule: Rule, pair: GroupPair[Counts]) -> Itera
             reason = _doubt(gaps, rule, estimate, group, reference)
     if reason and pair.primary and group not in grouping.pools:
         # Few people often have no match in the controls, or too few true values.
-        excused = group not in grouping.majors and group.people < means.FEWEST_FOR_OWN_SPREAD
+        excused = (
+            group not in grouping.majors and group.effective_people < means.FEWEST_FOR_OWN_SPREAD
+        )
         why = f"{quoted(group.name)} cannot be compared with {quoted(reference.name)}, as {reason}"
         yield checks.unjudged(grouping, rule.name, why, group, excused)
 

@@ -53,9 +53,16 @@ class AmountGaps:
         self.is_adjusted = bool(self.controls or data.fits_logarithms)
         self.adjusted: AdjustedGaps | None = None
         self._no_fit = ""
-        if data.sums and self.is_adjusted and len(grouping.groups) > 1:
+        self._fit_controls()
+
+    def other_estimates(self, group: Counts, reference: Counts | None) -> dict[str, Estimate]:
+        """Figures that stand beside the judged ones. Only estimated groups have any."""
+        return {}
+
+    def _fit_controls(self) -> None:
+        if self.data.sums and self.is_adjusted and len(self.grouping.groups) > 1:
             try:
-                self.adjusted = self.fit(data.sums, self.controls)
+                self.adjusted = self.fit(self.data.sums, self.controls)
             except UndefinedError as error:
                 self._no_fit = str(error)
 

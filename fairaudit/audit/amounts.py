@@ -9,6 +9,7 @@ from typing import Any
 from fairaudit.audit.amount_checks import amount_checks, gate_lineup, gate_pairs, overlap_notes
 from fairaudit.audit.amount_gaps import AmountGaps
 from fairaudit.audit.assessment import Assessment
+from fairaudit.audit.estimated_amounts import EstimatedGaps
 from fairaudit.audit.yes_no import cautions
 from fairaudit.data.amounts import AmountData
 from fairaudit.data.distributions import Distributions
@@ -46,10 +47,12 @@ def assess_amount(source: Source, spec: Spec) -> Assessment:
     data = AmountData(source, spec)
     distributions = Distributions(data.rows, "amount")
     split = [
-        AmountGaps(data, grouping, distributions)
+        (EstimatedGaps if grouping.is_estimated else AmountGaps)(data, grouping, distributions)
         for grouping in groupings(data.table, data.table.outcomes, spec.gate)
+        if not (data.sums and grouping.is_estimated and grouping.is_intersection)
     ]
     wanted = [(gaps.cells(group), 0.5) for gaps in split for group in _everyone(gaps)]
+    wanted = [(cells, share) for cells, share in wanted if cells]
     pay = None
     if spec.preset in PAY_PRESETS:
         from fairaudit.audit.pay_reports import PayFigures
@@ -59,6 +62,8 @@ def assess_amount(source: Source, spec: Spec) -> Assessment:
     distributions.make_exact(wanted)
 
     notes = [*data.notes, *cautions(source, data.table, spec)]
+    if data.sums and data.shares and len(spec.protected) > 1:
+        notes.append("With controls or a log scale, an estimated attribute has no intersections.")
     found = Assessment("amount", data.table, data.table.rows, notes)
     found.sections.update(stratified=[], trends=[])
     rules = [rule for rule in every_rule(spec) if rule.name != CATEGORY_GAP]
@@ -115,7 +120,8 @@ def _audit(gaps: AmountGaps, reference: Counts | None, rule: Rule, edges: list[f
             rate=None,
             impact_ratio=None,
             rates={},
-            metrics={name: gaps.metric(name, group, against) for name in names} if against else {},
+            metrics={name: gaps.metric(name, group, against) for name in names if against}
+            | gaps.other_estimates(group, against),
             calibration=None,
             scores=None,
             adverse_impact=None,
@@ -137,6 +143,7 @@ def _audit(gaps: AmountGaps, reference: Counts | None, rule: Rule, edges: list[f
         groups=groups,
         score_bins=list(pairwise(edges)),
         name=data.name,
+        estimated=grouping.is_estimated,
         wording=(more, less) if data.sign > 0 else (less, more),
     )
 
@@ -150,7 +157,7 @@ def _figures(
     except UndefinedError:
         return None
     figures: dict[str, Any] = {"mean": means.mean(own)}
-    if own.persons >= FEWEST_PEOPLE:
+    if own.persons >= FEWEST_PEOPLE and not group.is_estimated:
         deviation, whole = sqrt(own.variance), gaps.distribution(group)
         figures |= {"median": rounded_within(gaps.median(group), deviation), "deviation": deviation}
         if edges:

@@ -67,7 +67,10 @@ def draft_spec(source: Source, document: Document, flags: Flags, asker: Intervie
     if not gaps:
         flags.describe_columns(document, source.names)
     hints = {"columns": listing(source.names, 60)}
-    for name in values.get("protected") or {}:
+    for name, own in (values.get("protected") or {}).items():
+        if "probabilities" in (own or {}):
+            list(map(source.column, own["probabilities"].values()))  # Refuses a misspelt one.
+            continue
         hints[f"protected.{name}"] = _spellings(source, name).present()
     for role in ("prediction", "label"):
         if outcome := values.get(role):

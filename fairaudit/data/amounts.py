@@ -13,7 +13,7 @@ from fairaudit.data.numbers import BLANK
 from fairaudit.data.people_rows import PeopleRows, finite
 from fairaudit.data.roles import RoleMapping, YesNo
 from fairaudit.data.scan import Scanned, number_spread
-from fairaudit.data.table import CountTable, OutcomeWords, State
+from fairaudit.data.table import CountTable, EstimatedAttribute, OutcomeWords, State
 from fairaudit.errors import InputError
 from fairaudit.io.source import Source
 from fairaudit.spec.amount_names import direction_by_name, is_named_like_logarithm
@@ -62,6 +62,8 @@ class AmountData:
         self._refuse_out_of_range()
         self.notes = [*self.table.notes, *self._notes()]
 
+        # Each estimated attribute's probabilities, as columns of `rows`.
+        self.shares = {own.attribute: own.shares for own in roles.fields.estimated}
         self.controls = read_controls(roles.fields, spec, spec.controls)
         self.rows, self.sums = self._read()
         if self._incomplete():  # Blank, or numbers in a format that the first rows did not show.
@@ -110,6 +112,7 @@ class AmountData:
                 f"CASE WHEN {columns['amount']} > 0 THEN ln({columns['amount']}) END"
             )
         columns |= {control.name: control.sql for control in self.controls}
+        columns |= {name: name for own in self.shares.values() for name in own}
         clustered = any(tally.clusters for tally in self.table.cells.values())
         rows = PeopleRows(self._roles, columns, clustered)
         if self.fits_logarithms:
@@ -163,6 +166,8 @@ class AmountData:
                 "allow for that. If it does not, set `scale: linear`."
             )
         for place, attribute in enumerate(self.table.attributes):
+            if isinstance(attribute, EstimatedAttribute):
+                continue
             people, blank = Counter[int](), Counter[int]()
             for key, tally in self.table.cells.items():
                 people[key.groups[place]] += round(tally.people)

@@ -65,7 +65,10 @@ class Fields:
         self.numbers = NumberReader(source, spec.decimal, spec.unknowns)
         attributes = spec.protected if grouped else {}
         self.protected = [
-            field(n, group_cuts(p) or None, protected=True) for n, p in attributes.items()
+            _estimated_field(source, name, own.probabilities)
+            if own.probabilities
+            else field(name, group_cuts(own) or None, protected=True)
+            for name, own in attributes.items()
         ]
         # Each reason to leave rows out unread, with its SQL test. The first that holds counts.
         self.set_aside = {TOTAL_ROW: source.total_rows} if source.total_rows else {}

@@ -1,6 +1,6 @@
 """Reads the columns' roles from their names and values, for users who have no spec yet."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from fairaudit.data.numbers import is_plain_number
@@ -10,6 +10,7 @@ from fairaudit.errors import InputError
 from fairaudit.io.source import Source
 from fairaudit.spec.amount_names import VARIABLE_PAY, direction_by_name
 from fairaudit.spec.model import AGE_EDGE, MAX_ATTRIBUTES, OUTCOME_KEYS
+from fairaudit.spec.probabilities import proxy_columns_among
 from fairaudit.values import (
     MISSING_MARKERS,
     NO,
@@ -73,7 +74,10 @@ def guess_roles(source: Source, spec: dict[str, Any]) -> list[str]:
         if skipped := guesser.not_audited(spec["protected"]):
             cautions.append(f"{CHECK}{skipped} To choose the attributes, use --protected.")
         for name, grouping in spec["protected"].items():
-            taken.append(f"protected {quoted(name)}{f' (split at {AGE_EDGE})' if grouping else ''}")
+            how = f" (split at {AGE_EDGE})" if grouping else ""
+            if "probabilities" in grouping:
+                how = " (from the probabilities that proxy wrote)"
+            taken.append(f"protected {quoted(name)}{how}")
     if not any(map(spec.get, OUTCOME_KEYS)) and (summary := summary_roles(source)):
         spec |= summary | {key: spec[key] for key in summary if spec.get(key)}
         taken += [
@@ -115,9 +119,13 @@ class Guesser:
             n for n, own in self.values.items() if describes_person(n) or _holds_groups(n, own)
         ]
         names = [name for name in named if not _is_further_answer(name, named)]
-        if not any(map(describes_person, names)):
+        estimated = proxy_columns_among(self._source.names)
+        names = [name for name in names if name not in estimated.values()]
+        if any(_words(name) & {"race", "racial", "rac1p"} for name in names):
+            estimated = {}  # The recorded race is better than any estimate.
+        if not estimated and not any(map(describes_person, names)):
             names += [name for name in self._named(_GROUP_NAMES) if name not in names]
-        if not names and not ages:
+        if not (names or ages or estimated):
             raise InputError(
                 f"No column of {self._source.name} is named like a protected attribute. Add "
                 f"--protected COLUMN. Columns: {listing(self._source.names, 40)}."
@@ -127,6 +135,8 @@ class Guesser:
             found = {name: {} for name in found if not found[name]}  # The file has its own bands.
         if ages:
             found = {name: own for name, own in found.items() if not is_age(name)} | dict(ages)
+        if estimated:
+            found = {"race": {"probabilities": estimated}, **found}
         if len(found) > MAX_ATTRIBUTES:
             raise InputError(
                 f"{listing(found, 40)} all look like protected attributes, and an audit takes "
@@ -134,12 +144,15 @@ class Guesser:
             )
         return found
 
-    def not_audited(self, protected: Collection[str]) -> str | None:
+    def not_audited(self, protected: Mapping[str, Any]) -> str | None:
         """A sentence on the other columns that may be protected attributes, if there are any."""
         has_age = any(_words(name) & _AGE_WORDS for name in protected)
         telling = _PROTECTED - _AGE_WORDS if has_age else _PROTECTED | _BIRTH_WORDS
         telling |= _ORIGIN_WORDS
-        names = [n for n in self._source.names if n not in protected and _words(n) & telling]
+        taken = {*protected}
+        for own in protected.values():
+            taken.update((own or {}).get("probabilities", {}).values())
+        names = [n for n in self._source.names if n not in taken and _words(n) & telling]
         if not names:
             return None
         return f"Not audited, though named like a protected attribute: {listing(names)}."

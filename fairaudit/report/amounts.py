@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from fairaudit.report.audit import FAILS, add_metric, add_verdict, gate_marks
 from fairaudit.report.closing import add_checks, add_closing
 from fairaudit.report.details import add_details
+from fairaudit.report.estimated import add_amount_estimates
 from fairaudit.report.figures import UNDEFINED
 from fairaudit.report.page import Page
 from fairaudit.report.pay import add_pay_report, write_filing
@@ -67,6 +68,8 @@ def _add_audit(page: Page, report: Report, audit: Audit, marks: dict[str | None,
         own, figures = group.amount, [_WITHHELD] * 2
         if own:
             figures = [_text(value, spread) for value in (own.mean.value, own.median)]
+        if audit.estimated and group.role != "unknown":
+            figures[1] = UNDEFINED
         gaps = [_in_percent(group.metrics.get(f"{kind}_ratio")) for kind in ("mean", "median")]
         name = group.name + (" (small)" if group.small and group.role != "unknown" else "")
         rows.append([name, f"{group.n:,}", *figures, *gaps, marks.get(group.name, "")])
@@ -78,6 +81,7 @@ def _add_audit(page: Page, report: Report, audit: Audit, marks: dict[str | None,
     in_logs = report.provenance.spec["amount"].get("scale") == "log"
     _add_gaps(page, compared, in_logs)
     if len(audit.attributes) == 1:
+        add_amount_estimates(page, audit, groups)
         _add_explained(page, compared[: None if page.every else _MOST_EXPLAINED], in_logs)
         _add_costs(page, audit)
     _add_errors(page, groups)

@@ -1,8 +1,9 @@
 """The three estimates for groups that are known only as probabilities."""
 
-from fairaudit.report.figures import share_text, value_text
+from fairaudit.report.figures import UNDEFINED, share_text
 from fairaudit.report.page import Page
 from fairaudit.results.audit import Audit, Group
+from fairaudit.wording import amount_text, beside_bound
 
 LEANINGS = (
     "The linear estimate is the one judged, and it overstates a gap where name or place matters "
@@ -21,6 +22,28 @@ def add_estimates(page: Page, audit: Audit, groups: list[Group]) -> None:
                 rate = group.metrics[f"{kind}_rate"]
                 row += [share_text(rate.value), _ratio(group, f"{kind}_impact_ratio")]
             rows.append(row)
+    _add_table(page, audit, rows)
+
+
+def add_amount_estimates(page: Page, audit: Audit, groups: list[Group]) -> None:
+    """Each group's mean and its gap by each estimator."""
+    rows = [["Estimate", "Linear", "Gap", "Weighted", "Gap", "Threshold", "Gap"]]
+    for group in groups:
+        if group.amount and "weighted_mean" in group.metrics:
+            estimates = {"mean": group.amount.mean, **group.metrics}
+            precision = (group.amount.mean.high or 0) - (group.amount.mean.low or 0)
+            row = [group.name]
+            for kind in ("", "weighted_", "threshold_"):
+                for own in map(estimates.get, (f"{kind}mean", f"{kind}mean_difference")):
+                    if own and own.value is not None:
+                        row.append(amount_text(own.value, precision))
+                    else:
+                        row.append(UNDEFINED if own else "")
+            rows.append(row)
+    _add_table(page, audit, rows)
+
+
+def _add_table(page: Page, audit: Audit, rows: list[list[str]]) -> None:
     if len(rows) > 1:
         page.gap()
         page.table(rows)
@@ -28,5 +51,7 @@ def add_estimates(page: Page, audit: Audit, groups: list[Group]) -> None:
 
 
 def _ratio(group: Group, name: str) -> str:
-    is_compared = "weighted_impact_ratio" in group.metrics
-    return value_text(group.metrics[name]) if is_compared else ""
+    if "weighted_impact_ratio" not in group.metrics:  # It is the reference.
+        return ""
+    value = group.metrics[name].value
+    return UNDEFINED if value is None else beside_bound(value, 0.8)

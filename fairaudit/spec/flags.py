@@ -13,6 +13,7 @@ from fairaudit.errors import InputError
 from fairaudit.spec.conditions import as_condition
 from fairaudit.spec.document import Document
 from fairaudit.spec.model import AGE_EDGE, OUTCOME_KEYS
+from fairaudit.spec.probabilities import group_of_column, proxy_columns_among
 from fairaudit.values import OUR_DECISION, YES, is_age, name_key
 from fairaudit.wording import listing
 
@@ -43,6 +44,9 @@ class Flags:
     bins: Texts = _flag("[COLUMN=]EDGES", "Bin a numeric attribute, such as 25,40,60.")
     born: Text = _flag("COLUMN", "Birth dates, from which to audit age.")
     at: Text = _flag("WHEN", "The day on which ages are taken: a date or a column.")
+    probabilities: Texts = _flag(
+        "[GROUP=]COLUMN,...", "Each group's probability, where race is not recorded."
+    )
     unknown: Texts = _flag("[COLUMN=]VALUE", "A value that means not recorded, such as age=999.")
     known: Texts = _flag("[COLUMN=]VALUE", "A value that is real, though it looks like unknown.")
     keep: Texts = _flag("COLUMN=VALUE", "Audit only rows with such a value.")
@@ -114,6 +118,9 @@ class Flags:
             known = {name_key(str(n)): own for n, own in document.section("protected").items()}
             names = [n for text in self.protected for n in self._names(text, [*known, *columns])]
             document.values["protected"] = {name: known.get(name_key(name)) for name in names}
+        if self.probabilities:
+            _name_probabilities(document, self.probabilities, columns)
+        _race_from_proxy(document, columns)
         for role in ("ranking", "label", "prediction", "score"):
             if getattr(self, role) in ("", [""]):
                 document.values.pop(role, None)
@@ -323,6 +330,35 @@ def _cells(text: str) -> list[str]:
 
 def _is_ours(column: object) -> bool:
     return name_key(str(column)) == OUR_DECISION
+
+
+def _name_probabilities(document: Document, texts: list[str], columns: Sequence[str]) -> None:
+    """They are for the protected attribute that is no column of the data, or else for race."""
+    protected = document.section("protected")
+    present = set(map(name_key, columns))
+    absent = [name for name in protected if columns and name_key(str(name)) not in present]
+    name = absent[0] if len(absent) == 1 else "race"
+    groups: dict[str, str] = {}
+    for item in (item.strip() for text in texts for item in text.split(",")):
+        group, _, column = (part.strip() for part in item.rpartition("="))
+        if not group or name_key(group) == name_key(name):
+            group = group_of_column(column)
+        if group in groups:
+            raise InputError(f"--probabilities names the group {group} twice. Write GROUP=COLUMN.")
+        groups[group] = column
+    own = protected.get(name)
+    protected[name] = {**(own if isinstance(own, Mapping) else {}), "probabilities": groups}
+
+
+def _race_from_proxy(document: Document, columns: Sequence[str]) -> None:
+    """In a file that `proxy` wrote and that has no race column, race means its probabilities."""
+    ours = proxy_columns_among(columns)
+    if not (ours and document.values.get("protected")) or "race" in map(name_key, columns):
+        return
+    protected = document.section("protected")
+    for name, own in protected.items():
+        if name_key(str(name)) == "race" and isinstance(own or {}, Mapping):
+            protected[name] = {"probabilities": ours, **(own or {})}
 
 
 def _filter_rows(document: Document, key: str, texts: list[str], columns: Sequence[str]) -> None:

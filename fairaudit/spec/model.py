@@ -30,6 +30,7 @@ MAX_SIDE_BY_SIDE = 20
 MAX_ATTRIBUTES = 8
 MAX_CONTROLS = 40  # The sums for a fit grow with its square.
 MAX_BINS = 100
+MAX_PROBABILITIES = 20  # The scan sums the product of every two.
 MAX_LEVELS = 100  # A column with more grades or classes is a score, an amount or an id.
 MAX_REPEATS = 100
 MAX_NEIGHBOURS = 100
@@ -60,6 +61,7 @@ class ProtectedSpec(Section, frozen=True):
     unknown: list[str] | None = None  # An empty list makes every value real.
     offsets: dict[str, dict[str, float]] | None = None  # By group, then by feature.
     population: dict[str, float] | None = None  # Each group's share of it.
+    probabilities: dict[str, str] | None = None  # Each group's column, where no group is recorded.
     born: str | None = None  # A column of birth dates, from which this attribute is an age.
     at: str | None = None  # The date of that age, or a column of dates.
 
@@ -68,6 +70,12 @@ class ProtectedSpec(Section, frozen=True):
         if min(shares, default=0) < 0 or sum(shares) > 1.02:
             raise ValueError("population shares add up to at most 1; write 0.4 for 40%")
         selections = (self.privileged, self.unprivileged)
+        if self.probabilities is not None:
+            _check_probabilities(self.probabilities)
+            if self.bins or self.unknown or any(map(as_condition, selections)):
+                raise ValueError(
+                    "probabilities name groups, and take no bins, unknown or condition"
+                )
         if bool(self.born) != bool(self.at):
             raise ValueError("an age needs both born, a column, and at, a date or a column")
         if self.merge and (self.bins or any(map(as_condition, selections))):
@@ -426,6 +434,7 @@ class Spec(Section, frozen=True):
             structs.force_setattr(self, "score", structs.replace(self.score, above_median=True))
         self._check_levels()
         self._check_ranking()
+        self._check_estimated()
         for selection in (*self.keep.values(), *self.drop.values()):
             _refuse_mixed_selections(selection)
         if self.prediction and self.score and self.score.beside:
@@ -452,7 +461,9 @@ class Spec(Section, frozen=True):
         for name in filter(None, [*self.strata, self.by]):
             if name_key(name) in outcomes | set(map(name_key, self.protected)):
                 raise ValueError(f"column {quoted(name)} has two roles. Give it one")
-        for name in filter(None, [*self.protected, self.weight, self.count, self.person_column]):
+        for name in filter(
+            None, [*self.group_columns, self.weight, self.count, self.person_column]
+        ):
             if name_key(name) in seen:
                 raise ValueError(f"column {quoted(name)} has two roles. Give it one")
             seen.add(name_key(name))
@@ -521,6 +532,16 @@ class Spec(Section, frozen=True):
         elif label and prediction and prediction.classes and (label.favorable or label.unfavorable):
             raise ValueError("beside classes, the label holds the true class. Remove its favorable")
 
+    def _check_estimated(self) -> None:
+        is_filing = self.preset in ("ll144", *PAY_PRESETS)
+        uses = {"a ranking": self.ranking, "a summary table": self.applicants}
+        for what, is_used in (*uses.items(), (f"preset {self.preset}", is_filing)):
+            if is_used and self.estimated:
+                raise ValueError(
+                    f"{what} needs each person's group, and {self.estimated[0]} is known only as "
+                    "probabilities. Name a recorded attribute"
+                )
+
     def _check_ranking(self) -> None:
         if not self.ranking:
             if EXPOSURE_RATIO in (self.gate.rules or {}):
@@ -530,7 +551,7 @@ class Spec(Section, frozen=True):
             if getattr(self, key):
                 raise ValueError(f"a ranking has a row for each place, and takes no {key}")
         for name in self.ranking.within:
-            if name_key(name) in map(name_key, [*self.protected, *self.outcome_columns]):
+            if name_key(name) in map(name_key, [*self.group_columns, *self.outcome_columns]):
                 raise ValueError(f"column {quoted(name)} has two roles. Give it one")
 
     @property
@@ -598,6 +619,17 @@ class Spec(Section, frozen=True):
         return None if name_key(self.person or "none") == "none" else self.person
 
     @property
+    def estimated(self) -> list[str]:
+        """The attributes that are known only as probabilities."""
+        return [name for name, own in self.protected.items() if own.probabilities]
+
+    @property
+    def group_columns(self) -> list[str]:
+        """The columns that give people's groups, or the probabilities of them."""
+        each = (own.probabilities or {"": name} for name, own in self.protected.items())
+        return [column for columns in each for column in columns.values()]
+
+    @property
     def outcome_columns(self) -> list[str]:
         predictions = self.prediction.each if self.prediction else []
         columns = [
@@ -618,11 +650,21 @@ class Spec(Section, frozen=True):
     def role_columns(self) -> list[str]:
         """Every column that an audit reads."""
         return [
-            *self.protected,
+            *self.group_columns,
             *self.birth_columns,
             *self.outcome_columns,
             *filter(None, [self.weight, self.count]),
         ]
+
+
+def _check_probabilities(columns: dict[str, str]) -> None:
+    if not 0 < len(columns) <= MAX_PROBABILITIES:
+        raise ValueError(
+            f"probabilities names 1 to {MAX_PROBABILITIES} groups with their columns, such as "
+            "{White: p_white, Black: p_black}"
+        )
+    if len(set(map(value_key, columns))) < len(columns):
+        raise ValueError("a group stands twice under probabilities. Keep one")
 
 
 def _refuse_repeats(items: list[str] | list[float], what: str) -> None:

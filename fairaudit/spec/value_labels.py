@@ -26,6 +26,7 @@ def numeric_columns(spec: Spec) -> list[str]:
     return [
         *(name for name, selection in selections if as_condition(selection)),
         *(name for name, attribute in spec.protected.items() if attribute.bins),
+        *(name for own in spec.protected.values() for name in (own.probabilities or {}).values()),
         *([spec.ranking.column] if spec.ranking else []),
         *(spec.amount.columns.values() if spec.amount else []),
         *filter(None, [spec.weight, spec.count, spec.score.column if spec.score else None]),

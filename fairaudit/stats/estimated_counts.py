@@ -168,6 +168,15 @@ class EstimatedCounts(Counts):
         return round(weight**2 / _variance(self._linear, dict.fromkeys(EVERYONE, 1.0)))
 
     @cached_property
+    def total_weight(self) -> float:
+        return self.total(EVERYONE).weight
+
+    @cached_property
+    def covariance_allowance(self) -> float:
+        """As `_allowance`, for a difference of means."""
+        return self._allowance(0, EVERYONE, EVERYONE)
+
+    @cached_property
     def exact_selection_rate(self) -> Fraction:
         return Fraction(min(max(self.unbounded_rate, 0), 1))
 
