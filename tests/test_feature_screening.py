@@ -1,13 +1,20 @@
 """What `mitigate` will not learn from: protected features, leaks, and labels of the selected."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.model_selection import GridSearchCV
+from sklearn.tree import DecisionTreeClassifier
 
+import fairaudit
 from fairaudit.job import open_job
+from fairaudit.models.encoding import encode, learn_codings
+from fairaudit.models.inner_splits import fit_by_person
+from fairaudit.models.learners import Learner
 from fairaudit.search import splits
 from fairaudit.search.mitigation_data import read_mitigation_data
 from tests.people import applicants, spec
@@ -88,13 +95,34 @@ def test_features_that_give_the_label_away_are_left_out_and_strong_predictors_st
     assert left_out(frame) == dict.fromkeys(leaks, "reveals_label")
 
 
-@pytest.mark.parametrize("key", ["include"])
+@pytest.mark.parametrize("key", ["allow", "include"])
 def test_a_feature_that_is_asked_for_comes_back_with_a_caution(key):
     frame = PEOPLE.assign(Married=DRAW < 0.5, religion=DRAW < 0.2)
     data = read(frame, features={key: ["married", "skill"]})
     assert "Married" in data.features
     assert "religion" not in data.features
     assert any(note.startswith("Check: Used because") for note in data.notes)
+
+
+@pytest.mark.parametrize(("name", "words"), [("maried", "maried"), ("label", "features.allow")])
+def test_allow_must_name_a_feature(name, words):
+    with pytest.raises(fairaudit.InputError, match=words):
+        read(PEOPLE, features={"allow": [name]})
+
+
+def test_german_credit_by_age_delivers_a_model_without_sex(command):
+    keys = spec(
+        methods=["reweighing"],
+        protected={"age": {"privileged": "> 25"}},
+        label={"column": "credit", "favorable": ["good"]},
+        prediction=None,
+    )
+    result = command("mitigate", GERMAN, "--out", "model", **keys)
+    names = [one["name"] for one in result.report["left_out_features"]]
+    assert names == ["personal_status_sex", "foreign_worker"]
+    assert "'personal_status_sex' holds sex" in result.text
+    assert "personal_status_sex" not in Path("model/model.json").read_text()
+    assert "personal_status_sex" not in result.report["features"]
 
 
 def test_explain_still_sees_every_feature(command):
@@ -143,3 +171,22 @@ def test_one_person_stays_on_one_side_of_every_split(column):
     skill = people.columns["skill"]
     for side in [held, *folds]:
         assert not set(skill[side]) & set(skill[~side])
+
+
+def test_boosting_stops_early_on_people_it_has_not_seen():
+    once = applicants(400).assign(id=np.arange(400))
+    people = read(pd.concat([once] * 4)).people
+    X = encode(learn_codings(people, ["skill", "tenure", "noise"]), people)
+    boosting, label = Learner.named("boosting", 0), people.label * 1.0
+    by_row = boosting.fit(replace(X, person=None), label, people.weight)
+    by_person = boosting.fit(X, label, people.weight)
+    assert len(by_person.trees) < 40 < len(by_row.trees)
+
+
+def test_an_estimators_own_folds_hold_whole_people():
+    once = applicants(200).assign(id=np.arange(200), label=(DRAW[:200] < 0.5) * 1)
+    people = read(pd.concat([once] * 4).sample(frac=1, random_state=0)).people
+    X = encode(learn_codings(people, ["skill", "tenure", "noise"]), people)
+    search = GridSearchCV(DecisionTreeClassifier(random_state=0), {"max_depth": [None]}, cv=3)
+    fit_by_person(search, X.compact, people.label, {}, X.person)
+    assert search.best_score_ < 0.65  # The labels are coin tosses.

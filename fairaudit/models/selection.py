@@ -57,9 +57,17 @@ def candidate_columns(source: Source, spec: Spec, with_identifiers: bool = True)
                 f"features.include names {listing(leaks)}, but outcomes, weights and (unless "
                 "protected_in_deployment is true) protected columns are no features. Remove them."
             )
+    brought_back = [source.column(name) for name in spec.features.allow]
+    if with_roles := [column.name for column in brought_back if column in roles]:
+        raise InputError(
+            f"features.allow names {listing(with_roles)}, but outcomes, weights and the audited "
+            "attributes are no features. Remove them. To let a model read the attributes, set "
+            "mitigate.protected_in_deployment."
+        )
+    excluded -= set(brought_back)
     usable = [
         column
-        for column in dict.fromkeys(named)
+        for column in dict.fromkeys([*named, *brought_back])
         if column not in excluded and column.name not in unwanted
     ]
     if not with_identifiers:
@@ -72,7 +80,7 @@ def candidate_columns(source: Source, spec: Spec, with_identifiers: bool = True)
 
 def requested_features(spec: Spec) -> set[str]:
     """The name keys of the features that the spec asks for."""
-    asked = {name_key(name) for name in spec.features.include or []}
+    asked = {name_key(name) for name in [*(spec.features.include or []), *spec.features.allow]}
     return asked - {name_key(name) for name in spec.features.exclude}
 
 

@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct, field
 
 from fairaudit.results.audit import Report
+from fairaudit.results.features import LeftOutFeature
 
 
 class Evaluation(Struct, frozen=True):
@@ -76,6 +77,7 @@ class MitigationReport(Report, frozen=True, kw_only=True):
     chosen: str | None
     refitted: bool
     summary: list[str]
+    left_out_features: list[LeftOutFeature] = field(default_factory=list)
     # The SHA-256 of each other file that was saved beside the report, by its name.
     files: dict[str, str] = field(default_factory=dict)
 

@@ -101,6 +101,7 @@ def mitigate_source(
         training_rows=training_rows,
         held_out_rows=len(held_out),
         features=data.features,
+        left_out_features=data.left_out_features,
         candidates=candidates,
         chosen=chosen,
         refitted=final.refitted,

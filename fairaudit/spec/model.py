@@ -258,6 +258,7 @@ class StagesSpec(Section, frozen=True):
 class FeatureSpec(Section, frozen=True):
     include: list[str] | None = None
     exclude: list[str] = field(default_factory=list)
+    allow: list[str] = field(default_factory=list)  # Though they would be left out by default.
 
 
 class RuleSpec(Section, frozen=True):
