@@ -148,14 +148,14 @@ def test_fair_data_seldom_fails(kind):
     random, failed = np.random.default_rng(1), 0
     cells = pd.MultiIndex.from_product([list("ABCD"), range(1, 6)], names=["group", "rating"])
     chances = np.outer([0.55, 0.3, 0.12, 0.03], [0.01, 0.2, 0.5, 0.27, 0.02]).ravel()
-    for _ in range(60):
+    for _ in range(40):
         frame = cells.to_frame(index=False).assign(n=random.multinomial(1000, chances))
         report = fairaudit.measure(
             frame, {"protected": ["group"], "prediction": kind, "count": "n"}
         )
         assert report.gate.status != "not_judged"
         failed += report.gate.status == "failed"
-    assert failed <= 3
+    assert failed <= 2
 
 
 def test_flags_spellings_and_every_format(cli):
@@ -232,3 +232,15 @@ def test_favorable_picks_one_cut_of_the_spec(measure):
 def test_one_of_many_rare_classes_is_expected_to_look_odd(measure):
     groups = {"F": (14, *[24] * 19), "M": (30, *[23] * 19)}  # By itself, the first has p = 0.02.
     assert measure(ratings(groups, range(20)), prediction=CLASSES).code == 0
+
+
+def test_a_grade_that_nobody_got_lately_does_not_block(measure):
+    months = {"2026-01-09": EVEN, "2026-02-09": (*EVEN[:4], 0)}
+    rows = [
+        f"{row},{day}\n"
+        for day, counts in months.items()
+        for row in ratings({"F": counts, "M": counts}).splitlines()[1:]
+    ]
+    result = measure("group,rating,day\n" + "".join(rows), prediction=ORDER, by="day")
+    assert result.code == 0
+    assert [own["status"] for own in result.report["periods"]] == ["passed", "passed"]

@@ -241,3 +241,19 @@ def test_shorter_lists_do_not_hide_a_penalty():
 def test_lists_in_which_groups_never_meet_give_no_verdict():
     frame = lists().assign(sex=lambda f: np.where(f["query"] % 2, "F", "M"))
     assert "no list holds people of two groups" in fairaudit.measure(frame, SPEC).gate.verdict
+
+
+def test_periods_and_strata_allow_for_the_lengths_of_lists_too():
+    frame = unlike_lists(0)
+    frame["day"] = np.where(frame["query"] % 2, "2026-01-05", "2026-02-07")
+    assert (
+        fairaudit.measure(frame, SPEC | {"by": "day", "strata": ["race"]}).gate.status == "passed"
+    )
+
+
+def test_exposure_is_gated_in_the_latest_period():
+    early, late = lists(600, 3), lists(100, 3, penalty=9, seed=1)
+    frame = pd.concat([early.assign(day="2026-01-05"), late.assign(day="2026-02-07")])
+    spec = SPEC | {"by": "day", "ranking": RANKING | {"within": ["query", "day"]}}
+    [finding] = fairaudit.measure(frame, spec).gate.violations
+    assert (finding.rule, finding.within) == ("exposure_ratio", "2026-02")

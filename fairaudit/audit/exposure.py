@@ -1,6 +1,7 @@
 """Exposure and NDKL: how a ranking shares attention over whole lists."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from math import fsum, sqrt
 from typing import Literal
 
@@ -27,14 +28,9 @@ class ExposureAudit:
         self._grouping, self._sums = grouping, sums
         self._persons = ClusterSums(sums.exposure.by_person) if sums.exposure.by_person else None
         self._clusterings = [ClusterSums(sums.exposure.by_query), *filter(None, [self._persons])]
-        placed = [cell for cell in sums.everyone if cell.has_place]
         self._lengths = ListLengths(grouping, sums, sums.exposure)
         self._cells = self._lengths.cells
         self._means = {group: self._mean(cells) for group, cells in self._cells.items()}
-        everyone = self._mean(placed)
-        squares = fsum(sums.squared_exposure[cell] for cell in placed)
-        # Everyone's, because a few people who share low places show almost none of their own.
-        self._row_variance = max(squares / everyone.weight - everyone.value**2, 0.0)
         self._best = max(
             grouping.majors, key=lambda own: (self._means[own].value, own.people), default=None
         )
@@ -103,13 +99,23 @@ class ExposureAudit:
                 people=grouping.people,
             )
 
-    def _mean(self, cells: list[RankedCell]) -> Mean:
+    def _mean(self, cells: frozenset[RankedCell]) -> Mean:
         weight = fsum(self._sums.everyone[cell].weight for cell in cells)
         gained = fsum(self._sums.exposure.gained[cell].weight for cell in cells)
-        return Mean(frozenset(cells), weight, gained / weight)
+        return Mean(cells, weight, gained / weight)
 
     def _adjusted(self, group: Counts) -> float:
         return self._means[group].value * self._lengths.factor(group)
+
+    @cached_property
+    def _row_variance(self) -> float:
+        """Everyone's, because a few people who share low places show almost none of their own."""
+        cells = frozenset[RankedCell]().union(*self._cells.values())
+        everyone, squares = (
+            self._mean(cells),
+            fsum(map(self._sums.squared_exposure.__getitem__, cells)),
+        )
+        return max(squares / everyone.weight - everyone.value**2, 0.0)
 
     def _independent_variance(self, group: Counts) -> float:
         mean = self._means[group]

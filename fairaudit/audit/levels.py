@@ -52,6 +52,10 @@ def assess_levels(source: Source, spec: Spec) -> Assessment:
         for own in groupings(table, table.outcomes[:1], spec.gate, intersections=False)
     }
     checks = list(_allowing_for_rarity(found.checks, sizes, singles))
+    for period in found.periods.values():
+        period.checks = list(_allowing_for_rarity(period.checks, sizes, singles))
+        still = [own for own in period.checks if isinstance(own, Unjudged) and own.blocking]
+        period.blocking = [own for own in period.blocking if own in still]
     audits = [structs.replace(own, kind="cut" if is_ordered else "class") for own in found.audits]
     return replace(found, checks=checks, audits=_with_distances(audits, spec))
 
@@ -99,7 +103,7 @@ def _allowing_for_rarity(
 
 
 def _unknown_p(grouping: Grouping) -> float:
-    assert grouping.unknown
+    assert grouping.unknown  # Any period or stratum that has such people is part of the whole.
     sides = grouping.unknown, Counts.pooled("", grouping.groups)
     return equal_rates_p(*(own.rate("selection_rate") for own in sides))
 

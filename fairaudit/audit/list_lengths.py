@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 from math import fsum
+from typing import cast
 
-from fairaudit.data.groupings import Grouping, group_key
+from fairaudit.data.groupings import Grouping
 from fairaudit.data.rankings import GainSums, RankedCell, RankSums
-from fairaudit.data.table import UNKNOWN, OutcomeWords
-from fairaudit.stats.counts import Counts, Tally
+from fairaudit.data.table import OutcomeWords
+from fairaudit.stats.counts import EVERYONE, Counts, Tally
+from fairaudit.stats.ranking import RankedTally
 
 EQUAL_LENGTHS = "in lists of equal length"
 # A smaller difference moves a ratio by a fifth of the way to four-fifths at most. The plain ratio,
@@ -14,20 +16,19 @@ EQUAL_LENGTHS = "in lists of equal length"
 _MATTERS = 1.04
 
 
+def _ranked_cells(group: Counts) -> frozenset[RankedCell]:
+    total = group.total(EVERYONE)
+    assert isinstance(total, RankedTally)
+    return cast("frozenset[RankedCell]", total.inside)
+
+
 class ListLengths:
     """Indirect standardisation: a group's gain, over what a random order of its lists gives it."""
 
     def __init__(self, grouping: Grouping, sums: RankSums, gain: GainSums) -> None:
         self._grouping = grouping
-        by_key: dict[tuple[int, ...], list[RankedCell]] = {}
-        for cell in sums.everyone:
-            if cell.has_place:
-                by_key.setdefault(group_key(cell.groups, grouping.places), []).append(cell)
-        self.cells = {group: by_key[key] for key, group in grouping.by_key.items()}
-        for pool, members in grouping.pools.items():
-            self.cells[pool] = [cell for group in members for cell in self.cells[group]]
-        if grouping.unknown:
-            self.cells[grouping.unknown] = by_key[UNKNOWN,]
+        everyone = [*grouping.groups, *grouping.pools, *filter(None, [grouping.unknown])]
+        self.cells = {group: _ranked_cells(group) for group in everyone}
         self._by_chance = {
             group: fsum(gain.by_chance[cell] for cell in cells)
             / fsum(sums.everyone[cell].weight for cell in cells)
@@ -46,6 +47,8 @@ class ListLengths:
     def adjusted_grouping(self) -> Grouping:
         """The same people, with the rates of a top k in lists of equal length."""
         grouping = self._grouping
+        if not self.matter:
+            return grouping
         name, *verbs = grouping.words
         by_key = {key: self._adjusted(group) for key, group in grouping.by_key.items()}
         return replace(

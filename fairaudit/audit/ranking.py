@@ -1,7 +1,6 @@
 """Audits of rankings: a yes/no audit for each top k, and one of exposure."""
 
 from collections.abc import Callable, Hashable, Iterator
-from dataclasses import replace
 from itertools import filterfalse, product
 
 from msgspec import structs
@@ -10,6 +9,9 @@ from fairaudit.audit.assessment import Assessment
 from fairaudit.audit.exposure import ExposureAudit
 from fairaudit.audit.list_lengths import ListLengths
 from fairaudit.audit.rate_checks import rate_checks
+from fairaudit.audit.rates import impact_ratio
+from fairaudit.audit.slices import Parts, parts_of
+from fairaudit.audit.strata_checks import strata_checks
 from fairaudit.audit.yes_no import assess_tables, cautions
 from fairaudit.data.groupings import MAJOR_PERCENT, Grouping, groupings
 from fairaudit.data.rankings import GainSums, RankedCell, RankedLists, RankSums
@@ -18,11 +20,11 @@ from fairaudit.data.slices import natural_order, refuse_too_many_slices
 from fairaudit.data.table import Cells, CountTable, Key, OutcomeWords, State
 from fairaudit.decision.engine import every_rule, gate_rules
 from fairaudit.errors import InputError
-from fairaudit.gate.comparison import Check
+from fairaudit.gate.comparison import Check, GroupComparison, restricted
 from fairaudit.io.source import Source
-from fairaudit.results.audit import Audit, Estimate, Outcome, Unjudged
+from fairaudit.results.audit import Group, Outcome, Rule, Unjudged
 from fairaudit.spec.model import OutcomeSpec, RankingSpec, Spec
-from fairaudit.stats.catalog import ADJUSTED_RATIO, EXPOSURE_RATIO, IMPACT_RATIO, SCREENS
+from fairaudit.stats.catalog import ADJUSTED_RATIO, EXPOSURE_RATIO, SCREENS
 from fairaudit.stats.counts import NOBODY, Clusters, CrossProduct, Tally
 from fairaudit.stats.ranking import ClusterSums, RankedTally, TopPlaces
 from fairaudit.values import name_words
@@ -46,27 +48,23 @@ def assess_ranking(source: Source, spec: Spec) -> Assessment:
     _refuse_blank_queries(roles, ranking)
     lists = RankedLists(roles)
     sums = lists.sums()
-    tops = sorted(ranking.top)
-    tables = [_top_table(roles, sums, k) for k in tops]
-    found = assess_tables(tables, spec)
-    found.notes.extend([*_notes(ranking, lists, spec), *cautions(source, tables[0], spec)])
-    audits = [
-        structs.replace(own, kind="top") if own.outcome == "prediction" else own
-        for own in found.audits
-    ]
-    found = replace(found, audits=audits)
-    for k, table in zip(tops, tables, strict=True):
+    tables = {k: _top_table(roles, sums, k) for k in sorted(ranking.top)}
+    first = tables[min(tables)]
+    found = assess_tables(list(tables.values()), spec)
+    found.notes.extend([*_notes(ranking, lists, spec), *cautions(source, first, spec)])
+    # The screens are judged again below, where they allow for the lengths of lists.
+    for checks in (found.checks, *(period.checks for period in found.periods.values())):
+        checks[:] = filterfalse(_is_screen, checks)
+    for k, table in tables.items():
         for grouping in groupings(table, ["prediction"], spec.gate):
-            found = _at_equal_lengths(
-                found, grouping, ListLengths(grouping, sums, sums.tops[k]), spec
-            )
+            _add_top(found, grouping, table, sums, sums.tops[k], spec)
     rule = next((own for own in every_rule(spec) if own.name == EXPOSURE_RATIO), None)
     divergences = lists.divergences()
-    for grouping in groupings(tables[0], ["prediction"], spec.gate):
-        exposure = ExposureAudit(grouping, sums)
+    for grouping in groupings(first, ["prediction"], spec.gate):
+        found.audits.append(ExposureAudit(grouping, sums).audit(divergences[grouping.places]))
         found.checks.extend(_unmixed_lists(grouping, sums, spec))
-        found.audits.append(exposure.audit(divergences[grouping.places]))
-        found.checks.extend(exposure.checks(rule) if rule else [])
+        if rule:
+            _gate_exposure(found, grouping, sums, rule, spec)
     if not rule and min(ranking.top) >= lists.longest and ranking.missing != "unfavorable":
         reason = "everybody is in the top k. Give a smaller top, or add the exposure_ratio rule"
         name = next(iter(spec.protected))
@@ -79,41 +77,58 @@ def assess_ranking(source: Source, spec: Spec) -> Assessment:
     return found
 
 
-def _at_equal_lengths(
-    found: Assessment, grouping: Grouping, lengths: ListLengths, spec: Spec
-) -> Assessment:
-    """Where lists' lengths differ by group, the screens judge adjusted rates and not plain ones."""
-    if not lengths.matter:
-        return found
-    adjusted = lengths.adjusted_grouping()
-    where = grouping.words.name, grouping.name
+def _is_screen(check: Check) -> bool:
+    return isinstance(check, GroupComparison) and check.rule.name in SCREENS
+
+
+def _add_top(
+    found: Assessment,
+    grouping: Grouping,
+    table: CountTable,
+    sums: RankSums,
+    top: GainSums,
+    spec: Spec,
+) -> None:
+    """Judge one top k as in lists of equal length: as a whole, by period and by stratum."""
     screens = [rule for rule in gate_rules(spec) if rule.name in SCREENS]
 
-    def is_screen(check: Check) -> bool:
-        if isinstance(check, Unjudged) or check.rule not in screens:
-            return False
-        return (check.audit, check.attribute) == where
+    def adjusted_parts(slices: dict[str, Cells]) -> Parts:
+        parts = parts_of(grouping, table, slices).items()
+        return {name: ListLengths(part, sums, top).adjusted_grouping() for name, part in parts}
 
-    def with_ratios(audit: Audit) -> Audit:
-        reference = adjusted.gate_reference
-        if not reference or (audit.name, audit.attribute) != where or audit.kind != "top":
-            return audit
-        ratios = {
-            own.name: {ADJUSTED_RATIO: IMPACT_RATIO.estimate(own, reference)}
-            for own in adjusted.groups
-        }
-        ratios[reference.name] = {ADJUSTED_RATIO: Estimate(1.0, None, None)}
-        groups = [
-            structs.replace(own, metrics=own.metrics | ratios.get(own.name, {}))
-            for own in audit.groups
-        ]
-        return structs.replace(audit, groups=groups)
+    adjusted = ListLengths(grouping, sums, top).adjusted_grouping()
+    found.checks.extend(filter(_is_screen, rate_checks(adjusted, screens, labelled=False)))
+    for name, part in adjusted_parts(table.periods).items():
+        found.periods[name].checks.extend(filter(_is_screen, rate_checks(part, screens, False)))
+    if not grouping.is_intersection:
+        within = strata_checks(adjusted, adjusted_parts(table.strata), screens, False, spec.strata)
+        found.checks.extend(filter(_is_screen, within))
+    for place, audit in enumerate(found.audits):
+        about = audit.outcome, audit.name, audit.attribute
+        if about == ("prediction", grouping.words.name, grouping.name):
+            groups = audit.groups if adjusted is grouping else _with_ratios(audit.groups, adjusted)
+            found.audits[place] = structs.replace(audit, kind="top", groups=groups)
 
-    checks = [
-        *filterfalse(is_screen, found.checks),
-        *filter(is_screen, rate_checks(adjusted, screens, labelled=False)),
-    ]
-    return replace(found, checks=checks, audits=list(map(with_ratios, found.audits)))
+
+def _with_ratios(groups: list[Group], adjusted: Grouping) -> list[Group]:
+    """The groups, with the ratio that the gate judged."""
+    reference = adjusted.gate_reference
+    ratios = {own.name: {ADJUSTED_RATIO: impact_ratio(own, reference)} for own in adjusted.groups}
+    return [structs.replace(own, metrics=own.metrics | ratios.get(own.name, {})) for own in groups]
+
+
+def _gate_exposure(
+    found: Assessment, grouping: Grouping, sums: RankSums, rule: Rule, spec: Spec
+) -> None:
+    table = found.table
+    found.checks.extend(ExposureAudit(grouping, sums).checks(rule))
+    for name, part in parts_of(grouping, table, table.periods).items():
+        found.periods[name].checks.extend(ExposureAudit(part, sums).checks(rule))
+    if len(table.strata) > 1 and not grouping.is_intersection:
+        for name, part in parts_of(grouping, table, table.strata).items():
+            opening = f"In {' & '.join(spec.strata)} {quoted(name)}"
+            checks = ExposureAudit(part, sums).checks(rule)
+            found.checks.extend(restricted(checks, "stratum", name, opening))
 
 
 def _unmixed_lists(grouping: Grouping, sums: RankSums, spec: Spec) -> Iterator[Unjudged]:

@@ -33,7 +33,7 @@ def audit(grouping: Grouping, table: CountTable, higher_is_favorable: bool = Tru
                 metrics[MEAN_DIFFERENCE] = scores.difference([counts], reference)
         adverse = None
         if known:
-            metrics["impact_ratio"] = _impact_ratio(counts, gate_reference)
+            metrics["impact_ratio"] = impact_ratio(counts, gate_reference)
             metrics |= other_estimates(counts, gate_reference)
             metrics.pop(ADVERSE_RATIO, None)
             if gate_reference and counts is not gate_reference:
@@ -115,7 +115,7 @@ def _metrics(
     }
 
 
-def _impact_ratio(group: Counts, reference: Counts | None) -> Estimate:
+def impact_ratio(group: Counts, reference: Counts | None) -> Estimate:
     if reference is None:
         return _NO_REFERENCE
     if group is reference and group.exact_selection_rate:
