@@ -8,6 +8,7 @@ from functools import partial
 from msgspec import structs
 
 from fairaudit.audit.assessment import Assessment
+from fairaudit.audit.ll144 import local_law_144
 from fairaudit.audit.yes_no import assess_tables, cautions
 from fairaudit.data.dispositions import Move
 from fairaudit.data.groupings import UNKNOWN_NAME
@@ -41,6 +42,9 @@ def assess_steps(roles: RoleMapping, reader: FunnelReader) -> Assessment:
     rows = _rows(roles, reader)
     found = assess_tables([replace(table, rows=rows) for table in tables], roles.spec)
     found.notes.extend([*reader.notes, *cautions(roles.fields.source, tables[0], roles.spec)])
+    if (step := reader.named_step) and roles.spec.preset == "ll144":
+        published = [table for table in tables if table.words["prediction"].name == step]
+        found.sections["ll144"] = local_law_144(published, roles.spec)
     funnel = found.sections["funnel"] = _funnel(roles, reader)
     checks = [_placed(check, funnel) for check in found.checks]
     return replace(found, checks=checks, headline=partial(_headline, funnel))

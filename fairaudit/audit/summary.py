@@ -28,5 +28,5 @@ def assess_summary(
         *(own for own in found.notes if PEOPLE not in own and not own.startswith("Prediction ")),
     ]
     if (law := found.sections.get("ll144")) and counts_above_median(spec.selected or ""):
-        found.sections["ll144"] = structs.replace(law, rate="scoring")
+        found.sections["ll144"] = structs.replace(law, rate="scoring", heading="Above median")
     return replace(found, rows=table.rows, notes=notes)

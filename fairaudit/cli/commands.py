@@ -133,7 +133,7 @@ def mitigate(
     return output.conclude(outcome.report.gate)
 
 
-@spec_flags("columns", "sheet", "encoding", "decimal")
+@spec_flags("columns", "sheet", "encoding", "decimal", "join", "join_sheet", "join_id")
 def apply(
     flags: Flags,
     folder: Annotated[str, Argument(metavar="DIR")],
@@ -151,6 +151,7 @@ def apply(
     """
     from fairaudit.io.opening import open_source
     from fairaudit.io.source import ReadOptions
+    from fairaudit.job import join_without_spec
     from fairaudit.models.serving.applying import apply_model, decisions_output
     from fairaudit.models.serving.saved import load_model, model_path
 
@@ -159,7 +160,7 @@ def apply(
     with progress("Deciding"):
         model = load_model(folder)
         options = ReadOptions(model.columns, flags.encoding, flags.column_names, flags.sheet)
-        with open_source(data, options) as source:
+        with open_source(data, options, join_without_spec(flags)) as source:
             inputs = [Path(data), *source.files, model_path(folder)]
             check_outputs([decisions_output(Path(out))], inputs, force)
             applied = apply_model(model, source, Path(out), flags.decimal, reasons)
@@ -231,16 +232,19 @@ def init(
     """Write a commented spec for a file. On a terminal, ask about the worldview."""
     from fairaudit.cli.drafting import Interview, draft_spec
     from fairaudit.io.opening import open_source
-    from fairaudit.job import options_without_spec
+    from fairaudit.job import join_without_spec, options_without_spec
 
     target = Path(out)
     document = Document()
     flags.name_columns(document)
-    with open_source(data, options_without_spec(flags)) as source:
+    with open_source(data, options_without_spec(flags), join_without_spec(flags)) as source:
         if out != output.STANDARD_OUTPUT:
             # Users edit their specs, so none counts as an earlier output.
             check_outputs([Output(target, "empty", lambda _: False)], [data, *source.files], force)
         document.values["data"] = Path(os.path.relpath(data, target.parent)).as_posix()
+        if flags.join:
+            joined = os.path.relpath(flags.join, target.parent)
+            document.section("join")["data"] = Path(joined).as_posix()
         draft = draft_spec(source, document, flags, Interview.on_terminal())
     if out == output.STANDARD_OUTPUT:
         output.show(draft.text)

@@ -8,7 +8,7 @@ import typer
 
 from fairaudit.cli import output
 from fairaudit.data.direction import named_good
-from fairaudit.data.guess import Guesser
+from fairaudit.data.guess import Guesser, are_birth_dates_alone
 from fairaudit.data.outcomes import clearly_favorable, present_keys
 from fairaudit.data.spellings import Spellings
 from fairaudit.decision.engine import every_rule
@@ -117,13 +117,16 @@ def ask_ll144(keys: list[str], columns: list[str], asker: Interview) -> dict[str
 def _find_roles(
     guesser: Guesser, names: list[str], values: dict[str, Any], asker: Interview | None
 ) -> None:
-    if not values.get("protected"):
+    named = values.get("protected") or {}
+    if are_birth_dates_alone(named):
         try:
-            values["protected"] = guesser.protected()
+            values["protected"] = guesser.protected(named)
         except InputError:
             if asker:
                 name = names[asker.choose("Which column is the protected attribute?", names)]
                 values["protected"] = {name: guesser.grouping(name)}
+    if not any(map(values.get, OUTCOME_KEYS)):
+        values.update(guesser.summary_or_funnel() | values)
     if not any(map(values.get, OUTCOME_KEYS)):
         try:
             found = guesser.outcomes(list(values.get("protected") or {}))
@@ -133,15 +136,15 @@ def _find_roles(
                 question = f"Which column holds the {what}?"
                 if asker and (place := asker.choose(question, ["None of them", *names], 0)):
                     values[role] = {"column": names[place - 1]}
-    for role, name in guesser.weights():
+    for role, name in [] if values.get("applicants") else guesser.weights():
         values.setdefault(role, name)
 
 
 def _spellings(source: Source, name: str) -> Spellings:
     column = source.column(name)
     commonest = source.rows(
-        f"SELECT {column.as_text()}, count(*) FROM people GROUP BY {column.sql} "
-        f"ORDER BY 2 DESC, 1 LIMIT {_MOST_VALUES}"
+        f"SELECT {column.as_text()}, count(*) FROM people WHERE {source.is_person} "
+        f"GROUP BY {column.sql} ORDER BY 2 DESC, 1 LIMIT {_MOST_VALUES}"
     )
     return Spellings(name, dict(commonest), outcome_key)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from fairaudit.data.dispositions import ending
 from fairaudit.data.numbers import is_plain_number
 from fairaudit.data.outcomes import BAD, BAD_DECISIONS, GOOD, GOOD_DECISIONS, telling_word
 from fairaudit.data.summary_names import summary_roles
@@ -57,6 +58,18 @@ COUNT_NAMES = frozenset({"count", "counts", "freq", "frequency", "headcount", "n
 WEIGHT_NAMES = frozenset({"fnlwgt", "sample weight", "sampling weight", "survey weight"})
 _UNSURE_WEIGHT_NAMES = frozenset({"weight", "weights"})
 
+_STAGES_IN_ORDER = (
+    "applied|application",
+    "screen|screened|screening|phone screen",
+    "interview|interviewed",
+    "final interview|onsite",
+    "offer|offered",
+    "hire|hired",
+)
+_STAGE_PLACES = {
+    name: place for place, names in enumerate(_STAGES_IN_ORDER) for name in names.split("|")
+}
+
 _ALSO_VALUES = frozenset(
     "disabled female hisp hispanic latino male minority nonwhite pregnant religious veteran".split()
 )
@@ -69,7 +82,7 @@ def guess_roles(source: Source, spec: dict[str, Any]) -> list[str]:
     guesser, taken = Guesser(source), []
     cautions = []
     named = spec.get("protected") or {}
-    if all("born" in (own or {}) for own in named.values()):  # --born adds age to the others.
+    if are_birth_dates_alone(named):
         spec["protected"] = guesser.protected(named)
         if skipped := guesser.not_audited(spec["protected"]):
             cautions.append(f"{CHECK}{skipped} To choose the attributes, use --protected.")
@@ -78,12 +91,13 @@ def guess_roles(source: Source, spec: dict[str, Any]) -> list[str]:
             if "probabilities" in grouping:
                 how = " (from the probabilities that proxy wrote)"
             taken.append(f"protected {quoted(name)}{how}")
-    if not any(map(spec.get, OUTCOME_KEYS)) and (summary := summary_roles(source)):
-        spec |= summary | {key: spec[key] for key in summary if spec.get(key)}
-        taken += [
-            f"{role} {listing(spec[role] if role == 'stages' else [spec[role]])}"
-            for role in summary
-        ]
+    if not any(map(spec.get, OUTCOME_KEYS)):
+        for role, own in guesser.summary_or_funnel().items():
+            names = spec.setdefault(role, own)
+            if isinstance(names, dict):
+                taken.append(f"{role} {listing(names['order'])} in {quoted(names['column'])}")
+            else:
+                taken.append(f"{role} {listing(names) if role == 'stages' else quoted(names)}")
     if not any(map(spec.get, OUTCOME_KEYS)):
         for role, name in guesser.outcomes(list(spec["protected"])).items():
             spec[role] = {"column": name}
@@ -97,6 +111,11 @@ def guess_roles(source: Source, spec: dict[str, Any]) -> list[str]:
     return [f"With no spec, these roles were taken: {', '.join(taken)}.", *cautions]
 
 
+def are_birth_dates_alone(protected: Mapping[str, Any]) -> bool:
+    """Whether the attributes are still to be found. --born adds age to them, and names no other."""
+    return all("born" in (own or {}) for own in protected.values())
+
+
 class Guesser:
     """Judges the columns by their names and by the values in the first rows."""
 
@@ -106,7 +125,11 @@ class Guesser:
         source.expose_every_column()
         columns = [source.columns_named(name)[0] for name in dict.fromkeys(source.names) if name]
         texts = ", ".join(column.as_text() for column in columns)
-        rows = source.rows(f"SELECT {texts} FROM people LIMIT {_SAMPLE_ROWS}") if texts else []
+        rows = (
+            source.rows(f"SELECT {texts} FROM people WHERE {source.is_person} LIMIT {_SAMPLE_ROWS}")
+            if texts
+            else []
+        )
         self.values = {
             column.name: {outcome_key(cell) for cell in {row[place] for row in rows} if cell}
             - MISSING_MARKERS
@@ -163,6 +186,20 @@ class Guesser:
         ages = _words(name) & _AGE_WORDS and len(answers) > _MANY_AGES
         are_numbers = all(is_plain_number(value.replace(",", ".")) for value in answers)
         return {"bins": [AGE_EDGE]} if ages and are_numbers else {}
+
+    def summary_or_funnel(self) -> dict[str, Any]:
+        """The spec's keys for a summary table, or for a column of stages whose order is plain."""
+        if summary := summary_roles(self._source):
+            return summary
+        for name, values in self.values.items():
+            stages = [value for value in values if not ending(value)]
+            places = {_STAGE_PLACES.get(value) for value in stages}
+            if 0 in places and None not in places and len(places) == len(stages) > 2:
+                order = [
+                    stage.capitalize() for stage in sorted(stages, key=_STAGE_PLACES.__getitem__)
+                ]
+                return {"stages": {"column": name, "order": order}}
+        return {}
 
     def outcomes(self, taken: list[str]) -> dict[str, str]:
         """The prediction and label columns. Which value is favorable is settled on all rows."""

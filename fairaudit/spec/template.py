@@ -15,6 +15,7 @@ _KEYS = {
     "data": ("A file, folder or glob, relative to this spec.", None),
     "columns": ("The columns of a file with no header.", None),
     "sheet": ("The sheet of the workbook.", None),
+    "join": ("A second file or sheet, whose columns are added to each row by id.", None),
     "keep": ("Only rows with these values are audited.", None),
     "drop": ("Rows with these values are left out, and counted.", "{COLUMN: [Withdrawn]}"),
     "unknown": ("Values that mean not recorded, by column.", "{COLUMN: [999]}"),
@@ -35,6 +36,13 @@ _KEYS = {
     "score": (
         "Scores, with a threshold (at or above) or `top: 0.1` for a fixed capacity.",
         "{column: COLUMN, threshold: 0.5, higher_is: favorable}",
+    ),
+    "applicants": ("In a summary table, how many applied.", None),
+    "selected": ("How many of them were selected.", None),
+    "stages": (
+        "A funnel, in place of one decision: the furthest stage reached, or a list of yes/no "
+        "columns. Withdrawals leave it at the step where they left.",
+        "{column: COLUMN, order: [FIRST, SECOND, LAST]}",
     ),
     "amount": (
         "Pay, a price or a regression model's predictions, in place of a yes/no outcome. `actual` "

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow.compute as pc
 from msgspec import Meta, Struct, structs
 
+from fairaudit.data.ages import AgeRule, add_ages, age_rules
 from fairaudit.data.codebook import Codebook
 from fairaudit.data.numbers import NumberReader, region
 from fairaudit.data.roles import Role, RoleMapping
@@ -68,6 +69,7 @@ class Inputs(Struct, frozen=True):
     spans: dict[str, tuple[float, float]] = {}  # Each number's least and greatest size, roughly.
     score_unknown: list[str] = []
     profiles: dict[str, Profile] = {}
+    ages: list[AgeRule] = []  # For attributes that were worked out from birth dates.
 
     @property
     def unknown(self) -> dict[str, list[str]]:
@@ -122,6 +124,7 @@ def model_inputs(
         identifier=identifier,
         spans=spans,
         profiles=profiles,
+        ages=age_rules(spec),
         score_unknown=list(roles.fields.numbers.unknowns(score.column).listed) if score else [],
     )
 
@@ -139,7 +142,10 @@ class InputReader:
 
     def __init__(self, inputs: Inputs, source: Source, decimal: str | None = None) -> None:
         self._inputs = inputs
+        ages = {rule.name: rule for rule in inputs.ages if rule.name in inputs.columns}
+        add_ages(source, (rule for rule in ages.values() if source.has_column(rule.born)))
         if missing := [name for name in inputs.columns if not source.has_column(name)]:
+            missing = [ages[name].born if name in ages else name for name in missing]
             raise InputError(
                 f"The model needs {listing(missing)}, which {source.name} lacks. "
                 f"Columns: {listing(source.names, 40)}."
