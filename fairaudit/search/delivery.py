@@ -152,10 +152,11 @@ def _repaired_table(
             columns[place] = copied(place, known.codes, was.codes, now.codes)
         elif not np.array_equal(np.asarray(now), np.asarray(was), equal_nan=True):
             columns[place] = pa.array(now, from_pandas=True)
-    for own, attribute in enumerate(before.attributes):
-        place = source.columns.index(source.column(attribute.name))
+    recorded = {n: a.name for n, a in enumerate(before.attributes) if n not in before.probabilities}
+    for own, name in recorded.items():
+        place = source.columns.index(source.column(name))
         columns[place] = copied(place, *(people.groups[:, own] for people in (before, old, after)))
-    for name in (*after.columns, *(attribute.name for attribute in before.attributes)):
+    for name in (*after.columns, *recorded.values()):
         # A column that the file repeats must not keep its unrepaired values beside the new ones.
         first, *repeats = map(source.columns.index, source.columns_named(name))
         columns |= dict.fromkeys(repeats, columns[first])

@@ -10,6 +10,7 @@ from msgspec import structs
 from fairaudit.audit.provenance import provenance
 from fairaudit.audit.yes_no import refuse_unexplained_blanks
 from fairaudit.data.roles import Role, RoleMapping
+from fairaudit.decision.engine import individual_rules
 from fairaudit.errors import InputError
 from fairaudit.io.opening import open_source
 from fairaudit.io.source import ReadOptions, Source
@@ -56,11 +57,12 @@ class MitigationData:
 
 def read_mitigation_data(source: Source, spec: Spec, audit_data: Path | None) -> MitigationData:
     """Load and check the rows. `audit_data` has the attribute where `source` lacks it."""
-    if not audit_data and not any(map(source.has_column, spec.protected)) and spec.label:
+    if not audit_data and not any(map(source.has_column, spec.group_columns)) and spec.label:
         raise InputError(
-            f"{source.name} has no column {listing(spec.protected)}. Correct the name, or name a "
+            f"{source.name} has no column {listing(spec.group_columns)}. Correct the name, or name a "
             f"sample that has it with mitigate.audit_data. Columns: {listing(source.names, 40)}."
         )
+    _refuse_deciding_on_estimates(spec)
     training_spec = _without_unused_roles(spec)
     roles = RoleMapping(source, training_spec, grouped=not audit_data)
     people, described = load_dataset(roles, candidate_columns(source, spec))
@@ -130,6 +132,20 @@ def read_mitigation_data(source: Source, spec: Spec, audit_data: Path | None) ->
         notes,
         provenance(source, spec, table, spec.mitigate.seed),
     )
+
+
+def _refuse_deciding_on_estimates(spec: Spec) -> None:
+    for name in spec.estimated:
+        if spec.mitigate.protected_in_deployment:
+            raise InputError(
+                f"{name} is known only as probabilities, which must never decide about a person. "
+                "Remove mitigate.protected_in_deployment."
+            )
+        if rules := [rule.name for rule in individual_rules(spec)]:
+            raise InputError(
+                f"{listing(rules)} needs each person's group, and {name} is known only as "
+                "probabilities. Remove it from gate.rules."
+            )
 
 
 def _refuse_selective_labels(

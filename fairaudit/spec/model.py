@@ -535,7 +535,11 @@ class Spec(Section, frozen=True):
 
     def _check_estimated(self) -> None:
         is_filing = self.preset in ("ll144", *PAY_PRESETS)
-        uses = {"a ranking": self.ranking, "a summary table": self.applicants}
+        uses = {
+            "a ranking": self.ranking,
+            "a funnel": self.stages,
+            "a summary table": self.applicants,
+        }
         for what, is_used in (*uses.items(), (f"preset {self.preset}", is_filing)):
             if is_used and self.estimated:
                 raise ValueError(
