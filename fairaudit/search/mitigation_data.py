@@ -59,8 +59,9 @@ def read_mitigation_data(source: Source, spec: Spec, audit_data: Path | None) ->
     """Load and check the rows. `audit_data` has the attribute where `source` lacks it."""
     if not audit_data and not any(map(source.has_column, spec.group_columns)) and spec.label:
         raise InputError(
-            f"{source.name} has no column {listing(spec.group_columns)}. Correct the name, or name a "
-            f"sample that has it with mitigate.audit_data. Columns: {listing(source.names, 40)}."
+            f"{source.name} has no column {listing(spec.group_columns)}. Correct the name, or "
+            "name a sample that has it with mitigate.audit_data. "
+            f"Columns: {listing(source.names, 40)}."
         )
     _refuse_deciding_on_estimates(spec)
     training_spec = _without_unused_roles(spec)
