@@ -56,6 +56,7 @@ class PersonClusters:
             distance = f"{score.number} - {double(threshold)}"
             side = f"CASE WHEN {score.key} = 2 THEN sign({distance}) ELSE 0 END"
         self._keys.append(f"({side})::INT")
+        self._pairs_by: dict[tuple[str, ...], list[_Pair]] = {}  # Every cut or stage reuses them.
         self._cell_of = {
             (*(cell.keys[place] for place in deciding), _side(cell.exact_score, threshold)): cell
             for cell in cells
@@ -71,7 +72,10 @@ class PersonClusters:
         """`keys_of` says where a scanned cell is counted. Without repeats, nothing changes."""
 
         def clustered(slices: dict[str, Cells], slicing: Slicing) -> dict[str, Cells]:
-            products = _by_key(self._pairs(slicing), keys_of) if slices else {}
+            columns = tuple(field.key for field, _ in slicing)
+            if slices and columns not in self._pairs_by:
+                self._pairs_by[columns] = list(self._pairs(slicing))
+            products = _by_key(self._pairs_by[columns], keys_of) if slices else {}
             return {name: _with_clusters(cells, products[name]) for name, cells in slices.items()}
 
         cells = clustered({"": table.cells}, [])[""]
@@ -178,7 +182,7 @@ def slice_sql(slicing: Slicing, table: str = "names") -> tuple[str, str]:
 
 
 def _by_key(
-    pairs: Iterator[_Pair], keys_of: Callable[[Scanned], list[tuple[Key, float]]]
+    pairs: list[_Pair], keys_of: Callable[[Scanned], list[tuple[Key, float]]]
 ) -> dict[str, _Products]:
     """Each slice's cross-products, between the count table's cells."""
     products: dict[str, _Products] = defaultdict(dict)

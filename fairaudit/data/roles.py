@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Literal, NamedTuple
 
 from msgspec import structs
@@ -195,11 +195,15 @@ class RoleMapping:
         table.notes.extend(self._weight_notes(people))
         if not self.person:
             return table
+        periods = self.slicing([self.fields.by] if self.fields.by else [])
+        return self._clusters.added_to(table, keys_of, self.slicing(self.fields.strata), periods)
+
+    @cached_property
+    def _clusters(self) -> PersonClusters:
+        assert self.person
         by_rank = self.spec.score and self.spec.score.by_rank
         threshold = self.decisions.cutoff.threshold if self.decisions and by_rank else None
-        clusters = PersonClusters(self.fields, self.person, self.cells, threshold)
-        periods = self.slicing([self.fields.by] if self.fields.by else [])
-        return clusters.added_to(table, keys_of, self.slicing(self.fields.strata), periods)
+        return PersonClusters(self.fields, self.person, self.cells, threshold)
 
     def check_direction(self) -> None:
         """Ask which way the score points, unless its name, decisions or labels show it."""
