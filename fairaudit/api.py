@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from fairaudit.models.serving.saved import Model
 
 __all__ = ["Advice", "Comparison", "Explanation", "InputError", "Mitigation", "Report"]
-__all__ += ["advise", "compare", "explain", "load", "measure", "mitigate"]
+__all__ += ["advise", "apply", "compare", "explain", "load", "measure", "mitigate"]
 
 PathLike = str | os.PathLike[str]
 
@@ -184,6 +184,19 @@ def load(folder: PathLike) -> "Model":
     from fairaudit.models.serving.saved import load_model
 
     return load_model(folder)
+
+
+def apply(model: "Model | PathLike", data: Data, *, reasons: int | None = None) -> Any:
+    """`data` with fair_decision, fair_score and any reasons added, as the command writes it.
+
+    `model` is a model or its folder. A Spark DataFrame gives a Spark DataFrame, which the workers
+    compute; any other data gives a pandas DataFrame.
+    """
+    from fairaudit.models.serving.applying import applied_frame
+
+    return applied_frame(
+        load(model) if isinstance(model, str | os.PathLike) else model, data, reasons
+    )
 
 
 def compare(old: audit.Report | PathLike, new: audit.Report | PathLike) -> Comparison:

@@ -143,13 +143,17 @@ def apply(
     reasons: Annotated[
         int | None, Option(metavar="N", help="Name the N features that most lowered each refusal.")
     ] = None,
+    engine: Annotated[Literal["duckdb", "spark"], Option(help="What reads the rows.")] = "duckdb",
+    master: Annotated[
+        str | None, Option(metavar="URL", help="A Spark cluster. Default: this machine.")
+    ] = None,
 ) -> int:
     """Decide new rows with a model that `mitigate --out DIR` saved.
 
     Writes every row and column of DATA, in order, plus fair_decision (1 is favorable) and
     fair_score.
     """
-    from fairaudit.io.opening import open_source
+    from fairaudit.io.opening import Engine, open_source
     from fairaudit.io.source import ReadOptions
     from fairaudit.job import join_without_spec
     from fairaudit.models.serving.applying import apply_model, decisions_output
@@ -160,7 +164,7 @@ def apply(
     with progress("Deciding"):
         model = load_model(folder)
         options = ReadOptions(model.columns, flags.encoding, flags.column_names, flags.sheet)
-        with open_source(data, options, join_without_spec(flags)) as source:
+        with open_source(data, options, join_without_spec(flags), Engine(engine, master)) as source:
             inputs = [Path(data), *source.files, model_path(folder)]
             check_outputs([decisions_output(Path(out))], inputs, force)
             applied = apply_model(model, source, Path(out), flags.decimal, reasons)

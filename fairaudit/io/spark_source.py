@@ -2,21 +2,24 @@
 
 import json
 import os
+import re
 import shutil
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
 from fairaudit.errors import InputError
 from fairaudit.io.file_source import FileSource
-from fairaudit.io.source import Column, Setting, Source, literal
+from fairaudit.io.source import FILE_NUMBER, Column, Setting, Source, literal
 
 try:
     import sqlglot
     from py4j.protocol import Py4JError
     from pyspark.errors import ParseException, PySparkException
-    from pyspark.sql import SparkSession
+    from pyspark.sql import SparkSession, functions
     from sqlglot import exp
 
     from fairaudit.io.spark_files import direct_frame, remote_frame, spark_type
@@ -53,34 +56,27 @@ class SparkSource(Source):
         """`data` is a Spark DataFrame, a URL, or a local source that has found the columns."""
         super().__init__(setting)
         self._setting, self.view = setting, f"fairaudit_{uuid4().hex}"
-        self._spark: Any = getattr(data, "sparkSession", None) or _session(master)
-        self.cleanup.callback(self._spark.catalog.dropTempView, self.view)
+        self.spark: Any = getattr(data, "sparkSession", None) or _session(master)
+        self.cleanup.callback(self.spark.catalog.dropTempView, self.view)
         # While Spark reads the user's own files: their source, and the columns that it cannot read.
         self._direct: FileSource | None = None
         self._unread: set[str] = set()
         self._local = data if isinstance(data, Source) else None
         if not hasattr(data, "sparkSession"):
             for key, value in _SETTINGS.items():
-                self.cleanup.callback(self._spark.conf.set, key, self._spark.conf.get(key))
-                self._spark.conf.set(key, value)
+                self.cleanup.callback(self.spark.conf.set, key, self.spark.conf.get(key))
+                self.spark.conf.set(key, value)
         with self._reading():
             if isinstance(data, Source):
                 self._show_local(data)
             else:
-                self._show(remote_frame(self._spark, data) if isinstance(data, str) else data)
+                self._show(remote_frame(self.spark, data) if isinstance(data, str) else data)
 
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
-        tree = sqlglot.parse_one(sql, "duckdb")
-        if self.added:
-            widened: Any = sqlglot.parse_one(self.with_added_columns("people"), "duckdb")
-            for table in [own for own in tree.find_all(exp.Table) if own.name == "people"]:
-                table.replace(widened.subquery(copy=True))
-        if self._direct and self._unread & {column.name for column in tree.find_all(exp.Column)}:
-            self._show_copy(self._direct)
-        query = self._for_spark(tree).sql("spark")
+        query = self._translated(sql)
         try:
             with self._reading():
-                return [tuple(row) for row in self._spark.sql(query).collect()]
+                return [tuple(row) for row in self.spark.sql(query).collect()]
         except InputError:
             if not self._direct:
                 raise
@@ -88,10 +84,30 @@ class SparkSource(Source):
         self._show_copy(self._direct)
         return self.rows(sql)
 
+    def frame(self, selected: str, in_order: bool = True) -> Any:
+        """A lazy DataFrame of these SQL columns for every row."""
+        if self._direct:
+            self.rows(
+                "SELECT count(*) FROM people"
+            )  # If Spark cannot read the files, a copy serves.
+        if not (in_order and self._direct and len(self.files) > 1):
+            return self.spark.sql(self._translated(f"SELECT {selected} FROM people"))
+        # Spark takes the largest file first.
+        rows = self.spark.sql(self._translated(f"SELECT {selected}, {FILE_NUMBER} FROM people"))
+        numbered = rows.withColumn("place", functions.monotonically_increasing_id())
+        return numbered.orderBy(FILE_NUMBER, "place").drop(FILE_NUMBER, "place")
+
+    def written(self, frame: Any) -> Path:
+        """A temporary folder of Parquet files that hold the frame."""
+        folder = self._setting.scratch_file(".parts")
+        with self._reading():
+            frame.write.mode("overwrite").parquet(folder.as_uri())
+        return folder
+
     def fetch(self, sql: str, take: Callable[[Any], Any]) -> Any:
         raise InputError(
-            "Spark only counts, and this needs the rows themselves. Pass a file or a sample, "
-            "such as frame.sample(0.01).toPandas()."
+            "This needs the rows themselves, which stay on Spark. Pass a file or a sample, such as "
+            "frame.sample(0.01).toPandas(). To decide rows on Spark, use fairaudit.apply."
         )
 
     def lookup(self, key: str, numbers: Mapping[str, int]) -> str:
@@ -100,8 +116,8 @@ class SparkSource(Source):
         view = f"fairaudit_{uuid4().hex}"
         pairs = json.dumps(dict(numbers))
         query = "SELECT explode(from_json(:pairs, 'map<string, int>')) AS (cell, number)"
-        self._spark.sql(query, args={"pairs": pairs}).createOrReplaceTempView(view)
-        self.cleanup.callback(self._spark.catalog.dropTempView, view)
+        self.spark.sql(query, args={"pairs": pairs}).createOrReplaceTempView(view)
+        self.cleanup.callback(self.spark.catalog.dropTempView, view)
         return f"(SELECT max(number) FROM {view} WHERE cell = {key})"
 
     def time_zone(self, column: Column) -> str | None:
@@ -123,7 +139,7 @@ class SparkSource(Source):
         if isinstance(local, FileSource):
             # Spark refuses some paths and schemas outright, and then the copy serves.
             with suppress(PySparkException, Py4JError):
-                if (frame := direct_frame(self._spark, local)) is not None:
+                if (frame := direct_frame(self.spark, local)) is not None:
                     frame.createOrReplaceTempView(self.view)
                     self._unread = {column.sql for column in self.columns} - set(frame.columns)
                     self._direct = local
@@ -140,7 +156,17 @@ class SparkSource(Source):
         rows = f"SELECT * REPLACE ({cells}) FROM people"
         local.fetch(f"COPY ({rows}) TO {literal(str(copy))} (FORMAT parquet)", id)
         with self._reading():
-            self._spark.read.parquet(str(copy)).createOrReplaceTempView(self.view)
+            self.spark.read.parquet(str(copy)).createOrReplaceTempView(self.view)
+
+    def _translated(self, sql: str) -> str:
+        tree = sqlglot.parse_one(sql, "duckdb")
+        if self.added:
+            widened: Any = sqlglot.parse_one(self.with_added_columns("people"), "duckdb")
+            for table in [own for own in tree.find_all(exp.Table) if own.name == "people"]:
+                table.replace(widened.subquery(copy=True))
+        if self._direct and self._unread & {column.name for column in tree.find_all(exp.Column)}:
+            self._show_copy(self._direct)
+        return str(self._for_spark(tree).sql("spark"))
 
     def _for_spark(self, tree: Any) -> Any:
         """Rewrites what Spark lacks or does differently, from the innermost expression outwards."""
@@ -158,6 +184,14 @@ class SparkSource(Source):
         except ParseException:
             raise  # Our SQL is at fault, not the user's data.
         except (PySparkException, Py4JError) as error:
+            # A worker's exception reaches the driver only as the text of its traceback.
+            if refusal := re.search(r"fairaudit\.errors\.\w+: (.*)", str(error)):
+                raise InputError(refusal[1]) from error
+            if "ModuleNotFoundError" in str(error):
+                raise InputError(
+                    "To decide rows, Spark's workers need fairaudit and the model's extras. "
+                    "Install them there, or point PYSPARK_PYTHON at a Python that has them."
+                ) from error
             raise self.unreadable(" ".join(str(error).splitlines()[:2])) from error
 
 
@@ -192,6 +226,8 @@ def _session(master: str | None) -> Any:
         return active
     if not (os.environ.get("JAVA_HOME") or shutil.which("java")):
         raise InputError("Spark needs Java 17 or later. Install it, or set JAVA_HOME.")
+    if not master or master.startswith("local"):
+        os.environ.setdefault("PYSPARK_PYTHON", sys.executable)  # Workers must import fairaudit.
     builder = SparkSession.Builder().appName("fairaudit").master(master or "local[*]")
     options = {"ui.enabled": "false", "ui.showConsoleProgress": "false", "log.level": "OFF"}
     if not master:

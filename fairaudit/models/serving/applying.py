@@ -4,19 +4,25 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from fairaudit.errors import InputError
+from fairaudit.io.opening import Data, open_source
 from fairaudit.io.outputs import Output
-from fairaudit.io.source import Source
+from fairaudit.io.source import ReadOptions, Source
 from fairaudit.io.writing import table_output, write_rows
 from fairaudit.models.serving.checks import unfamiliar_levels
 from fairaudit.models.serving.inputs import InputReader
 from fairaudit.models.serving.reasons import Reasons, reason_columns
-from fairaudit.models.serving.saved import Model
+from fairaudit.models.serving.saved import Decided, Model
 from fairaudit.wording import quoted
+
+if TYPE_CHECKING:
+    from fairaudit.io.spark_source import SparkSource
 
 ADDED = ("fair_decision", "fair_score")
 
@@ -34,34 +40,86 @@ def decisions_output(out: Path) -> Output:
     return table_output(out, "an earlier output of apply", ADDED)
 
 
+class Appender:
+    """Puts a model's columns after a source's own. It holds no source, so Spark can ship it."""
+
+    def __init__(self, model: Model, source: Source, reasons: int | None) -> None:
+        """`reasons` is the number of reasons to give for each refusal."""
+        self.model = model
+        self.added = [*ADDED, *([] if reasons is None else reason_columns(reasons))]
+        self._reasons = Reasons(model.inputs, model.decider) if reasons else None
+        for name in filter(source.has_column, self.added):
+            raise InputError(f"{source.name} already has a column {quoted(name)}. Rename it first.")
+        self.own = [column.sql for column in source.columns]
+        self.names = [*source.names, *self.added]  # As the user sees them.
+
+    def appended(self, part: Decided) -> pa.RecordBatch:
+        """The source's columns keep their SQL names, since their own may be repeated."""
+        kept = part.rows.select(self.own).columns
+        blank = part.undecided | _empty_rows(kept)
+        added = [pa.array(own, mask=blank) for own in (part.favorable.astype(np.int8), part.score)]
+        if self._reasons:
+            count = len(self.added) - len(ADDED)
+            added += self._reasons.of_refused(part.people, ~part.favorable & ~blank, count)
+        return pa.record_batch([*kept, *added], [*self.own, *self.added])
+
+    def unfamiliar(self, part: Decided) -> Counter[str]:
+        """The rows with a rare or new category, by column."""
+        found = unfamiliar_levels(part.people, self.model.decider.layout.codings)
+        return Counter({name: count for name, count, *_ in found})
+
+
 def apply_model(
     model: Model, source: Source, out: Path, decimal: str | None = None, reasons: int | None = None
 ) -> Applied:
-    """`reasons` is the number of reasons to give for each refusal."""
-    added_names = [*ADDED, *([] if reasons is None else reason_columns(reasons))]
-    explainer = Reasons(model.inputs, model.decider) if reasons else None
-    for name in filter(source.has_column, added_names):
-        raise InputError(f"{source.name} already has a column {quoted(name)}. Rename it first.")
+    """Write the source's rows to `out` with the model's columns added."""
+    appender = Appender(model, source, reasons)
     reader = InputReader(model.inputs, source, decimal)
-    own = [column.sql for column in source.columns]
     tally = Applied()
 
-    def batches() -> Iterator[pa.RecordBatch]:
-        for part in model.decided(source, reader, "".join(f"{name}, " for name in own)):
-            kept = part.rows.select(own).columns
-            blank = part.undecided | _empty_rows(kept)
-            tally.rows += len(blank)
-            tally.favorable += int(np.count_nonzero(part.favorable & ~blank))
-            tally.undecided += int(np.count_nonzero(blank))
-            for name, count, *_ in unfamiliar_levels(part.people, model.decider.layout.codings):
-                tally.unfamiliar[name] += count
-            added = [pa.array(v, mask=blank) for v in (part.favorable.astype(np.int8), part.score)]
-            if explainer and reasons:
-                added += explainer.of_refused(part.people, ~part.favorable & ~blank, reasons)
-            yield pa.record_batch([*kept, *added], [*source.names, *added_names])
+    def counted(batch: pa.RecordBatch) -> pa.RecordBatch:
+        tally.rows += len(batch)
+        tally.favorable += pc.sum(batch[ADDED[0]], min_count=0).as_py()
+        tally.undecided += batch[ADDED[0]].null_count
+        return batch.rename_columns(appender.names)
 
-    write_rows(out, source, batches())
+    write_rows(out, source, map(counted, _batches(appender, source, reader, tally.unfamiliar)))
     return tally
+
+
+def applied_frame(model: Model, data: Data, reasons: int | None) -> Any:
+    """The rows with the model's columns added: in Spark for its frames, and otherwise in pandas."""
+    import pandas as pd
+
+    with open_source(data, ReadOptions(model.columns)) as source:
+        source.expose_every_column()
+        appender, reader = Appender(model, source, reasons), InputReader(model.inputs, source)
+        if source.is_distributed:
+            from fairaudit.models.serving.spark import decided_frame
+
+            return decided_frame(appender, cast("SparkSource", source), reader).toDF(
+                *appender.names
+            )
+        if not (batches := list(_batches(appender, source, reader, Counter()))):
+            raise InputError(f"{source.name} has no rows.")
+    table = pa.Table.from_batches(batches)
+    if isinstance(data, pd.DataFrame):  # Its own columns keep their types and its index.
+        added = table.select(appender.added).to_pandas().set_axis(data.index)
+        return data.assign(**{name: added[name].array for name in appender.added})
+    return table.to_pandas().set_axis(appender.names, axis=1)
+
+
+def _batches(
+    appender: Appender, source: Source, reader: InputReader, unfamiliar: Counter[str]
+) -> Iterator[pa.RecordBatch]:
+    if source.is_distributed:
+        from fairaudit.models.serving.spark import decided_batches
+
+        yield from decided_batches(appender, cast("SparkSource", source), reader, unfamiliar)
+        return
+    for part in appender.model.decided(source, reader, "".join(f"{c}, " for c in appender.own)):
+        unfamiliar.update(appender.unfamiliar(part))
+        yield appender.appended(part)
 
 
 def _empty_rows(columns: list[pa.Array]) -> np.ndarray:

@@ -32,7 +32,9 @@ _FEWEST_FOR_A_PERSON = 3  # Nobody has this many inputs and lacks them all.
 class InputChecks:
     """Holds each batch of new rows against the training data, and then the whole of them."""
 
-    def __init__(self, inputs: Inputs, codings: list[Coding]) -> None:
+    def __init__(self, inputs: Inputs, codings: list[Coding], whole_columns: bool = True) -> None:
+        """Without `whole_columns`, only what one row can show is checked."""
+        self._whole_columns = whole_columns
         self._inputs, self._codings = inputs, codings
         self._rows = 0
         self._blanks: Counter[str] = Counter()
@@ -49,7 +51,7 @@ class InputChecks:
             people = people.take(~empty)
         for name in inputs.spans:
             self._refuse_far_numbers(name, np.asarray(people.columns[name]))
-        if not self._is_varied and len(people) >= _FEWEST_ROWS:
+        if self._whole_columns and not self._is_varied and len(people) >= _FEWEST_ROWS:
             prints = fingerprints(people, [feature.name for feature in inputs.features])
             self._is_varied = bool((prints != prints[0]).any())
             if self._is_varied:

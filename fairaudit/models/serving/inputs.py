@@ -138,7 +138,7 @@ def _without_outsiders(codebook: Codebook, roles: RoleMapping) -> Codebook:
 
 
 class InputReader:
-    """Checks a source against a model's inputs, then turns batches of its rows into people."""
+    """Checks a source against a model's inputs, and gives the SQL that reads them."""
 
     def __init__(self, inputs: Inputs, source: Source, decimal: str | None = None) -> None:
         self._inputs = inputs
@@ -162,27 +162,6 @@ class InputReader:
         describe_features(source, self._numbers, columns, like, among=f"NOT {is_footer}")
         selected = [f"{sql} AS input{place}" for place, sql in enumerate(self._sql())]
         self.selected = ", ".join([*selected, f"{is_footer} AS is_footer"])
-
-    def people(self, batch: Any) -> Dataset:
-        """`batch` is an Arrow table that holds the columns of `selected`."""
-        inputs, rows = self._inputs, len(batch)
-        is_footer = batch["is_footer"]
-        arrays = (batch[f"input{place}"] for place in range(len(inputs.columns)))
-        if pc.any(is_footer).as_py():  # Its text is no value of any column.
-            arrays = (pc.if_else(is_footer, None, array) for array in arrays)
-        columns = {f.name: feature_values(f, next(arrays)) for f in inputs.features}
-        groups = np.empty((rows, len(inputs.attributes)), np.int32)
-        for place, attribute in enumerate(inputs.attributes):
-            groups[:, place] = looked_up(next(arrays), attribute.code)
-        nothing = np.full(rows, np.nan)
-        score = as_numbers(next(arrays)) if inputs.score else nothing
-        if inputs.decision:
-            score = decisions_as_scores(looked_up(next(arrays), inputs.decision.code))
-        blank = np.full(rows, -1)
-        columns[SCORE_FEATURE] = score
-        return Dataset(
-            [], np.arange(rows), groups, blank, blank, score, nothing, np.ones(rows), columns
-        )
 
     def _footer_sql(self) -> str:
         """SQL that is true on a file's row that is no person: a total, a note or an empty row."""
@@ -213,6 +192,28 @@ class InputReader:
                 yield own.as_text()
         if inputs.score:
             yield self._numbers.sql(column(inputs.score))
+
+
+def read_people(inputs: Inputs, batch: Any) -> Dataset:
+    """`batch` is an Arrow table that holds the columns of `InputReader.selected`."""
+    rows = len(batch)
+    is_footer = batch["is_footer"]
+    arrays = (batch[f"input{place}"] for place in range(len(inputs.columns)))
+    if pc.any(is_footer).as_py():  # Its text is no value of any column.
+        arrays = (pc.if_else(is_footer, None, array) for array in arrays)
+    columns = {f.name: feature_values(f, next(arrays)) for f in inputs.features}
+    groups = np.empty((rows, len(inputs.attributes)), np.int32)
+    for place, attribute in enumerate(inputs.attributes):
+        groups[:, place] = looked_up(next(arrays), attribute.code)
+    nothing = np.full(rows, np.nan)
+    score = as_numbers(next(arrays)) if inputs.score else nothing
+    if inputs.decision:
+        score = decisions_as_scores(looked_up(next(arrays), inputs.decision.code))
+    blank = np.full(rows, -1)
+    columns[SCORE_FEATURE] = score
+    return Dataset(
+        [], np.arange(rows), groups, blank, blank, score, nothing, np.ones(rows), columns
+    )
 
 
 def decisions_as_scores(states: Ints) -> Floats:

@@ -27,7 +27,7 @@ from fairaudit.models.layout import EncodedData
 from fairaudit.models.policies import Decider
 from fairaudit.models.scorers import Opaque, Scorer
 from fairaudit.models.serving.checks import InputChecks
-from fairaudit.models.serving.inputs import InputReader, Inputs
+from fairaudit.models.serving.inputs import InputReader, Inputs, read_people
 from fairaudit.models.serving.reasons import Reasons, reason_columns
 from fairaudit.wording import listing
 
@@ -136,19 +136,23 @@ class Model(Struct, frozen=True):
         sql = f"SELECT {also}{reader.selected} FROM people"
         checks = InputChecks(self.inputs, self.decider.layout.codings)
         for batch in source.batches(sql, max(_BATCH_VALUES // width, 1000)):
-            people = reader.people(batch)
-            try:
-                undecided = checks.check(people)
-                score, favorable = self.decider.decide(EncodedData(people, self.decider.layout))
-            except InputError:
-                raise
-            except _DAMAGE as error:
-                raise InputError("The model is damaged. Run fairaudit mitigate again.") from error
-            undecided |= batch["is_footer"].to_numpy(zero_copy_only=False)
-            if self.decider.layout.reads_score and not self.inputs.blank_is_refusal:
-                undecided |= np.isnan(people.score)
-            yield Decided(batch, people, score, favorable, undecided)
+            yield self.decide_batch(batch, checks)
         checks.finish()
+
+    def decide_batch(self, batch: Any, checks: InputChecks) -> Decided:
+        """`batch` is an Arrow table that holds the columns of `InputReader.selected`."""
+        people = read_people(self.inputs, batch)
+        try:
+            undecided = checks.check(people)
+            score, favorable = self.decider.decide(EncodedData(people, self.decider.layout))
+        except InputError:
+            raise
+        except _DAMAGE as error:
+            raise InputError("The model is damaged. Run fairaudit mitigate again.") from error
+        undecided |= batch["is_footer"].to_numpy(zero_copy_only=False)
+        if self.decider.layout.reads_score and not self.inputs.blank_is_refusal:
+            undecided |= np.isnan(people.score)
+        return Decided(batch, people, score, favorable, undecided)
 
     def _predicted(self, data: Data) -> tuple[Floats, Bools]:
         scores, decisions = [np.empty(0)], [np.empty(0, bool)]
