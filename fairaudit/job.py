@@ -229,6 +229,7 @@ def open_job(
     with open_source(data, options, join, engine) as source:
         document, final = with_flags(source)
         refuse_summary_as_people(source, final)
+        source.refuse_merged(final.outcome_columns)
         if not final.mitigate.audit_data:
             add_ages(source, age_rules(final))
             for name in [*final.unknown, *final.known]:
@@ -242,8 +243,7 @@ def _join(spec: Spec, document: Document) -> Join | None:
     if not (other := spec.join):
         return None
     path = document.locate(other.data) if other.data else None
-    lasting = [*spec.protected, *spec.birth_columns]
-    return Join(path, other.id, other.their_id or other.id, other.sheet, lasting)
+    return Join(path, other.id, other.their_id or other.id, other.sheet)
 
 
 def join_without_spec(flags: Flags) -> Join | None:

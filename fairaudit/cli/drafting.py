@@ -71,7 +71,10 @@ def draft_spec(source: Source, document: Document, flags: Flags, asker: Intervie
         if "probabilities" in (own or {}):
             list(map(source.column, own["probabilities"].values()))  # Refuses a misspelt one.
             continue
-        hints[f"protected.{name}"] = _spellings(source, name).present()
+        if "born" not in (own or {}):
+            hints[f"protected.{name}"] = _spellings(source, name).present()
+    if values.get("stages") and (column := document.section("stages").get("column")):
+        hints["stages"] = _spellings(source, column).present()
     for role in ("prediction", "label"):
         if outcome := values.get(role):
             spellings = _spellings(source, outcome["column"])

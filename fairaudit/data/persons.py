@@ -119,6 +119,7 @@ def _id_columns(fields: Fields, spec: Spec) -> list[tuple[Column, _Naming]]:
         if (naming := _naming(name, spec)) is not None
         and name_key(name) not in taken
         and keys[name_key(name)] == 1
+        and name not in source.merged
     ]
     return sorted(found, key=lambda pair: pair[1])
 

@@ -1,7 +1,5 @@
 """Two files, matched on an id. The first one's rows are audited; its ids may repeat."""
 
-from collections.abc import Collection
-
 from fairaudit.errors import InputError
 from fairaudit.io.source import Column, Setting, Source, literal
 from fairaudit.values import MISSING_MARKERS
@@ -10,17 +8,8 @@ from fairaudit.wording import counted, quoted
 
 class JoinedSource(Source):
     def __init__(
-        self,
-        setting: Setting,
-        first: Source,
-        second: Source,
-        ids: tuple[str, str],
-        lasting: Collection[str],
+        self, setting: Setting, first: Source, second: Source, ids: tuple[str, str]
     ) -> None:
-        """Rows of the second may share an id only if they agree on the `lasting` columns.
-
-        Those are all that the run needs from it, and describe the person. With none, no id may.
-        """
         files = [*first.files, *second.files]
         super().__init__(setting._replace(name=f"{first.name} with {second.name}", files=files))
         self.connection.execute("RESET memory_limit")  # A join must hold one side.
@@ -35,11 +24,6 @@ class JoinedSource(Source):
         our_id, their_id = first.column(ids[0]), second.column(ids[1])
         ids_of_theirs = second.columns_named(ids[1])
         added = [column for column in second.columns if column not in ids_of_theirs]
-        every = [
-            *(column._replace(file_sql="our_file") for column in first.columns),
-            *(column._replace(file_sql="their_file") for column in added),
-        ]
-        self.columns = [column._replace(sql=f"c{place}") for place, column in enumerate(every)]
         selected = [*(f"a.{c.sql}" for c in first.columns), *(f"b.{c.sql}" for c in added)]
         selected += ["a.own_file", "b.own_file"]
         ours, theirs = _keyed(first, our_id), _keyed(second, their_id)
@@ -47,8 +31,19 @@ class JoinedSource(Source):
             f"SELECT count(*), count(id) - count(DISTINCT id) FROM {theirs} WHERE is_person"
         )
         if repeats:
-            _refuse_disagreement(second, their_id, theirs, lasting)
+            # A form that was sent twice is harmless, unless the run needs an answer that differs.
+            added = [
+                own._replace(fault=own.fault or _disagreement(second, their_id, theirs, own))
+                for own in added
+            ]
+            repeated = _disagreement(second, their_id, theirs) or ""
+            self.merged = dict.fromkeys((column.name for column in added), repeated)
             theirs = f"(FROM {theirs} QUALIFY place = min(place) OVER (PARTITION BY id))"
+        every = [
+            *(column._replace(file_sql="our_file") for column in first.columns),
+            *(column._replace(file_sql="their_file") for column in added),
+        ]
+        self.columns = [column._replace(sql=f"c{place}") for place, column in enumerate(every)]
         pairs = f"{ours} AS a LEFT JOIN {theirs} AS b ON a.id = b.id"
         [(our_rows, matched, matched_ids)] = self.rows(
             f"SELECT count(*), count(b.id), count(DISTINCT b.id) FROM {pairs} WHERE a.is_person"
@@ -69,9 +64,7 @@ class JoinedSource(Source):
             f"are blank there; {counted(unused, 'row')} of the joined file had no match.",
         ]
         if repeats:
-            self.notes.append(
-                f"{counted(repeats, 'row')} of the joined file only repeated another."
-            )
+            self.notes.append(f"{counted(repeats, 'row')} of the joined file repeated an id.")
 
     def time_zone(self, column: Column) -> str | None:
         side = next(source for source in self._sides if column.name in source.names)
@@ -90,21 +83,21 @@ def _keyed(source: Source, column: Column) -> str:
     )
 
 
-def _refuse_disagreement(source: Source, key: Column, keyed: str, lasting: Collection[str]) -> None:
-    """Which of two answers is a person's own is not for a program to pick."""
-    values = {
-        f", which differ in {quoted(column.name)}": f"lower(trim(coalesce({column.as_text()}, '')))"
-        for column in map(source.column, lasting)
-    }
-    for how, value in (values or {"": "place"}).items():
-        found = source.rows(
-            f"SELECT min({key.as_text()}), arg_min(place, {value}), arg_max(place, {value}), "
-            f"count(*) OVER () FROM {keyed} WHERE id IS NOT NULL GROUP BY id "
-            f"HAVING min({value}) <> max({value}) ORDER BY min(place) LIMIT 1"
+def _disagreement(
+    source: Source, key: Column, keyed: str, column: Column | None = None
+) -> str | None:
+    """A message on the first rows that share an id and, if a column is given, differ in it."""
+    value = f"lower(trim(coalesce({column.as_text()}, '')))" if column else "place"
+    found = source.rows(
+        f"SELECT min({key.as_text()}), arg_min(place, {value}), arg_max(place, {value}), "
+        f"count(*) OVER () FROM {keyed} WHERE id IS NOT NULL GROUP BY id "
+        f"HAVING min({value}) <> max({value}) ORDER BY min(place) LIMIT 1"
+    )
+    how = f", which differ in {quoted(column.name)}" if column else ""
+    for cell, one, other, count in found:
+        return (
+            f"{source.name} has the {quoted(key.name)} {quoted(cell)} on data rows "
+            f"{min(one, other):,} and {max(one, other):,}{how} ({counted(count, 'id')} in all). "
+            "Give each id one row there, or audit that file and join the other to it."
         )
-        for cell, one, other, count in found:
-            raise InputError(
-                f"{source.name} has the {quoted(key.name)} {quoted(cell)} on data rows "
-                f"{min(one, other):,} and {max(one, other):,}{how} ({counted(count, 'id')} in "
-                "all). Give each id one row there, or audit that file and join the other to it."
-            )
+    return None

@@ -1,7 +1,6 @@
 """Chooses the reader for whatever the user pointed at. Every command reads through here."""
 
 import os
-from collections.abc import Collection
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -28,7 +27,6 @@ class Join(NamedTuple):
     id: str
     their_id: str
     sheet: str | None = None
-    lasting: Collection[str] = ()  # The columns that describe a person, and not an application.
 
 
 DUCKDB = Engine()
@@ -67,9 +65,7 @@ def open_source(
                 [*lacking, join.their_id], options.encoding, None, join.sheet, options.numeric
             )
             second = _local(join.path or data, theirs, setting._replace(view="theirs"))
-            needed = list(filter(second.has_column, lacking))
-            lasting = needed if set(needed) <= set(join.lasting) else []
-            data = JoinedSource(setting, first, second, (join.id, join.their_id), lasting)
+            data = JoinedSource(setting, first, second, (join.id, join.their_id))
         elif not remote:
             data = _local(data, options, setting)
         if on_spark or remote:

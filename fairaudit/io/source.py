@@ -143,6 +143,8 @@ class Source:
         self.notes: list[str] = []
         self.tables: list[DataFile] = []
         self.margins: dict[str, str] = {}  # SQL that is true on subtotals, and on footers.
+        # Columns from a joined file whose repeated ids were made one row, each with a message.
+        self.merged: dict[str, str] = {}
         self.added: dict[Column, str] = {}  # Columns that are worked out, each with its SQL.
         self._alike: set[tuple[str, str]] = set()
 
@@ -208,6 +210,12 @@ class Source:
                 )
             self._alike.add((first.sql, repeat.sql))
         return first
+
+    def refuse_merged(self, outcomes: Collection[str]) -> None:
+        """Two rows with one id and the same outcome are two decisions, and may not count as one."""
+        for name, message in self.merged.items():
+            if name_key(name) in map(name_key, outcomes):
+                raise InputError(message)
 
     def time_zone(self, column: Column) -> str | None:
         """The zone that a column of zoned timestamps was stored in, where the data names one."""

@@ -135,7 +135,7 @@ class SparkSource(Source):
         local.expose_every_column()
         for name in ("name", "files", "tables", "skipped_files", "columns", "notes", "total_rows"):
             setattr(self, name, getattr(local, name))
-        self.margins = local.margins
+        self.margins, self.merged = local.margins, local.merged
         if isinstance(local, FileSource):
             # Spark refuses some paths and schemas outright, and then the copy serves.
             with suppress(PySparkException, Py4JError):
