@@ -48,13 +48,6 @@ def test_a_character_at_the_edge_of_the_sample_is_not_cut(measure, encoding, pad
     assert counts(measure(table.encode(encoding))) == {"≥": (75, 150), "≤": (75, 150)}
 
 
-def test_two_encodings_in_one_file_do_not_split_a_group(measure):
-    first, second = selections({"José": (1, 2), "B": (1, 2)}), "José,0\n"
-    result = measure(first.encode() + second.encode("cp1252"))
-    assert result.code == 2
-    assert "mixes encodings: line 2" in result.err
-
-
 def test_utf16_without_a_mark_must_be_named(measure):
     table = selections(SAMPLE).encode("utf-16-le")
     assert "utf-16-le" in measure(table).err

@@ -49,21 +49,13 @@ def starts_as_utf8(path: Path, encoding: str | None) -> bool:
 
 def copy_plainly(path: Path, copy: Path, encoding: str | None, shown: Path) -> None:
     """As UTF-8 with one kind of line end, and with lines of nothing but spaces emptied."""
-    named = encoding
     try:
-        encoding = named or _encoding_of(_telling_sample(path))
-        may_hide_utf8 = not named and not encoding.startswith("utf")
+        encoding = encoding or _encoding_of(_telling_sample(path))
         with (
             path.open(encoding=codecs.lookup(encoding).name) as lines,
             copy.open("w", encoding="utf-8", newline="") as plain,
         ):
-            for number, line in enumerate(lines, 1):
-                # Garbled in some rows only, one group would be counted as two.
-                if may_hide_utf8 and not line.isascii() and _is_utf8(line.encode(encoding)):
-                    raise InputError(
-                        f"{shown} mixes encodings: line {number} is UTF-8, and others are not. "
-                        "Save it in one encoding."
-                    )
+            for line in lines:
                 plain.write(line.removeprefix("\ufeff") if line.strip(" \t\n\xa0\x1a") else "\n")
     except (LookupError, UnicodeError) as error:
         raise InputError(
@@ -79,13 +71,7 @@ def copy_plainly(path: Path, copy: Path, encoding: str | None, shown: Path) -> N
         )
 
 
-def _is_utf8(content: bytes) -> bool:
-    return content.decode(errors="ignore").encode() == content
-
-
 def _encoding_of(content: bytes) -> str:
-    if content.isascii():
-        return "utf-8"  # Importing ftfy would add a sixth to the time of a small audit.
     import ftfy
 
     return ftfy.guess_bytes(content)[1]
