@@ -1,10 +1,11 @@
 """A whole audit: one scan, then arithmetic, then the gate."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from msgspec import structs
 
 from fairaudit.audit.assessment import Assessment
+from fairaudit.audit.doubts import doubts
 from fairaudit.audit.monitoring import monitor
 from fairaudit.audit.provenance import provenance
 from fairaudit.audit.yes_no import assess_yes_no
@@ -13,8 +14,9 @@ from fairaudit.errors import InputError
 from fairaudit.gate.comparison import Check
 from fairaudit.gate.judge import judge
 from fairaudit.io.source import Source
-from fairaudit.results.audit import SCHEMA_VERSION, Report
+from fairaudit.results.audit import SCHEMA_VERSION, Gate, Report
 from fairaudit.spec.model import Spec
+from fairaudit.wording import CHECK
 
 
 def measure_source(
@@ -36,7 +38,7 @@ def measure_source(
     return Report(
         schema_version=SCHEMA_VERSION,
         rows=found.rows,
-        notes=[*notes, *found.notes, *monitored.notes],
+        notes=[*notes, *found.notes, *monitored.notes, *_settle_doubts(source, spec, found, gate)],
         decision=decision,
         audits=found.audits,
         gate=gate,
@@ -44,6 +46,27 @@ def measure_source(
         **found.sections,
         **{name: section(gate) for name, section in found.after_gate.items()},
     )
+
+
+def _settle_doubts(source: Source, spec: Spec, found: Assessment, gate: Gate) -> Iterator[str]:
+    """Notes on the other readings of the data. One that would undo a pass stops the run."""
+    for doubt in doubts(source, found.table, spec):
+        if not gate.passed:
+            yield f"{CHECK}The figures would change if {doubt.supposing}. {doubt.fix}."
+            continue
+        try:
+            other = _assess(source, doubt.spec)
+        except InputError:
+            continue  # The data cannot be read that way, as when `n` holds no counts.
+        rules = every_rule(doubt.spec)
+        monitored = monitor(other.periods, spec.by or "", rules, other.outcome)
+        verdict = judge([*other.checks, *monitored.checks], rules, other.outcome)
+        if verdict.exit_code == 1:
+            raise InputError(
+                f"The audit passes as the spec stands, but not if {doubt.supposing}. {doubt.fix}."
+            )
+        if verdict.passed:
+            yield f"It also passes if {doubt.supposing}."
 
 
 def _assess(source: Source, spec: Spec) -> Assessment:

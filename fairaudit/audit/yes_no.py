@@ -13,7 +13,6 @@ from fairaudit.audit.side_by_side import alternatives, cutoff_curve
 from fairaudit.audit.slices import parts_of, stratified, trends
 from fairaudit.audit.strata_checks import strata_checks
 from fairaudit.data.groupings import Grouping, groupings
-from fairaudit.data.guess import unused_weights
 from fairaudit.data.roles import RoleMapping
 from fairaudit.data.table import CountTable, Key, State
 from fairaudit.decision.engine import every_rule, gate_rules
@@ -24,9 +23,7 @@ from fairaudit.io.source import Source
 from fairaudit.results.audit import Audit, Gate
 from fairaudit.spec.model import ScoreSpec, Spec
 from fairaudit.stats.counts import NOBODY, Tally
-from fairaudit.wording import CHECK, counted, listing, quoted
-
-_MANY_NUMERIC_GROUPS = 20
+from fairaudit.wording import counted, quoted
 
 
 def assess_yes_no(source: Source, spec: Spec) -> Assessment:
@@ -135,15 +132,7 @@ def _blanks_hide_a_failure(table: CountTable, spec: Spec) -> bool:
 
 
 def cautions(source: Source, table: CountTable, spec: Spec) -> Iterator[str]:
-    """Notes on what the audit of any outcome may have read otherwise than was meant."""
-    for attribute in table.attributes:
-        names = attribute.groups
-        if len(names) > _MANY_NUMERIC_GROUPS and all(n.replace(".", "").isdecimal() for n in names):
-            yield (
-                f"{CHECK}Each of the {len(names)} values of {quoted(attribute.name)} is its own "
-                f"group. "
-                "If it is a quantity, give it bins."
-            )
+    """Notes on what the figures of any outcome do not cover."""
     if len(table.outcomes) > 1:
         unlabelled = sum(t.people for k, t in table.cells.items() if k.label < 0 <= k.prediction)
         if unlabelled:
@@ -151,10 +140,5 @@ def cautions(source: Source, table: CountTable, spec: Spec) -> Iterator[str]:
                 f"Decisions with no label ({unlabelled:,.0f}) count toward selection rates, but "
                 "not toward error rates."
             )
-    if not (spec.weight or spec.count) and (unused := unused_weights(source, spec.role_columns)):
-        yield (
-            f"{CHECK}Each row counts once. To weight rows by {listing(unused)}, set count or "
-            f"weight."
-        )
     if spec.amount and spec.strata and spec.preset != "eu-pay":
         yield "To gate an amount within strata, name them as controls."

@@ -59,7 +59,7 @@ def find_codes(
     if is_age(column):
         codes = _age_codes(values)
     elif values in ([0, 1, 9], [1, 2, 9]):  # One-digit fields keep 9, as ISO 5218 does for sex.
-        codes = [9]
+        codes = [] if is_score else [9]
     elif values[:3] == [-1, 0, 1] and _NO_SCALE & set(name_words(column)):
         codes = [-1, *_high_codes(values[1:])]
     else:

@@ -17,7 +17,7 @@ from fairaudit.spec.conditions import as_condition, as_literals
 from fairaudit.spec.model import ProtectedSpec
 from fairaudit.stats.unmixing import Layout
 from fairaudit.values import Unknowns, gives_no_answer, name_words, tidy, value_key
-from fairaudit.wording import CHECK, listing, number_text, quoted
+from fairaudit.wording import listing, number_text, quoted
 
 MAX_GROUPS = 1000  # Far above any census's categories, so more means an id or a quantity.
 _MOST_GROUPS_COMPARED = 100  # For spellings of one name. Every pair is compared.
@@ -202,17 +202,19 @@ def _condition_namer(name: str, spec: ProtectedSpec) -> Callable[[float], str]:
     return namer
 
 
-def group_cautions(attribute: Attribute, unknowns: Unknowns) -> Iterator[str]:
-    """Notes on groups that are probably not meant as they were read."""
-    name, groups = quoted(attribute.name), attribute.groups[:_MOST_GROUPS_COMPARED]
+def alike_groups(attribute: Attribute) -> list[tuple[str, str]]:
+    """Pairs that may be one group in two spellings, such as F and Female. The shorter leads."""
+    groups = attribute.groups[:_MOST_GROUPS_COMPARED]
     words = {own: name_words(own) for own in groups if own[0].isalpha() and " + " not in own}
-    alike = [
-        f"{quoted(short)} and {quoted(long)}"
+    return [
+        (short, long)
         for (short, few), (long, many) in permutations(words.items(), 2)
         if (len(few) < len(many) and few == many[: len(few)]) or few == [many[0][0]] != many[:1]
     ]
-    if alike:
-        yield f"{CHECK}If {', '.join(alike[:5])} in {name} are one group, join them with merge."
-    refusals = [own for own in groups if _MAYBE_UNKNOWN.search(value_key(own))]
-    if refusals and unknowns.guess and not unknowns.known:
-        yield f"{CHECK}If {listing(refusals)} in {name} means unknown, list it under unknown."
+
+
+def maybe_unknown(attribute: Attribute, unknowns: Unknowns) -> list[str]:
+    """The groups whose names may say that no answer was given."""
+    if not unknowns.guess or unknowns.known:
+        return []
+    return [own for own in attribute.groups if _MAYBE_UNKNOWN.search(value_key(own))]

@@ -13,7 +13,7 @@ from fairaudit.errors import InputError
 from fairaudit.spec.conditions import as_condition, as_literals
 from fairaudit.spec.model import OutcomeSpec
 from fairaudit.values import BLANK_MARKERS, NO, YES, Unknowns, name_words, outcome_key
-from fairaudit.wording import CHECK, listing, quoted
+from fairaudit.wording import listing, quoted
 
 # Past either of these, a column is a score or an id. No list of statuses is so long.
 _MOST_VALUES = 1000
@@ -57,19 +57,18 @@ def read_outcome(
         states = {c: State.UNFAVORABLE if s is State.BLANK else s for c, s in states.items()}
         bad = "blank" if bad == "none" else f"{bad} and blank"
     notes = [f"{role.capitalize()} {quoted(spec.column)}: favorable {good}; unfavorable {bad}."]
-    refused = {str(cell).strip() for cell, state in states.items() if state is State.UNFAVORABLE}
-    undecided = sorted(text for text in refused if _NO_DECISION.search(text.lower()))
-    if undecided and not spec.unfavorable:
-        notes.append(
-            f"{CHECK}{listing(undecided)} in {quoted(spec.column)} counts as unfavorable. If it "
-            "is no decision, leave it out with drop."
-        )
     codebook = Codebook(
         spec.column, outcome_cuts(spec), {}, [], is_outcome=True, unknown=list(unknowns.listed)
     )
     codebook.codes.update({codebook.key(cell): int(state) for cell, state in states.items()})
     codebook.names.extend(sorted(filter(None, codebook.codes)))
     return codebook, notes
+
+
+def undecided_values(spec: OutcomeSpec, states: Mapping[Any, State]) -> list[str]:
+    """Values such as "withdrawn", which count as unfavorable only because they are not listed."""
+    refused = {str(cell).strip() for cell, state in states.items() if state is State.UNFAVORABLE}
+    return [] if spec.unfavorable else sorted(v for v in refused if _NO_DECISION.search(v.lower()))
 
 
 def _by_condition(spec: OutcomeSpec, seen: Mapping[Any, int]) -> tuple[dict[Any, State], str, str]:

@@ -12,10 +12,10 @@ from fairaudit.data.codebook import Codebook
 from fairaudit.data.direction import refuse_unclear_direction
 from fairaudit.data.fields import Field, Fields
 from fairaudit.data.filters import conditions_as_values
-from fairaudit.data.groups import estimated_groups, group_cautions, read_groups, unknown_notes
+from fairaudit.data.groups import estimated_groups, read_groups, unknown_notes
 from fairaudit.data.numbers import BLANK, NotANumberError
 from fairaudit.data.outcome_words import outcome_words, score_words
-from fairaudit.data.outcomes import read_outcome
+from fairaudit.data.outcomes import read_outcome, undecided_values
 from fairaudit.data.persons import find_person, person_note
 from fairaudit.data.scan import Scanned, scan, scanned_ends
 from fairaudit.data.scores import ScoreDecisions
@@ -78,10 +78,11 @@ class RoleMapping:
             else:
                 attribute, codebook = read_groups(name, protected, seen, unknowns)
             self.attributes.append(attribute)
-            self.notes += [*unknown_notes(codebook, seen), *group_cautions(attribute, unknowns)]
+            self.notes += unknown_notes(codebook, seen)
             self.group_codebooks.append(codebook)
             self._group_of.append({key: codebook.code(key) for key in seen})
 
+        self._undecided: dict[str, list[str]] = {}
         self.outcome_codebooks: dict[Outcome, Codebook] = {}
         self.state_of: dict[Outcome, dict[Any, State]] = {}
         self._score_place = fields.every.index(fields.score) if fields.score else None
@@ -114,6 +115,8 @@ class RoleMapping:
         codebook, notes = read_outcome(role, spec, seen, self.fields.numbers.unknowns(field.column))
         states = {key: State(codebook.code(key)) for key in seen}
         self.notes += notes
+        if undecided := undecided_values(spec, states):
+            self._undecided[spec.column] = undecided
         self.outcome_codebooks.setdefault(role, codebook)
         self.state_of.setdefault(role, states)
         return YesNo(
@@ -165,6 +168,7 @@ class RoleMapping:
         rows = self.rows(outcomes[0], read[outcomes[0]])
         table = CountTable(self.attributes, outcomes, {}, rows, list(self.notes))
         table.words.update({role: own.words for role, own in read.items()})
+        table.undecided.update(self._undecided)
         table.columns.update({role: own.spec for role, own in read.items() if own.spec})
         slicings = (
             [(self._slice_names(self.fields.strata), table.strata)] if self.spec.strata else []

@@ -236,6 +236,8 @@ def _refuse_pivot(fields: Fields, cells: list[Scanned]) -> None:
     """A pivot table or merged cells give a label once, and leave it blank on the rows below."""
     every = fields.every
     for field in [*fields.categorical, *fields.strata] if fields.count else fields.protected:
+        if field is fields.label and (fields.prediction or fields.score):
+            continue  # Outcomes are often known only for the selected.
         place = every.index(field)
         blank = [cell for cell in cells if is_empty(cell.keys[place])]
         named = [cell for cell in cells if not is_empty(cell.keys[place])]

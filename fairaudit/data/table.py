@@ -65,4 +65,6 @@ class CountTable:
     strata: dict[str, Cells] = field(default_factory=dict)
     periods: dict[str, Cells] = field(default_factory=dict)
     words: dict[Outcome, OutcomeWords] = field(default_factory=dict)
+    # By column, values such as "withdrawn" that were counted as unfavorable.
+    undecided: dict[str, list[str]] = field(default_factory=dict)
     columns: dict[Outcome, OutcomeSpec | ScoreSpec] = field(default_factory=dict)

@@ -394,6 +394,7 @@ class Spec(Section, frozen=True):
     construct: OutcomeSpec | None = None
     weight: str | None = None
     count: str | None = None
+    unweighted: bool = False  # What `weight: none` says: no column weights the rows.
     person: str | None = None  # A column, or "none" to say that every row is another person.
     strata: list[str] = field(default_factory=list)
     by: str | None = None
@@ -417,6 +418,9 @@ class Spec(Section, frozen=True):
             more = {name: ProtectedSpec() for name in columns if name_key(name) not in known}
             structs.force_setattr(self, "protected", self.protected | more)
             structs.force_setattr(self, "preset", self.preset or "ll144")
+        if name_key(self.weight or "") == "none":
+            structs.force_setattr(self, "weight", None)
+            structs.force_setattr(self, "unweighted", True)
         if not 0 < len(self.protected) <= MAX_ATTRIBUTES:
             raise ValueError(f"name 1 to {MAX_ATTRIBUTES} columns under protected")
         self._check_amount()
