@@ -1,7 +1,7 @@
 """Reads a funnel: how far each scanned cell's people got, and why they got no further."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import partial
 from itertools import pairwise
@@ -52,8 +52,7 @@ class FunnelReader:
     def __init__(self, roles: RoleMapping) -> None:
         assert roles.spec.stages
         self._roles, self._spec = roles, roles.spec.stages
-        self._withdrawn: set[str] = set()  # The cell texts that were read so.
-        self._pending: set[str] = set()
+        self._read_as: dict[tuple[Move, str], set[str]] = defaultdict(set)  # Texts, by column.
         self.notes: list[str] = []
         fields, order = roles.fields, self._spec.order
         if order:
@@ -171,8 +170,7 @@ class FunnelReader:
             elif move is Move.WITHDREW:
                 move = None
         if move:
-            found = self._withdrawn if move is Move.WITHDREW else self._pending
-            found.add(f"{quoted(text)} in {quoted(column)}")
+            self._read_as[move, column].add(text)
         return move
 
     def _read_disposition(self, field: Field) -> dict[Any, Move | None]:
@@ -260,10 +258,9 @@ class FunnelReader:
         journeys: Counter[Journey] = Counter()
         for cell in self._roles.cells:
             journeys[self.journey(cell)] += round(cell.people)
-        if self._withdrawn:
-            yield f"Read as withdrawals: {_some(self._withdrawn)}."
-        if self._pending:
-            yield f"Read as not yet decided: {_some(self._pending)}."
+        for (move, column), texts in self._read_as.items():
+            meaning = "withdrawals" if move is Move.WITHDREW else "not yet decided"
+            yield f"Read as {meaning} in {quoted(column)}: {listing(sorted(texts))}."
         for step, name in enumerate(self.names):
             beyond = {own: n for own, n in journeys.items() if own.furthest > step + 1}
             overruled, skipped = (
@@ -283,8 +280,3 @@ class FunnelReader:
                 )
             if skipped:
                 yield f"{counted(skipped, 'person', 'people')} skipped {quoted(name)}."
-
-
-def _some(texts: set[str], most: int = 8) -> str:
-    more = f" and {len(texts) - most:,} more" if len(texts) > most else ""
-    return ", ".join(sorted(texts)[:most]) + more

@@ -182,7 +182,7 @@ def _one_for_each_group(judged: list[_Judged], rules: list[Rule]) -> list[_Judge
         return (
             _WORST_FIRST.index(gap.status),
             scopes.index(one.scope),
-            one.family == "intersection",
+            " & " in one.attribute,  # Not its family, which for two small cells is "two minor".
             one.family in ("pooled", "unknown"),
             one.precedence,
             order.get(one.rule.name, len(order)),

@@ -50,8 +50,7 @@ def write_audit(page: Page, report: Report) -> None:
             add_groups(page, audit, report)
             add_details(page, audit)
     elif report.funnel:
-        if crossed := [audit for audit in gated if len(audit.attributes) > 1]:
-            _add_intersections(page, crossed, report.gate)
+        _add_funnel_intersections(page, gated, report.gate)
         gated = []
     else:
         _add_in_brief(page, report, gated)
@@ -239,9 +238,19 @@ def _add_scores(page: Page, audit: Audit) -> None:
         )
 
 
-def _add_intersections(page: Page, audits: list[Audit], gate: Gate) -> None:
+def _add_funnel_intersections(page: Page, audits: list[Audit], gate: Gate) -> None:
+    """Each step has every intersection, so the terminal lists only those that fail."""
+    crossed = [audit for audit in audits if len(audit.attributes) > 1]
+    shown = [own for own in crossed if page.roomy or any(map(own.holds, gate.violations))]
+    if shown:
+        _add_intersections(page, shown, gate, named=True)
+    if rest := len(crossed) - len(shown):
+        page.paragraph(f"No group fails in {counted(rest, 'more audit')} of intersections.", "  ")
+
+
+def _add_intersections(page: Page, audits: list[Audit], gate: Gate, named: bool = False) -> None:
     page.heading("Intersections")
-    several = len({audit.name for audit in audits}) > 1
+    several = named or len({audit.name for audit in audits}) > 1
     rows = [["Attributes", "Groups", "Lowest ratio, not small", "Groups that fail"]]
     for audit in audits:
         known = [group for group in audit.groups if group.role != "unknown"]
