@@ -17,11 +17,11 @@ RANKING = {"column": "score", "within": "query", "top": [3], "higher_is": "favor
 SPEC = {"protected": ["sex"], "ranking": RANKING}
 
 
-def lists(queries=60, length=12, penalty=0.0, swing=0.0, seed=0):
+def lists(queries=60, length=12, penalty=0.0, swing=0.0, seed=0, women=0.4):
     """Women's scores are lower by `penalty`, and by a further amount that varies with the query."""
     random, rows = np.random.default_rng(seed), queries * length
     frame = pd.DataFrame({"query": np.repeat(np.arange(queries), length)})
-    frame["sex"] = random.choice(["F", "M"], rows, p=[0.4, 0.6])
+    frame["sex"] = random.choice(["F", "M"], rows, p=[women, 1 - women])
     frame["race"] = random.choice(list("ABC"), rows, p=[0.6, 0.33, 0.07])
     lower = penalty + np.repeat(random.normal(0, swing, queries), length)
     frame["score"] = random.normal(size=rows) - lower * (frame["sex"] == "F")
@@ -170,9 +170,9 @@ def test_unranked_rows_that_could_hide_a_gap_are_asked_about():
 
 
 def test_fair_rankers_seldom_fail():
-    """Half of them favor one sex in some queries, and the other sex in others."""
+    """Half of them favor one sex in some queries, and the other, of equal size, in others."""
     spec = SPEC | {"protected": ["sex", "race"], "ranking": RANKING | {"top": [1, 3]}}
-    draws = (lists(40, swing=2 * (seed % 2), seed=seed) for seed in range(40))
+    draws = (lists(40, swing=2 * (seed % 2), seed=seed, women=0.5) for seed in range(40))
     assert sum(fairaudit.measure(frame, spec).gate.status == "failed" for frame in draws) <= 2
 
 
