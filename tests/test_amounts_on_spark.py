@@ -11,7 +11,10 @@ pytestmark = pytest.mark.xdist_group("spark")
 
 CONTROLLED = {
     "protected": {"sex": {}},
-    "amount": {"column": "salary", "scale": "log", },
+    "amount": {
+        "column": "salary",
+        "scale": "log",
+    },
     "controls": ["level", "hired"],
     "weight": "w",
     "person": "who",
@@ -23,7 +26,9 @@ FILING = {
 }
 
 
-@pytest.mark.parametrize(("rows", "spec"), [(600, CONTROLLED), (21_000, FILING)], ids=["fit", "pay"])
+@pytest.mark.parametrize(
+    ("rows", "spec"), [(600, CONTROLLED), (21_000, FILING)], ids=["fit", "pay"]
+)
 def test_equal_reports(spark, rows, spec):  # noqa: F811
     frame = payroll(rows, penalty=0.1)
     frame.assign(

@@ -116,7 +116,7 @@ def test_a_control_that_gives_the_group_away_is_named_and_never_passes(kind):
     frame["proxy"] = {
         "text": frame["job"] + frame["sex"],
         "number": female * 1,
-        "range": frame["tenure"] % 5 + 5 * female,
+        "range": frame["tenure"] % 5 + 4.9 * female,
         "nearly": np.where(female ^ few, "Ms", "Mr"),
         "names": [f"Person {n}" for n in frame.index],
         "blank": np.where(female & (frame.index % 2 == 0), "", frame["job"]),

@@ -3,6 +3,7 @@
 import pandas as pd
 import pytest
 
+import fairaudit
 from fairaudit import InputError
 from tests.payroll import audit, payroll
 
@@ -64,3 +65,17 @@ def test_what_is_missing_is_asked_for():
         audit(frame, preset="uk-pay", protected=["sex"])
     coded = audit(frame, preset="uk-pay", protected={"sex": {"privileged": ["1"]}})
     assert coded.pay_report.men == (frame["sex"] == 1).sum()
+
+
+def test_categories_of_one_sex_give_no_verdict():
+    frame = payroll(penalty=0.3).assign(job=lambda f: f["job"] + f["sex"])
+    assert audit(frame, preset="eu-pay", strata=["job"]).gate.status == "not_judged"
+
+
+def test_compare_sees_a_categorys_gap_widen():
+    old, new = (
+        audit(payroll(4000, penalty=n), preset="eu-pay", strata=["level"]) for n in (0.1, 0.2)
+    )
+    change = fairaudit.compare(old, new)
+    assert (change.passed, change.new_violations) == (False, [])
+    assert fairaudit.compare(new, old).passed

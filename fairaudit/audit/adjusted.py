@@ -18,6 +18,8 @@ from fairaudit.wording import listing, percent
 MAX_ADJUSTED_GROUPS = 250
 # Overlap is the inverse of the variance inflation factor, whose usual limits are 4 and 10.
 THIN_OVERLAP, NO_OVERLAP = 0.25, 0.1
+# Ranges that only touch leave a straight line to guess what the other group would get.
+_LEAST_SHARED_RANGE = 0.05
 _FEWEST_SPARE_ROWS = 3  # Beyond one for each coefficient. Fewer say nothing about the noise.
 
 Groups = tuple[int, ...]  # One group, or a pool of several.
@@ -67,7 +69,9 @@ class AdjustedGaps:
             )
         for control in self.design.numbers:
             ours, theirs = (self.design.span(groups, control) for groups in pair)
-            if ours[1] < theirs[0] or theirs[1] < ours[0]:
+            shared = min(ours[1], theirs[1]) - max(ours[0], theirs[0])
+            narrower = min(ours[1] - ours[0], theirs[1] - theirs[0])
+            if shared < (_LEAST_SHARED_RANGE * narrower if control.is_continuous else 0):
                 raise UndefinedError(
                     f"the groups have no overlap in {self._names([control])}. Remove that control"
                 )

@@ -6,6 +6,7 @@ from math import floor
 
 from fairaudit.audit.amount_gaps import AmountGaps, rescaled
 from fairaudit.audit.assessment import Assessment
+from fairaudit.audit.checks import unjudged
 from fairaudit.data.amounts import AmountData
 from fairaudit.data.distributions import Distributions
 from fairaudit.data.slices import natural_order
@@ -62,6 +63,13 @@ class PayFigures:
         categories = list(self._categories(found)) if is_eu and (spec.strata or spec.by) else []
         if is_eu and not categories:
             missing.append("The gaps by category of worker need its column: pass --strata COLUMN.")
+        alone = sum(own.women + own.men for own in categories if own.triggered is None)
+        if 2 * alone > self.women.people + self.men.people:
+            reason = (
+                "most people are in a category of worker with only one sex, where no gap can be "
+                "seen. Use wider categories, each of work of equal value"
+            )
+            found.checks.append(unjudged(self.gaps.grouping, CATEGORY_GAP, reason))
         found.notes.extend(f"{CHECK}{sentence}" for sentence in missing)
         found.sections["pay_report"] = PayReport(
             law="eu-pay" if is_eu else "uk-pay",

@@ -24,7 +24,7 @@ from fairaudit.stats.significance import equal_rates_p
 from fairaudit.values import is_age
 from fairaudit.wording import CHECK, counted, percent, quoted
 
-MAX_AMOUNT = 1e60  # Its cube, times weights, must fit in a double.
+MAX_AMOUNT = 1e60  # Its cube and that of its inverse, times weights, must fit in a double.
 # A control that leaves less of the amount's variance than this is the amount in other units.
 _RESTATES = 1e-4
 _BLANKS_THAT_MATTER = 0.1  # A difference between groups in the share with no amount.
@@ -131,9 +131,7 @@ class AmountData:
         numbers = self._roles.fields.numbers
         for role, field in self._roles.fields.amounts.items():
             low, high = self._roles.number_range(field)
-            if max(-low, high) > MAX_AMOUNT:
-                cell = numbers.first(field.column, f"abs({{number}}) > {MAX_AMOUNT}")
-                raise InputError(f"{cell} is beyond {MAX_AMOUNT:g}, the limit. Correct it.")
+            _refuse_scale(field.column.name, low, high)
             if role == "column" and self.fits_logarithms and low <= 0:
                 raise InputError(
                     f"{numbers.first(field.column, '{number} <= 0')} has no logarithm. Use "
@@ -147,6 +145,7 @@ class AmountData:
         for control in self.sums.numbers if everyone else []:
             design, name = Design(self.sums, everyone, [control]), control.column.name
             low, high = design.span([0], control)
+            _refuse_scale(name, low, high)
             odd_age = is_age(name) and not 0 < low <= high < 100
             if odd_age or looks_like_code(low) or looks_like_code(high):
                 seen = number_spread(fields.source, self.rows.relation, control.name)
@@ -187,8 +186,19 @@ class AmountData:
                     )
 
 
+def _refuse_scale(column: str, low: float, high: float) -> None:
+    size = max(-low, high)
+    if size and not 1 / MAX_AMOUNT <= size <= MAX_AMOUNT:
+        raise InputError(
+            f"The largest number in {quoted(column)} is about {size:.0e}, and the limits are "
+            f"{1 / MAX_AMOUNT:.0e} and {MAX_AMOUNT:.0e}. Correct it, or use other units."
+        )
+
+
 def _direction(spec: AmountSpec) -> str:
     if direction := spec.higher_is or direction_by_name(spec.column):
+        return direction
+    if spec.actual and (direction := direction_by_name(spec.actual)):  # Beside a bare `prediction`.
         return direction
     raise InputError(
         f"Nothing shows whether a high {quoted(spec.column)} is good for the person, as pay is, or "

@@ -119,6 +119,8 @@ def _changes(before: _Index, after: _Index, resolved: list[Finding]) -> list[Cha
         for rule in after.report.gate.rules
         for own in _paired(rule, audit, before, after)
     ]
+    followed = {(r.rule.name, after.place(r.audit, r.attribute, r.group)) for r, *_ in found}
+    found += _paired_findings(before, after, followed)
     correction = Correction(record for record, *_ in found)
     mended = {before.place(own.audit, own.attribute, None) for own in resolved}
     changes = []
@@ -184,6 +186,22 @@ def _paired(
                 tests=z is not None,
             )
             yield record, was, now, z
+
+
+def _paired_findings(
+    before: _Index, after: _Index, followed: set[tuple[str, _Place]]
+) -> Iterator[tuple[GroupComparison, Estimate, Estimate, float | None]]:
+    """Known gaps that no group's metrics follow: in a category, or against a new reference."""
+    earlier = before.doubtful | before.failed
+    for key, finding in after.failed.items():
+        if key in followed or key not in earlier or finding.value is None:
+            continue
+        was, now = (Estimate(own.value, own.low, own.high) for own in (earlier[key], finding))
+        if (z := _widening(limit_of(finding.rule), was, now)) is not None:
+            rule = Rule(finding.rule, finding.bound, "balanced")
+            where = finding.audit, finding.attribute, finding.group, finding.reference
+            test = Estimate(z, None, None, normal_p(z))
+            yield GroupComparison(rule, *where, finding.value, test), was, now, z
 
 
 def _family(audit: Audit, group: Group | None) -> Family:

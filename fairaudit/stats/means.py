@@ -85,8 +85,8 @@ class Moments(NamedTuple):
         m = self.offset
         second = self.ss - 2 * m * self.ws + m**2 * self.ww
         third = self.sss - 3 * m * self.wss + 3 * m**2 * self.wws - m**3 * self.www
-        variance = max(second, 0) / self.w**2 * self._bessel
-        return SamplingError(variance, third / self.w**3, max(self.size - 1, 1))
+        variance = max(second, 0) / self.w / self.w * self._bessel
+        return SamplingError(variance, third / self.w / self.w / self.w, max(self.size - 1, 1))
 
     @property
     def _bessel(self) -> float:
@@ -111,17 +111,18 @@ def estimate(value: float, error: SamplingError) -> Estimate:
     deviation, skewness = sqrt(error.variance), error.skewness
     if not deviation:
         return Estimate(value, value, value, 0.0 if value else 1.0)
+    freedom = float(f"{error.freedom:.3g}")  # So that many groups share a cached quantile.
     lean, t, reach = (
         _SKEW_ALLOWANCE * abs(skewness) / 6,
         abs(value) / deviation,
-        student_95(error.freedom),
+        student_95(freedom),
     )
     longer = reach + lean * (2 * reach**2 + 1)
     below, above = (reach, longer) if skewness > 0 else (longer, reach)
     if value * skewness < 0:  # Zero lies on the longer side, so solve the same formula for t.
         excess = max(t - lean, 0)
         t = 2 * excess / (1 + sqrt(1 + 8 * lean * excess))
-    p_value = student_p(t, error.freedom)
+    p_value = student_p(t, freedom)
     return Estimate(value, value - below * deviation, value + above * deviation, p_value)
 
 
