@@ -214,3 +214,40 @@ def test_the_interval_covers_a_true_gap_and_fair_data_seldom_fails():
     assert unfair.exit_zero == 0
     assert unfair.linear == pytest.approx(0.62, abs=0.015)
     assert fair.failed <= 0.05
+
+
+def test_counts_and_a_join_give_the_rates_of_the_plain_rows(people, audit):
+    counted = people.assign(n=1 + (people.sex == "F"), id=range(len(people)))
+    expected = audit(pd.concat([people, people[people.sex == "F"]])).group("Black")
+    counted[["id", *COLUMNS]].to_csv("race.csv", index=False)
+    found = audit(counted.drop(columns=COLUMNS), count="n", join={"data": "race.csv", "id": "id"})
+    ratio = found.group("Black")["metrics"]["impact_ratio"]
+    assert ratio == pytest.approx(expected["metrics"]["impact_ratio"])
+
+
+def test_scores_cuts_strata_and_rival_decisions_use_the_linear_estimate(people):
+    frame = people.assign(grade=people.approved + people.repaid)
+    top = fitted(frame.assign(top=1 * (frame.grade == 2)), "top").params.p_black
+    outcomes = [
+        {"score": {"column": "grade", "threshold": 2, "higher_is": "favorable"}},
+        {"score": {"column": "grade", "threshold": [1, 2], "higher_is": "favorable"}},
+        {"prediction": {"column": "grade", "order": [0, 1, 2]}, "strata": ["sex"]},
+    ]
+    for outcome in outcomes:
+        report = fairaudit.measure(frame, {"protected": SPEC["protected"]} | outcome)
+        assert report.audits[-1].group("Black").rate == pytest.approx(top)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"preset": "ll144"},
+        {"prediction": None, "stages": ["approved", "repaid"]},
+        {"gate": {"rules": {"mutual_information": 0.1}}},
+        {"gate": {"rules": {"consistency": 0.8}}},
+    ],
+)
+def test_what_needs_recorded_groups_says_so(people, audit, keys):
+    found = audit(people, **keys)
+    assert found.code == 2
+    assert "each person's group" in " ".join((found.out + found.err).split())

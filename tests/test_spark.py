@@ -12,6 +12,7 @@ import pytest
 from pyspark.sql import SparkSession
 
 import fairaudit
+from benchmarks import probabilistic_groups
 from fairaudit.io.opening import Engine
 from fairaudit.job import open_job
 from tests import mixes
@@ -293,3 +294,23 @@ def test_zones_codes_and_words_for_unknown_are_read_alike(spark):
     report = on_spark(spec)
     assert [period.name for period in report.trends[0].periods] == ["2024-03", "2024-04"]
     assert figures(report) == pytest.approx(figures(fairaudit.measure("a.parquet", spec)))
+
+
+@pytest.mark.parametrize(
+    "outcome",
+    [
+        {"prediction": "approved", "person": "who"},
+        {"amount": {"column": "apr", "higher_is": "unfavorable"}, "controls": ["risk"]},
+    ],
+)
+def test_probabilities_give_the_same_report(spark, outcome):
+    people = probabilistic_groups.applicants(900, 0.6, seed=0)
+    people = people.assign(who=people.index // 2, risk=people.index % 7, w=1 + people.index % 3)
+    people = people.assign(apr=people.risk + people.approved).drop(columns="true_race")
+    people["p_rest"] = 1 - people.p_black
+    people.loc[:9, ["p_black", "p_rest"]] = None
+    people.to_parquet("data")
+    race = {"probabilities": {"Black": "p_black", "Rest": "p_rest"}}
+    spec = {"protected": {"race": race}, "weight": "w", **outcome}
+    on_spark = fairaudit.measure("data", spec, engine="spark")
+    assert figures(on_spark) == pytest.approx(figures(fairaudit.measure("data", spec)))
