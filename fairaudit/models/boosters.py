@@ -130,7 +130,7 @@ class LightGBM(NativeBooster):
 
     def contributions(self, matrix: Floats) -> Floats:
         with booster_errors():
-            return np.asarray(self.booster.predict(matrix, pred_contrib=True)[:, :-1])
+            return np.asarray(dense(self.booster.predict(matrix, pred_contrib=True))[:, :-1])
 
     def to_text(self) -> str:
         """Less each feature's range and levels, which are people's own and which it never reads."""
@@ -277,7 +277,9 @@ class XGBoost(NativeBooster):
         return np.asarray(self.booster.inplace_predict(matrix), float)
 
     def contributions(self, matrix: Floats) -> Floats:
-        rows = import_library(self.library).DMatrix(matrix)
+        rows = import_library(self.library).DMatrix(
+            matrix, feature_types=self.booster.feature_types, enable_categorical=True
+        )
         return np.asarray(self.booster.predict(rows, pred_contribs=True)[:, :-1], float)
 
     def to_text(self) -> str:

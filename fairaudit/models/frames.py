@@ -37,28 +37,30 @@ class FrameColumn(Struct, frozen=True, omit_defaults=True):
         """The column for these people, as an array of its dtype."""
         if self.attribute is not None:
             groups, place = np.unique(people.groups[:, self.attribute], return_inverse=True)
-            return self._array([self.cells.get(str(group)) for group in groups]).take(place)
+            return self.as_array([self.cells.get(str(group)) for group in groups]).take(place)
         if self.name not in features:
-            return self._array([self.typical]).take(np.zeros(len(people), int))
+            return self.as_array([self.typical]).take(np.zeros(len(people), int))
         own = people.columns[self.name]
         if isinstance(own, Categories):
-            return self._array([self._cell(level, own) for level in own.levels]).take(own.codes)
+            return self.as_array([self.cell_of(level, own) for level in own.levels]).take(own.codes)
         if self.fills_blanks and not isinstance(self.typical, str):
             own = np.where(np.isnan(own), np.array(self.typical, float), own)
         if not isinstance(self.typical, str):
             return _numbers(own, self.dtype)
         numbers, place = np.unique(own, return_inverse=True)
         keys = ["" if np.isnan(number) else number_text(number) for number in numbers]
-        return self._array([self.cells.get(key, key or None) for key in keys]).take(place)
+        return self.as_array([self.cells.get(key, key or None) for key in keys]).take(place)
 
-    def _cell(self, level: str, found: Categories) -> Cell:
+    def cell_of(self, level: str, found: Categories) -> Cell:
+        """The cell that the estimator gets for one of the levels of `found`."""
         if level in self.cells or not level:
             return self.cells.get(level)
         if self.other is not None or self.dtype in ("bool", "boolean"):
             return self.other
         return found.spellings.get(level, level)
 
-    def _array(self, cells: list[Cell]) -> Any:
+    def as_array(self, cells: list[Cell]) -> Any:
+        """These cells in the column's dtype."""
         import pandas as pd
 
         if self.dtype == "category":

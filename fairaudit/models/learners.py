@@ -11,7 +11,7 @@ from fairaudit.models.arrays import Floats, Ints, at_most
 from fairaudit.models.boosters import booster_errors
 from fairaudit.models.encoding import FeatureMatrix
 from fairaudit.models.estimators import MonotoneSetting, last_step, named_estimator, search_settings
-from fairaudit.models.frames import Cell, FrameColumn, build_frame, has_categories
+from fairaudit.models.frames import Cell, FrameColumn, as_matrix, build_frame, has_categories
 from fairaudit.models.inner_splits import fit_by_person
 from fairaudit.models.logistic import LogisticFitter
 from fairaudit.models.plain_models import (
@@ -21,7 +21,7 @@ from fairaudit.models.plain_models import (
     plain_model,
     sklearn_kind,
 )
-from fairaudit.models.scorers import Constant, FrameScorer, Opaque, Scorer, SklearnScorer
+from fairaudit.models.scorers import Constant, FrameScorer, Linear, Opaque, Scorer, SklearnScorer
 
 ZERO_AND_ONE = (0, 1)
 _BINNED_ROWS = 50_000  # About 200 for each of boosting's 255 bins, which places them well.
@@ -123,7 +123,11 @@ class Learner(NamedTuple):
             # The codes of categories that a step makes could differ from batch to batch.
             has_codes = has_categories(table) and (steps or not _reads_categories(last))
             if not has_codes and (plain := plain_model(last, table, flipped, is_encoded=False)):
-                return FrameScorer(list(self.columns), Opaque(steps) if steps else None, plain)
+                means: Any = (
+                    np.ravel(as_matrix(table).mean(axis=0)) if isinstance(plain, Linear) else []
+                )
+                kept = Opaque(steps) if steps else None
+                return FrameScorer(list(self.columns), kept, plain, list(map(float, means)))
         return FrameScorer(list(self.columns), None, SklearnScorer(Opaque(model), flipped=flipped))
 
 

@@ -76,6 +76,7 @@ class FrameScorer(Struct, frozen=True, tag="frame"):
     columns: list[FrameColumn]
     steps: Opaque | None  # The transformers of a Pipeline whose last step is plain data.
     model: MatrixModel | SklearnScorer
+    means: list[float] = []  # Of a linear model's columns in training, which reasons start from.
 
     def frame(self, X: FeatureMatrix) -> Any:
         return build_frame(self.columns, X.people, X.names)

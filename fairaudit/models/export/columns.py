@@ -51,10 +51,9 @@ def encoded_number(graph: Graph, number: Tensor, coding: NumberCoding) -> Encode
 
 
 def encoded_category(
-    graph: Graph, feature: Feature, coding: CategoryCoding
+    graph: Graph, feature: Feature, text: Tensor, coding: CategoryCoding
 ) -> tuple[Encoded, Tensor]:
     """A text column's slots, and whether it is missing."""
-    text = graph.input(feature.name, STRING)
     patterns = {
         slot: spellings([level], truth_words=True)
         for slot, level in enumerate(coding.levels)
@@ -62,7 +61,7 @@ def encoded_category(
     }
     other, blank = coding.levels.index(None), coding.width
     patterns[blank] = spellings(missing_keys(feature.unknown), truth_words=True)
-    code = _looked_up(graph, text, patterns, other)
+    code = looked_up(graph, text, patterns, other)
     missing = graph.op("Equal", code, blank)
     blank_slot = coding.levels.index("") if "" in coding.levels else other
     return Encoded(graph.op("Where", missing, blank_slot, code), coding.width), missing
@@ -84,7 +83,7 @@ def group_input(graph: Graph, codebook: Codebook) -> Tensor:
         keys[code].append(key)
     text = graph.input(codebook.column, STRING)
     patterns = {code: spellings(own, truth_words=False) for code, own in keys.items()}
-    listed = _looked_up(graph, text, patterns, NO_GROUP)
+    listed = looked_up(graph, text, patterns, NO_GROUP)
     refused = graph.op("RegexFullMatch", text, pattern=rf"(?is)\s*{NO_ANSWER.lstrip('^')}.*")
     other = graph.op("RegexFullMatch", text, pattern="(?is).*other.*")
     unanswered = graph.op("And", refused, graph.op("Not", other))
@@ -95,7 +94,7 @@ def group_input(graph: Graph, codebook: Codebook) -> Tensor:
 _PASSING = ("GreaterOrEqual", "Greater")  # A cut is a region of its own, so each is passed twice.
 
 
-def _looked_up(graph: Graph, text: Tensor, patterns: dict[int, str], otherwise: int) -> Tensor:
+def looked_up(graph: Graph, text: Tensor, patterns: dict[int, str], otherwise: int) -> Tensor:
     """The code of the last pattern that matches. Each distinct cell is matched once."""
     distinct, _, places = graph.results(3, "Unique", text)
     code = graph.op("Expand", otherwise, graph.op("Shape", distinct))

@@ -4,17 +4,22 @@ from functools import reduce
 
 import numpy as np
 
+from fairaudit.models.columns import Feature
 from fairaudit.models.encoding import NumberCoding
+from fairaudit.models.export import scores
 from fairaudit.models.export.columns import (
     NO_GROUP,
+    Encoded,
     encoded_category,
     encoded_number,
     group_input,
     number_input,
 )
-from fairaudit.models.export.graph import DOUBLE, INT64, Graph, NotExportableError, Tensor
+from fairaudit.models.export.frames import frame_column
+from fairaudit.models.export.graph import DOUBLE, INT64, STRING, Graph, NotExportableError, Tensor
 from fairaudit.models.export.policies import decision, refuse_unexportable
 from fairaudit.models.policies import Decider
+from fairaudit.models.scorers import FrameScorer
 from fairaudit.models.serving.checks import InputChecks
 from fairaudit.models.serving.inputs import SCORE_FEATURE, Inputs
 
@@ -29,27 +34,29 @@ def onnx_bytes(inputs: Inputs, decider: Decider, metadata: dict[str, str]) -> by
     if not inputs.columns:
         raise NotExportableError("it reads no column")
     graph = Graph()
-    features = {feature.name: feature for feature in inputs.features}
-    numbers = {
-        name: number_input(graph, name, feature.unknown)
-        for name, feature in features.items()
-        if feature.is_number
-    }
-    if inputs.score:
-        numbers[SCORE_FEATURE] = number_input(graph, inputs.score, inputs.score_unknown)
+    raw = {own.name: (own, _input(graph, own)) for own in inputs.features}
+    existing = number_input(graph, inputs.score, inputs.score_unknown) if inputs.score else None
+    numbers = {name: tensor for name, (own, tensor) in raw.items() if own.is_number}
+    numbers |= {SCORE_FEATURE: existing} if existing else {}
     blanks = [graph.op("IsNaN", number) for number in numbers.values()]
     X = []
     for coding in decider.layout.codings:
         if isinstance(coding, NumberCoding):
             X.append(encoded_number(graph, numbers[coding.column], coding))
         else:
-            encoded, blank = encoded_category(graph, features[coding.column], coding)
+            encoded, blank = encoded_category(graph, *raw[coding.column], coding)
             X.append(encoded)
             blanks.append(blank)
     groups = [group_input(graph, attribute) for attribute in inputs.attributes]
     blanks += [graph.op("Less", group, 0) for group in groups]
-    existing = numbers.get(SCORE_FEATURE)
-    score, favorable = decision(graph, decider, X, groups, existing)
+    if isinstance(decider.scorer, FrameScorer):
+        used = {coding.column: raw[coding.column] for coding in decider.layout.codings}
+        columns = [frame_column(graph, own, used, groups) for own in decider.scorer.columns]
+        own_score = scores.matrix_score(graph, decider.scorer.model, columns)
+    else:
+        with_groups = [*X, *_encoded_groups(graph, groups, decider.layout.group_counts)]
+        own_score = scores.score(graph, decider.scorer, with_groups, existing)
+    score, favorable = decision(graph, decider, own_score, X, groups)
 
     undecided = [graph.filled(False), *(graph.op("Equal", group, NO_GROUP) for group in groups)]
     if not InputChecks(inputs, decider.layout.codings).decides_empty_rows:
@@ -65,6 +72,20 @@ def onnx_bytes(inputs: Inputs, decider: Decider, metadata: dict[str, str]) -> by
     score = graph.op("Min", graph.op("Max", score, 0.0), 1.0)
     graph.output("fair_score", graph.op("Where", no_decision, np.nan, score), DOUBLE)
     return bytes(graph.model(metadata).SerializeToString())
+
+
+def _input(graph: Graph, feature: Feature) -> Tensor:
+    if feature.is_number:
+        return number_input(graph, feature.name, feature.unknown)
+    return graph.input(feature.name, STRING)
+
+
+def _encoded_groups(graph: Graph, groups: list[Tensor], counts: list[int]) -> list[Encoded]:
+    """As `EncodedData.X`: an unknown group takes the last slot. A blind model has no counts."""
+    return [
+        Encoded(graph.op("Where", graph.op("Less", group, 0), count, group), count + 1)
+        for group, count in zip(groups, counts, strict=False)
+    ]
 
 
 def _combined(graph: Graph, operator: str, masks: list[Tensor]) -> Tensor:

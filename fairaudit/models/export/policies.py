@@ -6,9 +6,9 @@ from fairaudit.data.capacity import Cutoff
 from fairaudit.models.arrays import clipped
 from fairaudit.models.export.columns import Encoded
 from fairaudit.models.export.graph import DOUBLE, Graph, NotExportableError, Tensor
-from fairaudit.models.export.scores import Score, score
+from fairaudit.models.export.scores import OTHER_ESTIMATOR, Score, score
 from fairaudit.models.policies import Decider, Plain, Shifted, Transformed
-from fairaudit.models.scorers import Scorer
+from fairaudit.models.scorers import FrameScorer, Scorer, SklearnScorer
 
 # A shifted score is decided on after an exponential, whose last digits differ between runtimes.
 # Within this of the cutoff it counts as on it.
@@ -23,17 +23,17 @@ def refuse_unexportable(decider: Decider) -> None:
         raise NotExportableError("it first moves each person's features according to their group")
     if not isinstance(decider.policy, Plain | Shifted):
         raise NotExportableError("it scores each person a second time, as one of another group")
+    if isinstance(decider.scorer, FrameScorer):
+        if isinstance(decider.scorer.model, SklearnScorer):
+            raise NotExportableError(OTHER_ESTIMATOR)
+        if decider.scorer.steps:
+            raise NotExportableError("it is a Pipeline whose transformers have no ONNX form here")
 
 
 def decision(
-    graph: Graph, decider: Decider, X: list[Encoded], groups: list[Tensor], existing: Tensor | None
+    graph: Graph, decider: Decider, own: Score, X: list[Encoded], groups: list[Tensor]
 ) -> tuple[Tensor, Tensor]:
-    """The score and whether it is favorable. `X` holds the features without the groups."""
-    with_groups = list(X)
-    for group, count in zip(groups, decider.layout.group_counts, strict=False):
-        slot = graph.op("Where", graph.op("Less", group, 0), count, group)
-        with_groups.append(Encoded(slot, count + 1))
-    own = score(graph, decider.scorer, with_groups, existing)
+    """The final score and whether it is favorable, from the scorer's `own` and the blind `X`."""
     if not isinstance(decider.policy, Shifted):
         return own.probability, _passes(graph, own, decider.cutoff, rounding=0.0)
 

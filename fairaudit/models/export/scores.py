@@ -23,6 +23,7 @@ from fairaudit.models.export.graph import (
 from fairaudit.models.scorers import Booster, Constant, ExistingScore, Linear, Scorer
 from fairaudit.models.trees import LEAF, Tree, Trees
 
+OTHER_ESTIMATOR = "its estimator is neither a logistic regression, a forest nor boosted trees"
 _LEAST_LOGIT = -80.0  # Its exponential still fits in a float32.
 
 
@@ -50,8 +51,21 @@ def score(graph: Graph, scorer: Scorer, X: list[Encoded], existing: Tensor | Non
         return booster_score(graph, scorer.native, _matrix(graph, X))
     if isinstance(scorer, ExistingScore) and existing:
         return _rescaled(graph, scorer, existing)
-    raise NotExportableError(
-        "its estimator is neither a logistic regression, a forest nor boosted trees"
+    raise NotExportableError(OTHER_ESTIMATOR)
+
+
+def matrix_score(graph: Graph, model: Scorer, columns: list[Tensor]) -> Score:
+    """As `predict_table`, for a model of the user's own columns."""
+    if isinstance(model, Linear):
+        X = [Encoded(graph.filled(0), 1, column) for column in columns]
+        return score(graph, model, X)
+    matrix = stacked(graph, columns)
+    rounded = graph.cast(graph.cast(matrix, FLOAT), DOUBLE)
+    if isinstance(model, Trees):
+        return tree_score(graph, model, rounded if model.combine == "mean" else matrix)
+    assert isinstance(model, Booster)
+    return booster_score(
+        graph, model.native, rounded if isinstance(model.native, XGBoost) else matrix
     )
 
 
@@ -178,7 +192,8 @@ def _nodes(tree: Tree) -> list[_Node]:
         feature, missing_left = tree.feature[number], number in tree.missing_left
         if left == LEAF:
             nodes.append(_Node(number))
-        elif levels := tree.left_levels.get(number):
+        elif number in tree.left_levels:
+            levels = tree.left_levels[number] or [-1]  # No level has this code.
             chain = [number, *range(spare, spare + len(levels) - 1), right]
             spare += len(levels) - 1
             nodes += [

@@ -11,14 +11,16 @@ from fairaudit.errors import InputError
 from fairaudit.models.arrays import Bools, Floats
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.encoding import FeatureMatrix, NumberCoding
-from fairaudit.models.frames import as_matrix
+from fairaudit.models.frames import as_matrix, dense
 from fairaudit.models.layout import EncodedData, Layout
+from fairaudit.models.lineage import MixedColumnsError, source_columns
 from fairaudit.models.policies import Decider, Plain
 from fairaudit.models.scorers import Booster, Constant, FrameScorer, Linear
 from fairaudit.models.serving.inputs import Inputs
 from fairaudit.models.shapley import tree_contributions
 from fairaudit.models.trees import Trees
 
+_DENSE_ROWS = 10_000  # Rows made dense at a time, which bounds memory.
 MOST_REASONS = 100  # Far more than any notice lists. Each is a column of the output.
 
 
@@ -34,42 +36,26 @@ class Reasons:
 
     def __init__(self, inputs: Inputs, decider: Decider) -> None:
         if cause := _why_none(decider):
-            raise InputError(
-                f"This model has no reasons to give: {cause}. Reasons need one logistic "
-                "regression, forest or booster that decides by a cutoff on its own score."
-            )
+            raise _no_reasons(cause)
         self._decider = decider
         self.names = [coding.column for coding in decider.layout.codings]
         if decider.layout.aware:
             self.names += [attribute.column for attribute in inputs.attributes]
+        if isinstance(decider.scorer, FrameScorer):
+            self._places = _feature_places(decider.scorer, self.names, len(decider.layout.codings))
 
     def contributions(self, people: Dataset) -> Floats:
         """A column for each of `names`: in log odds, or for a forest in probability."""
         layout, scorer = self._decider.layout, self._decider.scorer
         X = EncodedData(people, layout).X
         if isinstance(scorer, FrameScorer):
-            return self._of_own_columns(scorer, X)
+            return self._frame_contributions(scorer, X)
         if isinstance(scorer, Linear):
             return _linear_contributions(scorer, X, layout)
         if isinstance(scorer, Trees):
             return tree_contributions(scorer, X.compact)
         assert isinstance(scorer, Booster)
         return scorer.native.contributions(X.compact)
-
-    def _of_own_columns(self, scorer: FrameScorer, X: FeatureMatrix) -> Floats:
-        model, matrix = scorer.model, as_matrix(scorer.frame(X))
-        names = [column.name for column in scorer.columns]
-        if isinstance(model, Linear):
-            codings = self._decider.layout.codings
-            means = {own.column: own.mean for own in codings if isinstance(own, NumberCoding)}
-            usual = [means.get(column.name, column.typical) for column in scorer.columns]
-            each = (matrix - np.array(usual, float)) * model.slopes
-        elif isinstance(model, Trees):
-            each = tree_contributions(model, model.rounded(matrix))
-        else:
-            assert isinstance(model, Booster)
-            each = model.native.contributions(matrix)
-        return np.asarray(each[:, [names.index(name) for name in self.names]])
 
     def of_refused(self, people: Dataset, refused: Bools, count: int) -> list[pa.Array]:
         """`count` columns of feature names, the most harmful first, and null for the others."""
@@ -86,6 +72,47 @@ class Reasons:
         names = pa.array(self.names, pa.string())
         return [names.take(pa.array(places, mask=places < 0)) for places in chosen.T]
 
+    def _frame_contributions(self, scorer: FrameScorer, X: FeatureMatrix) -> Floats:
+        """A feature gets the sum over the columns that the transformers made of it."""
+        contributions = np.zeros((len(X), len(self.names) + 1))
+        for start in range(0, len(X), _DENSE_ROWS):
+            rows = np.arange(start, min(start + _DENSE_ROWS, len(X)))
+            frame, model = scorer.frame(X.take(rows)), scorer.model
+            matrix = as_matrix(scorer.steps.estimator.transform(frame) if scorer.steps else frame)
+            if isinstance(model, Linear):
+                by_column = (dense(matrix) - scorer.means) * model.slopes
+            elif isinstance(model, Trees):
+                by_column = tree_contributions(model, model.rounded(dense(matrix)))
+            else:
+                assert isinstance(model, Booster)
+                by_column = model.native.contributions(matrix)
+            for place, own in zip(self._places, by_column.T, strict=True):
+                contributions[rows, place] += own
+        return contributions[:, :-1]
+
+
+def _no_reasons(cause: str) -> InputError:
+    return InputError(
+        f"This model has no reasons to give: {cause}. Reasons need one logistic regression, "
+        "forest or booster that decides by a cutoff on its own score."
+    )
+
+
+def _feature_places(scorer: FrameScorer, names: list[str], features: int) -> list[int]:
+    """For each column that the last step reads, its feature's place among `names`.
+
+    The attributes follow the `features`. A column that is the same for everyone goes past the end.
+    """
+    by_name = {name: place for place, name in enumerate(names[:features])}
+    places = [
+        by_name.get(own.name, len(names)) if own.attribute is None else features + own.attribute
+        for own in scorer.columns
+    ]
+    try:
+        return source_columns(scorer.steps.estimator if scorer.steps else None, places)
+    except MixedColumnsError as error:
+        raise _no_reasons(f"its step {error} does not keep the features apart") from error
+
 
 def _why_none(decider: Decider) -> str | None:
     if decider.layout.reads_score:
@@ -97,7 +124,7 @@ def _why_none(decider: Decider) -> str | None:
     if isinstance(decider.scorer, Constant):
         return "it gives everyone the same score"
     scorer = decider.scorer
-    model = scorer.model if isinstance(scorer, FrameScorer) and not scorer.steps else scorer
+    model = scorer.model if isinstance(scorer, FrameScorer) else scorer
     if not isinstance(model, Linear | Trees | Booster):
         return "its estimator does not divide its score among the features"
     return None

@@ -1,0 +1,67 @@
+"""The user's own DataFrame in an ONNX graph, as `build_frame` and `as_matrix` make it."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from fairaudit.models.columns import Categories, Feature, missing_keys
+from fairaudit.models.export.columns import looked_up
+from fairaudit.models.export.graph import DOUBLE, FLOAT, Graph, NotExportableError, Tensor
+from fairaudit.models.export.spellings import spellings
+from fairaudit.models.frames import Cell, FrameColumn, as_matrix
+from fairaudit.values import outcome_key
+
+_NEW_LEVEL = "\0new"  # Stands for every level that training never saw.
+
+
+def frame_column(
+    graph: Graph,
+    column: FrameColumn,
+    features: Mapping[str, tuple[Feature, Tensor]],
+    groups: list[Tensor],
+) -> Tensor:
+    """The numbers that the estimator reads. `features` has the raw input of each one in use."""
+    if column.attribute is not None:
+        cells = {int(group): cell for group, cell in column.cells.items()}
+        return _by_group(graph, column, groups[column.attribute], cells)
+    if column.name not in features:
+        return graph.filled(_as_numbers(column, [column.typical])[0])
+    feature, raw = features[column.name]
+    if not feature.is_number:
+        return _levels(graph, column, feature, raw)
+    if isinstance(column.typical, str) or column.dtype == "category":
+        raise NotExportableError(f"its estimator takes the numbers in {column.name} as levels")
+    if column.fills_blanks:
+        raw = graph.op("Where", graph.op("IsNaN", raw), np.array(column.typical, float), raw)
+    if column.dtype.lower().startswith("float32"):
+        return graph.cast(graph.cast(raw, FLOAT), DOUBLE)
+    return raw
+
+
+def _as_numbers(column: FrameColumn, cells: list[Cell]) -> list[float]:
+    return list(as_matrix(pd.DataFrame({"own": column.as_array(cells)}))[:, 0])
+
+
+def _by_group(
+    graph: Graph,
+    column: FrameColumn,
+    groups: Tensor,
+    cells: Mapping[int, Cell],
+) -> Tensor:
+    """The number of each group's cell. Any other group is a blank."""
+    blank, *numbers = _as_numbers(column, [None, *cells.values()])
+    replaced = graph.filled(blank)
+    for group, number in zip(cells, numbers, strict=True):
+        replaced = graph.op("Where", graph.op("Equal", groups, group), number, replaced)
+    return replaced
+
+
+def _levels(graph: Graph, column: FrameColumn, feature: Feature, text: Tensor) -> Tensor:
+    declared = {outcome_key(own): own for own in column.categories if isinstance(own, str)}
+    levels = [_NEW_LEVEL, *filter(None, declared | column.cells), ""]
+    found = Categories(np.arange(len(levels)), levels, declared)
+    patterns = {place: spellings([levels[place]], True) for place in range(1, len(levels) - 1)}
+    patterns[len(levels) - 1] = spellings(missing_keys(feature.unknown), truth_words=True)
+    numbers = _as_numbers(column, [column.cell_of(level, found) for level in levels])
+    return graph.op("Gather", numbers, looked_up(graph, text, patterns, 0))
