@@ -37,7 +37,9 @@ def applicants(rows=3000, groups="AB", seed=0, gap=1.0):
 
 def spec(aware=False, **options):
     keys = {key: options.pop(key) for key in list(options) if key in TOP_LEVEL}
-    return SPEC | keys | {"mitigate": {"protected_in_deployment": aware, "repeats": 1} | options}
+    # One split and one kind of learner keep the tests quick.
+    quick = {"protected_in_deployment": aware, "repeats": 1, "model": "logistic"}
+    return SPEC | keys | {"mitigate": quick | options}
 
 
 TOP_LEVEL = set(

@@ -12,6 +12,7 @@ ASSISTIVE = {"worldview": "WYSIWYG", "favorable_label_type": "assistive"}
 NON_PUNITIVE = {"worldview": "WYSIWYG", "favorable_label_type": "non-punitive"}
 VENDOR = {"label": None, "score": {"column": "s", "threshold": 0.5}}
 TRANSFORMERS = "fair_score_transformer_pre fair_score_transformer_post"
+OURS = "guarded_threshold drop_features guarded_fit"
 
 
 @pytest.mark.parametrize(
@@ -27,7 +28,7 @@ def test_each_row_of_table_10_1_has_a_config(cli, config, metric, exit_code):
     advice = json.loads(cli("advise", "--config", path, "--json", "-").out)
     assert set(advice) == {"schema_version", "decision"}
     assert advice["decision"]["metric"] == metric
-    assert len(advice["decision"]["mitigators"]) == 19
+    assert len(advice["decision"]["mitigators"]) == 21
     assert all(mitigator["reason"] for mitigator in advice["decision"]["mitigators"])
     assert metric.replace("_", " ") in cli("advise", "--config", path).out
     assert cli("measure", "--config", path).code == exit_code
@@ -49,8 +50,8 @@ def test_an_assumed_worldview_is_said_to_be():
             "disparate_impact_remover optimized_preprocessing",
         ),
         ({}, {"fairness": ["counterfactual"]}, "causal_regularizer"),
-        (ASSISTIVE, {}, f"{TRANSFORMERS} reductions meta_fair fair_mixup guarded_threshold"),
-        (NON_PUNITIVE, {}, "meta_fair guarded_threshold"),
+        (ASSISTIVE, {}, f"{TRANSFORMERS} reductions meta_fair fair_mixup {OURS}"),
+        (NON_PUNITIVE, {}, f"meta_fair {OURS}"),
         (NON_PUNITIVE, {"methods": ["reweighing", "reject_option"]}, "reweighing"),
         (VENDOR, {}, "fair_score_transformer_post guarded_threshold"),
         (VENDOR | ASSISTIVE, {}, ""),

@@ -41,17 +41,17 @@ def test_the_default_run_delivers_a_blind_model_that_passes_on_new_people(mitiga
     report, new = result.report, applicants(50_000, seed=1)
     assert (result.code, report["refitted"], report["rows"]["used"]) == (0, True, 3000)
     assert (report["training_rows"], report["held_out_rows"]) == (2100, 900)
-    names = [one["name"] for one in report["candidates"]]
-    assert names == [
-        "baseline",
+    methods = [one["method"] for one in report["candidates"]]
+    assert list(dict.fromkeys(methods)) == [
+        None,
         *(m["name"] for m in report["decision"]["mitigators"] if m["eligible"]),
     ]
     assert not candidate(result, "baseline")["held_out"]["passed"]
-    assert sum(one["repeats"] is not None for one in report["candidates"]) == 4
+    assert sum(one["repeats"] is not None for one in report["candidates"]) == 2
     safe = [
         one
         for one in report["candidates"]
-        if one["margin"] != "none" and "lots" not in one["marks"]
+        if one["margin"] != "none" and not {"lots", "infers_groups"} & {*one["marks"]}
     ]
     assert report["chosen"] == max(safe, key=lambda one: one["tuning"]["accuracy"])["name"]
     decisions = fairaudit.load("model").predict(new.drop(columns=["group", "label"]))
@@ -65,9 +65,8 @@ def test_every_mitigator_runs_on_awkward_data_and_survives_saving():
     frame["w"] = np.random.default_rng(0).uniform(0.5, 2, len(frame))
     frame.loc[::7, "tenure"] = frame.loc[::11, "area"] = frame.loc[::50, "group"] = None
     result = fairaudit.mitigate(frame, spec(True, methods=EVERY, weight="w"), out="model")
-    assert {one.name: one.reason for one in result.candidates} == dict.fromkeys(
-        ["baseline", *EVERY]
-    )
+    assert {one.name for one in result.candidates} >= {"baseline", *EVERY}
+    assert not any(one.reason for one in result.candidates)
     assert (fairaudit.load("model").predict(frame) == result.model.predict(frame)).all()
     assert "42 U.S.C. 2000e-2(l)" in " ".join(result.summary)
 
@@ -97,7 +96,7 @@ def test_roles_identifiers_and_excluded_columns_are_never_features():
     frame = frame.assign(**leaks, **ids, w=1 + frame["label"], fnlwgt=frame["label"])
     roles = {"score": "s", "prediction": "hired", "weight": "w", "construct": "truth"}
     result = fairaudit.mitigate(
-        frame, spec(**roles, features={"exclude": ["secret"]}, methods=GUARDED)
+        frame, spec(**roles, features={"exclude": ["secret"]}, methods=GUARDED) | {"person": "none"}
     )
     assert result.features == result.model.columns == ["skill", "tenure", "noise", "area"]
     with pytest.raises(fairaudit.InputError, match="'group'"):
@@ -171,7 +170,9 @@ def test_one_failing_candidate_is_a_row_with_its_reason(mitigate):
 
 
 def test_fairest_chooses_the_best_metric():
-    result = fairaudit.mitigate(applicants(), spec(select="fairest"))
+    result = fairaudit.mitigate(
+        applicants(), spec(select="fairest", allow=["inference", "lottery"])
+    )
     passing = [one for one in result.candidates if one.tuning.passed]
     assert result.chosen == min(passing, key=lambda one: abs(one.tuning.metric)).name
     assert abs(result.candidate(result.chosen).tuning.metric) < 0.01
@@ -227,7 +228,8 @@ def vendor(rows, seed):
 )
 def test_a_vendors_scores_need_no_labels(aware, score):
     frame, new = vendor(5000, 0), vendor(30_000, 1)
-    options = spec(aware, label=None, score=score, features={"include": ["tenure", "area"]})
+    features = {"include": ["tenure", "area"]}
+    options = spec(aware, label=None, score=score, features=features, allow=["inference"])
     result = fairaudit.mitigate(frame, options)
     held = held_out(
         tuner(frame.assign(label=frame.index % 2), label=None, score=score).people, 0.3, 0
@@ -320,7 +322,7 @@ def test_repairing_features_leaves_the_labels_ratio(mitigate):
     label = np.tile([1] * 8 + [0] * 2 + [1] * 4 + [0] * 6, 10)
     x = label + np.random.default_rng(0).normal(size=200)
     frame = pd.DataFrame({"group": [*"A" * 10, *"B" * 10] * 10, "x": x, "label": label})
-    result = mitigate(frame, aware=True, methods=["disparate_impact_remover"])
+    result = mitigate(frame, "--all", aware=True, methods=["disparate_impact_remover"])
     row = candidate(result, "disparate_impact_remover")
     assert (row["dataset"]["ratio_before"], row["dataset"]["ratio_after"]) == (0.5, 0.5)
     assert row["held_out"]["impact_ratio"] > 0.6
@@ -472,6 +474,6 @@ def test_levelling_down_and_a_changed_volume_are_said(ahead, behind, levels_down
     hired = np.concatenate([np.arange(size) < size * rate for size, rate in (ahead, behind)])
     frame = pd.DataFrame({"group": np.repeat(["A", "B"], [ahead[0], behind[0]]), "hired": hired})
     frame["applicant_id"] = frame.index
-    result = fairaudit.mitigate(frame, spec(True, label=None, prediction="hired"))
+    result = fairaudit.mitigate(frame, spec(True, label=None, prediction="hired", capacity="free"))
     assert ("levels_down" in result.candidate("equalized_odds").marks) is levels_down
     assert ("set mitigate.capacity" in " ".join(result.summary)) is warns_of_volume

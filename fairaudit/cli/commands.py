@@ -118,6 +118,7 @@ def mitigate(
     out: Annotated[
         str | None, Option(metavar="DIR", help="Save the model, report and data here.")
     ] = None,
+    every: Annotated[bool, Option("--all", help="Show every candidate.")] = False,
 ) -> int:
     """Try every eligible mitigator, and save the best that passes on unseen rows."""
     from fairaudit.job import open_job
@@ -125,7 +126,7 @@ def mitigate(
     with progress("Reading the data") as step, open_job(data, config, flags) as job:
         folder = Path(out) if out else None
         outcome = job.mitigate(folder, progress=step, reports=output.reports(to), force=force)
-    output.deliver(outcome.report, to, View(seconds=outcome.seconds))
+    output.deliver(outcome.report, to, View(every, outcome.seconds))
     if not outcome.model:
         return 1
     saved = f"Saved. To use it: fairaudit apply {out} DATA --out FILE"

@@ -56,8 +56,8 @@ class MitigatorRow(NamedTuple):
     needs_scores: bool = False  # A vendor's yes/no decisions are not enough.
     needs_training: bool = False  # A post-processor that must call the model itself.
     trains_without_attribute: bool = False
-    estimates_groups: bool = False  # When blind, it infers the group from the features.
-    plug_in: bool = False  # An in-processor that is a rule over the baseline's estimates.
+    is_lottery: bool = False  # A retrainer that is known beforehand to decide at random.
+    plug_in: bool = False  # An in-processor that starts from a rule over the baseline's estimates.
 
     @property
     def retrains(self) -> bool:
@@ -72,19 +72,18 @@ _CAUSAL: tuple[Fairness, ...] = ("counterfactual",)
 
 # The chapter's first choices lead. Its "recent in-processing algorithms" and "group fairness
 # post-processing" rows are split into their methods, each with the types that it can serve.
+# The last three are not in the chapter.
 TABLE_10_2 = (
-    MitigatorRow("fair_score_transformer_pre", "pre", _ODDS, estimates_groups=True),
-    MitigatorRow(
-        "fair_score_transformer_post", "post", _ODDS, needs_scores=True, estimates_groups=True
-    ),
+    MitigatorRow("fair_score_transformer_pre", "pre", _ODDS),
+    MitigatorRow("fair_score_transformer_post", "post", _ODDS, needs_scores=True),
     MitigatorRow("data_augmentation", "pre", _CAUSAL, aware=True),
     MitigatorRow("reweighing", "pre", _PARITY),
     MitigatorRow("massaging", "pre", _PARITY),
     MitigatorRow("disparate_impact_remover", "pre", _PARITY, aware=True),
     MitigatorRow("optimized_preprocessing", "pre", _PARITY, aware=True),
     MitigatorRow("prejudice_remover", "in", _PARITY),
-    MitigatorRow("reductions", "in", _ODDS),
-    MitigatorRow("meta_fair", "in", _GROUP, estimates_groups=True, plug_in=True),
+    MitigatorRow("reductions", "in", _ODDS, is_lottery=True),
+    MitigatorRow("meta_fair", "in", _GROUP, plug_in=True),
     MitigatorRow("fair_mixup", "in", _ODDS),
     MitigatorRow("causal_regularizer", "in", _CAUSAL),
     MitigatorRow("dro", "in", (), trains_without_attribute=True),
@@ -95,5 +94,7 @@ TABLE_10_2 = (
     ),
     MitigatorRow("reject_option", "post", _ODDS, aware=True, needs_scores=True),
     MitigatorRow("individual_group", "post", _CAUSAL + _ODDS, aware=True, needs_training=True),
-    MitigatorRow("guarded_threshold", "post", _GROUP, needs_scores=True, estimates_groups=True),
+    MitigatorRow("guarded_threshold", "post", _GROUP, needs_scores=True),
+    MitigatorRow("drop_features", "in", _GROUP),
+    MitigatorRow("guarded_fit", "in", _GROUP, plug_in=True),
 )

@@ -10,7 +10,9 @@ from fairaudit.mitigators.inprocess import (
     adversarial_reweighting,
     causal_regularizer,
     dro,
+    drop_features,
     fair_mixup,
+    guarded_fit,
     meta_fair,
     prejudice_remover,
     reductions,
@@ -52,4 +54,6 @@ MITIGATORS: dict[str, Callable[[Training, Fairness], FitAtStrength]] = {
     "reject_option": reject_option.prepare,
     "individual_group": individual_group.prepare,
     "guarded_threshold": guarded_threshold.prepare,
+    "drop_features": drop_features.prepare,
+    "guarded_fit": guarded_fit.prepare,
 }

@@ -5,13 +5,15 @@ that all strengths share, and returns a function from a strength, between 0 and 
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec import structs
 from scipy.optimize import linprog
 
 from fairaudit.data.capacity import Cutoff
+from fairaudit.decision.tables import MitigatorRow
 from fairaudit.mitigators.constraints import Constraints
 from fairaudit.models.arrays import Bools, Floats, Ints, divided, means_by
 from fairaudit.models.correction import Correction
@@ -22,10 +24,11 @@ from fairaudit.models.layout import EncodedData, Layout
 from fairaudit.models.learners import Learner
 from fairaudit.models.logistic import LogisticFitter, Loss, cross_entropy
 from fairaudit.models.policies import Decider, Plain, Policy, filling_cutoff
+from fairaudit.models.privacy import just_below
 from fairaudit.models.repairs import Repair, without_groups
 from fairaudit.models.scorers import ExistingScore, Scorer
 from fairaudit.models.threads import once
-from fairaudit.spec.model import Fairness, Spec
+from fairaudit.spec.model import Device, Fairness, Spec
 
 PENALISED_STEPS = 60  # Of L-BFGS. It starts at the plain fit, so few are needed.
 
@@ -49,6 +52,9 @@ class Fitted(NamedTuple):
     repair: Repair | None = None
     data: RepairedData | None = None
     limit: str = ""  # For the report: a limit on size or effort that shaped this fit.
+    dropped: tuple[str, ...] = ()  # Features that the scorer does without.
+    # Trains, on any rows, one model that takes the place of the policy.
+    distil: "Callable[[Training], Fitted] | None" = None
 
 
 FitAtStrength = Callable[[float], Fitted]
@@ -67,7 +73,20 @@ class FitSettings:
 
     def cutoff_for(self, score: Floats, weight: Floats) -> Cutoff:
         """The cutoff that fills the capacity with these scores, or else the fixed one."""
-        return filling_cutoff(self.capacity, score, weight) if self.capacity else self.cutoff
+        if not self.capacity:
+            return self.cutoff
+        cutoff = filling_cutoff(self.capacity, score, weight)
+        if not cutoff.is_randomized or self.given or "lottery" in allowed_devices(self.spec):
+            return cutoff
+        # With no lottery, people tied at the cutoff are all in or all out, whichever is nearer.
+        above = score[score > cutoff.threshold]
+        all_in = cutoff.tied_share >= 0.5 or not len(above)
+        return Cutoff(just_below(cutoff.threshold if all_in else float(above.min()), score))
+
+    def without(self, features: tuple[str, ...]) -> "FitSettings":
+        """The same settings for a model that does not read these features."""
+        codings = [coding for coding in self.layout.codings if coding.column not in features]
+        return replace(self, layout=structs.replace(self.layout, codings=codings))
 
 
 class Training:
@@ -178,7 +197,7 @@ class Training:
         """A complete model, with the estimates of the group only if its policy reads them."""
         reads = None if self.settings.layout.aware else fitted.policy.reads
         return Decider(
-            layout=self.settings.layout,
+            layout=self.settings.without(fitted.dropped).layout,
             repair=fitted.repair,
             scorer=fitted.scorer or self.scorer,
             cell_scorers=self.cell_scorers if reads == "cell" else [],
@@ -190,6 +209,15 @@ class Training:
     def _fit_cells(self, X: FeatureMatrix, weight: Floats) -> list[Scorer | None]:
         fit, others = self.settings.learner.fit, range(1, self.cells.size)
         return [None, *(fit(X, (self.cell == cell) * 1.0, weight) for cell in others)]
+
+
+def allowed_devices(spec: Spec, row: MitigatorRow | None = None) -> set[Device]:
+    """What this mitigator's model may use when it decides, and still be chosen."""
+    options = spec.mitigate
+    named = row is not None and row.name in (options.methods or [])
+    if named or options.protected_in_deployment or set(options.intervene) == {"post"}:
+        return {"inference", "lottery"}
+    return set(options.allow)
 
 
 def linear_program(costs: Any, **constraints: Any) -> Any:

@@ -16,7 +16,7 @@ from fairaudit.report.page import printable
 from fairaudit.results.audit import Audit, Estimate, Gate, Report, Status, Trend
 from fairaudit.results.explanation import Explanation
 from fairaudit.results.funnel import Funnel, FunnelGroup
-from fairaudit.results.mitigation import MitigationReport
+from fairaudit.results.mitigation import FrontierPoint, MitigationReport
 from fairaudit.stats.catalog import FOUR_FIFTHS
 from fairaudit.wording import spoken
 
@@ -259,42 +259,62 @@ def _over_time(
     yield figure
 
 
-def _trade_off(report: MitigationReport, metric: str) -> Charts:
-    by_ratio = metric == "metric"
+def _frontier(report: MitigationReport) -> Charts:
+    by_ratio, baseline = report.decision.fairness == "independence", report.candidates[0].name
     points = [
-        (one.name, fairness, own.agreement if own.accuracy is None else own.accuracy, own.passed)
-        for one in report.candidates
-        if (own := one.held_out)
-        and (fairness := own.impact_ratio if by_ratio else own.absolute_metric) is not None
+        (point, fairness)
+        for point in report.frontier
+        if (fairness := point.impact_ratio if by_ratio else point.absolute_metric) is not None
     ]
     if not points:
         return
-    # A row for each candidate: in a scatter, those tuned to one bound would hide each other.
-    points.sort(key=lambda point: point[2])
-    figure = Figure((7.5, 0.9 + 0.22 * len(points)), layout="constrained")
-    left, right = figure.subplots(1, 2, sharey=True)
-    for place, (name, fairness, merit, passed) in enumerate(points):
-        marker, size = ("o", 5) if passed else ("X", 7)
-        if name == report.chosen:
-            marker, size = "*", 13
-        color = _INK if passed else _ALARM
-        for axes, value in ((left, fairness), (right, merit)):
-            axes.plot(value, place, marker=marker, markersize=size, color=color)
-    left.set_yticks(range(len(points)), [point[0] for point in points])
-    for rule in report.gate.rules:
-        if (rule.name == FOUR_FIFTHS) if by_ratio else rule.name.endswith("_difference"):
-            left.axvline(rule.bound, color="black", linestyle="--", linewidth=1)
-    left.set_xlabel("Impact ratio" if by_ratio else f"Absolute {spoken(report.decision.metric)}")
-    baseline = report.candidates[0].held_out
-    labelled = baseline is not None and baseline.accuracy is not None
-    right.set_xlabel("Accuracy" if labelled else "Decisions unchanged")
-    for axes in (left, right):
-        axes.grid(axis="y", color="#e4e4e4")
+    titles = {"auc": "AUC", "accuracy": "Accuracy", "bad_rate": "Bad rate among the selected"}
+    if points[0][0].accuracy is None:
+        titles = {"agreement": "Decisions unchanged"}
+    figure = Figure((7.5, 3.6), layout="constrained")
+    for axes, name in zip(figure.subplots(1, len(titles), squeeze=False)[0], titles, strict=True):
+        edge = []
+        for point, fairness in points:
+            figures = report.candidate(point.name).held_out if name == "agreement" else point
+            if (value := getattr(figures, name)) is None:
+                continue
+            look = _frontier_look(point, baseline, report.chosen)
+            axes.plot(fairness, value, linestyle="none", **look)
+            if point.name == baseline:
+                axes.axhline(value, color=_GUIDE, linewidth=0.6)
+            if change := point.changes.get(name):
+                reach = (change.high or 0) - (change.value or 0)
+                axes.vlines(fairness, value - reach, value + reach, color="#bbbbbb", zorder=0)
+            edge += [(fairness, value)] if point.efficient else []
+        if name in ("accuracy", "agreement"):
+            axes.plot(*zip(*edge, strict=True), color=_INK, linewidth=0.8, linestyle=":")
+        for rule in report.gate.rules:
+            if (rule.name == FOUR_FIFTHS) if by_ratio else rule.name.endswith("_difference"):
+                axes.axvline(rule.bound, color="black", linestyle="--", linewidth=1)
+        axes.set(title=titles[name], xlabel="Impact ratio" if by_ratio else "Gap")
+    legend: dict[str, Any] = {}
+    for axes in figure.axes:
+        handles, labels = axes.get_legend_handles_labels()
+        legend |= dict(zip(labels, handles, strict=True))
+    figure.legend(legend.values(), list(legend), loc="outside lower center", ncols=4)
     yield (
-        "Fairness and its cost on held-out rows. The star is the winner, which was chosen on other "
-        "rows; a cross fails the gate, and the dashed line is the bound.",
+        "Each candidate's fairness and performance on held-out rows. The dashed line is the bound, "
+        "and the dotted one joins the candidates that no other beats on both. A bar is a paired "
+        f"95% interval: where it reaches the {baseline}'s line, the difference could be chance.",
         figure,
     )
+
+
+def _frontier_look(point: FrontierPoint, baseline: str, chosen: str | None) -> dict[str, Any]:
+    if point.name == chosen:
+        marker, size, color, label = "*", 14, "#1b6b3a", f"Chosen: {_name(point.name)}"
+    elif point.name == baseline:
+        marker, size, color, label = "s", 7, "black", baseline.capitalize()
+    elif point.passed:
+        marker, size, color, label = "o", 5, _INK, "Passes"
+    else:
+        marker, size, color, label = "X", 6, _ALARM, "Does not pass"
+    return {"marker": marker, "markersize": size, "color": color, "label": label, "zorder": size}
 
 
 def _proxies(explanation: Explanation) -> Charts:
@@ -334,6 +354,6 @@ _CHARTS: dict[str, Any] = {
     "amounts": _amounts,
     "trend": _trend,
     "periods": _periods,
-    "trade_off": _trade_off,
+    "frontier": _frontier,
     "proxies": _proxies,
 }

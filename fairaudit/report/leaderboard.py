@@ -1,117 +1,193 @@
 """The comparison of mitigators."""
 
 from collections.abc import Callable
+from functools import partial
 
 from fairaudit.report.audit import add_metric, add_verdict
 from fairaudit.report.closing import add_checks, add_closing
 from fairaudit.report.figures import UNDEFINED
 from fairaudit.report.page import Page
-from fairaudit.results.mitigation import Candidate, Mark, MitigationReport, Spread
+from fairaudit.results.audit import Estimate
+from fairaudit.results.mitigation import Candidate, FrontierPoint, Mark, MitigationReport, Spread
 from fairaudit.wording import beside_bound, percent
 
-MARKS: dict[Mark, tuple[str, str]] = {
-    "near_constant": ("c", "near-constant"),
-    "worse": ("w", "worse than the baseline"),
-    "levels_down": ("d", "only lowers the group that was ahead"),
-    "infers_groups": ("i", "infers the group from the features"),
-    "uses_attribute": ("u", "uses the attribute"),
-    "lots": ("r", "decides some people by lot"),
+MARKS: dict[Mark, str] = {
+    "near_constant": "near-constant",
+    "not_useful": "not useful",
+    "off_capacity": "misses the selection rate",
+    "worse": "widens the gap",
+    "levels_down": "only lowers the group ahead",
+    "infers_groups": "infers the group",
+    "uses_attribute": "uses the attribute",
+    "lots": "decides by lot",
 }
+_FIGURES = {"auc": "AUC", "accuracy": "Accuracy", "bad_rate": "Bad rate"}
+_RIVALS_IN_BRIEF, _FEATURES_IN_BRIEF, _FEATURES_WITH_ROOM = 3, 3, 8
 
 
 def write_mitigation(page: Page, report: MitigationReport) -> None:
+    whole = page.roomy or page.every
     if report.chosen:
         add_verdict(page, report.gate)
     for sentence in report.summary:
-        page.paragraph(sentence, "  - ")
+        if not report.chosen or sentence != report.gate.verdict:
+            page.paragraph(sentence, "  - ")
     add_checks(page, report.notes)
-    add_metric(page, report.decision)
-    _add_board(page, report)
-    page.chart("trade_off", report, shown_metric(report))
-    _add_rates(page, report)
-    for audit in report.audits if report.chosen else []:
-        if audit.outcome == report.gate.outcome and len(audit.attributes) == 1:
-            page.chart("ratios", audit, report.gate)
-    _add_other_views(page, report)
-    _add_repeats(page, report)
+    if whole:
+        add_metric(page, report.decision)
+    shown = report.frontier if whole else _few_that_matter(report)
+    _add_frontier(page, report, shown)
+    page.chart("frontier", report)
+    _add_reasons(page, report, shown)
+    _add_swaps(page, report)
+    _add_feature_shifts(page, report, _FEATURES_WITH_ROOM if whole else _FEATURES_IN_BRIEF)
+    if whole:
+        for audit in report.audits if report.chosen else []:
+            if audit.outcome == report.gate.outcome and len(audit.attributes) == 1:
+                page.chart("ratios", audit, report.gate)
+        _add_changes(page, report)
+        _add_other_views(page, report)
+        _add_repeats(page, report)
+        _add_cautions(page, report)
     add_closing(page, report.rows, report.notes, report.provenance)
 
 
-def shown_metric(report: MitigationReport) -> str:
-    """Signed averages can cancel, so they are shown by their absolute forms."""
-    return "metric" if report.decision.fairness == "independence" else "absolute_metric"
+def _few_that_matter(report: MitigationReport) -> list[FrontierPoint]:
+    """The baseline, the winner, and rivals: first the fairer, then those that nothing beats."""
+    names = {report.candidates[0].name, report.chosen}
+    rivals = [p for p in report.frontier if p.name not in names and (p.fairer or p.efficient)]
+    rivals.sort(key=lambda p: (not p.fairer, not p.passed, not p.efficient, -(p.accuracy or 0)))
+    names.update(point.name for point in rivals[:_RIVALS_IN_BRIEF])
+    return [point for point in report.frontier if point.name in names]
 
 
-def _add_board(page: Page, report: MitigationReport) -> None:
-    ran = [(one, one.held_out) for one in report.candidates if one.held_out]
-    labelled, metric = ran[0][1].accuracy is not None, shown_metric(report)
-    page.heading(f"Candidates on {report.held_out_rows:,} held-out rows")
-    # Saved reports leave time out, so that their bytes depend on the seed alone.
-    seconds = {} if page.roomy else page.seconds or {}
-    timed = bool(seconds)
-    merits = ["Acc.", "Bal."] if labelled else ["Same"]
-    if page.roomy and labelled:
-        merits = ["Accuracy", "Balanced"]
-    selected, time = "Selected" if page.roomy else "Sel.", ["Time"] if timed else []
-    rows = [["", "Gap", "Ratio", *merits, selected, *time, "Gate", ""]]
-    for one, own in ran:
-        shares = [own.accuracy, own.balanced_accuracy] if labelled else [own.agreement]
-        rows.append(
-            [
-                f"{one.name}*" if one.name == report.chosen else one.name,
-                _short(getattr(own, metric)),
-                UNDEFINED if own.impact_ratio is None else _short_ratio(own.impact_ratio),
-                *map(_short, [*shares, own.selection_rate]),
-                *([f"{seconds[one.name]:.{int(seconds[one.name] < 99)}f}"] if timed else []),
-                "pass" if own.passed else "FAIL",
-                "".join(MARKS[mark][0] for mark in one.marks),
-            ]
+def _add_frontier(page: Page, report: MitigationReport, shown: list[FrontierPoint]) -> None:
+    baseline, by_ratio = report.candidates[0].name, report.decision.fairness == "independence"
+    page.heading(f"The frontier, on {report.held_out_rows:,} held-out rows")
+    columns: dict[str, Callable[[FrontierPoint], str]] = {
+        "Ratio": lambda p: UNDEFINED if p.impact_ratio is None else _short_ratio(p.impact_ratio),
+        "Gap": lambda p: _short(p.absolute_metric),
+        "AUC": lambda p: _short(p.auc),
+        "Accuracy": lambda p: _short(p.accuracy),
+        "Bad rate": lambda p: _short(p.bad_rate),
+        "Unchanged": lambda p: _held_out(report.candidate(p.name), "agreement"),
+        "Selected": lambda p: _short(p.selection_rate),
+        "Gate": lambda p: "pass" if p.passed else "FAIL",
+        "Loss": lambda p: {True: "chance", False: "real", None: ""}[p.loss_within_chance],
+    }
+    labelled = shown[0].accuracy is not None
+    unwanted = ["Unchanged"] if labelled else [*_FIGURES.values(), "Loss"]
+    if not page.roomy:
+        unwanted.append("Gap" if by_ratio else "Ratio")
+    columns = {title: cell for title, cell in columns.items() if title not in unwanted}
+    rows = [
+        [f"{p.name}*" if p.name == report.chosen else p.name, *(c(p) for c in columns.values())]
+        for p in shown
+    ]
+    page.table([["", *columns], *rows], ["FAIL"])
+    key = ["* chosen, on other rows."] if report.chosen else []
+    if "Gap" in columns:
+        key.append("Gap: the absolute form of the metric.")
+    if labelled:
+        key.append(
+            "Bad rate: unfavorable labels among the selected. Loss: whether any loss against the "
+            f"{baseline} is real or could be chance."
         )
-    page.table(rows, ["FAIL"])
-    used = [" ".join(MARKS[m]) for m in MARKS if any(m in one.marks for one, _ in ran)]
-    merit = "Acc. accuracy; Bal. balanced" if labelled else "Same: decisions unchanged"
-    key = ["the metric" if metric == "metric" else "the absolute form of the metric"]
-    if not (page.roomy and labelled):
-        key += [merit, "Sel. share selected"]
-    if timed:
-        key.append("Time in seconds")
-    marks = f"{'; '.join(used)}." if used else ""
-    page.paragraph(f"* chosen, on other rows. Gap: {'; '.join(key)}. {marks}", "  ")
+    if hidden := len(report.candidates) - len(shown):
+        key += [] if page.roomy or page.every else [f"--all shows {hidden} more."]
+    page.paragraph(" ".join(key), "  ")
+
+
+def _add_reasons(page: Page, report: MitigationReport, shown: list[FrontierPoint]) -> None:
+    for point in shown:
+        if point.fairer and point.why_not:
+            page.paragraph(f"{point.name}: {point.why_not}", "  Fairer, not chosen  ")
     for one in report.candidates:
         if one.reason:
             page.paragraph(f"{one.name}: {one.reason}.", "  Not run  ")
 
 
-def _add_rates(page: Page, report: MitigationReport) -> None:
+def _add_swaps(page: Page, report: MitigationReport) -> None:
     before = report.candidates[0].held_out
     after = report.candidate(report.chosen).held_out if report.chosen else None
-    if before and after and after is not before:
-        page.heading("Selection rates")
-        rows = [["Group", "Before", "After", ""]]
-        for attribute, rates in before.rates.items():
-            for group, rate in rates.items():
-                new = after.rates[attribute][group]
-                change = "up" if new > rate else "down"
-                if new == rate:
-                    change = ""
-                rows.append([f"{attribute} {group}", percent(rate), percent(new), change])
-        page.table(rows)
+    if not (before and after and report.swaps):
+        return
+    page.heading("Who is selected, and who swaps")
+    with_labels = page.roomy and after.accuracy is not None
+    rows = [["Group", "Before", "After", "Swap in", "Swap out"]]
+    rows[0] += ["Bad rate in", "Bad rate out"] if with_labels else []
+    for swap in report.swaps:
+        rates = [own.rates.get(swap.attribute, {}).get(swap.group) for own in (before, after)]
+        rows.append(
+            [
+                f"{swap.attribute} {swap.group}",
+                *(UNDEFINED if rate is None else percent(rate) for rate in rates),
+                f"{swap.swapped_in:,}",
+                f"{swap.swapped_out:,}",
+                *map(_short, [swap.bad_rate_in, swap.bad_rate_out] if with_labels else []),
+            ]
+        )
+    page.table(rows)
+
+
+def _add_feature_shifts(page: Page, report: MitigationReport, most: int) -> None:
+    for attribute in dict.fromkeys(shift.attribute for shift in report.feature_shifts):
+        shifts = [shift for shift in report.feature_shifts if shift.attribute == attribute]
+        total = 100 * sum(shift.gain for shift in shifts)
+        named = [f"{s.feature} ({100 * s.gain:+z.1f})" for s in shifts if s.feature][:most]
+        page.paragraph(
+            f"{attribute} {shifts[0].group} {'gains' if total >= 0 else 'loses'} {abs(total):.1f} "
+            f"points on {shifts[0].reference}. The features that carry most of that: "
+            f"{', '.join(named)}.",
+            "  ",
+        )
+
+
+def _add_changes(page: Page, report: MitigationReport) -> None:
+    def cell(change: Estimate | None) -> str:
+        if not change:
+            return ""
+        return f"{_short(change.value)} ({_short(change.low)}, {_short(change.high)})"
+
+    if compared := [point for point in report.frontier if point.changes]:
+        page.heading(f"Changes from the {report.candidates[0].name}, with paired 95% intervals")
+        rows = [[p.name, *(cell(p.changes.get(name)) for name in _FIGURES)] for p in compared]
+        page.table([["", *_FIGURES.values()], *rows])
+
+
+def _add_cautions(page: Page, report: MitigationReport) -> None:
+    """Saved reports leave time out, so that their bytes depend on the seed alone."""
+    seconds = {} if page.roomy else page.seconds or {}
+    page.heading("About each candidate")
+    for one in report.candidates:
+        facts = [MARKS[mark] for mark in one.marks]
+        facts += [f"learner {one.variant}"] if one.variant else []
+        facts += [f"drops {', '.join(one.dropped)}"] if one.dropped else []
+        facts += [f"took {seconds[one.name]:.1f} s"] if one.name in seconds else []
+        if facts:
+            page.paragraph(f"{one.name}: {'; '.join(facts)}.", "  - ")
+
+
+def _held_out(one: Candidate, figure: str) -> str:
+    value = getattr(one.held_out, figure)
+    return "" if value is None else _short(value)
 
 
 def _add_other_views(page: Page, report: MitigationReport) -> None:
     ran = [one for one in report.candidates if one.held_out]
     blind_training = any(one.name in ("dro", "adversarial_reweighting") for one in ran)
 
-    def held_out(name: str) -> Callable[[Candidate], str]:
-        return lambda one: "" if (v := getattr(one.held_out, name)) is None else _short(v)
-
     def labels(one: Candidate) -> str:
         change = one.dataset
         return f"{_short(change.ratio_before)} to {_short(change.ratio_after)}" if change else ""
 
-    columns = {"Construct accuracy": held_out("construct_accuracy"), "Labels' ratio": labels}
+    columns: dict[str, Callable[[Candidate], str]] = {
+        "Balanced accuracy": partial(_held_out, figure="balanced_accuracy"),
+        "Construct accuracy": partial(_held_out, figure="construct_accuracy"),
+        "Labels' ratio": labels,
+    }
     if blind_training:
-        columns["Worst loss"] = held_out("worst_group_loss")
+        columns["Worst loss"] = partial(_held_out, figure="worst_group_loss")
     columns = {title: cell for title, cell in columns.items() if any(map(cell, ran))}
     if columns:
         page.heading("Other views")
@@ -124,7 +200,7 @@ def _add_repeats(page: Page, report: MitigationReport) -> None:
     if not repeated:
         return
     splits, known = repeated[0][1].splits, repeated[0][1].figures
-    gap = "impact_ratio" if shown_metric(report) == "metric" else "absolute_metric"
+    gap = "impact_ratio" if report.decision.fairness == "independence" else "absolute_metric"
     names = [gap, "accuracy" if "accuracy" in known else "agreement"]
     page.heading(f"Over {splits} splits: mean/median/standard deviation")
     rows = [["", "Ratio" if gap == "impact_ratio" else "Gap", names[1].capitalize(), "Passed"]]

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from fairaudit.results.audit import Report
+from fairaudit.results.audit import Estimate, Report
 from fairaudit.results.features import LeftOutFeature
 
 
@@ -50,7 +50,16 @@ class DatasetChange(Struct, frozen=True):
 
 
 Margin = Literal["full", "parity", "none"]
-Mark = Literal["near_constant", "worse", "levels_down", "infers_groups", "uses_attribute", "lots"]
+Mark = Literal[
+    "near_constant",
+    "not_useful",
+    "off_capacity",
+    "worse",
+    "levels_down",
+    "infers_groups",
+    "uses_attribute",
+    "lots",
+]
 
 
 class Candidate(Struct, frozen=True):
@@ -65,10 +74,57 @@ class Candidate(Struct, frozen=True):
     held_out: Evaluation | None = None
     dataset: DatasetChange | None = None
     repeats: Repeats | None = None
+    method: str | None = None  # Its mitigator. None for a model with no mitigation.
+    variant: str | None = None  # How its learner differs from the spec's.
+    dropped: list[str] = []  # Features that it does without.
+
+
+class FrontierPoint(Struct, frozen=True):
+    """One candidate's fairness and performance on the held-out rows, against the baseline's."""
+
+    name: str
+    passed: bool
+    impact_ratio: float | None
+    absolute_metric: float | None
+    selection_rate: float
+    auc: float | None
+    accuracy: float | None
+    bad_rate: float | None  # The share of unfavorable labels among the people selected.
+    changes: dict[str, Estimate]  # In each of those three, paired on the same people.
+    loss_within_chance: bool | None  # No interval shows a loss. None where nothing was compared.
+    efficient: bool  # No other candidate is both fairer and more accurate.
+    fairer: bool  # Than the one chosen.
+    why_not: str | None  # Why it was not chosen.
+
+
+class Swap(Struct, frozen=True):
+    """The held-out people of one group whom the winner and the baseline decide differently."""
+
+    attribute: str
+    group: str
+    people: int
+    swapped_in: int
+    swapped_out: int
+    bad_rate_in: float | None
+    bad_rate_out: float | None
+
+
+class FeatureShift(Struct, frozen=True):
+    """How much of a group's gain in selection rate, over the reference's, goes with a feature."""
+
+    attribute: str
+    group: str
+    reference: str
+    feature: str | None  # None is the part that no single feature accounts for.
+    gain: float
 
 
 class MitigationReport(Report, frozen=True, kw_only=True):
-    """`audits` and `gate` are those of the chosen candidate on the held-out rows."""
+    """`audits` and `gate` are those of the chosen candidate on the held-out rows.
+
+    If it passes there and not on the whole file, they are the whole file's. If nothing was chosen,
+    they are the baseline's.
+    """
 
     training_rows: int
     held_out_rows: int
@@ -80,6 +136,12 @@ class MitigationReport(Report, frozen=True, kw_only=True):
     left_out_features: list[LeftOutFeature] = field(default_factory=list)
     # The SHA-256 of each other file that was saved beside the report, by its name.
     files: dict[str, str] = field(default_factory=dict)
+    capacity: float | None = None  # The selection rate that every candidate holds.
+    frontier: list[FrontierPoint] = field(default_factory=list)  # The least fair first.
+    swaps: list[Swap] = field(default_factory=list)
+    feature_shifts: list[FeatureShift] = field(default_factory=list)  # The largest first.
 
     def candidate(self, name: str) -> Candidate:
-        return {candidate.name: candidate for candidate in self.candidates}[name]
+        """By its name. "baseline" also finds an incumbent, which is then the baseline."""
+        named = {candidate.name: candidate for candidate in self.candidates}
+        return ({"baseline": self.candidates[0]} | named)[name]

@@ -2,9 +2,11 @@
 
 from enum import IntEnum
 
+from fairaudit.mitigators.training import allowed_devices
 from fairaudit.results.mitigation import Margin
-from fairaudit.search.mitigation_data import MitigationData
+from fairaudit.search.holdout import TestedCandidate
 from fairaudit.search.tuner import TunedCandidate
+from fairaudit.spec.model import Device
 
 _ABOUT_AS_CLOSE = 0.1  # Shortfalls within this share of a bound differ by noise: accuracy decides.
 _LUCK = 0.002  # A lottery that leads in accuracy by less may only have drawn well.
@@ -16,7 +18,7 @@ class Tier(IntEnum):
     WITH_MARGIN = 0
     PASSES = 1
     FAILS = 2
-    NEAR_CONSTANT = 3
+    USELESS = 3
 
 
 def margin(tuned: TunedCandidate) -> Margin:
@@ -28,33 +30,57 @@ def margin(tuned: TunedCandidate) -> Margin:
 
 
 def tier(tuned: TunedCandidate) -> Tier:
-    if tuned.attempt.near_constant:
-        return Tier.NEAR_CONSTANT
+    if tuned.attempt.near_constant or not tuned.attempt.useful:
+        return Tier.USELESS
     if not tuned.tuning.passed:
         return Tier.FAILS
     return Tier.PASSES if margin(tuned) == "none" else Tier.WITH_MARGIN
 
 
-def ranked(candidates: list[TunedCandidate], data: MitigationData) -> list[TunedCandidate]:
-    """The winner first. Ties go to the earlier candidate, which is the chapter's order."""
-    if data.ungrouped is not None:
-        return sorted(candidates, key=lambda tuned: tuned.attempt.shortfall)
-    if data.spec.mitigate.select == "fairest":
-        return sorted(candidates, key=lambda tuned: (max(tier(tuned), Tier.PASSES), _gap(tuned)))
+def devices(tested: TestedCandidate) -> list[Device]:
+    """What the finished model uses when it decides, whatever its method is called."""
+    decider = tested.decider
+    used: dict[Device, bool] = {
+        "inference": bool(decider.cell_scorers or decider.cell_scorers_by_label),
+        "lottery": decider.is_randomized,
+    }
+    return [device for device in used if used[device]]
 
-    def rank(tuned: TunedCandidate) -> tuple[Tier, float, float]:
-        own = tier(tuned)
+
+def barred_by(tested: TestedCandidate) -> list[Device]:
+    """The devices that it uses and the spec does not allow."""
+    row, spec = tested.recipe.row, tested.recipe.plan.data.spec
+    if not row:
+        return []  # If the user's own model draws lots for ties, that is their choice.
+    return [device for device in devices(tested) if device not in allowed_devices(spec, row)]
+
+
+def can_win(tested: TestedCandidate) -> bool:
+    return not (barred_by(tested) or tested.off_capacity or tier(tested.tuned) == Tier.USELESS)
+
+
+def ranked(candidates: list[TestedCandidate], baseline: TestedCandidate) -> list[TestedCandidate]:
+    """The winner first, and those that cannot win last. Ties go to the chapter's order."""
+    data = baseline.recipe.plan.data
+
+    def rank(tested: TestedCandidate) -> tuple[float, ...]:
+        tuned, own = tested.tuned, tier(tested.tuned)
+        if data.ungrouped is not None:
+            return (tuned.attempt.shortfall,)
+        if data.spec.mitigate.select == "fairest":
+            return max(own, Tier.PASSES), _gap(tuned)
         if own == Tier.WITH_MARGIN:
             # A baseline that passes with margin needs no mitigation, whatever noise says.
-            return own, tuned.row is not None, -_accuracy(tuned)
-        closest = min(other.attempt.shortfall for other in candidates if tier(other) == own)
-        return own, max(tuned.attempt.shortfall - closest - _ABOUT_AS_CLOSE, 0), -_accuracy(tuned)
+            return own, tested is not baseline, -merit(tuned)
+        rivals = [c for c in candidates if tier(c.tuned) == own and can_win(c) == can_win(tested)]
+        closest = min(rival.tuned.attempt.shortfall for rival in rivals)
+        return own, max(tuned.attempt.shortfall - closest - _ABOUT_AS_CLOSE, 0), -merit(tuned)
 
-    return sorted(candidates, key=rank)
+    return sorted(candidates, key=lambda tested: (not can_win(tested), *rank(tested)))
 
 
-def _accuracy(tuned: TunedCandidate) -> float:
-    """Against the truest outcome at hand; lacking any, against the baseline."""
+def merit(tuned: TunedCandidate) -> float:
+    """Accuracy against the truest outcome at hand; lacking any, against the baseline."""
     own = tuned.tuning
     best = next(a for a in (own.construct_accuracy, own.accuracy, own.agreement) if a is not None)
     return best - _LUCK if tuned.attempt.fitted.policy.is_randomized else best

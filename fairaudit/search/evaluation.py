@@ -10,7 +10,7 @@ from fairaudit.audit.rate_checks import judge_table
 from fairaudit.data.groupings import Grouping, groupings
 from fairaudit.decision.engine import metric_row
 from fairaudit.mitigators.training import RepairedData
-from fairaudit.models.arrays import Bools, Floats, log_loss, means_by
+from fairaudit.models.arrays import Bools, Floats, Ints, log_loss, means_by
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.learners import hard_labels
 from fairaudit.models.policies import Decisions
@@ -33,7 +33,6 @@ def evaluate(
     table = people.count_table(favorable)
     split = groupings(table, ["prediction"], spec.gate)
     singles = [grouping for grouping in split if not grouping.is_intersection]
-    recalls = [_share(favorable == label, people, people.label == label) for label in (0, 1)]
     return Evaluation(
         passed=judge_table(table, rules, spec.gate).passed,
         metric=_widest(singles, row.metric),
@@ -43,7 +42,7 @@ def evaluate(
         impact_ratio=_lowest_ratio(singles),
         selection_rate=float(np.average(favorable, weights=people.weight)),
         accuracy=_share(favorable == people.label, people, people.label >= 0),
-        balanced_accuracy=None if None in recalls else fmean(r or 0 for r in recalls),
+        balanced_accuracy=_balanced_accuracy(people, favorable, people.label),
         agreement=float(np.average(favorable == baseline, weights=people.weight)),
         construct_accuracy=_share(favorable == people.construct, people, people.construct >= 0),
         worst_group_loss=worst_group_loss(people, decisions.score),
@@ -56,6 +55,14 @@ def evaluate(
             for grouping in singles
         },
     )
+
+
+def skill(people: Dataset, favorable: Bools, baseline: Bools) -> float:
+    """Balanced accuracy above a coin toss. Lacking labels, it is against the baseline."""
+    for truth in (people.label, baseline):
+        if (balanced := _balanced_accuracy(people, favorable, truth)) is not None:
+            return balanced - 0.5
+    return 0.0
 
 
 def worst_group_loss(people: Dataset, score: Floats) -> float | None:
@@ -89,6 +96,11 @@ def repeats(splits: Sequence[Evaluation]) -> Repeats:
                 fmean(values), median(values), stdev(values), min(values), max(values)
             )
     return Repeats(len(splits), sum(one.passed for one in splits), spreads)
+
+
+def _balanced_accuracy(people: Dataset, favorable: Bools, truth: Ints) -> float | None:
+    recalls = [_share(favorable == value, people, truth == value) for value in (0, 1)]
+    return None if None in recalls else fmean(recall or 0 for recall in recalls)
 
 
 def _share(right: Bools, people: Dataset, among: Bools) -> float | None:

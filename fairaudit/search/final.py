@@ -1,17 +1,28 @@
-"""The model to deliver: the winner, refitted on all rows where that holds up."""
+"""The model to deliver: the winner, refitted on all rows where that holds up.
+
+Either way it is audited on the whole file, as `apply` and then `measure` would audit it.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 from msgspec import structs
 
+from fairaudit.audit.yes_no import assess
+from fairaudit.explanation.context import ExplainContext, Flipper
+from fairaudit.explanation.parts import Parts
+from fairaudit.explanation.rules import individual_checks
+from fairaudit.mitigators.training import FitSettings
+from fairaudit.models.arrays import Bools, Ints
+from fairaudit.models.dataset import Dataset
 from fairaudit.models.layout import EncodedData
 from fairaudit.models.policies import Decider
 from fairaudit.models.serving.inputs import SCORE_FEATURE, Inputs
 from fairaudit.models.serving.saved import Model
+from fairaudit.results.audit import Audit, Gate
 from fairaudit.search import choice
-from fairaudit.search.holdout import FIT_ERRORS, TestedCandidate, failure_reason
-from fairaudit.search.tuner import SearchPlan, Tuner
+from fairaudit.search.holdout import FIT_ERRORS, TestedCandidate, failure_reason, misses_capacity
+from fairaudit.search.tuner import SearchPlan, Tuner, within_capacity
 
 _LARGEST_DRIFT = 0.05  # In selection rate. Beyond it, the report's figures are of another model.
 
@@ -24,6 +35,7 @@ class FinalModel(NamedTuple):
     strength: float
     refitted: bool = False
     refit_refused: str = ""  # Why a refit that was tried is not delivered.
+    recut: bool = False  # Whether its cutoff was moved, to hold the capacity on the whole file.
 
     def model(self, method: str, passed: bool) -> Model:
         """Cut down to the columns that its decisions depend on."""
@@ -49,24 +61,79 @@ class FinalModel(NamedTuple):
         return Model(method, passed, inputs, structs.replace(decider, layout=layout))
 
 
-def finalise(plan: SearchPlan, winner: TestedCandidate) -> FinalModel:
+class Verdict(NamedTuple):
+    audits: list[Audit]
+    gate: Gate
+
+
+def audit_model(decider: Decider, people: Dataset, plan: SearchPlan) -> Verdict:
+    """What `measure` would say of this model's decisions about these people."""
+    layout, data = decider.layout, plan.data
+
+    def decide(rows: Ints, change: tuple[int, int] | None) -> Bools:
+        own = people.take(rows)
+        if change:
+            own.groups[:, change[0]] = change[1]
+        return decider.decide(EncodedData(own, layout)).favorable
+
+    favorable = decider.decide(EncodedData(people, layout)).favorable
+    table = people.count_table(favorable)
+    flipper = Flipper(decide, [layout.aware] * len(people.attributes))
+    context = ExplainContext(
+        data.spec, table, people, favorable, data.features, "fair_decision", flipper
+    )
+    return Verdict(*assess(table, data.spec, individual_checks(Parts(context))))
+
+
+def finalise(winner: TestedCandidate) -> tuple[FinalModel, Verdict]:
+    """The model to deliver, and the verdict on its decisions about the whole file."""
+    plan = winner.recipe.plan
+    everyone, final = plan.data.everyone, _refitted(winner)
+    if final.refitted:
+        verdict = audit_model(final.decider, everyone, plan)
+        if verdict.gate.passed:
+            return final, verdict
+    tested = _as_tested(winner)
+    kept = audit_model(tested.decider, everyone, plan)
+    if not final.refitted:
+        return tested._replace(refit_refused=final.refit_refused), kept
+    if kept.gate.passed:
+        return tested._replace(refit_refused="it did not pass on the whole file"), kept
+    return final, verdict
+
+
+def _as_tested(winner: TestedCandidate) -> FinalModel:
+    plan, decider = winner.recipe.plan, winner.decider
+    data = plan.data
+    if plan.capacity and not decider.policy.is_lottery:
+        score = decider.scores(EncodedData(data.people, decider.layout))
+        settings = FitSettings(data.spec, decider.layout, plan.learner, plan.capacity)
+        decider = within_capacity(decider, score, data.people, settings)
+    recut = decider.cutoff != winner.decider.cutoff
+    return FinalModel(decider, data.inputs, winner.tuned.attempt.strength, recut=recut)
+
+
+def _refitted(winner: TestedCandidate) -> FinalModel:
     """Tune and fit the winner afresh on all rows, or keep the tested model and say why."""
+    row, plan = winner.recipe.row, winner.recipe.plan
     data = plan.data
     tested = FinalModel(winner.decider, data.inputs, winner.tuned.attempt.strength)
-    if not data.spec.mitigate.refit or data.ungrouped or winner.tuned.attempt.near_constant:
+    if not data.spec.mitigate.refit or data.ungrouped:
         return tested
     tuner = Tuner(plan, data.people, data.spec.mitigate.seed)
     try:
-        tuned = tuner.tune(winner.tuned.row)
+        tuned = tuner.tune(row)
         decider, _ = tuner.finish(tuned)
     except FIT_ERRORS as error:
         return tested._replace(refit_refused=failure_reason(error))
     new, old = (
-        own.decide(EncodedData(data.people, own.layout)).favorable
-        for own in (decider, winner.decider)
+        own.decide(EncodedData(data.people, own.layout)) for own in (decider, winner.decider)
     )
-    if abs(np.average(new * 1.0 - old, weights=data.people.weight)) > _LARGEST_DRIFT:
+    drift = np.average(new.favorable * 1.0 - old.favorable, weights=data.people.weight)
+    if abs(drift) > _LARGEST_DRIFT or misses_capacity(plan, decider, new, data.people):
         return tested._replace(refit_refused="it selected too different a share of people")
     if choice.tier(tuned) > choice.tier(winner.tuned):
         return tested._replace(refit_refused="it did worse in tuning")
+    if decider.is_randomized and not winner.decider.is_randomized:
+        return tested._replace(refit_refused="it would draw lots among tied people")
     return FinalModel(decider, data.inputs, tuned.attempt.strength, refitted=True)

@@ -1,7 +1,9 @@
 """One split: every candidate is tuned on one part, and then tested on the other."""
 
 import time
+from collections.abc import Hashable
 from dataclasses import dataclass
+from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
@@ -10,16 +12,21 @@ from msgspec import structs
 from fairaudit.decision.engine import gate_rules
 from fairaudit.decision.tables import MitigatorRow
 from fairaudit.errors import InputError
-from fairaudit.explanation.context import ExplainContext, Flipper
 from fairaudit.mitigators.training import UnsuitedError
-from fairaudit.models.arrays import Bools, Ints
+from fairaudit.models.dataset import Dataset
 from fairaudit.models.layout import EncodedData
 from fairaudit.models.policies import Decider, Decisions
 from fairaudit.models.threads import once
 from fairaudit.results.mitigation import DatasetChange, Evaluation
 from fairaudit.search import splits
 from fairaudit.search.evaluation import dataset_change, evaluate
-from fairaudit.search.tuner import SearchPlan, TunedCandidate, Tuner
+from fairaudit.search.tuner import (
+    CAPACITY_TOLERANCE,
+    SearchPlan,
+    TunedCandidate,
+    Tuner,
+    encoded_for,
+)
 
 HELD_OUT_SHARE = 0.3  # The customary share: enough to judge on, with most rows left to train.
 _AUDIT_SAMPLE_SHARE = 0.5  # An audit sample trains nothing, so tuning and judging share it evenly.
@@ -27,17 +34,32 @@ _AUDIT_SAMPLE_SHARE = 0.5  # An audit sample trains nothing, so tuning and judgi
 FIT_ERRORS = (UnsuitedError, ValueError, ArithmeticError)
 
 
+class Recipe(NamedTuple):
+    """How to make a candidate: a mitigator, or none, and the terms that it is tuned under."""
+
+    name: str
+    row: MitigatorRow | None
+    plan: SearchPlan
+
+
 @dataclass(frozen=True)
 class TestedCandidate:
     """A tuned candidate as one model, with its results on the held-out rows."""
 
+    recipe: Recipe
     tuned: TunedCandidate
     decider: Decider
     decisions: Decisions  # On the held-out rows.
     held_out: Evaluation
+    off_capacity: bool
+    dropped: tuple[str, ...]
     dataset: DatasetChange | None
     limit: str  # See `Fitted.limit`.
     seconds: float
+
+    @property
+    def name(self) -> str:
+        return self.recipe.name
 
 
 class SkippedCandidate(NamedTuple):
@@ -48,82 +70,109 @@ class SkippedCandidate(NamedTuple):
 class HoldoutEvaluation:
     """One seeded split into rows to tune on and rows to test on."""
 
-    def __init__(self, plan: SearchPlan, seed: int) -> None:
-        self._data = data = plan.data
+    def __init__(self, baseline: Recipe, seed: int) -> None:
+        self._baseline, self._seed = baseline, seed
+        data = baseline.plan.data
         share = _AUDIT_SAMPLE_SHARE if data.ungrouped else HELD_OUT_SHARE
-        held = splits.held_out(data.people, share, seed)
-        self.tuner = Tuner(plan, data.people.take(~held), seed)
-        self.held_out = EncodedData(data.people.take(held), self.tuner.training.settings.layout)
+        self.held = splits.held_out(data.people, share, seed)
+        self._parts: dict[Hashable, tuple[Tuner, EncodedData]] = {}
+        self._copies: EncodedData | None = None
+        self._lock = Lock()
 
     @once
     def baseline(self) -> TestedCandidate:
+        return self.test_or_raise(self._baseline)
+
+    def parts(self, plan: SearchPlan) -> tuple[Tuner, EncodedData]:
+        """The tuner and the held-out rows. Candidates with one learner and features share them."""
+        key = id(plan.data), plan.variant, plan.dropped
+        with self._lock:
+            if key not in self._parts:
+                tuner = Tuner(plan, plan.data.people.take(~self.held), self._seed)
+                layout = tuner.training.settings.layout
+                self._parts[key] = tuner, EncodedData(plan.data.people.take(self.held), layout)
+            self._parts[key][0].adopt(plan)
+            return self._parts[key]
+
+    def test_or_raise(self, recipe: Recipe) -> TestedCandidate:
+        """For a model that the search cannot do without."""
         try:
-            return self._test(None)
+            return self._test(recipe)
         except InputError:
             raise
         except (ValueError, TypeError) as error:
-            if not self.tuner.plan.learner.is_users:
+            if not recipe.plan.learner.is_users:
                 raise
             raise InputError(f"The estimator could not be trained: {_first_line(error)}") from error
 
-    def test(self, row: MitigatorRow) -> TestedCandidate | SkippedCandidate:
-        """Tune and test a mitigator. One that cannot be fitted is skipped, with the reason."""
+    def test(self, recipe: Recipe) -> TestedCandidate | SkippedCandidate:
+        """Tune and test a candidate. One that cannot be fitted is skipped, with the reason."""
+        _ = self.baseline  # It comes first, because it keeps its own cutoff.
         try:
-            return self._test(row)
+            return self._test(recipe)
         except InputError:
             raise
         except FIT_ERRORS as error:
-            return SkippedCandidate(row.name, failure_reason(error))
+            return SkippedCandidate(recipe.name, failure_reason(error))
 
-    def context(self, tested: TestedCandidate) -> ExplainContext:
-        """The candidate's held-out decisions, for the rules that look at individuals."""
-        people, layout = self.held_out.people, self.held_out.layout
-
-        def decide(rows: Ints, change: tuple[int, int] | None) -> Bools:
-            own = people.take(rows)
-            if change:
-                own.groups[:, change[0]] = change[1]
-            return tested.decider.decide(EncodedData(own, layout)).favorable
-
-        spec, flipper = self._data.spec, Flipper(decide, [layout.aware] * len(people.attributes))
-        favorable = tested.decisions.favorable
-        table = people.count_table(favorable)
-        return ExplainContext(
-            spec, table, people, favorable, self._data.features, "fair_decision", flipper
-        )
-
-    def _test(self, row: MitigatorRow | None) -> TestedCandidate:
-        began, spec = time.perf_counter(), self._data.spec
-        tuned = self.tuner.tune(row)
-        decider, fitted = self.tuner.finish(tuned)
-        if self.tuner.is_near_constant(decider.decide(self.tuner.encoded)):
+    def _test(self, recipe: Recipe) -> TestedCandidate:
+        began, plan, spec = time.perf_counter(), recipe.plan, recipe.plan.data.spec
+        tuner, held_out = self.parts(plan)
+        tuned = tuner.tune(recipe.row)
+        decider, fitted = tuner.finish(tuned)
+        seen = decider.decide(encoded_for(decider, tuner.encoded))
+        if tuner.is_near_constant(seen):
             # Folds can differ by chance where the model of all their rows decides alike.
             tuned = tuned._replace(attempt=tuned.attempt._replace(near_constant=True))
         seconds = time.perf_counter() - began
-        decisions = decider.decide(self.held_out)
-        before = (self.baseline.decisions if row else decisions).favorable
-        measured = evaluate(self.held_out.people, decisions, before, spec, gate_rules(spec))
-        if self._counterfactual_rows:
-            people = self._counterfactual_rows.people
-            right = decider.decide(self._counterfactual_rows).favorable == people.label
-            accuracy = float(np.average(right, weights=people.weight))
+        decisions = before = decider.decide(encoded_for(decider, held_out))
+        if recipe is not self._baseline:
+            before, tuning = self.baseline.decisions, self.baseline.tuned.attempt.decisions
+            same = tuned.attempt.decisions.favorable == tuning.favorable
+            agreement = float(np.average(same, weights=tuner.people.weight))
+            tuned = tuned._replace(tuning=structs.replace(tuned.tuning, agreement=agreement))
+        measured = evaluate(held_out.people, decisions, before.favorable, spec, gate_rules(spec))
+        if rows := self._counterfactual_rows(plan):
+            right = decider.decide(encoded_for(decider, rows)).favorable == rows.people.label
+            accuracy = float(np.average(right, weights=rows.people.weight))
             measured = structs.replace(measured, construct_accuracy=accuracy)
-        dataset = dataset_change(self.tuner.people, fitted.data, spec) if fitted.data else None
-        return TestedCandidate(tuned, decider, decisions, measured, dataset, fitted.limit, seconds)
+        return TestedCandidate(
+            recipe=recipe,
+            tuned=tuned,
+            decider=decider,
+            decisions=decisions,
+            held_out=measured,
+            off_capacity=misses_capacity(plan, decider, seen, tuner.people),
+            dropped=(*plan.dropped, *fitted.dropped),
+            dataset=dataset_change(tuner.people, fitted.data, spec) if fitted.data else None,
+            limit=fitted.limit,
+            seconds=seconds,
+        )
 
-    @once
-    def _counterfactual_rows(self) -> EncodedData | None:
+    def _counterfactual_rows(self, plan: SearchPlan) -> EncodedData | None:
         """Lacking true outcomes: the held-out people, each also as a member of the other groups."""
-        spec, people, layout = self._data.spec, self.held_out.people, self.held_out.layout
-        if (
-            spec.worldview == "WYSIWYG"
-            or spec.construct
-            or layout.reads_score
-            or self._data.ungrouped
-        ):
+        data, spec = plan.data, plan.data.spec
+        reads_score = spec.keeps_existing_model
+        if spec.worldview == "WYSIWYG" or spec.construct or reads_score or data.ungrouped:
             return None
-        copies = self.tuner.training.correction.copies(people, layout.seed)
-        return EncodedData(people.joined(copies), layout)
+        tuner, held_out = self.parts(plan)
+        with self._lock:
+            if self._copies is None:
+                copies = tuner.training.correction.copies(held_out.people, self._seed)
+                self._copies = EncodedData(held_out.people.joined(copies), held_out.layout)
+            return self._copies
+
+
+def misses_capacity(
+    plan: SearchPlan, decider: Decider, decisions: Decisions, people: Dataset
+) -> bool:
+    """Whether ties, or a lottery's own rates, keep a model from holding the capacity."""
+    if not plan.capacity:
+        return False
+    chances = decisions.score if decider.policy.is_lottery else decisions.favorable
+    rate = float(np.average(chances, weights=people.weight))
+    # One person can be more than two points of a very small file.
+    return abs(rate - plan.capacity) > max(CAPACITY_TOLERANCE, 1 / len(people))
 
 
 def failure_reason(error: Exception) -> str:

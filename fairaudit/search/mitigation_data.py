@@ -14,7 +14,7 @@ from fairaudit.decision.engine import individual_rules
 from fairaudit.errors import InputError
 from fairaudit.io.opening import open_source
 from fairaudit.io.source import ReadOptions, Source
-from fairaudit.models.arrays import quantiles
+from fairaudit.models.arrays import Floats, quantiles
 from fairaudit.models.columns import Feature
 from fairaudit.models.correction import stated_offsets
 from fairaudit.models.dataset import Dataset, GroupCells
@@ -48,6 +48,9 @@ class MitigationData:
     rows: Rows
     notes: list[str]
     provenance: Provenance
+    everyone: Dataset  # All whom a delivered model decides about, with a label or without.
+    incumbent: "MitigationData | None" = None  # The same people, as the model in use reads them.
+    incumbent_score: Floats | None = None  # Higher is favorable.
 
     @property
     def aware(self) -> bool:
@@ -71,7 +74,9 @@ def read_mitigation_data(source: Source, spec: Spec, audit_data: Path | None) ->
     kinds = column_kinds(people, spec)
     if role == "label":
         _refuse_selective_labels(source, spec, people, kinds.features, grouped=not audit_data)
-    people, rows = _with_role(people, role, spec), roles.rows(role)
+    loaded, people, rows = people, with_role(people, role, spec), roles.rows(role)
+    everyone = loaded if role == "label" and len(loaded) > len(people) else people
+    del loaded
     features, left_out, screening_notes = screen_features(people, kinds.features, spec)
     if left_out and not features and role == "label":
         raise InputError(
@@ -86,11 +91,6 @@ def read_mitigation_data(source: Source, spec: Spec, audit_data: Path | None) ->
     notes = [*roles.notes, *feature_notes(kinds._replace(features=features)), *screening_notes]
     if mixed := [name for name in features if described[name].holds_words]:
         notes.append(f"{CHECK}Text among the numbers of {listing(mixed)} was read as missing.")
-    if role == "label" and (old := spec.score or spec.prediction):
-        notes.append(
-            f"{CHECK}A new model was trained, and {quoted(old.column)} was not used. To adjust "
-            "that instead, set mitigate.intervene: [post]."
-        )
     draw_columns = (
         features if audit_data else _draw_columns(people, features, kinds.identifiers, role)
     )
@@ -100,7 +100,7 @@ def read_mitigation_data(source: Source, spec: Spec, audit_data: Path | None) ->
             audit_data, training_spec, [described[n] for n in features]
         )
         ungrouped, rows = _without_audited(people, audited, features, rows)
-        people = audited
+        people = everyone = audited
         notes.append(f"The audit sample {audit_data.name} has {len(people):,} usable people.")
     table = roles.count_table()
     refuse_unexplained_blanks(table, training_spec)
@@ -132,6 +132,7 @@ def read_mitigation_data(source: Source, spec: Spec, audit_data: Path | None) ->
         rows,
         notes,
         provenance(source, spec, table, spec.mitigate.seed),
+        everyone,
     )
 
 
@@ -170,7 +171,7 @@ def _without_unused_roles(spec: Spec) -> Spec:
     return spec if spec.keeps_existing_model else structs.replace(spec, score=None, prediction=None)
 
 
-def _with_role(people: Dataset, role: Role, spec: Spec) -> Dataset:
+def with_role(people: Dataset, role: Role, spec: Spec) -> Dataset:
     """The rows that have this role filled in, with any existing score as a column."""
     if role == "label":
         return people.take(people.label >= 0)

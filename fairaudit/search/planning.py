@@ -2,14 +2,13 @@
 
 from typing import Any
 
-import numpy as np
-
 from fairaudit.decision.engine import gate_rules
 from fairaudit.decision.tables import TABLE_10_2, MitigatorRow
 from fairaudit.errors import InputError
 from fairaudit.models.learners import Learner
 from fairaudit.results.audit import Decision
 from fairaudit.search.holdout import HELD_OUT_SHARE
+from fairaudit.search.incumbent import selected_share
 from fairaudit.search.mitigation_data import MitigationData
 from fairaudit.search.tuner import SearchPlan
 from fairaudit.spec.model import Spec
@@ -49,19 +48,15 @@ def plan_for(data: MitigationData, estimator: Any) -> SearchPlan:
         data=data,
         learner=learner,
         rules=gate_rules(data.spec),
-        capacity=None
-        if options.capacity == "free"
-        else options.capacity or _capacity_of_score(data),
+        capacity=_stated_capacity(data),
+        is_users_estimator=estimator is not None,
         audit_size=options.audit_size or round(HELD_OUT_SHARE * len(data.people)),
     )
 
 
-def _capacity_of_score(data: MitigationData) -> float | None:
-    """The share of people selected, where the spec selects by rank."""
-    score, people = data.spec.score, data.people
-    if not (score and score.by_rank):
-        return None
-    share = (score.top or 0.5) if score.higher_is_favorable else 1 - (score.top or 0.5)
-    if not data.spec.keeps_existing_model:
-        return share
-    return share * float(np.average(~np.isnan(people.score), weights=people.weight))
+def _stated_capacity(data: MitigationData) -> float | None:
+    """The share of people that the spec says to select. Otherwise the baseline will set it."""
+    capacity, score = data.spec.mitigate.capacity, data.spec.score
+    if capacity:
+        return None if capacity == "free" else capacity
+    return selected_share(score) if data.ungrouped and score and score.by_rank else None

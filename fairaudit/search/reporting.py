@@ -11,15 +11,19 @@ from fairaudit.models.dataset import MAX_CELLS, cell_keys
 from fairaudit.models.encoding import CategoryCoding
 from fairaudit.results.audit import Rule
 from fairaudit.results.mitigation import Candidate, Evaluation, Mark
-from fairaudit.search.choice import Tier, margin, tier
+from fairaudit.search.choice import Tier, barred_by, devices, margin, tier
 from fairaudit.search.evaluation import repeats
 from fairaudit.search.final import FinalModel
 from fairaudit.search.holdout import SkippedCandidate, TestedCandidate
-from fairaudit.search.mitigation_data import MitigationData
-from fairaudit.wording import percent, quoted, roughly, spoken
+from fairaudit.search.tuner import SearchPlan
+from fairaudit.wording import listing, percent, quoted, roughly, spoken
 
 _LARGE_CHANGE = 0.25  # Of the rarer decision's share: a change in volume that a user would notice.
 _NEAR_CHANCE = 0.55  # A balanced accuracy within five points of a coin toss.
+FAILS_ON_WHOLE_FILE = (
+    "The winner passed on the held-out rows, but not on the whole file. The verdict above is the "
+    "whole file's, which `measure` would give too."
+)
 _USES_ATTRIBUTE = (
     "Caution: this model uses the protected attribute when it decides. In the US that can be "
     "unlawful in employment tests (42 U.S.C. 2000e-2(l)) and in credit (12 CFR 1002.6(b)(1)). "
@@ -34,7 +38,6 @@ _INFERS_GROUPS = (
 def leaderboard(
     results: list[TestedCandidate | SkippedCandidate],
     other_splits: list[dict[str, Evaluation]],
-    data: MitigationData,
 ) -> list[Candidate]:
     """A row for each candidate, tested or skipped. The baseline comes first."""
     baseline = results[0]
@@ -42,16 +45,19 @@ def leaderboard(
 
     def row(tested: TestedCandidate) -> Candidate:
         tuned = tested.tuned
-        others = [split[tuned.name] for split in other_splits if tuned.name in split]
+        others = [split[tested.name] for split in other_splits if tested.name in split]
         return Candidate(
-            name=tuned.name,
+            name=tested.name,
             strength=tuned.attempt.strength,
             margin=margin(tuned),
-            marks=list(_marks(tested, baseline.held_out, data)),
+            marks=list(_marks(tested, baseline.held_out)),
             tuning=tuned.tuning,
             held_out=tested.held_out,
             dataset=tested.dataset,
             repeats=repeats([tested.held_out, *others]) if others else None,
+            method=tuned.row.name if tuned.row else None,
+            variant=tested.recipe.plan.variant or None,
+            dropped=list(tested.dropped),
         )
 
     return [
@@ -59,18 +65,22 @@ def leaderboard(
     ]
 
 
-def _marks(tested: TestedCandidate, before: Evaluation, data: MitigationData) -> Iterator[Mark]:
+def _marks(tested: TestedCandidate, before: Evaluation) -> Iterator[Mark]:
     """The cautions beside a candidate. `before` is the baseline on the same rows."""
-    after, row = tested.held_out, tested.tuned.row
+    after, row, data = tested.held_out, tested.tuned.row, tested.recipe.plan.data
     if tested.tuned.attempt.near_constant:
         yield "near_constant"
+    elif not tested.tuned.attempt.useful:
+        yield "not_useful"
+    if tested.off_capacity:
+        yield "off_capacity"
     if (after.absolute_metric or 0) > (before.absolute_metric or 0) + 1e-12:
         yield "worse"
     elif any(_levels_down(rates, after.rates[name]) for name, rates in before.rates.items()):
         yield "levels_down"
     if data.aware and (row or not data.spec.keeps_existing_model):
         yield "uses_attribute"
-    elif row and row.estimates_groups:
+    elif "inference" in devices(tested):
         yield "infers_groups"
     if tested.decider.is_randomized:
         yield "lots"  # The stored name for a model that decides by lottery.
@@ -86,25 +96,22 @@ def _levels_down(before: dict[str, float], after: dict[str, float]) -> bool:
 
 
 def summary(
-    candidates: list[Candidate],
-    winner: TestedCandidate,
-    data: MitigationData,
+    order: list[TestedCandidate],
+    baseline: TestedCandidate,
+    plan: SearchPlan,
     final: FinalModel,
     served: Rule | None,
 ) -> Iterator[str]:
     """What was chosen and why. `served` is the one rule aimed at, if the rules conflicted."""
-    if winner.tuned.attempt.near_constant:
-        yield (
-            "No model was chosen: each gives nearly everyone the same decision. Add features that "
-            "bear on the label, or check the threshold."
-        )
-        return
-    passes = tier(winner.tuned) <= Tier.PASSES
-    chosen = next(one for one in candidates if one.name == winner.tuned.name)
-    yield from _why(winner, data, served)
-    baseline = candidates[0].held_out
-    if winner.tuned.row and baseline and baseline.passed:
-        yield "The baseline already passes on the held-out rows, so mitigation may be needless."
+    winner, theirs = order[0], f"the {baseline.name}"
+    passes, marks = tier(winner.tuned) <= Tier.PASSES, list(_marks(winner, baseline.held_out))
+    yield from _why(winner, baseline, served)
+    if not passes and not plan.data.ungrouped:
+        yield from ways_forward(order, plan)
+    if winner is not baseline:
+        yield from _description(winner, plan)
+        if baseline.held_out.passed:
+            yield f"The {baseline.name} passes on the held-out rows, so mitigation may be needless."
     if passes and not winner.held_out.passed and not served:
         yield "It passed in tuning but not on the held-out rows, which decide the verdict."
     if (needed := winner.tuned.attempt.violation.rows_needed) and passes:
@@ -113,26 +120,83 @@ def summary(
             f"dependable pass would take about {roughly(needed)} rows both to train "
             "on and to audit."
         )
-    before, after = baseline.selection_rate if baseline else 0.0, winner.held_out.selection_rate
-    if abs(after - before) > _LARGE_CHANGE * min(before, 1 - before):
+    before, after = baseline.held_out.selection_rate, winner.held_out.selection_rate
+    if plan.data.spec.mitigate.capacity and (
+        abs(after - before) > _LARGE_CHANGE * min(before, 1 - before)
+    ):
         yield (
-            f"It selects {percent(after)} of people, where the baseline selects {percent(before)}. "
+            f"It selects {percent(after)} of people, where {theirs} selects {percent(before)}. "
             f"To hold that share, set mitigate.capacity: {before:.2g}."
         )
     if (winner.held_out.balanced_accuracy or 1) < _NEAR_CHANCE:
         yield "It predicts the label little better than chance, so its fairness may be of no use."
-    if "levels_down" in chosen.marks:
+    if "levels_down" in marks:
         yield "It narrows the gap only by selecting fewer people from the group that was ahead."
-    if "uses_attribute" in chosen.marks:
+    if "uses_attribute" in marks:
         yield _USES_ATTRIBUTE
-    if "infers_groups" in chosen.marks:
+    if "infers_groups" in marks:
         yield _INFERS_GROUPS
     if final.refitted:
         yield "The delivered model was then refitted on all rows; the figures are from before."
+    elif final.recut:
+        yield "The tested model is delivered, with its cutoff moved to hold the selection rate."
     else:
         yield "The delivered model is the one that was tested, and was not refitted."
     if final.refit_refused:
         yield f"A refit on all rows was set aside, because {final.refit_refused}."
+
+
+def why_none(order: list[TestedCandidate]) -> str:
+    """Why no candidate can be chosen at all."""
+    if all(tier(one.tuned) == Tier.USELESS for one in order):
+        return (
+            "No model was chosen: each gives nearly everyone the same decision, or does no better "
+            "than chance. Add features that bear on the label, or check the threshold."
+        )
+    return "No model was chosen: none is useful, allowed and able to hold the selection rate."
+
+
+def useless_on_held_out(winner: TestedCandidate, baseline: TestedCandidate) -> str:
+    return (
+        f"On the held-out rows {winner.name} keeps under half of the {baseline.name}'s lead over "
+        "chance, so it is not shown to be useful."
+    )
+
+
+def ways_forward(order: list[TestedCandidate], plan: SearchPlan) -> Iterator[str]:
+    """Where nothing that may win passes: the settings that could change that."""
+    passing = [one for one in order if tier(one.tuned) <= Tier.PASSES and not one.off_capacity]
+    if barred := next((one for one in passing if barred_by(one)), None):
+        yield (
+            f"{barred.name} passes, but it is no ordinary model. To let it win, set "
+            f"mitigate.allow: [{', '.join(barred_by(barred))}]."
+        )
+    elif not plan.data.aware:
+        yield (
+            "A blind model can offset a gap only as far as the features reveal it. More "
+            "features, or protected_in_deployment where that is lawful, may reach further."
+        )
+    if plan.capacity and not plan.data.spec.mitigate.capacity:
+        yield (
+            f"Every candidate had to select {percent(plan.capacity)} of people. "
+            "mitigate.capacity: free lifts that."
+        )
+
+
+def _description(winner: TestedCandidate, plan: SearchPlan) -> Iterator[str]:
+    """What kind of model the winner is."""
+    variant, facts = winner.recipe.plan.variant, []
+    if not devices(winner) and not plan.data.aware:
+        facts.append("is one model with one cutoff, and needs no protected attribute")
+    if plan.capacity:
+        facts.append(f"is set to select {percent(plan.capacity)} of people")
+    if winner.dropped:
+        facts.append(f"does without {listing(winner.dropped)}")
+    sentences = [f"It {fact}." for fact in facts]
+    if variant:
+        sentences.append(f"Its learner: {variant}.")
+    if sentences:
+        yield " ".join(sentences)
 
 
 def limit_notes(training: Training, tested: list[TestedCandidate]) -> Iterator[str]:
@@ -153,11 +217,11 @@ def limit_notes(training: Training, tested: list[TestedCandidate]) -> Iterator[s
         yield f"The models treat the rarest values of a feature as one: {', '.join(pooled)}."
     for one in tested:
         if one.limit:
-            yield f"The method {one.tuned.name} {one.limit}."
+            yield f"The method {one.name} {one.limit}."
 
 
-def _why(winner: TestedCandidate, data: MitigationData, served: Rule | None) -> Iterator[str]:
-    name, reached = winner.tuned.name, tier(winner.tuned)
+def _why(winner: TestedCandidate, baseline: TestedCandidate, served: Rule | None) -> Iterator[str]:
+    name, reached, data = winner.name, tier(winner.tuned), winner.recipe.plan.data
     merit = "most accurate" if winner.tuned.tuning.accuracy is not None else "least changed"
     if data.ungrouped:
         yield f"Chose {name}, which has the lowest loss in its worst-served group."
@@ -173,19 +237,14 @@ def _why(winner: TestedCandidate, data: MitigationData, served: Rule | None) -> 
             f"evidence: {served.evidence}}}}}"
         )
     elif reached == Tier.FAILS:
-        yield f"No candidate passes the gate in tuning. {name} came closest."
-        if not data.aware:
-            yield (
-                "A blind model can offset a gap only as far as the features reveal it. More "
-                "features, or protected_in_deployment where that is lawful, may reach further."
-            )
+        yield f"No useful candidate that may win passes the gate in tuning. {name} came closest."
     elif data.spec.mitigate.select == "fairest":
         yield f"Chose {name}, which has the best value of the metric among those that pass."
-    elif reached == Tier.WITH_MARGIN and not winner.tuned.row:
-        yield "The baseline already passes with margin, so no mitigation is needed."
+    elif reached == Tier.WITH_MARGIN and winner is baseline:
+        yield f"The {name} already passes with margin, so no mitigation is needed."
     elif reached == Tier.WITH_MARGIN:
         truth = data.spec.construct
         against = f" Accuracy is judged against {quoted(truth.column)}." if truth else ""
-        yield f"Chose {name}, the {merit} candidate that passes with margin.{against}"
+        yield f"Chose {name}, the {merit} allowed candidate that passes with margin.{against}"
     else:
         yield f"Chose {name}, which passes, though no candidate does so with a safe margin."

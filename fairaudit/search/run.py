@@ -7,30 +7,32 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 
-from fairaudit.audit.yes_no import assess
 from fairaudit.decision.engine import decide, metric_row
 from fairaudit.decision.tables import MitigatorRow
-from fairaudit.explanation.parts import Parts
-from fairaudit.explanation.rules import individual_checks
 from fairaudit.io.source import Source
+from fairaudit.models.arrays import Bools, Floats
+from fairaudit.models.dataset import Dataset
 from fairaudit.models.serving.saved import Model
 from fairaudit.models.threads import in_parallel
 from fairaudit.results.audit import SCHEMA_VERSION, Rule
 from fairaudit.results.mitigation import Evaluation, MitigationReport
-from fairaudit.search import choice, reporting
-from fairaudit.search.final import FinalModel, finalise
-from fairaudit.search.holdout import HoldoutEvaluation, SkippedCandidate, TestedCandidate
-from fairaudit.search.mitigation_data import read_mitigation_data
+from fairaudit.search import choice, reporting, swaps
+from fairaudit.search.candidates import Progress, Trial, only_tested, try_candidates
+from fairaudit.search.evaluation import skill
+from fairaudit.search.final import Verdict, audit_model, finalise
+from fairaudit.search.frontier import frontier
+from fairaudit.search.holdout import HoldoutEvaluation, Recipe, TestedCandidate
+from fairaudit.search.incumbent import with_incumbent
+from fairaudit.search.mitigation_data import MitigationData, read_mitigation_data
 from fairaudit.search.planning import eligible_rows, plan_for, refuse_unjudgeable
-from fairaudit.search.tuner import SearchPlan
+from fairaudit.search.tuner import SearchPlan, is_useful
 from fairaudit.spec.model import Spec
-from fairaudit.wording import percent
+from fairaudit.stats.catalog import metric_of
 
-Progress = Callable[[str], None]
-Results = list[TestedCandidate | SkippedCandidate]  # The baseline first.
-
-_REPEATED_CANDIDATES = 3  # Under `repeat: top`. Repeats never change the choice.
+# Candidates to repeat beside the baseline. Repeats never change the choice.
+_REPEATED = {"winner": 1, "top": 3, "all": None}
 _VALUES_AT_ONCE = 25_000_000  # Each split in progress holds its own copies of the data.
 
 
@@ -57,43 +59,60 @@ def mitigate_source(
     decision = decide(spec)
     rows = eligible_rows(decision, spec)
     refuse_unjudgeable(spec)
-    data = read_mitigation_data(source, spec, audit_data)
-    progress("Training the baseline")
-    holdout, capacity_notes = _first_holdout(plan_for(data, estimator))
-    results = _test_all(holdout, rows, progress)
-    holdout, results, served = _settle_conflict(holdout, results, rows, progress)
-    plan, finished = holdout.tuner.plan, _tested(results)
-    order = choice.ranked([tested.tuned for tested in finished], data)
-    by_name = {tested.tuned.name: tested for tested in finished}
-    winner = by_name[order[0].name]
-    held_out = holdout.held_out.people
-    individual = individual_checks(Parts(holdout.context(winner)))
-    audits, gate = assess(held_out.count_table(winner.decisions.favorable), spec, individual)
-    training_rows = len(holdout.tuner.training.people)
-    limits = list(reporting.limit_notes(holdout.tuner.training, finished))
-    del holdout  # Its copies of the data would stay beside those of the next splits.
+    data = with_incumbent(read_mitigation_data(source, spec, audit_data), source)
+    trial, served = _search(plan_for(data, estimator), rows, progress)
+    plan, results, order, baseline = trial.plan, trial.results, trial.order, trial.holdout.baseline
+    winner, held = order[0], trial.holdout.held
+    held_out = data.people.take(held)
+    obstacle = None if choice.can_win(winner) else reporting.why_none(order)
+    shown = baseline if obstacle else winner
+    verdict = audit_model(
+        shown.decider, shown.recipe.plan.data.people.take(held), shown.recipe.plan
+    )
+    training = trial.holdout.parts(plan)[0].training
+    training_rows = len(training.people)
+    notes = [*(notes or []), *data.notes, *trial.notes, *reporting.limit_notes(training, order)]
+    del trial, training  # Their copies of the data would stay beside those of the next splits.
 
     progress("Repeating on other splits, and refitting")
-    repeated = [tuned.row for tuned in order if tuned.row]
-    if spec.mitigate.repeat != "all":
-        repeated = repeated[:_REPEATED_CANDIDATES]
+    others = [one.recipe for one in order if one is not baseline]
+    repeated = others[: _REPEATED[spec.mitigate.repeat]]
     seeds = [(spec.mitigate.seed + step) % 2**32 for step in range(1, spec.mitigate.repeats)]
-    tasks: list[Callable[[], Any]] = [partial(_repeat, plan, seed, repeated) for seed in seeds]
-    tasks.append(partial(finalise, plan, winner))
+    tasks: list[Callable[[], Any]] = [lambda: None if obstacle else finalise(winner)]
+    tasks += [partial(_repeat, baseline.recipe, repeated, seed) for seed in seeds]
     # Ten more values a row for its groups, label and weight.
     values = len(data.ungrouped or data.people) * (len(data.features) + 10)
-    *others, final = in_parallel(tasks, max(_VALUES_AT_ONCE // values, 1))
-    assert isinstance(final, FinalModel)
+    finalised, *other_splits = in_parallel(tasks, max(_VALUES_AT_ONCE // values, 1))
 
-    candidates = reporting.leaderboard(results, others, data)
-    chosen = None if winner.tuned.attempt.near_constant else winner.tuned.name
+    candidates = reporting.leaderboard(results, other_splits)
+    strengths = {
+        one.recipe.row: one.tuned.attempt.strength
+        for one in order
+        if one.recipe.row and one.recipe.row.stage == "pre"
+    }
+    if obstacle:
+        final, summary = None, [obstacle, *reporting.ways_forward(order, plan)]
+        verdict = _withheld(verdict, obstacle)
+    else:
+        final, whole_file = finalised
+        summary = list(reporting.summary(order, baseline, plan, final, served))
+        if verdict.gate.passed and not whole_file.gate.passed:
+            verdict = whole_file
+            summary.insert(0, reporting.FAILS_ON_WHOLE_FILE)
+        if not _stays_useful(winner, baseline, held_out):
+            summary.insert(0, reporting.useless_on_held_out(winner, baseline))
+            verdict = _withheld(verdict, summary[0])
+        if winner.recipe.row in strengths:
+            strengths[winner.recipe.row] = final.strength
+    before, after = baseline.decisions.favorable, shown.decisions.favorable
+    baseline_score = _baseline_score(baseline, data, held)
     report = MitigationReport(
         schema_version=SCHEMA_VERSION,
         rows=data.rows,
-        notes=[*(notes or []), *data.notes, *capacity_notes, *limits],
+        notes=notes,
         decision=decision,
-        audits=audits,
-        gate=gate,
+        audits=verdict.audits,
+        gate=verdict.gate,
         stratified=[],
         trends=[],
         ll144=None,
@@ -103,75 +122,61 @@ def mitigate_source(
         features=data.features,
         left_out_features=data.left_out_features,
         candidates=candidates,
-        chosen=chosen,
-        refitted=final.refitted,
-        summary=list(reporting.summary(candidates, winner, data, final, served)),
+        chosen=winner.name if final else None,
+        refitted=bool(final and final.refitted),
+        summary=summary,
+        capacity=plan.capacity,
+        frontier=frontier(order, baseline, winner if final else None, held_out, baseline_score),
+        swaps=[] if shown is baseline else swaps.swaps(held_out, before, after),
+        feature_shifts=swaps.feature_shifts(held_out, data.features, before, after),
     )
-    return SearchResult(
-        report=report,
-        model=final.model(winner.tuned.name, gate.passed) if chosen else None,
-        plan=plan,
-        strengths={
-            tuned.row: final.strength if tuned is winner.tuned else tuned.attempt.strength
-            for tuned in order
-            if tuned.row and tuned.row.stage == "pre"
-        },
-        seconds={name: tested.seconds for name, tested in by_name.items()},
-    )
+    model = final.model(winner.name, verdict.gate.passed) if final else None
+    return SearchResult(report, model, plan, strengths, {one.name: one.seconds for one in order})
 
 
-def _first_holdout(plan: SearchPlan) -> tuple[HoldoutEvaluation, list[str]]:
-    """The split that decides, with a note if a near-constant baseline called for a capacity."""
-    data, holdout = plan.data, _with_baseline(plan)
-    has_cutoff = plan.capacity or data.spec.keeps_existing_model
-    if has_cutoff or not holdout.baseline.tuned.attempt.near_constant:
-        return holdout, []
-    rate = float(np.average(data.people.label, weights=data.people.weight))
-    note = (
-        "At a threshold of 0.5 the baseline gives nearly everyone the same decision, so every "
-        f"model selects {percent(rate)}, as the labels do. mitigate.capacity sets another share."
-    )
-    return _with_baseline(replace(plan, capacity=rate)), [note]
+def _stays_useful(winner: TestedCandidate, baseline: TestedCandidate, held_out: Dataset) -> bool:
+    before, after = baseline.decisions.favorable, winner.decisions.favorable
+    return is_useful(skill(held_out, after, before), skill(held_out, before, before))
 
 
-def _with_baseline(plan: SearchPlan) -> HoldoutEvaluation:
-    holdout = HoldoutEvaluation(plan, plan.data.spec.mitigate.seed)
-    in_parallel([lambda: holdout.baseline])  # For its limit on threads, which fixes the rounding.
-    return holdout
+def _baseline_score(baseline: TestedCandidate, data: MitigationData, held: Bools) -> Floats | None:
+    """On the held-out rows. Yes/no decisions alone rank nobody, and so have no AUC."""
+    if data.incumbent_score is not None:
+        return np.asarray(np.nan_to_num(data.incumbent_score[held], nan=-np.inf))
+    is_given = baseline.decider.layout.reads_score
+    return None if is_given and not data.spec.score else baseline.decisions.score
 
 
-def _test_all(holdout: HoldoutEvaluation, rows: list[MitigatorRow], progress: Progress) -> Results:
-    def test(row: MitigatorRow) -> TestedCandidate | SkippedCandidate:
-        progress(f"Trying {row.name} ({rows.index(row) + 1} of {len(rows)})")
-        return holdout.test(row)
+def _withheld(verdict: Verdict, obstacle: str) -> Verdict:
+    """The verdict where there is no useful model. It must not pass, whatever the gaps are."""
+    if verdict.gate.exit_code == 1:
+        return verdict
+    gate = structs.replace(verdict.gate, passed=False, status="inconclusive", verdict=obstacle)
+    return verdict._replace(gate=gate)
 
-    return [holdout.baseline, *in_parallel(partial(test, row) for row in rows)]
 
-
-def _settle_conflict(
-    holdout: HoldoutEvaluation, results: Results, rows: list[MitigatorRow], progress: Progress
-) -> tuple[HoldoutEvaluation, Results, Rule | None]:
-    """Where no candidate meets all the rules, search again for the worldview's rule alone."""
-    plan = holdout.tuner.plan
-    if len(plan.rules) < 2 or plan.data.ungrouped or _any_passes(results):
-        return holdout, results, None
+def _search(
+    plan: SearchPlan, rows: list[MitigatorRow], progress: Progress
+) -> tuple[Trial, Rule | None]:
+    """Try the candidates. If none meets all the rules, try again for the worldview's alone."""
+    trial = try_candidates(plan, rows, progress)
+    # Rules on selection rates cannot conflict with each other: parity meets them all.
+    on_errors = any(metric_of(rule.name).needs_labels for rule in plan.rules)
+    if len(plan.rules) < 2 or not on_errors or plan.data.ungrouped or _winner_passes(trial):
+        return trial, None
     row = metric_row(plan.data.spec)
     rule = max(plan.rules, key=lambda rule: rule.name in (row.metric, row.absolute_metric))
-    narrower = _with_baseline(replace(plan, rules=[rule]))
-    again = _test_all(narrower, rows, progress)
-    return (narrower, again, rule) if _any_passes(again) else (holdout, results, None)
+    again = try_candidates(replace(plan, rules=[rule]), rows, progress)
+    return (again, rule) if _winner_passes(again) else (trial, None)
 
 
-def _any_passes(results: Results) -> bool:
-    return any(choice.tier(one.tuned) <= choice.Tier.PASSES for one in _tested(results))
+def _winner_passes(trial: Trial) -> bool:
+    winner = trial.order[0]
+    return choice.can_win(winner) and choice.tier(winner.tuned) <= choice.Tier.PASSES
 
 
-def _tested(results: Results) -> list[TestedCandidate]:
-    return [one for one in results if isinstance(one, TestedCandidate)]
-
-
-def _repeat(plan: SearchPlan, seed: int, rows: list[MitigatorRow]) -> dict[str, Evaluation]:
+def _repeat(baseline: Recipe, recipes: list[Recipe], seed: int) -> dict[str, Evaluation]:
     """Held-out results of these candidates on another split, to show their spread."""
-    holdout = HoldoutEvaluation(plan, seed)
-    results: Results = [holdout.baseline, *map(holdout.test, rows)]
-    return {one.tuned.name: one.held_out for one in _tested(results)}
+    holdout = HoldoutEvaluation(baseline, seed)
+    results = [holdout.baseline, *map(holdout.test, recipes)]
+    return {one.name: one.held_out for one in only_tested(results)}

@@ -6,6 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import structs
 
 from fairaudit.data.capacity import Cutoff
 from fairaudit.decision.engine import metric_row, served_fairness
@@ -18,6 +19,7 @@ from fairaudit.mitigators.training import (
     Fitted,
     Training,
     UnsuitedError,
+    allowed_devices,
 )
 from fairaudit.models.arrays import Bools, Floats
 from fairaudit.models.dataset import Dataset
@@ -31,11 +33,12 @@ from fairaudit.models.threads import once
 from fairaudit.results.audit import Rule
 from fairaudit.results.mitigation import Evaluation
 from fairaudit.search import splits
-from fairaudit.search.evaluation import evaluate, worst_group_loss
-from fairaudit.search.existing import as_baseline
+from fairaudit.search.evaluation import evaluate, skill, worst_group_loss
+from fairaudit.search.incumbent import as_baseline
 from fairaudit.search.mitigation_data import MitigationData
 
-BASELINE = "baseline"
+CAPACITY_TOLERANCE = 0.02  # A selection rate within two points counts as held.
+_USEFUL = 0.5  # The share of the baseline's skill that a useful model keeps.
 # A model is near-constant if its rarer decision is under this share of the rarer label.
 # Deciding alike for nearly everyone passes any rule, and is of no use.
 _NEARLY_CONSTANT = 0.2
@@ -45,18 +48,23 @@ _USELESS = 100.0  # A shortfall that no usable model has.
 _FINE_GRID, _COARSE_GRID = (0.25, 0.5, 0.75, 1.0), (0.5, 1.0)  # Coarse where each try retrains.
 _JUST_CLEAR = -0.02  # A shortfall so near 0 that less strength would gain nothing.
 _NARROWEST = 0.002  # Strengths this close give nearly the same decisions.
+_LEVEL = 0.15  # Shortfalls within this share of each other show no slope.
 _WORTH_MORE_STRENGTH = 0.03  # A smaller relative gain in shortfall is not worth lost accuracy.
 
 
 @dataclass(frozen=True)
 class SearchPlan:
-    """What stays the same in every split."""
+    """The terms under which a candidate is tuned. They stay the same in every split."""
 
     data: MitigationData
     learner: Learner
     rules: list[Rule]
     capacity: float | None
     audit_size: int
+    is_users_estimator: bool = False  # If so, that estimator is the model in use.
+    baseline_skill: float = 0.0  # In tuning. See `evaluation.skill`.
+    variant: str = ""  # How the learner differs from the spec's.
+    dropped: tuple[str, ...] = ()
 
 
 class Attempt(NamedTuple):
@@ -64,26 +72,24 @@ class Attempt(NamedTuple):
 
     strength: float
     fitted: Fitted  # Of the first fold, for a mitigator that retrains.
+    score: Floats
     cutoff: Cutoff
     decisions: Decisions
     violation: Violation
     near_constant: bool
+    useful: bool
 
     @property
     def shortfall(self) -> float:
-        return _USELESS if self.near_constant else self.violation.shortfall
+        return self.violation.shortfall if self.useful and not self.near_constant else _USELESS
 
 
 class TunedCandidate(NamedTuple):
-    """A candidate at its tuned strength. The baseline has no row."""
+    """A candidate at its tuned strength. A model with no mitigation has no row."""
 
     row: MitigatorRow | None
     attempt: Attempt
     tuning: Evaluation
-
-    @property
-    def name(self) -> str:
-        return self.row.name if self.row else BASELINE
 
 
 class _Fold(NamedTuple):
@@ -120,20 +126,29 @@ class Tuner:
     def baseline(self) -> Attempt:
         return self._attempt(0.0, Fitted(), self.estimates.score)
 
+    def adopt(self, plan: SearchPlan) -> None:
+        """Take on the capacity and skill that the baseline set, and keep the models so far."""
+        self.plan = plan
+        for training in (self.training, *(fold.training for fold in self.folds)):
+            training.settings = replace(training.settings, capacity=plan.capacity)
+
     def tune(self, row: MitigatorRow | None) -> TunedCandidate:
-        """Find the strength for a mitigator, or evaluate the baseline if `row` is None."""
+        """Find the strength for a mitigator, or evaluate the plain model if `row` is None."""
         if row is None:
             attempt = self.baseline
         elif row.retrains:
-            fitters = [self.prepare(row, fold.training) for fold in self.folds]
+            folds = self._folds_for(row)
+            fitters = [self.prepare(row, fold.training) for fold in folds]
             grid = _FINE_GRID if self._by_group_loss else _COARSE_GRID
-            attempt = self._tune(partial(self._retrained, fitters), grid, refinements=4)
+            attempt = self._tune(partial(self._retrained, folds, fitters), grid, refinements=4)
         else:
             training = Training(
                 self.people, self.training.settings, self.estimates, self._pairwise_constraints
             )
             fit = self.prepare(row, training)
-            attempt = self._tune(partial(self._adjusted, fit), _FINE_GRID, refinements=8)
+            # guarded_fit aims at the margin at half strength, and each try trains in every fold.
+            tries = ((0.5,), 6) if row.name == "guarded_fit" else (_FINE_GRID, 8)
+            attempt = self._tune(partial(self._adjusted, fit), *tries)
         if attempt.fitted.policy.is_randomized and self._draws_are_shared:
             raise UnsuitedError(
                 "it decides by lottery, and too many people would share one draw. Give each person "
@@ -145,14 +160,32 @@ class Tuner:
 
     def finish(self, tuned: TunedCandidate) -> tuple[Decider, Fitted]:
         """The candidate as one model, trained on all the tuner's rows."""
-        fitted = tuned.attempt.fitted
-        if tuned.row and tuned.row.retrains and not self._by_group_loss:
-            fitted = self.prepare(tuned.row, self.training)(tuned.attempt.strength)
-        return self.training.decider(fitted, tuned.attempt.cutoff), fitted
+        attempt, fitted = tuned.attempt, tuned.attempt.fitted
+        if fitted.distil:
+            fitted = fitted.distil(self.training)
+        elif tuned.row and tuned.row.retrains and len(self._folds_for(tuned.row)) > 1:
+            fitted = self.prepare(tuned.row, self.training)(attempt.strength)
+        decider = self.training.decider(fitted, attempt.cutoff)
+        if self.plan.capacity and not fitted.policy.is_lottery:
+            # The folds' scores are of other models, and this model's are of rows that it has seen.
+            # New people's scores lie between the two.
+            own = decider.scores(encoded_for(decider, self.encoded))
+            scores, weights = np.append(attempt.score, own), np.tile(self.people.weight, 2)
+            cutoff = self.training.settings.cutoff_for(scores, weights)
+            decider = within_capacity(
+                structs.replace(decider, cutoff=cutoff), own, self.people, self.training.settings
+            )
+        return decider, fitted
 
     def prepare(self, row: MitigatorRow, training: Training) -> FitAtStrength:
         """The mitigator on these rows, aimed at the type of fairness that the spec wants."""
         return MITIGATORS[row.name](training, served_fairness(row, self._spec))
+
+    def _folds_for(self, row: MitigatorRow) -> list[_Fold]:
+        """A lottery that cannot win is only shown, so it is tuned on the rows that train it."""
+        if row.is_lottery and "lottery" not in allowed_devices(self._spec, row):
+            return [_Fold(self.training, np.ones(len(self.people), bool), self.encoded)]
+        return self.folds
 
     def _tune(
         self, attempt: Callable[[float], Attempt], grid: Sequence[float], refinements: int
@@ -173,16 +206,18 @@ class Tuner:
         enough = 0.0 if least <= 0 else least * (1 + _WORTH_MORE_STRENGTH)
         return attempts[min(s for s, one in attempts.items() if one.shortfall <= enough)]
 
-    def _retrained(self, fitters: list[FitAtStrength], strength: float) -> Attempt:
+    def _retrained(
+        self, folds: list[_Fold], fitters: list[FitAtStrength], strength: float
+    ) -> Attempt:
         fits = [fit(strength) for fit in fitters]
-        scores = [
-            (fold.rows, fold.training.decider(fitted, Cutoff()).scores(fold.unseen))
-            for fold, fitted in zip(self.folds, fits, strict=True)
-        ]
-        return self._attempt(strength, fits[0]._replace(data=None), in_row_order(scores))
+        kept = fits[0] if len(folds) == 1 else fits[0]._replace(data=None)
+        return self._attempt(strength, kept, _unseen_scores(folds, fits))
 
     def _adjusted(self, fit: FitAtStrength, strength: float) -> Attempt:
         fitted = fit(strength)
+        if fitted.distil:
+            fits = [fitted.distil(fold.training) for fold in self.folds]
+            return self._attempt(strength, fitted, _unseen_scores(self.folds, fits))
         return self._attempt(strength, fitted, fitted.policy.scores(self.estimates))
 
     def _attempt(self, strength: float, fitted: Fitted, score: Floats) -> Attempt:
@@ -192,9 +227,11 @@ class Tuner:
             violation = Violation(worst_group_loss(self.people, decisions.score) or 0.0, None)
         else:
             violation = self.constraints.violation(decisions.favorable)
-        return Attempt(
-            strength, fitted, cutoff, decisions, violation, self.is_near_constant(decisions)
-        )
+        before = self.baseline.decisions if strength else decisions
+        own_skill = skill(self.people, decisions.favorable, before.favorable)
+        useful = is_useful(own_skill, self.plan.baseline_skill)
+        near_constant = self.is_near_constant(decisions)
+        return Attempt(strength, fitted, score, cutoff, decisions, violation, near_constant, useful)
 
     def is_near_constant(self, decisions: Decisions) -> bool:
         """Whether nearly everyone gets one decision, against the share that is usual here."""
@@ -227,6 +264,36 @@ class Tuner:
         return Constraints(self.people, rules, self._spec.gate, self.plan.audit_size, fairest)
 
 
+def is_useful(own_skill: float, baseline_skill: float) -> bool:
+    """Whether a model does better than chance, and keeps half of the baseline's lead on it."""
+    return own_skill > 0 and own_skill >= _USEFUL * baseline_skill
+
+
+def encoded_for(decider: Decider, encoded: EncodedData) -> EncodedData:
+    """The same people as this model reads them, since it may do without some features."""
+    same = decider.layout == encoded.layout
+    return encoded if same else EncodedData(encoded.people, decider.layout)
+
+
+def within_capacity(
+    decider: Decider, score: Floats, people: Dataset, settings: FitSettings
+) -> Decider:
+    """The model, with its cutoff moved if these people's scores would miss the capacity."""
+    rate = np.average(decider.cutoff.probabilities(score), weights=people.weight)
+    if not settings.capacity or abs(rate - settings.capacity) <= CAPACITY_TOLERANCE:
+        return decider
+    return structs.replace(decider, cutoff=settings.cutoff_for(score, people.weight))
+
+
+def _unseen_scores(folds: list[_Fold], fits: list[Fitted]) -> Floats:
+    """Each row's score from the model of its own fold."""
+    scores = []
+    for fold, fitted in zip(folds, fits, strict=True):
+        decider = fold.training.decider(fitted, Cutoff())
+        scores.append((fold.rows, decider.scores(encoded_for(decider, fold.unseen))))
+    return in_row_order(scores)
+
+
 def _fit_settings(plan: SearchPlan, people: Dataset, seed: int) -> FitSettings:
     data = plan.data
     existing = data.spec.keeps_existing_model
@@ -241,6 +308,7 @@ def _fit_settings(plan: SearchPlan, people: Dataset, seed: int) -> FitSettings:
         reads_score=existing,
     )
     settings = FitSettings(data.spec, layout, plan.learner._replace(seed=seed), plan.capacity)
+    settings = settings.without(plan.dropped)
     if existing:
         given, cutoff = as_baseline(people, data.spec)
         return replace(settings, given=given, cutoff=cutoff)
@@ -253,19 +321,35 @@ def _next_strength(shortfalls: dict[float, float]) -> float | None:
     A step stays within 15% to 85% of its bracket, so that the bracket always shrinks.
     """
     strengths, values = list(shortfalls), list(shortfalls.values())
-    if min(values) <= 0:
-        high = next(place for place, value in enumerate(values) if value <= 0)
-        if not high or values[high] > _JUST_CLEAR:
-            return None
-        low = high - 1
-        part = min(max((values[low] - _JUST_CLEAR / 2) / (values[low] - values[high]), 0.15), 0.85)
-    else:
-        # The band may lie between two attempts, one short of it and one past it.
-        best = values.index(min(values))
-        beside = [place for place in (best - 1, best + 1) if 0 <= place < len(values)]
-        other = max(beside, key=lambda place: abs(strengths[place] - strengths[best]))
-        if best == len(values) - 1 and 2 * values[best] > values[other]:
-            return None
-        low, high, part = min(best, other), max(best, other), 0.5
-    span = strengths[high] - strengths[low]
-    return round(strengths[low] + part * span, 5) if span > _NARROWEST else None
+    if min(values) > 0:
+        return _toward_clearing(strengths, values)
+    high = next(place for place, value in enumerate(values) if value <= 0)
+    if not high or values[high] > _JUST_CLEAR:
+        return None
+    low = high - 1
+    part = min(max((values[low] - _JUST_CLEAR / 2) / (values[low] - values[high]), 0.15), 0.85)
+    return _between(strengths[low], strengths[high], part)
+
+
+def _toward_clearing(strengths: list[float], values: list[float]) -> float | None:
+    """Where nothing has cleared yet: follow the slope, or look on either side of the best try."""
+    # A gap can stay level for long and then close quickly, so the strongest of equals leads.
+    best = max(p for p, value in enumerate(values) if value <= min(values) * (1 + _LEVEL))
+    here, is_last = strengths[best], best == len(values) - 1
+    above = 1.0 if is_last else strengths[best + 1]
+    gain = values[best - 1] - values[best] if best else 0.0
+    if gain > 0:
+        step = (values[best] - _JUST_CLEAR) * (here - strengths[best - 1]) / gain
+        if here + step < above:
+            return _between(here, above, min(max(step / (above - here), 0.03), 0.85))
+    if is_last:
+        if here < 1:
+            return 1.0
+        return None if 2 * values[best] > values[best - 1] else _between(strengths[-2], here, 0.5)
+    # The band may lie between two tries, one short of it and one past it.
+    below = strengths[best - 1] if best and values[best + 1] < _USELESS else here
+    return _between(below, here, 0.5) if here - below > above - here else _between(here, above, 0.5)
+
+
+def _between(low: float, high: float, part: float) -> float | None:
+    return round(low + part * (high - low), 5) if high - low > _NARROWEST else None

@@ -11,28 +11,31 @@ from scipy.optimize import minimize
 
 from fairaudit.mitigators.constraints import Constraints
 from fairaudit.mitigators.training import FitAtStrength, Fitted, Training
-from fairaudit.models.arrays import Floats, sigmoid
+from fairaudit.models.arrays import Floats, quantiles, sigmoid
 from fairaudit.models.estimates import Basis
 from fairaudit.models.policies import Shifted
 from fairaudit.spec.model import Fairness
 
 # The penalty starts this many widths inside the margin, so that a finite weight clears it.
 _INSET = 0.1
-_LIGHTEST, _HEAVIEST = 1e-4, 10.0  # Penalty weights, from no effect to outweighing any accuracy.
-_CAPACITY_WEIGHT = 100.0  # Far above the fairness penalty, so that the capacity holds.
+_LIGHTEST, HEAVIEST = 1e-4, 10.0  # Penalty weights, from no effect to outweighing any accuracy.
+_FILLED = 1e-7  # How near the softened selection rate must come to the capacity.
+_MOST_OFFSET_STEPS = 60  # Enough for bisection alone.
 _RIDGE = 1e-5  # Only to keep the amounts finite where cells are hard to tell apart.
-_ROUNDS = 2  # The second corrects for the softening in the first.
+# Each round corrects for the softening in the last. Two are enough, unless nearly all scores are
+# close to 0 or 1.
+_FEWEST_ROUNDS, _MOST_ROUNDS = 2, 12
 
 
 def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
     assert training.constraints
-    search = _ShiftSearch(training, training.constraints)
+    search = ShiftSearch(training, training.constraints)
     return lambda strength: Fitted(
-        policy=search.best(_LIGHTEST * (_HEAVIEST / _LIGHTEST) ** strength)
+        policy=search.best(_LIGHTEST * (HEAVIEST / _LIGHTEST) ** strength)
     )
 
 
-class _ShiftSearch:
+class ShiftSearch:
     """Maximises expected accuracy less a weighted penalty on gaps beyond their margin."""
 
     def __init__(self, training: Training, constraints: Constraints) -> None:
@@ -52,6 +55,7 @@ class _ShiftSearch:
         sizes, axes = np.linalg.eigh(basis.T @ (basis * self._share[:, None]))
         self._axes = (axes / np.sqrt(np.maximum(sizes, 0) + 1e-4))[:, sizes > 1e-10]
         self._directions = basis @ self._axes
+        self._offset = 0.0  # What every score was last moved by, to fill the capacity.
         self._solved = {0.0: np.zeros(self._axes.shape[1])}
 
     def best(self, weight: float) -> Shifted:
@@ -61,7 +65,7 @@ class _ShiftSearch:
             self._constraints.tallies,
             0.0 * self._constraints.tallies.selected(self._share),
         )
-        for _ in range(_ROUNDS):
+        for rounds in range(1, _MOST_ROUNDS + 1):
             allowances = self._constraints.allowances(
                 tallies.selected(self._soft(position)) + correction
             )
@@ -74,13 +78,34 @@ class _ShiftSearch:
                 options={"maxiter": 60, "gtol": 1e-6, "ftol": 1e-8},
             ).x
             # The next round aims the real decisions, not the softened ones, at the margin.
-            real = self._gain + self._directions @ position > 0
-            correction = tallies.selected(real - self._soft(position))
+            shifted = self._gain + self._directions @ position
+            cutoff = quantiles(shifted, 1 - self._capacity, self._share) if self._capacity else 0.0
+            real, soft = map(tallies.selected, ((shifted > cutoff) * 1.0, self._soft(position)))
+            hoped, reached = (
+                self._constraints.penalty(own, allowances, 0.0)[0]
+                for own in (soft + correction, real)
+            )
+            correction = real - soft
+            if rounds >= _FEWEST_ROUNDS and (hoped or not reached):
+                break
         self._solved[weight] = position
         return Shifted(self._kind, (self._spread * self._axes @ position).tolist())
 
     def _soft(self, position: Floats) -> Floats:
-        return sigmoid((self._gain + self._directions @ position) / self._temperature)
+        """Softened decisions. Under a capacity, all scores move together until they fill it."""
+        logits = (self._gain + self._directions @ position) / self._temperature
+        if not self._capacity:
+            return sigmoid(logits)
+        low, high = -logits.max() - 20, -logits.min() + 20
+        for _ in range(_MOST_OFFSET_STEPS):  # Newton's method, kept within a bracket.
+            soft = sigmoid(logits + self._offset)
+            over = self._share @ soft - self._capacity
+            if abs(over) < _FILLED:
+                break
+            low, high = (low, self._offset) if over > 0 else (self._offset, high)
+            step = self._offset - over / max(self._share @ (soft * (1 - soft)), 1e-12)
+            self._offset = step if low < step < high else (low + high) / 2
+        return soft
 
     def _loss(
         self, position: Floats, weight: float, allowances: list[Floats], correction: Floats
@@ -92,12 +117,8 @@ class _ShiftSearch:
         amounts = self._axes @ position
         value = weight * penalty - (self._share * self._gain) @ soft + _RIDGE * amounts @ amounts
         slopes = weight * tallies.row_slopes(tally_gradient) - self._share * self._gain
-        if self._capacity:
-            over = self._share @ soft - self._capacity
-            capacity_weight = (_CAPACITY_WEIGHT * weight + 1) / (
-                self._capacity * (1 - self._capacity)
-            )
-            value += capacity_weight * over**2
-            slopes += 2 * capacity_weight * over * self._share
-        gradient = (slopes * soft * (1 - soft) / self._temperature) @ self._directions
+        steepness = soft * (1 - soft) / self._temperature
+        if self._capacity:  # Whoever gains a place takes it from those near the cutoff.
+            slopes -= self._share * (slopes @ steepness) / max(self._share @ steepness, 1e-12)
+        gradient = (slopes * steepness) @ self._directions
         return value, gradient + 2 * _RIDGE * amounts @ self._axes

@@ -1,0 +1,157 @@
+"""Which candidates are tried on the deciding split, under the terms that the baseline sets."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from fairaudit.decision.engine import served_fairness
+from fairaudit.decision.tables import MitigatorRow
+from fairaudit.mitigators.inprocess.drop_features import drop_order
+from fairaudit.models.arrays import log_loss
+from fairaudit.models.threads import in_parallel
+from fairaudit.search import choice
+from fairaudit.search.evaluation import skill
+from fairaudit.search.holdout import HoldoutEvaluation, Recipe, SkippedCandidate, TestedCandidate
+from fairaudit.search.tuner import SearchPlan
+from fairaudit.search.variants import learner_variants
+from fairaudit.wording import percent
+
+Progress = Callable[[str], None]
+Result = TestedCandidate | SkippedCandidate
+
+BASELINE, INCUMBENT, RETRAINED = "baseline", "incumbent", "retrained"
+
+
+class Trial(NamedTuple):
+    """Every candidate on one split."""
+
+    holdout: HoldoutEvaluation
+    plan: SearchPlan  # With the capacity and the skill that candidates must keep.
+    results: list[Result]  # The baseline first.
+    notes: list[str]
+
+    @property
+    def order(self) -> list[TestedCandidate]:
+        """The winner first."""
+        return choice.ranked(only_tested(self.results), self.holdout.baseline)
+
+
+def try_candidates(plan: SearchPlan, rows: list[MitigatorRow], progress: Progress) -> Trial:
+    """Test the baseline, each mitigator, and then `guarded_fit` on other learners and features."""
+    progress("Training the baseline")
+    holdout, plan, notes = _set_terms(plan)
+
+    def test(recipe: Recipe) -> Result:
+        progress(f"Trying {recipe.name}")
+        return holdout.test(recipe)
+
+    results: list[Result] = [holdout.baseline]
+    if plan.data.incumbent:
+        results += in_parallel([partial(holdout.test_or_raise, _recipe(None, plan))])
+    by_name = {row.name: row for row in rows}
+    guarded = by_name.get("guarded_fit")
+    recipes = [_recipe(row, plan) for row in rows]
+    recipes += [_recipe(None, variant) for variant in (learner_variants(plan) if guarded else [])]
+    tried = in_parallel(partial(test, recipe) for recipe in recipes)
+    plain = tried[len(rows) :]
+    results += tried[: len(rows)] if plan.data.spec.mitigate.methods else tried
+    if guarded and (others := only_tested(plain)):
+        best = min(others, key=partial(_tuning_loss, holdout)).recipe.plan
+        results += in_parallel([partial(test, _recipe(guarded, best))])
+    if guarded and (dropping := by_name.get("drop_features")):
+        combined = partial(_without_a_feature, holdout, results, guarded, dropping)
+        results += [one for one in in_parallel([combined]) if one]
+    return Trial(holdout, plan, _with_plain_names(results, holdout.baseline), notes)
+
+
+def only_tested(results: list[Result]) -> list[TestedCandidate]:
+    return [one for one in results if isinstance(one, TestedCandidate)]
+
+
+def _set_terms(plan: SearchPlan) -> tuple[HoldoutEvaluation, SearchPlan, list[str]]:
+    """The split with its baseline, the plan that holds others to it, and any note on that."""
+    data, notes = plan.data, []
+    holdout = _with_baseline(plan)
+    is_trained = not (data.incumbent or data.spec.keeps_existing_model)
+    if is_trained and not plan.capacity and holdout.baseline.tuned.attempt.near_constant:
+        rate = float(np.average(data.people.label, weights=data.people.weight))
+        notes.append(
+            "At a threshold of 0.5 the baseline gives nearly everyone the same decision, so every "
+            f"model selects {percent(rate)}, as the labels do. mitigate.capacity sets another."
+        )
+        plan = replace(plan, capacity=rate)
+        holdout = _with_baseline(plan)
+    baseline, held, weight = holdout.baseline, holdout.held, data.people.weight
+    tuning = baseline.tuned.attempt.decisions.favorable
+    if not plan.capacity and data.spec.mitigate.capacity != "free":
+        rate = baseline.tuned.tuning.selection_rate
+        if not is_trained:  # Its decisions are given, so every row can say what its rate is.
+            selected = weight[~held] @ tuning + weight[held] @ baseline.decisions.favorable
+            rate = float(selected / weight.sum())
+        plan = replace(plan, capacity=rate if 0 < rate < 1 else None)
+    own_skill = skill(data.people.take(~held), tuning, tuning)
+    return holdout, replace(plan, baseline_skill=own_skill), notes
+
+
+def _with_baseline(plan: SearchPlan) -> HoldoutEvaluation:
+    data = plan.data
+    exists = data.incumbent or data.spec.keeps_existing_model or plan.is_users_estimator
+    if data.incumbent:
+        # A score with no cutoff of its own is cut at the capacity.
+        capacity = None if data.incumbent.spec.has_decision else plan.capacity
+        plan = replace(plan, data=data.incumbent, capacity=capacity)
+    recipe = Recipe(INCUMBENT if exists else BASELINE, None, plan)
+    holdout = HoldoutEvaluation(recipe, data.spec.mitigate.seed)
+    in_parallel([lambda: holdout.baseline])  # For its limit on threads, which fixes the rounding.
+    return holdout
+
+
+def _recipe(row: MitigatorRow | None, plan: SearchPlan) -> Recipe:
+    changes = [plan.variant, *(f"without {feature}" for feature in plan.dropped)]
+    name, detail = row.name if row else RETRAINED, ", ".join(filter(None, changes))
+    return Recipe(f"{name} ({detail})" if detail else name, row, plan)
+
+
+def _tuning_loss(holdout: HoldoutEvaluation, tested: TestedCandidate) -> float:
+    """Log loss tells learners apart with less noise than accuracy does."""
+    people = holdout.parts(tested.recipe.plan)[0].people
+    losses = log_loss(people.label, tested.tuned.attempt.score)
+    return float(np.average(losses, weights=people.weight))
+
+
+def _without_a_feature(
+    holdout: HoldoutEvaluation, results: list[Result], guarded: MitigatorRow, dropping: MitigatorRow
+) -> Result | None:
+    """The best `guarded_fit` so far, without the feature that `drop_features` drops first."""
+    tested = only_tested(results)
+    fits = choice.ranked([one for one in tested if one.recipe.row == guarded], holdout.baseline)
+    if not fits or not any(one.recipe.row == dropping for one in tested):
+        return None
+    plan = fits[0].recipe.plan
+    order = drop_order(holdout.parts(plan)[0].training, served_fairness(dropping, plan.data.spec))
+    return holdout.test(_recipe(guarded, replace(plan, dropped=tuple(order[:1]))))
+
+
+def _with_plain_names(results: list[Result], baseline: TestedCandidate) -> list[Result]:
+    """A mitigator's best variant takes its plain name, and its first try says what it was."""
+    best: dict[str, TestedCandidate] = {}
+    for one in choice.ranked(only_tested(results), baseline):
+        if one.recipe.row:
+            best.setdefault(one.recipe.row.name, one)
+
+    def renamed(one: Result) -> Result:
+        name = one.name
+        if isinstance(one, TestedCandidate) and one.recipe.row and best[one.recipe.row.name] is one:
+            name = one.recipe.row.name
+        elif name in best:
+            plan = best[name].recipe.plan
+            model = plan.data.spec.mitigate.model or "logistic"
+            name = f"{name} ({'as given' if plan.is_users_estimator else model})"
+        if isinstance(one, SkippedCandidate):
+            return one._replace(name=name)
+        return one if name == one.name else replace(one, recipe=one.recipe._replace(name=name))
+
+    return [renamed(one) for one in results]

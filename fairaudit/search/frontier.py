@@ -1,0 +1,155 @@
+"""What each candidate's fairness costs on the held-out rows, and why it was not chosen."""
+
+from collections.abc import Iterator
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from fairaudit.decision.engine import metric_row
+from fairaudit.models.arrays import Bools, Floats
+from fairaudit.models.dataset import Dataset
+from fairaudit.results.audit import Estimate
+from fairaudit.results.mitigation import FrontierPoint
+from fairaudit.search import choice
+from fairaudit.search.choice import Tier
+from fairaudit.search.holdout import TestedCandidate
+from fairaudit.stats.significance import ALPHA
+
+_Z = NormalDist().inv_cdf(1 - ALPHA / 2)
+_DEVICES = {"inference": "estimates each person's group", "lottery": "draws lots"}
+
+
+class Figure(NamedTuple):
+    """A statistic, and each row's part in its sampling error (its influence)."""
+
+    value: float
+    influence: Floats
+
+
+def frontier(
+    order: list[TestedCandidate],
+    baseline: TestedCandidate,
+    winner: TestedCandidate | None,
+    people: Dataset,
+    baseline_score: Floats | None,
+) -> list[FrontierPoint]:
+    """A point for each candidate. `baseline_score` is None where it only gives yes or no."""
+    before = performance(people, baseline.decisions.favorable, baseline_score)
+
+    def point(one: TestedCandidate) -> FrontierPoint:
+        own, changes, figures = one.held_out, {}, before
+        if one is not baseline:
+            figures = performance(people, one.decisions.favorable, one.decisions.score)
+            changes = {n: paired(figures[n], before[n], people) for n in figures if n in before}
+        values = {name: figure.value for name, figure in figures.items()}
+        return FrontierPoint(
+            name=one.name,
+            passed=own.passed,
+            impact_ratio=own.impact_ratio,
+            absolute_metric=own.absolute_metric,
+            selection_rate=own.selection_rate,
+            auc=values.get("auc"),
+            accuracy=own.accuracy,
+            bad_rate=values.get("bad_rate"),
+            changes=changes,
+            loss_within_chance=not any(_losses(changes)) if changes else None,
+            efficient=not any(_dominates(other, one) for other in order),
+            fairer=_fairness(one) > _fairness(winner or baseline),
+            why_not=None if one is winner else _why_not(one, winner, baseline),
+        )
+
+    return [point(one) for one in sorted(order, key=_fairness)]
+
+
+def performance(people: Dataset, favorable: Bools, score: Floats | None) -> dict[str, Figure]:
+    """Those of `auc`, `accuracy` and `bad_rate` that these people's labels define."""
+    labelled, figures = people.label >= 0, {}
+    good, bad = people.label == 1, people.label == 0
+    if score is not None and good.any() and bad.any():
+        # DeLong's method: the AUC is the mean placement of either label among the other.
+        among_bad = _mean(_share_below(score, people.weight * bad), people.weight * good)
+        among_good = _mean(_share_below(-score, people.weight * good), people.weight * bad)
+        figures["auc"] = Figure(among_bad.value, among_bad.influence + among_good.influence)
+    if labelled.any():
+        figures["accuracy"] = _mean(favorable == good, people.weight * labelled)
+    if (favorable & labelled).any():
+        figures["bad_rate"] = _mean(bad, people.weight * labelled * favorable)
+    return figures
+
+
+def paired(new: Figure, old: Figure, people: Dataset) -> Estimate:
+    """The change between two figures of the same people, with its 95% interval."""
+    influence = new.influence - old.influence
+    if people.person is not None:
+        influence = np.bincount(people.person, influence)
+    change, margin = new.value - old.value, _Z * float(np.sqrt(influence @ influence))
+    return Estimate(change, change - margin, change + margin)
+
+
+def _mean(values: Floats, weight: Floats) -> Figure:
+    mean = float(np.average(values, weights=weight))
+    return Figure(mean, weight * (values - mean) / weight.sum())
+
+
+def _share_below(score: Floats, weight: Floats) -> Floats:
+    """For each row, the share of the weight with a lower score. Ties count half."""
+    rank = np.unique(score, return_inverse=True)[1]
+    at = np.bincount(rank, weight)
+    return np.asarray((np.cumsum(at) - at / 2)[rank] / weight.sum())
+
+
+def _losses(changes: dict[str, Estimate]) -> Iterator[bool]:
+    for name, change in changes.items():
+        yield (change.low or 0) > 0 if name == "bad_rate" else (change.high or 0) < 0
+
+
+def _fairness(one: TestedCandidate) -> float:
+    """Higher is fairer, by the measure that the worldview calls for."""
+    own = one.held_out
+    if metric_row(one.recipe.plan.data.spec).fairness == "independence":
+        return own.impact_ratio or 0.0
+    return -1.0 if own.absolute_metric is None else -own.absolute_metric
+
+
+def _dominates(other: TestedCandidate, one: TestedCandidate) -> bool:
+    theirs, ours = (
+        (_fairness(c), c.held_out.agreement if c.held_out.accuracy is None else c.held_out.accuracy)
+        for c in (other, one)
+    )
+    return theirs != ours and theirs[0] >= ours[0] and theirs[1] >= ours[1]
+
+
+def _why_not(one: TestedCandidate, winner: TestedCandidate | None, base: TestedCandidate) -> str:
+    """The first step of `choice.ranked` at which it fell behind."""
+    reached, data = choice.tier(one.tuned), one.recipe.plan.data
+    if one.tuned.attempt.near_constant:
+        return "It gives nearly everyone the same decision."
+    if reached == Tier.USELESS:
+        return f"It keeps under half of the {base.name}'s lead over chance."
+    if barred := choice.barred_by(one):
+        return (
+            f"It {' and '.join(_DEVICES[device] for device in barred)} when it decides, which "
+            f"takes mitigate.allow: [{', '.join(barred)}]."
+        )
+    if one.off_capacity:
+        return "It cannot hold the selection rate within two points."
+    if winner is None:
+        return "No model was chosen."
+    if data.ungrouped:
+        return "Its worst-served group had a higher loss in tuning."
+    best = choice.tier(winner.tuned)
+    if reached == Tier.FAILS and best < Tier.FAILS:
+        return "It did not pass in tuning."
+    if data.spec.mitigate.select == "fairest":
+        return "Its gap was wider in tuning."
+    if reached > best:
+        return "It passed in tuning, but by too little to count on passing again."
+    if winner is base and best == Tier.WITH_MARGIN:
+        return f"The {base.name} passes with margin, and needs no replacing."
+    if choice.merit(one.tuned) > choice.merit(winner.tuned):
+        return "It was further from passing with margin in tuning."
+    if one.tuned.tuning.accuracy is None:
+        return "It changed more decisions in tuning."
+    theirs, ours = choice.merit(one.tuned), choice.merit(winner.tuned)
+    return f"It was no more accurate in tuning: {theirs:.3f} against {ours:.3f}."

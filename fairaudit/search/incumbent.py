@@ -1,0 +1,122 @@
+"""The incumbent: the scores or decisions of the model in use, as the baseline."""
+
+from dataclasses import replace
+
+import numpy as np
+from msgspec import structs
+
+from fairaudit.audit.yes_no import refuse_unexplained_blanks
+from fairaudit.data.capacity import Cutoff
+from fairaudit.data.roles import Role, RoleMapping
+from fairaudit.errors import InputError
+from fairaudit.io.source import Source
+from fairaudit.models.dataset import Dataset
+from fairaudit.models.encoding import NumberCoding, encode
+from fairaudit.models.loading import load_dataset
+from fairaudit.models.logistic import LogisticFitter
+from fairaudit.models.policies import filling_cutoff
+from fairaudit.models.scorers import ExistingScore
+from fairaudit.models.serving.inputs import SCORE_FEATURE, model_inputs
+from fairaudit.results.audit import Rows
+from fairaudit.search.mitigation_data import MitigationData, with_role
+from fairaudit.spec.model import ScoreSpec, Spec
+from fairaudit.wording import CHECK, quoted
+
+_FLATTEST = 0.1  # Logits per standard deviation. A flat curve would lose the scores' order.
+
+
+def with_incumbent(data: MitigationData, source: Source) -> MitigationData:
+    """Where new models are trained beside one in use: the data, with that model's own view of it.
+
+    Labelled people whom the incumbent did not decide about cannot be compared, and are left out.
+    """
+    spec = data.spec
+    old = spec.prediction or spec.score
+    if not old or spec.keeps_existing_model:
+        return data
+    if data.ungrouped or not (spec.has_decision or isinstance(spec.mitigate.capacity, float)):
+        remedy = "" if data.ungrouped else " Give its threshold to make it the baseline."
+        note = f"{CHECK}A new model was trained, and {quoted(old.column)} was not used.{remedy}"
+        return replace(data, notes=[*data.notes, note])
+    if spec.is_side_by_side:
+        raise InputError("mitigate starts from one model in use. Name one prediction or threshold.")
+    options = structs.replace(spec.mitigate, intervene=["post"])
+    spec = structs.replace(spec, strata=[], by=None, mitigate=options)
+    roles = RoleMapping(source, spec)
+    refuse_unexplained_blanks(roles.count_table(), spec)
+    roles.check_direction()
+    outputs = load_dataset(roles, []).people
+
+    def with_outputs(people: Dataset) -> Dataset:
+        rows = np.searchsorted(outputs.row, people.row)
+        return replace(people, prediction=outputs.prediction[rows], score=outputs.score[rows])
+
+    # The decisions that were made count for more than those that a score implies.
+    role: Role = "prediction" if spec.prediction else "score"
+    people = with_role(with_outputs(data.people), role, spec)
+    decided = np.isin(data.people.row, people.row)
+    if 2 * decided.sum() < len(decided):
+        raise InputError(
+            f"{quoted(old.column)} is blank for most people with a label, so it cannot be the "
+            "baseline. Fill it in, or remove it from the spec."
+        )
+    incumbent = replace(
+        data,
+        spec=structs.replace(spec, score=None) if spec.prediction else spec,
+        people=people,
+        everyone=with_role(with_outputs(data.everyone), role, spec),
+        inputs=model_inputs(roles, role, people, data.inputs.features, data.inputs.identifier),
+    )
+    data = replace(data, incumbent=incumbent)
+    if spec.score:
+        sign = 1.0 if spec.score.higher_is_favorable else -1.0
+        data = replace(data, incumbent_score=sign * with_outputs(data.people).score[decided])
+    if decided.all():
+        return data
+    count = len(np.unique(data.people.row[~decided]))
+    left_out = {**data.rows.left_out, f"missing {role}": count}
+    rows = Rows(data.rows.read, data.rows.used - count, left_out)
+    return replace(data, people=data.people.take(decided), rows=rows)
+
+
+def as_baseline(people: Dataset, spec: Spec) -> tuple[ExistingScore, Cutoff]:
+    """The existing model as a scorer and a cutoff.
+
+    Scores from 0 to 1 stay as they are. Others go through a logistic curve, fitted to any labels,
+    which keeps their order.
+    """
+    if not spec.score:
+        return ExistingScore(1.0, 0.0, "identity"), Cutoff()
+    scored = people.take(~np.isnan(people.score))
+    sign = 1.0 if spec.score.higher_is_favorable else -1.0
+    if 0 <= scored.score.min() <= scored.score.max() <= 1:
+        given = ExistingScore(sign, (1 - sign) / 2, "identity")
+    else:
+        given = _logistic_curve(scored, sign)
+    if spec.score.threshold is not None:
+        threshold = float(given.rescaled(np.array([spec.score.threshold]))[0])
+        return given, Cutoff(threshold, float(spec.score.higher_is_favorable))
+    if spec.score.by_rank:
+        share = selected_share(spec.score) * scored.weight.sum() / people.weight.sum()
+        return given, filling_cutoff(share, given.rescaled(people.score), people.weight)
+    if spec.prediction:
+        rate = np.average(people.prediction == 1, weights=people.weight)
+        return given, filling_cutoff(float(rate), given.rescaled(people.score), people.weight)
+    return given, Cutoff()
+
+
+def selected_share(score: ScoreSpec) -> float:
+    """Of the people with scores, where the spec selects by rank."""
+    top = score.top or 0.5
+    return top if score.higher_is_favorable else 1 - top
+
+
+def _logistic_curve(people: Dataset, sign: float) -> ExistingScore:
+    mean, scale = float(people.score.mean()), float(people.score.std()) or 1.0
+    slope, intercept = sign, 0.0
+    labelled = people.take(people.label >= 0)
+    if len(np.unique(labelled.label)) == 2:
+        X = encode([NumberCoding(SCORE_FEATURE, mean, scale, False)], labelled)
+        fitted = LogisticFitter(X, labelled.label, labelled.weight).plain
+        slope, intercept = sign * max(sign * fitted.slopes[0], _FLATTEST), fitted.intercept
+    return ExistingScore(slope / scale, intercept - slope * mean / scale, "logistic")
