@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import msgspec
 
 from fairaudit.audit.run import measure_source
+from fairaudit.data import lending
 from fairaudit.data.ages import add_ages, age_rules
 from fairaudit.data.guess import LIKELY_NAMES, guess_roles
+from fairaudit.data.race_ethnicity import add_race_ethnicity
 from fairaudit.data.summary_names import refuse_summary_as_people
 from fairaudit.decision.engine import individual_rules
 from fairaudit.errors import InputError
@@ -204,6 +206,9 @@ def open_job(
         document = replace(written, values=dict(written.values))
         columns = source.names if source else []
         flags.name_columns(document, columns)
+        if lending.is_lending(document):
+            notes.extend(lending.complete(source, document, flags))
+            return document, build_spec(document)
         if source and not names_roles:
             notes.extend(guess_roles(source, document.values))
         flags.describe_columns(document, columns)
@@ -232,6 +237,7 @@ def open_job(
         source.refuse_merged(final.outcome_columns)
         if not final.mitigate.audit_data:
             add_ages(source, age_rules(final))
+            add_race_ethnicity(source, final)
             for name in [*final.unknown, *final.known]:
                 source.column(name)  # A misspelt name would leave its codes counted.
         named = [Path(data)] if isinstance(data, str | os.PathLike) else []

@@ -136,7 +136,8 @@ def _pair_checks(gaps: AmountGaps, rule: Rule, pair: GroupPair[Counts]) -> Itera
             small=grouping.is_small(group) or grouping.is_small(reference),
             people=grouping.people,
         )
-        if harm and rule.name in _ADJUSTED and not is_beyond(rule, estimate.value):
+        could_pass = not (rule.bound and is_beyond(rule, estimate.value))
+        if harm and rule.name in _ADJUSTED and could_pass:
             reason = _doubt(gaps, rule, estimate, group, reference)
     if reason and pair.primary and group not in grouping.pools:
         # Few people often have no match in the controls, or too few true values.

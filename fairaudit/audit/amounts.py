@@ -8,6 +8,7 @@ from typing import Any
 
 from fairaudit.audit.amount_checks import amount_checks, gate_lineup, gate_pairs, overlap_notes
 from fairaudit.audit.amount_gaps import AmountGaps
+from fairaudit.audit.amount_periods import period_checks
 from fairaudit.audit.assessment import Assessment
 from fairaudit.audit.estimated_amounts import EstimatedGaps
 from fairaudit.audit.yes_no import cautions
@@ -87,7 +88,9 @@ def assess_amount(source: Source, spec: Spec) -> Assessment:
         if reference and not gaps.grouping.is_intersection:
             notes += (f"{CHECK}{note}" for note in overlap_notes(gaps, reference))
             _add_slices(found.sections, gaps, reference)
-    if pay:
+    if not pay:  # A pay report takes `by` for its categories of workers.
+        found.periods.update(period_checks(data, split, distributions, rules))
+    else:
         pay.add_to(found, distributions)
     return found
 

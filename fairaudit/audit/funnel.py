@@ -38,10 +38,15 @@ def assess_funnel(source: Source, spec: Spec) -> Assessment:
 
 
 def assess_steps(roles: RoleMapping, reader: FunnelReader) -> Assessment:
-    tables = [roles.count_table(outcome) for outcome in reader.outcomes()]
+    outcomes = list(reader.outcomes())
+    tables = [roles.count_table(outcome) for outcome in outcomes]
     rows = _rows(roles, reader)
     found = assess_tables([replace(table, rows=rows) for table in tables], roles.spec)
     found.notes.extend([*reader.notes, *cautions(roles.fields.source, tables[0], roles.spec)])
+    if roles.spec.controls:
+        from fairaudit.audit.odds_ratios import add_odds_ratios
+
+        add_odds_ratios(found, roles, outcomes, tables)
     if (step := reader.named_step) and roles.spec.preset == "ll144":
         published = [table for table in tables if table.words["prediction"].name == step]
         found.sections["ll144"] = local_law_144(published, roles.spec)

@@ -32,6 +32,10 @@ def assess_yes_no(source: Source, spec: Spec) -> Assessment:
     tables = roles.count_tables()
     found = assess_tables(tables, spec)
     found.notes.extend(cautions(source, tables[0], spec))
+    if spec.controls or spec.preset == "lending":
+        from fairaudit.audit.odds_ratios import add_odds_ratios
+
+        add_odds_ratios(found, roles, roles.predictions or [*filter(None, [roles.label])], tables)
     found.sections["cutoffs"] = cutoff_curve(tables[0], spec)
     if spec.is_side_by_side:
         joint = roles.joint_cells()

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import typer
 
 from fairaudit.cli import output
+from fairaudit.data import lending
 from fairaudit.data.direction import named_good
 from fairaudit.data.guess import Guesser, are_birth_dates_alone
 from fairaudit.data.outcomes import clearly_favorable, present_keys
@@ -60,18 +61,21 @@ class Draft(NamedTuple):
 def draft_spec(source: Source, document: Document, flags: Flags, asker: Interview | None) -> Draft:
     values = document.values
     guesser = Guesser(source)
+    is_lending = lending.is_lending(document)
+    if is_lending:
+        lending.complete(source, document, flags)
     _find_roles(guesser, source.names, values, asker)
     gaps = [] if values.get("protected") else ["protected"]
     if not any(map(values.get, OUTCOME_KEYS)):
         gaps.append("prediction or label")
-    if not gaps:
+    if not (gaps or is_lending):
         flags.describe_columns(document, source.names)
     hints = {"columns": listing(source.names, 60)}
     for name, own in (values.get("protected") or {}).items():
         if "probabilities" in (own or {}):
             list(map(source.column, own["probabilities"].values()))  # Refuses a misspelt one.
             continue
-        if "born" not in (own or {}):
+        if not {"born", "race"} & set(own or {}):  # Those are made from other columns.
             hints[f"protected.{name}"] = _spellings(source, name).present()
     if values.get("stages") and (column := document.section("stages").get("column")):
         hints["stages"] = _spellings(source, column).present()

@@ -6,13 +6,12 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from fairaudit.data.codes import looks_like_code, refuse_codes
 from fairaudit.data.control_sums import ControlSums, Design
-from fairaudit.data.controls import controls_note, read_controls
+from fairaudit.data.controls import controls_note, read_controls, refuse_coded_control
 from fairaudit.data.numbers import BLANK
 from fairaudit.data.people_rows import PeopleRows, finite
 from fairaudit.data.roles import RoleMapping, YesNo
-from fairaudit.data.scan import Scanned, number_spread
+from fairaudit.data.scan import Scanned
 from fairaudit.data.table import CountTable, EstimatedAttribute, OutcomeWords, State
 from fairaudit.errors import InputError
 from fairaudit.io.source import Source
@@ -21,7 +20,6 @@ from fairaudit.spec.model import AmountSpec, Spec
 from fairaudit.stats.intervals import Proportion
 from fairaudit.stats.regression import LeastSquares
 from fairaudit.stats.significance import equal_rates_p
-from fairaudit.values import is_age
 from fairaudit.wording import CHECK, counted, percent, quoted
 
 MAX_AMOUNT = 1e60  # Its cube and that of its inverse, times weights, must fit in a double.
@@ -146,10 +144,7 @@ class AmountData:
             design, name = Design(self.sums, everyone, [control]), control.column.name
             low, high = design.span([0], control)
             _refuse_scale(name, low, high)
-            odd_age = is_age(name) and not 0 < low <= high < 100
-            if odd_age or looks_like_code(low) or looks_like_code(high):
-                seen = number_spread(fields.source, self.rows.relation, control.name)
-                refuse_codes(name, seen, fields.numbers.unknowns(control.column))
+            refuse_coded_control(fields, control, self.rows.relation, low, high)
             squares = design.cross_products.numeric[-1][-1]
             squares -= design.weight([0]) * design.mean([0]) ** 2
             left = LeastSquares(design.cross_products).residual_squares

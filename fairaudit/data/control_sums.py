@@ -229,8 +229,11 @@ class Design:
             max((own.highest[place] for own in cells), default=-inf),
         )
 
-    def predictions(self, fits: Sequence[Coefficients]) -> tuple[str, list[str]]:
-        """The fit's rows as a relation, and SQL on it for what each set of coefficients gives."""
+    def predictions(self, fits: Sequence[Coefficients], rows: str = "") -> tuple[str, list[str]]:
+        """The fit's rows as a relation, and SQL on it for what each set of coefficients gives.
+
+        `rows` is a relation with the same columns, to read in place of the one that was summed.
+        """
         sums, first = self._sums, len(self.numbers)
         intercepts = [0.0 if self.texts else fit.levels[0] for fit in fits]
         by_cell = {
@@ -252,7 +255,7 @@ class Design:
             + [f"{_number(b)} * {x}" for b, x in zip(fit.numeric, columns, strict=False)]
             for number, fit in enumerate(fits)
         ]
-        relation = f"{sums.rows.relation} {' '.join(joins.values())} WHERE {sums.complete}"
+        relation = f"{rows or sums.rows.relation} {' '.join(joins.values())} WHERE {sums.complete}"
         return relation, [f"({' + '.join(own)})" for own in terms]
 
     def _numbers_by_text(self, control: Control) -> dict[str, int]:

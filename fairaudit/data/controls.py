@@ -4,12 +4,14 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from fairaudit.data.codes import looks_like_code, refuse_codes
 from fairaudit.data.fields import Fields
 from fairaudit.data.people_rows import finite
+from fairaudit.data.scan import number_spread
 from fairaudit.errors import InputError
 from fairaudit.io.source import Column
 from fairaudit.spec.model import Spec
-from fairaudit.values import MISSING_MARKERS, name_key, name_words, value_key
+from fairaudit.values import MISSING_MARKERS, is_age, name_key, name_words, value_key
 from fairaudit.wording import listing, quoted
 
 _SAMPLE_ROWS = 2000
@@ -66,6 +68,17 @@ def read_controls(
         looks = many and bool(number), many and 2 * len(cells) > len(sample)
         controls.append(Control(column, f"x{place}", sql, not number, *looks))
     return controls
+
+
+def refuse_coded_control(
+    fields: Fields, control: Control, relation: str, low: float, high: float
+) -> None:
+    """Ask about a code such as 999 in a numeric control, which runs from `low` to `high`."""
+    name = control.column.name
+    odd_age = is_age(name) and not 0 < low <= high < 100
+    if odd_age or looks_like_code(low) or looks_like_code(high):
+        seen = number_spread(fields.source, relation, control.name)
+        refuse_codes(name, seen, fields.numbers.unknowns(control.column))
 
 
 def level_key(text: str) -> str:

@@ -46,7 +46,7 @@ def recoded(table: CountTable, columns: dict[str, str]) -> Recoded | None:
     race, race_of = _categories("race/ethnicity", table.attributes[places["race"]], _RACES)
     hispanic: set[int] | None = set()
     if "ethnicity" in places:
-        hispanic = _hispanic_groups(table.attributes[places["ethnicity"]].groups)
+        hispanic = hispanic_groups(table.attributes[places["ethnicity"]].groups)
     if hispanic is None:
         return None
     cells: Cells = {}
@@ -75,12 +75,18 @@ def _category(value: str, patterns: dict[str, str]) -> str | None:
     return next(matches, None) if text else None
 
 
-def _hispanic_groups(groups: list[str]) -> set[int] | None:
+def race_category(value: str) -> str | None:
+    """The EEO-1 category that a value stands for, if it is recognised."""
+    return _category(value, _RACES)
+
+
+def hispanic_groups(groups: list[str]) -> set[int] | None:
+    """The places of the answers that say Hispanic or Latino. None if they are not understood."""
     answers = [outcome_key(group) for group in groups]
     if set(answers) <= {YES, NO}:
         return {place for place, answer in enumerate(answers) if answer == YES}
-    found = {place for place, own in enumerate(groups) if _category(own, _RACES) == HISPANIC}
-    says_nobody = all(_NOT_HISPANIC.search(_plain(group)) for group in groups)
+    found = {place for place, own in enumerate(groups) if race_category(own) == HISPANIC}
+    says_nobody = any(_NOT_HISPANIC.search(_plain(group)) for group in groups)
     return found if found or says_nobody else None
 
 

@@ -10,6 +10,7 @@ from fairaudit.data.groups import group_cuts
 from fairaudit.data.numbers import NumberReader, region
 from fairaudit.data.outcomes import outcome_cuts
 from fairaudit.data.probabilities import ProbabilityColumns, probability_columns
+from fairaudit.data.race_ethnicity import add_race_ethnicity
 from fairaudit.io.source import Column, Source, literal
 from fairaudit.spec.model import Spec
 
@@ -62,6 +63,7 @@ class Fields:
         self.source = source
         if grouped:
             add_ages(source, age_rules(spec))
+            add_race_ethnicity(source, spec)
         self.numbers = NumberReader(source, spec.decimal, spec.unknowns)
         attributes = spec.protected if grouped else {}
         self.protected = [

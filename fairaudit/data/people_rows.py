@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from math import ceil
 from typing import Any
 
@@ -63,8 +64,16 @@ class PeopleRows:
             f"WHERE aside IS NULL) WHERE {' AND '.join(known)}",
             self.count * len(selected),
         )
+        self._period_of: tuple[PeopleRows, str] | None = None  # The whole, if this is one period.
         self._origins: dict[str, float] = {}
         self._summed: dict[tuple[str, ...], dict[Cell, Moments]] = {}
+
+    def in_period(self, name: str) -> "PeopleRows":
+        """The rows of one period. Its moments come from sums that all periods share."""
+        part = copy(self)
+        part.relation = f"(SELECT * FROM {self.relation} WHERE period = {literal(name)})"
+        part._period_of = self, name
+        return part
 
     def kept(self, name: str, query: str, values: int) -> str:
         """A relation for a query that will be read several times, and has so many values."""
@@ -88,6 +97,10 @@ class PeopleRows:
 
     def moments(self, column: str, places: Sequence[int], *further: str) -> dict[Cell, Moments]:
         """By the groups of the attributes at these places, and then by the further keys."""
+        if self._period_of:
+            whole, name = self._period_of
+            every = whole.moments(column, places, *further, "period")
+            return {cell[:-1]: own for cell, own in every.items() if cell[-1] == name}
         if self.clustered:  # One person may be in several cells of a finer split.
             return self._moments(column, [*(self.groups[place] for place in places), *further])
         return pooled_by(

@@ -19,6 +19,9 @@ def amount_rules(spec: Spec) -> list[Rule]:
             Rule(ERROR_GAP, GAP_BOUND, evidence),
             Rule(ERROR_RATIO, ERROR_RATIO_BOUND, evidence),
         ]
+    if spec.preset == "lending":
+        # Any gap counts, so it must be beyond chance: half of all fair lenders show some gap.
+        return [Rule(ADVERSE_GAP, 0.0, "balanced" if evidence == "point" else evidence)]
     whole = Rule(ADVERSE_GAP, GAP_BOUND, evidence)
     if spec.preset == "eu-pay" and (spec.strata or spec.by):
         return [Rule(CATEGORY_GAP, GAP_BOUND, evidence), *([whole] if spec.controls else [])]
@@ -39,7 +42,7 @@ def decide_for_amount(spec: Spec) -> Decision:
     if _judges_errors(spec):
         metric, fairness = "mean_error_difference", "separation"
         reasons = [
-            "Under WYSIWYG (what you see is what you get), the true amounts are faithful. Groups "
+            "WYSIWYG (what you see is what you get) takes the true amounts to be fair. Groups "
             "may then differ in their predictions, but the model should err alike for all, in "
             "direction and in size.",
             "Not the mean difference: it suits WAE.",
@@ -47,8 +50,8 @@ def decide_for_amount(spec: Spec) -> Decision:
     elif spec.amount.actual:
         assumed = [] if spec.worldview else ["No worldview was given, so WAE was assumed."]
         why = (
-            "Under WAE (we're all equal), groups are alike in truth and the recorded amounts may "
-            "be biased. Errors against them would mislead, so the predictions are compared."
+            "WAE (we're all equal) takes the groups to merit the same amounts, as a working "
+            "assumption. So the predictions are compared, and not their errors."
         )
         reasons = [*assumed, why, *reasons, "Not the mean error difference: it suits WYSIWYG."]
     return Decision(

@@ -9,8 +9,10 @@ from fairaudit.stats.catalog import ADVERSE_RATIO, EXPOSURE_RATIO, FOUR_FIFTHS, 
 from fairaudit.wording import quoted, spoken, suggestion
 
 _WORLDVIEWS = {
-    "WAE": "Under WAE (we're all equal), groups are alike in truth and measurement is biased.",
-    "WYSIWYG": "Under WYSIWYG (what you see is what you get), the labels are faithful.",
+    "WAE": "WAE (we're all equal) takes the groups to merit the favorable outcome equally often. "
+    "That is a working assumption, and no finding about the data.",
+    "WYSIWYG": "WYSIWYG (what you see is what you get) takes the recorded outcomes to be a fair "
+    "measure of merit. That is a working assumption, and no finding about the data.",
 }
 _STAGES = {"pre": "the training data", "in": "the learner", "post": "the model's output"}
 

@@ -114,7 +114,9 @@ def _judged(one: GroupComparison, correction: Correction) -> _Judged:
         if on_its_own and not one.small:
             status = "failed"
     elif on_its_own:
-        plain = one.family == "major" and not limit_of(one.rule.name).needs_test
+        # Every sample is beyond a bound of 0, so there the size alone says nothing.
+        needs_test = limit_of(one.rule.name).needs_test or not one.rule.bound
+        plain = one.family == "major" and not needs_test
         if plain or _is_suggestive(one):
             status = "inconclusive"
     return _Judged(one, status, p_value, significant)
@@ -173,7 +175,7 @@ def _one_for_each_group(judged: list[_Judged], rules: list[Rule]) -> list[_Judge
 
     for gap in sorted(judged, key=precedence):
         one = gap.comparison
-        if gap.status != "passed" or (one.primary and one.scope == "whole"):
+        if gap.status != "passed" or (one.primary and one.scope == "whole" and one.rule.bound):
             period = one.within if one.scope == "latest" else ""
             worst.setdefault((one.rule.name, one.audit, one.attribute, one.group, period), gap)
 

@@ -85,6 +85,8 @@ def _against_bound(one: GroupComparison) -> str:
 
 def _passing(gate: Gate, comparisons: list[GroupComparison]) -> list[str]:
     parts = [f"No group fails {' or '.join(map(_screen, gate.rules))}."]
+    if not any(rule.bound for rule in gate.rules):
+        return ["No group has a gap against it that is beyond chance."]
     within = [
         one
         for one in comparisons

@@ -7,6 +7,7 @@ from fairaudit.report.estimated import add_estimates
 from fairaudit.report.figures import UNDEFINED, interval_text, share_text, stated, value_text
 from fairaudit.report.funnel import add_funnel
 from fairaudit.report.ll144 import add_local_law_144
+from fairaudit.report.odds_ratios import add_odds_ratios
 from fairaudit.report.page import Page, Style
 from fairaudit.report.series import add_series
 from fairaudit.report.side_by_side import add_side_by_side
@@ -58,6 +59,7 @@ def write_audit(page: Page, report: Report) -> None:
         if len(audit.attributes) == 1:
             add_adverse_impact(page, audit)
             _add_scores(page, audit)
+    add_odds_ratios(page, report)
     page.chart("cutoffs", report)
     add_strata(page, report)
     add_periods(page, report)

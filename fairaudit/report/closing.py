@@ -2,8 +2,6 @@
 
 from math import inf
 
-import yaml
-
 from fairaudit.report.figures import rows_text
 from fairaudit.report.page import Page
 from fairaudit.results.audit import Fingerprint, Provenance, Rows
@@ -61,6 +59,8 @@ def add_provenance(page: Page, rows: Rows, notes: list[str], provenance: Provena
     if seed is not None:
         facts.append(f"seed {seed}")
     page.paragraph("; ".join(facts) + ".")
+    import yaml  # A terminal report need not wait for it.
+
     page.paragraph("This spec repeats the audit:")
     spec = yaml.safe_dump(provenance.spec, sort_keys=False, allow_unicode=True, width=inf)
     page.code(spec, "yaml")

@@ -8,6 +8,7 @@ from typing import Any
 from fairaudit.report.page import Page, Style, View, printable
 
 _MOST_CHARTS = 24  # Each takes a tenth of a second to draw. The tables hold every figure.
+_LONGEST_FIGURE = 24  # A longer cell holds words, which may wrap.
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 
 
@@ -49,7 +50,9 @@ class HtmlPage(Page):
 
     def table(self, rows: Sequence[Sequence[str]], alarms: Sequence[str] = ()) -> None:
         def cell(text: str) -> str:
-            kind = ' class="alarm"' if text in alarms else ""
+            kind = ' class="words"' if len(text) > _LONGEST_FIGURE else ""
+            if text in alarms:
+                kind = ' class="alarm"'
             return f"<td{kind}>{_escaped(text)}</td>"
 
         head = "".join(f'<th scope="col">{_escaped(title)}</th>' for title in rows[0])

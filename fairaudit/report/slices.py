@@ -13,6 +13,7 @@ from fairaudit.wording import counted, percent, quoted, spoken
 _MOST_TRENDS = 6
 _MOST_ROWS = 24
 _MOST_STANDING_OUT = 10
+_LONGEST_NAME = 24  # Of a group, for a period's row to fit a terminal.
 _FAILED = "FAILED"
 _MARKS: dict[Status | None, str] = {
     "passed": "passed",
@@ -126,6 +127,8 @@ def add_statuses(page: Page, report: Report) -> None:
         gap = ["", "", ""]
         if own.estimate:
             who = f"{own.attribute} {own.group}"
+            if not page.roomy and len(who) > _LONGEST_NAME:
+                who = f"{who[: _LONGEST_NAME - 3]}..."
             gap = [who, value_text(own.estimate), interval_text(own.estimate, 2)]
         rows.append([own.name, *gap, _MARKS[own.status], "gated" if own.gated else ""])
     page.table(rows, [_FAILED])

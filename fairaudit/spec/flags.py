@@ -84,7 +84,7 @@ class Flags:
     by: Text = _key("COLUMN", "Show a trend by this column; dates go by month.")
     period: Text = _key("month|quarter|year", "How to group the dates of --by.")
     date_order: Text = _key("day-first|month-first", "For dates such as 03/04/2026.")
-    preset: Text = _key("ll144|eu-pay|uk-pay", "Add the figures that a law asks for.")
+    preset: Text = _key("ll144|eu-pay|uk-pay|lending", "Add the figures that a law asks for.")
     exclude_small: Text = _key("REASON", "Leave categories under 2% out of its ratios.")
     ll144: Texts = _flag("KEY=VALUE", "A fact for its published page, such as auditor=NAME.")
     worldview: Text = _key("WAE|WYSIWYG", "Whether labels are biased (WAE) or faithful.")

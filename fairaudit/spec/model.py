@@ -62,6 +62,8 @@ class ProtectedSpec(Section, frozen=True):
     offsets: dict[str, dict[str, float]] | None = None  # By group, then by feature.
     population: dict[str, float] | None = None  # Each group's share of it.
     probabilities: dict[str, str] | None = None  # Each group's column, where no group is recorded.
+    race: str | None = None  # With `ethnicity`, the two columns that this attribute is made from.
+    ethnicity: str | None = None
     born: str | None = None  # A column of birth dates, from which this attribute is an age.
     at: str | None = None  # The date of that age, or a column of dates.
 
@@ -76,6 +78,8 @@ class ProtectedSpec(Section, frozen=True):
                 raise ValueError(
                     "probabilities name groups, and take no bins, unknown or condition"
                 )
+        if bool(self.race) != bool(self.ethnicity):
+            raise ValueError("race and ethnicity name two columns. Give both, or neither")
         if bool(self.born) != bool(self.at):
             raise ValueError("an age needs both born, a column, and at, a date or a column")
         if self.merge and (self.bins or any(map(as_condition, selections))):
@@ -400,7 +404,7 @@ class Spec(Section, frozen=True):
     by: str | None = None
     period: Literal["month", "quarter", "year"] | None = None  # Of dates. Unset, it is the month.
     date_order: Literal["day-first", "month-first"] | None = None
-    preset: Literal["ll144", "eu-pay", "uk-pay"] | None = None
+    preset: Literal["ll144", "eu-pay", "uk-pay", "lending"] | None = None
     exclude_small: str | None = None  # The auditor's reason.
     ll144: LocalLaw144Spec | None = None
     worldview: Worldview | None = None
@@ -429,7 +433,7 @@ class Spec(Section, frozen=True):
             raise ValueError(
                 "name the outcome to audit with stages, amount, ranking, label, prediction or score"
             )
-        if self.score and not self.has_decision and (self.preset or not self.label):
+        if self.score and not self.has_decision and (self.preset == "ll144" or not self.label):
             if not self.preset and is_named_like_amount(self.score.column):
                 raise ValueError(
                     f"{quoted(self.score.column)} is named like an amount, and splitting it at the "
@@ -484,8 +488,12 @@ class Spec(Section, frozen=True):
         if not amount:
             if self.preset in PAY_PRESETS:
                 raise ValueError(f"{self.preset} needs the column of pay: set amount, or --amount")
-            if self.controls:
-                raise ValueError("controls need an amount. For a yes/no outcome, use strata")
+            if self.controls and (self.ranking or self.levels or self.applicants):
+                raise ValueError(
+                    "controls serve an amount, or yes/no outcomes with a row for each person. "
+                    "Here, name those columns as strata"
+                )
+            self._check_controls()
             return
         if self.label or self.prediction or self.score:
             raise ValueError(

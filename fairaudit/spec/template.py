@@ -49,7 +49,7 @@ _KEYS = {
         "names a model's true amounts, and `scale: log` fits logarithms.",
         "{column: COLUMN, higher_is: favorable}",
     ),
-    "controls": ("An amount is also compared between people who are alike in these.", "[COLUMN]"),
+    "controls": ("Groups are also compared between people who are alike in these.", "[COLUMN]"),
     "categorical": ("Controls whose numbers are labels.", None),
     "ranking": (
         "Lists, one for each value of `within`. `higher_is` is favorable for a score, and "
