@@ -3,7 +3,8 @@
 import os
 import re
 from base64 import b64decode, b64encode
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from hashlib import sha256
 from io import BytesIO
 from pathlib import Path
@@ -27,7 +28,7 @@ from fairaudit.models.layout import EncodedData
 from fairaudit.models.policies import Decider
 from fairaudit.models.scorers import Opaque, Scorer
 from fairaudit.models.serving.checks import InputChecks
-from fairaudit.models.serving.inputs import InputReader, Inputs, read_people
+from fairaudit.models.serving.inputs import InputReader, Inputs, as_selected, read_people
 from fairaudit.models.serving.reasons import Reasons, reason_columns
 from fairaudit.wording import listing
 
@@ -132,10 +133,16 @@ class Model(Struct, frozen=True):
 
     def decided(self, source: Source, reader: InputReader, also: str = "") -> Iterator[Decided]:
         """`also` is SQL for further columns to fetch, each followed by a comma."""
-        width = len(self.columns) + 2 * self.decider.layout.cells.size + also.count(",")
         sql = f"SELECT {also}{reader.selected} FROM people"
+        return self._decide_batches(source.batches(sql, self._batch_rows(also.count(","))))
+
+    def _batch_rows(self, further_columns: int = 0) -> int:
+        width = len(self.columns) + 2 * self.decider.layout.cells.size + further_columns
+        return max(_BATCH_VALUES // width, 1000)
+
+    def _decide_batches(self, batches: Iterable[Any]) -> Iterator[Decided]:
         checks = InputChecks(self.inputs, self.decider.layout.codings)
-        for batch in source.batches(sql, max(_BATCH_VALUES // width, 1000)):
+        for batch in batches:
             yield self.decide_batch(batch, checks)
         checks.finish()
 
@@ -162,8 +169,13 @@ class Model(Struct, frozen=True):
         return np.concatenate(scores), np.concatenate(decisions)
 
     def _all_decided(self, data: Data) -> Iterator[Decided]:
-        with open_source(data, ReadOptions(self.columns)) as source:
-            for part in self.decided(source, InputReader(self.inputs, source)):
+        with ExitStack() as opened:
+            if (table := as_selected(self.inputs, data)) is not None:
+                parts = self._decide_batches(table.to_batches(self._batch_rows()))
+            else:
+                source = opened.enter_context(open_source(data, ReadOptions(self.columns)))
+                parts = self.decided(source, InputReader(self.inputs, source))
+            for part in parts:
                 if part.undecided.any():
                     needed = self.columns[-1:] if self.decider.layout.reads_score else self.columns
                     raise InputError(
