@@ -3,6 +3,7 @@
 from datetime import date, timedelta
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -153,3 +154,26 @@ def test_people_who_look_like_subtotals_stay(measure):
 def test_a_row_that_was_cut_short_is_no_footer(measure):
     result = measure("group,hired,team\nA,1,x\nB,0,y\nBlack or Afr")
     assert (result.code, "line 4" in result.err) == (2, True)
+
+
+def test_another_sheet_of_the_workbook_is_joined(cli):
+    demographics()
+    Path("applications.csv").write_text(applications())
+    with pd.ExcelWriter("book.xlsx") as book:
+        pd.read_csv("people.csv").to_excel(book, sheet_name="EEO", index=False)
+        pd.read_csv("applications.csv").to_excel(book, sheet_name="Log", index=False)
+    joined = ["book.xlsx", "--join-sheet", "eeo", "--join-id", "pid"]
+    for roles in ([], ["--protected", "group", "--prediction", "hired"]):
+        assert "B 30 33.3%" in cli("measure", *joined, *roles).text
+
+
+def test_decisions_in_the_joined_file_are_never_merged(measure):
+    demographics()
+    Path("applications.csv").write_text(applications())
+    result = measure(Path("people.csv"), join={"data": "applications.csv", "id": "pid"})
+    assert (result.code, "audit that file and join the other" in result.err) == (2, True)
+
+
+def test_a_flag_may_compare_a_column_directly(measure):
+    result = measure(daily("us"), "--keep", "applied>=2026-01-01", "--keep", "applied < 2026-01-11")
+    assert result.group("A")["n"] == 10

@@ -94,8 +94,15 @@ def _first_numbers(source: Source, names: list[str]) -> list[tuple[float, ...]]:
     """Of the rows that have a number in every one of the columns, if most rows do."""
     texts = ", ".join(source.column(name).as_text() for name in names)
     rows = source.rows(f"SELECT {texts} FROM people LIMIT {_ROWS_TO_TELL}")
-    digits = [
-        [re.sub(r"\.0$|[\s,.'](?=\d{3}\b)", "", cell or "").strip() for cell in row] for row in rows
-    ]
-    numeric = [tuple(map(float, row)) for row in digits if all(map(str.isdecimal, row))]
-    return numeric if 2 * len(numeric) >= sum(map(any, digits)) else []
+    counts = [tuple(map(_count, row)) for row in rows if any(row)]
+    numeric = [row for row in counts if min(row) >= 0]
+    return numeric if 2 * len(numeric) >= len(counts) else []
+
+
+def _count(cell: str | None) -> float:
+    """A whole number, with or without thousands marks; -1 for anything else."""
+    try:
+        number = float(re.sub(r"[\s,.'](?=\d{3}(?![\deE]))", "", cell or ""))
+    except ValueError:
+        return -1
+    return number if number.is_integer() else -1

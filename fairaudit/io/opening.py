@@ -54,7 +54,10 @@ def open_source(
             )
         if join:
             expected = [*options.expected, join.id, join.their_id]
-            first = _local(data, options._replace(expected=expected), setting._replace(view="ours"))
+            ours = options._replace(
+                expected=expected, joined_sheet=None if join.path else join.sheet
+            )
+            first = _local(data, ours, setting._replace(view="ours"))
             if not (join.path or isinstance(data, str | os.PathLike)):
                 raise InputError(
                     "join needs data, the file to join, unless the data is a workbook."

@@ -123,6 +123,7 @@ class ReadOptions(NamedTuple):
     columns: list[str] | None = None  # Of a file with no header.
     sheet: str | None = None
     numeric: Collection[str] = ()  # Columns whose codes must not give way to value labels.
+    joined_sheet: str | None = None  # One that is not the data, since it is joined to it.
 
 
 class Source:

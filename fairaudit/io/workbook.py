@@ -78,7 +78,8 @@ def _candidates(book: CalamineWorkbook, options: ReadOptions, shown: Path) -> li
         raise InputError(
             f"{shown} has no sheet {quoted(options.sheet)}. Sheets: {listing(book.sheet_names)}."
         )
-    return names
+    joined = name_key(options.joined_sheet or "")
+    return [name for name in names if name_key(name) != joined] or names
 
 
 def _preview(sheet: Any, options: ReadOptions) -> _Preview:
