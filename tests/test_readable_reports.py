@@ -16,7 +16,7 @@ def test_the_page_has_no_jargon_and_its_spec_is_yaml_that_repeats_the_audit(meas
     report = measure(table, "--html", "r.html", "--markdown", "r.md", rationale=rationale).report
     page = opened("r.html")
     text = page.inner_text("body")
-    assert not re.search("To 4/5|Flip-one|Settled at|selections", text)
+    assert not re.search("To 4/5|Flip-one|Settled at|selections|biased", text)
     assert "the number who are hired would have to rise" in text
     [fence] = [own for own in MarkdownIt().parse(Path("r.md").read_text()) if own.type == "fence"]
     for written in (page.inner_text("pre"), fence.content):

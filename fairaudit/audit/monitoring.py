@@ -100,7 +100,7 @@ def _for_the_gate(period: PeriodChecks, name: str, opening: str, is_full: bool) 
 
 
 def _verdict(name: str, checks: list[Check], gate: Gate, gated: bool) -> PeriodVerdict:
-    """With the widest gap under the first rule, among groups that are not small."""
+    """With the widest gap under the first rule. A minor group leads only if it sets the status."""
     compared = [
         one
         for one in checks
@@ -111,7 +111,14 @@ def _verdict(name: str, checks: list[Check], gate: Gate, gated: bool) -> PeriodV
     if not compared:
         return verdict
     limit = limit_of(gate.rules[0].name)
-    widest = max(compared, key=lambda one: (not one.small, gap_size(limit, one.value)))
+    telling = gate.violations or [own for own in gate.within_chance if own.inconclusive]
+    named = {(own.audit, own.attribute, own.group) for own in telling}
+
+    def weight(one: GroupComparison) -> tuple[bool, bool, float]:
+        is_named = (one.audit, one.attribute, one.group) in named
+        return is_named, is_named or one.family == "major", float(gap_size(limit, one.value))
+
+    widest = max(compared, key=weight)
     return structs.replace(
         verdict,
         attribute=widest.attribute,

@@ -14,6 +14,10 @@ _WORLDVIEWS = {
     "WYSIWYG": "WYSIWYG (what you see is what you get) takes the recorded outcomes to be a fair "
     "measure of merit. That is a working assumption, and no finding about the data.",
 }
+_SUITS = {
+    "WAE": "WAE, which takes the groups to be alike in merit",
+    "WYSIWYG": "WYSIWYG, which takes recorded outcomes at face value",
+}
 _STAGES = {"pre": "the training data", "in": "the learner", "post": "the model's output"}
 
 
@@ -30,7 +34,7 @@ def decide(spec: Spec) -> Decision:
     for other in TABLE_10_1:
         if other is not row:
             same_view = other.worldview == row.worldview
-            suits = f"{other.label_types[0]} outcomes" if same_view else other.worldview
+            suits = f"{other.label_types[0]} outcomes" if same_view else _SUITS[other.worldview]
             reasons.append(f"Not {spoken(other.metric)}: it suits {suits}.")
     return Decision(
         metric=row.metric,

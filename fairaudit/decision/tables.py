@@ -23,7 +23,7 @@ TABLE_10_1 = (
         "statistical_parity_difference",
         "WAE",
         ("assistive", "non-punitive"),
-        "Error rates against biased labels mislead, so selection rates are compared.",
+        "So the audit compares how often each group gets that outcome.",
     ),
     MetricRow(
         "separation",

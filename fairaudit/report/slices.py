@@ -122,7 +122,7 @@ def add_statuses(page: Page, report: Report) -> None:
     shown = [own for own in periods if page.every or own.name in kept]
     rule = next((own.rule for own in periods if own.rule), FOUR_FIFTHS)
     figure = "Ratio" if rule == FOUR_FIFTHS else spoken(rule).capitalize()
-    rows = [[by, "Widest gap", figure, "95% interval", "Status", ""]]
+    rows = [[by, "Leading gap", figure, "95% interval", "Status", ""]]
     for own in shown:
         gap = ["", "", ""]
         if own.estimate:
