@@ -20,9 +20,10 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from fairaudit.models.serving.saved import Model
+    from fairaudit.scikit.scoring import FairnessScorer
 
 __all__ = ["Advice", "Comparison", "Explanation", "InputError", "Mitigation", "Report"]
-__all__ += ["advise", "apply", "compare", "explain", "load", "measure", "mitigate"]
+__all__ += ["advise", "apply", "compare", "explain", "load", "measure", "mitigate", "scorer"]
 
 PathLike = str | os.PathLike[str]
 
@@ -197,6 +198,14 @@ def apply(model: "Model | PathLike", data: Data, *, reasons: int | None = None) 
     return applied_frame(
         load(model) if isinstance(model, str | os.PathLike) else model, data, reasons
     )
+
+
+def scorer(metric: str, *, favorable: Any = None) -> "FairnessScorer":
+    """A scikit-learn scorer of the two groups that are farthest apart. Greater is fairer: a ratio
+    is at most 1, and a difference at most 0. It is NaN where the metric is undefined."""
+    from fairaudit.scikit.scoring import FairnessScorer
+
+    return FairnessScorer(metric, favorable)
 
 
 def compare(old: audit.Report | PathLike, new: audit.Report | PathLike) -> Comparison:

@@ -207,7 +207,7 @@ class Training:
         )
 
     def _fit_cells(self, X: FeatureMatrix, weight: Floats) -> list[Scorer | None]:
-        fit, others = self.settings.learner.fit, range(1, self.cells.size)
+        fit, others = self.settings.learner.of_groups(len(X)).fit, range(1, self.cells.size)
         return [None, *(fit(X, (self.cell == cell) * 1.0, weight) for cell in others)]
 
 

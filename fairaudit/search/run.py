@@ -26,6 +26,7 @@ from fairaudit.search.frontier import frontier
 from fairaudit.search.holdout import HoldoutEvaluation, Recipe, TestedCandidate
 from fairaudit.search.incumbent import with_incumbent
 from fairaudit.search.mitigation_data import MitigationData, read_mitigation_data
+from fairaudit.search.own_estimator import adapt_to_estimator
 from fairaudit.search.planning import eligible_rows, plan_for, refuse_unjudgeable
 from fairaudit.search.tuner import SearchPlan, is_useful
 from fairaudit.spec.model import Spec
@@ -54,13 +55,16 @@ def mitigate_source(
     estimator: Any = None,
     notes: list[str] | None = None,
     progress: Progress = lambda _: None,
+    saves: bool = False,
 ) -> SearchResult:
     """The whole search: read, tune and test each candidate, choose, judge, and refit."""
     decision = decide(spec)
     rows = eligible_rows(decision, spec)
     refuse_unjudgeable(spec)
     data = with_incumbent(read_mitigation_data(source, spec, audit_data), source)
-    trial, served = _search(plan_for(data, estimator), rows, progress)
+    plan = adapt_to_estimator(plan_for(data, estimator), source, estimator is None, saves)
+    data = plan.data
+    trial, served = _search(plan, rows, progress)
     plan, results, order, baseline = trial.plan, trial.results, trial.order, trial.holdout.baseline
     winner, held = order[0], trial.holdout.held
     held_out = data.people.take(held)

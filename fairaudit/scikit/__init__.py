@@ -1,0 +1,1 @@
+"""fairaudit inside scikit-learn: a classifier that mitigates, and scorers of fairness."""
