@@ -128,7 +128,9 @@ def blocks(label, footer=""):
     return "\n".join([*rows, "Grand Total,,18,"]) + f"\n{footer}"
 
 
-@pytest.mark.parametrize("label", ["{} Total,,9,", "Subtotal,,9,", "Total,,9,", "{},Subtotal,9,"])
+@pytest.mark.parametrize(
+    "label", ["{} Total,,9,", "Subtotal,,9,", "Total,,9,", "{},Subtotal,9,", "Total {},20,9,"]
+)
 @pytest.mark.parametrize(
     ("footer", "lines"),
     [("", 0), ("\nGenerated on Jan 5, 2026\nFor internal use\n", 2), ("Source: HR,,,\n", 1)],
@@ -177,3 +179,11 @@ def test_decisions_in_the_joined_file_are_never_merged(measure):
 def test_a_flag_may_compare_a_column_directly(measure):
     result = measure(daily("us"), "--keep", "applied>=2026-01-01", "--keep", "applied < 2026-01-11")
     assert result.group("A")["n"] == 10
+
+
+def test_a_last_person_with_blanks_is_no_footer(measure):
+    rows = "".join(f"2026-01-05T10:{n:02},{'AB'[n % 2]},1,x\n" for n in range(10))
+    result = measure(
+        f"at,group,hired,team\n{rows}2026-01-05T11:00,B,,\n", "--missing", "unfavorable"
+    )
+    assert (result.group("B")["n"], result.report["rows"]["left_out"]) == (6, {})

@@ -132,3 +132,9 @@ def test_the_examples_in_local_law_144_reproduce(table, case):
     ratios = {own["name"]: own["impact_ratio"] for own in law["tables"][0]["categories"]}
     for name, *_, printed in SELECTIONS[case]:
         assert f"{ratios[name]:.{len(printed) - 2}f}" == printed
+
+
+def test_jobs_with_one_opening_are_a_summary_too(table):
+    rows = "".join(f"R{n},Male,{8 + n},1\nR{n},Female,10,0\n" for n in range(12))
+    result = table(f"req,sex,applicants,hired\n{rows}")
+    assert counts(result) == {"Female": (0, 120), "Male": (12, 162)}

@@ -91,6 +91,10 @@ def _headline(funnel: Funnel, gate: Gate) -> str:
         return opening
     if BOTTOM_LINE in {own.audit for own in findings}:
         return f"{opening} The bottom line {verb} too."
+    harmed = {(own.attribute, own.group) for own in findings}
+    doubts = [own for own in gate.within_chance if own.inconclusive and own.audit == BOTTOM_LINE]
+    if any((own.attribute, own.group) in harmed for own in doubts):
+        return f"{opening} The bottom line is in doubt."
     return f"{opening} The bottom line alone would not show it."
 
 

@@ -125,8 +125,9 @@ class Guesser:
         source.expose_every_column()
         columns = [source.columns_named(name)[0] for name in dict.fromkeys(source.names) if name]
         texts = ", ".join(column.as_text() for column in columns)
+        among = f"{source.is_person} AND NOT coalesce({source.total_rows or 'false'}, false)"
         rows = (
-            source.rows(f"SELECT {texts} FROM people WHERE {source.is_person} LIMIT {_SAMPLE_ROWS}")
+            source.rows(f"SELECT {texts} FROM people WHERE {among} LIMIT {_SAMPLE_ROWS}")
             if texts
             else []
         )
@@ -219,6 +220,7 @@ class Guesser:
                 "for decisions or --label COLUMN for true outcomes, with --favorable VALUE, or "
                 "--amount COLUMN for pay or a price. Grades take --order, classes --classes all, "
                 "and a ranked list --ranking COLUMN. "
+                f"A funnel takes --stages, and a table of counts --applicants and --selected. "
                 f"{two_valued}Columns: {listing(self._source.names, 40)}."
             )
         for role, names in found.items():

@@ -24,6 +24,7 @@ _SELECTED = GOOD_DECISIONS | frozenset(
 _STEPS = frozenset({"assessment", "exam", "interview", "screen", "test"})
 _RATES = frozenset({"pct", "percent", "percentage", "rate", "ratio", "share"})
 _ROWS_TO_TELL = 2000
+_MOST_GROUPS = 16  # Two sexes by seven races, unknown and a total.
 
 
 def is_rate_name(name: str) -> bool:
@@ -52,8 +53,8 @@ def summary_roles(source: Source) -> dict[str, Any]:
         return {}
     rows = _first_numbers(source, [*applicants, *selected])
     # Beside a count, a 0 or 1 is a decision; and a person's row may say how often they applied.
-    are_counts = [any(row[place] > 1 for row in rows) for place in range(1, len(selected) + 1)]
-    if not rows or not all(are_counts):
+    are_counts = any(row[1] > 1 for row in rows)
+    if not rows or not (are_counts or _counts_few(source, applicants[0], selected, rows)):
         return {}
     if len(selected) == 1:
         return {"applicants": applicants[0], "selected": selected[0]}
@@ -79,6 +80,25 @@ def refuse_summary_as_people(source: Source, spec: Spec) -> None:
             f"one person. Pass --applicants {quoted(roles['applicants'])} "
             f"{steps or '--selected ' + quoted(roles['selected'])}."
         )
+
+
+def _counts_few(
+    source: Source, applicants: str, selected: list[str], counts: list[tuple[float, ...]]
+) -> bool:
+    """Whether a table with at most one hire a row is a summary, as for jobs with one opening.
+
+    There, no two rows have the same labels. Among people some do, unless they have an id.
+    """
+    if not _APPLICANTS & set(name_words(applicants)) or max(row[0] for row in counts) <= 1:
+        return False
+    source.expose_every_column()
+    others = [c for c in source.columns if c.name not in (applicants, *selected)]
+    texts = ", ".join(column.as_text() for column in others if not _is_share(column.name))
+    rows = source.rows(f"SELECT {texts or 'NULL'} FROM people LIMIT {_ROWS_TO_TELL}")
+    has_id = len(rows) > _MOST_GROUPS and any(
+        len(set(column)) > len(rows) / 2 for column in zip(*rows, strict=True)
+    )
+    return len(set(rows)) == len(rows) and not has_id
 
 
 def _is_share(name: str) -> bool:

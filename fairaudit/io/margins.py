@@ -29,7 +29,7 @@ class Subtotals(NamedTuple):
 
     place: int
     pattern: str
-    blank: tuple[int, ...]  # The places of the columns of words to the label's right.
+    worded: tuple[int, ...]  # The places of the columns of words to the label's right.
 
 
 class Margins(NamedTuple):
@@ -41,9 +41,12 @@ class Margins(NamedTuple):
     def tests(self, columns: list[str]) -> Iterator[tuple[str, str]]:
         """Each kind of row with SQL that is true on it. `columns` holds their names in SQL."""
         is_blank = [f"coalesce(trim({column}), '') = ''" for column in columns]
-        for place, pattern, blank in self.subtotals:
+        for place, pattern, worded in self.subtotals:
             labelled = f"regexp_matches(lower(trim({columns[place]})), {literal(pattern)})"
-            yield "subtotal row", " AND ".join([labelled, *(is_blank[own] for own in blank)])
+            wordless = (
+                rf"NOT regexp_matches(coalesce({columns[n]}, ''), '\p{{L}}')" for n in worded
+            )
+            yield "subtotal row", " AND ".join([labelled, *wordless])
         if self.footers:
             listed = f"trim({columns[0]}) IN ({', '.join(map(literal, self.footers))})"
             yield "footer", " AND ".join([listed, *is_blank[2:]])
@@ -96,10 +99,12 @@ def _footer_lines(first: list[list[str]], last: list[list[str]], width: int) -> 
     """
     most_cells = 2 if width > _FEWEST_COLUMNS else 1
     peoples = {row[0] for row in [*first, *last] if sum(map(bool, row)) > most_cells}
+    if 2 * sum(bool(_NOTE.search(cell.lower())) for cell in peoples) > max(len(peoples), 2):
+        return 0  # Their own first cells read like notes, as times of day do.
     start = len(last)
     while start > 0 and len(last) - start < _MOST_FOOTERS:
         row = last[start - 1]
-        is_sparse = len(row) < width or not any(row[most_cells:])
+        is_sparse = len(row) <= max(2, width // 2) or not any(row[most_cells:])
         if any(row) and not (is_sparse and _WORD.search(row[0]) and row[0] not in peoples):
             break
         if any(row) and (is_total(row[0]) or re.search(_SUBTOTAL, row[0].lower())):
@@ -130,11 +135,11 @@ def _subtotals(rows: list[list[str]], width: int) -> tuple[Subtotals, ...]:
     ]
     found = []
     for place in range(width):
-        blank = tuple(own for own in worded if own > place)
-        for pattern in (_ANY_TOTAL, _SUBTOTAL) if blank else (_SUBTOTAL,):
+        right = tuple(own for own in worded if own > place)
+        for pattern in (_ANY_TOTAL, _SUBTOTAL) if right else (_SUBTOTAL,):
             labelled = [row for row in suspects if re.search(pattern, row[place].lower())]
-            if labelled and not any(row[own] for row in labelled for own in blank):
-                if blank or any(re.search("sub.?total|grand", r[place].lower()) for r in labelled):
-                    found.append(Subtotals(place, pattern, blank))
+            if labelled and not any(_WORD.search(row[own]) for row in labelled for own in right):
+                if right or any(re.search("sub.?total|grand", r[place].lower()) for r in labelled):
+                    found.append(Subtotals(place, pattern, right))
                 break
     return tuple(found)
