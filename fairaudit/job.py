@@ -85,7 +85,15 @@ class Job:
             job = replace(self, spec=spec, notes=[*self.notes, note])
         job._refuse_all_but_one_decision("explain")
         model = self._model(model)
-        return explain_source(self.source, job.spec, job.notes, model, show_values, progress)
+
+        def explain(spec: Spec) -> "Explanation":
+            return explain_source(self.source, spec, job.notes, model, show_values, progress)
+
+        if job.spec.estimated:
+            from fairaudit.explanation.estimated import explain_estimated
+
+            return explain_estimated(self.source, job.spec, job.notes, explain)
+        return explain(job.spec)
 
     def mitigate(
         self,

@@ -41,6 +41,12 @@ def explain_amount(source: Source, spec: Spec, notes: list[str], model: Any = No
     """Split each attribute's widest gap among the spec's controls and the file's other columns."""
     if model is not None:
         raise InputError("The flip test serves yes/no outcomes. Leave out the model for an amount.")
+    for name in spec.estimated:
+        raise InputError(
+            f"To explain an amount, each person's group is needed, and {name} is known only as "
+            "probabilities. Run measure with --controls COLUMN to see how much of the gap a "
+            "column accounts for, or name a recorded attribute with --protected."
+        )
     names, skipped = _columns(source, spec)
     while True:
         try:

@@ -36,13 +36,6 @@ class Read(NamedTuple):
 
 
 def read_context(source: Source, spec: Spec, model: Any) -> Read:
-    for name in spec.estimated:
-        raise InputError(
-            f"explain and the rules on individuals need each person's group, and {name} is known "
-            "only as probabilities. To see where its gap lies, run measure with --strata COLUMN. "
-            "To see which features carry it, run mitigate. To explain a recorded attribute, name "
-            "it with --protected."
-        )
     roles = RoleMapping(source, structs.replace(spec, strata=[], by=None))
     table = roles.count_table()
     refuse_unexplained_blanks(table, spec)

@@ -10,7 +10,7 @@ from fairaudit.audit.rate_checks import judge_table
 from fairaudit.data.groupings import Grouping, groupings
 from fairaudit.decision.engine import metric_row
 from fairaudit.mitigators.training import RepairedData
-from fairaudit.models.arrays import Bools, Floats, Ints, log_loss, means_by
+from fairaudit.models.arrays import Bools, Floats, Ints, divided, log_loss, means_by
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.learners import hard_labels
 from fairaudit.models.policies import Decisions
@@ -66,11 +66,16 @@ def skill(people: Dataset, favorable: Bools, baseline: Bools) -> float:
 
 
 def worst_group_loss(people: Dataset, score: Floats) -> float | None:
-    """The highest mean log loss in any group of any attribute."""
+    """The highest mean log loss in any group of any attribute.
+
+    In an estimated group, each person counts by their probability.
+    """
     if not people.labelled:
         return None
     losses, weight = log_loss(people.label == 1, score), people.weight * (people.label >= 0)
-    each = (means_by(np.maximum(own, 0), losses, weight * (own >= 0), 0) for own in people.groups.T)
+    each = [means_by(np.maximum(own, 0), losses, weight * (own >= 0), 0) for own in people.groups.T]
+    for place, probabilities in people.probabilities.items():
+        each[place] = divided((weight * losses) @ probabilities, weight @ probabilities)
     return float(max(means.max() for means in each))
 
 

@@ -155,6 +155,8 @@ class HoldoutEvaluation:
         reads_score = spec.keeps_existing_model
         if spec.worldview == "WYSIWYG" or spec.construct or reads_score or data.ungrouped:
             return None
+        if spec.estimated:  # Nobody's own group is known, to be changed to another.
+            return None
         tuner, held_out = self.parts(plan)
         with self._lock:
             if self._copies is None:

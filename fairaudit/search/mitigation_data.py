@@ -10,7 +10,6 @@ from msgspec import structs
 from fairaudit.audit.provenance import provenance
 from fairaudit.audit.yes_no import refuse_unexplained_blanks
 from fairaudit.data.roles import Role, RoleMapping
-from fairaudit.decision.engine import individual_rules
 from fairaudit.errors import InputError
 from fairaudit.io.opening import open_source
 from fairaudit.io.source import ReadOptions, Source
@@ -142,11 +141,6 @@ def _refuse_deciding_on_estimates(spec: Spec) -> None:
             raise InputError(
                 f"{name} is known only as probabilities, which must never decide about a person. "
                 "Remove mitigate.protected_in_deployment."
-            )
-        if rules := [rule.name for rule in individual_rules(spec)]:
-            raise InputError(
-                f"{listing(rules)} needs each person's group, and {name} is known only as "
-                "probabilities. Remove it from gate.rules."
             )
 
 

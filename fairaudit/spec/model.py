@@ -547,10 +547,13 @@ class Spec(Section, frozen=True):
 
     def _check_estimated(self) -> None:
         is_filing = self.preset in ("ll144", *PAY_PRESETS)
-        uses = {
+        uses: dict[str, object] = {
             "a ranking": self.ranking,
             "a funnel": self.stages,
             "a summary table": self.applicants,
+        }
+        uses |= {
+            f"the rule {name}": True for name in self.gate.rules or {} if name in INDIVIDUAL_RULES
         }
         for what, is_used in (*uses.items(), (f"preset {self.preset}", is_filing)):
             if is_used and self.estimated:

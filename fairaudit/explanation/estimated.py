@@ -1,0 +1,118 @@
+"""Where a gap between estimated groups comes from: the part that each feature carries.
+
+The other parts of an explanation need each person's group, so they serve recorded attributes only.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+
+import numpy as np
+from msgspec import structs
+
+from fairaudit.audit.provenance import provenance
+from fairaudit.data.groupings import groupings
+from fairaudit.decision.engine import decide
+from fairaudit.explanation.context import CannotRunError, ExplainContext, Pair
+from fairaudit.explanation.reading import read_context
+from fairaudit.explanation.uncertainty import Linearised
+from fairaudit.io.source import Source
+from fairaudit.models.additive import additive_terms
+from fairaudit.results.audit import SCHEMA_VERSION
+from fairaudit.results.explanation import Explanation, Gap, Insight, Skipped
+from fairaudit.spec.model import Spec
+from fairaudit.spec.probabilities import is_proxy_input, is_race_probability
+from fairaudit.stats.catalog import SELECTION, PairMetric
+from fairaudit.stats.significance import ALPHA
+from fairaudit.wording import points, quoted
+
+_WORTH_TELLING = 0.005  # Half a point.
+
+
+def explain_estimated(
+    source: Source, spec: Spec, notes: list[str], explain_recorded: Callable[[Spec], Explanation]
+) -> Explanation:
+    """`explain_recorded` explains the attributes that are recorded, if the spec has any."""
+    estimated = structs.replace(spec, protected={n: spec.protected[n] for n in spec.estimated})
+    recorded = {n: own for n, own in spec.protected.items() if not own.probabilities}
+    context, table, *_, read_notes = read_context(source, _without(estimated, recorded), None)
+    # These give the probabilities themselves, so they would seem to carry any gap.
+    context.features = [
+        name for name in context.features if not (is_proxy_input(name) or is_race_probability(name))
+    ]
+    parity, pairs = PairMetric("difference", SELECTION), context.widest_pairs
+    gaps = [Gap(*pair.names, parity.estimate(*pair.counts)) for pair in pairs]
+    why = "every part but the split among features needs each person's group"
+    skipped = [Skipped(f"the rest, for {name}", why) for name in spec.estimated]
+    try:
+        findings = [finding for pair in pairs for finding in _feature_parts(context, pair)]
+    except CannotRunError as error:
+        findings, skipped = [], [Skipped("the split among features", str(error)), *skipped]
+    if recorded:
+        others = _without(structs.replace(spec, protected=recorded), estimated.group_columns)
+        rest = explain_recorded(others)
+    else:
+        rest = Explanation(
+            schema_version=SCHEMA_VERSION,
+            rows=table.rows,
+            notes=[*notes, *read_notes],
+            decision=decide(spec),
+            outcome=table.outcomes[0],
+            gaps=[],
+            findings=[],
+            reconstruction=[],
+            proxies=[],
+            subgroups=[],
+            consistency=None,
+            flip_test=None,
+            effects=[],
+            graph=None,
+            representation=[],
+            missingness=[],
+            label_bias=[],
+            skipped=[],
+            gate=None,
+            provenance=provenance(source, spec, table, spec.explain.seed),
+        )
+    return structs.replace(
+        rest,
+        gaps=[*gaps, *rest.gaps],
+        findings=sorted([*findings, *rest.findings], key=lambda own: -own.size),
+        skipped=[*skipped, *rest.skipped],
+        provenance=provenance(source, spec, table, spec.explain.seed),
+    )
+
+
+def _without(spec: Spec, columns: Iterable[str]) -> Spec:
+    """The spec, with these columns kept from its features."""
+    exclude = [*spec.features.exclude, *columns]
+    return structs.replace(spec, features=structs.replace(spec.features, exclude=exclude))
+
+
+def _feature_parts(context: ExplainContext, pair: Pair) -> Iterator[Insight]:
+    """Oaxaca and Blinder's split: the linear estimate of the gap in each feature's term.
+
+    The terms are those of an additive model of the outcome. Intervals take that model as given.
+    """
+    people, outcome = context.people, context.favorable * 1.0
+    terms = additive_terms(context.feature_matrix(people), outcome, people.weight)
+    split = groupings(people.count_table(context.favorable), ["prediction"], context.spec.gate)
+    [grouping] = (own for own in split if own.places == (pair.place,))
+    ours, theirs = (
+        people.weight * people.shares(grouping, grouping.by_key[group,])
+        for group in (pair.group, pair.reference)
+    )
+    contrast = ours / ours.sum() - theirs / theirs.sum()
+    gap = float(contrast @ outcome)
+    attribute, group, reference = pair.names
+    whose = (
+        f"the gap of {100 * gap:.1f} for {attribute} {quoted(group)} against {quoted(reference)}"
+    )
+    parts = [*zip(map(quoted, context.features), terms.T, strict=True)]
+    for name, term in (*parts, ("", outcome - terms.sum(axis=1))):
+        pulls = contrast * (term - np.average(term, weights=people.weight))
+        part = Linearised(float(pulls.sum()), pulls).estimate(people.person)
+        size = (part.value or 0) * float(np.sign(gap))
+        if abs(size) >= _WORTH_TELLING and (part.p_value or 0) * len(parts) < ALPHA:
+            text = f"{name} {'carries' if size > 0 else 'offsets'} {points(part)} of {whose}."
+            if not name:
+                text = f"No feature accounts for {points(part)} of {whose}."
+            yield Insight("features", size, text)
