@@ -190,3 +190,14 @@ def test_an_estimators_own_folds_hold_whole_people():
     search = GridSearchCV(DecisionTreeClassifier(random_state=0), {"max_depth": [None]}, cv=3)
     fit_by_person(search, X.compact, people.label, {}, X.person)
     assert search.best_score_ < 0.65  # The labels are coin tosses.
+
+
+def test_held_out_accuracy_holds_for_new_people_when_each_has_four_rows():
+    once = applicants(600).assign(applicant_id=[f"A{number}" for number in range(600)])
+    result = fairaudit.mitigate(
+        pd.concat([once] * 4), spec(model="boosting", methods=["reweighing"])
+    )
+    new = applicants(3000, seed=5)
+    on_new_people = (result.model.predict(new) == new["label"]).mean()
+    claimed = result.candidate(result.chosen).held_out.accuracy
+    assert claimed == pytest.approx(on_new_people, abs=0.08)

@@ -97,12 +97,14 @@ def missing_keys(unknown: Sequence[str]) -> frozenset[str]:
 
 def as_categories(array: pa.ChunkedArray | pa.Array, unknown: Sequence[str] = ()) -> Categories:
     missing = missing_keys(unknown)
-    keys = {cell: outcome_key(cell or "") for cell in pc.unique(array).to_pylist()}
+    cells, places = _distinct_cells(array)
+    keys = {cell: outcome_key(cell or "") for cell in cells}
     level_of = {cell: "" if key in missing else key for cell, key in keys.items()}
     levels = sorted(set(level_of.values()))
     place = {level: code for code, level in enumerate(levels)}
     spellings = {level: cell for cell, level in reversed(level_of.items()) if level}
-    return Categories(looked_up(array, lambda cell: place[level_of[cell]]), levels, spellings)
+    codes = np.array([place[level_of[cell]] for cell in cells], np.int32)
+    return Categories(codes[places], levels, spellings)
 
 
 def is_missing(values: Values) -> Bools:
@@ -113,7 +115,14 @@ def is_missing(values: Values) -> Bools:
 
 def looked_up(array: pa.ChunkedArray | pa.Array, meaning: Callable[[Any], int]) -> Ints:
     """Calls `meaning` once for each distinct cell."""
-    distinct = pc.unique(array)
-    places = pc.index_in(array, distinct, skip_nulls=False).to_numpy(zero_copy_only=False)
-    meanings: Ints = np.array([meaning(cell) for cell in distinct.to_pylist()], np.int32)[places]
+    cells, places = _distinct_cells(array)
+    meanings: Ints = np.array([meaning(cell) for cell in cells], np.int32)[places]
     return meanings
+
+
+def _distinct_cells(array: pa.ChunkedArray | pa.Array) -> tuple[list[Any], Ints]:
+    """The cells in the order that they first appear, and each row's place among them."""
+    encoded = pc.dictionary_encode(array, null_encoding="encode")
+    if isinstance(encoded, pa.ChunkedArray):
+        encoded = encoded.combine_chunks()
+    return encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
