@@ -11,11 +11,15 @@ import pandas as pd
 from benchmarks import cases
 from benchmarks.timing import FAIRAUDIT, run
 
+NAMES = [name for name in cases.CASES if name != "acs"]
 
-def spec(name: str, aware: bool) -> dict:
+
+def spec(name: str, aware: bool, features: list[str]) -> dict:
     # Repeats come after the choice and never change the model, so they are skipped for time.
-    options = {"protected_in_deployment": aware, "repeats": 1}
+    options = {"protected_in_deployment": aware, "repeats": 1, "capacity": "free"}
     keys = {"protected": ["group"], "label": {"column": "label", "favorable": [1]}}
+    # The peers aim at four-fifths alone, and get every feature.
+    keys |= {"features": {"include": features}, "gate": {"rules": {"four_fifths": 0.8}}}
     if cases.CASES[name].separation:
         keys |= {"worldview": "WYSIWYG", "favorable_label_type": "assistive"}
         keys |= {"gate": {"rules": {"average_absolute_odds_difference": 0.1}}}
@@ -27,7 +31,7 @@ def ours(name: str, train: pd.DataFrame, test: pd.DataFrame, aware: bool) -> dic
         train.to_parquet(f"{folder}/train.parquet", index=False)
         unseen = test.drop(columns=["label"] + ["group"] * (not aware))
         unseen.to_parquet(f"{folder}/test.parquet", index=False)
-        Path(folder, "spec.yaml").write_text(json.dumps(spec(name, aware)))
+        Path(folder, "spec.yaml").write_text(json.dumps(spec(name, aware, cases.features(train))))
         model, out = f"{folder}/model", f"{folder}/out.parquet"
         run(
             [
@@ -50,8 +54,9 @@ def main() -> None:
         "folder", type=Path, help="holds compas.csv, adult.parquet, german_credit.csv"
     )
     parser.add_argument("--peers", help="a Python that has the peers installed")
-    parser.add_argument("--cases", nargs="+", default=list(cases.CASES), choices=cases.CASES)
-    parser.add_argument("--splits", type=int, default=20)
+    parser.add_argument("--cases", nargs="+", default=NAMES, choices=NAMES)
+    parser.add_argument("--splits", type=int, default=10)
+    parser.add_argument("--blind", action="store_true", help="skip the aware search")
     arguments = parser.parse_args()
     for name in arguments.cases:
         frame, rows = cases.load(name, arguments.folder), []
@@ -68,7 +73,7 @@ def main() -> None:
                 ]
                 done = subprocess.run(peer, check=True, capture_output=True, text=True)
                 results = json.loads(done.stdout.splitlines()[-1])
-            for aware in (False, True):
+            for aware in [False] if arguments.blind else [False, True]:
                 title = f"fairaudit, {'aware' if aware else 'blind'}"
                 results[title] = ours(name, *cases.split(frame, seed), aware)
             rows += [{"method": method, **figures} for method, figures in results.items()]

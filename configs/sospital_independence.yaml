@@ -9,10 +9,6 @@ construct: {column: need}
 worldview: WAE
 favorable_label_type: assistive
 rationale: Cost understates need where access to care is unequal.
-mitigate:
-  capacity: 0.2
-  # Visits mean more for Black members, and only a model that knows race can read them so.
-  protected_in_deployment: true
 features:
   include: [age, provider, outpatient_visits, prescriptions, pain_codes, inpatient_nights,
             emergency_visits]

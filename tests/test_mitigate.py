@@ -100,7 +100,9 @@ def test_roles_identifiers_and_excluded_columns_are_never_features():
     )
     assert result.features == result.model.columns == ["skill", "tenure", "noise", "area"]
     with pytest.raises(fairaudit.InputError, match="'group'"):
-        fairaudit.mitigate(frame, spec(features={"include": ["skill", "group"]}))
+        fairaudit.mitigate(
+            frame, spec(features={"include": ["skill", "group"]}) | {"person": "none"}
+        )
 
 
 def test_naming_an_aware_method_is_no_opt_in(mitigate):
@@ -135,7 +137,7 @@ def test_when_nothing_passes_the_closest_is_named(mitigate, cli):
 
 def test_conflicting_rules_serve_the_worldview_and_say_how_to_accept(mitigate):
     frame = applicants(6000, gap=1.5)
-    options = {**SUFFICIENCY, "aware": True, "methods": GUARDED}
+    options = {**SUFFICIENCY, "aware": True, "methods": GUARDED, "capacity": "free"}
     name = "average_absolute_predictive_value_difference"
     result = mitigate(frame, **options, gate={"rules": {"four_fifths": 0.9, name: 0.1}})
     assert (result.code, {v["rule"] for v in result.violations}) == (1, {"four_fifths"})
@@ -382,22 +384,24 @@ def test_unusable_data_gets_one_message(mitigate, change, cause):
 def test_sospital_tells_the_chapters_story():
     config = yaml.safe_load((ROOT / "configs/sospital_independence.yaml").read_text())
     data = ROOT / "sample_data/sospital.csv"
-    result = fairaudit.mitigate(data, config)
+    aware = {"protected_in_deployment": True, "model": "logistic", "repeats": 3}
+    result = fairaudit.mitigate(data, config | {"mitigate": aware})
     before, after = (result.candidate(name).repeats.figures for name in ("baseline", result.chosen))
     assert result.gate.passed
     assert after["accuracy"].mean < before["accuracy"].mean
     assert after["construct_accuracy"].mean > before["construct_accuracy"].mean
 
-    def baseline_ratio(*features):
+    def retrained_ratio(*features):
         keys = {
             "label": {"column": "high_need", "favorable": [1]},
             "features": {"include": features},
         }
         options = {"mitigate": {"capacity": 0.2, "methods": ["reweighing"], "repeats": 1}}
-        return fairaudit.mitigate(data, config | keys | options).candidates[0].tuning.impact_ratio
+        result = fairaudit.mitigate(data, config | keys | options)
+        return result.candidate("retrained").tuning.impact_ratio
 
-    separate = baseline_ratio("outpatient_visits", "inpatient_nights", "emergency_visits")
-    assert baseline_ratio("utilisation") < separate - 0.1
+    separate = retrained_ratio("outpatient_visits", "inpatient_nights", "emergency_visits")
+    assert retrained_ratio("utilisation") < separate - 0.1
 
 
 def test_features_are_told_from_ids_and_dates():
