@@ -10,7 +10,7 @@ from fairaudit.job import open_job
 from fairaudit.models.loading import load_dataset
 
 TRAINING = {
-    "protected": SPEC["protected"],
+    "protected": {"race": {"probabilities": {"White": "p_white", "Black": "p_black"}}},
     "label": {"column": "repaid", "favorable": [1]},
     "mitigate": {"methods": ["guarded_fit", "reweighing"], "repeats": 1},
 }
