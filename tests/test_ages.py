@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import fairaudit
+from tests.people import applicants
 
 AGE = {"age": {"born": "dob", "at": "2026-06-30", "bins": [40]}}
 # Forty on the day, a day short of it, born in 1955, and born in 2005.
@@ -99,3 +100,30 @@ def test_mitigate_and_apply_work_from_birth_dates_in_a_joined_file(command, cli)
     assert list(decided) == ["id", "risk", "dob", "fair_decision", "fair_score"]
     rates = decided.groupby(is_older).fair_decision.mean()
     assert rates.min() / rates.max() >= 0.8
+
+
+def test_a_model_is_trained_and_applied_on_an_untidy_export(command, cli):
+    frame = applicants(900)
+    frame["dob"] = frame.pop("group").map({"A": "3/15/99", "B": "3/15/70"})
+    frame["day"] = ["2025-03-01", "2026-03-01", "2026-04-01"] * 300
+    result = command(
+        "mitigate",
+        frame[["dob", "skill", "day", "label"]].to_csv(index=False) + "\nGenerated: today\n",
+        "--out",
+        "model",
+        protected={"age": AGE["age"] | {"at": "day"}},
+        prediction=None,
+        label={"column": "label", "favorable": [1]},
+        keep={"day": "2026"},
+        mitigate={"methods": ["reweighing", "guarded_fit"], "repeats": 1},
+    )
+    assert result.report["rows"]["left_out"] == {"footer": 1, "not kept by day": 300}
+    assert "Features: 'skill'." in result.report["notes"]
+    [repaired] = Path("model").glob("reweighing.*")
+    assert set(pd.read_csv(repaired).dob) == {"3/15/99", "3/15/70"}
+
+
+def test_audits_of_two_years_can_be_compared(measure, cli):
+    measure(people(str), "--json", "old.json", protected=AGE)
+    measure(people(str), "--json", "new.json", "--at", "2026-06-29", protected=AGE)
+    assert cli("compare", "old.json", "new.json").code != 2

@@ -123,6 +123,14 @@ def _repaired_tables(outcome: SearchResult, source: Source) -> Iterator[tuple[st
         yield row.name, _repaired_table(source, original, data.people, repaired, data.spec)
 
 
+def _stored_columns(source: Source, attribute: str, spec: Spec) -> list[str]:
+    """Those that hold an attribute in the file. An age may rest on two columns of dates."""
+    own = spec.protected.get(attribute)
+    if own and own.born:
+        return [name for name in (own.born, own.at or "") if source.has_column(name)]
+    return [attribute]
+
+
 def _repaired_table(
     source: Source, original: pa.Table, before: Dataset, repaired: RepairedData, spec: Spec
 ) -> pa.Table:
@@ -152,11 +160,16 @@ def _repaired_table(
             columns[place] = copied(place, known.codes, was.codes, now.codes)
         elif not np.array_equal(np.asarray(now), np.asarray(was), equal_nan=True):
             columns[place] = pa.array(now, from_pandas=True)
-    recorded = {n: a.name for n, a in enumerate(before.attributes) if n not in before.probabilities}
-    for own, name in recorded.items():
+    recorded = {
+        name: own
+        for own, attribute in enumerate(before.attributes)
+        if own not in before.probabilities
+        for name in _stored_columns(source, attribute.name, spec)
+    }
+    for name, own in recorded.items():
         place = source.columns.index(source.column(name))
         columns[place] = copied(place, *(people.groups[:, own] for people in (before, old, after)))
-    for name in (*after.columns, *recorded.values()):
+    for name in (*after.columns, *recorded):
         # A column that the file repeats must not keep its unrepaired values beside the new ones.
         first, *repeats = map(source.columns.index, source.columns_named(name))
         columns |= dict.fromkeys(repeats, columns[first])
