@@ -120,7 +120,7 @@ class Job:
             outputs += folder_outputs(out, self.source, self.spec)
         check_outputs(outputs, self.inputs(), force)
         outcome = mitigate_source(
-            self.source, self.spec, self.audit_data, estimator, self.notes, progress
+            self.source, self.spec, self.audit_data, estimator, self.notes, progress, bool(out)
         )
         if not out:
             return outcome
