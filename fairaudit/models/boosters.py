@@ -248,17 +248,8 @@ class XGBoost(NativeBooster):
         forest = forest.get("gbtree", forest)["model"]
         if "cats" in forest:  # The names of levels.
             forest["cats"] = {key: [] for key in forest["cats"]}
-        columns = [np.unique(column[~np.isnan(column)]) for column in matrix.T.astype(np.float32)]
-        for tree in forest.get("trees", []):
-            feature = np.array(tree["split_indices"])
-            bound = np.array(tree["split_conditions"], np.float32)
-            on_number = (np.array(tree["left_children"]) != LEAF) & ~np.array(
-                tree["split_type"], bool
-            )
-            for place in np.unique(feature[on_number]):
-                nodes = on_number & (feature == place)
-                bound[nodes] = between_values(bound[nodes], columns[place])
-            tree["split_conditions"] = np.nan_to_num(bound).tolist()
+        if trees := forest.get("trees"):
+            _move_xgboost_splits(trees, matrix)
         return cls._loaded(model)
 
     @classmethod
@@ -299,6 +290,20 @@ class XGBoost(NativeBooster):
 
     def trees(self) -> Trees:
         return _xgboost_trees(json.loads(self.to_text()))
+
+
+def _move_xgboost_splits(trees: list[dict[str, Any]], matrix: Floats) -> None:
+    feature, left, is_category, bound = (
+        np.concatenate([tree[key] for tree in trees])
+        for key in ("split_indices", "left_children", "split_type", "split_conditions")
+    )
+    bound, on_number = bound.astype(np.float32), (left != LEAF) & (is_category == 0)
+    for place in np.unique(feature[on_number]):
+        values, nodes = matrix[:, place].astype(np.float32), on_number & (feature == place)
+        bound[nodes] = between_values(bound[nodes], np.unique(values[~np.isnan(values)]))
+    ends = np.cumsum([len(tree["split_indices"]) for tree in trees])
+    for tree, own in zip(trees, np.split(np.nan_to_num(bound), ends[:-1]), strict=True):
+        tree["split_conditions"] = own.tolist()
 
 
 def _xgboost_trees(model: dict[str, Any]) -> Trees:

@@ -44,8 +44,7 @@ _XGBOOST_SPELLINGS = {
 def _default_estimator(name: str) -> Any:
     # A search runs its fits side by side, so each takes one thread.
     if name == "lightgbm":
-        # Unless told how to build histograms, LightGBM times both ways at every fit.
-        return import_library(name).LGBMClassifier(n_jobs=1, verbosity=-1, force_col_wise=True)
+        return import_library(name).LGBMClassifier(n_jobs=1, verbosity=-1)
     if name == "xgboost":
         return import_library(name).XGBClassifier(n_jobs=1)
     from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
@@ -97,6 +96,9 @@ def search_settings(estimator: Any, seed: int) -> dict[str, Any]:
         settings[f"{path}n_jobs"] = 1
     if library_of(last) == "lightgbm" and not {"verbose", "verbosity"} & set(last.get_params()):
         settings[f"{path}verbosity"] = -1
+    if library_of(last) == "lightgbm" and "force_col_wise" not in last.get_params():
+        # Otherwise it times two ways of building histograms at every fit. On one thread this wins.
+        settings[f"{path}force_row_wise"] = True
     return settings
 
 
