@@ -32,3 +32,10 @@ class TestStored:
     def test_the_models_still_decide_the_same(self, folder, name):
         people, model = pd.read_csv(folder / "people.csv"), fairaudit.load(folder / name)
         assert model.predict(people).tolist() == people[f"{name}_decided"].tolist()
+
+
+@pytest.mark.parametrize("name", ["lightgbm", "xgboost", "own_columns"])
+def test_the_kinds_of_model_of_version_2_still_decide_the_same(name):
+    folder = Path(__file__).parent / "formats" / "v2"
+    people, model = pd.read_csv(folder / "people.csv"), fairaudit.load(folder / name)
+    assert model.predict(people).tolist() == people[f"{name}_decided"].tolist()
