@@ -201,3 +201,9 @@ def test_explain_takes_the_step_that_does_the_harm(command):
     assert other.report["rows"]["used"] == 404
     refused = command("mitigate", frame.to_csv(index=False), **keys)
     assert (refused.code, "--prediction" in refused.err) == (2, True)
+
+
+def test_a_date_for_each_stage_reached(funnel):
+    data = by_column("").replace("No", "").replace("Yes", "3/4/2026")
+    result = funnel(data, stages=["eligible", "passed_screen", "offered"])
+    assert rates(result, "B") == pytest.approx([0.8, 0.41, 66 / 164, 0.132])

@@ -7,6 +7,7 @@ from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+from fairaudit.data.dates import are_dates
 from fairaudit.data.dispositions import Move, ending, plain_decision
 from fairaudit.data.fields import Field
 from fairaudit.data.outcome_words import outcome_words
@@ -53,6 +54,7 @@ class FunnelReader:
         assert roles.spec.stages
         self._roles, self._spec = roles, roles.spec.stages
         self._read_as: dict[tuple[Move, str], set[str]] = defaultdict(set)  # Texts, by column.
+        self._dated: set[str] = set()  # Steps whose column holds the day on which one passed.
         self.notes: list[str] = []
         fields, order = roles.fields, self._spec.order
         if order:
@@ -149,10 +151,13 @@ class FunnelReader:
                 last = Move.WITHDREW
             elif Move.PENDING in endings and last is not Move.WITHDREW:
                 last = Move.PENDING
-            elif last is Move.BLANK and self._spec.missing == "unfavorable":
+            elif last is Move.BLANK and self._blank_is_refusal(furthest):
                 last = Move.REJECTED
             settled += [last, *[Move.ABSENT] * (len(moves) - furthest - 1)]
         return Journey(tuple(settled), furthest)
+
+    def _blank_is_refusal(self, step: int) -> bool:
+        return self._spec.missing == "unfavorable" or self.names[step] in self._dated
 
     def _spellings(self, field: Field) -> tuple[Spellings, set[str]]:
         """A column's values, and the keys among them that mean missing."""
@@ -237,6 +242,12 @@ class FunnelReader:
         """The move at one step, for each value of its yes/no column."""
         (spellings, missing), name = self._spellings(field), field.column.name
         favorable = set(map(outcome_key, self._spec.favorable)) & set(spellings.shown)
+        is_listed = bool(favorable)
+        filled = {key: text for key, text in spellings.shown.items() if key not in missing}
+        if not favorable and are_dates(name, list(filled.values())):
+            favorable = {key for key, text in filled.items() if are_dates(name, [text])}
+            self._dated.add(name)
+            self.notes.append(f"A date in {quoted(name)} passes that step, and a blank does not.")
         moves: dict[str, Move | None] = {}
         for key, text in spellings.shown.items():
             if key in favorable:
@@ -244,7 +255,7 @@ class FunnelReader:
             elif key in missing:
                 moves[key] = Move.BLANK
             else:
-                decision = Move.REJECTED if favorable else plain_decision(text, name)
+                decision = Move.REJECTED if is_listed else plain_decision(text, name)
                 moves[key] = self._ending(text, name) or decision
         if not all(moves.values()):
             raise InputError(
