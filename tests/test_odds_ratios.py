@@ -168,7 +168,22 @@ def test_an_hmda_file_needs_only_the_preset(cli, coded, joiner):
     assert (singles[0].group("(unknown)").n, report.rows.used) == (1000, 4000)
     result = cli("measure", "lar.csv", "--preset", "lending")
     assert (result.code, "Denial ratio" in result.out) == (1, True)
+    assert "'Hispanic or Latino' are denied 4.0 times as often" in result.text
     assert fairaudit.measure("lar.csv", report.provenance.spec).gate == report.gate
+
+
+def test_an_hmda_files_prices_are_those_of_originated_loans_and_may_be_exempt():
+    frame = register(False)
+    is_black = frame.derived_race.str.startswith("Black")
+    frame["term"] = np.where(frame.index % 3, 360, 180)
+    spread = frame.term / 360 + frame.index % 2 / 10 + 0.25 * is_black
+    frame["rate_spread"] = spread.astype(str).mask(frame.index % 102 < 6, "Exempt")
+    frame.loc[frame.action_taken != 1, "rate_spread"] = "7.5"
+    spec = {"preset": "lending", "amount": "rate_spread", "controls": ["term"]}
+    report = fairaudit.measure(frame, spec)
+    black = report.audit("race_ethnicity").group("Black or African American")
+    assert black.metrics["adjusted_difference"].value == pytest.approx(0.25)
+    assert report.gate.status == "failed"
 
 
 def test_init_writes_out_what_the_preset_takes(cli):

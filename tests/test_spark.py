@@ -314,3 +314,15 @@ def test_probabilities_give_the_same_report(spark, outcome):
     spec = {"protected": {"race": race}, "weight": "w", **outcome}
     on_spark = fairaudit.measure("data", spec, engine="spark")
     assert figures(on_spark) == pytest.approx(figures(fairaudit.measure("data", spec)))
+
+
+def test_adjusted_odds_ratios_and_the_lending_preset(spark, frame):
+    race = frame["group"].map({"A": "White", "B": "White", "C": "Asian"})
+    ethnicity = np.where(frame["group"] == "B", "Hispanic or Latino", "Not Hispanic or Latino")
+    frame.assign(
+        derived_race=race, derived_ethnicity=ethnicity, action_taken=3 - 2 * frame["label"]
+    ).to_parquet("data")
+    spec = {"preset": "lending", "controls": ["tenure", "area"], "weight": "w"}
+    report = fairaudit.measure("data", spec, engine="spark")
+    assert report.audits[0].group("Asian").metrics["adjusted_odds_ratio"].value
+    assert figures(report) == pytest.approx(figures(fairaudit.measure("data", spec)), abs=1e-6)

@@ -57,6 +57,7 @@ _DONE_BY = {
 _NOT_VERBS = frozenset({"expected", "observed", "predicted", "pred", "encoded", "coded"})
 _FILLERS = frozenset("applicant application candidate flag got is job loan status was".split())
 _MOST_VALUES_NAMED = 3
+_HMDA_DENIED = "3"  # In the US mortgage register's column action_taken.
 
 
 def outcome_words(spec: OutcomeSpec, states: Mapping[Any, State]) -> OutcomeWords:
@@ -78,6 +79,8 @@ def outcome_words(spec: OutcomeSpec, states: Mapping[Any, State]) -> OutcomeWord
         yes_is_good = YES in favorable or NO in unfavorable
         if verbs := _verbs(column):
             return OutcomeWords(column, *(verbs if yes_is_good else verbs[::-1]))
+    if name_words(column) == ["action", "taken"] and {*unfavorable} == {_HMDA_DENIED}:
+        return OutcomeWords(column, "are approved", "are denied")
     ours, theirs = _verbs(*favorable.values()), _verbs(*unfavorable.values())
     if verbs := ours or theirs:
         return OutcomeWords(

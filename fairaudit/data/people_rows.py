@@ -79,7 +79,7 @@ class PeopleRows:
         """A relation for a query that will be read several times, and has so many values."""
         if self.source.is_distributed or values > _MOST_VALUES_KEPT:
             return f"({query})"
-        self.source.fetch(f"CREATE OR REPLACE TEMP TABLE {name} AS {query}", id)
+        self.source.store(name, query)
         return name
 
     def origins(self, *columns: str) -> list[float]:

@@ -250,11 +250,20 @@ class Source:
         return self.fetch(sql, lambda result: result.fetchall())
 
     def fetch(self, sql: str, take: Callable[[duckdb.DuckDBPyRelation], Fetched]) -> Fetched:
-        if self.added and sql.lstrip().startswith(("SELECT", "WITH")):
-            widened = self.with_added_columns(f"main.{self.view}")
-            sql = f"WITH {self.view} AS NOT MATERIALIZED ({widened}) FROM ({sql})"
         with self._translating():
-            return take(self.connection.sql(sql))
+            return take(self.connection.sql(self._seeing_added_columns(sql)))
+
+    def store(self, table: str, query: str) -> None:
+        """Hold a query's result in memory, under this name."""
+        self.fetch(
+            f"CREATE OR REPLACE TEMP TABLE {table} AS {self._seeing_added_columns(query)}", id
+        )
+
+    def _seeing_added_columns(self, sql: str) -> str:
+        if not (self.added and sql.lstrip().startswith(("SELECT", "WITH"))):
+            return sql
+        widened = self.with_added_columns(f"main.{self.view}")
+        return f"WITH {self.view} AS NOT MATERIALIZED ({widened}) FROM ({sql})"
 
     def to_pandas(self, columns: Sequence[Column]) -> Any:
         """Every row of these columns, under the user's names."""
