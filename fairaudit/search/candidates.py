@@ -23,6 +23,7 @@ Progress = Callable[[str], None]
 Result = TestedCandidate | SkippedCandidate
 
 BASELINE, INCUMBENT, RETRAINED = "baseline", "incumbent", "retrained"
+_WORTH_COMBINING = 0.2  # In widths of the bound: under four-fifths, about 0.03 of the ratio.
 
 
 class Trial(NamedTuple):
@@ -125,10 +126,17 @@ def _tuning_loss(holdout: HoldoutEvaluation, tested: TestedCandidate) -> float:
 def _without_a_feature(
     holdout: HoldoutEvaluation, results: list[Result], guarded: MitigatorRow, dropping: MitigatorRow
 ) -> Result | None:
-    """The best `guarded_fit` so far, without the feature that `drop_features` drops first."""
+    """The best `guarded_fit` so far, without the feature that `drop_features` drops first.
+
+    None where dropping features did little for the gap.
+    """
     tested = only_tested(results)
     fits = choice.ranked([one for one in tested if one.recipe.row == guarded], holdout.baseline)
-    if not fits or not any(one.recipe.row == dropping for one in tested):
+    alone = next((one for one in tested if one.recipe.row == dropping), None)
+    if not (fits and alone):
+        return None
+    undropped = holdout.parts(alone.recipe.plan)[0].baseline
+    if alone.tuned.attempt.shortfall > undropped.shortfall - _WORTH_COMBINING:
         return None
     plan = fits[0].recipe.plan
     order = drop_order(holdout.parts(plan)[0].training, served_fairness(dropping, plan.data.spec))

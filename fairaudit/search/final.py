@@ -123,14 +123,12 @@ def _refitted(winner: TestedCandidate) -> FinalModel:
     tuner = Tuner(plan, data.people, data.spec.mitigate.seed)
     try:
         tuned = tuner.tune(row)
-        decider, _ = tuner.finish(tuned)
+        decider, _, new = tuner.finish(tuned)
     except FIT_ERRORS as error:
         return tested._replace(refit_refused=failure_reason(error))
-    new, old = (
-        own.decide(EncodedData(data.people, own.layout)) for own in (decider, winner.decider)
-    )
-    drift = np.average(new.favorable * 1.0 - old.favorable, weights=data.people.weight)
-    if abs(drift) > _LARGEST_DRIFT or misses_capacity(plan, decider, new, data.people):
+    rate = np.average(new.favorable, weights=data.people.weight)
+    drift = abs(rate - winner.tuned.tuning.selection_rate)
+    if drift > _LARGEST_DRIFT or misses_capacity(plan, decider, new, data.people):
         return tested._replace(refit_refused="it selected too different a share of people")
     if choice.tier(tuned) > choice.tier(winner.tuned):
         return tested._replace(refit_refused="it did worse in tuning")

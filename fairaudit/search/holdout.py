@@ -119,8 +119,7 @@ class HoldoutEvaluation:
         began, plan, spec = time.perf_counter(), recipe.plan, recipe.plan.data.spec
         tuner, held_out = self.parts(plan)
         tuned = tuner.tune(recipe.row)
-        decider, fitted = tuner.finish(tuned)
-        seen = decider.decide(encoded_for(decider, tuner.encoded))
+        decider, fitted, seen = tuner.finish(tuned)
         if tuner.is_near_constant(seen):
             # Folds can differ by chance where the model of all their rows decides alike.
             tuned = tuned._replace(attempt=tuned.attempt._replace(near_constant=True))
@@ -132,9 +131,13 @@ class HoldoutEvaluation:
             agreement = float(np.average(same, weights=tuner.people.weight))
             tuned = tuned._replace(tuning=structs.replace(tuned.tuning, agreement=agreement))
         measured = evaluate(held_out.people, decisions, before.favorable, spec, gate_rules(spec))
-        if rows := self._counterfactual_rows(plan):
-            right = decider.decide(encoded_for(decider, rows)).favorable == rows.people.label
-            accuracy = float(np.average(right, weights=rows.people.weight))
+        if copies := self._counterfactual_copies(plan):
+            theirs = decider.decide(encoded_for(decider, copies)).favorable
+            right = np.append(
+                decisions.favorable == held_out.people.label, theirs == copies.people.label
+            )
+            weights = np.append(held_out.people.weight, copies.people.weight)
+            accuracy = float(np.average(right, weights=weights))
             measured = structs.replace(measured, construct_accuracy=accuracy)
         return TestedCandidate(
             recipe=recipe,
@@ -149,8 +152,8 @@ class HoldoutEvaluation:
             seconds=seconds,
         )
 
-    def _counterfactual_rows(self, plan: SearchPlan) -> EncodedData | None:
-        """Lacking true outcomes: the held-out people, each also as a member of the other groups."""
+    def _counterfactual_copies(self, plan: SearchPlan) -> EncodedData | None:
+        """Lacking true outcomes: each held-out person as a member of the other groups."""
         data, spec = plan.data, plan.data.spec
         reads_score = spec.keeps_existing_model
         if spec.worldview == "WYSIWYG" or spec.construct or reads_score or data.ungrouped:
@@ -161,7 +164,7 @@ class HoldoutEvaluation:
         with self._lock:
             if self._copies is None:
                 copies = tuner.training.correction.copies(held_out.people, self._seed)
-                self._copies = EncodedData(held_out.people.joined(copies), held_out.layout)
+                self._copies = EncodedData(copies, held_out.layout)
             return self._copies
 
 

@@ -34,6 +34,8 @@ from fairaudit.stats.catalog import metric_of
 
 # Candidates to repeat beside the baseline. Repeats never change the choice.
 _REPEATED = {"winner": 1, "top": 3, "all": None}
+# From this many rows on, splits differ little, and the frontier's intervals say by how much.
+_USUAL_SPLITS, _ONE_SPLIT_FROM = 5, 20_000
 _VALUES_AT_ONCE = 25_000_000  # Each split in progress holds its own copies of the data.
 
 
@@ -81,7 +83,8 @@ def mitigate_source(
     progress("Repeating on other splits, and refitting")
     others = [one.recipe for one in order if one is not baseline]
     repeated = others[: _REPEATED[spec.mitigate.repeat]]
-    seeds = [(spec.mitigate.seed + step) % 2**32 for step in range(1, spec.mitigate.repeats)]
+    count = spec.mitigate.repeats or (_USUAL_SPLITS if len(data.people) < _ONE_SPLIT_FROM else 1)
+    seeds = [(spec.mitigate.seed + step) % 2**32 for step in range(1, count)]
     tasks: list[Callable[[], Any]] = [lambda: None if obstacle else finalise(winner)]
     tasks += [partial(_repeat, baseline.recipe, repeated, seed) for seed in seeds]
     # Ten more values a row for its groups, label and weight.

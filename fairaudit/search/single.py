@@ -37,7 +37,7 @@ def fit_single(source: Source, spec: Spec, estimator: Any) -> SingleFit:
         tuner = _held_to(tuned, tuner)
         if choice.tier(tuned) != choice.Tier.WITH_MARGIN:
             tuned = tuner.tune(row)
-        decider, _ = tuner.finish(tuned)
+        decider = tuner.finish(tuned).decider
     except InputError:
         raise
     except FIT_ERRORS as error:

@@ -42,7 +42,9 @@ _USEFUL = 0.5  # The share of the baseline's skill that a useful model keeps.
 # A model is near-constant if its rarer decision is under this share of the rarer label.
 # Deciding alike for nearly everyone passes any rule, and is of no use.
 _NEARLY_CONSTANT = 0.2
-_FEW_ROWS = 3000  # Under this, 5 folds and not 3: each model needs the rows, and fits are cheap.
+# Folds, from this many rows on. With few rows each model needs most of them, and fits are cheap.
+# With many, a model of half the rows is nearly as good, and costs half as much.
+_FOLDS_FROM = {0: 5, 3000: 3, 20_000: 2}
 _ENOUGH_DRAWS = 200  # With fewer independent draws, luck moves a lottery's rates by several points.
 _USELESS = 100.0  # A shortfall that no usable model has.
 _FINE_GRID, _COARSE_GRID = (0.25, 0.5, 0.75, 1.0), (0.5, 1.0)  # Coarse where each try retrains.
@@ -92,6 +94,14 @@ class TunedCandidate(NamedTuple):
     tuning: Evaluation
 
 
+class FinishedModel(NamedTuple):
+    """A candidate as one model, and its decisions about the rows that it was tuned on."""
+
+    decider: Decider
+    fitted: Fitted
+    seen: Decisions
+
+
 class _Fold(NamedTuple):
     training: Training
     rows: Bools
@@ -115,7 +125,8 @@ class Tuner:
         else:
             self.encoded = self.training.encoded
             self.folds = []
-            for rows in splits.folds(people, 5 if len(people) < _FEW_ROWS else 3, seed):
+            count = min(folds for rows, folds in _FOLDS_FROM.items() if len(people) >= rows)
+            for rows in splits.folds(people, count, seed):
                 unseen = EncodedData(people.take(rows), settings.layout)
                 self.folds.append(_Fold(Training(people.take(~rows), settings), rows, unseen))
         parts = [(fold.rows, Predicted(fold.unseen, fold.training)) for fold in self.folds]
@@ -158,7 +169,7 @@ class Tuner:
         measured = evaluate(self.people, attempt.decisions, before, self._spec, self.plan.rules)
         return TunedCandidate(row, attempt, measured)
 
-    def finish(self, tuned: TunedCandidate) -> tuple[Decider, Fitted]:
+    def finish(self, tuned: TunedCandidate) -> FinishedModel:
         """The candidate as one model, trained on all the tuner's rows."""
         attempt, fitted = tuned.attempt, tuned.attempt.fitted
         if fitted.distil:
@@ -166,16 +177,21 @@ class Tuner:
         elif tuned.row and tuned.row.retrains and len(self._folds_for(tuned.row)) > 1:
             fitted = self.prepare(tuned.row, self.training)(attempt.strength)
         decider = self.training.decider(fitted, attempt.cutoff)
+        encoded = encoded_for(decider, self.encoded)
+        if fitted.scorer or self._by_group_loss:
+            own = decider.scores(encoded)
+        else:
+            own = fitted.policy.scores(self.training.estimates)  # Which are computed only once.
         if self.plan.capacity and not fitted.policy.is_lottery:
             # The folds' scores are of other models, and this model's are of rows that it has seen.
             # New people's scores lie between the two.
-            own = decider.scores(encoded_for(decider, self.encoded))
             scores, weights = np.append(attempt.score, own), np.tile(self.people.weight, 2)
             cutoff = self.training.settings.cutoff_for(scores, weights)
             decider = within_capacity(
                 structs.replace(decider, cutoff=cutoff), own, self.people, self.training.settings
             )
-        return decider, fitted
+        seen = make_decisions(decider.policy, decider.cutoff, own, encoded)
+        return FinishedModel(decider, fitted, seen)
 
     def prepare(self, row: MitigatorRow, training: Training) -> FitAtStrength:
         """The mitigator on these rows, aimed at the type of fairness that the spec wants."""
@@ -345,7 +361,10 @@ def _toward_clearing(strengths: list[float], values: list[float]) -> float | Non
     if is_last:
         if here < 1:
             return 1.0
-        return None if 2 * values[best] > values[best - 1] else _between(strengths[-2], here, 0.5)
+        # Full strength may have overshot, if the earlier tries were on course to clear before it.
+        pace = (values[0] - values[-2]) / strengths[-2] if best > 1 else values[0]
+        overshot = values[-2] < pace * (here - strengths[-2])
+        return _between(strengths[-2], here, 0.5) if overshot else None
     # The band may lie between two tries, one short of it and one past it.
     below = strengths[best - 1] if best and values[best + 1] < _USELESS else here
     return _between(below, here, 0.5) if here - below > above - here else _between(here, above, 0.5)

@@ -314,7 +314,7 @@ class MitigateSpec(Section, frozen=True):
     capacity: float | Literal["free"] | None = None
     allow: list[Device] = field(default_factory=list)
     select: Literal["accurate", "fairest"] = "accurate"
-    repeats: Annotated[int, Meta(ge=1)] = 5
+    repeats: Annotated[int, Meta(ge=1)] | None = None  # None goes by the size of the data.
     repeat: Literal["winner", "top", "all"] = "winner"
     refit: bool = True
     seed: Seed = 0
@@ -322,7 +322,7 @@ class MitigateSpec(Section, frozen=True):
     def __post_init__(self) -> None:
         if isinstance(self.capacity, float) and not 0 < self.capacity < 1:
             raise ValueError("capacity is a share between 0 and 1; write 0.1 for 10%, or free")
-        if self.repeats > MAX_REPEATS:
+        if self.repeats and self.repeats > MAX_REPEATS:
             raise ValueError(f"repeats is at most {MAX_REPEATS}")
 
     @property
