@@ -40,11 +40,6 @@ def assess_ranking(source: Source, spec: Spec) -> Assessment:
     assert ranking
     _refuse_unsaid_direction(ranking)
     roles = RoleMapping(source, spec)
-    if any(field.probabilities for field in roles.fields.protected):
-        raise InputError(
-            "A ranking needs each row's group, and not probabilities. Add a column that says "
-            "whether each row is in the top k, and audit that as the prediction."
-        )
     _refuse_blank_queries(roles, ranking)
     lists = RankedLists(roles)
     sums = lists.sums()

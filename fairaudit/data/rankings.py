@@ -15,8 +15,8 @@ from fairaudit.io.source import literal
 from fairaudit.wording import listing
 
 # Ranking sorts rows in memory, so a larger file is read in several passes, each for a share of the
-# queries. No result depends on it.
-_ROWS_A_PASS = 1_000_000
+# queries. A pass takes this many rows, divided by the number of sorts. No result depends on it.
+_ROWS_A_PASS = 7_000_000
 _EACH = 6  # How many sums the engine returns for each kind of gain.
 # SQL's default frame ends after the last row that is tied with the current one.
 _IN_ORDER = "PARTITION BY query ORDER BY demerit NULLS LAST"
@@ -161,7 +161,8 @@ class RankedLists:
 
     def _passes(self) -> list[str]:
         """SQL for the queries that each pass takes."""
-        passes = min(ceil(self._rows / _ROWS_A_PASS), self.queries)
+        sorts = 1 + len(list(attribute_sets(len(self._groups))))
+        passes = min(ceil(self._rows * sorts / _ROWS_A_PASS), self.queries)
         if passes == 1 or self._fields.source.is_distributed:
             return ["true"]
         return [f"hash(query) % {passes} = {number}" for number in range(passes)]
