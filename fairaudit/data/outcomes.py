@@ -138,7 +138,8 @@ def _refuse_scores(spec: OutcomeSpec, unlisted: list[str]) -> None:
         raise InputError(
             f"{quoted(spec.column)} has {len(unlisted):,} other values, such as "
             f"{listing(unlisted[:3])}, so it is not a yes/no outcome. If it is a score, name it "
-            'under score with a threshold, or give a condition such as favorable: ">= 0.5".'
+            'under score with a threshold, or give a condition such as favorable: ">= 0.5". '
+            "If it is pay, a price or a regression model's output, use --amount."
         )
 
 

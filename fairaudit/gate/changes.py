@@ -194,10 +194,12 @@ def _paired_findings(
     """Known gaps that no group's metrics follow: in a category, or against a new reference."""
     earlier = before.doubtful | before.failed
     for key, finding in after.failed.items():
-        if key in followed or key not in earlier or finding.value is None:
+        of_rates = finding.rule in (*METRICS, *SCREENS)  # Those are worked out from stored rates.
+        if of_rates or key in followed or key not in earlier or not finding.significant:
             continue
         was, now = (Estimate(own.value, own.low, own.high) for own in (earlier[key], finding))
-        if (z := _widening(limit_of(finding.rule), was, now)) is not None:
+        z = _widening(limit_of(finding.rule), was, now)
+        if z is not None and finding.value is not None:
             rule = Rule(finding.rule, finding.bound, "balanced")
             where = finding.audit, finding.attribute, finding.group, finding.reference
             test = Estimate(z, None, None, normal_p(z))

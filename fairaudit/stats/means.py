@@ -1,6 +1,7 @@
 """Weighted means and their gaps, with intervals that allow for unequal spread and for skew."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from math import fsum, sqrt
 from typing import NamedTuple
 
@@ -9,8 +10,8 @@ from fairaudit.stats.student import student_95, student_p
 
 # Fewer people can all happen to be alike, so their spread is never taken as below everyone's.
 FEWEST_FOR_OWN_SPREAD = 30
-# Samples understate skew. With this factor, intervals on 30 log-normal amounts (sigma 1) hold 94%.
-_SKEW_ALLOWANCE = 1.5
+# The samples that mislead show a fraction of the true skew. This keeps 95% from 30 people.
+_SKEW_ALLOWANCE = 2.5
 
 
 class SamplingError(NamedTuple):
@@ -90,7 +91,8 @@ class Moments(NamedTuple):
 
     @property
     def _bessel(self) -> float:
-        return self.size / (self.size - 1) if self.size > 1 + 1e-9 else 0.0
+        size = self.size
+        return size / (size - 1) if size > 1 + 1e-9 else 0.0
 
 
 def error_of_sum(parts: Sequence[SamplingError]) -> SamplingError:
@@ -139,6 +141,7 @@ def pooled_variance(group: Moments, reference: Moments) -> float:
     return total / freedom if freedom > 0 else 0.0
 
 
+@lru_cache(maxsize=16)  # A pair's metrics all ask for it.
 def gap_error(group: Moments, reference: Moments, factor: float = 1) -> SamplingError:
     """Of the group's mean less `factor` times the reference's."""
     variance, freedom = pooled_variance(group, reference), group.size + reference.size - 2
@@ -148,13 +151,15 @@ def gap_error(group: Moments, reference: Moments, factor: float = 1) -> Sampling
     skewness = larger.error.skewness * sqrt(larger.size)
 
     def guarded(own: Moments) -> SamplingError:
-        if own.size < FEWEST_FOR_OWN_SPREAD and own.error.variance < variance / own.size:
-            return SamplingError(variance / own.size, 0, max(freedom / 2, 1))
-        return own.error.at_least_as_skewed(skewness / sqrt(own.size))
+        size, error = own.size, own.error
+        if size < FEWEST_FOR_OWN_SPREAD and error.variance < variance / size:
+            return SamplingError(variance / size, 0, max(freedom / 2, 1))
+        return error.at_least_as_skewed(skewness / sqrt(size))
 
     return error_of_sum([guarded(group), guarded(reference).times(-factor)])
 
 
+@lru_cache(maxsize=16)
 def difference(group: Moments, reference: Moments) -> Estimate:
     """The group's mean less the reference's."""
     gap = group.offset - reference.offset
