@@ -27,6 +27,7 @@ programs:
 
 bench: .venv/installed-dev $(PEERS)/installed
 	$(BIN)/python -m benchmarks.measure_speed --peers $(PEERS)/bin/python
+	$(BIN)/python -m benchmarks.amounts_speed
 	$(BIN)/python -m benchmarks.ranking_speed --peers $(PEERS)/bin/python
 	$(BIN)/python -m benchmarks.shapes_speed --peers $(PEERS)/bin/python
 

@@ -1,4 +1,7 @@
-"""A pay audit with ten controls against pandas with statsmodels, as whole processes."""
+"""A pay audit with ten controls against pandas with statsmodels, as whole processes.
+
+At 10M rows the peer needs about 10 GB, and twice that with text controls.
+"""
 
 import argparse
 import json
@@ -58,11 +61,13 @@ def main() -> None:
     parser.add_argument("--rows", type=int, nargs="+", default=[1_000, 1_000_000, 10_000_000])
     parser.add_argument("--files", nargs="+", default=["csv", "parquet"])
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--controls", nargs="+", choices=list(CONTROLS), default=list(CONTROLS))
     arguments = parser.parse_args()
     print("| Rows | Controls | File | fairaudit | Memory | statsmodels | Memory | Ratio |")
     print("|--:|---|---|--:|--:|--:|--:|--:|")
     for rows in arguments.rows:
-        for title, controls in CONTROLS.items():
+        for title in arguments.controls:
+            controls = CONTROLS[title]
             for kind in arguments.files:
                 with tempfile.TemporaryDirectory() as folder:
                     path = f"{folder}/data.{kind}"
