@@ -138,6 +138,12 @@ def test_damage_to_a_booster_never_ends_the_process(library):
     assert refused > 50
 
 
+def test_a_negative_size_in_an_xgboost_model_is_refused():
+    text = fitted("xgboost")[0].to_text().replace('leaf_vector":"1"', 'leaf_vector":"-99"', 1)
+    with pytest.raises(ValueError, match="tree"):
+        load_booster({"library": "xgboost", "model": text})
+
+
 def test_a_damaged_booster_is_one_clear_message(cli):
     mitigated("lightgbm", {"n_estimators": 3}, out="model")
     body = Path("model/model.json").read_text().partition(',"model":')[2].rstrip()[:-1]

@@ -337,7 +337,8 @@ def _xgboost_tree(tree: dict[str, Any]) -> Tree:
     parents = {child: node for node in range(size) for child in (left[node], right[node])}
     if (
         {int(tree["tree_param"]["num_nodes"]), *(len(tree[k]) for k in _PER_XGBOOST_NODE)} != {size}
-        or int(tree["tree_param"]["size_leaf_vector"]) > 1
+        or tree["tree_param"]["size_leaf_vector"] not in ("0", "1")
+        or not 0 <= int(tree["tree_param"]["num_deleted"]) < size
         or any(not 0 <= parent < size for parent in tree["parents"][1:])
         or any(tree["parents"][child] != node for child, node in parents.items() if child != LEAF)
         or any(b != (LEAF if a == LEAF else a + 1) for a, b in zip(left, right, strict=True))
@@ -354,7 +355,8 @@ def _xgboost_tree(tree: dict[str, Any]) -> Tree:
             raise ValueError("a tree's set of levels is incomplete")
         left[node], right[node] = right[node], left[node]
         missing_left ^= {node}
-    bound = np.array(tree["split_conditions"], np.float32)
+    with np.errstate(over="raise"):
+        bound = np.array(tree["split_conditions"], np.float32)
     return Tree(
         feature=tree["split_indices"],
         threshold=np.nextafter(bound, np.float32(-np.inf)).tolist(),
