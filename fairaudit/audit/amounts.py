@@ -147,7 +147,7 @@ def _audit(gaps: AmountGaps, reference: Counts | None, rule: Rule, edges: list[f
         score_bins=list(pairwise(edges)),
         name=data.name,
         estimated=grouping.is_estimated,
-        wording=(more, less) if data.sign > 0 else (less, more),
+        wording=[more, less] if data.sign > 0 else [less, more],
     )
 
 

@@ -85,7 +85,7 @@ def audit(grouping: Grouping, table: CountTable, higher_is_favorable: bool = Tru
         groups=groups,
         score_bins=scores.bins.ranges if scores else [],
         name=grouping.words.name,
-        wording=grouping.words[1:],
+        wording=[grouping.words.favorable, grouping.words.unfavorable],
         estimated=grouping.is_estimated,
     )
 

@@ -73,8 +73,8 @@ def compare_reports(old: Report, new: Report) -> ChangeReport:
 
 
 def _is_new(finding: Finding, before: _Index, after: _Index) -> bool:
-    if finding.significant is False and finding.p_value is not None:
-        return False  # Under `evidence: point`, fair data fails by chance.
+    if finding.p_value is not None and finding.p_value * _separate_tests(after.report) >= ALPHA:
+        return False
     place = after.place(finding.audit, finding.attribute, finding.group)
     if (finding.rule, place) in before.failed:
         return False
@@ -87,6 +87,14 @@ def _is_new(finding: Finding, before: _Index, after: _Index) -> bool:
     return finding.rule in {rule.name for rule in before.report.gate.rules} or _widened(
         place, before, after
     )
+
+
+def _separate_tests(report: Report) -> int:
+    """Under `evidence: point`, each attribute, its small groups and their pool stand alone."""
+    if all(rule.evidence != "point" for rule in report.gate.rules):
+        return 1
+    audits = gated_audits(report)
+    return len(audits) + 2 * sum(any(group.small for group in own.groups) for own in audits)
 
 
 def _widened(place: _Place, before: _Index, after: _Index) -> bool:

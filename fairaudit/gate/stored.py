@@ -151,7 +151,7 @@ def _other_meanings(old: Report, new: Report) -> Iterator[str]:
                     yield f"protected.{name}"
         elif _meaning(ours) != _meaning(theirs):
             yield key
-    wordings = [{own.wording for own in gated_audits(report)} for report in (old, new)]
+    wordings = [{tuple(own.wording) for own in gated_audits(report)} for report in (old, new)]
     if any(own and own[::-1] in wordings[1] and own not in wordings[1] for own in wordings[0]):
         yield "the favorable value"
 

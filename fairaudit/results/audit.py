@@ -108,7 +108,7 @@ class Audit(Struct, frozen=True):
     groups: list[Group]
     score_bins: list[tuple[float, float]]  # The lowest and highest score in each.
     name: str = ""  # Of the column, cutoff, cut, class, stage or top k that it is about.
-    wording: tuple[str, str] | None = None  # Such as ("are hired", "are not hired").
+    wording: list[str] = []  # Such as ["are hired", "are not hired"].
     kind: Literal["cut", "class", "top", "exposure"] | None = None  # Where it is one of a series.
     estimated: bool = False  # Whether its groups are known only as probabilities.
 
