@@ -159,7 +159,7 @@ def explain(
     """Find where a gap comes from. `model`, for the flip test, is a saved model, its folder, or
     any estimator that predicts from a DataFrame. `values` adds alike pairs' personal values."""
     with open_job(data, spec) as job:
-        return Explanation(*astuple(job.explain(model, values)))
+        return Explanation(**asdict(job.explain(model, values)))
 
 
 def mitigate(

@@ -82,18 +82,7 @@ def explain_amount(source: Source, spec: Spec, notes: list[str], model: Any = No
         outcome="amount",
         gaps=found,
         findings=sorted(findings, key=lambda own: -own.size),
-        reconstruction=[],
-        proxies=[],
-        subgroups=[],
-        consistency=None,
-        flip_test=None,
-        effects=[],
-        graph=None,
-        representation=[],
-        missingness=[],
-        label_bias=[],
         skipped=[Skipped(f"column {quoted(name)}", why) for name, why in skipped.items()],
-        gate=None,
         provenance=provenance(source, spec, data.table),
     )
 

@@ -193,7 +193,7 @@ def _amounts(audit: Audit) -> Charts:
     edges = [f"{high:,.15g}" for _, high in audit.score_bins[:-1]]
     axes.set_xticks([place + 0.5 for place in places[:-1]], edges, rotation=45, ha="right")
     axes.set(xlabel=_name(audit.name), ylabel="Share of the group", ylim=(0, None))
-    axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
     figure.legend(lines, [" " + _name(name) for name in names], loc="outside lower center", ncols=3)
     yield (
         f"The distribution of {audit.name} by {audit.attribute}, for the largest groups. Each "

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from fairaudit.results.audit import Decision, Estimate, Gate, Outcome, Provenance, Rows, Saved
 
@@ -154,25 +154,25 @@ class Skipped(Struct, frozen=True):
     reason: str
 
 
-class Explanation(Saved, frozen=True):
+class Explanation(Saved, frozen=True, kw_only=True):
     """`gate` judges only the rules on these measures, and is None if the spec has none."""
 
     rows: Rows
     notes: list[str]
     decision: Decision
     outcome: Outcome
-    gaps: list[Gap]
-    findings: list[Insight]
-    reconstruction: list[Reconstruction]
-    proxies: list[Proxy]
-    subgroups: list[Subgroup]
-    consistency: Consistency | None
-    flip_test: FlipTest | None
-    effects: list[Effect]
-    graph: CausalGraph | None
-    representation: list[Representation]
-    missingness: list[Missingness]
-    label_bias: list[LabelBias]
-    skipped: list[Skipped]
-    gate: Gate | None
+    gaps: list[Gap] = field(default_factory=list)
+    findings: list[Insight] = field(default_factory=list)
+    reconstruction: list[Reconstruction] = field(default_factory=list)
+    proxies: list[Proxy] = field(default_factory=list)
+    subgroups: list[Subgroup] = field(default_factory=list)
+    consistency: Consistency | None = None
+    flip_test: FlipTest | None = None
+    effects: list[Effect] = field(default_factory=list)
+    graph: CausalGraph | None = None
+    representation: list[Representation] = field(default_factory=list)
+    missingness: list[Missingness] = field(default_factory=list)
+    label_bias: list[LabelBias] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+    gate: Gate | None = None
     provenance: Provenance
