@@ -123,7 +123,9 @@ class FunnelReader:
             for step, column in enumerate(columns)
         ]
         if len(outcomes) > 1:
-            words = OutcomeWords(BOTTOM_LINE, "pass every step", "are turned down at some step")
+            words = OutcomeWords(
+                BOTTOM_LINE, "get through every step", "are turned down at some step"
+            )
             outcomes.append(YesNo(words, throughout))
         return outcomes
 

@@ -56,6 +56,10 @@ class Correction:
         share = _SHARES[one.family] / sum(_SHARES[family] for family in families)
         return max(families[one.family] / share / self.scope_share(one.scope), 1)
 
+    def major_pairs(self, scope: Scope) -> float:
+        """How many pairs of major groups a scope compares."""
+        return max(self._by_family.get(scope, {}).get("major", 1), 1)
+
     def scope_share(self, scope: Scope) -> float:
         """The part of the chance of a false alarm that a scope may spend."""
         return _SCOPE_SHARES[scope] / sum(_SCOPE_SHARES[own] for own in {scope, *self._by_family})
@@ -132,7 +136,9 @@ def _status_in_part(one: GroupComparison, p_value: float | None, correction: Cor
         return "passed"
     # An audit of the latest period alone, or of the common gaps alone, would have failed.
     alone = p_value < 1 and p_value * correction.scope_share(one.scope) < ALPHA
-    between_majors = one.primary and one.family == "major" and _is_suggestive(one)
+    # Or the gap is beyond chance among the pairs of major groups, which are few.
+    among_majors = one._replace(looks=one.looks * correction.major_pairs(one.scope))
+    between_majors = one.primary and one.family == "major" and _is_suggestive(among_majors)
     return "inconclusive" if alone or between_majors else "passed"
 
 

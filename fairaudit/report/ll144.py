@@ -52,13 +52,14 @@ def write_published_summary(page: Page, report: Report) -> None:
     page.facts({"Source": law.facts["data_source"], "Explanation": law.facts["data_explanation"]})
     first = law.published[0]
     everyone = first.unknown + sum(own.n for own in first.categories)
-    left_out = f" Of the data, {rows_text(report.rows)}" if report.rows.left_out else ""
+    left_out = f" The data file: {rows_text(report.rows)}" if report.rows.left_out else ""
     page.paragraph(f"The audit covers {_applicants(law, everyone)}.{left_out}")
     page.heading("How to read the tables")
     _add_method(page, law, report)
     outcomes = [list(tables) for _, tables in groupby(law.published, lambda table: table.audit)]
     for tables in outcomes:
-        about = f"{tables[0].audit}: " if len(outcomes) > 1 else ""
+        name = tables[0].audit
+        about = f"{name[:1].upper()}{name[1:]}: " if len(outcomes) > 1 else ""
         for title, table in zip(_TABLE_TITLES, tables, strict=True):
             page.heading(f"{about}{title}")
             if about and table is tables[0]:
@@ -96,10 +97,8 @@ def _add_method(page: Page, law: LocalLaw144, report: Report) -> None:
             f"of everyone assessed. A {better} score is the better one."
         )
     elif all(table.audit == first.audit for table in law.published):
-        page.paragraph(
-            "The selection rate is the share of a category that was selected. Selected are those "
-            f"who {first.wording}."
-        )
+        who = "" if first.wording == "are selected" else f", meaning those who {first.wording}"
+        page.paragraph(f"The selection rate is the share of a category that was selected{who}.")
     else:
         page.paragraph(
             "The selection rate is the share of a category that was selected, among those whom "
