@@ -103,7 +103,7 @@ class EstimatedGaps(AmountGaps):
         self._both(group, reference)
         assert isinstance(group, EstimatedCounts)
         assert isinstance(reference, EstimatedCounts)
-        freedom = max(min(group.effective_people, reference.effective_people) - 1, 1)
+        freedom = min(_sample_size(group), _sample_size(reference)) - 1
         return self._fit().gap(group.parts[0].members, reference.parts[0].members, freedom)
 
     def _mean_difference(self, group: Counts, reference: Counts) -> Estimate:
@@ -160,7 +160,7 @@ class EstimatedGaps(AmountGaps):
         weight, mean = _weight(terms), _mean(terms)
         squares = max(sum(dot(a, sums.squares) for sums, a in terms), weight * mean**2)
         uu, spread = (own * group.covariance_allowance for own in _spread(terms, mean))
-        uu = min(uu, weight**2 / 2)  # `Moments` shows no spread for one person's worth or less.
+        uu = min(uu, weight**2 / min(_sample_size(group), means.FEWEST_FOR_OWN_SPREAD))
         return Moments(
             origin=self.data.rows.origins(column)[0],
             persons=weight * group.people / group.total_weight,
@@ -205,6 +205,11 @@ class EstimatedGaps(AmountGaps):
             return None
         total = sum(dot(a, sums.assigned_amounts) for sums, a in terms)
         return self.data.rows.origins("amount")[0] + total / weight
+
+
+def _sample_size(group: Counts) -> int:
+    """For degrees of freedom. Many rows show the spread of a rare group's unsure estimate."""
+    return max(group.effective_people, min(group.people, means.FEWEST_FOR_OWN_SPREAD), 2)
 
 
 def _weight(terms: _Terms) -> float:

@@ -47,8 +47,8 @@ def explain_estimated(
     except CannotRunError as error:
         findings, skipped = [], [Skipped("the split among features", str(error)), *skipped]
     if recorded:
-        others = _without(structs.replace(spec, protected=recorded), estimated.group_columns)
-        rest = explain_recorded(others)
+        columns = [*estimated.group_columns, *filter(is_race_probability, source.names)]
+        rest = explain_recorded(_without(structs.replace(spec, protected=recorded), columns))
     else:
         rest = Explanation(
             schema_version=SCHEMA_VERSION,

@@ -27,6 +27,7 @@ BY_PART = "matched on one part of a compound surname"
 
 # No result depends on these.
 _BATCH_VALUES = 1_200_000
+_CACHED_ROWS = 16_384  # Their arithmetic stays in the processor's cache.
 _SPELLINGS_REMEMBERED = 250_000
 _NO_ROW = -1
 
@@ -88,9 +89,12 @@ def add_probabilities(
             *kept, name_cells, zip_cells = batch.columns
             (name, by_part), (area, _) = names.rows(name_cells), zips.rows(zip_cells)
             cases[BY_PART] += int(by_part.sum())
-            shares = _posterior(name, area, surnames, areas, cases)
-            added = [probability_array(column, is_text) for column in shares.T]
-            yield pa.RecordBatch.from_arrays([*kept, *added], [*source.names, *ADDED])
+            for start in range(0, len(batch), _CACHED_ROWS):
+                rows = slice(start, start + _CACHED_ROWS)
+                shares = _posterior(name[rows], area[rows], surnames, areas, cases)
+                added = [probability_array(column, is_text) for column in shares.T]
+                cells = [*(column[rows] for column in kept), *added]
+                yield pa.RecordBatch.from_arrays(cells, [*source.names, *ADDED])
         if cases[NEITHER] and not cases[BOTH] + cases[SURNAME_ONLY] + cases[ZIP_ONLY]:
             raise InputError(
                 f"No surname in {quoted(columns[0])} and no ZIP code in {quoted(columns[1])} is "

@@ -1,0 +1,39 @@
+"""The lending guide runs, shows real output, and says what is true of the hidden race."""
+
+import shlex
+import shutil
+
+import pandas as pd
+import pytest
+
+from sample_data.make_loans import loans
+from tests.tables import ROOT
+from tests.test_docs import blocks
+
+
+@pytest.fixture(scope="module")
+def truth():
+    return loans()
+
+
+def test_the_generator_reproduces_the_file(truth):
+    stored = pd.read_csv(ROOT / "sample_data/loans.csv", dtype={"zip": str})
+    pd.testing.assert_frame_equal(truth.drop(columns="race"), stored, check_dtype=False)
+
+
+def test_the_guide(cli, truth):
+    shutil.copytree(ROOT / "sample_data", "sample_data")
+    for line in "".join(blocks("guide-lending.md", "console")).splitlines():
+        if line.startswith("$ "):
+            done = cli(*shlex.split(line)[2:])
+            assert done.code == int(done.out.startswith("FAILED")), done.err
+        elif line != "...":
+            assert line in (done.out + done.err).splitlines()
+
+    before = truth.groupby("race").approved.mean()
+    assert (before[["black", "hispanic"]] / before.white).round(3).tolist() == [0.497, 0.740]
+    decided = pd.read_csv("decided.csv").fair_decision
+    after = decided.groupby(truth.race).mean()
+    assert min(after[["black", "hispanic"]] / after.white) > 0.8
+    assert decided.mean() == pytest.approx(0.6, abs=0.02)
+    assert truth.repaid[decided == 1].mean() >= truth.repaid[truth.approved == 1].mean()
