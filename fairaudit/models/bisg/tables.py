@@ -113,7 +113,9 @@ def read_areas(path: Path) -> Areas:
             layouts = "the Census's P9 or P11, or ZCTA5, NH_White_alone, NH_Black_alone..."
             raise _unknown_layout(source, "ZIP areas", layouts)
         columns = [column for own in alone for column in own]
-        cells, numbers = _fetched(source, key, [*columns, *moved], counts=len(alone) > len(_GROUP_HEADERS))
+        cells, numbers = _fetched(
+            source, key, [*columns, *moved], counts=len(alone) > len(_GROUP_HEADERS)
+        )
     by_column = dict(zip([*columns, *moved], np.nan_to_num(numbers).T, strict=True))
     counts = np.column_stack([sum(by_column[column] for column in own) for own in alone])
     for column, group in moved.items():
