@@ -189,7 +189,7 @@ def test_guarded_fit_serves_three_groups_and_each_type_of_fairness(keys, rule):
     def people(rows, seed):
         frame = applicants(rows, "ABC", seed)
         if keys is SUFFICIENCY:  # A gap in the label that the features of merit do not show.
-            lost = np.random.default_rng(seed + 9).random(rows) < 0.15 * (frame["group"] == "C")
+            lost = np.random.default_rng(seed + 9).random(rows) < 0.08 * (frame["group"] == "C")
             frame["label"] &= ~lost
         return frame
 

@@ -268,7 +268,7 @@ def _frontier(report: MitigationReport) -> Charts:
     ]
     if not points:
         return
-    titles = {"auc": "AUC", "accuracy": "Accuracy", "bad_rate": "Bad rate among the selected"}
+    titles = {"auc": "AUC", "accuracy": "Accuracy", "bad_rate": "Bad rate"}
     if points[0][0].accuracy is None:
         titles = {"agreement": "Decisions unchanged"}
     figure = Figure((7.5, 3.6), layout="constrained")
