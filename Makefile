@@ -3,13 +3,16 @@ BIN := .venv/bin
 PEERS := .venv-peers
 install = { apt-get update -qq && apt-get install -y -qq $(1); } || { echo "Install $(1) first."; exit 1; }
 
-.PHONY: demo test lint programs bench bench-real
+.PHONY: demo docs test lint programs bench bench-real
 
 # The sample data is unfair by design, so the demo expects the gate to fail with exit code 1.
 demo: .venv/installed
 	$(BIN)/fairaudit measure --config configs/sospital_independence.yaml; test $$? -eq 1
 	@echo
 	$(BIN)/fairaudit mitigate --config configs/sospital_independence.yaml; test $$? -le 1
+
+docs: .venv/installed
+	$(BIN)/python docs/make_commands.py
 
 test: lint programs
 	$(BIN)/pytest -q -n auto --dist loadgroup

@@ -1,21 +1,20 @@
 """The docs' examples run, their links resolve, and nothing that users can type is left out."""
 
 import re
-import shutil
 import sys
 from typing import get_args
 
 import msgspec
 import pytest
-import typer
 import yaml
 
 import fairaudit
-from fairaudit.cli.app import build_app
+from docs import make_commands
 from fairaudit.decision.tables import TABLE_10_2
 from fairaudit.spec.model import Section, Spec
 from fairaudit.stats.catalog import INDIVIDUAL_RULES, METRICS
 from fairaudit.stats.counts import RATES
+from tests.guides import copy_samples, follow
 from tests.tables import ROOT
 from tests.test_recipes import bash
 
@@ -29,8 +28,7 @@ def blocks(page, language):
 
 @pytest.fixture
 def _checkout():
-    for folder in ("configs", "sample_data"):
-        shutil.copytree(ROOT / folder, folder)
+    copy_samples()
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="the examples are for bash")
@@ -42,21 +40,20 @@ def test_commands_run(page):
         assert done.returncode in (0, 1), f"{line}\n{done.stderr}"
 
 
-@pytest.mark.usefixtures("_checkout")
 @pytest.mark.parametrize(
-    "block", blocks("ratings-and-rankings.md", "console"), ids=["order", "ranking"]
+    ("page", "codes"),
+    [
+        ("README.md", [1]),
+        ("docs/guide-ci.md", [0, 1, 1, 1, 1]),
+        ("docs/ratings-and-rankings.md", [1, 1]),
+    ],
 )
-def test_the_guide_to_ratings_and_rankings_shows_real_output(block):
-    command, *shown = block.splitlines()
-    printed = bash(command.removeprefix("$ ")).stdout.splitlines()
-    assert [line for line in shown if line not in printed] == ["..."]
+def test_pages_show_real_output(cli, page, codes):
+    assert follow(page, cli) == codes
 
 
-@pytest.mark.usefixtures("_checkout")
-def test_the_readme_shows_real_output():
-    _, command, *shown = blocks("README.md", "console")[0].splitlines()
-    printed = bash(command.removeprefix("$ ")).stdout.splitlines()
-    assert [line for line in shown if line not in printed] == ["..."]
+def test_the_reference_of_commands_is_current():
+    assert make_commands.PAGE.read_text("utf-8") == make_commands.page(), "Run make docs."
 
 
 @pytest.mark.usefixtures("_checkout")
@@ -95,22 +92,9 @@ def keys(kind):
     return {key for part in get_args(kind) for key in keys(part)}
 
 
-def test_every_command_flag_key_and_name_is_documented():
-    app = typer.main.get_command(build_app())
+def test_every_key_and_name_is_documented():
     code = " ".join(re.findall(r"```.*?```|`[^`]+`", TEXT, re.DOTALL))
-    flags = {
-        p.opts[0] for own in app.commands.values() for p in own.params if p.opts[0].startswith("--")
-    }
     metrics = {name for name in METRICS if name.rpartition("_")[0] not in RATES}
-    names = {
-        *app.commands,
-        *flags,
-        *keys(Spec),
-        *metrics,
-        *RATES,
-        *INDIVIDUAL_RULES,
-        *fairaudit.__all__,
-    }
+    names = {*keys(Spec), *metrics, *RATES, *INDIVIDUAL_RULES, *fairaudit.__all__}
     names |= {row.name for row in TABLE_10_2}
     assert names - set(re.findall(r"[\w-]+", code)) == set()
-    assert all(own.help for own in app.commands.values())
