@@ -111,6 +111,13 @@ def test_a_period_just_begun_neither_fails_nor_hides_the_one_before(monitored):
     assert [name for name, _, gated in statuses(result) if gated] == ["2025-Q4", "2026-Q1"]
 
 
+def test_after_a_lasting_fall_in_volume_an_old_period_is_not_gated(monitored):
+    periods = {str(year): ((500, 1000), (500, 1000)) for year in range(2015, 2021)}
+    periods["2021"] = (500, 1000), (297, 1000)
+    result = monitored(periods | dict.fromkeys(["2022", "2023", "2024"], EVEN), by="year")
+    assert (result.code, [name for name, _, gated in statuses(result) if gated]) == (0, ["2024"])
+
+
 def test_a_full_latest_period_with_no_known_groups_has_no_verdict(measure):
     rows = [(day, group, 300, 600) for day in QUARTERS[:3] for group in "AB"]
     result = measure(

@@ -21,6 +21,9 @@ from fairaudit.wording import quoted
 # Among fewer people, chance alone can leave a period with nobody selected, or with mostly people
 # of unknown group. At this size, a rate of 1% leaves nobody less than once in a hundred periods.
 _ENOUGH_TO_BLOCK = 500
+# A period is full if it has half the median size of this many before it. So few follow a lasting
+# fall in volume, and are not thrown by one odd period.
+_RECENT = 3
 
 
 @dataclass
@@ -88,8 +91,11 @@ def monitor(
 def _latest(timed: list[str], periods: dict[str, PeriodChecks]) -> list[str]:
     """The last period. A period just begun must not hide the full one before it, so both count."""
     sizes = [periods[name].people for name in timed]
-    usual = median(sizes[:-1]) if len(sizes) > 1 else 0
-    full = [name for name, size in zip(timed, sizes, strict=True) if 2 * size >= usual]
+    full = [
+        name
+        for place, name in enumerate(timed)
+        if not place or 2 * sizes[place] >= median(sizes[max(place - _RECENT, 0) : place])
+    ]
     return list(dict.fromkeys([*full[-1:], *timed[-1:]]))
 
 
