@@ -10,7 +10,7 @@ import typer
 from fairaudit import __version__
 from fairaudit.cli import output
 from fairaudit.cli.commands import COMMANDS
-from fairaudit.cli.options import NoRepeats
+from fairaudit.cli.options import MainGroup, NoRepeats
 from fairaudit.errors import InputError
 from fairaudit.io.scratch import remove_abandoned_scratch
 
@@ -38,6 +38,7 @@ def _main(
 def build_app(only: str = "") -> typer.Typer:
     """With every command, unless `only` names one: Typer takes time over each option."""
     app = typer.Typer(
+        cls=MainGroup,
         callback=_main,
         no_args_is_help=True,
         rich_markup_mode=None,  # Help has brackets, as in [COLUMN=]VALUE.

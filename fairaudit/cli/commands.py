@@ -46,6 +46,9 @@ def measure(
     DATA is a CSV, Parquet, Excel or JSON Lines file, a folder, a glob, or - for standard input.
     It defaults to the spec's.
     """
+    from fairaudit.io.database import open_ahead
+
+    open_ahead()
     from fairaudit.io.opening import Engine
     from fairaudit.job import open_job
 

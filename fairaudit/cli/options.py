@@ -2,15 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import fields
-from functools import wraps
+from functools import partial, wraps
 from inspect import Parameter, Signature, signature
-from typing import Annotated, Any
+from typing import Annotated, Any, get_type_hints
 
 import typer
-from typer.core import TyperCommand
+from typer.core import TyperCommand, TyperGroup
 
 from fairaudit.errors import InputError
-from fairaudit.spec.flags import Flags
+from fairaudit.spec.flags import Flags, Text, Texts
 
 Command = Callable[..., int]
 
@@ -45,7 +45,34 @@ class NoRepeats(TyperCommand):
                 raise InputError(f"{option.opts[0]} takes one value. Give it only once.")
             if str(values.get(option.name)) in flags and not ctx.resilient_parsing:
                 raise InputError(f"{option.opts[0]} needs a value before {values[option.name]}.")
+        _convert_only_when_needed(self, ctx)
         return super().parse_args(ctx, args)
+
+
+class MainGroup(TyperGroup):
+    """The `fairaudit` command itself, whose own options are parsed before a command's."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _convert_only_when_needed(self, ctx)
+        return super().parse_args(ctx, args)
+
+
+def _convert_only_when_needed(command: TyperCommand | TyperGroup, ctx: Any) -> None:
+    """Hand on plain text and defaults as they are.
+
+    Typer converts every value with pydantic, even a missing one, and loading that takes a quarter
+    of a small audit's time. Numbers, choices and missing arguments still go through it.
+    """
+    declared = get_type_hints(command.callback)
+
+    def process(option: Any, convert: Callable[[Any, Any], Any], ctx: Any, value: Any) -> Any:
+        if value == option.default and not option.required:
+            return value
+        is_text = declared.get(option.name) in (str, Text, Texts)
+        return value if is_text and value and "".join(value).isprintable() else convert(ctx, value)
+
+    for option in command.get_params(ctx):
+        option.process_value = partial(process, option, option.process_value)  # type: ignore[method-assign]
 
 
 def spec_flags(*names: str) -> Callable[[Command], Command]:
@@ -95,6 +122,7 @@ def _gathered(
         for option, kind in options.items():
             parameters += [Parameter(option, Parameter.KEYWORD_ONLY, default=None, annotation=kind)]
         wrapper.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+        wrapper.__annotations__ = {own.name: own.annotation for own in parameters}
         return wrapper
 
     return decorate

@@ -5,8 +5,6 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-import duckdb
-
 from fairaudit.errors import InputError
 from fairaudit.io import text
 from fairaudit.io.csv_reader import CsvReader, csv_fault, csv_reader
@@ -60,14 +58,14 @@ class FileSource(Source):
             megabytes = 200 + 64 * (os.cpu_count() or 1) + 16 * len(self.stack.runs)
             self.connection.execute(f"SET memory_limit = '{megabytes}MB'")
 
-    def fetch(self, sql: str, take: Callable[[duckdb.DuckDBPyRelation], Fetched]) -> Fetched:
+    def _run(self, query: Callable[[], Fetched]) -> Fetched:
         try:
-            return super().fetch(sql, take)
+            return super()._run(query)
         except _ParseError:
             if not self._may_copy:
                 raise
         self._read(copying=True)
-        return super().fetch(sql, take)
+        return super()._run(query)
 
     def batches(self, sql: str, rows: int) -> Iterator[Any]:
         done = 0

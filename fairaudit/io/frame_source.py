@@ -1,14 +1,16 @@
 """Frames in memory: pandas, and anything that speaks Arrow, such as Polars."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from fairaudit.io.source import Column, Setting, Source
+from fairaudit.io.source import Column, Fetched, Setting, Source
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _ODD_FLOATS = ("float16", "float128", "halffloat[pyarrow]")  # DuckDB has no such types.
+# DuckDB's type for each pandas dtype met so far. Asking it takes as long as a small scan.
+_TYPES: dict[str, str] = {}
 
 
 class PandasSource(Source):
@@ -18,12 +20,18 @@ class PandasSource(Source):
         super().__init__(setting)
         levels = [name for name in frame.index.names if name is not None and name not in frame]
         self._frame = frame.reset_index(levels) if levels else frame
-        self._shared = frame.iloc[:, :0].reset_index(drop=True)
+        self._shared: dict[str, pd.Series[Any]] = {}  # By their names in SQL.
+        self._is_registered = False
         self.columns = [Column(str(name), f"c{i}", "") for i, name in enumerate(self._frame)]
 
     def expose_every_column(self) -> None:
         for column in list(self.columns):
             self._ready(column)
+        self._register()
+
+    def _run(self, query: Callable[[], Fetched]) -> Fetched:
+        self._register()
+        return super()._run(query)
 
     def to_pandas(self, columns: Sequence[Column]) -> Any:
         return self._frame.iloc[:, [self.columns.index(column) for column in columns]]
@@ -53,11 +61,26 @@ class PandasSource(Source):
         elif getattr(values.dtype, "byteorder", "=") == ">":
             values = values.astype(values.to_numpy().dtype.newbyteorder())
         self._shared[column.sql] = values
-        self._shared = self._shared[sorted(self._shared, key=lambda own: int(str(own)[1:]))]
-        self.connection.register(self.view, self._shared)
-        types = {own.name: own.type for own in self.describe(self.view)}
-        self.columns[place] = column._replace(type=types[column.sql])
+        self._is_registered = False
+        self.columns[place] = column._replace(type=self._type(column, values))
         return self.columns[place]
+
+    def _type(self, column: Column, values: "pd.Series[Any]") -> str:
+        dtype = str(values.dtype)
+        if dtype in _TYPES:
+            return _TYPES[dtype]
+        [kind] = [own.type for own in self.describe(self.view) if own.name == column.sql]
+        if dtype != "category":  # The type of a category lists its values.
+            _TYPES[dtype] = kind
+        return kind
+
+    def _register(self) -> None:
+        import pandas as pd
+
+        if self._shared and not self._is_registered:
+            shared = {c.sql: self._shared[c.sql] for c in self.columns if c.sql in self._shared}
+            self.connection.register(self.view, pd.DataFrame(shared, copy=False))
+            self._is_registered = True
 
 
 class ArrowSource(Source):

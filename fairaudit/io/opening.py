@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from fairaudit.errors import InputError
+from fairaudit.io.database import connect
 from fairaudit.io.file_source import FileSource
 from fairaudit.io.frame_source import ArrowSource, PandasSource
 from fairaudit.io.joined_source import JoinedSource
 from fairaudit.io.listing import STANDARD_INPUT as STANDARD_INPUT
 from fairaudit.io.listing import list_files
-from fairaudit.io.source import ReadOptions, Setting, Source, connect
+from fairaudit.io.source import ReadOptions, Setting, Source
 
 # A path, or a pandas, Polars, Arrow or Spark frame.
 Data: TypeAlias = Any
@@ -45,9 +46,9 @@ def open_source(
     remote = (on_spark and is_url(data)) or type(data).__module__.startswith("pyspark.sql")
     with ExitStack() as opening:
         cleanup = opening.enter_context(ExitStack())
-        setting = Setting(
-            data if is_url(data) else "the DataFrame", [], cleanup.enter_context(connect()), cleanup
-        )
+        reads_files = bool(join) or on_spark or isinstance(data, str | os.PathLike)
+        connection = cleanup.enter_context(connect(reusable=not reads_files))
+        setting = Setting(data if is_url(data) else "the DataFrame", [], connection, cleanup)
         if remote and join:
             raise InputError(
                 "join needs local files. Join the frames in Spark, and pass the result."

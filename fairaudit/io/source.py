@@ -37,19 +37,6 @@ def file_list(paths: Sequence[Path]) -> str:
     return f"[{', '.join(literal(glob.escape(str(path.absolute()))) for path in paths)}]"
 
 
-def connect() -> duckdb.DuckDBPyConnection:
-    connection = duckdb.connect(
-        config={
-            "autoinstall_known_extensions": False,
-            "autoload_known_extensions": False,
-            # Only a runaway column fills this; personal data is never spilled to disk.
-            "memory_limit": f"{1024 + 128 * (os.cpu_count() or 1)}MB",
-            "temp_directory": "",
-        }
-    )
-    return connection.execute("SET enable_progress_bar = false")
-
-
 @contextmanager
 def interruptible() -> Iterator[None]:
     """DuckDB passes Ctrl-C on as errors of its own."""
@@ -181,7 +168,7 @@ class Source:
             return "NULL::INT"
         # An enum finds a text by its hash and, unlike a join, keeps the rows in order.
         texts = f"texts_{os.urandom(8).hex()}"
-        self.fetch(f"CREATE TYPE {texts} AS ENUM ({', '.join(map(literal, numbers))})", id)
+        self.fetch(f"CREATE TEMP TYPE {texts} AS ENUM ({', '.join(map(literal, numbers))})", id)
         listed = f"'{list(numbers.values())}'::INT[]"
         return f"({listed})[enum_code(try_cast({key} AS {texts}))::INT + 1]"
 
@@ -247,11 +234,17 @@ class Source:
         )
 
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
-        return self.fetch(sql, lambda result: result.fetchall())
+        # A relation can stream, but has DuckDB plan the query twice.
+        return self._run(
+            lambda: self.connection.execute(self._seeing_added_columns(sql)).fetchall()
+        )
 
     def fetch(self, sql: str, take: Callable[[duckdb.DuckDBPyRelation], Fetched]) -> Fetched:
+        return self._run(lambda: take(self.connection.sql(self._seeing_added_columns(sql))))
+
+    def _run(self, query: Callable[[], Fetched]) -> Fetched:
         with self._translating():
-            return take(self.connection.sql(self._seeing_added_columns(sql)))
+            return query()
 
     def store(self, table: str, query: str) -> None:
         """Hold a query's result in memory, under this name."""
@@ -316,5 +309,5 @@ class Source:
         """Make the view. The relation has the columns, and then those named in `hidden`."""
         aliases = ", ".join([*(column.sql for column in columns), *hidden])
         self.fetch(
-            f"CREATE OR REPLACE VIEW {self.view} AS FROM {relation} AS stored({aliases})", id
+            f"CREATE OR REPLACE TEMP VIEW {self.view} AS FROM {relation} AS stored({aliases})", id
         )

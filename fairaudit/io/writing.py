@@ -13,8 +13,9 @@ import duckdb
 import pyarrow as pa
 
 from fairaudit.errors import InputError
+from fairaudit.io.database import connect
 from fairaudit.io.outputs import Output, replacing
-from fairaudit.io.source import Source, connect, interruptible, literal
+from fairaudit.io.source import Source, interruptible, literal
 from fairaudit.values import FORMULA_START
 
 PARQUET_SUFFIXES = (".parquet", ".pq")

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cache
 from math import isfinite
 from pathlib import PurePath
 from types import NoneType, UnionType
@@ -61,7 +62,7 @@ def _convert(value: Any, kind: Any, keys: KeyPath, document: Document) -> Any:
 def _section(value: Any, kind: type[Section], keys: KeyPath, document: Document) -> Section:
     if kind.shorthand and not isinstance(value, Mapping):
         value = {kind.shorthand: value}
-    fields = {field.name: field for field in msgspec.structs.fields(kind)}
+    fields = _fields(kind)
     given = {}
     for name, item in _mapping(value, keys, document).items():
         here = (*keys, str(name))
@@ -77,6 +78,11 @@ def _section(value: Any, kind: type[Section], keys: KeyPath, document: Document)
         return kind(**given)
     except ValueError as error:
         raise document.error(keys, str(error)) from error
+
+
+@cache
+def _fields(kind: type[Section]) -> dict[str, msgspec.structs.FieldInfo]:
+    return {field.name: field for field in msgspec.structs.fields(kind)}
 
 
 def _scalar(text: str, kind: Any) -> Any:
