@@ -88,3 +88,14 @@ def test_a_control_that_gives_the_probabilities_away_is_no_pass(people):
 
 def test_equal_prices_pass():
     assert fairaudit.measure(borrowers(5000, 0, seed=2), PRICES).gate.status == "passed"
+
+
+@pytest.mark.parametrize("rows", [4, 5, 7, 12])
+def test_a_handful_of_rows_ends_in_a_verdict(people, rows):
+    race = {"probabilities": RACE["probabilities"]}
+    outcomes = [{"prediction": SPEC["prediction"], "person": "who"}, PRICES | {"controls": "risk"}]
+    for start in (0, 50, 100):
+        few = people[start : start + rows].round(2).assign(who=lambda own: own.index // 2)
+        for outcome in [*outcomes, PRICES]:
+            report = fairaudit.measure(few, outcome | {"protected": {"race": race, "sex": {}}})
+            assert report.gate.status != "passed" or rows > 4

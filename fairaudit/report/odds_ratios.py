@@ -27,7 +27,13 @@ def add_odds_ratios(page: Page, report: Report) -> None:
         about = f"{audit.name}, by {audit.attribute}" if several else f"by {audit.attribute}"
         if spec.get("preset") == "lending":
             page.heading(f"Fair lending {about}, against the control group {audit.reference}")
-            rows = [[g.name, *(_value(g.metrics, n) for n in _LENDING_COLUMNS)] for g in shown]
+            rows = [
+                [
+                    f"{g.name} (small)" if g.small else g.name,
+                    *(_value(g.metrics, name) for name in _LENDING_COLUMNS),
+                ]
+                for g in shown
+            ]
             page.table([["Group", *_LENDING_COLUMNS.values()], *rows])
         if spec.get("controls"):
             page.heading(f"Odds ratios {about}, against {audit.reference}")

@@ -259,7 +259,8 @@ def _weight(terms: Sequence[_Term], cells: Sequence[Cell]) -> float:
 
 
 def _variance(terms: Sequence[_Term], residuals: dict[Cell, float]) -> float:
-    return sum(mixture.variance(paired(a, a), residuals) for mixture, a in terms)
+    total = sum(mixture.variance(paired(a, a), residuals) for mixture, a in terms)
+    return max(total, 0.0)  # Rounding can leave it just under.
 
 
 def _share(terms: Sequence[_Term], counted: Sequence[Cell], among: Sequence[Cell]) -> float:

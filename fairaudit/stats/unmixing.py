@@ -16,6 +16,8 @@ THRESHOLD = 0.8  # The usual one for assigning a person to a group (Chen and oth
 # Keeps the inverse finite where two groups' probabilities move together. It is far too small to
 # change an estimate otherwise.
 _RIDGE = 1e-10
+# With a larger variance inflation factor, rounding error would decide a group's estimate.
+_MOST_INFLATION = 1e5
 
 Vector = list[float]
 Triangle = Sequence[float]  # A symmetric matrix, in the order of `triangle`.
@@ -91,7 +93,7 @@ def directions(products: Triangle, size: int) -> list[Vector | None]:
         matrix[j][k] = matrix[k][j] = product
     found: list[Vector | None] = []
     for place, row in enumerate(_inverse(matrix)):
-        is_settled = dot(row, matrix[place]) > 0.999
+        is_settled = 0 < row[place] * matrix[place][place] < _MOST_INFLATION
         found.append([sum(matrix[place]) * own for own in row] if is_settled else None)
     return found
 
