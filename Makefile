@@ -34,11 +34,12 @@ bench: .venv/installed-dev $(PEERS)/installed
 	$(BIN)/python -m benchmarks.ranking_speed --peers $(PEERS)/bin/python
 	$(BIN)/python -m benchmarks.shapes_speed --peers $(PEERS)/bin/python
 
-# DATA is a folder with adult.parquet, compas.csv and german_credit.csv.
-bench-real: .venv/installed $(PEERS)/installed
+# DATA is a folder with acs.parquet, adult.parquet, compas.csv and german_credit.csv.
+bench-real: .venv/installed-dev $(PEERS)/installed
 	$(BIN)/python -m benchmarks.mitigation_speed $(DATA) --peers $(PEERS)/bin/python
 	$(BIN)/python -m benchmarks.explain_speed $(DATA) --peers $(PEERS)/bin/python
 	$(BIN)/python -m benchmarks.mitigation_quality $(DATA) --peers $(PEERS)/bin/python
+	$(BIN)/python -m benchmarks.alternatives $(DATA) --time --peers $(PEERS)/bin/python
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

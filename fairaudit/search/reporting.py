@@ -247,4 +247,4 @@ def _why(winner: TestedCandidate, baseline: TestedCandidate, served: Rule | None
         against = f" Accuracy is judged against {quoted(truth.column)}." if truth else ""
         yield f"Chose {name}, the {merit} allowed candidate that passes with margin.{against}"
     else:
-        yield f"Chose {name}, which passes, though no candidate does so with a safe margin."
+        yield f"Chose {name}, which passes in tuning, though with no safe margin."
