@@ -51,7 +51,7 @@ def main() -> None:
         peer = {"surgeo": [sys.executable, "-c", PEER, str(people), str(theirs)]}
         runs = race([FAIRAUDIT, "proxy", str(people), *flags], peer, options.repeats)
         for name, run in runs.items():
-            print(f"{name}: {run.seconds:.1f} s, {run.megabytes:.0f} MB")
+            print(f"{name}: {run.seconds:.1f} s")
         found, expected = (pd.read_csv(path).iloc[:, -len(ADDED) :] for path in (ours, theirs))
         apart = np.abs(found.to_numpy() - expected.to_numpy()).max(axis=1)
         apart = apart[~np.isnan(apart)]
