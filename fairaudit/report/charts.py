@@ -1,18 +1,10 @@
 """The HTML report's pictures. Shapes and dashes carry the meaning, so none depends on colour."""
 
-import io
-import warnings
-from collections.abc import Iterator, Sequence
-from itertools import cycle
-from typing import Any
-
-import matplotlib as mpl
-from matplotlib.axes import Axes
-from matplotlib.backends.backend_svg import FigureCanvasSVG
-from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 from fairaudit.report.page import printable
+from fairaudit.report.plotting import Axis, Look, Panel, draw
 from fairaudit.results.audit import Audit, Estimate, Gate, Report, Status, Trend
 from fairaudit.results.explanation import Explanation
 from fairaudit.results.funnel import Funnel, FunnelGroup
@@ -20,51 +12,45 @@ from fairaudit.results.mitigation import FrontierPoint, MitigationReport
 from fairaudit.stats.catalog import FOUR_FIFTHS
 from fairaudit.wording import spoken
 
-Charts = Iterator[tuple[str, Figure]]
-
-_INK, _ALARM, _GUIDE = "#1f3a5f", "#a3201d", "#777777"
+_INK, _ALARM, _GOOD, _DOUBT, _GREY = "#1f3a5f", "#a3201d", "#1b6b3a", "#7a5b00", "#777777"
 _LINES = (
-    ("o", "-", _INK),
-    ("s", "--", _ALARM),
-    ("^", "-.", "#1b6b3a"),
-    ("D", ":", "#7a5b00"),
-    ("v", "-", _GUIDE),
+    Look(_INK, "circle", "solid"),
+    Look(_ALARM, "square", "dashed"),
+    Look(_GOOD, "up", "dash-dot"),
+    Look(_DOUBT, "diamond", "dotted"),
+    Look(_GREY, "down", "solid"),
 )
+_BOUND = Look("black", dashes="dashed", thickness=1.2)
+_GUIDE = Look(_GREY, dashes="solid", thickness=0.9)
+_GATED = Look("#e4e4e4", "square", size=14)
+_STATUS_MARKS = {
+    "passed": Look(_INK, "circle", size=8),
+    "inconclusive": Look(_DOUBT, "up", size=9),
+    "failed": Look(_ALARM, "cross", size=12),
+    "not_judged": Look(_GREY, "square", size=8),
+}
 _MOST_ROWS, _LONGEST_NAME = 25, 34  # What fits half a printed page.
 _MOST_PERIODS = 60  # Five years of months.
-_STATUS_MARKS = {
-    "passed": ("o", 5, _INK),
-    "inconclusive": ("^", 7, "#7a5b00"),
-    "failed": ("X", 9, _ALARM),
-    "not_judged": ("s", 5, _GUIDE),
-}
-_SETTINGS: dict[Any, Any] = {
-    "svg.fonttype": "none",
-    "text.parse_math": False,
-    "font.size": 9,
-    "font.sans-serif": ["DejaVu Sans", "Verdana"],
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "legend.frameon": False,
-}
+_HIGHEST_RATIO = 2.5  # One wide interval would squeeze every other against the axis.
+_HEIGHT, _ROW_HEIGHT = 200, 25
 
 
-def draw_svgs(name: str, number: int, *data: Any) -> list[tuple[str, str]]:
-    """Captions and SVG elements. `number` keeps their ids apart from earlier charts'."""
-    pictures = []
-    with mpl.rc_context(_SETTINGS), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph")  # The browser's fonts draw the text.
-        for place, (caption, figure) in enumerate(_CHARTS[name](*data), number):
-            mpl.rcParams["svg.hashsalt"] = str(place)
-            svg = io.StringIO()
-            FigureCanvasSVG(figure).print_figure(
-                svg, metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"])
-            )
-            pictures.append((caption, "<svg role='img'" + svg.getvalue().partition("<svg")[2]))
-    return pictures
+class Chart(NamedTuple):
+    caption: str
+    panels: Sequence[Panel]
+    legend: Sequence[tuple[str, Look]] = ()
+    height: float = _HEIGHT
 
 
-def _ratios(audit: Audit, gate: Gate) -> Charts:
+def draw_svgs(name: str, *data: Any) -> list[tuple[str, str]]:
+    """Captions and SVG elements. There are none where the data is too little for a picture."""
+    return [
+        (own.caption, draw(own.panels, own.height, own.caption, own.legend))
+        for own in _CHARTS[name](*data)
+    ]
+
+
+def _ratios(audit: Audit, gate: Gate) -> Iterator[Chart]:
     groups = sorted(
         (g for g in audit.groups if g.impact_ratio is not None),
         key=lambda g: (g.small, g.rate or 0),
@@ -73,272 +59,266 @@ def _ratios(audit: Audit, gate: Gate) -> Charts:
     if len(groups) < 2:
         return
     failing = {f.group for f in gate.violations if audit.holds(f) and not f.within}
-    bound = next((rule.bound for rule in gate.rules if rule.name == FOUR_FIFTHS), 0.8)
+    bound = _screen(gate)
     estimates = [group.metrics["impact_ratio"] for group in groups]
-    figure, axes = _intervals(
-        [g.name for g in groups], estimates, [g.name in failing for g in groups]
+    panel = _intervals(
+        _ratio_axis("Impact ratio", estimates),
+        [g.name for g in groups],
+        estimates,
+        [g.name in failing for g in groups],
     )
-    axes.axvline(bound, color="black", linestyle="--", linewidth=1)
-    axes.axvline(1, color=_GUIDE, linewidth=0.6)
-    axes.set(
-        xlim=(-0.02, min(max(1.1, *((e.high or 0) + 0.05 for e in estimates)), 2.5)),
-        xlabel="Impact ratio",
-    )
+    panel.vertical(bound, _BOUND)
+    panel.vertical(1, _GUIDE)
     crosses = " A cross fails the gate." if failing else ""
-    yield (
+    yield Chart(
         f"Each group's rate over that of {audit.gate_reference}, with its 95% interval. The dashed "
-        f"line is the screen at {bound:g}.{crosses}",
-        figure,
+        f"line is the screen at {bound:g}.{crosses}{_arrow_note(estimates)}",
+        [panel],
+        height=_ROW_HEIGHT * len(groups),
     )
 
 
-def _funnel(funnel: Funnel, groups: list[FunnelGroup]) -> Charts:
+def _funnel(funnel: Funnel, groups: list[FunnelGroup]) -> Iterator[Chart]:
     known = (group for group in groups if group.is_known)
     largest = sorted(known, key=lambda group: -group.applicants)[: len(_LINES)]
     if not largest:
         return
-    figure = Figure((7.5, 3.6), layout="constrained")
-    at_step, so_far = figure.subplots(1, 2, sharey=True)
-    places, lines = range(len(funnel.steps)), []
-    for group, (marker, dashes, color) in zip(largest, _LINES, strict=False):
-        look = {"marker": marker, "linestyle": dashes, "color": color, "markersize": 4}
-        lines += at_step.plot(places, [step.rate for step in group.steps], **look)
-        so_far.plot(places, [step.cumulative_rate for step in group.steps], **look)
-    for axes, title in ((at_step, "Pass rate at each step"), (so_far, "Cumulative rate")):
-        axes.set_xticks(places, [_name(s.title) for s in funnel.steps], rotation=20, ha="right")
-        axes.set(ylim=(0, 1.02), xlim=(-0.3, len(places) - 0.7), title=title)
-        axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
-    names = [" " + _name(group.name) for group in largest]
-    figure.legend(lines, names, loc="outside lower center", ncols=3)
-    yield f"The funnel by {groups[0].attribute}, for the largest groups.", figure
+    places = range(len(funnel.steps))
+    steps = _named_axis("", [step.title for step in funnel.steps])
+    at_step, so_far = (
+        Panel(steps, Axis("", 0, 1.02, percent=True), title)
+        for title in ("Pass rate at each step", "Cumulative rate")
+    )
+    for group, look in zip(largest, _LINES, strict=False):
+        at_step.plot(places, [step.rate for step in group.steps], look)
+        so_far.plot(places, [step.cumulative_rate for step in group.steps], look)
+    yield Chart(
+        f"The funnel by {groups[0].attribute}, for the largest groups.",
+        [at_step, so_far],
+        _legend([group.name for group in largest]),
+    )
 
 
-def _scores(audit: Audit) -> Charts:
+def _scores(audit: Audit) -> Iterator[Chart]:
     groups = sorted((g for g in audit.groups if g.scores), key=lambda g: -g.n)[: len(_LINES)]
     if not groups:
         return
-    calibrated = any(group.calibration for group in groups)
-    figure = Figure((7.5, 3.2), layout="constrained")
-    shares, *rates = figure.subplots(1, 1 + calibrated, squeeze=False)[0]
-    places, lines = range(len(audit.score_bins)), []
-    for group, (marker, dashes, color) in zip(groups, cycle(_LINES)):
+    starts = [f"{low:.{2 if high <= 1 else 4}g}" for low, high in audit.score_bins]
+    shares = Panel(
+        _named_axis("Score, from", starts),
+        Axis("Share of the group", low=0, percent=True),
+        "Score distribution",
+    )
+    rates = Panel(
+        Axis("Mean score"), Axis("Favorable labels", 0, 1.02, percent=True), "Calibration"
+    )
+    for group, look in zip(groups, _LINES, strict=False):
         assert group.scores
-        look = {"marker": marker, "linestyle": dashes, "color": color, "markersize": 4}
-        lines += shares.plot(places, group.scores.shares, **look)
+        shares.plot(range(len(starts)), group.scores.shares, look)
         if group.calibration:
             bins = group.calibration.bins
-            rates[0].plot(
-                [b.mean_score for b in bins], [b.favorable_rate.value for b in bins], **look
-            )
-    shares.set_xticks(
-        places, [f"{low:.{2 if high <= 1 else 4}g}" for low, high in audit.score_bins], rotation=45
-    )
-    shares.set(
-        xlabel="Score, from",
-        ylabel="Share of the group",
-        ylim=(0, None),
-        title="Score distribution",
-    )
-    for axes in rates:
-        axes.set(
-            xlabel="Mean score", ylabel="Favorable labels", ylim=(0, 1.02), title="Calibration"
-        )
-    for axes in figure.axes:
-        axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
-    names = [" " + _name(group.name) for group in groups]  # A leading _ would hide the entry.
-    figure.legend(lines, names, loc="outside lower center", ncols=3)
-    caption = f"Scores by {audit.attribute}, for the largest groups."
-    if calibrated:
+            rates.plot([b.mean_score for b in bins], [b.favorable_rate.value for b in bins], look)
+    caption, panels = f"Scores by {audit.attribute}, for the largest groups.", [shares]
+    if rates.marks:
         caption += " Where the calibration curves agree, a score means the same in each group."
-    yield caption, figure
+        panels.append(rates)
+    yield Chart(caption, panels, _legend([group.name for group in groups]))
 
 
-def _cutoffs(report: Report) -> Charts:
+def _cutoffs(report: Report) -> Iterator[Chart]:
     points = [point for point in report.cutoffs if point.impact_ratio is not None]
     if len(points) < 2:
         return
-    figure = Figure((7.5, 3), layout="constrained")
-    axes, thresholds = figure.subplots(), [point.threshold for point in points]
-    curves: dict[str, Any] = {
+    curves: dict[str, Sequence[float | None]] = {
         "Lowest impact ratio": [point.impact_ratio for point in points],
         "Accuracy": [point.accuracy for point in points],
         "Selection rate": [point.selection_rate for point in points],
     }
-    for (label, values), (marker, dashes, color) in zip(curves.items(), _LINES, strict=False):
+    panel, legend = Panel(Axis("Cutoff"), Axis("", 0, 1.05)), []
+    for (label, values), look in zip(curves.items(), _LINES, strict=False):
         if None not in values:
-            look: dict[str, Any] = {"marker": marker, "linestyle": dashes, "color": color}
-            axes.plot(thresholds, values, label=label, markersize=3, **look)
-    axes.axhline(0.8, color="black", linestyle="--", linewidth=1)
+            panel.plot([point.threshold for point in points], values, look)
+            legend.append((label, look))
+    panel.horizontal(0.8, _BOUND)
     score = report.provenance.spec.get("score", {})
     for threshold in [score["threshold"], *score.get("beside", [])] if "threshold" in score else []:
-        axes.axvline(threshold, color=_GUIDE, linewidth=1)
-    axes.set(xlabel="Cutoff", ylim=(0, 1.05))
-    figure.legend(loc="outside lower center", ncols=3)
-    yield (
+        panel.vertical(threshold, _GUIDE)
+    yield Chart(
         "What each cutoff of the score would give. The dashed line is 0.8, and a grey line is a "
         "cutoff in use.",
-        figure,
+        [panel],
+        legend,
     )
 
 
-def _amounts(audit: Audit) -> Charts:
+def _amounts(audit: Audit) -> Iterator[Chart]:
     shares = {g.name: g.amount.shares for g in sorted(audit.groups, key=lambda g: -g.n) if g.amount}
     names = [name for name, own in shares.items() if own][: len(_LINES)]
     if not names:
         return
-    figure, places = Figure((7.5, 3.2), layout="constrained"), range(len(audit.score_bins))
-    axes, lines = figure.subplots(), []
-    for name, (marker, dashes, color) in zip(names, _LINES, strict=False):
-        lines += axes.plot(places, shares[name], marker=marker, ls=dashes, color=color, ms=4)
-    edges = [f"{high:,.15g}" for _, high in audit.score_bins[:-1]]
-    axes.set_xticks([place + 0.5 for place in places[:-1]], edges, rotation=45, ha="right")
-    axes.set(xlabel=_name(audit.name), ylabel="Share of the group", ylim=(0, None))
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
-    figure.legend(lines, [" " + _name(name) for name in names], loc="outside lower center", ncols=3)
-    yield (
+    edges = {place + 0.5: f"{high:,.15g}" for place, (_, high) in enumerate(audit.score_bins[:-1])}
+    panel = Panel(
+        Axis(_name(audit.name), labels=edges), Axis("Share of the group", low=0, percent=True)
+    )
+    for name, look in zip(names, _LINES, strict=False):
+        panel.plot(range(len(audit.score_bins)), shares[name], look)
+    yield Chart(
         f"The distribution of {audit.name} by {audit.attribute}, for the largest groups. Each "
         "point is the share between two marks, and the outer points take everyone beyond them.",
-        figure,
+        [panel],
+        _legend(names),
     )
 
 
-def _trend(trend: Trend, report: Report) -> Charts:
-    bound = next((rule.bound for rule in report.gate.rules if rule.name == FOUR_FIFTHS), 0.8)
+def _trend(trend: Trend, report: Report) -> Iterator[Chart]:
     points = [(own.name, own.ratio, own.status) for own in trend.periods]
-    what, line = ("mean", 1) if report.gate.outcome == "amount" else ("rate", bound)
-    for figure in _over_time(points, report, "Ratio", [line]):
-        if what == "rate":
-            axes = figure.axes[0]
-            axes.set_ylim(-0.03, min(max(1.1, axes.get_ylim()[1]), 2.5))
-        yield (
-            f"The {what} of {trend.group} over that of {trend.reference}, with 95% intervals. The "
-            f"dashed line is {line:g}.",
-            figure,
-        )
+    what, line, axis, arrows = "mean", 1.0, Axis("Ratio"), ""
+    if report.gate.outcome != "amount":
+        estimates = [own.ratio for own in trend.periods[-_MOST_PERIODS:]]
+        what, line = "rate", _screen(report.gate)
+        axis, arrows = _ratio_axis("Ratio", estimates), _arrow_note(estimates)
+    caption = (
+        f"The {what} of {trend.group} over that of {trend.reference}, with 95% intervals. The "
+        f"dashed line is {line:g}.{arrows}"
+    )
+    for chart in _over_time(caption, points, report, axis):
+        chart.panels[0].horizontal(line, _BOUND)
+        yield chart
 
 
-def _periods(report: Report) -> Charts:
-    rule = report.gate.rules[0]
+def _periods(report: Report) -> Iterator[Chart]:
     points = [(own.name, own.estimate, own.status) for own in report.periods if own.estimate]
-    for figure in _over_time(points, report, spoken(rule.name).capitalize(), []):
-        yield "The widest gap in each period, with its 95% interval.", figure
+    axis = Axis(spoken(report.gate.rules[0].name).capitalize())
+    return _over_time("The widest gap in each period, with its 95% interval.", points, report, axis)
 
 
 def _over_time(
-    points: Sequence[tuple[str, Estimate, Status | None]],
-    report: Report,
-    label: str,
-    bounds: list[float],
-) -> Iterator[Figure]:
+    caption: str, points: Sequence[tuple[str, Estimate, Status | None]], report: Report, axis: Axis
+) -> Iterator[Chart]:
     """A mark for each period's status. Only periods of time are joined by a line."""
     points = [point for point in points if point[1].value is not None][-_MOST_PERIODS:]
     if len(points) < 2:
         return
-    figure = Figure((7.5, 2.9), layout="constrained")
-    axes = figure.subplots()
+    names = [_name(name)[:16] for name, *_ in points]
+    panel, legend = Panel(_named_axis("", names, every=1 + len(points) // 20), axis), {}
     gated = [own.name for own in report.periods if own.gated]
     if gated:
-        axes.plot([own.value or 0 for _, own, _ in points], color=_GUIDE, linewidth=1)
-    entries: dict[str, Any] = {}
+        panel.plot(range(len(points)), [own.value for _, own, _ in points], _GUIDE)
     for place, (name, own, status) in enumerate(points):
-        marker, size, color = _STATUS_MARKS[status or "passed"]
-        if own.low is not None and own.high is not None:
-            axes.vlines(place, own.low, own.high, color=color, linewidth=1)
-        [entries[spoken(status or "passed")]] = axes.plot(
-            place, own.value or 0, marker=marker, markersize=size, color=color, linestyle=""
-        )
+        look = legend[spoken(status or "passed")] = _STATUS_MARKS[status or "passed"]
+        panel.plot([place, place], [own.low, own.high], Look(look.color, dashes="solid"))
+        panel.plot([place], [own.value], look)
         if name in gated:
-            entries["gated"] = axes.axvspan(place - 0.4, place + 0.4, color="#ececec", zorder=0)
-    for bound in bounds:
-        axes.axhline(bound, color="black", linestyle="--", linewidth=1)
-    step = 1 + len(points) // 20
-    names = [_name(name)[:16] for name, *_ in points[::step]]
-    axes.set_xticks(range(0, len(points), step), names, rotation=45, ha="right")
-    axes.set_ylabel(label)
-    figure.legend(list(entries.values()), list(entries), loc="outside upper center", ncols=5)
-    yield figure
+            panel.shade(place - 0.4, place + 0.4, _GATED)
+            legend["gated"] = _GATED
+    yield Chart(caption, [panel], list(legend.items()))
 
 
-def _frontier(report: MitigationReport) -> Charts:
+def _frontier(report: MitigationReport) -> Iterator[Chart]:
     by_ratio, baseline = report.decision.fairness == "independence", report.candidates[0].name
     points = [
-        (point, fairness)
+        (point, fairness, *_frontier_entry(point, baseline, report.chosen))
         for point in report.frontier
         if (fairness := point.impact_ratio if by_ratio else point.absolute_metric) is not None
     ]
     if not points:
         return
-    titles = {"auc": "AUC", "accuracy": "Accuracy", "bad_rate": "Bad rate"}
+    titles = {"auc": "AUC", "accuracy": "Accuracy", "bad_rate": "Bad rate among the selected"}
     if points[0][0].accuracy is None:
         titles = {"agreement": "Decisions unchanged"}
-    figure = Figure((7.5, 3.6), layout="constrained")
-    for axes, name in zip(figure.subplots(1, len(titles), squeeze=False)[0], titles, strict=True):
-        edge = []
-        for point, fairness in points:
+    panels, legend = [], {}
+    for name, title in titles.items():
+        panel = Panel(Axis("Impact ratio" if by_ratio else "Gap"), Axis(), title)
+        edge, markers = [], []
+        for point, fairness, label, look in points:
             figures = report.candidate(point.name).held_out if name == "agreement" else point
             if (value := getattr(figures, name)) is None:
                 continue
-            look = _frontier_look(point, baseline, report.chosen)
-            axes.plot(fairness, value, linestyle="none", **look)
+            legend[label] = look
+            markers.append((fairness, value, look))
             if point.name == baseline:
-                axes.axhline(value, color=_GUIDE, linewidth=0.6)
+                panel.horizontal(value, _GUIDE)
             if change := point.changes.get(name):
                 reach = (change.high or 0) - (change.value or 0)
-                axes.vlines(fairness, value - reach, value + reach, color="#bbbbbb", zorder=0)
+                bar = Look("#bbbbbb", dashes="solid")
+                panel.plot([fairness, fairness], [value - reach, value + reach], bar)
             edge += [(fairness, value)] if point.efficient else []
         if name in ("accuracy", "agreement"):
-            axes.plot(*zip(*edge, strict=True), color=_INK, linewidth=0.8, linestyle=":")
+            panel.plot([x for x, _ in edge], [y for _, y in edge], Look(_INK, dashes="dotted"))
         for rule in report.gate.rules:
             if (rule.name == FOUR_FIFTHS) if by_ratio else rule.name.endswith("_difference"):
-                axes.axvline(rule.bound, color="black", linestyle="--", linewidth=1)
-        axes.set(title=titles[name], xlabel="Impact ratio" if by_ratio else "Gap")
-    legend: dict[str, Any] = {}
-    for axes in figure.axes:
-        handles, labels = axes.get_legend_handles_labels()
-        legend |= dict(zip(labels, handles, strict=True))
-    figure.legend(legend.values(), list(legend), loc="outside lower center", ncols=4)
-    yield (
-        "Each candidate's fairness and performance on held-out rows. The dashed line is the bound, "
-        "and the dotted one joins the candidates that no other beats on both. A bar is a paired "
-        f"95% interval: where it reaches the {baseline}'s line, the difference could be chance.",
-        figure,
+                panel.vertical(rule.bound, _BOUND)
+        for fairness, value, look in sorted(markers, key=lambda own: own[2].size):
+            panel.plot([fairness], [value], look)
+        panels += [panel] if markers else []
+    if panels:
+        yield Chart(
+            "Each candidate's fairness and performance on held-out rows. The dashed line is the "
+            "bound, and the dotted one joins the candidates that no other beats on both. A bar is "
+            f"a paired 95% interval: where it reaches the {baseline}'s line, the difference could "
+            "be chance.",
+            panels,
+            list(legend.items()),
+        )
+
+
+def _frontier_entry(point: FrontierPoint, baseline: str, chosen: str | None) -> tuple[str, Look]:
+    if point.name == chosen:
+        return f"Chosen: {_name(point.name)}", Look(_GOOD, "star", size=18)
+    if point.name == baseline:
+        return baseline.capitalize(), Look("black", "square", size=10)
+    if point.passed:
+        return "Passes", Look(_INK, "circle", size=7)
+    return "Does not pass", Look(_ALARM, "cross", size=8)
+
+
+def _proxies(explanation: Explanation) -> Iterator[Chart]:
+    proxies = explanation.proxies[:12][::-1]
+    names = [f"{own.feature} ({own.attribute})" for own in proxies]
+    axis = Axis("AUC of the feature alone", 0.45, 1.01)
+    panel = _intervals(axis, names, [own.auc for own in proxies], [False] * len(proxies))
+    panel.vertical(0.5, _BOUND)
+    yield Chart(
+        "How well each feature tells the attribute, with its 95% interval. 0.5 is chance.",
+        [panel],
+        height=_ROW_HEIGHT * len(proxies),
     )
 
 
-def _frontier_look(point: FrontierPoint, baseline: str, chosen: str | None) -> dict[str, Any]:
-    if point.name == chosen:
-        marker, size, color, label = "*", 14, "#1b6b3a", f"Chosen: {_name(point.name)}"
-    elif point.name == baseline:
-        marker, size, color, label = "s", 7, "black", baseline.capitalize()
-    elif point.passed:
-        marker, size, color, label = "o", 5, _INK, "Passes"
-    else:
-        marker, size, color, label = "X", 6, _ALARM, "Does not pass"
-    return {"marker": marker, "markersize": size, "color": color, "label": label, "zorder": size}
-
-
-def _proxies(explanation: Explanation) -> Charts:
-    proxies = explanation.proxies[:12][::-1]
-    names = [f"{own.feature} ({own.attribute})" for own in proxies]
-    figure, axes = _intervals(names, [own.auc for own in proxies], [False] * len(proxies))
-    axes.axvline(0.5, color="black", linestyle="--", linewidth=1)
-    axes.set(xlim=(0.45, 1.01), xlabel="AUC of the feature alone")
-    yield "How well each feature tells the attribute, with its 95% interval. 0.5 is chance.", figure
-
-
 def _intervals(
-    names: Sequence[str], estimates: Sequence[Estimate], alarms: Sequence[bool]
-) -> tuple[Figure, Axes]:
-    figure = Figure((7.5, 0.75 + 0.27 * len(names)), layout="constrained")
-    axes = figure.subplots()
+    axis: Axis, names: Sequence[str], estimates: Sequence[Estimate], alarms: Sequence[bool]
+) -> Panel:
+    """A row for each name, the first at the bottom."""
+    panel = Panel(axis, _named_axis("", names))
     for place, (own, alarm) in enumerate(zip(estimates, alarms, strict=True)):
-        marker, size, color = ("X", 8, _ALARM) if alarm else ("o", 6, _INK)
-        if own.low is not None and own.high is not None:
-            axes.hlines(place, own.low, own.high, color=color)
-        axes.plot(own.value or 0, place, marker=marker, markersize=size, color=color)
-    axes.set_yticks(range(len(names)), map(_name, names))
-    axes.set_ylim(-0.6, len(names) - 0.4)
-    return figure, axes
+        look = _STATUS_MARKS["failed" if alarm else "passed"]
+        panel.plot([own.low, own.high], [place, place], Look(look.color, dashes="solid"))
+        panel.plot([own.value], [place], look)
+    return panel
+
+
+def _screen(gate: Gate) -> float:
+    return next((rule.bound for rule in gate.rules if rule.name == FOUR_FIFTHS), 0.8)
+
+
+def _ratio_axis(title: str, estimates: Sequence[Estimate]) -> Axis:
+    highest = max((own.high or own.value or 0 for own in estimates), default=0)
+    return Axis(title, -0.03, min(max(1.1, highest + 0.05), _HIGHEST_RATIO))
+
+
+def _arrow_note(estimates: Sequence[Estimate]) -> str:
+    is_beyond = any((own.value or 0) > _HIGHEST_RATIO for own in estimates)
+    return f" An arrow is a ratio over {_HIGHEST_RATIO:g}." if is_beyond else ""
+
+
+def _named_axis(title: str, names: Sequence[str], every: int = 1) -> Axis:
+    """The names stand at 0, 1, 2 and so on."""
+    labels: dict[float, str] = {n: _name(names[n]) for n in range(0, len(names), every)}
+    return Axis(title, -0.6, len(names) - 0.4, labels)
+
+
+def _legend(names: Sequence[str]) -> list[tuple[str, Look]]:
+    return list(zip(map(_name, names), _LINES, strict=False))
 
 
 def _name(text: str) -> str:
@@ -346,7 +326,7 @@ def _name(text: str) -> str:
     return text if len(text) <= _LONGEST_NAME else text[: _LONGEST_NAME - 1] + "\u2026"
 
 
-_CHARTS: dict[str, Any] = {
+_CHARTS: dict[str, Callable[..., Iterator[Chart]]] = {
     "ratios": _ratios,
     "funnel": _funnel,
     "scores": _scores,

@@ -7,7 +7,7 @@ from typing import Any
 
 from fairaudit.report.page import Page, Style, View, printable
 
-_MOST_CHARTS = 24  # Each takes a tenth of a second to draw. The tables hold every figure.
+_MOST_CHARTS = 24  # More would bury the text. The tables hold every figure.
 _LONGEST_FIGURE = 24  # A longer cell holds words, which may wrap.
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 
@@ -79,7 +79,7 @@ class HtmlPage(Page):
         if self.roomy and self._charts < _MOST_CHARTS:
             from fairaudit.report.charts import draw_svgs
 
-            for caption, svg in draw_svgs(name, self._charts, *data):
+            for caption, svg in draw_svgs(name, *data):
                 self._charts += 1
                 self._blocks.append(
                     f"<figure>{svg}<figcaption>{_escaped(caption)}</figcaption></figure>"
