@@ -27,10 +27,11 @@ from fairaudit.spec.model import OutcomeSpec, RankingSpec, Spec
 from fairaudit.stats.catalog import ADJUSTED_RATIO, EXPOSURE_RATIO, SCREENS
 from fairaudit.stats.counts import NOBODY, Clusters, CrossProduct, Tally
 from fairaudit.stats.ranking import ClusterSums, RankedTally, TopPlaces
-from fairaudit.values import name_words
+from fairaudit.values import name_key, name_words
 from fairaudit.wording import CHECK, counted, listing, quoted
 
 _POSITION_WORDS = frozenset({"place", "pos", "position", "rank", "ranking", "slot"})
+_LIST_WORDS = frozenset("job list qid query req request requisition search session slate".split())
 _SIDES = (State.FAVORABLE, State.UNFAVORABLE)
 
 
@@ -39,6 +40,7 @@ def assess_ranking(source: Source, spec: Spec) -> Assessment:
     ranking = spec.ranking
     assert ranking
     _refuse_unsaid_direction(ranking)
+    _refuse_pooled_lists(source, ranking)
     roles = RoleMapping(source, spec)
     _refuse_blank_queries(roles, ranking)
     lists = RankedLists(roles)
@@ -144,6 +146,23 @@ def _refuse_unsaid_direction(ranking: RankingSpec) -> None:
             f"Which end of {quoted(ranking.column)} is the top of the list? For a score, where the "
             "highest comes first, pass --higher-is favorable. For a position, where 1 comes first, "
             "pass --higher-is unfavorable. The spec's key is ranking.higher_is."
+        )
+
+
+def _refuse_pooled_lists(source: Source, ranking: RankingSpec) -> None:
+    """Read as one list, the first places of many lists would tie, and hide who holds them."""
+    if ranking.within or _POSITION_WORDS.isdisjoint(name_words(ranking.column)):
+        return
+    others = [name for name in source.names if name_key(name) != name_key(ranking.column)]
+    if not (lists := [name for name in others if _LIST_WORDS & set(name_words(name))]):
+        return
+    place = source.column(ranking.column).as_text()
+    [(rows, places)] = source.rows(f"SELECT count({place}), count(DISTINCT {place}) FROM people")
+    if rows >= 2 * places > 0:
+        raise InputError(
+            f"{quoted(ranking.column)} has {counted(places, 'position')} for {rows:,} rows, so the "
+            "file holds several lists. Name the column that tells them apart, as in --within "
+            f"{quoted(lists[0])}. The spec's key is ranking.within."
         )
 
 

@@ -13,6 +13,7 @@ from fairaudit.decision.engine import decide, every_rule
 from fairaudit.errors import InputError
 from fairaudit.gate.comparison import Check
 from fairaudit.gate.judge import judge
+from fairaudit.gate.sentences import EXPLAIN
 from fairaudit.io.source import Source
 from fairaudit.results.audit import SCHEMA_VERSION, Gate, Report
 from fairaudit.spec.model import Spec
@@ -29,7 +30,9 @@ def measure_source(
     found = _assess(source, spec)
     rules = every_rule(spec)
     monitored = monitor(found.periods, spec.by or "", rules, found.outcome)
-    gate = judge([*found.checks, *monitored.checks, *more_checks], rules, found.outcome)
+    gate = judge(
+        [*found.checks, *monitored.checks, *more_checks], rules, found.outcome, _advice(spec)
+    )
     if found.periods:
         found.sections["periods"] = monitored.periods
         found.sections["trends"] = list(map(monitored.marked, found.sections.get("trends", [])))
@@ -46,6 +49,19 @@ def measure_source(
         **found.sections,
         **{name: section(gate) for name, section in found.after_gate.items()},
     )
+
+
+def _advice(spec: Spec) -> str:
+    """What to do about a failure. `explain` takes one yes/no decision and a row for each person."""
+    if spec.applicants:
+        return "to find the cause, ask for the applications behind the table"
+    if spec.ranking:
+        return "review what orders the lists"
+    if spec.levels:
+        return f"{EXPLAIN}, naming the good values with --favorable"
+    if spec.is_side_by_side:
+        return f"{EXPLAIN} on that decision alone"
+    return EXPLAIN
 
 
 def _settle_doubts(source: Source, spec: Spec, found: Assessment, gate: Gate) -> Iterator[str]:

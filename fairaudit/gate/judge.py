@@ -80,8 +80,13 @@ class _Judged(NamedTuple):
     significant: bool | None
 
 
-def judge(checks: Iterable[Check], rules: list[Rule], outcome: Outcome) -> Gate:
-    """The verdict on everything that an audit compared, or could not compare."""
+def judge(
+    checks: Iterable[Check], rules: list[Rule], outcome: Outcome, advice: str = sentences.EXPLAIN
+) -> Gate:
+    """The verdict on everything that an audit compared, or could not compare.
+
+    `advice` is the next step that a failing verdict gives.
+    """
     checks = list(checks)
     comparisons = [check for check in checks if isinstance(check, GroupComparison)]
     not_judged = [check for check in checks if isinstance(check, Unjudged)]
@@ -99,7 +104,9 @@ def judge(checks: Iterable[Check], rules: list[Rule], outcome: Outcome) -> Gate:
         status, passed = "not_judged", False
     leading = gaps[0].comparison if gaps else None
     gate = Gate(passed, status, "", outcome, rules, failed, findings[len(failed) :], not_judged)
-    return sentences.with_verdict(gate, leading, [c for c in comparisons if c.scope == "whole"])
+    return sentences.with_verdict(
+        gate, leading, [c for c in comparisons if c.scope == "whole"], advice
+    )
 
 
 def _judged(one: GroupComparison, correction: Correction) -> _Judged:

@@ -12,6 +12,7 @@ from fairaudit.stats.significance import ALPHA
 from fairaudit.wording import beside_bound, counted, p_text, quoted, roughly, spoken
 
 _MOST_NAMED = 5
+EXPLAIN = "find the cause with fairaudit explain"
 
 
 def message(one: GroupComparison, p_value: float | None, next_step: str = "") -> str:
@@ -40,7 +41,7 @@ def naming_its_outcome(one: GroupComparison) -> GroupComparison:
 
 
 def with_verdict(
-    gate: Gate, leading: GroupComparison | None, comparisons: list[GroupComparison]
+    gate: Gate, leading: GroupComparison | None, comparisons: list[GroupComparison], advice: str
 ) -> Gate:
     """`leading` is the comparison behind the gate's first finding."""
     findings = [*gate.violations, *gate.within_chance]
@@ -49,7 +50,7 @@ def with_verdict(
         parts = [f"The audit of {quoted(check.attribute)} has no verdict: {check.reason}."]
         parts += [f"Apart from that: {own.message}" for own in gate.violations[:1]]
     elif leading and gate.status != "passed":
-        parts = [message(leading, findings[0].p_value, _next_step(gate, findings[0]))]
+        parts = [message(leading, findings[0].p_value, _next_step(gate, findings[0], advice))]
     else:
         parts = _passing(gate, comparisons)
     if gate.status == "inconclusive" and gate.passed:
@@ -60,11 +61,11 @@ def with_verdict(
     return structs.replace(gate, verdict=" ".join(parts))
 
 
-def _next_step(gate: Gate, finding: Finding) -> str:
+def _next_step(gate: Gate, finding: Finding, advice: str) -> str:
     if gate.status == "failed" and finding.within:
         return "; review those decisions"  # explain looks at all rows pooled.
     if gate.status == "failed":
-        return "; find the cause with fairaudit explain"
+        return f"; {advice}"
     if finding.rows_to_settle:
         return f"; about {roughly(finding.rows_to_settle)} rows would settle it"
     return "; more rows would settle it"

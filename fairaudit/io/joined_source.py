@@ -14,7 +14,7 @@ class JoinedSource(Source):
         super().__init__(setting._replace(name=f"{first.name} with {second.name}", files=files))
         self.connection.execute("RESET memory_limit")  # A join must hold one side.
         self._sides = first, second
-        self.tables = [*first.tables, *second.tables]
+        self.tables = list(dict.fromkeys([*first.tables, *second.tables]))
         self.skipped_files = first.skipped_files + second.skipped_files
         self.total_rows, self.delimiter = first.total_rows, first.delimiter
         self.margins = first.margins
@@ -45,8 +45,11 @@ class JoinedSource(Source):
         ]
         self.columns = [column._replace(sql=f"c{place}") for place, column in enumerate(every)]
         pairs = f"{ours} AS a LEFT JOIN {theirs} AS b ON a.id = b.id"
+        cells = ", ".join(f"a.{column.sql}::VARCHAR" for column in first.columns)
+        is_filled = f"concat({cells}) <> ''"  # An empty row between blocks is nobody to match.
         [(our_rows, matched, matched_ids)] = self.rows(
-            f"SELECT count(*), count(b.id), count(DISTINCT b.id) FROM {pairs} WHERE a.is_person"
+            f"SELECT count(*), count(b.id), count(DISTINCT b.id) FROM {pairs} "
+            f"WHERE a.is_person AND {is_filled}"
         )
         if not matched:
             raise InputError(

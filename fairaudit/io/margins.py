@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +20,9 @@ _NOTE = re.compile(
 )
 _WORD = re.compile(r"[^\W\d_]")
 _SAMPLE_ROWS = 500  # From each end of the file.
+# Subtotals come from spreadsheets, and this much text is about the most rows that one holds.
+_SEARCHED_BYTES = 64 * 2**20
+_MOST_SUSPECTS = 2000  # One subtotal among these shows the form of all.
 _MOST_FOOTERS = 20
 # With only two columns, a row with one filled cell may well be a person with a blank.
 _FEWEST_COLUMNS = 3
@@ -53,9 +57,10 @@ class Margins(NamedTuple):
 
 
 def find_margins(path: Path, header: Header) -> Margins:
-    """Judged from the first and last rows. The last block of people has its subtotal there."""
+    """Judged from the first and last rows, and from those between that speak of a total."""
     width = len(header.names)
-    top = text.head(path).decode("utf_8_sig", "replace").splitlines()[header.rows_above + 1 :]
+    opening = text.head(path).decode("utf_8_sig", "replace").splitlines()
+    titles, top = opening[: header.rows_above + 1], opening[header.rows_above + 1 :]
     ending = text.tail(path).decode(errors="replace")
     bottom = ending.splitlines()[1 + (header.rows_above if len(top) < _SAMPLE_ROWS else 0) :]
     top, bottom = top[:_SAMPLE_ROWS], bottom[-_SAMPLE_ROWS:]
@@ -63,8 +68,17 @@ def find_margins(path: Path, header: Header) -> Margins:
     count = _footer_lines(first, last, width) if width >= _FEWEST_COLUMNS else 0
     body, notes = last[: len(last) - count], last[len(last) - count :]
     above = [line for line, row in zip(bottom, body, strict=False) if any(row)]
+    sample = [row for row in [*first, *body] if len(row) == width and any(row)]
+    suspects = [row for row in sample if re.search("total|count|sum", " ".join(row).lower())]
+    between = _lines_about_totals(path) - {*titles, *top, *bottom}
+    further = [row for line in between if len(row := _cells(line, header)) == width]
+    # What the ends show stands, even if a department further in is named like a total.
+    found = [
+        *_subtotals(sample, [*suspects, *further], width),
+        *_subtotals(sample, suspects, width),
+    ]
     return Margins(
-        _subtotals([row for row in [*first, *body] if len(row) == width and any(row)], width),
+        tuple({own.place: own for own in found}.values()),
         tuple(dict.fromkeys(row[0] for row in notes if any(row))),
         count if any(row and len(row) != width for row in notes) else 0,
         above[-1] if count and above else None,
@@ -81,6 +95,11 @@ def pad_footers(copy: Path, lines: int, header: Header) -> None:
         for line in ending:
             if cells := [cell for cell in _cells(line.decode().rstrip("\n"), header) if cell]:
                 writer.writerow([header.delimiter.join(cells), *[""] * (len(header.names) - 1)])
+
+
+def _lines_about_totals(path: Path) -> set[str]:
+    lines = islice(text.lines_with(path, (b"otal", b"OTAL"), _SEARCHED_BYTES), _MOST_SUSPECTS)
+    return {line.decode("utf_8_sig", "replace").rstrip("\r\n") for line in lines}
 
 
 def _cells(line: str, header: Header) -> list[str]:
@@ -123,9 +142,10 @@ def _footer_lines(first: list[list[str]], last: list[list[str]], width: int) -> 
     return 0 if found is None else len(last) - found
 
 
-def _subtotals(rows: list[list[str]], width: int) -> tuple[Subtotals, ...]:
+def _subtotals(
+    rows: list[list[str]], suspects: list[list[str]], width: int
+) -> tuple[Subtotals, ...]:
     """'Total Rewards' is a department and 'Total' a disability, so a label alone shows nothing."""
-    suspects = [row for row in rows if re.search("total|count|sum", " ".join(row).lower())]
     if not suspects:
         return ()
     worded = [

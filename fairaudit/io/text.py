@@ -1,6 +1,7 @@
 """Bytes as text: a small file decoded whole, and a large one copied as plain UTF-8."""
 
 import codecs
+from collections.abc import Iterator
 from pathlib import Path
 
 from fairaudit.errors import InputError
@@ -23,6 +24,19 @@ def head(path: Path, offset: int = 0) -> bytes:
 
 def tail(path: Path) -> bytes:
     return head(path, max(path.stat().st_size - _TAIL_BYTES, 0))
+
+
+def lines_with(path: Path, words: tuple[bytes, ...], most_bytes: int) -> Iterator[bytes]:
+    """The lines that hold one of the words, near enough the start, and in no set order."""
+    with path.open("rb") as file:
+        while file.tell() < most_bytes and (block := file.read(_HEAD_BYTES)):
+            block += file.readline(_HEAD_BYTES)
+            for word in words:
+                end = 0
+                while (found := block.find(word, end)) >= 0:
+                    start = block.rfind(b"\n", 0, found) + 1
+                    end = block.find(b"\n", found) + 1 or len(block)
+                    yield block[start:end]
 
 
 def last_line(path: Path, longest: int) -> bytes | None:

@@ -101,10 +101,14 @@ def add_verdict(page: Page, gate: Gate) -> None:
     open_gaps = [*gate.violations, *(own for own in gate.within_chance if own.inconclusive)]
     further = (open_gaps if every else _without_echoes(open_gaps))[1:]
     most = _MOST_WITH_ROOM if page.roomy else _MOST_FINDINGS
-    for finding in further if every else further[:most]:
+    # A gap by sex shows again in each intersection with sex, and those would fill the first page.
+    crossed = [own for own in further if " & " in own.attribute]
+    unsaid = set(map(id, crossed[_MOST_FINDINGS:]))
+    shown = further if every else [own for own in further if id(own) not in unsaid][:most]
+    for finding in shown:
         page.paragraph(finding.message, "  Also  ")
-    if not every and len(further) > most:
-        page.paragraph(f"{counted(len(further) - most, 'more gap')} with --all.", "  Also  ")
+    if more_gaps := len(further) - len(shown):
+        page.paragraph(f"{counted(more_gaps, 'more gap')} with --all.", "  Also  ")
     skipped = [check for check in gate.not_judged if check.reason not in gate.verdict]
     if every:
         for finding in gate.within_chance:

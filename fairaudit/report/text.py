@@ -68,6 +68,8 @@ class TextPage(Page):
         for name, line in zip(names, self._console.render_lines(table, pad=False), strict=True):
             if cell_len(name) > room:
                 self.paragraph(name, " " * _GUTTER)
+                if not any(part.text.strip() for part in line):
+                    continue
             self._lines.append(Text.assemble(*((part.text, part.style or "") for part in line)))
 
 
