@@ -1,15 +1,26 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PEERS := .venv-peers
+DEMO := build/demo
+DEMO_SPEC := --config configs/sospital_independence.yaml
 install = { apt-get update -qq && apt-get install -y -qq $(1); } || { echo "Install $(1) first."; exit 1; }
 
 .PHONY: demo docs test lint programs bench bench-real
 
 # The sample data is unfair by design, so the demo expects the gate to fail with exit code 1.
+# It prints the first paragraph of each report, and leaves the whole reports in $(DEMO).
 demo: .venv/installed
-	$(BIN)/fairaudit measure --config configs/sospital_independence.yaml; test $$? -eq 1
-	@echo
-	$(BIN)/fairaudit mitigate --config configs/sospital_independence.yaml; test $$? -le 1
+	@mkdir -p $(DEMO)
+	@echo "1. fairaudit measure: does a synthetic insurer pick members for extra care fairly?"
+	@$(BIN)/fairaudit measure $(DEMO_SPEC) --html $(DEMO)/audit.html > $(DEMO)/audit.txt; test $$? -eq 1
+	@sed '/^$$/q' $(DEMO)/audit.txt
+	@echo "2. fairaudit mitigate: is there a fairer model that fills the same places?"
+	@$(BIN)/fairaudit mitigate $(DEMO_SPEC) --out $(DEMO)/model --html $(DEMO)/search.html > $(DEMO)/search.txt
+	@sed '/^$$/q' $(DEMO)/search.txt
+	@echo "3. fairaudit apply: the new model decides from a file with no race or sex column."
+	@cut -d, -f1,4- sample_data/sospital.csv > $(DEMO)/members.csv
+	@$(BIN)/fairaudit apply $(DEMO)/model $(DEMO)/members.csv --out $(DEMO)/decided.csv
+	@echo "The whole reports are $(DEMO)/audit.html and $(DEMO)/search.html."
 
 docs: .venv/installed
 	$(BIN)/python docs/make_commands.py

@@ -15,8 +15,16 @@ def copy_samples():
         shutil.copytree(ROOT / folder, folder)
 
 
-def follow(page, cli):
-    """Run each fairaudit command that the page shows, in order, and return the exit codes."""
+def without_figures(line):
+    return re.sub(r" *[\d.,]*\d", " N", line)
+
+
+def follow(page, cli, read=str):
+    """Run each fairaudit command that the page shows, in order, and return the exit codes.
+
+    Lines are compared after `read`. A trained model's figures vary with the libraries' versions,
+    so a page that shows them is read `without_figures`, and its test checks them to a tolerance.
+    """
     copy_samples()
     blocks = re.findall(r"```console\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
     codes = []
@@ -25,9 +33,9 @@ def follow(page, cli):
             continue
         command, *shown = step.replace("\\\n", "").splitlines()
         done = cli(*shlex.split(command)[1:])
-        printed = iter((done.out + done.err).splitlines())
+        printed = map(read, (done.out + done.err).splitlines())
         for line in shown:
             # Searching an iterator uses it up, so the lines must also be in order.
-            assert line == GAP or line in printed, f"{command}\n{line}\n\n{done.out}{done.err}"
+            assert line == GAP or read(line) in printed, f"{line}\n\n{done.out}{done.err}"
         codes.append(done.code)
     return codes

@@ -1,7 +1,9 @@
 """The docs' examples run, their links resolve, and nothing that users can type is left out."""
 
+import json
 import re
 import sys
+from pathlib import Path
 from typing import get_args
 
 import msgspec
@@ -14,7 +16,7 @@ from fairaudit.decision.tables import TABLE_10_2
 from fairaudit.spec.model import Section, Spec
 from fairaudit.stats.catalog import INDIVIDUAL_RULES, METRICS
 from fairaudit.stats.counts import RATES
-from tests.guides import copy_samples, follow
+from tests.guides import copy_samples, follow, without_figures
 from tests.tables import ROOT
 from tests.test_recipes import bash
 
@@ -52,6 +54,19 @@ def test_pages_show_real_output(cli, page, codes):
     assert follow(page, cli) == codes
 
 
+def test_the_guide_to_a_fairer_model(cli):
+    assert follow("docs/guide-fairer-model.md", cli, without_figures) == [0, 0, 0]
+    report = json.loads(Path("model/report.json").read_text("utf-8"))
+    frontier = {point["name"]: point for point in report["frontier"]}
+    guide = PAGES["guide-fairer-model.md"].read_text("utf-8")
+    for name in ("incumbent", report["chosen"]):
+        row = re.search(rf"^  {name}\*? +(\..*)", guide, re.MULTILINE)[1].split()
+        fields = ("impact_ratio", "auc", "accuracy", "bad_rate", "selection_rate")
+        found = [frontier[name][field] for field in fields]
+        assert list(map(float, row[:5])) == pytest.approx(found, rel=0.08)
+    assert "race" not in fairaudit.load("model").columns
+
+
 def test_the_reference_of_commands_is_current():
     assert make_commands.PAGE.read_text("utf-8") == make_commands.page(), "Run make docs."
 
@@ -82,6 +97,11 @@ def test_links_resolve(page):
         if anchor:
             titles = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", t.lower()).replace(" ", "-") for t in titles]
+
+
+def test_the_readme_lists_every_page():
+    linked = set(re.findall(r"\(docs/([\w-]+\.md)", PAGES["README.md"].read_text("utf-8")))
+    assert set(PAGES) - linked == {"README.md"}
 
 
 def keys(kind):
