@@ -1,11 +1,13 @@
 PYTHON ?= python3
+OLDEST_PYTHON ?= python3.11
+NEWEST_PYTHON ?= python3.13
 BIN := .venv/bin
 PEERS := .venv-peers
 DEMO := build/demo
 DEMO_SPEC := --config configs/sospital_independence.yaml
 install = { apt-get update -qq && apt-get install -y -qq $(1); } || { echo "Install $(1) first."; exit 1; }
 
-.PHONY: demo docs test lint programs bench bench-real
+.PHONY: test-lowest test-newest demo docs test lint programs bench bench-real
 
 # The sample data is unfair by design, so the demo expects the gate to fail with exit code 1.
 # It prints the first paragraph of each report, and leaves the whole reports in $(DEMO).
@@ -27,6 +29,13 @@ docs: .venv/installed
 
 test: lint programs
 	$(BIN)/pytest -q -n auto --dist loadgroup
+
+# The suite at the oldest versions that pyproject.toml allows, and at the newest of everything.
+test-lowest: .venv-lowest/installed programs
+	.venv-lowest/bin/pytest -q -n auto --dist loadgroup
+
+test-newest: .venv-newest/installed programs
+	.venv-newest/bin/pytest -q -n auto --dist loadgroup
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -63,6 +72,17 @@ $(BIN)/python:
 
 .venv/installed-dev: .venv/installed
 	$(BIN)/pip install --quiet --editable ".[dev]"
+	touch $@
+
+.venv-lowest/installed: pyproject.toml
+	$(OLDEST_PYTHON) -m venv --clear $(@D)
+	grep -oE '"[a-z-]+>=[0-9.]+' $< | sed 's/"//; s/>=/==/' > $(@D)/constraints.txt
+	$(@D)/bin/pip install --quiet --constraint $(@D)/constraints.txt --editable ".[dev]"
+	touch $@
+
+.venv-newest/installed: pyproject.toml
+	$(NEWEST_PYTHON) -m venv --clear $(@D)
+	$(@D)/bin/pip install --quiet --editable ".[dev]"
 	touch $@
 
 $(PEERS)/installed: benchmarks/requirements.txt
