@@ -149,16 +149,21 @@ def _comparison(
 def _value(rule: Rule, metric: PairMetric, group: Counts, reference: Counts) -> float | Fraction:
     if rule.name not in SCREENS:
         return metric.value(group, reference)
-    ours, theirs = group.exact_selection_rate, reference.exact_selection_rate
+    (ours, our_whole), (theirs, their_whole) = (
+        group.exact_selection_rate.as_integer_ratio(),
+        reference.exact_selection_rate.as_integer_ratio(),
+    )
     if rule.name == ADVERSE_RATIO:
-        ours, theirs = 1 - ours, 1 - theirs
+        ours, theirs = our_whole - ours, their_whole - theirs
         if not theirs:
             return inf if ours else 1.0
     if not theirs:
         raise UndefinedError(f"the selection rate of {reference.name} is 0")
-    ratio = float(ours) / float(theirs)
+    ratio = (ours / our_whole) / (theirs / their_whole)
     near_bound = abs(ratio - rule.bound) < 1e-9  # Only then is slow, exact arithmetic of use.
-    return ours / theirs if near_bound and group.is_plain and reference.is_plain else ratio
+    if near_bound and group.is_plain and reference.is_plain:
+        return Fraction(ours * their_whole, theirs * our_whole)
+    return ratio
 
 
 def _extremes(grouping: Grouping, metric: PairMetric) -> list[Counts]:

@@ -1,6 +1,7 @@
 """What strata add to the gate: each pair's common gap, and each stratum's own comparisons."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
 from itertools import combinations
 from math import inf
 
@@ -29,10 +30,11 @@ def strata_checks(
     if len(parts) < 2 or not grouping.best_major:  # A lone stratum is the whole.
         return
     title = " & ".join(columns)
+    tables_of = cache(partial(fourfolds, grouping, parts))  # Every rule reads the same tables.
     for rule in rules:
         metric = metric_of(rule.name)
         if isinstance(metric, PairMetric) and not metric.needs_labels:
-            common = _common_checks(grouping, parts, rule, metric)
+            common = _common_checks(grouping, parts, rule, metric, tables_of)
             yield from restricted(common, "strata", f"each {title}", f"Within each {title}")
     for name, part in parts.items():
         own = rate_checks(part, rules, labelled)
@@ -40,7 +42,11 @@ def strata_checks(
 
 
 def _common_checks(
-    grouping: Grouping, parts: Parts, rule: Rule, metric: PairMetric
+    grouping: Grouping,
+    parts: Parts,
+    rule: Rule,
+    metric: PairMetric,
+    tables_of: Callable[[Counts, Counts], list[Fourfold]],
 ) -> Iterator[GroupComparison]:
     """Within strata any major group may lead, so each group meets them all, in both directions."""
     groups = lineup(grouping, rule)
@@ -49,7 +55,7 @@ def _common_checks(
     if groups.is_named:
         pairs = [(g, groups.reference) for g in groups.groups if g is not groups.reference]
     for group, other in pairs:
-        tables = fourfolds(grouping, parts, group, other)
+        tables = tables_of(group, other)
         # Strata are often tiny, and the corrected statistic keeps the test honest there.
         statistic = mantel_haenszel.cmh(tables, corrected=True)
         if statistic is None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, product
 from operator import attrgetter
 from typing import TypeVar
 
@@ -16,12 +16,13 @@ from fairaudit.data.table import (
     CountTable,
     EstimatedAttribute,
     OutcomeWords,
+    State,
 )
 from fairaudit.errors import InputError
 from fairaudit.results.audit import Outcome
 from fairaudit.spec.model import GateSpec
 from fairaudit.stats.catalog import FOUR_FIFTHS
-from fairaudit.stats.counts import NOBODY, Cell, Counts, Tally
+from fairaudit.stats.counts import Cell, Counts, Tally
 from fairaudit.stats.estimated_counts import EstimatedCounts, Mixture
 
 # A group is small under both. The Uniform Guidelines' questions and answers set aside groups under
@@ -33,6 +34,18 @@ MAJOR_PERCENT = 10
 MAX_INTERSECTION_GROUPS = 20_000
 UNKNOWN_NAME = "(unknown)"
 _EVERY_SUBSET_UP_TO = 4  # Four attributes have 15 subsets, and eight would have 255.
+
+# Where people count, by the audited outcome, their label and their decision. A blank has no cell.
+_CELLS: dict[tuple[Outcome, State, State], Cell] = {
+    **{
+        ("prediction", label, own): (bool(label) if label >= 0 else None, bool(own))
+        for label, own in product(State, (State.UNFAVORABLE, State.FAVORABLE))
+    },
+    **{
+        ("label", own, prediction): (None, bool(own))
+        for prediction, own in product(State, (State.UNFAVORABLE, State.FAVORABLE))
+    },
+}
 
 AnyGroup = TypeVar("AnyGroup")
 
@@ -209,12 +222,14 @@ def _grouping(
 ) -> Grouping:
     attributes = [table.attributes[place] for place in places]
     cells: dict[tuple[int, ...], dict[Cell, Tally]] = {}
-    for key, tally in table.cells.items():
-        state = getattr(key, outcome)
-        if state >= 0:
-            label = bool(key.label) if outcome == "prediction" and key.label >= 0 else None
-            own = cells.setdefault(group_key(key.groups, places), {})
-            own[label, bool(state)] = own.get((label, bool(state)), NOBODY) + tally
+    by_groups: dict[tuple[int, ...], dict[Cell, Tally]] = {}  # Saves finding a key for each cell.
+    for (groups, label, prediction), tally in table.cells.items():
+        if (cell := _CELLS.get((outcome, label, prediction))) is None:
+            continue
+        if groups not in by_groups:
+            by_groups[groups] = cells.setdefault(group_key(groups, places), {})
+        own = by_groups[groups]
+        own[cell] = own[cell] + tally if cell in own else tally
     outside, unknown = cells.pop((OUTSIDE,), {}), cells.pop((UNKNOWN,), None)
     if len(cells) > MAX_INTERSECTION_GROUPS:
         raise InputError(

@@ -1,6 +1,6 @@
 """Gives the scanned keys their meaning under a spec, and builds the count table."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from typing import Any, Literal, NamedTuple
@@ -177,13 +177,15 @@ class RoleMapping:
             slicings.append((self._slice_names([self.fields.by]), table.periods))
         for names, slices in slicings:
             slices.update({name: {} for name in sorted(set(names), key=natural_order)})
-        people = 0
+        people, whole = 0, table.cells
         for place, cell in enumerate(self.cells):
             tally = cell.tally
-            for key, share in keys_of(cell):
-                part = tally.scaled(share)
-                for cells in (table.cells, *(slices[names[place]] for names, slices in slicings)):
-                    cells[key] = cells.get(key, NOBODY) + part
+            for key, share in self._keys(cell, prediction, label):
+                part = tally if share == 1 else tally.scaled(share)
+                whole[key] = whole.get(key, NOBODY) + part
+                for names, slices in slicings:
+                    cells = slices[names[place]]
+                    cells[key] = cells[key] + part if key in cells else part
             if not _left_out(key.groups, getattr(key, outcomes[0]), outcomes[0]):
                 people += round(cell.people)
             if cell.bucket is not None and self._has_score(cell):
@@ -258,10 +260,10 @@ class RoleMapping:
     def seen(self, field: Field) -> Counter[Any]:
         """How many people have each key of the field."""
         place = self.fields.every.index(field)
-        seen: Counter[Any] = Counter()
+        seen: dict[Any, int] = defaultdict(int)
         for cell in self.cells:
             seen[cell.keys[place]] += round(cell.people)
-        return seen
+        return Counter(seen)
 
     def _keys(
         self, cell: Scanned, prediction: YesNo | None, label: YesNo | None
@@ -304,6 +306,8 @@ def _scanned(
 
 
 def _left_out(groups: tuple[int, ...], state: State, role: Role) -> str | None:
-    if set(groups) == {OUTSIDE}:
+    if OUTSIDE in groups and set(groups) == {OUTSIDE}:
         return "outside the listed groups"
-    return {State.BLANK: f"missing {role}", State.UNLISTED: f"unlisted {role}"}.get(state)
+    if state >= 0:
+        return None
+    return f"missing {role}" if state is State.BLANK else f"unlisted {role}"

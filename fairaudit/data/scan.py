@@ -64,12 +64,15 @@ def scan(fields: Fields, spec: Spec) -> tuple[list[Scanned], dict[str, int]]:
         raise _too_many_cells(every, found)
 
     cells, totals, others = [], [], dict[str, int]()
+    width, sums_end = len(every), len(every) + _SUMS
+    # One text field shows that nearly every cell is of people, so only the rest are read whole.
+    probe = next((place for place, field in enumerate(every) if field.cuts is None), 0)
+    odd = {key for key in {row[probe] for row in found} if _not_a_person([every[probe]], (key,))}
     for row in found:
-        keys, rest = row[: len(every)], row[len(every) :]
-        cell = Scanned._make((keys, *rest[:_SUMS], rest[_SUMS:]))
+        cell = Scanned._make((row[:width], *row[width:sums_end], row[sums_end:]))
         if cell.aside == TOTAL_ROW:
             totals.append(cell)
-        if kind := cell.aside or _not_a_person(every, cell.keys):
+        if kind := cell.aside or (row[probe] in odd and _not_a_person(every, cell.keys)):
             others[kind] = others.get(kind, 0) + cell.rows
         else:
             cells.append(cell)
@@ -239,8 +242,10 @@ def _refuse_pivot(fields: Fields, cells: list[Scanned]) -> None:
         if field is fields.label and (fields.prediction or fields.score):
             continue  # Outcomes are often known only for the selected.
         place = every.index(field)
-        blank = [cell for cell in cells if is_empty(cell.keys[place])]
-        named = [cell for cell in cells if not is_empty(cell.keys[place])]
+        if not (empty := set(filter(is_empty, {cell.keys[place] for cell in cells}))):
+            continue
+        blank = [cell for cell in cells if cell.keys[place] in empty]
+        named = [cell for cell in cells if cell.keys[place] not in empty]
         blank_rows, named_rows = (sum(cell.rows for cell in own) for own in (blank, named))
         if field.cuts is not None or min(blank_rows, named_rows) < 2:
             continue

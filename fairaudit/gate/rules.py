@@ -1,6 +1,7 @@
 """What it means for a value to be beyond a rule's bound."""
 
 from fractions import Fraction
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from fairaudit.results.audit import Rule
@@ -58,17 +59,21 @@ def gap_size(limit: Limit, value: float | Fraction) -> float | Fraction:
     below: float | Fraction = -value
     if limit.is_ratio:
         below = 1 - value if value <= 1 else 1 / value - 1
-    return {"low": below, "high": -below, "either": max(below, -below)}[limit.harm]
+    if limit.harm == "either":
+        return max(below, -below)
+    return below if limit.harm == "low" else -below
 
 
 def is_beyond(rule: Rule, value: float | Fraction) -> bool:
     """A Fraction is judged exactly: as floats, (36/100) / (45/100) falls just under 0.8."""
     limit = limit_of(rule.name)
-    exact = isinstance(value, Fraction)
-    bound: float | Fraction = Fraction(str(rule.bound)) if exact else rule.bound
-    excess: float | Fraction = gap_size(limit, value) - gap_size(
-        limit._replace(harm="either"), bound
-    )
+    exact = type(value) is Fraction
+    excess: float | Fraction = gap_size(limit, value) - _allowed_size(limit, rule.bound, exact)
     if not exact:
         excess = round(float(excess), _DECIMALS)
     return excess >= 0 if limit.inclusive else excess > 0
+
+
+@lru_cache(maxsize=64)  # Every pair of groups asks.
+def _allowed_size(limit: Limit, bound: float, exact: bool) -> float | Fraction:
+    return gap_size(limit._replace(harm="either"), Fraction(str(bound)) if exact else bound)

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from fractions import Fraction
-from functools import cached_property
+from functools import cache, cached_property, reduce
 from math import fsum
 from operator import add
 from typing import NamedTuple
@@ -172,6 +172,7 @@ class Counts:
         self.name = name
         self.cells = cells
         self._rates: dict[str, Proportion] = {}
+        self._totals: dict[tuple[Cell, ...], Tally] = {}
 
     @classmethod
     def pooled(cls, name: str, groups: Iterable["Counts"]) -> "Counts":
@@ -195,8 +196,11 @@ class Counts:
         """How many people of recorded group would say as much."""
         return self.people
 
-    def total(self, cells: Iterable[Cell]) -> Tally:
-        return sum([self.cells[cell] for cell in cells if cell in self.cells], NOBODY)
+    def total(self, cells: tuple[Cell, ...]) -> Tally:
+        if cells not in self._totals:
+            found = [self.cells[cell] for cell in cells if cell in self.cells]
+            self._totals[cells] = reduce(add, found) if found else NOBODY
+        return self._totals[cells]
 
     @cached_property
     def records(self) -> int:
@@ -226,7 +230,7 @@ class Counts:
             _, among, needs = RATES[name]
             if not self.total(among).weight:
                 raise UndefinedError(f"{self.name} has no {needs}")
-            if self._has_selective_labels and _spans_decisions(among):
+            if _spans_decisions(among) and self._has_selective_labels:
                 raise UndefinedError(
                     f"the labels of {self.name} are known mostly for one decision, as when only "
                     "approved loans can default. Error rates need outcomes on both sides"
@@ -260,6 +264,7 @@ class Counts:
         return Estimate(rate.value, *wilson(rate))
 
 
+@cache
 def _spans_decisions(cells: tuple[Cell, ...]) -> bool:
     """Whether a rate among these cells needs labels for both the selected and the refused."""
     return cells != EVERYONE and len({decision for _, decision in cells}) == 2

@@ -1,5 +1,6 @@
 """A group against a reference: differences are group minus reference, ratios group over it."""
 
+from functools import lru_cache
 from typing import Literal, Protocol
 
 from fairaudit.results.audit import Estimate
@@ -36,7 +37,15 @@ def value(kind: Kind, rates: tuple[str, ...], group: HasRates, reference: HasRat
 def estimate(kind: Kind, rates: tuple[str, ...], group: HasRates, reference: HasRates) -> Estimate:
     """The value with its interval, and a test that the two groups share every one of the rates."""
     point = value(kind, rates, group, reference)
-    pairs = [(group.rate(rate), reference.rate(rate)) for rate in rates]
+    pairs = tuple([(group.rate(rate), reference.rate(rate)) for rate in rates])
+    return Estimate(point, *_uncertainty(kind, pairs))
+
+
+@lru_cache(maxsize=4096)  # Thin strata and intersections have the same few counts again and again.
+def _uncertainty(
+    kind: Kind, pairs: tuple[tuple[intervals.Proportion, intervals.Proportion], ...]
+) -> tuple[float, float, float]:
+    """The ends of the interval, and the p-value."""
     if kind == "ratio":
         low, high = intervals.koopman(*pairs[0])
     elif kind == "absolute":
@@ -44,4 +53,4 @@ def estimate(kind: Kind, rates: tuple[str, ...], group: HasRates, reference: Has
     else:
         low, high = intervals.mean_difference(pairs)
     p_value = bonferroni(min(equal_rates_p(*pair) for pair in pairs), len(pairs))
-    return Estimate(point, low, high, p_value)
+    return low, high, p_value

@@ -21,17 +21,10 @@ class Fourfold(NamedTuple):
 
     @classmethod
     def of(cls, group: Proportion, reference: Proportion) -> "Fourfold":
+        (ours, our_size), (theirs, their_size) = group, reference
         return cls(
-            *(
-                own.size * share
-                for own in (group, reference)
-                for share in (own.value, 1 - own.value)
-            )
+            our_size * ours, our_size * (1 - ours), their_size * theirs, their_size * (1 - theirs)
         )
-
-    @property
-    def n(self) -> float:
-        return sum(self)
 
     @property
     def is_informative(self) -> bool:
@@ -40,11 +33,12 @@ class Fourfold(NamedTuple):
 
 def common_ratio(tables: Sequence[Fourfold]) -> Estimate:
     """Of selection rates, with Greenland and Robins's (1985) variance."""
-    top = sum(t.a * (t.c + t.d) / t.n for t in tables)
-    bottom = sum(t.c * (t.a + t.b) / t.n for t in tables)
-    spread = sum(
-        ((t.a + t.b) * (t.c + t.d) * (t.a + t.c) - t.a * t.c * t.n) / t.n**2 for t in tables
-    )
+    top = bottom = spread = 0.0
+    for a, b, c, d in tables:
+        n = a + b + c + d
+        top += a * (c + d) / n
+        bottom += c * (a + b) / n
+        spread += ((a + b) * (c + d) * (a + c) - a * c * n) / n**2
     if not bottom:
         return _UNDEFINED
     return (
@@ -54,13 +48,20 @@ def common_ratio(tables: Sequence[Fourfold]) -> Estimate:
 
 def common_difference(tables: Sequence[Fourfold]) -> float:
     """Of selection rates, with Mantel and Haenszel's weights."""
-    weights = sum((t.a + t.b) * (t.c + t.d) / t.n for t in tables)
-    return sum((t.a * t.d - t.b * t.c) / t.n for t in tables) / weights
+    weights = gaps = 0.0
+    for a, b, c, d in tables:
+        n = a + b + c + d
+        weights += (a + b) * (c + d) / n
+        gaps += (a * d - b * c) / n
+    return gaps / weights
 
 
 def common_odds_ratio(tables: Sequence[Fourfold]) -> Estimate:
     """With the variance of Robins, Breslow and Greenland (1986)."""
-    terms = [((t.a + t.d) / t.n, t.a * t.d / t.n, t.b * t.c / t.n) for t in tables]
+    terms = []
+    for a, b, c, d in tables:
+        n = a + b + c + d
+        terms.append(((a + d) / n, a * d / n, b * c / n))
     top, bottom = (sum(term[place] for term in terms) for place in (1, 2))
     if not bottom:
         return _UNDEFINED
@@ -72,11 +73,12 @@ def common_odds_ratio(tables: Sequence[Fourfold]) -> Estimate:
 
 def cmh(tables: Sequence[Fourfold], corrected: bool = False) -> float | None:
     """The Cochran-Mantel-Haenszel statistic, on one degree of freedom."""
-    excess = abs(sum(t.a - (t.a + t.b) * (t.a + t.c) / t.n for t in tables))
-    variance = sum(
-        (t.a + t.b) * (t.c + t.d) * (t.a + t.c) * (t.b + t.d) / (t.n**2 * max(t.n - 1, 1))
-        for t in tables
-    )
+    excess = variance = 0.0
+    for a, b, c, d in tables:
+        n = a + b + c + d
+        excess += a - (a + b) * (a + c) / n
+        variance += (a + b) * (c + d) * (a + c) * (b + d) / (n**2 * max(n - 1, 1))
+    excess = abs(excess)
     return (excess - 0.5 * (corrected and excess >= 0.5)) ** 2 / variance if variance else None
 
 
