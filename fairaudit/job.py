@@ -13,6 +13,7 @@ from fairaudit.audit.run import measure_source
 from fairaudit.data import lending
 from fairaudit.data.ages import add_ages, age_rules
 from fairaudit.data.guess import LIKELY_NAMES, guess_roles
+from fairaudit.data.layoffs import refuse_selection_as_good
 from fairaudit.data.race_ethnicity import add_race_ethnicity
 from fairaudit.data.summary_names import refuse_summary_as_people
 from fairaudit.decision.engine import individual_rules
@@ -78,7 +79,7 @@ class Job:
         from fairaudit.explanation.run import explain_source
 
         job = self
-        if self.spec.stages and not self.spec.applicants:
+        if self.spec.stages and not self.spec.is_summary:
             from fairaudit.audit.funnel import step_as_decision
 
             spec, note = step_as_decision(self.source, self.spec)
@@ -114,6 +115,11 @@ class Job:
         from fairaudit.search.run import mitigate_source
 
         self._refuse_all_but_one_decision("mitigate")
+        if self.spec.prediction and self.spec.prediction.missing == "favorable":
+            raise InputError(
+                "A saved model cannot take a blank as a favorable decision. Fill the blanks of "
+                f"{quoted(self.spec.prediction.column)} with a value of their own."
+            )
         outputs = list(reports)
         if out:
             outputs.append(report_output(out / REPORT_FILE, "json"))
@@ -128,7 +134,7 @@ class Job:
         return replace(outcome, report=deliver(outcome, self.source, out, self.inputs()))
 
     def _refuse_all_but_one_decision(self, command: str) -> None:
-        if self.spec.applicants:
+        if self.spec.is_summary:
             raise InputError(
                 f"{command} needs a row for each person, with what is known about them, and this "
                 "is a summary table. Ask for the applications that it was counted from."
@@ -242,6 +248,7 @@ def open_job(
     with open_source(data, options, join, engine) as source:
         document, final = with_flags(source)
         refuse_summary_as_people(source, final)
+        refuse_selection_as_good(source, final)
         source.refuse_merged(final.outcome_columns)
         if not final.mitigate.audit_data:
             add_ages(source, age_rules(final))

@@ -36,7 +36,7 @@ def doubts(source: Source, table: CountTable, spec: Spec) -> Iterator[Doubt]:
                 "Leave it out with drop, or list the refusals under unfavorable",
                 structs.replace(spec, drop={**spec.drop, column: values}),
             )
-    if not (spec.weight or spec.count or spec.unweighted or spec.applicants):
+    if not (spec.weight or spec.count or spec.unweighted or spec.is_summary):
         for column in unused_weights(source, spec.role_columns):
             role = "count" if name_key(column) in COUNT_NAMES else "weight"
             yield Doubt(

@@ -53,7 +53,7 @@ def measure_source(
 
 def _advice(spec: Spec) -> str:
     """What to do about a failure. `explain` takes one yes/no decision and a row for each person."""
-    if spec.applicants:
+    if spec.is_summary:
         return "to find the cause, ask for the applications behind the table"
     if spec.ranking:
         return "review what orders the lists"
@@ -87,7 +87,7 @@ def _settle_doubts(source: Source, spec: Spec, found: Assessment, gate: Gate) ->
 
 def _assess(source: Source, spec: Spec) -> Assessment:
     """Each kind of outcome has a module, imported only when a spec calls for it."""
-    if spec.applicants:
+    if spec.is_summary:
         from fairaudit.audit.summary import assess_summary
 
         return assess_summary(source, spec, _assess)

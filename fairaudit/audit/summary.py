@@ -20,8 +20,9 @@ def assess_summary(
     table = SummaryTable(source, spec)
     found = assess(*table.spelled_out())
     people = sum(tally.people for tally in found.table.cells.values())
+    counts = [spec.applicants] if spec.applicants else [spec.selected, spec.rejected]
     notes = [
-        f"This is a summary table: by {quoted(spec.applicants)}, the rows used count "
+        f"This is a summary table: by {' and '.join(map(quoted, counts))}, the rows used count "
         f"{counted(people, 'applicant')}.",
         *table.notes,
         # The other notes are about columns that the user never wrote.

@@ -21,7 +21,7 @@ from fairaudit.gate.comparison import Check
 from fairaudit.gate.judge import judge
 from fairaudit.io.source import Source
 from fairaudit.results.audit import Audit, Gate
-from fairaudit.spec.model import ScoreSpec, Spec
+from fairaudit.spec.model import OutcomeSpec, ScoreSpec, Spec
 from fairaudit.stats.counts import NOBODY, Tally
 from fairaudit.wording import counted, quoted
 
@@ -102,7 +102,15 @@ def refuse_unexplained_blanks(table: CountTable, spec: Spec) -> None:
         people = dict.fromkeys(State, 0.0)
         for key, tally in table.cells.items():
             people[getattr(key, outcome)] += tally.people
-        if column.missing or not people[State.BLANK] or not people[State.FAVORABLE]:
+        if column.missing or not people[State.BLANK]:
+            continue
+        if not people[State.FAVORABLE]:
+            if isinstance(column, OutcomeSpec) and column.unfavorable and not column.favorable:
+                raise InputError(
+                    f"Every value of {quoted(column.column)} is unfavorable or blank. If a blank "
+                    "means that the person was spared, pass --missing favorable, or add "
+                    f"`missing: favorable` under {role} in the spec."
+                )
             continue
         if not people[State.UNFAVORABLE]:
             why = "no other outcome is unfavorable"

@@ -10,6 +10,7 @@ from fairaudit.cli import output
 from fairaudit.data import lending
 from fairaudit.data.direction import named_good
 from fairaudit.data.guess import Guesser, are_birth_dates_alone
+from fairaudit.data.layoffs import is_about_layoffs, says_selected
 from fairaudit.data.outcomes import clearly_favorable, present_keys
 from fairaudit.data.spellings import Spellings
 from fairaudit.decision.engine import every_rule
@@ -65,6 +66,7 @@ def draft_spec(source: Source, document: Document, flags: Flags, asker: Intervie
     if is_lending:
         lending.complete(source, document, flags)
     _find_roles(guesser, source.names, values, asker)
+    in_layoffs = is_about_layoffs(source)
     gaps = [] if values.get("protected") else ["protected"]
     if not any(map(values.get, OUTCOME_KEYS)):
         gaps.append("prediction or label")
@@ -84,7 +86,7 @@ def draft_spec(source: Source, document: Document, flags: Flags, asker: Intervie
             spellings = _spellings(source, outcome["column"])
             hints[role] = spellings.present()
             if not any(map(outcome.get, ("favorable", "unfavorable", "order", "classes"))):
-                gaps += _settle_values(role, values, spellings, asker)
+                gaps += _settle_values(role, values, spellings, asker, in_layoffs)
     if (amount := values.get("amount")) and not amount.get("higher_is"):
         amount["higher_is"] = direction_by_name(amount["column"])
     for role in ("score", "amount", "ranking"):
@@ -143,7 +145,9 @@ def _find_roles(
                 question = f"Which column holds the {what}?"
                 if asker and (place := asker.choose(question, ["None of them", *names], 0)):
                     values[role] = {"column": names[place - 1]}
-    for role, name in [] if values.get("applicants") else guesser.weights():
+    for role, name in (
+        [] if values.get("applicants") or values.get("rejected") else guesser.weights()
+    ):
         values.setdefault(role, name)
 
 
@@ -157,13 +161,19 @@ def _spellings(source: Source, name: str) -> Spellings:
 
 
 def _settle_values(
-    role: str, values: dict[str, Any], spellings: Spellings, asker: Interview | None
+    role: str,
+    values: dict[str, Any],
+    spellings: Spellings,
+    asker: Interview | None,
+    in_layoffs: bool,
 ) -> list[str]:
     """Say how an outcome's values are read, or return the key that the user must fill in."""
     outcome, prediction = values[role], values.get("prediction") or {}
     keys = present_keys(spellings, Unknowns(), ())
     shown = [spellings.shown[key] for key in keys]
     clear = clearly_favorable(spellings.column, keys) or set()
+    if in_layoffs and any(map(says_selected, [spellings.column, *keys])):
+        clear = set()
     if good := [text for key, text in zip(keys, shown, strict=True) if key in clear]:
         outcome["favorable"] = good
     elif prediction.get("order") or prediction.get("classes"):
@@ -172,7 +182,11 @@ def _settle_values(
         outcome.update(_ask_values(quoted(spellings.column), shown, asker))
     else:
         outcome["favorable"] = None
-        return [f"{role}.favorable, order or classes" if len(keys) > 2 else f"{role}.favorable"]
+        return [
+            f"{role}.favorable, order or classes (or, for a funnel, stages)"
+            if len(keys) > 2
+            else f"{role}.favorable"
+        ]
     return []
 
 

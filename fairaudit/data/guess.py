@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from fairaudit.data.dispositions import ending
+from fairaudit.data.layoffs import is_about_layoffs, says_selected
 from fairaudit.data.numbers import is_plain_number
 from fairaudit.data.outcomes import BAD, BAD_DECISIONS, GOOD, GOOD_DECISIONS, telling_word
 from fairaudit.data.summary_names import summary_roles
@@ -53,6 +54,7 @@ _ORIGIN_WORDS = frozenset({"birthplace", "foreign", "immigrant", "native"})
 _MOST_GROUPS = 30  # A column with more values, under a name that leaves doubt, is no attribute.
 _GROUP_NAMES = frozenset({"group", "protected", "protected group", "protected class"})
 _DECISION_NAMES = frozenset({"decision", "pred", "predicted", "prediction", "y pred"})
+_PREDICTED = frozenset({"pred", "predicted", "prediction", "preds", "proba", "yhat"})
 _LABEL_NAMES = frozenset({"actual", "label", "outcome", "target", "truth", "y", "y true"})
 COUNT_NAMES = frozenset({"count", "counts", "freq", "frequency", "headcount", "n"})
 WEIGHT_NAMES = frozenset({"fnlwgt", "sample weight", "sampling weight", "survey weight"})
@@ -102,7 +104,7 @@ def guess_roles(source: Source, spec: dict[str, Any]) -> list[str]:
         for role, name in guesser.outcomes(list(spec["protected"])).items():
             spec[role] = {"column": name}
             taken.append(f"{role} {quoted(name)}")
-    for role, name in [] if spec.get("applicants") else guesser.weights():
+    for role, name in [] if spec.get("applicants") or spec.get("rejected") else guesser.weights():
         if not spec.get(role) and name not in (spec.get("weight"), spec.get("count")):
             spec[role] = name
             taken.append(f"{role} {quoted(name)}")
@@ -191,6 +193,12 @@ class Guesser:
     def summary_or_funnel(self) -> dict[str, Any]:
         """The spec's keys for a summary table, or for a column of stages whose order is plain."""
         if summary := summary_roles(self._source):
+            if is_about_layoffs(self._source) and says_selected(summary.get("selected", "")):
+                raise InputError(
+                    f"{self._source.name} seems to count layoffs, where being selected is the "
+                    "harm. Give the count of those who were kept as --selected, and "
+                    f"{quoted(summary['selected'])} as --rejected."
+                )
             return summary
         for name, values in self.values.items():
             stages = [value for value in values if not ending(value)]
@@ -221,14 +229,45 @@ class Guesser:
                 "--amount COLUMN for pay or a price. Grades take --order, classes --classes all, "
                 "and a ranked list --ranking COLUMN. "
                 f"A funnel takes --stages, and a table of counts --applicants and --selected. "
-                f"{two_valued}Columns: {listing(self._source.names, 40)}."
+                + " ".join(
+                    [
+                        f"{two_valued}Columns: {listing(self._source.names, 40)}.",
+                        *self._source.notes,
+                    ]
+                )
             )
         for role, names in found.items():
             if len(names) > 1:
                 raise InputError(
                     f"{listing(names)} could each be the {role}. Pick one with --{role} COLUMN."
                 )
+        if not ours:
+            self._refuse_unaudited_model(found, taken)
         return {role: names[0] for role, names in found.items()}
+
+    def _refuse_unaudited_model(self, found: dict[str, list[str]], taken: list[str]) -> None:
+        """A pass on the true outcomes would be mistaken for a pass of the model beside them."""
+        [chosen] = found.get("prediction") or found["label"]
+        if name_key(chosen) in _DECISION_NAMES:
+            return
+        telling = set(_PREDICTED)
+        if "prediction" not in found:
+            telling |= GOOD_DECISIONS | BAD_DECISIONS | {"decision", "model"}
+        used = {*taken, chosen, *found.get("label", [])}
+        names = [
+            name
+            for name, values in self.values.items()
+            if name not in used
+            if (len(values) == 2 and _words(name) & telling)
+            or ("prediction" not in found and _words(name) & _PREDICTED)
+        ]
+        if names:
+            raise InputError(
+                f"{listing(names)} may hold a model's output, which an audit of {quoted(chosen)} "
+                "would not judge. Name the decisions with --prediction COLUMN and --favorable "
+                f"VALUE, or a score with --score COLUMN. For true outcomes alone, pass --label "
+                f"{quoted(chosen)}."
+            )
 
     def _amount(self, taken: list[str]) -> str | None:
         """The one column that is plainly pay or a price. A bonus counts only if it is alone."""

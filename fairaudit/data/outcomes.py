@@ -56,6 +56,9 @@ def read_outcome(
     if spec.missing == "unfavorable" and State.BLANK in states.values():
         states = {c: State.UNFAVORABLE if s is State.BLANK else s for c, s in states.items()}
         bad = "blank" if bad == "none" else f"{bad} and blank"
+    if spec.missing == "favorable" and State.BLANK in states.values():
+        states = {c: State.FAVORABLE if s is State.BLANK else s for c, s in states.items()}
+        good = "blank" if good == "none" else f"{good} and blank"
     notes = [f"{role.capitalize()} {quoted(spec.column)}: favorable {good}; unfavorable {bad}."]
     codebook = Codebook(
         spec.column, outcome_cuts(spec), {}, [], is_outcome=True, unknown=list(unknowns.listed)
@@ -153,6 +156,14 @@ def _unclear(role: str, spellings: Spellings, keys: list[str]) -> InputError:
             "read them: --order with all of them from worst to best, --classes all if they have no "
             f"order, or a flag such as {flags} for each value that is good for the person. The "
             f"spec's keys are {role}.order, {role}.classes and {role}.favorable."
+        )
+    if len(keys) == 1 and len(set(spellings.key_of.values())) > 1:
+        mark = shlex.quote(spellings.shown[keys[0]])
+        return InputError(
+            f"{quoted(spellings.column)} holds {spellings.present()} or is blank. If the mark is "
+            f"good for the person, pass --favorable {mark} --missing unfavorable. If it is bad, as "
+            f"in a layoff, pass --unfavorable {mark} --missing favorable. The spec has the same "
+            f"keys under {role}."
         )
     return InputError(
         f"Which value of {quoted(spellings.column)} is good for the person? It holds "

@@ -12,7 +12,7 @@ from msgspec import structs
 from fairaudit.data.filters import row_filters
 from fairaudit.data.guess import describes_person
 from fairaudit.data.numbers import NumberReader
-from fairaudit.data.summary_names import is_rate_name
+from fairaudit.data.summary_names import is_impact_ratio_name, is_rate_name
 from fairaudit.errors import InputError
 from fairaudit.io.opening import open_source
 from fairaudit.io.scratch import scratch_file
@@ -29,6 +29,7 @@ _TOTAL = re.compile(
     r"(all|total) (applicants|candidates|categories|departments|genders|groups|jobs|races|sexes)"
 )
 _TABLE_NAMES = re.compile(r"\b(age|ethnicity|gender|intersection\w*|race|sex)\b")
+_FIGURE = re.compile(r"(?=.*\d)(\d*)[.,]?(\d*) ?(%?)")
 PEOPLE = "people in the table's row"  # A name that no user's column has.
 
 
@@ -39,27 +40,31 @@ class Line(NamedTuple):
     labels: tuple[str | None, ...]  # None where the row sums over every value of that column.
     counts: tuple[float | None, ...]  # Applicants, then those selected at each step.
     rate: str  # As printed, if the table has one column of selection rates.
+    ratio: str  # Likewise, of impact ratios.
 
 
 class SummaryTable:
     """Checks the table, and spells it out as counted yes/no rows that any audit can read."""
 
     def __init__(self, source: Source, spec: Spec) -> None:
-        assert spec.applicants
+        assert spec.is_summary
         self._source, self._spec = source, spec
         self._numbers = NumberReader(source, spec.decimal, spec.unknowns)
-        self._counts = [source.column(name) for name in (spec.applicants, *spec.selected_columns)]
+        self._counts = [source.column(name) for name in spec.hiring_columns]
         named = [*spec.protected, *spec.strata, *filter(None, [spec.by])]
         self._labels = [source.column(name) for name in named]
         self._roles = len(self._labels)
         self.notes = list(source.notes)
         self._left_out: Counter[str] = Counter()
         self._rates = [c for c in source.columns if is_rate_name(c.name) and not spec.stages][:2]
+        self._ratios = [
+            c for c in source.columns if is_impact_ratio_name(c.name) and not spec.stages
+        ]
         self._labels += self._other_labels()
         self._lines = self._without_totals(self._read())
         self._refuse_stacked_tables()
         self._refuse_pivot()
-        self.notes += self._misprinted_rates()
+        self.notes += [*self._misprinted_rates(), *self._misprinted_ratios()]
 
     @property
     def rows(self) -> Rows:
@@ -89,6 +94,7 @@ class SummaryTable:
             spec,
             applicants=None,
             selected=None,
+            rejected=None,
             count=PEOPLE,
             person="none",
             strata=strata,
@@ -124,6 +130,7 @@ class SummaryTable:
         selected = [
             f"CASE {reasons}END" if reasons else "NULL",
             self._rates[0].as_text() if len(self._rates) == 1 else "NULL",
+            self._ratios[0].as_text() if len(self._ratios) == 1 else "NULL",
             *(source.local_time(column) for column in (*self._labels, *self._counts)),
             *map(numbers.sql, self._counts),
         ]
@@ -134,12 +141,15 @@ class SummaryTable:
                 "row is a person, name the decision with --prediction."
             )
         lines, width = [], len(self._counts)
-        for number, (reason, rate, *cells) in enumerate(found, 1):
+        for number, (reason, rate, ratio, *cells) in enumerate(found, 1):
             texts = [tidy(cell or "") for cell in cells[:-width]]
             labels = tuple(map(self._label, self._labels, texts))
-            line = Line(number, labels, tuple(cells[-width:]), tidy(rate or ""))
+            line = Line(number, labels, tuple(cells[-width:]), tidy(rate or ""), tidy(ratio or ""))
             if reason := reason or self._why_unusable(line, texts[-width:]):
                 self._left_out[reason] += 1
+            elif self._spec.rejected:
+                rejected, chosen = (count or 0 for count in line.counts)
+                lines.append(line._replace(counts=(rejected + chosen, chosen)))
             else:
                 lines.append(line)
         return lines
@@ -175,7 +185,7 @@ class SummaryTable:
         for (earlier, most), (later, count) in pairwise(
             zip(self._counts, line.counts, strict=True)
         ):
-            if (count or 0) > (most or 0):
+            if (count or 0) > (most or 0) and not self._spec.rejected:
                 raise InputError(
                     f"{where}: {quoted(later.name)} is {count:,.0f}, which is more than "
                     f"{quoted(earlier.name)}, {most:,.0f}. Are the columns swapped?"
@@ -287,18 +297,56 @@ class SummaryTable:
         """The counts decide. A printed rate must match them to its last digit."""
         wrong = []
         for line in self._lines:
-            if printed := re.fullmatch(r"(\d*)[.,]?(\d*) ?(%?)", line.rate) if line.rate else None:
-                rate = (line.counts[1] or 0) / (line.counts[0] or 1)
+            if printed := _FIGURE.fullmatch(line.rate):
+                rate = _rate(line)
                 value = float(f"0{printed[1]}.{printed[2]}0")
                 slack = max(10.0 ** -len(printed[2]), 1e-6)  # It may be rounded or cut off.
                 scales = [100] if printed[3] else [1, 100]
                 if all(abs(value - scale * rate) > slack for scale in scales):
                     wrong.append(f"{line.rate} on data row {line.number:,} is {percent(rate)}")
         if wrong:
-            yield (
-                f"{CHECK}{quoted(self._rates[0].name)} disagrees with the counts on "
-                f"{counted(len(wrong), 'row')}: {'; '.join(wrong[:3])}. The audit uses the counts."
-            )
+            yield _disagreement(self._rates[0], wrong)
+
+    def _misprinted_ratios(self) -> Iterator[str]:
+        """A printed ratio may be against the highest rate, or against the group printed as 1."""
+        groups = len(self._spec.protected)
+        blocks: dict[tuple[str | None, ...], list[Line]] = defaultdict(list)
+        for line in self._lines:
+            blocks[line.labels[groups:]].append(line)
+        wrong = []
+        for lines in blocks.values():
+            if len(lines) == 1:
+                continue  # Its reference is not in the rows that were kept.
+            printed = {line: found for line in lines if (found := _printed_ratio(line.ratio))}
+            highest = max(map(_rate, lines))
+            stated = max((_rate(own) for own in printed if printed[own][0] == 1), default=highest)
+            for line, (value, slack) in printed.items():
+                ratios = [_rate(line) / reference for reference in (highest, stated) if reference]
+                if ratios and all(abs(value - ratio) > slack for ratio in ratios):
+                    wrong.append(f"{line.ratio} on data row {line.number:,} is {ratios[-1]:.3f}")
+        if wrong:
+            yield _disagreement(self._ratios[0], wrong)
+
+
+def _disagreement(column: Column, wrong: list[str]) -> str:
+    return (
+        f"{CHECK}{quoted(column.name)} disagrees with the counts on {counted(len(wrong), 'row')}: "
+        f"{'; '.join(wrong[:3])}. The audit uses the counts."
+    )
+
+
+def _rate(line: Line) -> float:
+    return (line.counts[1] or 0) / (line.counts[0] or 1)
+
+
+def _printed_ratio(text: str) -> tuple[float, float] | None:
+    """Its value and how far off it may be: by its last digit, or by 0.01 from rounded rates."""
+    if not (printed := _FIGURE.fullmatch(text)):
+        return None
+    value = float(f"0{printed[1]}.{printed[2]}0")
+    if printed[3]:
+        return value / 100, 0.01
+    return value, 0.1 if len(printed[2]) == 1 and value != 1 else 0.01
 
 
 def _summed_over(line: Line) -> tuple[int, ...]:

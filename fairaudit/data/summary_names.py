@@ -21,6 +21,7 @@ _SELECTED = GOOD_DECISIONS | frozenset(
     "admissions admits approvals hires interviews offers passes promotions screened "
     "selections".split()
 )
+_REJECTED = frozenset({"denials", "denied", "failed", "refused", "rejected", "rejections"})
 _STEPS = frozenset({"assessment", "exam", "interview", "screen", "test"})
 _RATES = frozenset({"pct", "percent", "percentage", "rate", "ratio", "share"})
 _ROWS_TO_TELL = 2000
@@ -31,6 +32,10 @@ def is_rate_name(name: str) -> bool:
     """Whether a column holds selection rates, and neither impact ratios nor shares of the pool."""
     words = set(name_words(name))
     return _is_share(name) and not words & {"impact", "ratio", "share", *_APPLICANTS}
+
+
+def is_impact_ratio_name(name: str) -> bool:
+    return {"impact", "ratio"} <= set(name_words(name))
 
 
 def counts_above_median(name: str) -> bool:
@@ -49,6 +54,11 @@ def summary_roles(source: Source) -> dict[str, Any]:
         if (words & _SELECTED and words <= _SELECTED | _APPLICANTS | _STEPS)
         or (counts_above_median(name) and "not" not in words)
     ]
+    rejected = [name for name, words in telling.items() if _counts_rejections(words)]
+    if not applicants and len(selected) == len(rejected) == 1:
+        rows = _first_numbers(source, [*selected, *rejected])
+        are_counts = any(row[0] > 1 for row in rows)
+        return {"selected": selected[0], "rejected": rejected[0]} if are_counts else {}
     if len(applicants) != 1 or not selected:
         return {}
     rows = _first_numbers(source, [*applicants, *selected])
@@ -68,16 +78,17 @@ def summary_roles(source: Source) -> dict[str, Any]:
 
 def refuse_summary_as_people(source: Source, spec: Spec) -> None:
     """Read as a decision or a score, a count or a rate would make one person of each group."""
-    if spec.applicants or not any(map(_might_summarise, spec.outcome_columns)):
+    if spec.is_summary or not any(map(_might_summarise, spec.outcome_columns)):
         return
     roles = summary_roles(source)
     selected: Collection[str] = roles.get("stages") or [roles.get("selected", "")]
-    counts = set(map(name_key, [roles.get("applicants", ""), *selected]))
+    base = "rejected" if "rejected" in roles else "applicants"
+    counts = set(map(name_key, [roles.get(base, ""), *selected]))
     if roles and any(name_key(n) in counts or _is_share(n) for n in spec.outcome_columns):
         steps = f"--stages {quoted(','.join(selected))}" if "stages" in roles else None
         raise InputError(
             f"{source.name} is a summary table: each row counts a group's applicants, and is not "
-            f"one person. Pass --applicants {quoted(roles['applicants'])} "
+            f"one person. Pass --{base} {quoted(roles[base])} "
             f"{steps or '--selected ' + quoted(roles['selected'])}."
         )
 
@@ -101,13 +112,24 @@ def _counts_few(
     return len(set(rows)) == len(rows) and not has_id
 
 
+def _counts_rejections(words: set[str]) -> bool:
+    words = words - _APPLICANTS
+    if "not" in words:
+        return len(words) == 2 and bool(words & _SELECTED)
+    return len(words) == 1 and words <= _REJECTED
+
+
 def _is_share(name: str) -> bool:
     return "%" in name or not _RATES.isdisjoint(name_words(name))
 
 
 def _might_summarise(name: str) -> bool:
     words = set(name_words(name))
-    return _is_share(name) or bool(words & (_SELECTED | _APPLICANTS)) or counts_above_median(name)
+    return (
+        _is_share(name)
+        or bool(words & (_SELECTED | _REJECTED | _APPLICANTS))
+        or counts_above_median(name)
+    )
 
 
 def _first_numbers(source: Source, names: list[str]) -> list[tuple[float, ...]]:

@@ -54,6 +54,10 @@ def write_published_summary(page: Page, report: Report) -> None:
     everyone = first.unknown + sum(own.n for own in first.categories)
     left_out = f" The data file: {rows_text(report.rows)}" if report.rows.left_out else ""
     page.paragraph(f"The audit covers {_applicants(law, everyone)}.{left_out}")
+    if report.funnel and everyone < report.rows.used:
+        page.paragraph(
+            "The other rows that were used never reached this step, or left it with no decision."
+        )
     page.heading("How to read the tables")
     _add_method(page, law, report)
     outcomes = [list(tables) for _, tables in groupby(law.published, lambda table: table.audit)]

@@ -65,11 +65,12 @@ class Flags:
     step: Text = _flag("NAME", "The step of a funnel to explain or to publish.")
     applicants: Text = _key("COLUMN", "In a summary table, how many applied.")
     selected: Text = _key("COLUMN", "In a summary table, how many were selected.")
+    rejected: Text = _key("COLUMN", "How many were not, in place of --applicants.")
     favorable: Texts = _flag("VALUE", "Outcome that is good for the person. Repeat for several.")
     unfavorable: Texts = _flag("VALUE", "Count only these as unfavorable, and leave out the rest.")
     label_favorable: Texts = _flag("VALUE", "As --favorable, for the label alone.")
     prediction_favorable: Texts = _flag("VALUE", "As --favorable, for the prediction alone.")
-    missing: Text = _flag("exclude|unfavorable", "What a blank outcome means.")
+    missing: Text = _flag("MEANING", "A blank outcome: exclude, unfavorable or favorable.")
     threshold: Numbers = _flag("NUMBER", "Decide on scores at or above this. Repeat for several.")
     top: Texts = _flag("NUMBER", "The share of scores selected, as 0.1; in a ranking, as 3,10.")
     order: Text = _flag("WORST,...,BEST", "The outcome's grades. Every cut is audited.")
@@ -159,8 +160,10 @@ class Flags:
         """An outcome that a flag names takes the place of a funnel or a summary, and vice versa."""
         if self.stages or self.selected:
             replaced = list(OUTCOME_KEYS)
+            if self.applicants or self.rejected:
+                replaced += ["applicants", "rejected"]
         elif any(getattr(self, key) for key in OUTCOME_KEYS):
-            replaced = ["stages", "applicants", "selected"]
+            replaced = ["stages", "applicants", "selected", "rejected"]
         else:
             replaced = []
         for key in replaced:

@@ -106,7 +106,7 @@ class OutcomeSpec(Section, frozen=True):
     column: str
     favorable: Selection | None = None
     unfavorable: Selection | None = None
-    missing: Missing | None = None
+    missing: Literal["exclude", "unfavorable", "favorable"] | None = None
     order: list[str] | None = None  # From worst to best.
     classes: Literal["all"] | None = None
 
@@ -115,6 +115,8 @@ class OutcomeSpec(Section, frozen=True):
         ways = [self.order is not None, self.classes, self.favorable or self.unfavorable]
         if sum(map(bool, ways)) > 1:
             raise ValueError("give one of favorable, order and classes, not both")
+        if self.missing == "favorable" and not (self.favorable or self.unfavorable):
+            raise ValueError("missing: favorable needs the marks listed under unfavorable")
         if self.order is not None and not 2 <= len(self.order) <= MAX_LEVELS:
             raise ValueError(f"order lists 2 to {MAX_LEVELS} values, worst first, like [1, 2, 3]")
         if self.order and len(set(map(outcome_key, self.order))) < len(self.order):
@@ -395,6 +397,7 @@ class Spec(Section, frozen=True):
     stages: StagesSpec | None = None
     applicants: str | None = None  # With selected or stages, the counts of a summary table.
     selected: str | None = None
+    rejected: str | None = None  # In place of applicants, who are then the two counts' sum.
     construct: OutcomeSpec | None = None
     weight: str | None = None
     count: str | None = None
@@ -488,7 +491,7 @@ class Spec(Section, frozen=True):
         if not amount:
             if self.preset in PAY_PRESETS:
                 raise ValueError(f"{self.preset} needs the column of pay: set amount, or --amount")
-            if self.controls and (self.ranking or self.levels or self.applicants):
+            if self.controls and (self.ranking or self.levels or self.is_summary):
                 raise ValueError(
                     "controls serve an amount, or yes/no outcomes with a row for each person. "
                     "Here, name those columns as strata"
@@ -550,7 +553,7 @@ class Spec(Section, frozen=True):
         uses: dict[str, object] = {
             "a ranking": self.ranking,
             "a funnel": self.stages,
-            "a summary table": self.applicants,
+            "a summary table": self.is_summary,
         }
         uses |= {
             f"the rule {name}": True for name in self.gate.rules or {} if name in INDIVIDUAL_RULES
@@ -580,9 +583,13 @@ class Spec(Section, frozen=True):
         return next((own for own in (self.prediction, self.label) if own and own.has_levels), None)
 
     def _check_hiring_keys(self) -> None:
-        if bool(self.applicants) != bool(self.selected) and not (self.applicants and self.stages):
-            raise ValueError("a summary table needs both applicants and selected")
-        if self.applicants and (self.weight or self.count or self.person_column):
+        if self.rejected and (self.applicants or self.stages):
+            raise ValueError("rejected stands beside selected, in place of applicants. Remove one")
+        if self.is_summary != bool(self.selected) and not (self.applicants and self.stages):
+            raise ValueError(
+                "a summary table needs both applicants and selected, or selected and rejected"
+            )
+        if self.is_summary and (self.weight or self.count or self.person_column):
             raise ValueError("a summary table's rows are counts, with no weight, count or person")
         if self.applicants and self.stages and (self.selected or self.stages.column):
             raise ValueError(
@@ -590,11 +597,16 @@ class Spec(Section, frozen=True):
             )
         own = self.hiring_columns
         if len(set(map(name_key, own))) < len(own):
-            raise ValueError("applicants and selected name the same column")
+            raise ValueError("two of the table's counts name the same column")
         if own and len(self.outcome_columns) > len(own):
             raise ValueError(
                 "a funnel or a summary table is audited alone. Remove the other outcome"
             )
+
+    @property
+    def is_summary(self) -> bool:
+        """Whether each row counts a group, and is not a person."""
+        return bool(self.applicants or self.rejected)
 
     @property
     def selected_columns(self) -> list[str]:
@@ -604,7 +616,7 @@ class Spec(Section, frozen=True):
     @property
     def hiring_columns(self) -> list[str]:
         """The outcome columns of a funnel or a summary table."""
-        return [*filter(None, [self.applicants]), *self.selected_columns]
+        return [*filter(None, [self.applicants, self.rejected]), *self.selected_columns]
 
     @property
     def birth_columns(self) -> list[str]:

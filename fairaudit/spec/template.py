@@ -39,6 +39,7 @@ _KEYS = {
     ),
     "applicants": ("In a summary table, how many applied.", None),
     "selected": ("How many of them were selected.", None),
+    "rejected": ("How many were not, in a table with no count of applicants.", None),
     "stages": (
         "A funnel, in place of one decision: the furthest stage reached, or a list of yes/no "
         "columns. Withdrawals leave it at the step where they left.",
