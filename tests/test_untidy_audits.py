@@ -61,8 +61,7 @@ def test_a_join_of_two_sheets_reports_what_happened(cli):
     book.save("log.xlsx")
     text = cli("measure", "log.xlsx", "--join-sheet", "People", "--join-id", "id").text
     assert "200 matched; 0 rows of the data had no match" in text
-    assert "Sheet 'People' was read." in text
-    assert "and not" not in text.replace("and not a", "")
+    assert "Sheet 'Sheet' was read. Sheet 'People' was read." in text
     assert "2 files" not in text
 
 
@@ -95,3 +94,15 @@ def test_a_long_step_name_has_no_empty_line_under_it(cli):
     Path("log.csv").write_text("\n".join(["sex,stage", *rows]))
     result = cli("measure", "log.csv", "--stages", f"stage={','.join(stages)}")
     assert "panel:\n  - Female" in result.out
+
+
+def test_the_page_of_one_step_accounts_for_the_other_rows(cli):
+    rows = [f"{s},White,{stage}" for s in "FM" for stage in ("Applied", "Screen", "Offer")] * 40
+    Path("log.csv").write_text("\n".join(["sex,race,stage", *rows]))
+    facts = ["tool", "auditor", "data_source", "data_explanation"]
+    flags = [f"--ll144={key}=Example" for key in facts]
+    flags += ["--ll144=distribution_date=2025-03-01", "--ll144=audit_date=2026-07-15"]
+    cli("measure", "log.csv", "--step", "Screen", "--publish", "page.md", *flags)
+    page = Path("page.md").read_text()
+    assert "covers 160" in page
+    assert "never reached this step" in page

@@ -56,11 +56,13 @@ def copy_sheet(path: Path, copy: Path, options: ReadOptions, shown: Path) -> str
     )
     with copy.open("w", encoding="utf-8", newline="") as plain:
         csv.writer(plain, lineterminator="\n").writerows(map(_plain, row) for row in rows)
-    if options.sheet:
-        return f"Sheet {quoted(name)} was read."
+    if len(book.sheet_names) == 1:
+        return ""
     used = {name_key(name), name_key(options.joined_sheet or "")}
     others = [other for other in book.sheet_names if name_key(other) not in used]
-    return f"Sheet {quoted(name)} was read, and not {listing(others)}." if others else ""
+    if options.sheet or not others:
+        return f"Sheet {quoted(name)} was read."
+    return f"Sheet {quoted(name)} was read, and not {listing(others)}."
 
 
 def _parts(path: Path, shown: Path) -> list[str]:
