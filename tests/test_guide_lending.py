@@ -1,14 +1,11 @@
 """The lending guide runs, shows real output, and says what is true of the hidden race."""
 
-import shlex
-import shutil
-
 import pandas as pd
 import pytest
 
 from sample_data.make_loans import loans
+from tests.guides import follow
 from tests.tables import ROOT
-from tests.test_docs import blocks
 
 
 @pytest.fixture(scope="module")
@@ -22,13 +19,7 @@ def test_the_generator_reproduces_the_file(truth):
 
 
 def test_the_guide(cli, truth):
-    shutil.copytree(ROOT / "sample_data", "sample_data")
-    for line in "".join(blocks("guide-lending.md", "console")).splitlines():
-        if line.startswith("$ "):
-            done = cli(*shlex.split(line)[2:])
-            assert done.code == int(done.out.startswith("FAILED")), done.err
-        elif line != "...":
-            assert line in (done.out + done.err).splitlines()
+    assert follow("docs/guide-lending.md", cli) == [0, 1, 1, 0, 0, 0, 0, 0]
 
     before = truth.groupby("race").approved.mean()
     assert (before[["black", "hispanic"]] / before.white).round(3).tolist() == [0.497, 0.740]

@@ -139,7 +139,7 @@ def test_labels_and_bare_codes_are_not_stacked(measure):
 def test_the_missing_extra_is_named(measure, monkeypatch):
     file = labelled_file("sav")
     monkeypatch.setitem(sys.modules, "pyreadstat", None)
-    assert "pip install 'fairaudit[stata-spss-sas]'" in measure(file).err
+    assert "pip install '.[stata-spss-sas]'" in measure(file).err
 
 
 @pytest.mark.parametrize("favorable", [2, "Yes", True])

@@ -45,7 +45,8 @@ def build_app(only: str = "") -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     for command in [own for own in COMMANDS if own.__name__ == only] or COMMANDS:
-        app.command(cls=NoRepeats)(command)
+        summary = (command.__doc__ or "").partition("\n")[0]  # Typer's own cuts it short.
+        app.command(cls=NoRepeats, short_help=summary)(command)
     return app
 
 

@@ -30,8 +30,8 @@ def copy_labelled(
         import pyreadstat
     except ImportError as error:
         raise InputError(
-            f"{shown} is a Stata, SPSS or SAS file. To read it, run: "
-            "pip install 'fairaudit[stata-spss-sas]'"
+            f"{shown} is a Stata, SPSS or SAS file. To read it, run this in fairaudit's checkout: "
+            "pip install '.[stata-spss-sas]'"
         ) from error
     if reader == "read_xport":
         _check_transport_file(path, shown)
