@@ -23,7 +23,7 @@ from fairaudit.wording import amount_text, listing, percent, quoted
 _EXTREMES = 3
 # With fewer of a group's people lacking a control, they can hardly carry its gap.
 _UNCONTROLLED_THAT_MATTER = 0.1
-_ADJUSTED = (ADVERSE_GAP, "adjusted_difference", "adjusted_ratio")
+ADJUSTED_RULES = (ADVERSE_GAP, "adjusted_difference", "adjusted_ratio")
 
 
 def gate_lineup(gaps: AmountGaps, rule: Rule) -> Lineup[Counts] | None:
@@ -104,7 +104,7 @@ def _mean_ends(
         except UndefinedError:
             continue
         level, reach = own.offset, sqrt(own.error.variance)
-        if gaps.is_adjusted and rule.name in _ADJUSTED:
+        if gaps.is_adjusted and rule.name in ADJUSTED_RULES:
             gap = gaps.metric("adjusted_difference", group, reference).value
             if not gaps.adjusted or (gap is None and group is not reference):
                 continue
@@ -131,13 +131,14 @@ def _pair_checks(gaps: AmountGaps, rule: Rule, pair: GroupPair[Counts]) -> Itera
             harm=harm,
             family=pair.family,
             tests=pair.tests,
-            hypothesis="" if rule.name in (*_ADJUSTED, *ERROR_METRICS) else "amount",
+            hypothesis="" if rule.name in (*ADJUSTED_RULES, *ERROR_METRICS) else "amount",
             primary=pair.primary,
             small=grouping.is_small(group) or grouping.is_small(reference),
             people=grouping.people,
+            detail=_detail(gaps, rule, reference),
         )
         could_pass = not (rule.bound and is_beyond(rule, estimate.value))
-        if harm and rule.name in _ADJUSTED and could_pass:
+        if harm and rule.name in ADJUSTED_RULES and could_pass:
             reason = _doubt(gaps, rule, estimate, group, reference)
     if reason and pair.primary and group not in grouping.pools:
         # Few people often have no match in the controls, or too few true values.
@@ -146,6 +147,17 @@ def _pair_checks(gaps: AmountGaps, rule: Rule, pair: GroupPair[Counts]) -> Itera
         )
         why = f"{quoted(group.name)} cannot be compared with {quoted(reference.name)}, as {reason}"
         yield checks.unjudged(grouping, rule.name, why, group, excused)
+
+
+def _detail(gaps: AmountGaps, rule: Rule, reference: Counts) -> str:
+    if rule.name != ADVERSE_GAP or _has_percent(gaps, reference):
+        return ""
+    return f"Against a mean of {amount_text(gaps.shown(reference).mean)}, the gap"
+
+
+def _has_percent(gaps: AmountGaps, reference: Counts) -> bool:
+    """Nobody says "600% above" of a mean that is below 0, as a rate spread's may be."""
+    return gaps.data.holds_logarithms or gaps.shown(reference).mean > 0
 
 
 def _doubt(
@@ -209,17 +221,20 @@ def _harm(gaps: AmountGaps, rule: Rule, group: Counts, reference: Counts) -> str
             f"In {name}, {what} averages {amount_text(first, first - second)} for people {ours} "
             f"and {amount_text(second, first - second)} for those {theirs}"
         )
-    if gaps.is_adjusted and rule.name in _ADJUSTED:
+    first, second = (gaps.shown(own).mean for own in (group, reference))
+    in_percent = _has_percent(gaps, reference)
+    unadjusted = _apart_by(first - second)
+    if in_percent:
+        unadjusted = _apart(gaps, gaps.raw_share(group, reference).value)
+    if gaps.is_adjusted and rule.name in ADJUSTED_RULES:
         share = gaps.metric(ADVERSE_GAP, group, reference).value
         gap = gaps.metric("adjusted_difference", group, reference).value or 0
         units = " log points" if gaps.data.fits_logarithms else ""
-        raw = ""
-        if gaps.controls:
-            raw = f"; with no controls, {_apart(gaps, gaps.raw_share(group, reference).value)}"
+        raw = f"; with no controls, {unadjusted}" if gaps.controls else ""
         equal = f"At equal {listing((c.column.name for c in gaps.controls), 4)}, the"
         return (
             f"{equal if gaps.controls else 'The typical'} {name} of people {ours} is "
-            f"{_apart(gaps, share)} that of people {theirs} "
+            f"{_apart(gaps, share) if in_percent else _apart_by(gap)} that of people {theirs} "
             f"(a gap of {amount_text(gap)}{units}{raw})"
         )
     if rule.name.startswith("median"):
@@ -228,12 +243,15 @@ def _harm(gaps: AmountGaps, rule: Rule, group: Counts, reference: Counts) -> str
             f"The median {name} of people {ours} differs by {amount_text(gap)} from that of "
             f"people {theirs}"
         )
-    first, second = (gaps.shown(own).mean for own in (group, reference))
     return (
-        f"The mean {name} of people {ours} is "
-        f"{_apart(gaps, gaps.raw_share(group, reference).value)} that of people {theirs} "
+        f"The mean {name} of people {ours} is {unadjusted} that of people {theirs} "
         f"({amount_text(first, first - second)} against {amount_text(second, first - second)})"
     )
+
+
+def _apart_by(gap: float) -> str:
+    """Such as '0.15 above'."""
+    return f"{amount_text(abs(gap))} {'below' if gap < 0 else 'above'}"
 
 
 def _apart(gaps: AmountGaps, adverse_share: float | None) -> str:

@@ -26,6 +26,9 @@ _NO_RATIO = Estimate.undefined(
     "the reference's mean is 0, so a gap is no share of it. Set gate.rules to "
     "{standardized_mean_difference: 0.3}"
 )
+_BELOW_ZERO = Estimate.undefined(
+    "the reference's mean is below 0, so a ratio would point the wrong way"
+)
 _LARGEST_LOG = 700  # Beyond it, exp overflows.
 
 
@@ -178,7 +181,7 @@ class AmountGaps:
         return means.difference(*self._both(group, reference))
 
     def _mean_ratio(self, group: Counts, reference: Counts) -> Estimate:
-        return means.ratio(*self._both(group, reference))
+        return ratio_of_means(*self._both(group, reference))
 
     def _standardized_mean_difference(self, group: Counts, reference: Counts) -> Estimate:
         return means.standardized_difference(*self._both(group, reference))
@@ -189,8 +192,8 @@ class AmountGaps:
         return median_difference(*both, self._both(group, reference))
 
     def _median_ratio(self, group: Counts, reference: Counts) -> Estimate:
-        if not (base := self.median(reference)):
-            return Estimate.undefined("the reference's median is 0")
+        if (base := self.median(reference)) <= 0:
+            return Estimate.undefined("the reference's median is not above 0")
         return rescaled(self._median_difference(group, reference), lambda gap: 1 + gap / base)
 
     def _adjusted_difference(self, group: Counts, reference: Counts) -> Estimate:
@@ -200,6 +203,8 @@ class AmountGaps:
         return self.adjusted.estimate(self.pair(group, reference))
 
     def _adjusted_ratio(self, group: Counts, reference: Counts) -> Estimate:
+        if self.shown(reference).mean < 0 and not self.data.holds_logarithms:
+            return _BELOW_ZERO
         share = self._adjusted_share(group, reference)
         return rescaled(share, lambda own: 1 - self.data.sign * own)
 
@@ -232,6 +237,11 @@ class AmountGaps:
         if not (ours.mean or theirs.mean):
             return Estimate(1.0, 1.0, 1.0, 1.0)
         return rescaled(means.ratio(ours, theirs), lambda own: max(own, 0))
+
+
+def ratio_of_means(group: Moments, reference: Moments) -> Estimate:
+    """Above 1 where the group gets more, and so undefined against a mean below 0."""
+    return _BELOW_ZERO if reference.mean < 0 else means.ratio(group, reference)
 
 
 def rescaled(estimate: Estimate, function: Callable[[float], float]) -> Estimate:

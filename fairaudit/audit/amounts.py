@@ -7,8 +7,8 @@ from math import exp, floor, log10, sqrt
 from typing import Any
 
 from fairaudit.audit.amount_checks import amount_checks, gate_lineup, gate_pairs, overlap_notes
-from fairaudit.audit.amount_gaps import AmountGaps
-from fairaudit.audit.amount_periods import period_checks
+from fairaudit.audit.amount_gaps import AmountGaps, ratio_of_means
+from fairaudit.audit.amount_slices import add_strata_checks, period_checks
 from fairaudit.audit.assessment import Assessment
 from fairaudit.audit.estimated_amounts import EstimatedGaps
 from fairaudit.audit.yes_no import cautions
@@ -40,7 +40,7 @@ from fairaudit.wording import CHECK
 
 _BINS = 12  # About as many as a chart of a few hundred people can fill.
 _FEW_THERE = Estimate.undefined(f"one of the groups has under {FEWEST_FOR_A_MEAN} people there")
-_FOR_RATES = Estimate.undefined("it is for yes/no outcomes; name the strata as controls instead")
+_FOR_RATES = Estimate.undefined("it is for yes/no outcomes")
 
 
 def assess_amount(source: Source, spec: Spec) -> Assessment:
@@ -88,9 +88,10 @@ def assess_amount(source: Source, spec: Spec) -> Assessment:
         if reference and not gaps.grouping.is_intersection:
             notes += (f"{CHECK}{note}" for note in overlap_notes(gaps, reference))
             _add_slices(found.sections, gaps, reference)
-    if not pay:  # A pay report takes `by` for its categories of workers.
+    if spec.preset != "eu-pay":  # It takes `strata` or `by` for its categories of workers.
+        add_strata_checks(found, split, distributions, rules)
         found.periods.update(period_checks(data, split, distributions, rules))
-    else:
+    if pay:
         pay.add_to(found, distributions)
     return found
 
@@ -231,6 +232,6 @@ def _slices(
                 fields[f"{side}mean"] = own.mean
                 shown.append(own)
         if len(shown) == 2:
-            yield fields | {"ratio": means.ratio(*shown)}, means.difference(*shown)
+            yield fields | {"ratio": ratio_of_means(*shown)}, means.difference(*shown)
         else:
             yield fields, _FEW_THERE

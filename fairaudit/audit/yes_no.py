@@ -152,5 +152,3 @@ def cautions(source: Source, table: CountTable, spec: Spec) -> Iterator[str]:
                 f"Decisions with no label ({unlabelled:,.0f}) count toward selection rates, but "
                 "not toward error rates."
             )
-    if spec.amount and spec.strata and spec.preset != "eu-pay":
-        yield "To gate an amount within strata, name them as controls."

@@ -16,7 +16,7 @@ from fairaudit.data.table import CountTable, EstimatedAttribute, OutcomeWords, S
 from fairaudit.errors import InputError
 from fairaudit.io.source import Source
 from fairaudit.spec.amount_names import direction_by_name, is_named_like_logarithm
-from fairaudit.spec.model import AmountSpec, Spec
+from fairaudit.spec.model import PAY_PRESETS, AmountSpec, Spec
 from fairaudit.stats.intervals import Proportion
 from fairaudit.stats.regression import LeastSquares
 from fairaudit.stats.significance import equal_rates_p
@@ -49,12 +49,13 @@ class AmountData:
     def __init__(self, source: Source, spec: Spec) -> None:
         assert spec.amount
         self.spec, self.amount = spec, spec.amount
-        self.sign = 1 if _direction(spec.amount) == "favorable" else -1
+        self.sign = 1 if _direction(spec.amount, spec.preset) == "favorable" else -1
         self.name = source.column(spec.amount.column).name
         if spec.preset == "eu-pay" and spec.amount.variable:
             self.name += f" + {source.column(spec.amount.variable).name}"
         self.holds_logarithms = spec.amount.scale is None and is_named_like_logarithm(self.name)
         self.fits_logarithms = spec.amount.scale == "log"
+        self.fitted_column = "fitted" if self.fits_logarithms else "amount"
         self._roles = roles = RoleMapping(source, spec)
         self.table = self._headcounts()
         self._refuse_out_of_range()
@@ -113,9 +114,9 @@ class AmountData:
         columns |= {name: name for own in self.shares.values() for name in own}
         clustered = any(tally.clusters for tally in self.table.cells.values())
         rows = PeopleRows(self._roles, columns, clustered)
-        if self.fits_logarithms:
-            return rows, ControlSums(rows, self.controls, "fitted")
-        return rows, ControlSums(rows, self.controls, "amount") if self.controls else None
+        if self.fits_logarithms or self.controls:
+            return rows, ControlSums(rows, self.controls, self.fitted_column)
+        return rows, None
 
     def _incomplete(self) -> int:
         """How many people have an amount but lack a numeric control."""
@@ -190,11 +191,13 @@ def _refuse_scale(column: str, low: float, high: float) -> None:
         )
 
 
-def _direction(spec: AmountSpec) -> str:
+def _direction(spec: AmountSpec, preset: str | None) -> str:
     if direction := spec.higher_is or direction_by_name(spec.column):
         return direction
     if spec.actual and (direction := direction_by_name(spec.actual)):  # Beside a bare `prediction`.
         return direction
+    if preset in PAY_PRESETS:
+        return "favorable"
     raise InputError(
         f"Nothing shows whether a high {quoted(spec.column)} is good for the person, as pay is, or "
         "bad, as an interest rate is. Say which way it points: `higher_is: favorable` or "

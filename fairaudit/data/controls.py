@@ -26,8 +26,8 @@ _OTHER_DATE = re.compile(r"\d\d?[-/. ](\d\d?|[a-z]{3})[-/. ](\d\d){1,2}( .*)?|\d
 # Under a name with such a word, numbers are labels, and their size means nothing.
 _LABEL_WORDS = frozenset(
     "branch category center centre code county department dept division id industry job lender "
-    "location manager msa occupation office postcode region role sector site state store team "
-    "title tract type unit zip zipcode".split()
+    "location manager method msa occupation office postcode purpose region role sector site state "
+    "status store team title tract type unit zip zipcode".split()
 )
 _QUANTITY_WORDS = frozenset(
     "age count days experience grade income level months n num per pct percent rate rating score "

@@ -64,15 +64,16 @@ class PeopleRows:
             f"WHERE aside IS NULL) WHERE {' AND '.join(known)}",
             self.count * len(selected),
         )
-        self._period_of: tuple[PeopleRows, str] | None = None  # The whole, if this is one period.
+        self._slice_of: tuple[PeopleRows, str, str] | None = None  # The whole, a key and its value.
+        self._by_slice: dict[Cell, dict[str, dict[Cell, Moments]]] = {}
         self._origins: dict[str, float] = {}
         self._summed: dict[tuple[str, ...], dict[Cell, Moments]] = {}
 
-    def in_period(self, name: str) -> "PeopleRows":
-        """The rows of one period. Its moments come from sums that all periods share."""
+    def in_slice(self, key: str, name: str) -> "PeopleRows":
+        """The rows of one `period` or `stratum`. Its moments come from sums that all share."""
         part = copy(self)
-        part.relation = f"(SELECT * FROM {self.relation} WHERE period = {literal(name)})"
-        part._period_of = self, name
+        part.relation = f"(SELECT * FROM {self.relation} WHERE {key} = {literal(name)})"
+        part._slice_of = self, key, name
         return part
 
     def kept(self, name: str, query: str, values: int) -> str:
@@ -97,10 +98,14 @@ class PeopleRows:
 
     def moments(self, column: str, places: Sequence[int], *further: str) -> dict[Cell, Moments]:
         """By the groups of the attributes at these places, and then by the further keys."""
-        if self._period_of:
-            whole, name = self._period_of
-            every = whole.moments(column, places, *further, "period")
-            return {cell[:-1]: own for cell, own in every.items() if cell[-1] == name}
+        if self._slice_of:
+            whole, key, name = self._slice_of
+            asked = column, tuple(places), *further, key
+            if asked not in self._by_slice:
+                self._by_slice[asked] = defaultdict(dict)
+                for cell, own in whole.moments(column, places, *further, key).items():
+                    self._by_slice[asked][cell[-1]][cell[:-1]] = own
+            return self._by_slice[asked][name]
         if self.clustered:  # One person may be in several cells of a finer split.
             return self._moments(column, [*(self.groups[place] for place in places), *further])
         return pooled_by(

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from fairaudit.report.audit import FAILS, add_metric, add_verdict, gate_marks
+from fairaudit.report.audit import FAILS, FAILS_IN_PART, add_metric, add_verdict, gate_marks
 from fairaudit.report.closing import add_checks, add_closing
 from fairaudit.report.details import add_details
 from fairaudit.report.estimated import add_amount_estimates
@@ -73,7 +73,7 @@ def _add_audit(page: Page, report: Report, audit: Audit, marks: dict[str | None,
         gaps = [_in_percent(group.metrics.get(f"{kind}_ratio")) for kind in ("mean", "median")]
         name = group.name + (" (small)" if group.small and group.role != "unknown" else "")
         rows.append([name, f"{group.n:,}", *figures, *gaps, marks.get(group.name, "")])
-    page.table(rows, [FAILS])
+    page.table(rows, [FAILS, FAILS_IN_PART])
     if hidden := len(audit.groups) - len(groups):
         page.paragraph(f"{counted(hidden, 'more group')} with --all.", "  ")
     if audit.outside:
@@ -173,7 +173,7 @@ def _add_slices(page: Page, report: Report) -> None:
 
 
 def _add_slice_table(page: Page, title: str, slices: Sequence[Slice], count: int) -> None:
-    rows = [[title, "People", "Mean", "Reference", "Its mean", "Gap", "95% interval"]]
+    rows = [[title, "People", "Mean", "Reference", "Its mean", "Raw gap", "95% interval"]]
     for own in slices:
         low, high = own.ratio.low, own.ratio.high
         apart = (own.mean or 0) - (own.reference_mean or 0)

@@ -17,7 +17,8 @@ _CHARGED_PHRASES = ("interest rate", "rate spread", "note rate")
 _LOGARITHMS = frozenset({"ln", "log"})
 # Words beside which a name keeps its meaning. Any other ("cut", "gap") might reverse it.
 _NEUTRAL = _LOGARITHMS | frozenset(
-    "amount annual annualised annualized base basic cash current daily employee estimated eur "
+    "actual amount annual annualised annualized base basic borrower cash contract contractual "
+    "current customer daily dealer employee estimated eur ordinary origination "
     "final fte fy gbp gross hour hourly in k loan model month monthly net new offer offered old "
     "pct per percent pred predicted rate real recommended starting total usd variable week weekly "
     "year yearly".split()
