@@ -1,14 +1,12 @@
 """The sample export, and the guide that takes it to a published page."""
 
-import re
-import shlex
-import shutil
 from pathlib import Path
 
 import pandas as pd
 
 import fairaudit
 from sample_data import make_applicants
+from tests.guides import follow
 from tests.tables import ROOT
 
 SAMPLES = ROOT / "sample_data"
@@ -22,16 +20,7 @@ def test_the_generator_reproduces_the_files():
 
 
 def test_the_guide_shows_real_output(cli):
-    shutil.copytree(SAMPLES, "sample_data")
-    guide = (ROOT / "docs/guide-hiring.md").read_text("utf-8")
-    codes = []
-    for block in re.findall(r"```console\n(.*?)```", guide, re.DOTALL):
-        command, *shown = block.splitlines()
-        result = cli(*shlex.split(command)[2:])
-        printed = (result.out + result.err).splitlines()
-        assert [line for line in shown if line not in [*printed, "..."]] == []
-        codes.append(result.code)
-    assert codes == [0, 1, 1]
+    assert follow("docs/guide-hiring.md", cli) == [0, 1, 1]
     page = Path("summary.html").read_text("utf-8")
     assert ("0.667" in page, "Example Screener" in page, "FAIL" in page) == (True, True, False)
 

@@ -122,6 +122,8 @@ def render_template(values: Mapping[str, Any], hints: Mapping[str, str], rules: 
 def _entry(key: str, value: Any) -> str:
     if key == "protected":
         value = {name: grouping or {} for name, grouping in value.items()}
+    if isinstance(value, dict) and value.get("beside") == []:
+        value = {name: own for name, own in value.items() if name != "beside"}
     if key == "ll144":
         described = COLUMNS | FACTS
         blank = [
