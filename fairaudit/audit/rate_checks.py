@@ -38,8 +38,10 @@ def judge_table(table: CountTable, rules: list[Rule], gate: GateSpec) -> Gate:
     return judge((c for own in split for c in rate_checks(own, rules, labelled)), rules, gated)
 
 
-def rate_checks(grouping: Grouping, rules: list[Rule], labelled: bool) -> Iterator[Check]:
-    """Every rule on one attribute or intersection."""
+def rate_checks(
+    grouping: Grouping, rules: list[Rule], labelled: bool, is_stratum: bool = False
+) -> Iterator[Check]:
+    """Every rule on one attribute or intersection, in the whole data or in one stratum."""
     if not grouping.is_intersection:
         yield from _unknown_checks(grouping, rules)
         for group in (own for own in grouping.groups if own in grouping.excluded):
@@ -57,7 +59,7 @@ def rate_checks(grouping: Grouping, rules: list[Rule], labelled: bool) -> Iterat
         elif obstacle := _obstacle(grouping):
             yield checks.unjudged(grouping, rule.name, obstacle)
         elif isinstance(metric, PairMetric):
-            yield from _pair_checks(grouping, rule, metric)
+            yield from _pair_checks(grouping, rule, metric, is_stratum)
         elif not grouping.is_intersection:  # An index has no test, which an intersection needs.
             yield _index_check(grouping, rule, metric)
 
@@ -80,7 +82,9 @@ def _obstacle(grouping: Grouping) -> str | None:
     return None
 
 
-def _pair_checks(grouping: Grouping, rule: Rule, metric: PairMetric) -> Iterator[Check]:
+def _pair_checks(
+    grouping: Grouping, rule: Rule, metric: PairMetric, is_stratum: bool
+) -> Iterator[Check]:
     groups = lineup(grouping, rule)
     others = _extremes(grouping, metric)
     one_sided = limit_of(rule.name).harm != "either"
@@ -104,7 +108,7 @@ def _pair_checks(grouping: Grouping, rule: Rule, metric: PairMetric) -> Iterator
 
     for pair in groups.pairs(rivals):
         try:
-            yield _comparison(grouping, rule, metric, pair)
+            yield _comparison(grouping, rule, metric, pair, is_stratum)
         except UndefinedError as error:
             if pair.primary and pair.group not in grouping.pools:
                 # A small group's own gaps are excused; a reference with no rate is not.
@@ -115,7 +119,7 @@ def _pair_checks(grouping: Grouping, rule: Rule, metric: PairMetric) -> Iterator
 
 
 def _comparison(
-    grouping: Grouping, rule: Rule, metric: PairMetric, pair: GroupPair[Counts]
+    grouping: Grouping, rule: Rule, metric: PairMetric, pair: GroupPair[Counts], is_stratum: bool
 ) -> GroupComparison:
     group, reference = pair.group, pair.reference
     value = _value(rule, metric, group, reference)
@@ -134,9 +138,13 @@ def _comparison(
         small=grouping.is_small(group) or grouping.is_small(reference),
         people=grouping.people,
     )
-    if group is reference or (grouping.is_intersection and not is_beyond(rule, value)):
+    only_gaps_show = grouping.is_intersection or is_stratum
+    if group is reference or (only_gaps_show and not is_beyond(rule, value)):
         return record  # No report quotes it, and intervals are slow.
     tests = [(group.rate(rate), reference.rate(rate)) for rate in metric.rates]
+    is_plain_stratum = is_stratum and not grouping.is_estimated  # `confirmed` has its own test.
+    if is_plain_stratum and all(equal_rates_p(*test) >= ALPHA for test in tests):
+        return record  # In a stratum, a gap that could be chance passes unlisted.
     estimate = metric.estimate(group, reference)
     if estimate.value is None:
         estimate = Estimate(None, None, None, equal_rates_p(*tests[0]))

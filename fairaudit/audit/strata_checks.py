@@ -37,7 +37,7 @@ def strata_checks(
             common = _common_checks(grouping, parts, rule, metric, tables_of)
             yield from restricted(common, "strata", f"each {title}", f"Within each {title}")
     for name, part in parts.items():
-        own = rate_checks(part, rules, labelled)
+        own = rate_checks(part, rules, labelled, is_stratum=True)
         yield from restricted(own, "stratum", name, f"In {title} {quoted(name)}")
 
 

@@ -31,7 +31,8 @@ def lines_with(path: Path, words: tuple[bytes, ...], most_bytes: int) -> Iterato
     with path.open("rb") as file:
         while file.tell() < most_bytes and (block := file.read(_HEAD_BYTES)):
             block += file.readline(_HEAD_BYTES)
-            for word in words:
+            # Looking for one letter is many times quicker than looking for a word.
+            for word in (own for own in words if all(letter in block for letter in own)):
                 end = 0
                 while (found := block.find(word, end)) >= 0:
                     start = block.rfind(b"\n", 0, found) + 1
