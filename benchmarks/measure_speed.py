@@ -11,6 +11,12 @@ from pathlib import Path
 from benchmarks.timing import FAIRAUDIT, race, run
 
 FLAGS = "--protected sex --privileged Male --label label --prediction decision --favorable 1"
+SPEC = """\
+protected:
+  sex: {privileged: Male}
+label: {column: label, favorable: 1}
+prediction: {column: decision, favorable: 1}
+"""
 PEER_SCRIPT = str(Path(__file__).with_name("peer_measure.py"))
 BARE_COUNT = (
     "import duckdb, sys; duckdb.sql(f\"SELECT sex, label, decision, count(*) FROM '{sys.argv[1]}' "
@@ -50,7 +56,12 @@ def main() -> None:
     parser.add_argument("--peers", required=True, help="a Python that has the peers installed")
     parser.add_argument("--rows", type=int, nargs="+", default=[1_000, 1_000_000, 10_000_000])
     parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument(
+        "--short", action="store_true", help="1,000 rows, once, to see that it runs"
+    )
     arguments = parser.parse_args()
+    if arguments.short:
+        arguments.rows, arguments.repeats = [1_000], 1
     print(
         "| Rows | File | fairaudit | Memory | Fastest peer | Time | Memory | Ratio | Bare DuckDB |"
     )
@@ -64,6 +75,11 @@ def main() -> None:
             for kind, path in paths.items():
                 figures = compare(path, arguments.peers, arguments.repeats)
                 print(f"| {rows:,} | {kind} | {figures} |", flush=True)
+            if rows == min(arguments.rows):  # Reading a spec is a fixed cost.
+                Path(folder, "spec.yaml").write_text(SPEC)
+                flags = f"--config {folder}/spec.yaml"
+                figures = compare(paths["CSV"], arguments.peers, arguments.repeats, flags)
+                print(f"| {rows:,} | CSV, with a spec | {figures} |", flush=True)
 
 
 if __name__ == "__main__":

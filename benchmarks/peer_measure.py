@@ -1,6 +1,7 @@
 """One peer's audit, without intervals: peer_measure.py PEER PATH [SHAPE].
 
-Prints the ratio of selection rates by sex, which must equal ours.
+Prints the ratio of selection rates by sex, which must equal ours. The shape `frame` then prints
+the median seconds of a call on data in memory.
 """
 
 import sys
@@ -10,7 +11,7 @@ ATTRIBUTES = {"groups": ["state"], "attributes": ["race", "region", "age"], "str
 
 
 def read(path, shape):
-    columns = ["sex", "label", "score" if shape == "top" else "decision"]
+    columns = ["sex", "label", "score" if shape in ("top", "threshold") else "decision"]
     columns += ATTRIBUTES.get(shape, []) + ["income"] * (shape == "weights")
     if path.endswith(".xlsx"):
         import pandas as pd
@@ -31,6 +32,8 @@ def prepared(frame, shape):
     if shape == "top":
         score = frame.pop("score")
         frame["decision"] = (score >= score.quantile(0.8)).astype(int)
+    if shape == "threshold":
+        frame["decision"] = (frame.pop("score") >= 0.5).astype(int)
     if shape == "attributes":
         frame["age"] = (frame.age >= 40).map({True: "older", False: "younger"})
     if shape in ATTRIBUTES:
@@ -89,4 +92,9 @@ def aequitas(frame, attributes, shape):
 if __name__ == "__main__":
     peer, path, shape, *_ = *sys.argv[1:], "plain"
     audit = {"Fairlearn": fairlearn, "AIF360": aif360, "Aequitas": aequitas}[peer]
-    print(audit(*prepared(read(path, shape), shape), shape))
+    arguments = (*prepared(read(path, shape), shape), shape)
+    print(audit(*arguments))
+    if shape == "frame":
+        from timeit import repeat
+
+        print(sorted(repeat(lambda: audit(*arguments), number=1, repeat=21))[10])

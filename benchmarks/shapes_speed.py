@@ -2,17 +2,19 @@
 
 import argparse
 import json
+import math
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.measure_speed import BARE_COUNT, FLAGS, compare
+from benchmarks.measure_speed import BARE_COUNT, FLAGS, PEER_SCRIPT, SPEC, compare
 from benchmarks.timing import FAIRAUDIT, race, run
 
 MANY_GROUPS = ("Aequitas", "Fairlearn")  # AIF360 compares two groups only.
 EVERY_PEER = ("Aequitas", "AIF360", "Fairlearn")
+SHORT_ROWS = 5_000
 TWO = FLAGS.replace("Male", "sex=Male")
 
 
@@ -42,6 +44,12 @@ SHAPES = {
         "csv parquet",
         FLAGS.replace("prediction decision", "score score --top 0.2"),
     ),
+    "threshold": Shape(
+        "Scores with `threshold`",
+        1_000_000,
+        "csv parquet",
+        FLAGS.replace("prediction decision", "score score --threshold 0.5"),
+    ),
     "weights": Shape(
         "Weights", 1_000_000, "csv parquet", f"{FLAGS} --weight income", EVERY_PEER[1:]
     ),
@@ -68,6 +76,50 @@ def beside(title: str, ours: list[str], bare: str, script: str, *paths: str) -> 
     )
 
 
+def many_combinations(folder: str, rows: int) -> None:
+    """Fifty groups by sex in 1,250 strata. No peer tests within strata, so none is timed."""
+    path = f"{folder}/data.parquet"
+    make(rows, [path], "combinations")
+    query = (
+        f"SELECT count(*) FROM (SELECT DISTINCT sex, state, site, label, decision FROM '{path}')"
+    )
+    count = run([sys.executable, "-c", f"import duckdb; print(*duckdb.sql({query!r}).fetchone())"])
+    own = run([FAIRAUDIT, "measure", path, *f"{TWO} --protected state --strata site".split()])
+    print(
+        f"| {int(count.output):,} combinations | {rows:,} | parquet | {own.seconds:.2f} s | "
+        f"{own.megabytes:.0f} MB | | | | | |",
+        flush=True,
+    )
+
+
+# As the peers' shape `frame`: the ratio, then the median seconds of a call.
+ON_A_FRAME = """
+import sys, timeit, fairaudit, pandas, yaml
+frame, spec = pandas.read_parquet(sys.argv[1]), yaml.safe_load(sys.argv[2])
+print(fairaudit.measure(frame, spec).audits[0].metrics["disparate_impact_ratio"].value)
+print(sorted(timeit.repeat(lambda: fairaudit.measure(frame, spec), number=1, repeat=21))[10])
+"""
+
+
+def in_python(folder: str, rows: int, peer_python: str) -> None:
+    """`measure` on a DataFrame, with imports and reading left out on both sides."""
+    path = f"{folder}/data.parquet"
+    make(rows, [path])
+    ratio, ours = map(float, run([sys.executable, "-c", ON_A_FRAME, path, SPEC]).output.split())
+    times = {}
+    for name in EVERY_PEER if rows <= SHORT_ROWS else EVERY_PEER[:2]:  # Fairlearn takes minutes.
+        output = run([peer_python, PEER_SCRIPT, name, path, "frame"]).output
+        theirs, times[name] = map(float, output.split())
+        if not math.isclose(ratio, theirs):
+            raise RuntimeError(f"{name} gives {theirs}, fairaudit {ratio}")
+    name = min(times, key=times.get)
+    print(
+        f"| In Python | {rows:,} | DataFrame | {1000 * ours:.1f} ms | | {name} | "
+        f"{1000 * times[name]:.1f} ms | | {times[name] / ours:.1f}x | |",
+        flush=True,
+    )
+
+
 # What a user would write around a scikit-learn model, here without fitting or loading it.
 PANDAS_APPLY = """
 import sys, numpy as np, pyarrow.csv, pyarrow.parquet, pandas as pd
@@ -81,7 +133,7 @@ write(table.append_column("s", [score]).append_column("d", [score > 0.5]), sys.a
 """
 
 
-def other_commands(folder: str) -> None:
+def other_commands(folder: str, rows: int) -> None:
     beside("`--help`", ["--help"], "Python alone", "pass")
     make(5000, [f"{folder}/small.csv"])
     spec = {"data": "small.csv", "protected": "sex", "label": {"column": "label", "favorable": 1}}
@@ -96,12 +148,12 @@ def other_commands(folder: str) -> None:
         ["init", f"{folder}/small.csv", "--out", "-"],
     ):
         beside(f"`{command[0]}`", command, "Importing DuckDB", "import duckdb")
-    make(10_000_000, [f"{folder}/large.csv", f"{folder}/large.parquet"])
+    make(rows, [f"{folder}/large.csv", f"{folder}/large.parquet"])
     for kind in ("csv", "parquet"):
         data, out = f"{folder}/large.{kind}", f"{folder}/out.{kind}"
         command = ["apply", folder, data, "--out", out]
         beside(
-            f"`apply`, 10,000,000 rows of {kind}",
+            f"`apply`, {rows:,} rows of {kind}",
             command,
             "pyarrow and scikit-learn",
             PANDAS_APPLY,
@@ -113,7 +165,7 @@ def other_commands(folder: str) -> None:
             Path(folder, f"part{copy}.{kind}").hardlink_to(f"{folder}/large.{kind}")
         pattern = f"{folder}/part*.{kind}"
         beside(
-            f"`measure`, 100,000,000 rows of {kind}",
+            f"`measure`, {10 * rows:,} rows of {kind}",
             ["measure", pattern, *FLAGS.split()],
             "Bare DuckDB",
             BARE_COUNT,
@@ -124,18 +176,28 @@ def other_commands(folder: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", required=True, help="a Python that has the peers installed")
-    parser.add_argument("--only", nargs="+", default=[*SHAPES, "commands"])
+    parts = [*SHAPES, "combinations", "python", "commands"]
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--short", action="store_true", help="few rows, once, to see that it runs")
     arguments = parser.parse_args()
+    most_rows, repeats = (SHORT_ROWS, 1) if arguments.short else (math.inf, 3)
     for name in arguments.only:
         with tempfile.TemporaryDirectory() as folder:
             if name == "commands":
-                other_commands(folder)
+                other_commands(folder, min(10_000_000, most_rows))
                 continue
-            shape = SHAPES[name]
+            if name == "combinations":
+                many_combinations(folder, min(4_000_000, most_rows))
+                continue
+            if name == "python":
+                for rows in (1_000,) if arguments.short else (1_000, 1_000_000):
+                    in_python(folder, rows, arguments.peers)
+                continue
+            shape = SHAPES[name]._replace(rows=min(SHAPES[name].rows, most_rows))
             paths = {kind: f"{folder}/data.{kind}" for kind in shape.kinds.split()}
             make(shape.rows, list(paths.values()), name)
             for kind, path in paths.items():
-                figures = compare(path, arguments.peers, 3, shape.flags, name, shape.peers)
+                figures = compare(path, arguments.peers, repeats, shape.flags, name, shape.peers)
                 print(f"| {shape.title} | {shape.rows:,} | {kind} | {figures} |", flush=True)
 
 

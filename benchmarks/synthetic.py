@@ -37,6 +37,11 @@ def shaped(table: pa.Table, shape: str) -> pa.Table:
     if shape == "groups":
         states = pa.array([f"state {number}" for number in range(50)])
         return table.append_column("state", states.take(random.integers(50, size=len(table))))
+    if shape == "combinations":
+        # With sex, label and decision, these form up to 500,000 combinations, the limit.
+        for name, count in (("state", 50), ("site", 1250)):
+            names = pa.array([f"{name} {number}" for number in range(count)])
+            table = table.append_column(name, names.take(random.integers(count, size=len(table))))
     for number in range(190 if shape == "wide" else 0):
         table = table.append_column(
             f"x{number}", [random.integers(1000, size=len(table), dtype="i2")]
