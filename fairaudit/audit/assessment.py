@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from fairaudit.audit.doubts import Doubt
 from fairaudit.audit.monitoring import PeriodChecks
 from fairaudit.data.table import CountTable
 from fairaudit.gate.comparison import Check
@@ -21,6 +22,7 @@ class Assessment:
     audits: list[Audit] = field(default_factory=list)
     checks: list[Check] = field(default_factory=list)
     periods: dict[str, PeriodChecks] = field(default_factory=dict)  # For each value of `by`.
+    doubts: list[Doubt] = field(default_factory=list)  # Those that only this kind of outcome has.
     sections: dict[str, Any] = field(default_factory=dict)  # Further fields of the report.
     # Those that can be filled only once the verdict is known.
     after_gate: dict[str, Callable[[Gate], Any]] = field(default_factory=dict)

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 
 from fairaudit.audit.adjusted import NO_OVERLAP
-from fairaudit.data.amounts import AmountData
 from fairaudit.data.control_sums import ControlSums, Design
 from fairaudit.data.controls import Control
-from fairaudit.data.people_rows import product
+from fairaudit.data.people_rows import PeopleRows, product
 from fairaudit.data.table import MIXED
 from fairaudit.io.source import Column
 from fairaudit.results.audit import Estimate
@@ -23,13 +22,17 @@ class EstimatedFit:
     """A group's effect is the coefficient of its probability. Raises UndefinedError."""
 
     def __init__(
-        self, data: AmountData, controls: Sequence[Control], shares: Sequence[str], place: int
+        self,
+        rows: PeopleRows,
+        outcome: str,
+        controls: Sequence[Control],
+        shares: Sequence[str],
+        place: int,
     ) -> None:
-        """`place` is the attribute's, and `shares` are its columns in `data.rows`."""
+        """`place` is the attribute's, and `outcome` and its `shares` are columns of `rows`."""
         self._controls = controls
         numbers = [Control(Column(s, s, "DOUBLE"), s, s, False, True, False) for s in shares]
-        outcome = "fitted" if data.fits_logarithms else "amount"
-        self._sums = sums = ControlSums(data.rows, [*numbers, *controls], outcome)
+        self._sums = sums = ControlSums(rows, [*numbers, *controls], outcome)
         cells = {cell: 0 for cell in sums.cells if cell[place] == MIXED}
         self._design = design = Design(sums, cells, [*numbers, *controls])
         if not design.people:

@@ -97,7 +97,9 @@ class EstimatedGaps(AmountGaps):
 
     def _fit_shares(self) -> EstimatedFit:
         place = self.grouping.places[self._place]
-        return EstimatedFit(self.data, self.controls, self._shares, place)
+        return EstimatedFit(
+            self.data.rows, self.data.fitted_column, self.controls, self._shares, place
+        )
 
     def _adjusted_difference(self, group: Counts, reference: Counts) -> Estimate:
         self._both(group, reference)

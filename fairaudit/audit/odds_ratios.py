@@ -1,8 +1,10 @@
 """Adds odds ratios to the audits of a yes/no outcome: raw, and with the controls held equal."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 from fairaudit.audit.assessment import Assessment
+from fairaudit.audit.estimated_adjusted import EstimatedFit
 from fairaudit.audit.logistic import OUTCOME, AdjustedOdds
 from fairaudit.audit.scores import MEAN_DIFFERENCE
 from fairaudit.data.control_sums import ControlSums
@@ -18,10 +20,12 @@ from fairaudit.spec.model import ScoreSpec
 from fairaudit.stats import odds
 from fairaudit.stats.catalog import ADVERSE, PairMetric
 from fairaudit.stats.counts import UndefinedError
+from fairaudit.stats.estimated_counts import EstimatedCounts
 from fairaudit.values import name_key
 from fairaudit.wording import CHECK, counted, listing, quoted
 
 ODDS_RATIO, ADJUSTED_ODDS_RATIO = "odds_ratio", "adjusted_odds_ratio"
+ADJUSTED_RATE_DIFFERENCE = "adjusted_rate_difference"
 # With fewer people for each level, fitting the levels pushes an odds ratio away from 1.
 _PEOPLE_A_LEVEL = 10
 _NEEDS_GROUPS = "a logistic regression needs each person's group, and these are probabilities"
@@ -35,14 +39,19 @@ def add_odds_ratios(
     notes: list[str] = []
     for outcome, table in zip(outcomes, tables, strict=True):
         sums = None
-        if spec.controls and len(spec.estimated) < len(spec.protected):
+        if spec.controls:
             sums = _control_sums(roles, outcome, table)
             notes += _reading_notes(sums, table)
         for grouping in groupings(table, table.outcomes[:1], spec.gate, intersections=False):
             where = grouping.outcome, grouping.words.name, grouping.name
             audit = next(a for a in found.audits if (a.outcome, a.name, a.attribute) == where)
             _add_raw(audit, grouping, spec.preset == "lending")
-            if spec.controls:
+            if sums and grouping.is_estimated:
+                shares = next(
+                    e.shares for e in roles.fields.estimated if e.attribute == grouping.name
+                )
+                notes += _add_adjusted_difference(audit, grouping, sums, shares)
+            elif sums:
                 notes += _add_adjusted(audit, grouping, table, sums)
             compared = [group for group in audit.groups if group.role == "compared"]
             for group in compared if len(compared) == 1 else []:
@@ -64,7 +73,7 @@ def _add_raw(audit: Audit, grouping: Grouping, for_lending: bool) -> None:
 
 
 def _add_adjusted(
-    audit: Audit, grouping: Grouping, table: CountTable, sums: ControlSums | None
+    audit: Audit, grouping: Grouping, table: CountTable, sums: ControlSums
 ) -> list[str]:
     """Returns notes on the fit."""
     names = [group.name for group in grouping.groups]
@@ -74,8 +83,6 @@ def _add_adjusted(
     keys = {key.groups: group_key(key.groups, grouping.places) for key in table.cells}
     group_of = {cell: numbers[key] for cell, key in keys.items() if key in numbers}
     try:
-        if not sums or grouping.is_estimated:
-            raise UndefinedError(_NEEDS_GROUPS)
         # An attribute is no control in its own audit, though it may be one in another's.
         every = [*sums.numbers, *sums.texts]
         controls = [own for own in every if name_key(own.column.name) != name_key(grouping.name)]
@@ -90,6 +97,30 @@ def _add_adjusted(
                 notes.append(
                     f"{CHECK}By {grouping.name}, an adjusted odds ratio is lacking: {own.reason}."
                 )
+    return notes
+
+
+def _add_adjusted_difference(
+    audit: Audit, grouping: Grouping, sums: ControlSums, shares: Sequence[str]
+) -> list[str]:
+    """For groups known as probabilities. Only a linear fit on them gives the groups' own gap."""
+    if not audit.reference:
+        return []
+    by_name = {own.name: own for own in grouping.groups if isinstance(own, EstimatedCounts)}
+    controls, [place] = [*sums.numbers, *sums.texts], grouping.places
+    fit = cache(lambda: EstimatedFit(sums.rows, OUTCOME, controls, shares, place))
+    notes = []
+    for group in (own for own in audit.groups if own.role == "compared"):
+        ours, theirs = by_name[group.name], by_name[audit.reference]
+        freedom = max(min(ours.people, theirs.people) - 1, 1)
+        try:
+            gap = fit().gap(ours.parts[0].members, theirs.parts[0].members, freedom)
+        except UndefinedError as error:
+            gap = Estimate.undefined(str(error))
+            if group.major:
+                notes.append(f"{CHECK}By {grouping.name}, an adjusted gap is lacking: {error}.")
+        group.metrics[ADJUSTED_RATE_DIFFERENCE] = gap
+        group.metrics[ADJUSTED_ODDS_RATIO] = Estimate.undefined(_NEEDS_GROUPS)
     return notes
 
 
@@ -118,6 +149,7 @@ def _fit_notes(fit: AdjustedOdds, grouping: Grouping) -> Iterator[str]:
 def _control_sums(roles: RoleMapping, outcome: YesNo, table: CountTable) -> ControlSums:
     def read(controls: list[Control]) -> ControlSums:
         columns = {OUTCOME: _outcome_sql(roles, outcome)} | {own.name: own.sql for own in controls}
+        columns |= {name: name for own in roles.fields.estimated for name in own.shares}
         clustered = any(tally.clusters for tally in table.cells.values())
         return ControlSums(PeopleRows(roles, columns, clustered), controls, OUTCOME)
 

@@ -66,7 +66,7 @@ def _advice(spec: Spec) -> str:
 
 def _settle_doubts(source: Source, spec: Spec, found: Assessment, gate: Gate) -> Iterator[str]:
     """Notes on the other readings of the data. One that would undo a pass stops the run."""
-    for doubt in doubts(source, found.table, spec):
+    for doubt in (*doubts(source, found.table, spec), *found.doubts):
         if not gate.passed:
             yield f"{CHECK}The figures would change if {doubt.supposing}. {doubt.fix}."
             continue

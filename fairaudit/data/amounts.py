@@ -20,7 +20,7 @@ from fairaudit.spec.model import PAY_PRESETS, AmountSpec, Spec
 from fairaudit.stats.intervals import Proportion
 from fairaudit.stats.regression import LeastSquares
 from fairaudit.stats.significance import equal_rates_p
-from fairaudit.wording import CHECK, counted, percent, quoted
+from fairaudit.wording import counted, percent, quoted
 
 MAX_AMOUNT = 1e60  # Its cube and that of its inverse, times weights, must fit in a double.
 # A control that leaves less of the amount's variance than this is the amount in other units.
@@ -86,7 +86,8 @@ class AmountData:
         place = fields.every.index(fields.amounts["column"])
 
         def state(cell: Scanned) -> list[tuple[State, float]]:
-            return [(State.BLANK if cell.keys[place] == BLANK else State.FAVORABLE, 1)]
+            is_blank = cell.keys[place] == BLANK and self.amount.missing != "zero"
+            return [(State.BLANK if is_blank else State.FAVORABLE, 1)]
 
         table = self._roles.count_table(YesNo(OutcomeWords(self.name), state))
         if not table.rows.used:
@@ -96,6 +97,8 @@ class AmountData:
 
     def _read(self) -> tuple[PeopleRows, ControlSums | None]:
         numbers = {role: finite(own.number) for role, own in self._roles.fields.amounts.items()}
+        if self.amount.missing == "zero":
+            numbers["column"] = f"coalesce({numbers['column']}, 0)"
         columns = {"amount": numbers["column"]}
         if variable := numbers.get("variable"):
             columns["received"] = f"CASE WHEN {variable} > 0 THEN {variable} END"
@@ -127,6 +130,8 @@ class AmountData:
         return round(everyone - sum(own.people for own in self.sums.cells.values()))
 
     def _refuse_out_of_range(self) -> None:
+        if self.amount.missing == "zero" and (self.fits_logarithms or self.holds_logarithms):
+            raise InputError("0 has no logarithm. Use `missing: exclude` or `scale: linear`.")
         numbers = self._roles.fields.numbers
         for role, field in self._roles.fields.amounts.items():
             low, high = self._roles.number_range(field)
@@ -155,11 +160,16 @@ class AmountData:
     def _notes(self) -> Iterator[str]:
         direction = "favorable" if self.sign > 0 else "unfavorable"
         yield f"A higher {quoted(self.name)} is {direction}."
+        if self.amount.missing == "zero":
+            yield "A blank amount counts as 0."
         if self.holds_logarithms:
             yield (
                 f"By its name, {quoted(self.name)} holds natural logarithms, and gaps in percent "
                 "allow for that. If it does not, set `scale: linear`."
             )
+
+    def uneven_blanks(self) -> Iterator[str]:
+        """A clause for each group that has no amount far more often than the others."""
         for place, attribute in enumerate(self.table.attributes):
             if isinstance(attribute, EstimatedAttribute):
                 continue
@@ -176,9 +186,9 @@ class AmountData:
                 apart = ours.value - theirs.value >= _BLANKS_THAT_MATTER
                 if apart and equal_rates_p(ours, theirs) < 0.001:
                     yield (
-                        f"{CHECK}{quoted(self.name)} is blank for {percent(ours.value)} of people "
-                        f"with {attribute.name} {quoted(name)}, against {percent(theirs.value)} of "
-                        "the others. They are left out. If blank means none, write 0."
+                        f"{quoted(self.name)} is blank for {percent(ours.value)} of people with "
+                        f"{attribute.name} {quoted(name)}, against {percent(theirs.value)} of "
+                        "the others"
                     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from fairaudit.data.codes import looks_like_code, refuse_codes
+from fairaudit.data.dates import day_texts, read_dates
 from fairaudit.data.fields import Fields
 from fairaudit.data.people_rows import finite
 from fairaudit.data.scan import number_spread
@@ -23,6 +24,7 @@ _NUMBER_LIKE = re.compile(
 )
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ t].*)?")
 _OTHER_DATE = re.compile(r"\d\d?[-/. ](\d\d?|[a-z]{3})[-/. ](\d\d){1,2}( .*)?|\d{4}/\d\d?/\d\d?")
+_DATE_PARTS = "^ *([0-9]+)[-/.]([0-9]+)[-/.]([0-9]+)"  # Python and both engines read it alike.
 # Under a name with such a word, numbers are labels, and their size means nothing.
 _LABEL_WORDS = frozenset(
     "branch category center centre code county department dept division id industry job lender "
@@ -62,7 +64,8 @@ def read_controls(
         cells = {cell.strip().lower() for cell in {row[place] for row in sample} if cell} - missing
         number = None
         if name_key(column.name) not in as_text and not _is_named_like_label(column.name):
-            number = _number_sql(fields, column, cells, any(c.column == column for c in doubted))
+            is_doubted = any(c.column == column for c in doubted)
+            number = _number_sql(fields, column, cells, is_doubted, spec.date_order)
         sql = finite(number) if number else f"coalesce({column.as_text()}, '')"
         many = len(cells) > _MOST_GRADES
         looks = many and bool(number), many and 2 * len(cells) > len(sample)
@@ -101,7 +104,9 @@ def _is_named_like_label(name: str) -> bool:
     return bool(words & _LABEL_WORDS) and not words & _QUANTITY_WORDS
 
 
-def _number_sql(fields: Fields, column: Column, cells: set[str], doubted: bool) -> str | None:
+def _number_sql(
+    fields: Fields, column: Column, cells: set[str], doubted: bool, date_order: str | None
+) -> str | None:
     """None for text. `cells` are the distinct values of the first rows."""
 
     def mostly(pattern: re.Pattern[str]) -> bool:
@@ -111,13 +116,9 @@ def _number_sql(fields: Fields, column: Column, cells: set[str], doubted: bool) 
     if column.is_number:
         return numbers.sql(column)
     if cells and mostly(_ISO_DATE):
-        day = f"try_cast(substr(trim({column.as_text()}), 1, 10) AS DATE)"
-        return f"date_diff('day', DATE '2000-01-01', {day})::DOUBLE"
+        return _days(f"substr(trim({column.as_text()}), 1, 10)")
     if len(cells) > _MOST_GRADES and mostly(_OTHER_DATE):
-        raise InputError(
-            f"The control {quoted(column.name)} holds dates. Write them as 2026-03-31, or give a "
-            "number such as years of service."
-        )
+        return _days(_iso_date_sql(fields, column, date_order))
     if not mostly(_NUMBER_LIKE):
         return None
     if cells and not doubted and all(map(_is_float, cells)):
@@ -130,6 +131,29 @@ def _number_sql(fields: Fields, column: Column, cells: set[str], doubted: bool) 
         return None
     advice = " If its values are categories, list the column under categorical."
     raise numbers.refuse_text(column, advice)
+
+
+def _days(iso_date: str) -> str:
+    return f"date_diff('day', DATE '2000-01-01', try_cast({iso_date} AS DATE))::DOUBLE"
+
+
+def _iso_date_sql(fields: Fields, column: Column, date_order: str | None) -> str:
+    """SQL that puts the parts of dates such as 03/31/2026 in the order of year, month and day."""
+    dates = read_dates(column.name, day_texts(fields.source, column), date_order)
+    found = [(re.match(_DATE_PARTS, text), span.first) for text, span in dates.items()]
+    for places in ((3, 1, 2), (3, 2, 1), (1, 2, 3)):
+        if all(
+            parts and [int(parts[n]) for n in places] == [day.year, day.month, day.day]
+            for parts, day in found
+        ):
+            text = column.as_text()
+            return " || '-' || ".join(
+                f"regexp_extract({text}, '{_DATE_PARTS}', {n})" for n in places
+            )
+    raise InputError(
+        f"The control {quoted(column.name)} holds dates. Write them all in digits with the whole "
+        "year, as 2026-03-31 or 03/31/2026, or give a number such as years of service."
+    )
 
 
 def _is_float(cell: str) -> bool:

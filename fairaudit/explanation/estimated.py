@@ -33,11 +33,11 @@ def explain_estimated(
     """`explain_recorded` explains the attributes that are recorded, if the spec has any."""
     estimated = structs.replace(spec, protected={n: spec.protected[n] for n in spec.estimated})
     recorded = {n: own for n, own in spec.protected.items() if not own.probabilities}
-    context, table, *_, read_notes = read_context(source, _without(estimated, recorded), None)
     # These give the probabilities themselves, so they would seem to carry any gap.
-    context.features = [
-        name for name in context.features if not (is_proxy_input(name) or is_race_probability(name))
-    ]
+    inputs = [name for name in source.names if is_proxy_input(name) or is_race_probability(name)]
+    reading = _without(estimated, [*recorded, *inputs])
+    context, table, *_, read_notes = read_context(source, reading, None)
+    context.features = [name for name in context.features if name not in inputs]
     parity, pairs = PairMetric("difference", SELECTION), context.widest_pairs
     gaps = [Gap(*pair.names, parity.estimate(*pair.counts)) for pair in pairs]
     why = "every part but the split among features needs each person's group"

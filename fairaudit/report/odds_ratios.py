@@ -35,13 +35,16 @@ def add_odds_ratios(page: Page, report: Report) -> None:
                 for g in shown
             ]
             page.table([["Group", *_LENDING_COLUMNS.values()], *rows])
-        if spec.get("controls"):
+        if spec.get("controls") and audit.estimated:
+            page.heading(f"Gaps in percentage points {about}, against {audit.reference}")
+            _add_adjusted_differences(page, shown, spec["controls"])
+        elif spec.get("controls"):
             page.heading(f"Odds ratios {about}, against {audit.reference}")
             _add_adjusted(page, shown)
         if hidden := len(groups) - len(shown):
             page.paragraph(f"{counted(hidden, 'more group')} with --all.", "  ")
     if audits:
-        page.paragraph(" ".join(_meanings(audits[0], spec)), "  ")
+        page.paragraph(" ".join(_meanings(audits, spec)), "  ")
 
 
 def _add_adjusted(page: Page, groups: list[Group]) -> None:
@@ -51,12 +54,39 @@ def _add_adjusted(page: Page, groups: list[Group]) -> None:
         figures = [text for e in (raw, adjusted) for text in (value_text(e), interval_text(e, 2))]
         rows.append([group.name, *figures, p_number(adjusted.p_value)])
     page.table(rows)
-    for reason in dict.fromkeys(group.metrics["adjusted_odds_ratio"].reason for group in groups):
+    _add_reasons(page, groups, "adjusted_odds_ratio")
+
+
+def _add_adjusted_differences(page: Page, groups: list[Group], controls: list[str]) -> None:
+    rows = [["Group", "Raw", "Adjusted", "95% interval", "p-value"]]
+    for group in groups:
+        raw, own = (
+            group.metrics[name]
+            for name in ("statistical_parity_difference", "adjusted_rate_difference")
+        )
+        values = [
+            UNDEFINED if n is None else f"{100 * n:+z.1f}"
+            for n in (raw.value, own.value, own.low, own.high)
+        ]
+        interval = "" if own.value is None else " to ".join(values[2:])
+        rows.append([group.name, *values[:2], interval, p_number(own.p_value)])
+    page.table(rows)
+    _add_reasons(page, groups, "adjusted_rate_difference")
+    page.paragraph(
+        f"The adjusted gap holds {listing(controls)} equal, by linear regression on the "
+        "probabilities. It is not gated.",
+        "  ",
+    )
+
+
+def _add_reasons(page: Page, groups: list[Group], metric: str) -> None:
+    for reason in dict.fromkeys(group.metrics[metric].reason for group in groups):
         if reason:
             page.paragraph(f"{reason}.", "  n/a: ")
 
 
-def _meanings(audit: Audit, spec: Mapping[str, list[str] | str]) -> list[str]:
+def _meanings(audits: list[Audit], spec: Mapping[str, list[str] | str]) -> list[str]:
+    audit = audits[0]
     favorable, unfavorable = audit.wording or ("", "")
     said = []
     if spec.get("preset") == "lending":
@@ -67,7 +97,7 @@ def _meanings(audit: Audit, spec: Mapping[str, list[str] | str]) -> list[str]:
             "the pooled standard deviation, and below 0 is worse."
         )
     said.append(f"An odds ratio under 1 means lower odds that people {favorable}.")
-    if controls := spec.get("controls"):
+    if (controls := spec.get("controls")) and not all(own.estimated for own in audits):
         said.append(f"The adjusted one holds {listing(controls)} equal, by logistic regression.")
     return [*said, "Four-fifths does not apply to odds ratios."]
 

@@ -70,7 +70,7 @@ class Flags:
     unfavorable: Texts = _flag("VALUE", "Count only these as unfavorable, and leave out the rest.")
     label_favorable: Texts = _flag("VALUE", "As --favorable, for the label alone.")
     prediction_favorable: Texts = _flag("VALUE", "As --favorable, for the prediction alone.")
-    missing: Text = _flag("MEANING", "A blank outcome: exclude, unfavorable or favorable.")
+    missing: Text = _flag("MEANING", "A blank outcome: exclude, unfavorable, favorable or zero.")
     threshold: Numbers = _flag("NUMBER", "Decide on scores at or above this. Repeat for several.")
     top: Texts = _flag("NUMBER", "The share of scores selected, as 0.1; in a ranking, as 3,10.")
     order: Text = _flag("WORST,...,BEST", "The outcome's grades. Every cut is audited.")
@@ -235,9 +235,7 @@ class Flags:
         self._describe_stages(document, columns)
         details = {"actual": self.actual, "variable": self.variable_pay, "scale": self.scale}
         if document.values.get("amount"):
-            _set(document, "amount", higher_is=self.higher_is, **details)
-            if self.missing:
-                raise InputError("--missing is for yes/no outcomes. A blank amount is left out.")
+            _set(document, "amount", higher_is=self.higher_is, missing=self.missing, **details)
         elif any(details.values()):
             raise InputError("--actual, --variable-pay and --scale need --amount COLUMN.")
         for key in ("unknown", "known"):

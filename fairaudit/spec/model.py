@@ -202,6 +202,7 @@ class AmountSpec(Section, frozen=True):
     scale: Literal["linear", "log"] | None = None
     actual: str | None = None  # The true amounts, where `column` holds a model's predictions.
     variable: str | None = None  # Bonuses and other variable pay, for a pay preset.
+    missing: Literal["exclude", "zero"] | None = None  # What a blank means.
 
     def __post_init__(self) -> None:
         _refuse_repeats(list(map(name_key, self.columns.values())), "column")
