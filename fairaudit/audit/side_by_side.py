@@ -19,6 +19,7 @@ from fairaudit.results.audit import (
 )
 from fairaudit.spec.model import Spec
 from fairaudit.stats import paired
+from fairaudit.stats.calibration import ScoreTally
 from fairaudit.stats.counts import NOBODY, Counts, Tally
 
 # Each cutoff is a small audit of its own, so the curve is kept to what a chart can show.
@@ -55,9 +56,13 @@ def cutoff_curve(table: CountTable, spec: Spec) -> list[CutoffPoint]:
     for (_, bucket), tally in table.scores.items():
         lowest[bucket] = min(lowest.get(bucket, tally.lowest), tally.lowest)
     buckets, points = sorted(lowest)[1:], []
-    for bucket in buckets[:: len(buckets) // _MOST_CUTOFFS + 1]:
-        cells = _decided_at(table.scores, bucket, spec.score.higher_is_favorable)
-        labelled = _decided_at(table.labelled_scores, bucket, spec.score.higher_is_favorable, True)
+    cuts, high_is_good = (
+        buckets[:: len(buckets) // _MOST_CUTOFFS + 1],
+        spec.score.higher_is_favorable,
+    )
+    decided = _decided_at(table.scores, cuts, high_is_good)
+    with_labels = _decided_at(table.labelled_scores, cuts, high_is_good, labelled=True)
+    for bucket, cells, labelled in zip(cuts, decided, with_labels, strict=True):
         points.append(
             CutoffPoint(
                 threshold=float(_TWO_DIGITS_DOWN.create_decimal(repr(lowest[bucket]))),
@@ -138,20 +143,32 @@ def _everyone(cells: Cells) -> Counts:
     return counted
 
 
-def _decided_at(scores: ScoreCells, cut: int, high_is_good: bool, labelled: bool = False) -> Cells:
-    cells: Cells = {}
-    for (groups, bucket), own in scores.items():
-        decision = State((bucket >= cut) == high_is_good)
-        parts = {State.BLANK: own.everyone}
-        if labelled:
-            whole, good = own.everyone, own.favorable
-            rest = Tally(
-                whole.people - good.people,
-                whole.weight - good.weight,
-                whole.weight_squared - good.weight_squared,
-            )
-            parts = {State.FAVORABLE: good, State.UNFAVORABLE: rest}
-        for label, tally in parts.items():
-            key = Key(groups, label, decision)
-            cells[key] = cells.get(key, NOBODY) + tally
-    return cells
+def _decided_at(
+    scores: ScoreCells, cuts: list[int], high_is_good: bool, labelled: bool = False
+) -> list[Cells]:
+    """The cells under each cut. Those below it are summed upward, and the others downward."""
+    tables: dict[int, Cells] = {cut: {} for cut in cuts}
+    for is_above in (False, True):
+        decision = State(is_above == high_is_good)
+        waiting = sorted(scores, key=lambda place: place[1], reverse=not is_above)
+        running: Cells = {}
+        for cut in sorted(cuts, reverse=is_above):
+            while waiting and (waiting[-1][1] >= cut) == is_above:
+                groups, bucket = waiting.pop()
+                for label, tally in _by_label(scores[groups, bucket], labelled).items():
+                    key = Key(groups, label, decision)
+                    running[key] = running.get(key, NOBODY) + tally
+            tables[cut] |= running
+    return list(tables.values())
+
+
+def _by_label(scored: ScoreTally, labelled: bool) -> dict[State, Tally]:
+    whole, good = scored.everyone, scored.favorable
+    if not labelled:
+        return {State.BLANK: whole}
+    rest = Tally(
+        whole.people - good.people,
+        whole.weight - good.weight,
+        whole.weight_squared - good.weight_squared,
+    )
+    return {State.FAVORABLE: good, State.UNFAVORABLE: rest}

@@ -1,7 +1,7 @@
 """What it means for a value to be beyond a rule's bound."""
 
 from fractions import Fraction
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Literal, NamedTuple
 
 from fairaudit.results.audit import Rule
@@ -46,6 +46,7 @@ LIMITS = {
 }
 
 
+@cache
 def limit_of(rule: str) -> Limit:
     """The limit of the rule with this name."""
     return LIMITS.get(rule) or Limit("either", rule.endswith("_ratio"))
@@ -69,7 +70,7 @@ def is_beyond(rule: Rule, value: float | Fraction) -> bool:
     limit = limit_of(rule.name)
     exact = type(value) is Fraction
     excess: float | Fraction = gap_size(limit, value) - _allowed_size(limit, rule.bound, exact)
-    if not exact:
+    if not exact and -1e-9 < excess < 1e-9:  # Rounding is slow, and matters only near the bound.
         excess = round(float(excess), _DECIMALS)
     return excess >= 0 if limit.inclusive else excess > 0
 
