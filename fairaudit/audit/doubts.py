@@ -11,7 +11,7 @@ from fairaudit.data.guess import COUNT_NAMES, unused_weights
 from fairaudit.data.table import Attribute, CountTable
 from fairaudit.io.source import Source
 from fairaudit.spec.model import AGE_EDGE, Spec
-from fairaudit.values import Unknowns, is_age, name_key
+from fairaudit.values import OUR_DECISION, Unknowns, is_age, name_key
 from fairaudit.wording import listing, quoted
 
 # No protected attribute has so many categories that people would write them as bare numbers.
@@ -44,7 +44,9 @@ def doubts(source: Source, table: CountTable, spec: Spec) -> Iterator[Doubt]:
                 f"Say so with --{role} {quoted(column)}, or pass --weight none to count rows once",
                 structs.replace(spec, **{role: column}),
             )
-    if spec.prediction and spec.score and spec.score.decides:
+    # Beside the decisions that `apply` wrote, a score with a cutoff is the model they replace.
+    is_theirs = spec.prediction and name_key(spec.prediction.column) != OUR_DECISION
+    if is_theirs and spec.score and spec.score.decides:
         yield Doubt(
             f"the cutoff on {quoted(spec.score.column)} makes the decisions",
             "Remove the prediction to audit that, or else remove the cutoff",

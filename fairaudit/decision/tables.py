@@ -58,6 +58,7 @@ class MitigatorRow(NamedTuple):
     trains_without_attribute: bool = False
     is_lottery: bool = False  # A retrainer that is known beforehand to decide at random.
     plug_in: bool = False  # An in-processor that starts from a rule over the baseline's estimates.
+    always_logistic: bool = False  # It trains its own logistic model, whatever the learner is.
 
     @property
     def retrains(self) -> bool:
@@ -81,11 +82,11 @@ TABLE_10_2 = (
     MitigatorRow("massaging", "pre", _PARITY),
     MitigatorRow("disparate_impact_remover", "pre", _PARITY, aware=True),
     MitigatorRow("optimized_preprocessing", "pre", _PARITY, aware=True),
-    MitigatorRow("prejudice_remover", "in", _PARITY),
+    MitigatorRow("prejudice_remover", "in", _PARITY, always_logistic=True),
     MitigatorRow("reductions", "in", _ODDS, is_lottery=True),
     MitigatorRow("meta_fair", "in", _GROUP, plug_in=True),
-    MitigatorRow("fair_mixup", "in", _ODDS),
-    MitigatorRow("causal_regularizer", "in", _CAUSAL),
+    MitigatorRow("fair_mixup", "in", _ODDS, always_logistic=True),
+    MitigatorRow("causal_regularizer", "in", _CAUSAL, always_logistic=True),
     MitigatorRow("dro", "in", (), trains_without_attribute=True),
     MitigatorRow("adversarial_reweighting", "in", (), trains_without_attribute=True),
     MitigatorRow("equalized_odds", "post", _ODDS, aware=True),

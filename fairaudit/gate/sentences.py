@@ -98,8 +98,11 @@ def _passing(gate: Gate, comparisons: list[GroupComparison]) -> list[str]:
         limit = limit_of(gate.rules[0].name)
         widest = max(within, key=lambda one: gap_size(limit, one.value))
         if gap_size(limit, widest.value) > 0:
-            what = "ratio" if widest.rule.name == FOUR_FIFTHS else spoken(widest.rule.name)
-            parts.append(f"{widest.harm}. That {what}, {_figure(widest)}, is within the bound.")
+            opening = f"That {spoken(widest.rule.name)}"
+            if widest.rule.name == FOUR_FIFTHS:
+                # The harm may be told in refusals, while this ratio is of selections.
+                opening = widest.detail or "The ratio"
+            parts.append(f"{widest.harm}. {opening}, {_figure(widest)}, is within the bound.")
     if gate.within_chance:
         parts.append(f"Beyond a bound, but too small to judge: {_names(gate.within_chance)}.")
     return parts

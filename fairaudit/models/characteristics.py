@@ -21,7 +21,9 @@ _NAMED_BY = {
 }
 _PHRASES = {
     "national origin": "national origin, native country, country of birth, birth country, "
-    "country of origin, place of birth, foreign born, foreign worker, immigration status",
+    "country of origin, place of birth, foreign born, foreign worker, immigration status, "
+    "preferred language, primary language, native language, language preference, mother tongue",
+    "receipt of public assistance": "public assistance",
     "marital status": "civil status, personal status",
     "sexual orientation": "sexual orientation",
 }

@@ -21,6 +21,7 @@ from fairaudit.models.plain_models import (
     plain_model,
     sklearn_kind,
 )
+from fairaudit.models.privacy import blurred_table
 from fairaudit.models.scorers import Constant, FrameScorer, Linear, Opaque, Scorer, SklearnScorer
 
 ZERO_AND_ONE = (0, 1)
@@ -38,6 +39,7 @@ class Learner(NamedTuple):
     columns: tuple[FrameColumn, ...] = ()  # Of the user's own DataFrame, if it takes that.
     labels: tuple[Cell, Cell] = ZERO_AND_ONE  # What it calls the unfavorable and the favorable.
     monotone: MonotoneSetting | None = None  # For an encoded matrix, whose features can vary.
+    blurs: bool = False  # Whether it trains on blurred numbers, since it would store some of them.
 
     @classmethod
     def named(cls, name: str, seed: int, params: Mapping[str, Any] | None = None) -> "Learner":
@@ -96,12 +98,9 @@ class Learner(NamedTuple):
             # It takes no weights, so rows are repeated in proportion to them.
             drawn = np.searchsorted(np.cumsum(weight), np.arange(len(rows)) + 0.5)
             rows, label = rows[drawn], label[drawn]
-        if self.columns:
-            table = build_frame(self.columns, X.people.take(rows), X.names)
-        else:
-            table = X.compact[rows] if is_trees(model) else X.sparse[rows].toarray()
-            if sklearn_kind(model) == BOOSTING and weighting:
-                table = _rounded_to_bins(table, model.max_bins)
+        table = self._table(model, X, rows)
+        if not self.columns and sklearn_kind(model) == BOOSTING and weighting:
+            table = _rounded_to_bins(table, model.max_bins)
         person = None if X.person is None else X.person[rows]
         with (
             _thread_pools().limit(limits=1, user_api="openmp"),
@@ -114,6 +113,21 @@ class Learner(NamedTuple):
                 return self._frame_scorer(model, table, flipped)
             plain = plain_model(model, table, flipped, is_encoded=True)
         return plain or SklearnScorer(Opaque(model), is_trees(model), flipped)
+
+    def _table(self, model: Any, X: FeatureMatrix, rows: Ints) -> Any:
+        """These rows, as the estimator takes them in training."""
+
+        def table_of(rows: Ints) -> Any:
+            if self.columns:
+                return build_frame(self.columns, X.people.take(rows), X.names)
+            return X.compact[rows] if is_trees(model) else X.sparse[rows].toarray()
+
+        if not self.blurs:
+            return table_of(rows)
+        # Rows are repeated afterwards, or one person's copies would pass for a shared value.
+        distinct, place = np.unique(rows, return_inverse=True)
+        table = blurred_table(table_of(distinct))
+        return table.iloc[place].reset_index(drop=True) if self.columns else table[place]
 
     def _frame_scorer(self, model: Any, frame: Any, flipped: bool) -> FrameScorer:
         """A Pipeline's last step is kept apart, as plain data, wherever it has such a form."""

@@ -1,6 +1,7 @@
 """Keeps people's names and their own values out of a saved model."""
 
 import re
+from typing import Any
 
 import numpy as np
 
@@ -37,6 +38,10 @@ _NAMED_SHARE = 0.2
 _FEWEST_NAMES = 3
 _FEW_KINDS = 12  # A column such as `customer` with so few levels may hold kinds of people.
 _EMAIL = re.compile(r"\S+@\S+\.\w+")
+# scikit-learn's transformers that store a column's largest or smallest value.
+_KEEP_EXTREMES = frozenset(
+    "KBinsDiscretizer MaxAbsScaler MinMaxScaler QuantileTransformer SplineTransformer".split()
+)
 
 
 def names_people(name: str, values: Categories) -> bool:
@@ -77,6 +82,26 @@ def blurred(values: Floats) -> Floats:
         common = distinct[~is_rare]
         result[rare] = common[np.abs(values[rare, None] - common).argmin(axis=1)]
     return result
+
+
+def steps_keeping_extremes(estimator: Any) -> list[str]:
+    """The names of the estimator's parts that would store somebody's own number."""
+    kinds = {type(part).__name__ for part in estimator.get_params().values()}
+    return sorted(kinds & _KEEP_EXTREMES)
+
+
+def blurred_table(table: Any) -> Any:
+    """A copy of a DataFrame or a matrix, with each column of numbers `blurred`."""
+    import pandas as pd
+
+    frame = pd.DataFrame(table).copy()
+    for name in frame.select_dtypes("number"):
+        numbers = frame[name].to_numpy(float, na_value=np.nan, copy=True)
+        known = np.isfinite(numbers)
+        if known.any() and not np.array_equal(new := blurred(numbers[known]), numbers[known]):
+            numbers[known] = new
+            frame[name] = numbers
+    return frame if isinstance(table, pd.DataFrame) else frame.to_numpy()
 
 
 def just_below(threshold: float, values: Floats) -> float:

@@ -11,10 +11,13 @@ from fairaudit.models.selection import requested_features
 from fairaudit.results.features import LeftOutFeature
 from fairaudit.spec.model import Spec
 from fairaudit.spec.probabilities import is_proxy_input, is_race_probability
-from fairaudit.values import name_key
+from fairaudit.values import name_key, name_words
 from fairaudit.wording import CHECK, listing, quoted
 
 _ROWS = 50_000  # What is true of many people shows in a sample of this size.
+# The name of a decision is one of these words, with any of the next. `previously_denied` is none.
+_DECISIONS = frozenset("approval approved decision declined denied hired rejected".split())
+_BESIDE_A_DECISION = frozenset("application credit fair final flag is loan status was".split())
 
 
 class Screened(NamedTuple):
@@ -74,3 +77,10 @@ def _doubtful(people: Dataset, features: list[str], spec: Spec) -> Iterator[Left
             yield LeftOutFeature(name, "protected", f"holds {characteristics[name]}")
         elif gives_label_away(values, people.label):
             yield LeftOutFeature(name, "reveals_label", "gives away the label")
+        elif _names_a_decision(name):
+            yield LeftOutFeature(name, "decision", "is a decision that a new applicant lacks")
+
+
+def _names_a_decision(name: str) -> bool:
+    words = set(name_words(name)) - _BESIDE_A_DECISION
+    return len(words) == 1 and words <= _DECISIONS

@@ -9,5 +9,5 @@ class LeftOutFeature(Struct, frozen=True):
     """`reason` completes a sentence about the column."""
 
     name: str
-    cause: Literal["protected", "reveals_attribute", "reveals_label"]
+    cause: Literal["protected", "reveals_attribute", "reveals_label", "decision"]
     reason: str

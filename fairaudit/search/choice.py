@@ -55,7 +55,17 @@ def barred_by(tested: TestedCandidate) -> list[Device]:
     return [device for device in devices(tested) if device not in allowed_devices(spec, row)]
 
 
+def replaces_learner(tested: TestedCandidate) -> bool:
+    """Whether it would deliver a logistic model in place of the learner that the user fixed."""
+    row, plan = tested.recipe.row, tested.recipe.plan
+    options = plan.data.spec.mitigate
+    is_fixed = plan.learner.is_users or options.model not in (None, "logistic")
+    return bool(row and row.always_logistic and is_fixed and not options.methods)
+
+
 def can_win(tested: TestedCandidate) -> bool:
+    if replaces_learner(tested):
+        return False
     return not (barred_by(tested) or tested.off_capacity or tier(tested.tuned) == Tier.USELESS)
 
 

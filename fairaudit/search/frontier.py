@@ -132,6 +132,8 @@ def _why_not(one: TestedCandidate, winner: TestedCandidate | None, base: TestedC
             f"It {' and '.join(_DEVICES[device] for device in barred)} when it decides, which "
             f"takes mitigate.allow: [{', '.join(barred)}]."
         )
+    if choice.replaces_learner(one):
+        return "It trains a logistic model in place of yours. Naming it in methods allows that."
     if one.off_capacity:
         return "It cannot hold the selection rate within two points."
     if winner is None:

@@ -24,6 +24,7 @@ from fairaudit.models.frame_description import (
 from fairaudit.models.frames import Cell, FrameColumn
 from fairaudit.models.layout import EncodedData, Layout
 from fairaudit.models.learners import ZERO_AND_ONE, Learner
+from fairaudit.models.privacy import steps_keeping_extremes
 from fairaudit.models.scorers import Scorer
 from fairaudit.models.serving.saved import why_unsavable
 from fairaudit.search.mitigation_data import MitigationData
@@ -57,7 +58,15 @@ def adapt_to_estimator(plan: SearchPlan, source: Source, named: bool, saves: boo
         if saves:
             raise InputError(obstacle)
         notes.append(obstacle)
-    elif learner.columns:
+    elif steps := steps_keeping_extremes(learner.estimator):
+        learner = learner._replace(blurs=True)
+        notes.append(
+            f"{' and '.join(steps)} would store one person's own value. So in training, each "
+            "number that fewer than five people share is averaged with its neighbours."
+        )
+        if saves:
+            warnings.warn(notes[-1], stacklevel=4)
+    if learner.columns and not obstacle:
         stated = set(_stated(learner.estimator.get_params()))
         columns = (
             without_rare_levels(own, trial.people, data.features, stated) for own in learner.columns
