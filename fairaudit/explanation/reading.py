@@ -16,7 +16,8 @@ from fairaudit.models.arrays import Bools, Floats, Ints
 from fairaudit.models.columns import is_missing
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.layout import fingerprints, uniform
-from fairaudit.models.loading import Sampling, load_dataset
+from fairaudit.models.loading import load_dataset
+from fairaudit.models.sampling import Sampling
 from fairaudit.models.selection import candidate_columns, column_kinds, feature_notes
 from fairaudit.spec.model import Spec
 

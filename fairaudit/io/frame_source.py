@@ -33,8 +33,8 @@ class PandasSource(Source):
         self._register()
         return super()._run(query)
 
-    def to_pandas(self, columns: Sequence[Column]) -> Any:
-        return self._frame.iloc[:, [self.columns.index(column) for column in columns]]
+    def to_pandas(self, columns: Sequence[Column], places: Any) -> Any:
+        return self._frame.iloc[places, [self.columns.index(column) for column in columns]]
 
     def time_zone(self, column: Column) -> str | None:
         import pyarrow as pa

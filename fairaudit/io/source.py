@@ -24,6 +24,7 @@ FILE_NUMBER = "file_number"
 
 # Two columns may spell their values differently, as 1 and 1.0. More ways than this is a difference.
 _MAX_RESPELLINGS = 10_000
+_BATCH_VALUES = 2_000_000
 _NUMBER_TYPES = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "HUGEINT", "FLOAT", "DOUBLE")
 
 
@@ -134,6 +135,7 @@ class Source:
         # Columns from a joined file whose repeated ids were made one row, each with a message.
         self.merged: dict[str, str] = {}
         self.added: dict[Column, str] = {}  # Columns that are worked out, each with its SQL.
+        self._beside = ""  # SQL that joins the values of `beside` to the rows.
         self._alike: set[tuple[str, str]] = set()
 
     def __enter__(self) -> Self:
@@ -258,15 +260,40 @@ class Source:
         widened = self.with_added_columns(f"main.{self.view}")
         return f"WITH {self.view} AS NOT MATERIALIZED ({widened}) FROM ({sql})"
 
-    def to_pandas(self, columns: Sequence[Column]) -> Any:
-        """Every row of these columns, under the user's names."""
+    def take(self, columns: Sequence[Column], places: Any) -> Any:
+        """An Arrow table of the rows at these places, which ascend. No others are kept."""
+        import pyarrow as pa
+
         sql = f"SELECT {', '.join(column.sql for column in columns)} FROM people"
-        table = self.fetch(sql, lambda result: result.to_arrow_table())
-        return table.rename_columns([column.name for column in columns]).to_pandas()
+        parts, start = [], 0
+        for batch in self.batches(sql, max(_BATCH_VALUES // len(columns), 1000)):
+            first, last = places.searchsorted([start, start + len(batch)])
+            parts.append(batch.take(places[first:last] - start))
+            start += len(batch)
+        return pa.Table.from_batches(parts)
+
+    def to_pandas(self, columns: Sequence[Column], places: Any) -> Any:
+        """As `take`, under the user's names."""
+        names = [column.name for column in columns]
+        return self.take(columns, places).rename_columns(names).to_pandas()
+
+    @contextmanager
+    def beside(self, name: str, values: Any, kind: str) -> Iterator[None]:
+        """For a while, add a column from an Arrow array that has a value for each row."""
+        import pyarrow as pa
+
+        self.connection.register("beside", pa.table({"beside_value": values}))
+        before, self._beside = dict(self.added), " POSITIONAL JOIN beside"
+        self.add_column(name, "beside_value", kind)
+        try:
+            yield
+        finally:
+            self.added, self._beside = before, ""
+            self.connection.unregister("beside")
 
     def with_added_columns(self, view: str) -> str:
         added = ", ".join(f"{sql} AS {column.sql}" for column, sql in self.added.items())
-        return f"SELECT *, {added} FROM {view}"
+        return f"SELECT *, {added} FROM {view}{self._beside}"
 
     def batches(self, sql: str, rows: int) -> Iterator[Any]:
         """The result as Arrow batches, in order and without holding it all."""

@@ -18,7 +18,7 @@ from fairaudit.stats.counts import Clusters, Counts, CrossProduct, Tally
 from fairaudit.stats.estimated_counts import EstimatedCounts
 
 _ARRAYS = ("row", "groups", "label", "prediction", "score", "construct", "weight")
-_DECISION = OutcomeWords("fair_decision", "get a favorable decision", "are decided against")
+DECISION_WORDS = OutcomeWords("fair_decision", "get a favorable decision", "are decided against")
 MAX_CELLS = 64  # A blind mitigator fits a model for each cell, in every fold.
 
 
@@ -94,7 +94,9 @@ class Dataset:
             cells[Key(tuple(groups), State(label), State(code % 2))] = tally
         outcomes: list[Outcome] = ["prediction", "label"] if self.labelled else ["prediction"]
         rows = Rows(len(self), len(self), {})
-        return CountTable(self.attributes, outcomes, cells, rows, words={"prediction": _DECISION})
+        return CountTable(
+            self.attributes, outcomes, cells, rows, words={"prediction": DECISION_WORDS}
+        )
 
     def shares(self, grouping: Grouping, group: Counts) -> Floats:
         """How much each row counts toward a group or a pool.

@@ -23,8 +23,8 @@ _READ_AS_TEXT = ("?", "-", ".", "\\n")  # The markers of a blank that pandas.rea
 
 def own_frame(source: Source, names: Sequence[str], people: Dataset) -> pd.DataFrame:
     """These people's cells as the user has them or, from a text file, as pandas would read them."""
-    frame: pd.DataFrame = source.to_pandas([source.column(name) for name in names])
-    frame = frame.iloc[people.row].reset_index(drop=True)
+    frame: pd.DataFrame = source.to_pandas([source.column(name) for name in names], people.row)
+    frame = frame.reset_index(drop=True)
     if source.files and not source.is_parquet:
         for label, name in zip(list(frame), names, strict=True):
             frame[label] = _typed(frame[label], people.columns.get(name))

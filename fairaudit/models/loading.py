@@ -1,6 +1,8 @@
 """Brings the audited rows into memory, read under the same rules as the count table."""
 
 from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,28 +30,15 @@ from fairaudit.models.columns import (
 )
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.memberships import drawn_groups
+from fairaudit.models.sampling import EVERYONE, Sampling, numbered, sampled_counts
 from fairaudit.models.selection import column_kinds
+from fairaudit.models.serving.inputs import SCORE_FEATURE
 from fairaudit.results.audit import Outcome
 from fairaudit.spec.model import OutcomeSpec
 
 MAX_VALUES = 50_000_000  # People times columns.
+_BATCH_VALUES = 2_000_000
 _NUMBERS_SHOWN = 1000
-
-
-class Sampling(NamedTuple):
-    """A seeded share of the rows, picked in SQL so that the rest are never loaded."""
-
-    share: float
-    seed: int
-
-    @property
-    def sql(self) -> str:
-        """Squaring a row's place leaves no period that the file's order could share."""
-        mixed = f"((place + {self.seed}) * 48271 % 2147483647)"
-        return f"{mixed} * {mixed} % 2147483647 * 16807 % 2147483647 < {self.share * 2147483647}"
-
-
-EVERYONE = Sampling(1.0, 0)
 
 
 class Loaded(NamedTuple):
@@ -68,28 +57,103 @@ def load_dataset(
     `like` gives the kinds of the features, where another file has settled them.
     """
     fields = roles.fields
-    _refuse_too_many(round(roles.people * sample.share), len(columns))
+    if not sample.own_shares:
+        _refuse_too_many(round(roles.people * sample.share), len(columns))
     features = describe_features(fields.source, fields.numbers, columns, like)
-    selected = {"aside": "aside IS NOT NULL"}
-    selected |= {f"key_{f.column.sql}": f.readable(f.key) for f in fields.every}
-    selected |= {f.number: f.number for f in (fields.score, fields.count, fields.weight) if f}
-    selected |= {c.sql: feature_sql(features[c], c, fields.numbers) for c in columns}
-    selected |= {name: f"coalesce({name}, 0)" for own in fields.estimated for name in own.shares}
+    selected, relation = _selected(roles, features), fields.relation
+    if not sample.is_everyone:
+        selected |= {name: name for name in ("place", "draw", "own_share")}
+        relation = sample.relation(fields)
     if roles.spec.construct:
         selected["construct"] = _construct_sql(roles, roles.spec.construct)
     if roles.person:
         selected["person"] = person_sql(fields, roles.person)
-    relation, by_rows = fields.relation, sample.share < 1 and not fields.count
-    if by_rows:
-        selected["place"] = "place"
-        relation = (
-            f"(SELECT *, row_number() OVER () - 1 AS place FROM {relation}) WHERE {sample.sql}"
+    table: Any = fields.source.fetch(_query(selected, relation), lambda own: own.to_arrow_table())
+    people, counts = _read_rows(roles, features, table)
+    people.construct = _construct(roles, table)
+    if not sample.is_everyone:
+        shares = as_numbers(table["out_own_share"])
+        people.weight = people.weight * sample.share / shares
+        if fields.count:
+            counts = sampled_counts(counts, shares, as_numbers(table["out_draw"]))
+    rows = np.repeat(np.arange(len(table)), counts)
+    people = people.take(rows)
+    for place, (field, attribute) in enumerate(
+        zip(fields.protected, roles.attributes, strict=True)
+    ):
+        if field.probabilities and isinstance(attribute, EstimatedAttribute):
+            each = [as_numbers(table[f"out_{name}"])[rows] for name in field.probabilities.shares]
+            people.probabilities[place] = np.column_stack(each)
+            people.groups[:, place] = drawn_groups(people.probabilities[place], attribute.layout)
+    if roles.person:
+        people.person = _person_numbers(table["out_person"].take(rows))
+        people.person_column = roles.person.name
+    _refuse_coded_features(roles, people)
+    return Loaded(people, {feature.name: feature for feature in features.values()})
+
+
+def stream_dataset(roles: RoleMapping, features: list[Feature]) -> Iterator[Dataset]:
+    """The same rows in batches, with what deciding needs. A row's weight includes its count."""
+    source = roles.fields.source
+    by_column = {source.column(feature.name): feature for feature in features}
+    query = _query(_selected(roles, by_column) | {"place": "place"}, numbered(roles.fields))
+    for batch in source.batches(query, max(_BATCH_VALUES // (len(features) + 10), 1000)):
+        people, counts = _read_rows(roles, by_column, batch)
+        people.weight = people.weight * counts
+        yield people.take(counts > 0)
+
+
+def with_extremes(roles: RoleMapping, sample: Dataset) -> Dataset:
+    """A sample with two made-up rows that hold the least and greatest of each number in the file.
+
+    A model must know the whole file's range, or `apply` would refuse rows of that very file.
+    """
+    fields = roles.fields
+    numbers = {
+        name: fields.numbers.sql(fields.source.column(name))
+        for name, values in sample.columns.items()
+        if not isinstance(values, Categories) and name != SCORE_FEATURE
+    }
+    if fields.score and SCORE_FEATURE in sample.columns and not roles.spec.prediction:
+        numbers[SCORE_FEATURE] = fields.score.number
+    extremes = sample.take(np.zeros(2, int))
+    if numbers:
+        read = ", ".join(f"{sql} AS x{n}" for n, sql in enumerate(numbers.values()))
+        ends = ", ".join(
+            f"[min(x{n}) FILTER (isfinite(x{n})), max(x{n}) FILTER (isfinite(x{n}))]"
+            for n in range(len(numbers))
         )
-    table: Any = fields.source.fetch(
-        f"SELECT {', '.join(f'{sql} AS out_{name}' for name, sql in selected.items())} "
-        f"FROM {relation}",
-        lambda result: result.to_arrow_table(),
-    )
+        [found] = fields.source.rows(
+            f"SELECT {ends} FROM (SELECT {read} FROM {fields.relation} WHERE aside IS NULL)"
+        )
+        extremes.columns |= {n: np.array(own, float) for n, own in zip(numbers, found, strict=True)}
+    widened = sample.joined(extremes)
+    columns = {name: own for name, own in widened.columns.items() if name != SCORE_FEATURE}
+    _refuse_coded_features(roles, replace(widened, columns=columns))
+    return widened
+
+
+def _selected(roles: RoleMapping, features: dict[Column, Feature]) -> dict[str, str]:
+    """SQL for each column that `_read_rows` needs, by its name."""
+    fields = roles.fields
+    selected = {"aside": "aside IS NOT NULL"}
+    selected |= {f"key_{f.column.sql}": f.readable(f.key) for f in fields.every}
+    selected |= {f.number: f.number for f in (fields.score, fields.count, fields.weight) if f}
+    selected |= {c.sql: feature_sql(own, c, fields.numbers) for c, own in features.items()}
+    selected |= {name: f"coalesce({name}, 0)" for own in fields.estimated for name in own.shares}
+    return selected
+
+
+def _query(selected: dict[str, str], relation: str) -> str:
+    columns = ", ".join(f"{sql} AS out_{name}" for name, sql in selected.items())
+    return f"SELECT {columns} FROM {relation}"
+
+
+def _read_rows(
+    roles: RoleMapping, features: dict[Column, Feature], table: Any
+) -> tuple[Dataset, Ints]:
+    """Every row of an Arrow table, and how many people each stands for. That may be none."""
+    fields = roles.fields
 
     def codes(field: Field, codebook: Codebook) -> Ints:
         """Rows that are set aside may hold anything, and so get no error here."""
@@ -108,41 +172,26 @@ def load_dataset(
     for place, field in enumerate(fields.protected):
         groups[:, place] = codes(field, roles.group_codebooks[place])
     empty = [looked_up(table[f"out_key_{f.column.sql}"], is_empty) for f in fields.every]
-    kept = ~np.all(empty, axis=0) & ~table["out_aside"].to_numpy()
+    kept = ~np.all(empty, axis=0) & ~np.asarray(table["out_aside"])
     kept &= numbers(fields.weight, 1.0) > 0
     if fields.protected:
         kept &= (groups != OUTSIDE).any(axis=1)
     people = Dataset(
         attributes=roles.attributes,
-        row=table["out_place"].to_numpy() if by_rows else np.arange(len(table)),
+        row=np.asarray(table["out_place"])
+        if "out_place" in table.schema.names
+        else np.arange(len(table)),
         groups=groups,
         label=states("label"),
         prediction=states("prediction"),
         score=numbers(fields.score, np.nan),
-        construct=_construct(roles, table),
+        construct=np.full(len(table), np.nan),
         weight=numbers(fields.weight, 1.0),
         columns={
-            features[c].name: feature_values(features[c], table[f"out_{c.sql}"]) for c in columns
+            own.name: feature_values(own, table[f"out_{c.sql}"]) for c, own in features.items()
         },
     )
-    counts = np.where(kept, np.nan_to_num(numbers(fields.count, 1.0)), 0).astype(int)
-    if fields.count and sample.share < 1:
-        counts = np.random.default_rng(sample.seed).binomial(counts, sample.share)
-    by_name = {feature.name: feature for feature in features.values()}
-    rows = np.repeat(np.arange(len(table)), counts)
-    people = people.take(rows)
-    for place, (field, attribute) in enumerate(
-        zip(fields.protected, roles.attributes, strict=True)
-    ):
-        if field.probabilities and isinstance(attribute, EstimatedAttribute):
-            each = [as_numbers(table[f"out_{name}"])[rows] for name in field.probabilities.shares]
-            people.probabilities[place] = np.column_stack(each)
-            people.groups[:, place] = drawn_groups(people.probabilities[place], attribute.layout)
-    if roles.person:
-        people.person = _person_numbers(table["out_person"].take(rows))
-        people.person_column = roles.person.name
-    _refuse_coded_features(roles, people)
-    return Loaded(people, by_name)
+    return people, np.where(kept, np.nan_to_num(numbers(fields.count, 1.0)), 0).astype(int)
 
 
 def _person_numbers(ids: Any) -> Ints:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from hashlib import file_digest
 from pathlib import Path
 
@@ -107,20 +108,27 @@ def _unlisted_files(folder: Path, report: MitigationReport) -> set[Path]:
 
 
 def _repaired_tables(outcome: SearchResult, source: Source) -> Iterator[tuple[str, pa.Table]]:
-    """Each pre-processor's name, and all the rows as it leaves them."""
+    """Each pre-processor's name, and the rows that were searched, as it leaves them."""
     if not outcome.strengths:
         return
     data = outcome.plan.data
     tuner = Tuner(outcome.plan, data.people, data.spec.mitigate.seed)
     source.expose_every_column()
-    original = source.fetch("FROM people", lambda result: result.to_arrow_table())
+    places = np.unique(data.people.row)
+    original = source.take(source.columns, places)
+
+    def renumbered(people: Dataset) -> Dataset:
+        return replace(people, row=np.searchsorted(places, people.row))
+
     for row, strength in outcome.strengths.items():
         try:
             repaired = tuner.prepare(row, tuner.training)(strength).data
         except UnsuitedError:
             continue
         assert repaired
-        yield row.name, _repaired_table(source, original, data.people, repaired, data.spec)
+        repaired = repaired._replace(people=renumbered(repaired.people))
+        table = _repaired_table(source, original, renumbered(data.people), repaired, data.spec)
+        yield row.name, table
 
 
 def _stored_columns(source: Source, attribute: str, spec: Spec) -> list[str]:

@@ -9,6 +9,7 @@ import numpy as np
 from msgspec import structs
 
 from fairaudit.audit.yes_no import assess
+from fairaudit.data.table import CountTable
 from fairaudit.explanation.context import ExplainContext, Flipper
 from fairaudit.explanation.parts import Parts
 from fairaudit.explanation.rules import individual_checks
@@ -22,7 +23,7 @@ from fairaudit.models.serving.saved import Model
 from fairaudit.results.audit import Audit, Gate
 from fairaudit.search import choice
 from fairaudit.search.holdout import FIT_ERRORS, TestedCandidate, failure_reason, misses_capacity
-from fairaudit.search.tuner import SearchPlan, Tuner, within_capacity
+from fairaudit.search.tuner import CAPACITY_TOLERANCE, SearchPlan, Tuner, within_capacity
 
 _LARGEST_DRIFT = 0.05  # In selection rate. Beyond it, the report's figures are of another model.
 
@@ -36,6 +37,7 @@ class FinalModel(NamedTuple):
     refitted: bool = False
     refit_refused: str = ""  # Why a refit that was tried is not delivered.
     recut: bool = False  # Whether its cutoff was moved, to hold the capacity on the whole file.
+    missed_rate: float | None = None  # Its selection rate there, if that misses the capacity.
 
     def model(self, method: str, passed: bool) -> Model:
         """Cut down to the columns that its decisions depend on."""
@@ -66,8 +68,13 @@ class Verdict(NamedTuple):
     gate: Gate
 
 
-def audit_model(decider: Decider, people: Dataset, plan: SearchPlan) -> Verdict:
-    """What `measure` would say of this model's decisions about these people."""
+def audit_model(
+    decider: Decider, people: Dataset, plan: SearchPlan, whole: CountTable | None = None
+) -> Verdict:
+    """What `measure` would say of this model's decisions about these people.
+
+    If they are a sample, `whole` counts the whole file, and they serve the rules on individuals.
+    """
     layout, data = decider.layout, plan.data
 
     def decide(rows: Ints, change: tuple[int, int] | None) -> Bools:
@@ -82,24 +89,40 @@ def audit_model(decider: Decider, people: Dataset, plan: SearchPlan) -> Verdict:
     context = ExplainContext(
         data.spec, table, people, favorable, data.features, "fair_decision", flipper
     )
-    return Verdict(*assess(table, data.spec, individual_checks(Parts(context))))
+    return Verdict(*assess(whole or table, data.spec, individual_checks(Parts(context))))
 
 
 def finalise(winner: TestedCandidate) -> tuple[FinalModel, Verdict]:
     """The model to deliver, and the verdict on its decisions about the whole file."""
     plan = winner.recipe.plan
-    everyone, final = plan.data.everyone, _refitted(winner)
+    final = _refitted(winner)
     if final.refitted:
-        verdict = audit_model(final.decider, everyone, plan)
-        if verdict.gate.passed:
+        final, verdict = _on_whole_file(final, plan)
+        if verdict.gate.passed and final.missed_rate is None:
             return final, verdict
-    tested = _as_tested(winner)
-    kept = audit_model(tested.decider, everyone, plan)
+    tested, kept = _on_whole_file(_as_tested(winner), plan)
     if not final.refitted:
         return tested._replace(refit_refused=final.refit_refused), kept
-    if kept.gate.passed:
+    if kept.gate.passed and tested.missed_rate is None:
         return tested._replace(refit_refused="it did not pass on the whole file"), kept
     return final, verdict
+
+
+def _on_whole_file(final: FinalModel, plan: SearchPlan) -> tuple[FinalModel, Verdict]:
+    """The model and its verdict. One found on a sample first has its cutoff set on all rows."""
+    data, decider = plan.data, final.decider
+    if not data.whole_file:
+        return final, audit_model(decider, data.everyone, plan)
+    if plan.capacity and not decider.policy.is_lottery:
+        settings = FitSettings(data.spec, decider.layout, plan.learner, plan.capacity)
+        cutoff = settings.cutoff_for(*data.whole_file.scores(decider))
+        if decider.is_randomized or not cutoff.is_randomized:
+            decider = structs.replace(decider, cutoff=cutoff)
+            final = final._replace(decider=decider, recut=True)
+    table, rate = data.whole_file.decide(decider)
+    if plan.capacity and abs(rate - plan.capacity) > CAPACITY_TOLERANCE:
+        final = final._replace(missed_rate=rate)
+    return final, audit_model(decider, data.everyone, plan, table)
 
 
 def _as_tested(winner: TestedCandidate) -> FinalModel:

@@ -1,5 +1,6 @@
 """The incumbent: the scores or decisions of the model in use, as the baseline."""
 
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -12,13 +13,13 @@ from fairaudit.errors import InputError
 from fairaudit.io.source import Source
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.encoding import NumberCoding, encode
-from fairaudit.models.loading import load_dataset
+from fairaudit.models.loading import load_dataset, with_extremes
 from fairaudit.models.logistic import LogisticFitter
 from fairaudit.models.policies import filling_cutoff
 from fairaudit.models.scorers import ExistingScore
-from fairaudit.models.serving.inputs import SCORE_FEATURE, model_inputs
+from fairaudit.models.serving.inputs import SCORE_FEATURE, model_inputs, with_role
 from fairaudit.results.audit import Rows
-from fairaudit.search.mitigation_data import MitigationData, with_role
+from fairaudit.search.mitigation_data import MitigationData
 from fairaudit.spec.model import ScoreSpec, Spec
 from fairaudit.wording import CHECK, quoted
 
@@ -45,7 +46,7 @@ def with_incumbent(data: MitigationData, source: Source) -> MitigationData:
     roles = RoleMapping(source, spec)
     refuse_unexplained_blanks(roles.count_table(), spec)
     roles.check_direction()
-    outputs = load_dataset(roles, []).people
+    outputs = load_dataset(roles, [], sample=data.sample).people
 
     def with_outputs(people: Dataset) -> Dataset:
         rows = np.searchsorted(outputs.row, people.row)
@@ -60,23 +61,38 @@ def with_incumbent(data: MitigationData, source: Source) -> MitigationData:
             f"{quoted(old.column)} is blank for most people with a label, so it cannot be the "
             "baseline. Fill it in, or remove it from the spec."
         )
+    ranged = people
+    if data.whole_file:
+        whole_file = replace(data.whole_file, roles=roles, needed=["label", role])
+        data, ranged = replace(data, whole_file=whole_file), with_extremes(roles, people)
     incumbent = replace(
         data,
         spec=structs.replace(spec, score=None) if spec.prediction else spec,
         people=people,
         everyone=with_role(with_outputs(data.everyone), role, spec),
-        inputs=model_inputs(roles, role, people, data.inputs.features, data.inputs.identifier),
+        inputs=model_inputs(roles, role, ranged, data.inputs.features, data.inputs.identifier),
     )
     data = replace(data, incumbent=incumbent)
     if spec.score:
         sign = 1.0 if spec.score.higher_is_favorable else -1.0
         data = replace(data, incumbent_score=sign * with_outputs(data.people).score[decided])
-    if decided.all():
+    if data.whole_file:
+        count = data.rows.used - _labelled_rows_with(role, roles)
+    else:
+        count = len(np.unique(data.people.row[~decided]))
+    if not count:
         return data
-    count = len(np.unique(data.people.row[~decided]))
     left_out = {**data.rows.left_out, f"missing {role}": count}
     rows = Rows(data.rows.read, data.rows.used - count, left_out)
     return replace(data, people=data.people.take(decided), rows=rows)
+
+
+def _labelled_rows_with(role: Role, roles: RoleMapping) -> int:
+    """How many rows of the whole file have both a label and the incumbent's output."""
+    label, labelled = roles.label, copy(roles)
+    assert label
+    labelled.cells = [cell for cell in roles.cells if label.state(cell) >= 0]
+    return labelled.rows(role).used
 
 
 def as_baseline(people: Dataset, spec: Spec) -> tuple[ExistingScore, Cutoff]:

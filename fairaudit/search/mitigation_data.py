@@ -18,13 +18,15 @@ from fairaudit.models.columns import Feature
 from fairaudit.models.correction import stated_offsets
 from fairaudit.models.dataset import Dataset, GroupCells
 from fairaudit.models.layout import fingerprints
-from fairaudit.models.loading import load_dataset
+from fairaudit.models.loading import load_dataset, with_extremes
+from fairaudit.models.sampling import EVERYONE, Sampling, stratified_sample
 from fairaudit.models.screening import explained, screen_features
 from fairaudit.models.selection import candidate_columns, column_kinds, feature_notes
-from fairaudit.models.serving.inputs import SCORE_FEATURE, Inputs, decisions_as_scores, model_inputs
+from fairaudit.models.serving.inputs import Inputs, model_inputs, with_role
 from fairaudit.results.audit import Provenance, Rows
 from fairaudit.results.features import LeftOutFeature
 from fairaudit.search.selective_labels import refuse_labels_of_selected, refuse_unlabelled_region
+from fairaudit.search.whole_file import WholeFile, sample_note, search_size
 from fairaudit.spec.model import Spec
 from fairaudit.wording import CHECK, listing, quoted
 
@@ -50,6 +52,8 @@ class MitigationData:
     everyone: Dataset  # All whom a delivered model decides about, with a label or without.
     incumbent: "MitigationData | None" = None  # The same people, as the model in use reads them.
     incumbent_score: Floats | None = None  # Higher is favorable.
+    sample: Sampling = EVERYONE
+    whole_file: WholeFile | None = None  # Where `people` and `everyone` are only a sample of it.
 
     @property
     def aware(self) -> bool:
@@ -57,7 +61,9 @@ class MitigationData:
         return self.spec.mitigate.protected_in_deployment and self.ungrouped is None
 
 
-def read_mitigation_data(source: Source, spec: Spec, audit_data: Path | None) -> MitigationData:
+def read_mitigation_data(
+    source: Source, spec: Spec, audit_data: Path | None, may_sample: bool = False
+) -> MitigationData:
     """Load and check the rows. `audit_data` has the attribute where `source` lacks it."""
     if not audit_data and not any(map(source.has_column, spec.group_columns)) and spec.label:
         raise InputError(
@@ -68,8 +74,11 @@ def read_mitigation_data(source: Source, spec: Spec, audit_data: Path | None) ->
     _refuse_deciding_on_estimates(spec)
     training_spec = _without_unused_roles(spec)
     roles = RoleMapping(source, training_spec, grouped=not audit_data)
-    people, described = load_dataset(roles, candidate_columns(source, spec))
-    role = _needed_role(spec)
+    columns, role, sample = candidate_columns(source, spec), _needed_role(spec), EVERYONE
+    if may_sample:
+        size = search_size(len(columns))
+        sample = stratified_sample(roles, size, spec.mitigate.seed, by_label=role == "label")
+    people, described = load_dataset(roles, columns, sample=sample)
     kinds = column_kinds(people, spec)
     if role == "label":
         _refuse_selective_labels(source, spec, people, kinds.features, grouped=not audit_data)
@@ -88,6 +97,8 @@ def read_mitigation_data(source: Source, spec: Spec, audit_data: Path | None) ->
             "score with mitigate.intervene: [post]."
         )
     notes = [*roles.notes, *feature_notes(kinds._replace(features=features)), *screening_notes]
+    if not sample.is_everyone:
+        notes.append(sample_note(sample, len(people), roles.people))
     if mixed := [name for name in features if described[name].holds_words]:
         notes.append(f"{CHECK}Text among the numbers of {listing(mixed)} was read as missing.")
     draw_columns = (
@@ -118,7 +129,9 @@ def read_mitigation_data(source: Source, spec: Spec, audit_data: Path | None) ->
         )
     identifier = next((name for name in draw_columns if name in kinds.identifiers), None)
     used = [described[name] for name in dict.fromkeys([*features, *draw_columns])]
-    inputs = model_inputs(roles, role, people, used, identifier)
+    whole_file = None if sample.is_everyone or audit_data else WholeFile(roles, used, [role])
+    ranged = with_extremes(roles, people) if whole_file else people
+    inputs = model_inputs(roles, role, ranged, used, identifier)
     return MitigationData(
         spec,
         _with_binary_construct(people),
@@ -132,6 +145,8 @@ def read_mitigation_data(source: Source, spec: Spec, audit_data: Path | None) ->
         notes,
         provenance(source, spec, table, spec.mitigate.seed),
         everyone,
+        sample=sample,
+        whole_file=whole_file,
     )
 
 
@@ -163,16 +178,6 @@ def _without_unused_roles(spec: Spec) -> Spec:
     """A model that we train has no use for the old one's scores or decisions."""
     spec = structs.replace(spec, strata=[], by=None)
     return spec if spec.keeps_existing_model else structs.replace(spec, score=None, prediction=None)
-
-
-def with_role(people: Dataset, role: Role, spec: Spec) -> Dataset:
-    """The rows that have this role filled in, with any existing score as a column."""
-    if role == "label":
-        return people.take(people.label >= 0)
-    score = people.score if role == "score" else decisions_as_scores(people.prediction)
-    people = replace(people, score=score, columns={**people.columns, SCORE_FEATURE: score})
-    keeps_blanks = role == "score" and spec.score and spec.score.blank_is_refusal
-    return people if keeps_blanks else people.take(~np.isnan(score))
 
 
 def _draw_columns(people: Dataset, features: list[str], ids: list[str], role: Role) -> list[str]:

@@ -136,14 +136,30 @@ def summary(
         yield _USES_ATTRIBUTE
     if "infers_groups" in marks:
         yield _INFERS_GROUPS
-    if final.refitted:
+    if plan.data.whole_file:
+        yield _from_a_sample(final)
+    elif final.refitted:
         yield "The delivered model was then refitted on all rows; the figures are from before."
     elif final.recut:
         yield "The tested model is delivered, with its cutoff moved to hold the selection rate."
     else:
         yield "The delivered model is the one that was tested, and was not refitted."
     if final.refit_refused:
-        yield f"A refit on all rows was set aside, because {final.refit_refused}."
+        rows = "the whole sample" if plan.data.whole_file else "all rows"
+        yield f"A refit on {rows} was set aside, because {final.refit_refused}."
+
+
+def _from_a_sample(final: FinalModel) -> str:
+    fit = "was refitted on the whole sample" if final.refitted else "is the one that was tested"
+    cutoff = " Its cutoff was set there too." if final.recut else ""
+    return f"The delivered model {fit}. It was then judged on every row of the file.{cutoff}"
+
+
+def misses_rate_on_whole_file(rate: float, plan: SearchPlan) -> str:
+    return (
+        f"On the whole file the model selects {percent(rate)} of people, and so does not hold "
+        f"the selection rate of {percent(plan.capacity or 0)}."
+    )
 
 
 def why_none(order: list[TestedCandidate]) -> str:

@@ -63,7 +63,7 @@ def mitigate_source(
     decision = decide(spec)
     rows = eligible_rows(decision, spec)
     refuse_unjudgeable(spec)
-    data = with_incumbent(read_mitigation_data(source, spec, audit_data), source)
+    data = with_incumbent(read_mitigation_data(source, spec, audit_data, may_sample=True), source)
     plan = adapt_to_estimator(plan_for(data, estimator), source, estimator is None, saves)
     data = plan.data
     trial, served = _search(plan, rows, progress)
@@ -106,6 +106,9 @@ def mitigate_source(
         if verdict.gate.passed and not whole_file.gate.passed:
             verdict = whole_file
             summary.insert(0, reporting.FAILS_ON_WHOLE_FILE)
+        if final.missed_rate is not None:
+            summary.insert(0, reporting.misses_rate_on_whole_file(final.missed_rate, plan))
+            verdict = _withheld(verdict, summary[0])
         if not _stays_useful(winner, baseline, held_out):
             summary.insert(0, reporting.useless_on_held_out(winner, baseline))
             verdict = _withheld(verdict, summary[0])

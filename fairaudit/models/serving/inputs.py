@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from math import ceil, floor, log2
 from typing import Annotated, Any
 
@@ -30,6 +31,7 @@ from fairaudit.models.columns import (
 )
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.privacy import blurred
+from fairaudit.spec.model import Spec
 from fairaudit.stats.disclosure import rounded_outward
 from fairaudit.values import Unknowns, name_key
 from fairaudit.wording import listing
@@ -242,6 +244,16 @@ def as_selected(inputs: Inputs, frame: Any) -> pa.Table | None:
             return None
         arrays[f"input{place}"] = pa.array(cells.array, from_pandas=True)
     return pa.table({**arrays, "is_footer": np.zeros(len(frame), bool)})
+
+
+def with_role(people: Dataset, role: Role, spec: Spec) -> Dataset:
+    """The rows that have this role filled in, with any existing score as a column."""
+    if role == "label":
+        return people.take(people.label >= 0)
+    score = people.score if role == "score" else decisions_as_scores(people.prediction)
+    people = replace(people, score=score, columns={**people.columns, SCORE_FEATURE: score})
+    keeps_blanks = role == "score" and spec.score and spec.score.blank_is_refusal
+    return people if keeps_blanks else people.take(~np.isnan(score))
 
 
 def decisions_as_scores(states: Ints) -> Floats:

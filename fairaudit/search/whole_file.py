@@ -1,0 +1,95 @@
+"""A model that was found on a sample, with its cutoff set and its decisions counted on every row.
+
+The rows are streamed. Only a score, a weight and a decision are held for each.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+from msgspec import structs
+
+from fairaudit.data.roles import Role, RoleMapping
+from fairaudit.data.table import CountTable
+from fairaudit.models.arrays import Bools, Floats
+from fairaudit.models.columns import Feature
+from fairaudit.models.dataset import DECISION_WORDS, Dataset
+from fairaudit.models.layout import EncodedData
+from fairaudit.models.loading import stream_dataset
+from fairaudit.models.policies import Decider
+from fairaudit.models.sampling import Sampling
+from fairaudit.models.serving.inputs import with_role
+from fairaudit.spec.model import PredictionSpec
+
+# The search takes 300 to 600 bytes for each value, so this many stay under 2 GB.
+MOST_VALUES = 2_500_000
+FEWEST_ROWS = 50_000  # However wide a file is, so that the held-out rows can still decide.
+
+
+def search_size(columns: int) -> int:
+    """The most rows to search on. Each has ten more values, for its groups, label and weight."""
+    return max(MOST_VALUES // (columns + 10), FEWEST_ROWS)
+
+
+def sample_note(sample: Sampling, rows: int, among: int) -> str:
+    """What the report says about the sample."""
+    sentences = [f"The search used a seeded sample of {rows:,} of the {among:,} rows."]
+    if sample.person:
+        sentences.append("The rows of one person were drawn together.")
+    if any(own > sample.share for own in sample.own_shares.values()):
+        sentences.append("Rare groups were sampled more heavily, and weighted back.")
+    sentences.append("The held-out figures, any refit and any data files rest on that sample.")
+    return " ".join(sentences)
+
+
+@dataclass(frozen=True)
+class WholeFile:
+    """How to read all the rows as the sample was read."""
+
+    roles: RoleMapping
+    features: list[Feature]
+    # The roles that a row needs to count toward the selection rate. The last is what an existing
+    # model's output is read from.
+    needed: list[Role]
+
+    def scores(self, decider: Decider) -> tuple[Floats, Floats]:
+        """The score and the weight of each row that counts toward the selection rate."""
+        scores, weights = [], []
+        for people, counts in self._batches(decider):
+            scores.append(decider.scores(EncodedData(people, decider.layout))[counts])
+            weights.append(people.weight[counts])
+        return np.concatenate(scores), np.concatenate(weights)
+
+    def decide(self, decider: Decider) -> tuple[CountTable, float]:
+        """The table that `measure` builds from the model's decisions, and their selection rate."""
+        source = self.roles.fields.source
+        [(rows,)] = source.rows("SELECT count(*) FROM people")
+        decisions = np.full(rows, -1, np.int8)
+        selected = total = 0.0
+        for people, counts in self._batches(decider):
+            favorable = decider.decide(EncodedData(people, decider.layout)).favorable
+            decisions[people.row] = favorable
+            selected += people.weight[counts & favorable].sum()
+            total += people.weight[counts].sum()
+        outcome = PredictionSpec(DECISION_WORDS.name, ["1"], missing="exclude")
+        person = self.roles.person.name if self.roles.person else "none"
+        spec = structs.replace(self.roles.spec, prediction=outcome, score=None, person=person)
+        with source.beside(outcome.column, pa.array(decisions, mask=decisions < 0), "TINYINT"):
+            table = RoleMapping(source, spec).count_table()
+        return replace(table, words={**table.words, "prediction": DECISION_WORDS}), selected / total
+
+    def _batches(self, decider: Decider) -> Iterator[tuple[Dataset, Bools]]:
+        """The people whom the model decides about, and which count toward the selection rate."""
+        spec = self.roles.spec
+        for people in stream_dataset(self.roles, self.features):
+            counts = np.ones(len(people), bool)
+            for role in self.needed:
+                counts &= np.isin(people.row, with_role(people, role, spec).row)
+            if decider.layout.reads_score:
+                scored = with_role(people, self.needed[-1], spec)
+                people, counts = scored, counts[np.isin(people.row, scored.row)]
+            else:  # A trained model never sees the incumbent's score, even in its random draws.
+                people = replace(people, score=np.full(len(people), np.nan))
+            if len(people):
+                yield people, counts
