@@ -83,7 +83,9 @@ def many_combinations(folder: str, rows: int) -> None:
     query = (
         f"SELECT count(*) FROM (SELECT DISTINCT sex, state, site, label, decision FROM '{path}')"
     )
-    count = run([sys.executable, "-c", f"import duckdb; print(*duckdb.sql({query!r}).fetchone())"])
+    count = run(
+        [sys.executable, "-c", f"import duckdb; print(*duckdb.execute({query!r}).fetchone())"]
+    )
     own = run([FAIRAUDIT, "measure", path, *f"{TWO} --protected state --strata site".split()])
     print(
         f"| {int(count.output):,} combinations | {rows:,} | parquet | {own.seconds:.2f} s | "

@@ -1,5 +1,6 @@
 """Times whole processes, taking turns so that a busy machine slows all alike."""
 
+import compileall
 import os
 import statistics
 import subprocess
@@ -42,6 +43,8 @@ def run(command: list[str], limit: float = 3600) -> Run | None:
 
 def race(ours: list[str], peers: dict[str, list[str]], repeats: int) -> dict[str, Run]:
     """Median runs by name. A warm-up drops any peer that takes twice as long as the best."""
+    # An install compiles the peers. A checkout stays uncompiled under PYTHONDONTWRITEBYTECODE.
+    compileall.compile_dir(Path(__file__).parents[1] / "fairaudit", quiet=1)
     run(ours)
     warm: dict[str, float] = {}
     for name, command in peers.items():
