@@ -40,7 +40,7 @@ def check_outputs(
 
     An input is a file, a folder, a glob or - for standard input. `force` lets an output replace a
     file of another kind, but never an input."""
-    files = [own for own in outputs if not _is_stream(own.path)]
+    files = [own for own in outputs if not is_stream(own.path)]
     paths = [Path(os.path.expanduser(given)) for given in inputs]  # noqa: PTH111 ('~$lock.csv')
     for one, other in combinations(files, 2):
         first, second = _real(one.path), _real(other.path)
@@ -126,7 +126,7 @@ def _real(path: Path) -> Path:
     return Path(os.path.realpath(path))  # Path.resolve raises on a loop of links.
 
 
-def _is_stream(path: Path) -> bool:
+def is_stream(path: Path) -> bool:
     """A device or a pipe holds nothing to lose, and renaming a file onto one would destroy it."""
     with _writing(path):
         return path.is_char_device() or path.is_fifo()
@@ -146,7 +146,7 @@ def _writing(path: Path) -> Iterator[None]:
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a path to write; it takes the place of `path` only once it is complete."""
     with _writing(path):
-        if _is_stream(path):
+        if is_stream(path):
             yield path
             return
         target = _real(path)

@@ -9,20 +9,17 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import duckdb
 import pyarrow as pa
 
 from fairaudit.errors import InputError
+from fairaudit.io.csv_writer import CsvWriter
 from fairaudit.io.database import connect
 from fairaudit.io.outputs import Output, replacing
-from fairaudit.io.source import Source, interruptible, literal
-from fairaudit.values import FORMULA_START
+from fairaudit.io.source import Source
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
 SUFFIXES = ("", ".csv", ".tsv", ".txt", ".xlsx", *PARQUET_SUFFIXES)
 
-# What starts like a formula but is none: a signed number as people write it, or a dash for none.
-_HARMLESS = r"(?i)\s*([+-]? ?[$€£]?[.,]?\d[\d.,']*( \d{3}[\d.,]*)*(e[+-]?\d+)? ?[%$€£]?|-inf|-*)\s*"
 _LONGEST_HEADER = 2_000_000  # Bytes, as for any line that is read.
 
 
@@ -61,7 +58,9 @@ def write_batches(
 
         write_workbook(path, batches, decimal_commas)
     else:
-        _write_csv(path, batches, delimiter)
+        with path.open("wb") as file, connect() as connection:
+            writer = CsvWriter(file, batches.schema.names, delimiter, connection)
+            _write_while_computing(writer, batches)
 
 
 def last_columns_are(path: Path, names: tuple[str, ...]) -> bool:
@@ -90,58 +89,6 @@ def last_columns_are(path: Path, names: tuple[str, ...]) -> bool:
     ours = header[header.index(names[0]) :]
     further = set(ours) - set(names)
     return set(names) <= set(ours) and all(str(name).startswith("fair_") for name in further)
-
-
-def _guarded_name(name: str) -> str:
-    is_formula = re.match(FORMULA_START, name) and not re.fullmatch(_HARMLESS, name)
-    return f"'{name}" if is_formula else name
-
-
-def _guarded_column(field: pa.Field) -> str:
-    """SQL that puts an apostrophe before text that a spreadsheet would run as a formula."""
-    if pa.types.is_primitive(field.type) or pa.types.is_decimal(field.type):
-        return str(field.name)
-    text = f"{field.name}::VARCHAR"
-    return (
-        # Most cells start with a digit or a letter, which is quicker to see than by a pattern.
-        f"CASE WHEN {text} >= 'A' OR {text} BETWEEN '0' AND ':' THEN {text} "
-        f"WHEN regexp_matches({text}, {literal(f'^({FORMULA_START})')}) "
-        f"AND NOT regexp_full_match({text}, {literal(_HARMLESS)}) "
-        f"THEN '''' || {text} ELSE {text} END"
-    )
-
-
-def _write_csv(path: Path, batches: pa.RecordBatchReader, delimiter: str) -> None:
-    # DuckDB quotes only the cells that need it, but would rename empty and repeated names.
-    header = io.StringIO()
-    names = map(_guarded_name, batches.schema.names)
-    csv.writer(header, delimiter=delimiter, lineterminator="\n").writerow(names)
-    places = [f"c{place}" for place in range(len(batches.schema))]
-    schema = pa.schema(
-        field.with_name(name) for field, name in zip(batches.schema, places, strict=True)
-    )
-    failures: list[BaseException] = []
-
-    def renamed() -> Iterator[pa.RecordBatch]:
-        try:
-            for batch in batches:
-                yield batch.rename_columns(places)
-        except BaseException as error:  # DuckDB would wrap it beyond recognition.
-            failures.append(error)
-
-    with connect() as connection, interruptible():
-        connection.register("rows", pa.RecordBatchReader.from_batches(schema, renamed()))
-        try:
-            connection.execute(
-                f"COPY (SELECT {', '.join(map(_guarded_column, schema))} FROM rows) "
-                f"TO {literal(str(path.absolute()))} (FORMAT csv, HEADER false, "
-                f"DELIMITER {literal(delimiter)}, PREFIX {literal(header.getvalue())}, "
-                "SUFFIX '\n', COMPRESSION none, USE_TMP_FILE false)"
-            )
-        except duckdb.IOException as error:
-            raise OSError(str(error).rpartition(": ")[2]) from error
-    if failures:
-        raise failures[0]
 
 
 def _write_while_computing(writer: Any, batches: pa.RecordBatchReader) -> None:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -12,7 +13,7 @@ import pyarrow.compute as pc
 
 from fairaudit.errors import InputError
 from fairaudit.io.opening import Data, open_source
-from fairaudit.io.outputs import Output
+from fairaudit.io.outputs import Output, is_stream
 from fairaudit.io.source import ReadOptions, Source
 from fairaudit.io.writing import table_output, write_rows
 from fairaudit.models.serving.checks import unfamiliar_levels
@@ -74,7 +75,16 @@ def apply_model(
 ) -> Applied:
     """Write the source's rows to `out` with the model's columns added."""
     appender = Appender(model, source, reasons)
-    reader = InputReader(model.inputs, source, decimal)
+    # Most files hold plain numbers, and need no pass to find their format. If this one proves not
+    # to, the draft is dropped and the file is read with care, which a pipe could not take back.
+    if not source.is_distributed and not is_stream(out):
+        with suppress(InputError):
+            reader = InputReader(model.inputs, source, decimal, assume_plain=True)
+            return _write(appender, source, reader, out)
+    return _write(appender, source, InputReader(model.inputs, source, decimal), out)
+
+
+def _write(appender: Appender, source: Source, reader: InputReader, out: Path) -> Applied:
     tally = Applied()
 
     def counted(batch: pa.RecordBatch) -> pa.RecordBatch:
@@ -118,6 +128,8 @@ def _batches(
         yield from decided_batches(appender, cast("SparkSource", source), reader, unfamiliar)
         return
     for part in appender.model.decided(source, reader, "".join(f"{c}, " for c in appender.own)):
+        if not reader.reads_every_number(part.rows):
+            raise InputError(f"{source.name} has numbers that are not written plainly.")
         unfamiliar.update(appender.unfamiliar(part))
         yield appender.appended(part)
 

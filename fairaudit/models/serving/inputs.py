@@ -144,7 +144,13 @@ def _without_outsiders(codebook: Codebook, roles: RoleMapping) -> Codebook:
 class InputReader:
     """Checks a source against a model's inputs, and gives the SQL that reads them."""
 
-    def __init__(self, inputs: Inputs, source: Source, decimal: str | None = None) -> None:
+    def __init__(
+        self, inputs: Inputs, source: Source, decimal: str | None = None, assume_plain: bool = False
+    ) -> None:
+        """`assume_plain` skips the pass that studies how numbers are written.
+
+        The caller must then hold every batch to `reads_every_number`.
+        """
         self._inputs = inputs
         ages = {rule.name: rule for rule in inputs.ages if rule.name in inputs.columns}
         add_ages(source, (rule for rule in ages.values() if source.has_column(rule.born)))
@@ -163,9 +169,23 @@ class InputReader:
         self._numbers.tally([source.column(own.column) for own in coded if own.cuts])
         is_footer = self._footer_sql()
         columns = [source.column(name) for name in like]
-        describe_features(source, self._numbers, columns, like, among=f"NOT {is_footer}")
+        self._assumed: dict[str, str] = {}  # The column that each selected number is read from.
+        if assume_plain:
+            for place, name in enumerate(inputs.columns):
+                if name in like and like[name].is_number and not source.column(name).is_number:
+                    self._assumed[f"input{place}"] = source.column(name).sql
+        else:
+            describe_features(source, self._numbers, columns, like, among=f"NOT {is_footer}")
         selected = [f"{sql} AS input{place}" for place, sql in enumerate(self._sql())]
         self.selected = ", ".join([*selected, f"{is_footer} AS is_footer"])
+
+    def reads_every_number(self, batch: Any) -> bool:
+        """Whether each filled cell gave a number. `batch` also has the source's own columns."""
+        for number, cell in self._assumed.items():
+            unread = pc.and_(batch[number].is_null(), batch[cell].is_valid())
+            if pc.any(pc.and_not(unread, batch["is_footer"])).as_py():
+                return False
+        return True
 
     def _footer_sql(self) -> str:
         """SQL that is true on a file's row that is no person: a total, a note or an empty row."""
