@@ -3,6 +3,7 @@
 Either way it is audited on the whole file, as `apply` and then `measure` would audit it.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -111,27 +112,40 @@ def finalise(winner: TestedCandidate) -> tuple[FinalModel, Verdict]:
 def _on_whole_file(final: FinalModel, plan: SearchPlan) -> tuple[FinalModel, Verdict]:
     """The model and its verdict. One found on a sample first has its cutoff set on all rows."""
     data, decider = plan.data, final.decider
+    # A stated share is of everyone, and those with a label may be unlike the rest.
+    is_stated = isinstance(data.spec.mitigate.capacity, float)
     if not data.whole_file:
-        return final, audit_model(decider, data.everyone, plan)
+        if is_stated and len(data.everyone) > len(data.people) and not decider.policy.is_lottery:
+            held = _holding_capacity(decider, data.everyone, plan)
+            if held.cutoff != decider.cutoff:
+                final = final._replace(decider=held, recut=True)
+        return final, audit_model(final.decider, data.everyone, plan)
+    whole_file = data.whole_file
+    if is_stated:
+        whole_file = replace(whole_file, needed=[r for r in whole_file.needed if r != "label"])
     if plan.capacity and not decider.policy.is_lottery:
         settings = FitSettings(data.spec, decider.layout, plan.learner, plan.capacity)
-        cutoff = settings.cutoff_for(*data.whole_file.scores(decider))
+        cutoff = settings.cutoff_for(*whole_file.scores(decider))
         if decider.is_randomized or not cutoff.is_randomized:
             decider = structs.replace(decider, cutoff=cutoff)
             final = final._replace(decider=decider, recut=True)
-    table, rate = data.whole_file.decide(decider)
+    table, rate = whole_file.decide(decider)
     if plan.capacity and abs(rate - plan.capacity) > CAPACITY_TOLERANCE:
         final = final._replace(missed_rate=rate)
     return final, audit_model(decider, data.everyone, plan, table)
+
+
+def _holding_capacity(decider: Decider, people: Dataset, plan: SearchPlan) -> Decider:
+    score = decider.scores(EncodedData(people, decider.layout))
+    settings = FitSettings(plan.data.spec, decider.layout, plan.learner, plan.capacity)
+    return within_capacity(decider, score, people, settings)
 
 
 def _as_tested(winner: TestedCandidate) -> FinalModel:
     plan, decider = winner.recipe.plan, winner.decider
     data = plan.data
     if plan.capacity and not decider.policy.is_lottery:
-        score = decider.scores(EncodedData(data.people, decider.layout))
-        settings = FitSettings(data.spec, decider.layout, plan.learner, plan.capacity)
-        decider = within_capacity(decider, score, data.people, settings)
+        decider = _holding_capacity(decider, data.people, plan)
     recut = decider.cutoff != winner.decider.cutoff
     return FinalModel(decider, data.inputs, winner.tuned.attempt.strength, recut=recut)
 

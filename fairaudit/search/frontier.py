@@ -17,6 +17,7 @@ from fairaudit.search.holdout import TestedCandidate
 from fairaudit.stats.significance import ALPHA
 
 _Z = NormalDist().inv_cdf(1 - ALPHA / 2)
+_NEAR_CHANCE = 0.55  # An AUC within five points of a coin toss.
 _DEVICES = {"inference": "estimates each person's group", "lottery": "draws lots"}
 
 
@@ -76,6 +77,14 @@ def performance(people: Dataset, favorable: Bools, score: Floats | None) -> dict
     if (favorable & labelled).any():
         figures["bad_rate"] = _mean(bad, people.weight * labelled * favorable)
     return figures
+
+
+def is_no_better_than_chance(people: Dataset, score: Floats) -> bool:
+    """Whether the AUC is close to a coin toss's, and could be no more than that."""
+    auc = performance(people, np.zeros(len(people), bool), score).get("auc")
+    if auc is None or auc.value >= _NEAR_CHANCE:
+        return False
+    return (paired(auc, Figure(0.5, np.zeros(len(people))), people).low or 0) <= 0
 
 
 def paired(new: Figure, old: Figure, people: Dataset) -> Estimate:

@@ -20,6 +20,7 @@ from fairaudit.models.scorers import ExistingScore
 from fairaudit.models.serving.inputs import SCORE_FEATURE, model_inputs, with_role
 from fairaudit.results.audit import Rows
 from fairaudit.search.mitigation_data import MitigationData
+from fairaudit.search.selective_labels import label_weights
 from fairaudit.spec.model import ScoreSpec, Spec
 from fairaudit.wording import CHECK, quoted
 
@@ -80,11 +81,38 @@ def with_incumbent(data: MitigationData, source: Source) -> MitigationData:
         count = data.rows.used - _labelled_rows_with(role, roles)
     else:
         count = len(np.unique(data.people.row[~decided]))
-    if not count:
+    if count:
+        left_out = {**data.rows.left_out, f"missing {role}": count}
+        rows = Rows(data.rows.read, data.rows.used - count, left_out)
+        data = replace(data, people=data.people.take(decided), rows=rows)
+    return _standing_for_everyone(data, role)
+
+
+def _standing_for_everyone(data: MitigationData, role: Role) -> MitigationData:
+    """Where the incumbent's decision bears on who has a label, the labelled rows are weighted.
+
+    Otherwise the selection rate to hold, and every gap, would be that of the labelled alone.
+    """
+    incumbent = data.incumbent
+    assert incumbent
+    everyone = incumbent.everyone
+    if len(everyone) == len(incumbent.people):
         return data
-    left_out = {**data.rows.left_out, f"missing {role}": count}
-    rows = Rows(data.rows.read, data.rows.used - count, left_out)
-    return replace(data, people=data.people.take(decided), rows=rows)
+    given, cutoff = as_baseline(everyone, incumbent.spec)
+    weights = label_weights(everyone, cutoff.probabilities(given.rescaled(everyone.score)) > 0.5)
+    if weights is None:
+        return data
+
+    def weighted(own: MitigationData) -> MitigationData:
+        weight = weights[np.searchsorted(everyone.row, own.people.row)]
+        whole_file = own.whole_file and replace(own.whole_file, needed=[role])
+        return replace(own, people=replace(own.people, weight=weight), whole_file=whole_file)
+
+    note = (
+        f"{CHECK}Selected and refused people do not have a label equally often, so the labelled "
+        "rows were weighted to stand for everyone. That holds if chance decided who has one."
+    )
+    return replace(weighted(data), incumbent=weighted(incumbent), notes=[*data.notes, note])
 
 
 def _labelled_rows_with(role: Role, roles: RoleMapping) -> int:

@@ -10,7 +10,7 @@ from fairaudit.models.columns import Categories
 from fairaudit.models.dataset import MAX_CELLS, cell_keys
 from fairaudit.models.encoding import CategoryCoding
 from fairaudit.results.audit import Rule
-from fairaudit.results.mitigation import Candidate, Evaluation, Mark
+from fairaudit.results.mitigation import Candidate, Evaluation, FrontierPoint, Mark
 from fairaudit.search.choice import Tier, barred_by, devices, margin, tier
 from fairaudit.search.evaluation import repeats
 from fairaudit.search.final import FinalModel
@@ -19,7 +19,6 @@ from fairaudit.search.tuner import SearchPlan
 from fairaudit.wording import listing, percent, quoted, roughly, spoken
 
 _LARGE_CHANGE = 0.25  # Of the rarer decision's share: a change in volume that a user would notice.
-_NEAR_CHANCE = 0.55  # A balanced accuracy within five points of a coin toss.
 FAILS_ON_WHOLE_FILE = (
     "The winner passed on the held-out rows, but not on the whole file. The verdict above is the "
     "whole file's, which `measure` would give too."
@@ -76,7 +75,7 @@ def _marks(tested: TestedCandidate, before: Evaluation) -> Iterator[Mark]:
         yield "off_capacity"
     if (after.absolute_metric or 0) > (before.absolute_metric or 0) + 1e-12:
         yield "worse"
-    elif any(_levels_down(rates, after.rates[name]) for name, rates in before.rates.items()):
+    elif _levels_down(before, after):
         yield "levels_down"
     if data.aware and (row or not data.spec.keeps_existing_model):
         yield "uses_attribute"
@@ -86,10 +85,13 @@ def _marks(tested: TestedCandidate, before: Evaluation) -> Iterator[Mark]:
         yield "lots"  # The stored name for a model that decides by lottery.
 
 
-def _levels_down(before: dict[str, float], after: dict[str, float]) -> bool:
-    """The gap narrowed, but the group that was worst off gained nothing."""
-    if len(before) < 2:
+def _levels_down(baseline: Evaluation, candidate: Evaluation) -> bool:
+    """The widest gap of any attribute narrowed, but the group that was worst off gained nothing."""
+    gaps = {n: max(r.values()) - min(r.values()) for n, r in baseline.rates.items() if len(r) > 1}
+    if not gaps:
         return False
+    widest = max(gaps, key=gaps.__getitem__)
+    before, after = baseline.rates[widest], candidate.rates[widest]
     lowest, highest = min(before, key=before.__getitem__), max(before, key=before.__getitem__)
     narrowed = after[highest] - after[lowest] < before[highest] - before[lowest]
     return narrowed and after[lowest] <= before[lowest]
@@ -128,8 +130,6 @@ def summary(
             f"It selects {percent(after)} of people, where {theirs} selects {percent(before)}. "
             f"To hold that share, set mitigate.capacity: {before:.2g}."
         )
-    if (winner.held_out.balanced_accuracy or 1) < _NEAR_CHANCE:
-        yield "It predicts the label little better than chance, so its fairness may be of no use."
     if "levels_down" in marks:
         yield "It narrows the gap only by selecting fewer people from the group that was ahead."
     if "uses_attribute" in marks:
@@ -140,6 +140,8 @@ def summary(
         yield _from_a_sample(final)
     elif final.refitted:
         yield "The delivered model was then refitted on all rows; the figures are from before."
+        if final.recut:
+            yield "Its cutoff was moved, to select that share of everyone, with a label or without."
     elif final.recut:
         yield "The tested model is delivered, with its cutoff moved to hold the selection rate."
     else:
@@ -177,6 +179,29 @@ def useless_on_held_out(winner: TestedCandidate, baseline: TestedCandidate) -> s
         f"On the held-out rows {winner.name} keeps under half of the {baseline.name}'s lead over "
         "chance, so it is not shown to be useful."
     )
+
+
+def no_better_than_chance(winner: FrontierPoint) -> str:
+    return (
+        f"On the held-out rows {winner.name} ranks people no better than chance (AUC "
+        f"{winner.auc:.3f}), so its fairness is of no use. Check the label and the features."
+    )
+
+
+def real_cost(winner: FrontierPoint, baseline: FrontierPoint) -> str:
+    """For a winner that loses more than chance would explain."""
+    figures = []
+    if winner.auc is not None and baseline.auc is not None:
+        figures.append(f"its AUC is {winner.auc:.3f} against {baseline.auc:.3f}")
+    if winner.bad_rate is not None and baseline.bad_rate is not None:
+        figures.append(
+            f"its bad rate is {percent(winner.bad_rate)} against {percent(baseline.bad_rate)}"
+        )
+    if winner.accuracy is not None and baseline.accuracy is not None:
+        figures.append(
+            f"its accuracy is {percent(winner.accuracy)} against {percent(baseline.accuracy)}"
+        )
+    return f"It does worse than the {baseline.name}, beyond chance: {'; '.join(figures)}."
 
 
 def ways_forward(order: list[TestedCandidate], plan: SearchPlan) -> Iterator[str]:
@@ -261,6 +286,7 @@ def _why(winner: TestedCandidate, baseline: TestedCandidate, served: Rule | None
     elif reached == Tier.WITH_MARGIN:
         truth = data.spec.construct
         against = f" Accuracy is judged against {quoted(truth.column)}." if truth else ""
-        yield f"Chose {name}, the {merit} allowed candidate that passes with margin.{against}"
+        how = "near parity in tuning" if margin(winner.tuned) == "parity" else "with margin"
+        yield f"Chose {name}, the {merit} allowed candidate that passes {how}.{against}"
     else:
         yield f"Chose {name}, which passes in tuning, though with no safe margin."

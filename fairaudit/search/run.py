@@ -22,7 +22,7 @@ from fairaudit.search import choice, reporting, swaps
 from fairaudit.search.candidates import Progress, Trial, only_tested, try_candidates
 from fairaudit.search.evaluation import skill
 from fairaudit.search.final import Verdict, audit_model, finalise
-from fairaudit.search.frontier import frontier
+from fairaudit.search.frontier import frontier, is_no_better_than_chance
 from fairaudit.search.holdout import HoldoutEvaluation, Recipe, TestedCandidate
 from fairaudit.search.incumbent import with_incumbent
 from fairaudit.search.mitigation_data import MitigationData, read_mitigation_data
@@ -97,25 +97,32 @@ def mitigate_source(
         for one in order
         if one.recipe.row and one.recipe.row.stage == "pre"
     }
+    baseline_score = _baseline_score(baseline, data, held)
+    points = frontier(order, baseline, None if obstacle else winner, held_out, baseline_score)
     if obstacle:
         final, summary = None, [obstacle, *reporting.ways_forward(order, plan)]
         verdict = _withheld(verdict, obstacle)
     else:
         final, whole_file = finalised
         summary = list(reporting.summary(order, baseline, plan, final, served))
+        by_name = {point.name: point for point in points}
+        if by_name[winner.name].loss_within_chance is False:
+            summary.insert(1, reporting.real_cost(by_name[winner.name], by_name[baseline.name]))
         if verdict.gate.passed and not whole_file.gate.passed:
             verdict = whole_file
             summary.insert(0, reporting.FAILS_ON_WHOLE_FILE)
         if final.missed_rate is not None:
             summary.insert(0, reporting.misses_rate_on_whole_file(final.missed_rate, plan))
             verdict = _withheld(verdict, summary[0])
-        if not _stays_useful(winner, baseline, held_out):
+        if is_no_better_than_chance(held_out, winner.decisions.score):
+            summary.insert(0, reporting.no_better_than_chance(by_name[winner.name]))
+            verdict = _withheld(verdict, summary[0])
+        elif not _stays_useful(winner, baseline, held_out):
             summary.insert(0, reporting.useless_on_held_out(winner, baseline))
             verdict = _withheld(verdict, summary[0])
         if winner.recipe.row in strengths:
             strengths[winner.recipe.row] = final.strength
     before, after = baseline.decisions.favorable, shown.decisions.favorable
-    baseline_score = _baseline_score(baseline, data, held)
     report = MitigationReport(
         schema_version=SCHEMA_VERSION,
         rows=data.rows,
@@ -136,7 +143,7 @@ def mitigate_source(
         refitted=bool(final and final.refitted),
         summary=summary,
         capacity=plan.capacity,
-        frontier=frontier(order, baseline, winner if final else None, held_out, baseline_score),
+        frontier=points,
         swaps=[] if shown is baseline else swaps.swaps(held_out, before, after),
         feature_shifts=swaps.feature_shifts(held_out, data.features, before, after),
     )

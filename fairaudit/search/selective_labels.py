@@ -1,4 +1,4 @@
-"""Refuses to train where outcomes are known only for the people who were selected.
+"""Outcomes that are known only, or more often, for the people who were selected.
 
 A model trained on repaid loans has never seen the applicants who were refused. It approves them
 blindly, and held-out rows cannot show the mistake, since they have no labels either.
@@ -10,7 +10,7 @@ import numpy as np
 
 from fairaudit.data.table import CountTable, State
 from fairaudit.errors import InputError
-from fairaudit.models.arrays import at_most
+from fairaudit.models.arrays import Bools, Floats, at_most
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.encoding import encode, learn_codings
 from fairaudit.spec.model import Spec
@@ -21,6 +21,7 @@ _FEWEST = 20  # Fewer people could all lack a label by chance.
 _HARDLY_ANY = 0.1
 _SMALLEST_REGION = 0.1  # Of the people. A model's guesses about fewer move its figures little.
 _ROWS = 20_000  # A region of that size shows in any sample.
+_SAME_RATE = 0.02  # Selection rates this close count as one, as they do for a capacity.
 _WHAT_WORKS = (
     "A model trained on the rest would decide blindly about them, and no test could show its "
     "mistakes. What works: labels for refused people too (from a credit bureau, or a random sample "
@@ -73,6 +74,20 @@ def refuse_unlabelled_region(people: Dataset, features: list[str], spec: Spec) -
             f"{listing([main])} marks out. {_WHAT_WORKS} If the model will never decide about "
             "such people, or their outcomes are not in yet, leave them out with keep or drop."
         )
+
+
+def label_weights(everyone: Dataset, selected: Bools) -> Floats | None:
+    """Weights under which the labelled people stand for everyone, or None if they already do.
+
+    Each counts for the people with the same decision, by the inverse of their share with a label.
+    """
+    labelled = everyone.weight * (everyone.label >= 0)
+    among_all, among_labelled = (
+        np.bincount(selected, own, minlength=2) / own.sum() for own in (everyone.weight, labelled)
+    )
+    if abs(among_all[1] - among_labelled[1]) <= _SAME_RATE or not among_labelled.all():
+        return None
+    return np.asarray(everyone.weight * (among_all / among_labelled)[selected.astype(int)])
 
 
 def _labelled_share(people: dict[State, int]) -> float:
