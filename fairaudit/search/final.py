@@ -125,7 +125,7 @@ def _on_whole_file(final: FinalModel, plan: SearchPlan) -> tuple[FinalModel, Ver
         whole_file = replace(whole_file, needed=[r for r in whole_file.needed if r != "label"])
     if plan.capacity and not decider.policy.is_lottery:
         settings = FitSettings(data.spec, decider.layout, plan.learner, plan.capacity)
-        cutoff = settings.cutoff_for(*whole_file.scores(decider))
+        cutoff = settings.cutoff_for(*whole_file.scores(decider, data.people, plan.capacity))
         if decider.is_randomized or not cutoff.is_randomized:
             decider = structs.replace(decider, cutoff=cutoff)
             final = final._replace(decider=decider, recut=True)

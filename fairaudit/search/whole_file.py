@@ -1,6 +1,6 @@
 """A model that was found on a sample, with its cutoff set and its decisions counted on every row.
 
-The rows are streamed. Only a score, a weight and a decision are held for each.
+The rows are streamed. Only their decisions are held, and the scores that lie near the cutoff.
 """
 
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from msgspec import structs
 
 from fairaudit.data.roles import Role, RoleMapping
 from fairaudit.data.table import CountTable
-from fairaudit.models.arrays import Bools, Floats
+from fairaudit.models.arrays import Bools, Floats, quantiles
 from fairaudit.models.columns import Feature
 from fairaudit.models.dataset import DECISION_WORDS, Dataset
 from fairaudit.models.layout import EncodedData
@@ -25,6 +25,7 @@ from fairaudit.spec.model import PredictionSpec
 # The search takes 300 to 600 bytes for each value, so this many stay under 2 GB.
 MOST_VALUES = 2_500_000
 FEWEST_ROWS = 50_000  # However wide a file is, so that the held-out rows can still decide.
+_NEAR_CUTOFF = 0.05  # As a share of the people: many times the sample's error in a rate.
 
 
 def search_size(columns: int) -> int:
@@ -53,12 +54,25 @@ class WholeFile:
     # model's output is read from.
     needed: list[Role]
 
-    def scores(self, decider: Decider) -> tuple[Floats, Floats]:
-        """The score and the weight of each row that counts toward the selection rate."""
+    def scores(self, decider: Decider, sample: Dataset, capacity: float) -> tuple[Floats, Floats]:
+        """The scores and weights of the rows that count toward the selection rate.
+
+        In each batch, those far above the sample's cutoff come as one, as do those far below.
+        """
+        levels = np.clip([1 - capacity - _NEAR_CUTOFF, 1 - capacity + _NEAR_CUTOFF], 0, 1)
+        sampled = decider.scores(EncodedData(sample, decider.layout))
+        low, high = quantiles(sampled, levels, sample.weight)
         scores, weights = [], []
         for people, counts in self._batches(decider):
-            scores.append(decider.scores(EncodedData(people, decider.layout))[counts])
-            weights.append(people.weight[counts])
+            score = decider.scores(EncodedData(people, decider.layout))[counts]
+            weight = people.weight[counts]
+            near = (low <= score) & (score <= high)
+            scores.append(score[near])
+            weights.append(weight[near])
+            for far, nearest in ((score < low, np.max), (score > high, np.min)):
+                if far.any():
+                    scores.append(nearest(score[far], keepdims=True))
+                    weights.append(weight[far].sum(keepdims=True))
         return np.concatenate(scores), np.concatenate(weights)
 
     def decide(self, decider: Decider) -> tuple[CountTable, float]:
