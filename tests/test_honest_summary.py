@@ -1,6 +1,7 @@
 """What `mitigate` says of its winner's use, cost and selection rate is so."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import fairaudit
@@ -59,3 +60,11 @@ def test_a_trivial_gap_on_a_second_attribute_is_no_levelling_down():
     lifted = [one for one in others if one.held_out and one.held_out.rates["group"]["B"] > behind]
     assert lifted
     assert not any("levels_down" in one.marks for one in lifted)
+
+
+def test_a_change_of_under_a_point_is_not_put_down_to_features():
+    frame = scored()
+    twins = pd.concat([frame.assign(sex=sex, person_id=frame.index) for sex in "FM"])
+    keys = spec(protected=["group", "sex"], score=CUTOFF, methods=["guarded_fit"])
+    text = " ".join(str(fairaudit.mitigate(twins, keys | {"person": "person_id"})).split())
+    assert text.count("The features that carry most of that") == 1

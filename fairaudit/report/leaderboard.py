@@ -9,6 +9,7 @@ from fairaudit.report.figures import UNDEFINED
 from fairaudit.report.page import Page
 from fairaudit.results.audit import Estimate
 from fairaudit.results.mitigation import Candidate, FrontierPoint, Mark, MitigationReport, Spread
+from fairaudit.stats.catalog import FOUR_FIFTHS
 from fairaudit.wording import beside_bound, percent
 
 MARKS: dict[Mark, str] = {
@@ -23,6 +24,7 @@ MARKS: dict[Mark, str] = {
 }
 _FIGURES = {"auc": "AUC", "accuracy": "Accuracy", "bad_rate": "Bad rate"}
 _RIVALS_IN_BRIEF, _FEATURES_IN_BRIEF, _FEATURES_WITH_ROOM = 3, 3, 8
+_LEAST_SHIFT = 1.0  # In points. Splitting a smaller change among features shows only noise.
 
 
 def write_mitigation(page: Page, report: MitigationReport) -> None:
@@ -86,6 +88,9 @@ def _add_frontier(page: Page, report: MitigationReport, shown: list[FrontierPoin
     ]
     page.table([["", *columns], *rows], ["FAIL"])
     key = ["* chosen, on other rows."] if report.chosen else []
+    bound = next((rule.bound for rule in report.gate.rules if rule.name == FOUR_FIFTHS), 1.0)
+    if "Ratio" in columns and any(not p.passed and (p.impact_ratio or 0) > bound for p in shown):
+        key.append("A good ratio can still fail another rule, or for a combination of groups.")
     if "Gap" in columns:
         key.append("Gap: the absolute form of the metric.")
     if labelled:
@@ -134,6 +139,8 @@ def _add_feature_shifts(page: Page, report: MitigationReport, most: int) -> None
     for attribute in dict.fromkeys(shift.attribute for shift in report.feature_shifts):
         shifts = [shift for shift in report.feature_shifts if shift.attribute == attribute]
         total = 100 * sum(shift.gain for shift in shifts)
+        if abs(total) < _LEAST_SHIFT:
+            continue
         named = [f"{s.feature} ({100 * s.gain:+z.1f})" for s in shifts if s.feature][:most]
         page.paragraph(
             f"{attribute} {shifts[0].group} {'gains' if total >= 0 else 'loses'} {abs(total):.1f} "
