@@ -183,3 +183,12 @@ def test_a_pipeline_gets_the_sampled_rows_of_a_file():
     estimator = make_pipeline(columns, LogisticRegression())
     spec = SPEC | {"mitigate": {"methods": ["guarded_fit"], "repeats": 1}}
     assert fairaudit.mitigate("data.parquet", spec, estimator=estimator).gate.passed
+
+
+def test_a_stated_share_is_of_everyone_even_if_the_labelled_are_unlike_the_rest():
+    frame = applicants()
+    unlabelled = frame.index % 2 == 0
+    frame["good"] = frame.good.mask(unlabelled)
+    frame.loc[unlabelled, "skill"] -= 0.7
+    model = fairaudit.mitigate(frame, SPEC | {"mitigate": QUICK | {"capacity": 0.4}}).model
+    assert model.predict(frame).sum() == pytest.approx(0.4 * ROWS, abs=1)

@@ -57,8 +57,7 @@ def load_dataset(
     `like` gives the kinds of the features, where another file has settled them.
     """
     fields = roles.fields
-    if not sample.own_shares:
-        _refuse_too_many(round(roles.people * sample.share), len(columns))
+    _refuse_too_many(sample.size or round(roles.people * sample.share), len(columns))
     features = describe_features(fields.source, fields.numbers, columns, like)
     selected, relation = _selected(roles, features), fields.relation
     if not sample.is_everyone:

@@ -28,6 +28,7 @@ class Sampling(NamedTuple):
     person: Column | None = None  # The rows of one person have one draw.
     own_shares: Mapping[str, float] = {}  # Of the rows with these keys, in place of `share`.
     by_label: bool = False  # Whether those keys end with the label's.
+    size: int | None = None  # The number of rows aimed at, where shares differ.
 
     @property
     def is_everyone(self) -> bool:
@@ -98,7 +99,7 @@ def stratified_sample(roles: RoleMapping, size: int, seed: int, by_label: bool) 
     }
     shares[None] = min(share, _UNLABELLED_SHARE * size / max(unlabelled, 1))
     own_shares = {key: shares[own] for key, own in sorted(strata.items()) if shares[own] != share}
-    return Sampling(share, seed, roles.person, own_shares, by_label)
+    return Sampling(share, seed, roles.person, own_shares, by_label, size)
 
 
 def _stratifying(fields: Fields, by_label: bool) -> list[Field]:

@@ -62,6 +62,13 @@ class WholeFile:
         levels = np.clip([1 - capacity - _NEAR_CUTOFF, 1 - capacity + _NEAR_CUTOFF], 0, 1)
         sampled = decider.scores(EncodedData(sample, decider.layout))
         low, high = quantiles(sampled, levels, sample.weight)
+        score, weight = self._scores_between(decider, low, high)
+        if low <= quantiles(score, 1 - capacity, weight) <= high:
+            return score, weight
+        # The sample misled, as it may where the people with a label are unlike the rest.
+        return self._scores_between(decider, -np.inf, np.inf)
+
+    def _scores_between(self, decider: Decider, low: float, high: float) -> tuple[Floats, Floats]:
         scores, weights = [], []
         for people, counts in self._batches(decider):
             score = decider.scores(EncodedData(people, decider.layout))[counts]
