@@ -129,7 +129,7 @@ from sklearn.linear_model import LogisticRegression
 io = pyarrow.csv if sys.argv[1].endswith("csv") else pyarrow.parquet
 read, write = (io.read_csv, io.write_csv) if io is pyarrow.csv else (io.read_table, io.write_table)
 table = read(sys.argv[1])
-x = pd.get_dummies(table.select(["age", "income", "tenure", "race", "region"]).to_pandas())
+x = pd.get_dummies(table.select(["age", "income", "tenure", "race", "region", "score"]).to_pandas())
 score = LogisticRegression().fit(x[:50], np.arange(50) % 2).predict_proba(x)[:, 1]
 write(table.append_column("s", [score]).append_column("d", [score > 0.5]), sys.argv[2])
 """
@@ -139,7 +139,7 @@ def other_commands(folder: str, rows: int) -> None:
     beside("`--help`", ["--help"], "Python alone", "pass")
     make(5000, [f"{folder}/small.csv"])
     spec = {"data": "small.csv", "protected": "sex", "label": {"column": "label", "favorable": 1}}
-    spec |= {"features": {"exclude": ["score", "decision"]}, "mitigate": {"methods": "reweighing"}}
+    spec |= {"features": {"exclude": ["decision"]}, "mitigate": {"methods": "reweighing"}}
     config, report = f"{folder}/spec.yaml", f"{folder}/report.json"
     Path(config).write_text(json.dumps(spec))
     run([FAIRAUDIT, "measure", "-c", config, "--json", report])
