@@ -153,7 +153,7 @@ def other_commands(folder: str, rows: int) -> None:
     make(rows, [f"{folder}/large.csv", f"{folder}/large.parquet"])
     for kind in ("csv", "parquet"):
         data, out = f"{folder}/large.{kind}", f"{folder}/out.{kind}"
-        command = ["apply", folder, data, "--out", out]
+        command = ["apply", folder, data, "--out", out, "--force"]  # The peer writes there too.
         beside(
             f"`apply`, {rows:,} rows of {kind}",
             command,
