@@ -177,7 +177,7 @@ def test_a_filter_comes_before_the_capacity_and_a_typo_is_refused(measure):
 
 def test_merged_spellings_and_values_that_mean_unknown(measure):
     table = selections({"F": (1, 4), "female": (2, 4), "M": (3, 4), "Declined to state": (0, 2)})
-    assert "join them with merge" in measure(table).text
+    assert "Join them with merge" in measure(table).text
     own = {
         "merge": {"Female": ["F", "W"], "Male": ["M"]},
         "unknown": ["declined to state"],
@@ -272,6 +272,6 @@ def test_the_hmda_config_on_a_synthetic_register(cli):
 
 def test_a_drop_flag_adds_to_the_specs_list(measure):
     table = "group,hired\nA,1\nA,0\nA,Withdrawn\nB,1\nB,0\nB,Pending\n"
-    assert "'Pending', 'Withdrawn' in 'hired' counts" in measure(table).text.partition("Metric:")[0]
+    assert "if 'Pending', 'Withdrawn' in 'hired' is no decision" in measure(table).text
     result = measure(table, "--drop", "Hired=Pending", drop={"hired": "Withdrawn"})
     assert counts(result) == {"A": (1, 2), "B": (1, 2)}

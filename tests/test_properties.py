@@ -64,9 +64,9 @@ def test_equal_weights_change_nothing(table, weight):
     )
     # Shortfalls are on the weights' scale.
     shortfalls = [key for key in plain if "shortfall" in key]
-    plain |= {key: plain[key] * weight for key in shortfalls}
+    weighted |= {key: weighted[key] / weight for key in shortfalls}
     plain |= {key: weighted[key] for key in shortfalls if key.endswith("four_fifths")}  # Rounded.
-    assert weighted == pytest.approx(plain, abs=1e-9, rel=1e-9)
+    assert weighted == pytest.approx(plain, abs=1e-9)
 
 
 @given(tables(groups=("A", "B")))

@@ -27,21 +27,11 @@ def measure_source(
     if spec.period and not spec.by:
         raise InputError("period says how to group dates. Name their column with by (--by COLUMN).")
     decision = decide(spec)
-    found = _assess(source, spec)
-    rules = every_rule(spec)
-    monitored = monitor(found.periods, spec.by or "", rules, found.outcome)
-    gate = judge(
-        [*found.checks, *monitored.checks, *more_checks], rules, found.outcome, _advice(spec)
-    )
-    if found.periods:
-        found.sections["periods"] = monitored.periods
-        found.sections["trends"] = list(map(monitored.marked, found.sections.get("trends", [])))
-    if found.headline:
-        gate = structs.replace(gate, verdict=f"{found.headline(gate)} {gate.verdict}".lstrip())
+    found, gate = audit_and_judge(source, spec, more_checks)
     return Report(
         schema_version=SCHEMA_VERSION,
         rows=found.rows,
-        notes=[*notes, *found.notes, *monitored.notes, *_settle_doubts(source, spec, found, gate)],
+        notes=[*notes, *found.notes, *_settle_doubts(source, spec, found, gate)],
         decision=decision,
         audits=found.audits,
         gate=gate,
@@ -49,6 +39,23 @@ def measure_source(
         **found.sections,
         **{name: section(gate) for name, section in found.after_gate.items()},
     )
+
+
+def audit_and_judge(
+    source: Source, spec: Spec, more_checks: Iterable[Check] = ()
+) -> tuple[Assessment, Gate]:
+    """The figures and the verdict, with the data read just as the spec says."""
+    found, rules = _assess(source, spec), every_rule(spec)
+    monitored = monitor(found.periods, spec.by or "", rules, found.outcome)
+    checks = [*found.checks, *monitored.checks, *more_checks]
+    gate = judge(checks, rules, found.outcome, _advice(spec))
+    found.notes.extend(monitored.notes)
+    if found.periods:
+        found.sections["periods"] = monitored.periods
+        found.sections["trends"] = list(map(monitored.marked, found.sections.get("trends", [])))
+    if found.headline:
+        gate = structs.replace(gate, verdict=f"{found.headline(gate)} {gate.verdict}".lstrip())
+    return found, gate
 
 
 def _advice(spec: Spec) -> str:
@@ -71,12 +78,9 @@ def _settle_doubts(source: Source, spec: Spec, found: Assessment, gate: Gate) ->
             yield f"{CHECK}The figures would change if {doubt.supposing}. {doubt.fix}."
             continue
         try:
-            other = _assess(source, doubt.spec)
+            _, verdict = audit_and_judge(source, doubt.spec)
         except InputError:
             continue  # The data cannot be read that way, as when `n` holds no counts.
-        rules = every_rule(doubt.spec)
-        monitored = monitor(other.periods, spec.by or "", rules, other.outcome)
-        verdict = judge([*other.checks, *monitored.checks], rules, other.outcome)
         if verdict.exit_code == 1:
             raise InputError(
                 f"The audit passes as the spec stands, but not if {doubt.supposing}. {doubt.fix}."

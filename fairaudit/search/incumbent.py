@@ -62,10 +62,9 @@ def with_incumbent(data: MitigationData, source: Source) -> MitigationData:
             f"{quoted(old.column)} is blank for most people with a label, so it cannot be the "
             "baseline. Fill it in, or remove it from the spec."
         )
-    ranged = people
-    if data.whole_file:
-        whole_file = replace(data.whole_file, roles=roles, needed=["label", role])
-        data, ranged = replace(data, whole_file=whole_file), with_extremes(roles, people)
+    ranged = with_extremes(roles, people) if data.whole_file else people
+    if data.file:
+        data = replace(data, file=replace(data.file, roles=roles, needed=["label", role]))
     incumbent = replace(
         data,
         spec=structs.replace(spec, score=None) if spec.prediction else spec,
@@ -105,8 +104,8 @@ def _standing_for_everyone(data: MitigationData, role: Role) -> MitigationData:
 
     def weighted(own: MitigationData) -> MitigationData:
         weight = weights[np.searchsorted(everyone.row, own.people.row)]
-        whole_file = own.whole_file and replace(own.whole_file, needed=[role])
-        return replace(own, people=replace(own.people, weight=weight), whole_file=whole_file)
+        file = own.file and replace(own.file, needed=[role])
+        return replace(own, people=replace(own.people, weight=weight), file=file)
 
     note = (
         f"{CHECK}Selected and refused people do not have a label equally often, so the labelled "

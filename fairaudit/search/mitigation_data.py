@@ -53,7 +53,12 @@ class MitigationData:
     incumbent: "MitigationData | None" = None  # The same people, as the model in use reads them.
     incumbent_score: Floats | None = None  # Higher is favorable.
     sample: Sampling = EVERYONE
-    whole_file: WholeFile | None = None  # Where `people` and `everyone` are only a sample of it.
+    file: WholeFile | None = None  # None where the training rows lack the protected attributes.
+
+    @property
+    def whole_file(self) -> WholeFile | None:
+        """The file, where `people` and `everyone` are only a sample of it."""
+        return None if self.sample.is_everyone else self.file
 
     @property
     def aware(self) -> bool:
@@ -129,8 +134,8 @@ def read_mitigation_data(
         )
     identifier = next((name for name in draw_columns if name in kinds.identifiers), None)
     used = [described[name] for name in dict.fromkeys([*features, *draw_columns])]
-    whole_file = None if sample.is_everyone or audit_data else WholeFile(roles, used, [role])
-    ranged = with_extremes(roles, people) if whole_file else people
+    file = None if audit_data else WholeFile(roles, used, [role])
+    ranged = with_extremes(roles, people) if file and not sample.is_everyone else people
     inputs = model_inputs(roles, role, ranged, used, identifier)
     return MitigationData(
         spec,
@@ -146,7 +151,7 @@ def read_mitigation_data(
         provenance(source, spec, table, spec.mitigate.seed),
         everyone,
         sample=sample,
-        whole_file=whole_file,
+        file=file,
     )
 
 

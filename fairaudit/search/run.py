@@ -104,6 +104,8 @@ def mitigate_source(
         verdict = _withheld(verdict, obstacle)
     else:
         final, whole_file = finalised
+        if whole_file.gate.passed and (spec.strata or spec.by) and data.file:
+            whole_file = Verdict(*data.file.judge_slices(final.decider, spec))
         summary = list(reporting.summary(order, baseline, plan, final, served))
         by_name = {point.name: point for point in points}
         if by_name[winner.name].loss_within_chance is False:

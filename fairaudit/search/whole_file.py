@@ -4,12 +4,14 @@ The rows are streamed. Only their decisions are held, and the scores that lie ne
 """
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 from msgspec import structs
 
+from fairaudit.audit.run import audit_and_judge
 from fairaudit.data.roles import Role, RoleMapping
 from fairaudit.data.table import CountTable
 from fairaudit.models.arrays import Bools, Floats, quantiles
@@ -20,7 +22,8 @@ from fairaudit.models.loading import stream_dataset
 from fairaudit.models.policies import Decider
 from fairaudit.models.sampling import Sampling
 from fairaudit.models.serving.inputs import with_role
-from fairaudit.spec.model import PredictionSpec
+from fairaudit.results.audit import Audit, Gate
+from fairaudit.spec.model import PredictionSpec, Spec
 
 # The search takes 300 to 600 bytes for each value, so this many stay under 2 GB.
 MOST_VALUES = 2_500_000
@@ -84,6 +87,20 @@ class WholeFile:
 
     def decide(self, decider: Decider) -> tuple[CountTable, float]:
         """The table that `measure` builds from the model's decisions, and their selection rate."""
+        with self._decided(decider) as (spec, rate):
+            table = RoleMapping(self.roles.fields.source, spec).count_table()
+        return replace(table, words={**table.words, "prediction": DECISION_WORDS}), rate
+
+    def judge_slices(self, decider: Decider, asked: Spec) -> tuple[list[Audit], Gate]:
+        """What `measure` says with the strata and periods of `asked`, which tuning does not see."""
+        with self._decided(decider) as (spec, _):
+            spec = structs.replace(spec, strata=asked.strata, by=asked.by)
+            found, gate = audit_and_judge(self.roles.fields.source, spec)
+        return found.audits, gate
+
+    @contextmanager
+    def _decided(self, decider: Decider) -> Iterator[tuple[Spec, float]]:
+        """Adds the decisions to the source. Yields the spec that audits them, and their rate."""
         source = self.roles.fields.source
         [(rows,)] = source.rows("SELECT count(*) FROM people")
         decisions = np.full(rows, -1, np.int8)
@@ -97,8 +114,7 @@ class WholeFile:
         person = self.roles.person.name if self.roles.person else "none"
         spec = structs.replace(self.roles.spec, prediction=outcome, score=None, person=person)
         with source.beside(outcome.column, pa.array(decisions, mask=decisions < 0), "TINYINT"):
-            table = RoleMapping(source, spec).count_table()
-        return replace(table, words={**table.words, "prediction": DECISION_WORDS}), selected / total
+            yield spec, selected / total
 
     def _batches(self, decider: Decider) -> Iterator[tuple[Dataset, Bools]]:
         """The people whom the model decides about, and which count toward the selection rate."""
