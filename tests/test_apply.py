@@ -223,3 +223,16 @@ def test_our_own_decisions_are_audited_the_right_way_round(apply, cli):
         )
         == 1
     )
+
+
+def test_a_formatted_number_early_in_a_file_of_many_batches(cli):
+    frame = applicants(1000)
+    fairaudit.mitigate(frame, spec(methods=["massaging"]), out="model")
+    rows = frame.astype({"noise": object})
+    rows.loc[0, "noise"] = "$1.50"
+    text = rows.to_csv(index=False)
+    Path("large.csv").write_text(text + text.partition("\n")[2] * 400)
+    assert cli("apply", "model", "large.csv", "--out", "out.parquet").code == 0
+    decided = pd.read_parquet("out.parquet")["fair_decision"]
+    frame.loc[0, "noise"] = 1.5
+    assert decided.tolist() == fairaudit.load("model").predict(frame).tolist() * 401

@@ -142,7 +142,7 @@ def test_bad_rows_are_refused_on_spark_too(spark, row, cause):
 
 
 def test_the_command_starts_its_own_session():
-    Path("data.csv").write_text("group,hired\nA,1\nB,0\nB,1\n")
+    Path("data.csv").write_text("group,hired\n" + "A,1\nB,0\nB,1\n" * 20)
     command = [
         sys.executable,
         "-m",
@@ -176,7 +176,7 @@ def same_on_both(data, spec, copied=None):
     expected = fairaudit.measure(data, spec)
     with open_job(data, spec, engine=Engine("spark")) as job:
         found = job.measure()
-        read = job.source._spark.table(job.source.view).inputFiles()
+        read = job.source.spark.table(job.source.view).inputFiles()
     assert figures(found) == pytest.approx(figures(expected))
     assert found.provenance.data.files == expected.provenance.data.files
     if copied is not None:

@@ -298,7 +298,8 @@ class Source:
     def batches(self, sql: str, rows: int) -> Iterator[Any]:
         """The result as Arrow batches, in order and without holding it all."""
         reader = self.fetch(sql, lambda result: result.to_arrow_reader(rows))
-        with self._translating():
+        # DuckDB starts no other query while a result is open, as after a failed write.
+        with self._translating(), reader:
             yield from reader
 
     def expose_every_column(self) -> None:

@@ -215,7 +215,9 @@ class Counts:
 
     @cached_property
     def exact_selection_rate(self) -> Fraction:
-        return Fraction(self.total(SELECTED).weight) / Fraction(self.total(EVERYONE).weight)
+        rate = Fraction(self.total(SELECTED).weight) / Fraction(self.total(EVERYONE).weight)
+        # Rounding in sums of weights must not break a tie between two groups.
+        return rate.limit_denominator(10**12)
 
     @cached_property
     def is_plain(self) -> bool:

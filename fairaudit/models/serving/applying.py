@@ -1,8 +1,8 @@
 """Streams a file through a model, adding its decision, score and reasons to each row."""
 
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Generator
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -93,7 +93,8 @@ def _write(appender: Appender, source: Source, reader: InputReader, out: Path) -
         tally.undecided += batch[ADDED[0]].null_count
         return batch.rename_columns(appender.names)
 
-    write_rows(out, source, map(counted, _batches(appender, source, reader, tally.unfamiliar)))
+    with closing(_batches(appender, source, reader, tally.unfamiliar)) as batches:
+        write_rows(out, source, map(counted, batches))
     return tally
 
 
@@ -121,7 +122,7 @@ def applied_frame(model: Model, data: Data, reasons: int | None) -> Any:
 
 def _batches(
     appender: Appender, source: Source, reader: InputReader, unfamiliar: Counter[str]
-) -> Iterator[pa.RecordBatch]:
+) -> Generator[pa.RecordBatch, None, None]:
     if source.is_distributed:
         from fairaudit.models.serving.spark import decided_batches
 
