@@ -11,7 +11,7 @@ import numpy as np
 
 from benchmarks.verdict_rates import draw_table
 from fairaudit.audit.monitoring import monitor
-from fairaudit.audit.yes_no import assess_tables
+from fairaudit.audit.yes_no.run import assess_tables
 from fairaudit.data.table import Key
 from fairaudit.decision.engine import gate_rules
 from fairaudit.gate.judge import judge

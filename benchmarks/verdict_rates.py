@@ -9,7 +9,7 @@ from itertools import product
 
 import numpy as np
 
-from fairaudit.audit.rate_checks import judge_table
+from fairaudit.audit.yes_no.rate_checks import judge_table
 from fairaudit.data.table import Attribute, CountTable, Key, State
 from fairaudit.decision.engine import gate_rules
 from fairaudit.results.audit import Rows

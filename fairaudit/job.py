@@ -11,10 +11,10 @@ import msgspec
 
 from fairaudit.audit.run import measure_source
 from fairaudit.data import lending
-from fairaudit.data.ages import add_ages, age_rules
+from fairaudit.data.cells.ages import add_ages, age_rules
+from fairaudit.data.cells.race_ethnicity import add_race_ethnicity
 from fairaudit.data.guess import LIKELY_NAMES, guess_roles
 from fairaudit.data.layoffs import refuse_selection_as_good
-from fairaudit.data.race_ethnicity import add_race_ethnicity
 from fairaudit.data.summary_names import refuse_summary_as_people
 from fairaudit.decision.engine import individual_rules
 from fairaudit.errors import InputError
@@ -80,7 +80,7 @@ class Job:
 
         job = self
         if self.spec.stages and not self.spec.is_summary:
-            from fairaudit.audit.funnel import step_as_decision
+            from fairaudit.audit.yes_no.funnel import step_as_decision
 
             spec, note = step_as_decision(self.source, self.spec)
             job = replace(self, spec=spec, notes=[*self.notes, note])

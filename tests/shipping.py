@@ -5,10 +5,10 @@ from functools import cache
 import numpy as np
 from msgspec import structs
 
-from fairaudit.data.capacity import Cutoff
+from fairaudit.data.sums.capacity import Cutoff
 from fairaudit.job import open_job
 from fairaudit.mitigators.training import FitSettings, Fitted, Training
-from fairaudit.models.encoding import learn_codings
+from fairaudit.models.features.encoding import learn_codings
 from fairaudit.models.layout import Layout
 from fairaudit.models.learners import Learner
 from fairaudit.models.serving.saved import Model

@@ -13,7 +13,7 @@ import pytest
 from msgspec import structs
 
 import fairaudit
-from fairaudit.data.capacity import Cutoff
+from fairaudit.data.sums.capacity import Cutoff
 from fairaudit.mitigators.registry import MITIGATORS
 from fairaudit.mitigators.training import Training
 from fairaudit.models.serving.saved import Model

@@ -12,7 +12,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import fairaudit
 from fairaudit.job import open_job
-from fairaudit.models.encoding import encode, learn_codings
+from fairaudit.models.features.encoding import encode, learn_codings
 from fairaudit.models.inner_splits import fit_by_person
 from fairaudit.models.learners import Learner
 from fairaudit.search import splits

@@ -9,7 +9,8 @@ import statsmodels.api as sm
 from statsmodels.stats.proportion import proportion_confint
 
 import fairaudit
-from fairaudit.data import clusters, persons
+from fairaudit.data import persons
+from fairaudit.data.sums import clusters
 from fairaudit.explanation.reading import read_context
 from fairaudit.job import open_job
 from fairaudit.models.dataset import tallies_by

@@ -11,8 +11,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
 import fairaudit
-from fairaudit.models.columns import Categories
-from fairaudit.models.privacy import blurred, names_people
+from fairaudit.models.features.columns import Categories
+from fairaudit.models.features.privacy import blurred, names_people
 from fairaudit.stats.disclosure import rounded_outward, roundest_above
 from tests.people import SEPARATION, applicants, spec
 

@@ -18,9 +18,10 @@ SPEC = {"protected": {"sex": {"privileged": "m"}}, "prediction": {"column": "hir
 FLAGS = ["people.csv", "--protected", "sex", "--privileged", "m", "--prediction", "hired"]
 HEAVY = "joblib matplotlib numpy pandas pyarrow pydantic pyspark scipy sklearn sqlglot".split()
 OTHER_JOBS = """
-    audit.amounts audit.funnel audit.levels audit.odds_ratios audit.ranking audit.summary
-    data.amounts data.levels data.rankings data.stages data.summary report.amounts report.charts
-    report.html explanation mitigators models scikit search
+    audit.amounts audit.rankings audit.yes_no.funnel audit.yes_no.levels audit.yes_no.odds_ratios
+    audit.yes_no.summary data.sums.amounts data.sums.rankings data.levels data.stages data.summary
+    report.amounts report.charts report.html
+    explanation mitigators models scikit search
 """.split()
 
 
@@ -47,7 +48,7 @@ def test_a_plain_measure_loads_no_other_job_and_no_heavy_library(tmp_path, argum
         cwd=tmp_path,
     )
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
-    assert "fairaudit.audit.yes_no" in imported
+    assert "fairaudit.audit.yes_no.run" in imported
     assert not imported & {*HEAVY, *(f"fairaudit.{name}" for name in OTHER_JOBS)}
 
 

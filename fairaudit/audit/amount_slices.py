@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
 
-from fairaudit.audit.amount_checks import ADJUSTED_RULES, amount_checks, gate_pairs
-from fairaudit.audit.amount_gaps import AmountGaps
+from fairaudit.audit.amounts.amount_checks import ADJUSTED_RULES, amount_checks, gate_pairs
+from fairaudit.audit.amounts.amount_gaps import AmountGaps
 from fairaudit.audit.assessment import Assessment
 from fairaudit.audit.monitoring import PeriodChecks
-from fairaudit.data.amounts import AmountData
-from fairaudit.data.control_sums import ControlSums
-from fairaudit.data.controls import Control
-from fairaudit.data.distributions import Distributions
 from fairaudit.data.groupings import within
+from fairaudit.data.sums.amounts import AmountData
+from fairaudit.data.sums.control_sums import ControlSums
+from fairaudit.data.sums.controls import Control
+from fairaudit.data.sums.distributions import Distributions
 from fairaudit.data.table import Cells
 from fairaudit.gate.comparison import Check, restricted
 from fairaudit.io.source import Column

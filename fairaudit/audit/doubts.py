@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from msgspec import structs
 
-from fairaudit.data.groups import alike_groups, maybe_unknown
+from fairaudit.data.cells.groups import alike_groups, maybe_unknown
 from fairaudit.data.guess import COUNT_NAMES, unused_weights
 from fairaudit.data.table import Attribute, CountTable
 from fairaudit.io.source import Source

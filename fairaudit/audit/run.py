@@ -8,7 +8,7 @@ from fairaudit.audit.assessment import Assessment
 from fairaudit.audit.doubts import doubts
 from fairaudit.audit.monitoring import monitor
 from fairaudit.audit.provenance import provenance
-from fairaudit.audit.yes_no import assess_yes_no
+from fairaudit.audit.yes_no.run import assess_yes_no
 from fairaudit.decision.engine import decide, every_rule
 from fairaudit.errors import InputError
 from fairaudit.gate.comparison import Check
@@ -92,23 +92,23 @@ def _settle_doubts(source: Source, spec: Spec, found: Assessment, gate: Gate) ->
 def _assess(source: Source, spec: Spec) -> Assessment:
     """Each kind of outcome has a module, imported only when a spec calls for it."""
     if spec.is_summary:
-        from fairaudit.audit.summary import assess_summary
+        from fairaudit.audit.yes_no.summary import assess_summary
 
         return assess_summary(source, spec, _assess)
     if spec.stages:
-        from fairaudit.audit.funnel import assess_funnel
+        from fairaudit.audit.yes_no.funnel import assess_funnel
 
         return assess_funnel(source, spec)
     if spec.amount:
-        from fairaudit.audit.amounts import assess_amount
+        from fairaudit.audit.amounts.run import assess_amount
 
         return assess_amount(source, spec)
     if spec.ranking:
-        from fairaudit.audit.ranking import assess_ranking
+        from fairaudit.audit.rankings.run import assess_ranking
 
         return assess_ranking(source, spec)
     if spec.levels:
-        from fairaudit.audit.levels import assess_levels
+        from fairaudit.audit.yes_no.levels import assess_levels
 
         return assess_levels(source, spec)
     return assess_yes_no(source, spec)

@@ -8,11 +8,11 @@ import typer
 
 from fairaudit.cli import output
 from fairaudit.data import lending
-from fairaudit.data.direction import named_good
+from fairaudit.data.cells.direction import named_good
+from fairaudit.data.cells.outcomes import clearly_favorable, present_keys
+from fairaudit.data.cells.spellings import Spellings
 from fairaudit.data.guess import Guesser, are_birth_dates_alone
 from fairaudit.data.layoffs import is_about_layoffs, says_selected
-from fairaudit.data.outcomes import clearly_favorable, present_keys
-from fairaudit.data.spellings import Spellings
 from fairaudit.decision.engine import every_rule
 from fairaudit.errors import InputError
 from fairaudit.io.source import Source

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from fairaudit.data.dispositions import ending
+from fairaudit.data.cells.dispositions import ending
+from fairaudit.data.cells.numbers import is_plain_number
+from fairaudit.data.cells.outcomes import BAD, BAD_DECISIONS, GOOD, GOOD_DECISIONS, telling_word
 from fairaudit.data.layoffs import is_about_layoffs, says_selected
-from fairaudit.data.numbers import is_plain_number
-from fairaudit.data.outcomes import BAD, BAD_DECISIONS, GOOD, GOOD_DECISIONS, telling_word
 from fairaudit.data.summary_names import summary_roles
 from fairaudit.errors import InputError
 from fairaudit.io.source import Source

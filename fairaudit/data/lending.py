@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from fairaudit.data.groups import MAX_GROUPS
+from fairaudit.data.cells.groups import MAX_GROUPS
+from fairaudit.data.cells.numbers import is_plain_number
+from fairaudit.data.cells.race_ethnicity import NON_HISPANIC_WHITE
 from fairaudit.data.guess import guess_roles
-from fairaudit.data.numbers import is_plain_number
-from fairaudit.data.race_ethnicity import NON_HISPANIC_WHITE
 from fairaudit.errors import InputError
 from fairaudit.io.source import Source
 from fairaudit.spec.document import Document

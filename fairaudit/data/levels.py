@@ -2,10 +2,10 @@
 
 from typing import Any, NamedTuple
 
-from fairaudit.data.fields import Field
-from fairaudit.data.outcomes import clearly_favorable, present_keys
+from fairaudit.data.cells.outcomes import clearly_favorable, present_keys
+from fairaudit.data.cells.spellings import Spellings
 from fairaudit.data.roles import RoleMapping, YesNo
-from fairaudit.data.spellings import Spellings
+from fairaudit.data.sums.fields import Field
 from fairaudit.data.table import CountTable, OutcomeWords, State
 from fairaudit.errors import InputError
 from fairaudit.io.source import Source

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
-from fairaudit.data.fields import Fields
 from fairaudit.data.guess import describes_person
+from fairaudit.data.sums.fields import Fields
 from fairaudit.errors import InputError
 from fairaudit.io.source import Column
 from fairaudit.spec.model import Spec

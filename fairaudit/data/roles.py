@@ -7,19 +7,19 @@ from typing import Any, Literal, NamedTuple
 
 from msgspec import structs
 
-from fairaudit.data.clusters import PersonClusters, Slicing
-from fairaudit.data.codebook import Codebook
-from fairaudit.data.direction import refuse_unclear_direction
-from fairaudit.data.fields import Field, Fields
-from fairaudit.data.filters import conditions_as_values
-from fairaudit.data.groups import estimated_groups, read_groups, unknown_notes
-from fairaudit.data.numbers import BLANK, NotANumberError
-from fairaudit.data.outcome_words import outcome_words, score_words
-from fairaudit.data.outcomes import read_outcome, undecided_values
+from fairaudit.data.cells.codebook import Codebook
+from fairaudit.data.cells.direction import refuse_unclear_direction
+from fairaudit.data.cells.filters import conditions_as_values
+from fairaudit.data.cells.groups import estimated_groups, read_groups, unknown_notes
+from fairaudit.data.cells.numbers import BLANK, NotANumberError
+from fairaudit.data.cells.outcome_words import outcome_words, score_words
+from fairaudit.data.cells.outcomes import read_outcome, undecided_values
+from fairaudit.data.cells.slices import natural_order, refuse_too_many_slices, slice_names
 from fairaudit.data.persons import find_person, person_note
-from fairaudit.data.scan import Scanned, scan, scanned_ends
 from fairaudit.data.scores import ScoreDecisions
-from fairaudit.data.slices import natural_order, refuse_too_many_slices, slice_names
+from fairaudit.data.sums.clusters import PersonClusters, Slicing
+from fairaudit.data.sums.fields import Field, Fields
+from fairaudit.data.sums.scan import Scanned, scan, scanned_ends
 from fairaudit.data.table import OUTSIDE, Attribute, CountTable, Key, OutcomeWords, State
 from fairaudit.errors import InputError
 from fairaudit.io.source import Source

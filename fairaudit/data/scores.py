@@ -3,9 +3,9 @@
 from collections import defaultdict
 from math import inf
 
-from fairaudit.data.capacity import Cutoff, find_cutoff, places
-from fairaudit.data.numbers import BLANK, number_in
-from fairaudit.data.scan import Scanned
+from fairaudit.data.cells.numbers import BLANK, number_in
+from fairaudit.data.sums.capacity import Cutoff, find_cutoff, places
+from fairaudit.data.sums.scan import Scanned
 from fairaudit.data.table import State
 from fairaudit.errors import InputError
 from fairaudit.spec.model import ScoreSpec

@@ -7,13 +7,13 @@ from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from fairaudit.data.dates import are_dates
-from fairaudit.data.dispositions import Move, ending, plain_decision
-from fairaudit.data.fields import Field
-from fairaudit.data.outcome_words import outcome_words
+from fairaudit.data.cells.dates import are_dates
+from fairaudit.data.cells.dispositions import Move, ending, plain_decision
+from fairaudit.data.cells.outcome_words import outcome_words
+from fairaudit.data.cells.spellings import Spellings
 from fairaudit.data.roles import RoleMapping, YesNo
-from fairaudit.data.scan import Scanned
-from fairaudit.data.spellings import Spellings
+from fairaudit.data.sums.fields import Field
+from fairaudit.data.sums.scan import Scanned
 from fairaudit.data.table import OutcomeWords, State
 from fairaudit.errors import InputError
 from fairaudit.results.funnel import BOTTOM_LINE

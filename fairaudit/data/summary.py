@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from fairaudit.data.filters import row_filters
+from fairaudit.data.cells.filters import row_filters
+from fairaudit.data.cells.numbers import NumberReader
 from fairaudit.data.guess import describes_person
-from fairaudit.data.numbers import NumberReader
 from fairaudit.data.summary_names import is_impact_ratio_name, is_rate_name
 from fairaudit.errors import InputError
 from fairaudit.io.opening import open_source

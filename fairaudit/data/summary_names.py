@@ -5,7 +5,7 @@ from collections.abc import Collection
 from itertools import pairwise
 from typing import Any
 
-from fairaudit.data.outcomes import GOOD_DECISIONS
+from fairaudit.data.cells.outcomes import GOOD_DECISIONS
 from fairaudit.errors import InputError
 from fairaudit.io.source import Source
 from fairaudit.spec.model import Spec

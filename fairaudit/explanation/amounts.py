@@ -6,20 +6,20 @@ from typing import Any
 
 from msgspec import structs
 
-from fairaudit.audit.adjusted import NO_OVERLAP, AdjustedGaps, Pair
-from fairaudit.audit.amount_gaps import AmountGaps
+from fairaudit.audit.amounts.adjusted import NO_OVERLAP, AdjustedGaps, Pair
+from fairaudit.audit.amounts.amount_gaps import AmountGaps
 from fairaudit.audit.provenance import provenance
-from fairaudit.data.amounts import AmountData, RestatedAmountError
-from fairaudit.data.control_sums import ControlSums
-from fairaudit.data.controls import Control, level_key, read_controls
-from fairaudit.data.distributions import Distributions
-from fairaudit.data.fields import Fields
 from fairaudit.data.groupings import groupings
-from fairaudit.data.people_rows import pooled_by
+from fairaudit.data.sums.amounts import AmountData, RestatedAmountError
+from fairaudit.data.sums.control_sums import ControlSums
+from fairaudit.data.sums.controls import Control, level_key, read_controls
+from fairaudit.data.sums.distributions import Distributions
+from fairaudit.data.sums.fields import Fields
+from fairaudit.data.sums.people_rows import pooled_by
 from fairaudit.decision.engine import decide
 from fairaudit.errors import InputError
 from fairaudit.io.source import Source
-from fairaudit.models.selection import candidate_columns
+from fairaudit.models.features.selection import candidate_columns
 from fairaudit.results.audit import SCHEMA_VERSION, Estimate
 from fairaudit.results.explanation import Explanation, Gap, Insight, Skipped
 from fairaudit.spec.amount_names import direction_by_name

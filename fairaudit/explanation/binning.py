@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fairaudit.models.arrays import Floats, Ints
-from fairaudit.models.columns import Categories, Values
+from fairaudit.models.features.columns import Categories, Values
 from fairaudit.stats.disclosure import roundest_above
 from fairaudit.values import tidy
 from fairaudit.wording import number_text

@@ -9,9 +9,9 @@ import numpy as np
 from fairaudit.explanation.context import CannotRunError, ExplainContext
 from fairaudit.explanation.uncertainty import mean
 from fairaudit.models.arrays import Bools, Floats, Ints, at_most
-from fairaudit.models.correction import Correction
 from fairaudit.models.dataset import Dataset, GroupCells
-from fairaudit.models.encoding import encode, learn_codings
+from fairaudit.models.features.correction import Correction
+from fairaudit.models.features.encoding import encode, learn_codings
 from fairaudit.models.layout import fingerprints
 from fairaudit.results.explanation import AlikePair, Consistency
 

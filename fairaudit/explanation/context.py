@@ -10,7 +10,7 @@ from fairaudit.data.groupings import Grouping, groupings
 from fairaudit.data.table import CountTable
 from fairaudit.models.arrays import Bools, Ints, at_most
 from fairaudit.models.dataset import Dataset
-from fairaudit.models.encoding import FeatureMatrix, encode, learn_codings
+from fairaudit.models.features.encoding import FeatureMatrix, encode, learn_codings
 from fairaudit.models.threads import once
 from fairaudit.spec.model import Spec
 from fairaudit.stats.counts import Counts

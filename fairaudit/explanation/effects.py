@@ -8,7 +8,7 @@ import numpy as np
 from fairaudit.explanation.context import CannotRunError, ExplainContext, Pair
 from fairaudit.explanation.uncertainty import mean
 from fairaudit.models.arrays import Floats, Ints, clipped, log_loss
-from fairaudit.models.encoding import FeatureMatrix
+from fairaudit.models.features.encoding import FeatureMatrix
 from fairaudit.models.learners import Learner
 from fairaudit.models.scorers import Scorer
 from fairaudit.models.threads import in_parallel

@@ -10,8 +10,8 @@ from fairaudit.explanation.context import CannotRunError, ExplainContext, Flippe
 from fairaudit.explanation.uncertainty import proportion
 from fairaudit.io.source import Source
 from fairaudit.models.arrays import Bools, Ints
-from fairaudit.models.columns import describe_features, feature_sql
 from fairaudit.models.dataset import Dataset
+from fairaudit.models.features.columns import describe_features, feature_sql
 from fairaudit.results.audit import Estimate
 from fairaudit.results.explanation import Flip, FlipTest
 from fairaudit.stats.intervals import wilson

@@ -9,7 +9,7 @@ from fairaudit.errors import InputError
 from fairaudit.explanation.binning import regressors
 from fairaudit.explanation.context import ExplainContext
 from fairaudit.explanation.discovery import Dependence, discover
-from fairaudit.models.columns import Categories
+from fairaudit.models.features.columns import Categories
 from fairaudit.results.explanation import CausalGraph, CausalPath, Effect
 from fairaudit.stats.significance import ALPHA
 from fairaudit.values import name_key

@@ -11,7 +11,7 @@ from fairaudit.explanation.binning import binned
 from fairaudit.explanation.context import CannotRunError, ExplainContext, Pair
 from fairaudit.explanation.uncertainty import Linearised, auc, mean
 from fairaudit.models.arrays import Floats, Ints
-from fairaudit.models.encoding import FeatureMatrix
+from fairaudit.models.features.encoding import FeatureMatrix
 from fairaudit.models.learners import Learner
 from fairaudit.models.scorers import Scorer
 from fairaudit.models.threads import in_parallel

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from msgspec import structs
 
-from fairaudit.audit.yes_no import refuse_unexplained_blanks
+from fairaudit.audit.yes_no.run import refuse_unexplained_blanks
 from fairaudit.data.roles import RoleMapping
 from fairaudit.data.table import CountTable
 from fairaudit.errors import InputError
@@ -13,12 +13,12 @@ from fairaudit.explanation.context import ExplainContext
 from fairaudit.explanation.flips import frame_flipper
 from fairaudit.io.source import Source
 from fairaudit.models.arrays import Bools, Floats, Ints
-from fairaudit.models.columns import is_missing
 from fairaudit.models.dataset import Dataset
+from fairaudit.models.features.columns import is_missing
+from fairaudit.models.features.selection import candidate_columns, column_kinds, feature_notes
 from fairaudit.models.layout import fingerprints, uniform
 from fairaudit.models.loading import load_dataset
 from fairaudit.models.sampling import Sampling
-from fairaudit.models.selection import candidate_columns, column_kinds, feature_notes
 from fairaudit.spec.model import Spec
 
 # Beyond these a sample is read, which bounds the memory. The report says so.

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import accumulate
 
-from fairaudit.data.groups import named_group
+from fairaudit.data.cells.groups import named_group
 from fairaudit.explanation.context import CannotRunError
 from fairaudit.explanation.uncertainty import proportion
 from fairaudit.models.arrays import Bools

@@ -19,8 +19,8 @@ from fairaudit.explanation.rules import individual_checks
 from fairaudit.explanation.subgroups import find_subgroups
 from fairaudit.gate.judge import judge
 from fairaudit.io.source import Source
-from fairaudit.models.columns import Categories, Values
-from fairaudit.models.correction import stated_offsets
+from fairaudit.models.features.columns import Categories, Values
+from fairaudit.models.features.correction import stated_offsets
 from fairaudit.results.audit import SCHEMA_VERSION
 from fairaudit.results.explanation import AlikePair, Explanation, Gap, Skipped
 from fairaudit.spec.model import Spec

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairaudit.audit.rate_checks import judge_table, lineup
+from fairaudit.audit.yes_no.rate_checks import judge_table, lineup
 from fairaudit.data.groupings import groupings
 from fairaudit.gate.rules import limit_of
 from fairaudit.mitigators.tallies import GroupTallies, Rates

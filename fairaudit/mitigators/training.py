@@ -12,19 +12,19 @@ import numpy as np
 from msgspec import structs
 from scipy.optimize import linprog
 
-from fairaudit.data.capacity import Cutoff
+from fairaudit.data.sums.capacity import Cutoff
 from fairaudit.decision.tables import MitigatorRow
 from fairaudit.mitigators.constraints import Constraints
 from fairaudit.models.arrays import Bools, Floats, Ints, divided, means_by
-from fairaudit.models.correction import Correction
 from fairaudit.models.dataset import Dataset
-from fairaudit.models.encoding import FeatureMatrix
 from fairaudit.models.estimates import Basis, Estimates, Predicted
+from fairaudit.models.features.correction import Correction
+from fairaudit.models.features.encoding import FeatureMatrix
+from fairaudit.models.features.privacy import just_below
 from fairaudit.models.layout import EncodedData, Layout
 from fairaudit.models.learners import Learner
 from fairaudit.models.logistic import LogisticFitter, Loss, cross_entropy
 from fairaudit.models.policies import Decider, Plain, Policy, filling_cutoff
-from fairaudit.models.privacy import just_below
 from fairaudit.models.repairs import Repair, without_groups
 from fairaudit.models.scorers import ExistingScore, Scorer
 from fairaudit.models.threads import once

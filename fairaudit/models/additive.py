@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse.linalg import lsqr
 
 from fairaudit.models.arrays import Floats
-from fairaudit.models.encoding import FeatureMatrix
+from fairaudit.models.features.encoding import FeatureMatrix
 
 _BINS = 8  # Of a number, so that its effect need not be a straight line.
 _RIDGE = 10.0  # In rows. It keeps a rare level from explaining its own few people.

@@ -17,7 +17,7 @@ import numpy as np
 
 from fairaudit.errors import InputError
 from fairaudit.models.arrays import Floats
-from fairaudit.models.frames import as_matrix, dense
+from fairaudit.models.features.frames import as_matrix, dense
 from fairaudit.models.trees import LEAF, Tree, Trees, between_values
 
 LIBRARIES = ("lightgbm", "xgboost")

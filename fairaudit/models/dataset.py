@@ -10,7 +10,7 @@ from msgspec import Struct
 from fairaudit.data.groupings import Grouping, is_small
 from fairaudit.data.table import MIXED, UNKNOWN, Attribute, CountTable, Key, OutcomeWords, State
 from fairaudit.models.arrays import Bools, Floats, Ints, distinct_rows
-from fairaudit.models.columns import Categories, Values, take
+from fairaudit.models.features.columns import Categories, Values, take
 from fairaudit.models.memberships import linear_shares, person_products, probability_sums
 from fairaudit.models.threads import once
 from fairaudit.results.audit import Outcome, Rows

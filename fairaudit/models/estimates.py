@@ -8,7 +8,7 @@ from typing import Literal, Protocol
 import numpy as np
 
 from fairaudit.models.arrays import Bools, Floats, divided
-from fairaudit.models.encoding import FeatureMatrix
+from fairaudit.models.features.encoding import FeatureMatrix
 from fairaudit.models.layout import EncodedData
 from fairaudit.models.scorers import Scorer
 from fairaudit.models.threads import once

@@ -7,7 +7,7 @@ import numpy as np
 
 from fairaudit.errors import InputError
 from fairaudit.models.boosters import LIBRARIES, import_library, library_of
-from fairaudit.models.encoding import FeatureMatrix
+from fairaudit.models.features.encoding import FeatureMatrix
 from fairaudit.wording import listing, quoted, suggestion
 
 

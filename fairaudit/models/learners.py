@@ -9,9 +9,16 @@ import numpy as np
 from fairaudit.errors import InputError
 from fairaudit.models.arrays import Floats, Ints, at_most
 from fairaudit.models.boosters import booster_errors
-from fairaudit.models.encoding import FeatureMatrix
 from fairaudit.models.estimators import MonotoneSetting, last_step, named_estimator, search_settings
-from fairaudit.models.frames import Cell, FrameColumn, as_matrix, build_frame, has_categories
+from fairaudit.models.features.encoding import FeatureMatrix
+from fairaudit.models.features.frames import (
+    Cell,
+    FrameColumn,
+    as_matrix,
+    build_frame,
+    has_categories,
+)
+from fairaudit.models.features.privacy import blurred_table
 from fairaudit.models.inner_splits import fit_by_person
 from fairaudit.models.logistic import LogisticFitter
 from fairaudit.models.plain_models import (
@@ -21,7 +28,6 @@ from fairaudit.models.plain_models import (
     plain_model,
     sklearn_kind,
 )
-from fairaudit.models.privacy import blurred_table
 from fairaudit.models.scorers import Constant, FrameScorer, Linear, Opaque, Scorer, SklearnScorer
 
 ZERO_AND_ONE = (0, 1)

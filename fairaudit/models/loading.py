@@ -7,19 +7,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairaudit.data.codebook import Codebook
-from fairaudit.data.codes import find_codes, refuse_codes
-from fairaudit.data.fields import Field
-from fairaudit.data.numbers import region
-from fairaudit.data.outcomes import outcome_cuts, read_outcome
+from fairaudit.data.cells.codebook import Codebook
+from fairaudit.data.cells.codes import find_codes, refuse_codes
+from fairaudit.data.cells.numbers import region
+from fairaudit.data.cells.outcomes import outcome_cuts, read_outcome
 from fairaudit.data.persons import person_sql
 from fairaudit.data.roles import RoleMapping
-from fairaudit.data.scan import is_empty
+from fairaudit.data.sums.fields import Field
+from fairaudit.data.sums.scan import is_empty
 from fairaudit.data.table import OUTSIDE, EstimatedAttribute, State
 from fairaudit.errors import InputError
 from fairaudit.io.source import Column
 from fairaudit.models.arrays import Floats, Ints
-from fairaudit.models.columns import (
+from fairaudit.models.dataset import Dataset
+from fairaudit.models.features.columns import (
     Categories,
     Feature,
     as_numbers,
@@ -28,10 +29,9 @@ from fairaudit.models.columns import (
     feature_values,
     looked_up,
 )
-from fairaudit.models.dataset import Dataset
+from fairaudit.models.features.selection import column_kinds
 from fairaudit.models.memberships import drawn_groups
 from fairaudit.models.sampling import EVERYONE, Sampling, numbered, sampled_counts
-from fairaudit.models.selection import column_kinds
 from fairaudit.models.serving.inputs import SCORE_FEATURE
 from fairaudit.results.audit import Outcome
 from fairaudit.spec.model import OutcomeSpec

@@ -7,7 +7,7 @@ from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import minimize
 
 from fairaudit.models.arrays import Floats, at_most, sigmoid
-from fairaudit.models.encoding import FeatureMatrix
+from fairaudit.models.features.encoding import FeatureMatrix
 from fairaudit.models.scorers import Linear
 
 # From each row's logit and probability to a value and its gradient in the logits.

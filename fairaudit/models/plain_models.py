@@ -9,7 +9,7 @@ from msgspec import structs
 from fairaudit.errors import InputError
 from fairaudit.models.arrays import Floats, Ints
 from fairaudit.models.boosters import LIBRARIES, fitted_booster, library_of
-from fairaudit.models.frames import as_matrix, dense
+from fairaudit.models.features.frames import as_matrix, dense
 from fairaudit.models.scorers import Booster, Linear, MatrixModel, predict_table
 from fairaudit.models.trees import LEAF, Tree, Trees
 

@@ -5,11 +5,11 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from msgspec import Struct
 
-from fairaudit.data.capacity import Cutoff, find_cutoff
+from fairaudit.data.sums.capacity import Cutoff, find_cutoff
 from fairaudit.models.arrays import Bools, Floats, clipped, quantiles
 from fairaudit.models.estimates import Basis, Estimates, Predicted
+from fairaudit.models.features.privacy import just_below
 from fairaudit.models.layout import EncodedData, Layout
-from fairaudit.models.privacy import just_below
 from fairaudit.models.repairs import RandomRemap, Repair, without_groups
 from fairaudit.models.scorers import Scorer
 

@@ -7,10 +7,10 @@ from msgspec import Struct, field
 
 from fairaudit.data.table import UNKNOWN
 from fairaudit.models.arrays import Floats, Ints
-from fairaudit.models.columns import Categories, Values
 from fairaudit.models.dataset import Dataset
+from fairaudit.models.features.columns import Categories, Values
+from fairaudit.models.features.quantile_map import QuantileMap
 from fairaudit.models.layout import EncodedData
-from fairaudit.models.quantile_map import QuantileMap
 
 _REMAPPING = 2  # The `purpose` of a remap's random draws, which keeps them apart from others.
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairaudit.data.fields import Field, Fields
 from fairaudit.data.persons import person_sql
 from fairaudit.data.roles import RoleMapping
+from fairaudit.data.sums.fields import Field, Fields
 from fairaudit.io.source import Column, literal
 from fairaudit.models.arrays import Floats, Ints
 

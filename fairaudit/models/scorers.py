@@ -12,8 +12,8 @@ from scipy.sparse import csr_array
 from fairaudit.errors import InputError
 from fairaudit.models.arrays import Floats, sigmoid
 from fairaudit.models.boosters import NativeBooster
-from fairaudit.models.encoding import FeatureMatrix
-from fairaudit.models.frames import FrameColumn, as_matrix, build_frame, dense
+from fairaudit.models.features.encoding import FeatureMatrix
+from fairaudit.models.features.frames import FrameColumn, as_matrix, build_frame, dense
 from fairaudit.models.trees import Trees
 
 _DENSE_ROWS = 50_000  # Rows made dense at a time, which bounds memory.

@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import Struct
 
 from fairaudit.models.arrays import Bools, Floats, sigmoid
-from fairaudit.models.encoding import FeatureMatrix
+from fairaudit.models.features.encoding import FeatureMatrix
 
 LEAF = -1
 

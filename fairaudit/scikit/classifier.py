@@ -13,13 +13,13 @@ from sklearn.utils import check_array, check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fairaudit.data.outcomes import clearly_favorable
+from fairaudit.data.cells.outcomes import clearly_favorable
 from fairaudit.decision.tables import TABLE_10_2
 from fairaudit.errors import InputError
 from fairaudit.job import open_job
 from fairaudit.models.arrays import Floats
-from fairaudit.models.frames import dense
-from fairaudit.models.screening import explained
+from fairaudit.models.features.frames import dense
+from fairaudit.models.features.screening import explained
 from fairaudit.models.threads import in_parallel
 from fairaudit.scikit.scoring import NO_GROUPS, positive_class
 from fairaudit.search.single import SingleFit, fit_single

@@ -6,7 +6,7 @@ from statistics import fmean, median, stdev
 
 import numpy as np
 
-from fairaudit.audit.rate_checks import judge_table
+from fairaudit.audit.yes_no.rate_checks import judge_table
 from fairaudit.data.groupings import Grouping, groupings
 from fairaudit.decision.engine import metric_row
 from fairaudit.mitigators.training import RepairedData

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import structs
 
-from fairaudit.audit.yes_no import assess
+from fairaudit.audit.yes_no.run import assess
 from fairaudit.data.table import CountTable
 from fairaudit.explanation.context import ExplainContext, Flipper
 from fairaudit.explanation.parts import Parts

@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 from msgspec import structs
 
-from fairaudit.audit.yes_no import refuse_unexplained_blanks
-from fairaudit.data.capacity import Cutoff
+from fairaudit.audit.yes_no.run import refuse_unexplained_blanks
 from fairaudit.data.roles import Role, RoleMapping
+from fairaudit.data.sums.capacity import Cutoff
 from fairaudit.errors import InputError
 from fairaudit.io.source import Source
 from fairaudit.models.dataset import Dataset
-from fairaudit.models.encoding import NumberCoding, encode
+from fairaudit.models.features.encoding import NumberCoding, encode
 from fairaudit.models.loading import load_dataset, with_extremes
 from fairaudit.models.logistic import LogisticFitter
 from fairaudit.models.policies import filling_cutoff

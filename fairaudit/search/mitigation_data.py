@@ -8,20 +8,20 @@ import numpy as np
 from msgspec import structs
 
 from fairaudit.audit.provenance import provenance
-from fairaudit.audit.yes_no import refuse_unexplained_blanks
+from fairaudit.audit.yes_no.run import refuse_unexplained_blanks
 from fairaudit.data.roles import Role, RoleMapping
 from fairaudit.errors import InputError
 from fairaudit.io.opening import open_source
 from fairaudit.io.source import ReadOptions, Source
 from fairaudit.models.arrays import Floats, quantiles
-from fairaudit.models.columns import Feature
-from fairaudit.models.correction import stated_offsets
 from fairaudit.models.dataset import Dataset, GroupCells
+from fairaudit.models.features.columns import Feature
+from fairaudit.models.features.correction import stated_offsets
+from fairaudit.models.features.screening import explained, screen_features
+from fairaudit.models.features.selection import candidate_columns, column_kinds, feature_notes
 from fairaudit.models.layout import fingerprints
 from fairaudit.models.loading import load_dataset, with_extremes
 from fairaudit.models.sampling import EVERYONE, Sampling, stratified_sample
-from fairaudit.models.screening import explained, screen_features
-from fairaudit.models.selection import candidate_columns, column_kinds, feature_notes
 from fairaudit.models.serving.inputs import Inputs, model_inputs, with_role
 from fairaudit.results.audit import Provenance, Rows
 from fairaudit.results.features import LeftOutFeature

@@ -10,21 +10,21 @@ import numpy as np
 from fairaudit.errors import InputError
 from fairaudit.io.source import Source
 from fairaudit.models.arrays import at_most
-from fairaudit.models.columns import Categories, is_missing
 from fairaudit.models.dataset import Dataset
-from fairaudit.models.encoding import FeatureMatrix, learn_codings
 from fairaudit.models.estimators import monotone_setting
-from fairaudit.models.frame_description import (
+from fairaudit.models.features.columns import Categories, is_missing
+from fairaudit.models.features.encoding import FeatureMatrix, learn_codings
+from fairaudit.models.features.frame_description import (
     describe_column,
     label_coding,
     own_frame,
     with_blanks_filled,
     without_rare_levels,
 )
-from fairaudit.models.frames import Cell, FrameColumn
+from fairaudit.models.features.frames import Cell, FrameColumn
+from fairaudit.models.features.privacy import steps_keeping_extremes
 from fairaudit.models.layout import EncodedData, Layout
 from fairaudit.models.learners import ZERO_AND_ONE, Learner
-from fairaudit.models.privacy import steps_keeping_extremes
 from fairaudit.models.scorers import Scorer
 from fairaudit.models.serving.saved import why_unsavable
 from fairaudit.search.mitigation_data import MitigationData

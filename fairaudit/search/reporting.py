@@ -6,9 +6,9 @@ import numpy as np
 
 from fairaudit.decision.engine import gate_rules
 from fairaudit.mitigators.training import Training
-from fairaudit.models.columns import Categories
 from fairaudit.models.dataset import MAX_CELLS, cell_keys
-from fairaudit.models.encoding import CategoryCoding
+from fairaudit.models.features.columns import Categories
+from fairaudit.models.features.encoding import CategoryCoding
 from fairaudit.results.audit import Rule
 from fairaudit.results.mitigation import Candidate, Evaluation, FrontierPoint, Mark
 from fairaudit.search.choice import Tier, barred_by, devices, margin, tier

@@ -12,7 +12,7 @@ from fairaudit.data.table import CountTable, State
 from fairaudit.errors import InputError
 from fairaudit.models.arrays import Bools, Floats, at_most
 from fairaudit.models.dataset import Dataset
-from fairaudit.models.encoding import encode, learn_codings
+from fairaudit.models.features.encoding import encode, learn_codings
 from fairaudit.spec.model import Spec
 from fairaudit.wording import listing, percent, quoted
 

@@ -6,7 +6,7 @@ from fairaudit.data.groupings import groupings
 from fairaudit.models.additive import additive_terms
 from fairaudit.models.arrays import Bools, Floats
 from fairaudit.models.dataset import Dataset
-from fairaudit.models.encoding import encode, learn_codings
+from fairaudit.models.features.encoding import encode, learn_codings
 from fairaudit.results.mitigation import FeatureShift, Swap
 from fairaudit.spec.model import GateSpec
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import structs
 
-from fairaudit.data.capacity import Cutoff
+from fairaudit.data.sums.capacity import Cutoff
 from fairaudit.decision.engine import metric_row, served_fairness
 from fairaudit.decision.tables import MitigatorRow
 from fairaudit.mitigators.constraints import Constraints, Violation
@@ -23,8 +23,8 @@ from fairaudit.mitigators.training import (
 )
 from fairaudit.models.arrays import Bools, Floats
 from fairaudit.models.dataset import Dataset
-from fairaudit.models.encoding import learn_codings
 from fairaudit.models.estimates import CrossFitted, Predicted, in_row_order
+from fairaudit.models.features.encoding import learn_codings
 from fairaudit.models.layout import EncodedData, Layout
 from fairaudit.models.learners import Learner
 from fairaudit.models.policies import Decider, Decisions, make_decisions

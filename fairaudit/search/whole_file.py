@@ -15,8 +15,8 @@ from fairaudit.audit.run import audit_and_judge
 from fairaudit.data.roles import Role, RoleMapping
 from fairaudit.data.table import CountTable
 from fairaudit.models.arrays import Bools, Floats, quantiles
-from fairaudit.models.columns import Feature
 from fairaudit.models.dataset import DECISION_WORDS, Dataset
+from fairaudit.models.features.columns import Feature
 from fairaudit.models.layout import EncodedData
 from fairaudit.models.loading import stream_dataset
 from fairaudit.models.policies import Decider

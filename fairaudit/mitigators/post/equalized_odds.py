@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fairaudit.data.capacity import Cutoff
+from fairaudit.data.sums.capacity import Cutoff
 from fairaudit.mitigators.training import (
     FitAtStrength,
     Fitted,
@@ -10,8 +10,8 @@ from fairaudit.mitigators.training import (
     UnsuitedError,
     linear_program,
 )
+from fairaudit.models.features.privacy import just_below
 from fairaudit.models.policies import MixedThresholds
-from fairaudit.models.privacy import just_below
 from fairaudit.spec.model import Fairness
 
 _THRESHOLDS = 200  # For each cell: steps of half a point in selection rate.

@@ -5,7 +5,7 @@ from scipy.cluster.vq import kmeans
 
 from fairaudit.mitigators.training import FitAtStrength, Fitted, RepairedData, Training
 from fairaudit.models.arrays import Floats, at_most
-from fairaudit.models.correction import MOST_COPIES
+from fairaudit.models.features.correction import MOST_COPIES
 from fairaudit.models.layout import EncodedData
 from fairaudit.spec.model import Fairness
 

@@ -9,7 +9,7 @@ from fairaudit.mitigators.training import (
     Training,
     UnsuitedError,
 )
-from fairaudit.models.quantile_map import quantile_maps
+from fairaudit.models.features.quantile_map import quantile_maps
 from fairaudit.models.repairs import QuantileRepair
 from fairaudit.spec.model import Fairness
 

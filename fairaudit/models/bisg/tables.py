@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from fairaudit.data.numbers import NumberReader
+from fairaudit.data.cells.numbers import NumberReader
 from fairaudit.errors import InputError
 from fairaudit.io.opening import open_source
 from fairaudit.io.scratch import scratch_file

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairaudit.data.codebook import Codebook
-from fairaudit.data.numbers import BLANK, is_plain_number
+from fairaudit.data.cells.codebook import Codebook
+from fairaudit.data.cells.numbers import BLANK, is_plain_number
 from fairaudit.data.table import UNKNOWN
-from fairaudit.models.columns import Feature, missing_keys
-from fairaudit.models.encoding import FARTHEST, CategoryCoding, NumberCoding
 from fairaudit.models.export.graph import DOUBLE, FLOAT, INT64, STRING, Graph, Tensor
 from fairaudit.models.export.spellings import spellings
+from fairaudit.models.features.columns import Feature, missing_keys
+from fairaudit.models.features.encoding import FARTHEST, CategoryCoding, NumberCoding
 from fairaudit.values import MISSING_MARKERS, NO_ANSWER, value_key
 
 NO_GROUP = -9  # For a protected value that the model was not trained on.

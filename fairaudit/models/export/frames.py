@@ -5,11 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from fairaudit.models.columns import Categories, Feature, missing_keys
 from fairaudit.models.export.columns import looked_up
 from fairaudit.models.export.graph import DOUBLE, FLOAT, Graph, NotExportableError, Tensor
 from fairaudit.models.export.spellings import spellings
-from fairaudit.models.frames import Cell, FrameColumn, as_matrix
+from fairaudit.models.features.columns import Categories, Feature, missing_keys
+from fairaudit.models.features.frames import Cell, FrameColumn, as_matrix
 from fairaudit.values import outcome_key
 
 _NEW_LEVEL = "\0new"  # Stands for every level that training never saw.

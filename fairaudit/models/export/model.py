@@ -4,8 +4,6 @@ from functools import reduce
 
 import numpy as np
 
-from fairaudit.models.columns import Feature
-from fairaudit.models.encoding import NumberCoding
 from fairaudit.models.export import scores
 from fairaudit.models.export.columns import (
     NO_GROUP,
@@ -18,6 +16,8 @@ from fairaudit.models.export.columns import (
 from fairaudit.models.export.frames import frame_column
 from fairaudit.models.export.graph import DOUBLE, INT64, STRING, Graph, NotExportableError, Tensor
 from fairaudit.models.export.policies import decision, refuse_unexportable
+from fairaudit.models.features.columns import Feature
+from fairaudit.models.features.encoding import NumberCoding
 from fairaudit.models.policies import Decider
 from fairaudit.models.scorers import FrameScorer
 from fairaudit.models.serving.checks import InputChecks

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fairaudit.data.capacity import Cutoff
+from fairaudit.data.sums.capacity import Cutoff
 from fairaudit.models.arrays import clipped
 from fairaudit.models.export.columns import Encoded
 from fairaudit.models.export.graph import DOUBLE, Graph, NotExportableError, Tensor

@@ -8,12 +8,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from fairaudit.data.codes import looks_like_code
+from fairaudit.data.cells.codes import looks_like_code
 from fairaudit.errors import InputError
 from fairaudit.models.arrays import Bools, Floats
-from fairaudit.models.columns import Categories, is_missing
 from fairaudit.models.dataset import Dataset
-from fairaudit.models.encoding import CategoryCoding, Coding, NumberCoding
+from fairaudit.models.features.columns import Categories, is_missing
+from fairaudit.models.features.encoding import CategoryCoding, Coding, NumberCoding
 from fairaudit.models.layout import fingerprints
 from fairaudit.models.serving.inputs import SCORE_FEATURE, Inputs, Profile
 from fairaudit.wording import listing, number_text, quoted

@@ -11,15 +11,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from msgspec import Meta, Struct, structs
 
-from fairaudit.data.ages import AgeRule, add_ages, age_rules
-from fairaudit.data.codebook import Codebook
-from fairaudit.data.numbers import NumberReader, region
+from fairaudit.data.cells.ages import AgeRule, add_ages, age_rules
+from fairaudit.data.cells.codebook import Codebook
+from fairaudit.data.cells.numbers import NumberReader, region
 from fairaudit.data.roles import Role, RoleMapping
 from fairaudit.data.table import OUTSIDE, UNKNOWN
 from fairaudit.errors import InputError
 from fairaudit.io.source import Source
 from fairaudit.models.arrays import Floats, Ints
-from fairaudit.models.columns import (
+from fairaudit.models.dataset import Dataset
+from fairaudit.models.features.columns import (
     Feature,
     Values,
     as_numbers,
@@ -29,8 +30,7 @@ from fairaudit.models.columns import (
     is_missing,
     looked_up,
 )
-from fairaudit.models.dataset import Dataset
-from fairaudit.models.privacy import blurred
+from fairaudit.models.features.privacy import blurred
 from fairaudit.spec.model import Spec
 from fairaudit.stats.disclosure import rounded_outward
 from fairaudit.values import Unknowns, name_key

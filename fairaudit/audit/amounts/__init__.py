@@ -1,0 +1,1 @@
+"""Audits of pay, prices and a regression model's predictions."""

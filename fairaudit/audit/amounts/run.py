@@ -1,0 +1,274 @@
+"""Audits of amounts: pay, prices and a regression model's predictions."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import pairwise
+from math import exp, floor, log10, sqrt
+from typing import Any
+
+from msgspec import structs
+
+from fairaudit.audit.amount_slices import add_strata_checks, period_checks
+from fairaudit.audit.amounts.amount_checks import (
+    amount_checks,
+    gate_lineup,
+    gate_pairs,
+    overlap_notes,
+)
+from fairaudit.audit.amounts.amount_gaps import AmountGaps, ratio_of_means
+from fairaudit.audit.assessment import Assessment
+from fairaudit.audit.doubts import Doubt
+from fairaudit.audit.estimated.amounts import EstimatedGaps
+from fairaudit.audit.yes_no.run import cautions
+from fairaudit.data.cells.slices import natural_order
+from fairaudit.data.groupings import groupings
+from fairaudit.data.sums.amounts import AmountData
+from fairaudit.data.sums.distributions import Distributions
+from fairaudit.decision.engine import every_rule
+from fairaudit.io.source import Source
+from fairaudit.results.audit import (
+    AmountFigures,
+    Audit,
+    Estimate,
+    Group,
+    Period,
+    Rule,
+    Slice,
+    Stratified,
+    Trend,
+)
+from fairaudit.spec.model import PAY_PRESETS, Spec
+from fairaudit.stats import means
+from fairaudit.stats.catalog import ADVERSE_GAP, AMOUNT_METRICS, CATEGORY_GAP, ERROR_METRICS
+from fairaudit.stats.counts import Counts, UndefinedError
+from fairaudit.stats.disclosure import FEWEST_FOR_A_MEAN, FEWEST_PEOPLE, rounded_within
+from fairaudit.stats.means import Moments
+from fairaudit.stats.quantiles import Distribution
+from fairaudit.wording import CHECK, quoted
+
+_BINS = 12  # About as many as a chart of a few hundred people can fill.
+# The skewness of a mean is 1 if one person carries all its variance, and 0.5 if four share it.
+_CARRIED_BY_A_FEW = 0.5
+_FEW_THERE = Estimate.undefined(f"one of the groups has under {FEWEST_FOR_A_MEAN} people there")
+_FOR_RATES = Estimate.undefined("it is for yes/no outcomes")
+
+
+def assess_amount(source: Source, spec: Spec) -> Assessment:
+    """The spec's amount, by each attribute and intersection."""
+    data = AmountData(source, spec)
+    distributions = Distributions(data.rows, "amount")
+    split = [
+        (EstimatedGaps if grouping.is_estimated else AmountGaps)(data, grouping, distributions)
+        for grouping in groupings(data.table, data.table.outcomes, spec.gate)
+        if not (data.sums and grouping.is_estimated and grouping.is_intersection)
+    ]
+    wanted = [(gaps.cells(group), 0.5) for gaps in split for group in _everyone(gaps)]
+    wanted = [(cells, share) for cells, share in wanted if cells]
+    pay = None
+    if spec.preset in PAY_PRESETS:
+        from fairaudit.audit.amounts.pay_reports import PayFigures
+
+        pay = PayFigures(data, split)
+        wanted += pay.wanted_quantiles
+    distributions.make_exact(wanted)
+
+    notes = [*data.notes, *cautions(source, data.table, spec)]
+    if data.sums and data.shares and len(spec.protected) > 1:
+        notes.append("With controls or a log scale, an estimated attribute has no intersections.")
+    found = Assessment("amount", data.table, data.table.rows, notes)
+    found.sections.update(stratified=[], trends=[])
+    rules = [rule for rule in every_rule(spec) if rule.name != CATEGORY_GAP]
+    leading = rules[0] if rules else Rule(ADVERSE_GAP, 0, spec.gate.evidence)
+    _add_doubts(found, data, rules)
+    edges = _edges(distributions.of({key.groups for key in data.table.cells}))
+    for gaps in split:
+        reference = pay.men if pay and gaps is pay.gaps else gaps.reference(leading.name)
+        pairs = {rule: gate_pairs(gaps, rule) for rule in rules}
+        gaps.measure_errors(
+            [
+                *(
+                    (own, reference)
+                    for own in gaps.grouping.groups
+                    if reference and own is not reference
+                ),
+                *(p[:2] for own in pairs.values() for p in own if p.group is not p.reference),
+            ]
+        )
+        found.audits.append(_audit(gaps, reference, leading, edges))
+        found.checks.extend(amount_checks(gaps, pairs))
+        if reference and not gaps.grouping.is_intersection:
+            notes += (f"{CHECK}{note}" for note in overlap_notes(gaps, reference))
+            _add_slices(found.sections, gaps, reference)
+    if spec.preset != "eu-pay":  # It takes `strata` or `by` for its categories of workers.
+        add_strata_checks(found, split, distributions, rules)
+        found.periods.update(period_checks(data, split, distributions, rules))
+    if pay:
+        pay.add_to(found, distributions)
+    return found
+
+
+def _add_doubts(found: Assessment, data: AmountData, rules: list[Rule]) -> None:
+    """Blanks and a few extreme amounts can each hide a gap among everyone else."""
+    spec, amount = data.spec, data.amount
+    is_plain = not (data.fits_logarithms or data.holds_logarithms or amount.actual)
+
+    def doubt(supposing: str, fix: str, **keys: Any) -> None:
+        other = structs.replace(spec, amount=structs.replace(amount, **keys))
+        found.doubts.append(Doubt(supposing, fix, other))
+
+    blanks = [] if amount.missing else list(data.uneven_blanks())
+    # A blank price is a loan that was not made, and the UK's blank is reduced pay.
+    if blanks and is_plain and data.sign > 0 and spec.preset != "uk-pay":
+        fix = f"{blanks[0]}. Say what it means with --missing zero or --missing exclude"
+        doubt("a blank means none", fix, missing="zero")
+    else:
+        found.notes.extend(f"{CHECK}{own}. They are left out." for own in blanks)
+    if is_plain and not amount.scale and any(rule.name == ADVERSE_GAP for rule in rules):
+        everyone = Moments.pooled(data.rows.moments("amount", [0]).values())
+        if everyone.error.skewness >= _CARRIED_BY_A_FEW:
+            doubt(
+                f"the few extreme values of {quoted(data.name)} weigh less, as on a log scale",
+                "Correct any that are mistakes, or choose with --scale log or --scale linear",
+                scale="log",
+            )
+
+
+def _everyone(gaps: AmountGaps) -> list[Counts]:
+    return [*gaps.grouping.groups, *filter(None, [gaps.grouping.unknown])]
+
+
+def _audit(gaps: AmountGaps, reference: Counts | None, rule: Rule, edges: list[float]) -> Audit:
+    grouping, data = gaps.grouping, gaps.data
+    names = [
+        name
+        for name in AMOUNT_METRICS
+        if (gaps.is_adjusted or not name.startswith("adjusted"))
+        and (data.amount.actual or name not in ERROR_METRICS)
+    ]
+    if grouping.is_intersection:
+        edges = []
+
+    def describe(group: Counts) -> Group:
+        against = None if group in (reference, grouping.unknown) else reference
+        known = group is not grouping.unknown
+        return Group(
+            name=group.name,
+            role="reference" if group is reference else "compared" if known else "unknown",
+            small=grouping.is_small(group),
+            major=group in grouping.majors,
+            n=group.people,
+            favorable=None,
+            rate=None,
+            impact_ratio=None,
+            rates={},
+            metrics={name: gaps.metric(name, group, against) for name in names if against}
+            | gaps.other_estimates(group, against),
+            calibration=None,
+            scores=None,
+            adverse_impact=None,
+            amount=_figures(gaps, group, against, edges),
+        )
+
+    groups = list(map(describe, _everyone(gaps)))
+    compared = [group for group in groups if group.role == "compared"]
+    lineup = gate_lineup(gaps, rule)
+    more, less = "get more", "get less"
+    return Audit(
+        attribute=grouping.name,
+        attributes=[attribute.name for attribute in grouping.attributes],
+        outcome="amount",
+        reference=reference.name if reference else None,
+        gate_reference=lineup.reference.name if lineup else None,
+        outside=grouping.outside,
+        metrics=compared[0].metrics if len(compared) == 1 else {},
+        groups=groups,
+        score_bins=list(pairwise(edges)),
+        name=data.name,
+        estimated=grouping.is_estimated,
+        wording=[more, less] if data.sign > 0 else [less, more],
+    )
+
+
+def _figures(
+    gaps: AmountGaps, group: Counts, reference: Counts | None, edges: list[float]
+) -> AmountFigures | None:
+    """None for a group so small that any figure would give a person's amount away."""
+    try:
+        own = gaps.shown(group)
+    except UndefinedError:
+        return None
+    figures: dict[str, Any] = {"mean": means.mean(own)}
+    if own.persons >= FEWEST_PEOPLE and not group.is_estimated:
+        deviation, whole = sqrt(own.variance), gaps.distribution(group)
+        figures |= {"median": rounded_within(gaps.median(group), deviation), "deviation": deviation}
+        if edges:
+            below = [0, *(whole.weight_below(edge) / whole.weight for edge in edges[1:-1]), 1]
+            figures["shares"] = [round(high - low, 3) for low, high in pairwise(below)]
+    if gaps.data.amount.actual:
+        with suppress(UndefinedError):
+            figures["mean_error"] = means.mean(gaps.shown(group, "error"))
+            figures["mean_absolute_error"] = means.mean(gaps.shown(group, "absolute_error"))
+    if not reference:
+        return AmountFigures(**figures)
+    name = "adjusted_difference" if gaps.is_adjusted else "mean_difference"
+    gap = gaps.metric(name, group, reference).value
+    if gap is not None and gaps.adjusted and gaps.controls:
+        pair = gaps.pair(group, reference)
+        figures |= {
+            "explained": gaps.adjusted.explained(pair),
+            "overlap": gaps.adjusted.overlap(pair),
+        }
+        errors = gaps.adjusted.standard_errors(pair)
+        figures["standard_error"], figures["classical_standard_error"] = errors
+    if gap is not None and not gaps.data.holds_logarithms:
+        each = own.mean * (1 - exp(-gap)) if gaps.data.fits_logarithms else gap
+        figures["cost_to_close"] = max(-gaps.data.sign * each, 0) * own.w
+    return AmountFigures(**figures)
+
+
+def _edges(everyone: Distribution) -> list[float]:
+    """Round bin edges over the middle of the amounts. The outer bins take all that lies beyond."""
+    low, high = everyone.quantile(0.05), everyone.quantile(0.95)
+    if not high - low > 1e-12 * abs(high):
+        return []
+    decade = 10.0 ** floor(log10((high - low) / _BINS))
+    step = decade * next(n for n in (1, 2, 2.5, 5, 10) if n * decade * 1.5 * _BINS >= high - low)
+    return [float(f"{n * step:.15g}") for n in range(floor(low / step), floor(high / step) + 2)]
+
+
+def _add_slices(sections: dict[str, Any], gaps: AmountGaps, reference: Counts) -> None:
+    """Raw gaps within each stratum and period, against the whole audit's reference."""
+    spec, attribute, name = gaps.data.spec, gaps.grouping.name, gaps.data.name
+    for group in gaps.grouping.groups:
+        if group is reference:
+            continue
+        names = attribute, group.name, reference.name
+        if spec.strata:
+            strata = [Slice(**own) for own, _ in _slices(gaps, group, reference, "stratum")]
+            pooled, no_tests = gaps.metric("mean_ratio", group, reference), [None] * 7
+            figures: list[Any] = [pooled, _FOR_RATES, _FOR_RATES, *no_tests, strata, name]
+            sections["stratified"].append(Stratified(*names, *figures))
+        if spec.by:
+            periods = [
+                Period(**own, metric=gap) for own, gap in _slices(gaps, group, reference, "period")
+            ]
+            sections["trends"].append(Trend(*names, spec.by, periods, name))
+
+
+def _slices(
+    gaps: AmountGaps, group: Counts, reference: Counts, column: str
+) -> Iterator[tuple[dict[str, Any], Estimate]]:
+    """The fields of each slice, and its difference in means."""
+    ours, theirs = (gaps.by_slice(own, column) for own in (group, reference))
+    for name in sorted({*ours, *theirs}, key=natural_order):
+        fields: dict[str, Any] = {"name": name, "ratio": _FEW_THERE}
+        shown: list[Moments] = []
+        for side, own in (("", ours.get(name)), ("reference_", theirs.get(name))):
+            fields |= {f"{side}n": round(own.persons) if own else 0, f"{side}rate": None}
+            if own and own.persons >= FEWEST_FOR_A_MEAN:
+                fields[f"{side}mean"] = own.mean
+                shown.append(own)
+        if len(shown) == 2:
+            yield fields | {"ratio": ratio_of_means(*shown)}, means.difference(*shown)
+        else:
+            yield fields, _FEW_THERE

@@ -1,0 +1,99 @@
+"""Gaps at equal controls between estimated groups, from a fit on their probabilities."""
+
+from collections.abc import Sequence
+
+from fairaudit.audit.amounts.adjusted import NO_OVERLAP
+from fairaudit.data.sums.control_sums import ControlSums, Design
+from fairaudit.data.sums.controls import Control
+from fairaudit.data.sums.people_rows import PeopleRows, product
+from fairaudit.data.table import MIXED
+from fairaudit.io.source import Column
+from fairaudit.results.audit import Estimate
+from fairaudit.stats.counts import UndefinedError
+from fairaudit.stats.means import SamplingError, estimate
+from fairaudit.stats.regression import LeastSquares
+from fairaudit.stats.unmixing import Vector, dot, paired, triangle
+from fairaudit.wording import listing
+
+_FEWEST_SPARE_ROWS = 30  # Beyond one for each coefficient. The variance is for large samples.
+
+
+class EstimatedFit:
+    """A group's effect is the coefficient of its probability. Raises UndefinedError."""
+
+    def __init__(
+        self,
+        rows: PeopleRows,
+        outcome: str,
+        controls: Sequence[Control],
+        shares: Sequence[str],
+        place: int,
+    ) -> None:
+        """`place` is the attribute's, and `outcome` and its `shares` are columns of `rows`."""
+        self._controls = controls
+        numbers = [Control(Column(s, s, "DOUBLE"), s, s, False, True, False) for s in shares]
+        self._sums = sums = ControlSums(rows, [*numbers, *controls], outcome)
+        cells = {cell: 0 for cell in sums.cells if cell[place] == MIXED}
+        self._design = design = Design(sums, cells, [*numbers, *controls])
+        if not design.people:
+            raise UndefinedError("nobody has probabilities and a value in every control")
+        self._fit = LeastSquares(design.cross_products)
+        self._spare = design.people - design.level_rank - self._fit.numeric_rank
+        if self._spare < _FEWEST_SPARE_ROWS:
+            raise UndefinedError("there are too few people for these controls. Use coarser ones")
+        self._uncontrolled = LeastSquares(Design(sums, cells, numbers).cross_products)
+        origins = sums.origins[: len(shares)]
+        self._sizes = [design.mean([0], c) + o for c, o in zip(numbers, origins, strict=True)]
+        self._covariances = self._measure_errors()
+
+    def gap(self, ours: Sequence[int], theirs: Sequence[int], freedom: float) -> Estimate:
+        """Between two sets of probabilities, with the sandwich variance (HC1)."""
+        weights = self._contrast(ours, theirs)
+        held, plain = (
+            fit.influence(self._padded(weights, fit)) for fit in (self._fit, self._uncontrolled)
+        )
+        names = listing(control.column.name for control in self._controls)
+        if not (held and plain) or (
+            dot(weights, plain.numeric) < NO_OVERLAP * dot(weights, held.numeric)
+        ):
+            raise UndefinedError(f"the probabilities say almost nothing beyond {names}. Use fewer")
+        variance = dot(paired(weights, weights), self._covariances)
+        error = SamplingError(max(variance, 0) * self._design.people / self._spare, 0, freedom)
+        return estimate(dot(weights, self._fit.coefficients.numeric), error)
+
+    def _contrast(self, ours: Sequence[int], theirs: Sequence[int]) -> Vector:
+        weights = [0.0] * len(self._sizes)
+        for members, sign in ((ours, 1), (theirs, -1)):
+            whole = sum(self._sizes[place] for place in members)
+            for place in members:
+                weights[place] += sign * self._sizes[place] / (whole or 1)
+        return weights
+
+    @staticmethod
+    def _padded(weights: Vector, fit: LeastSquares) -> Vector:
+        return [*weights, *[0.0] * (len(fit.coefficients.numeric) - len(weights))]
+
+    def _measure_errors(self) -> Vector:
+        """The covariances of each probability's effect less that of the largest, as a triangle."""
+        rows, count = self._sums.rows, len(self._sizes)
+        largest = self._sizes.index(max(self._sizes))
+        influences = {}
+        for place in range(count):
+            weights = [(own == place) - (own == largest) * 1.0 for own in range(count)]
+            if any(weights) and (own := self._fit.influence(self._padded(weights, self._fit))):
+                influences[place] = own
+        fits = [self._fit.coefficients, *influences.values()]
+        relation, (fitted, *each) = self._design.predictions(fits)
+        residual = product(rows.weight, f"({self._sums.centred[-1]} - {fitted})")
+        kept = [*(["person"] if rows.clustered else []), *([rows.size] if rows.size != "1" else [])]
+        kept += [f"{sql} * {residual} AS part{n}" for n, sql in zip(influences, each, strict=True)]
+        pairs = [(j, k) for j, k in triangle(count) if j in influences and k in influences]
+        found = dict.fromkeys(triangle(count), 0.0)
+        sums = ", ".join(f"sum(persons * pull{j} * pull{k})" for j, k in pairs)
+        pulls = {f"pull{place}": f"part{place}" for place in influences}
+        units = rows.by_person(f"(SELECT {', '.join(kept)} FROM {relation})", [], pulls)
+        for own_units in units if pairs else []:
+            [totals] = rows.source.rows(f"SELECT {sums} FROM {own_units}")
+            for pair, total in zip(pairs, totals, strict=True):
+                found[pair] += total or 0.0
+        return list(found.values())

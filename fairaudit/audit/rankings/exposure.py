@@ -1,0 +1,177 @@
+"""Exposure and NDKL: how a ranking shares attention over whole lists."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from math import fsum, sqrt
+from typing import Literal
+
+from fairaudit.audit.pairs import Lineup
+from fairaudit.audit.rankings.list_lengths import EQUAL_LENGTHS, ListLengths
+from fairaudit.audit.yes_no.phrases import who
+from fairaudit.data.groupings import Grouping
+from fairaudit.data.sums.rankings import Divergences, RankedCell, RankSums
+from fairaudit.gate.comparison import GroupComparison
+from fairaudit.results.audit import Audit, Estimate, Group, Rule
+from fairaudit.stats.catalog import ADJUSTED_RATIO, EXPOSURE_RATIO
+from fairaudit.stats.counts import Counts
+from fairaudit.stats.intervals import Z_95
+from fairaudit.stats.ranking import ClusterSums, Mean, exposure_ratio, few_clusters_allowance
+from fairaudit.wording import percent
+
+NAME = "exposure"
+
+
+class ExposureAudit:
+    """The exposure of one attribute's groups. A top k's `grouping` says who they are."""
+
+    def __init__(self, grouping: Grouping, sums: RankSums) -> None:
+        self._grouping, self._sums = grouping, sums
+        self._persons = ClusterSums(sums.exposure.by_person) if sums.exposure.by_person else None
+        self._clusterings = [ClusterSums(sums.exposure.by_query), *filter(None, [self._persons])]
+        self._lengths = ListLengths(grouping, sums, sums.exposure)
+        self._cells = self._lengths.cells
+        self._means = {group: self._mean(cells) for group, cells in self._cells.items()}
+        self._best = max(
+            grouping.majors, key=lambda own: (self._means[own].value, own.people), default=None
+        )
+        self._named = grouping.usable_privileged if grouping.gate_on_privileged else None
+        self._gate_reference = self._named or max(
+            grouping.majors, key=lambda own: (self._adjusted(own), own.people), default=None
+        )
+
+    def audit(self, divergences: Divergences) -> Audit:
+        grouping = self._grouping
+        reference, gate_reference = grouping.privileged or self._best, self._gate_reference
+        groups = [self._group(own, reference) for own in grouping.groups]
+        if grouping.unknown:
+            groups.append(self._group(grouping.unknown, None))
+        return Audit(
+            attribute=grouping.name,
+            attributes=[attribute.name for attribute in grouping.attributes],
+            outcome="prediction",
+            reference=reference.name if reference else None,
+            gate_reference=gate_reference.name if gate_reference else None,
+            outside=grouping.outside,
+            metrics={"ndkl": _ndkl(divergences)},
+            groups=groups,
+            score_bins=[],
+            name=NAME,
+            kind="exposure",
+        )
+
+    def checks(self, rule: Rule) -> Iterator[GroupComparison]:
+        """With no reference there are none, and the top k says why."""
+        grouping, reference = self._grouping, self._gate_reference
+        if not reference or not self._means[reference].value:
+            return
+        lineup = Lineup(
+            grouping.groups,
+            grouping.majors,
+            reference,
+            is_named=self._named is not None,
+            is_intersection=grouping.is_intersection,
+            pools=list(grouping.pools),
+            minors_meet_all=False,
+        )
+        # Exposure has a long upper tail, so a few lucky people are never the yardstick.
+        for group, _, family, tests, primary in lineup.pairs(rivals=lambda _: []):
+            ratio = self._ratio(group, reference, adjusted=True)
+            assert ratio.value is not None
+            ours, theirs = self._adjusted(group), self._adjusted(reference)
+            where = f" {EQUAL_LENGTHS}" if self._lengths.matter else ""
+            harm = (
+                f"People {who(grouping, group)} get {percent(1 - ratio.value)} less exposure"
+                f"{where} than those {who(grouping, reference)} ({ours:.3f} against {theirs:.3f})"
+            )
+            yield GroupComparison(
+                rule,
+                NAME,
+                grouping.name,
+                group.name,
+                reference.name,
+                ratio.value,
+                ratio,
+                harm,
+                family,
+                tests,
+                primary=primary,
+                small=grouping.is_small(group),
+                people=grouping.people,
+            )
+
+    def _mean(self, cells: frozenset[RankedCell]) -> Mean:
+        weight = fsum(self._sums.everyone[cell].weight for cell in cells)
+        gained = fsum(self._sums.exposure.gained[cell].weight for cell in cells)
+        return Mean(cells, weight, gained / weight)
+
+    def _adjusted(self, group: Counts) -> float:
+        return self._means[group].value * self._lengths.factor(group)
+
+    @cached_property
+    def _row_variance(self) -> float:
+        """Everyone's, because a few people who share low places show almost none of their own."""
+        cells = frozenset[RankedCell]().union(*self._cells.values())
+        everyone, squares = (
+            self._mean(cells),
+            fsum(map(self._sums.squared_exposure.__getitem__, cells)),
+        )
+        return max(squares / everyone.weight - everyone.value**2, 0.0)
+
+    def _independent_variance(self, group: Counts) -> float:
+        mean = self._means[group]
+        squares = fsum(self._sums.everyone[cell].weight_squared for cell in self._cells[group])
+        size = mean.weight**2 / squares
+        if (
+            self._persons
+        ):  # As for rates: each counts for at most as many rows as there are persons.
+            size = min(size, self._persons.clusters(mean) ** 2)
+        return self._row_variance / size
+
+    def _ratio(self, group: Counts, reference: Counts, adjusted: bool = False) -> Estimate:
+        if not self._means[reference].value:
+            return Estimate.undefined(f"the exposure of {reference.name} is 0")
+        if group is reference:
+            return Estimate(1.0, None, None)
+        independent = self._independent_variance(group), self._independent_variance(reference)
+        means = self._means[group], self._means[reference]
+        factor = self._lengths.factor(group) / self._lengths.factor(reference) if adjusted else 1
+        return exposure_ratio(*means, independent, self._clusterings, factor)
+
+    def _group(self, counts: Counts, reference: Counts | None) -> Group:
+        grouping, mean = self._grouping, self._means[counts]
+        clustered = (own.covariance(mean, mean) * own.allowance(mean) for own in self._clusterings)
+        reach = Z_95 * sqrt(max(self._independent_variance(counts), *clustered))
+        ends = max(mean.value - reach, 0.0), min(mean.value + reach, 1.0)
+        metrics = {"mean_exposure": Estimate(mean.value, *ends)}
+        if reference:
+            metrics[EXPOSURE_RATIO] = self._ratio(counts, reference)
+        if reference and self._gate_reference and self._lengths.matter:
+            metrics[ADJUSTED_RATIO] = self._ratio(counts, self._gate_reference, adjusted=True)
+        role: Literal["reference", "compared"] = "reference" if counts is reference else "compared"
+        return Group(
+            name=counts.name,
+            role="unknown" if counts is grouping.unknown else role,
+            small=grouping.is_small(counts),
+            major=counts in grouping.majors,
+            n=counts.records,
+            favorable=None,
+            rate=None,
+            impact_ratio=None,
+            rates={},
+            metrics=metrics,
+            calibration=None,
+            scores=None,
+            adverse_impact=None,
+        )
+
+
+def _ndkl(sums: Divergences) -> Estimate:
+    """The mean over queries, with an interval if there are several."""
+    if not sums.w:
+        return Estimate.undefined("no list holds anybody of known group")
+    mean = sums.wx / sums.w
+    if sums.queries < 2:
+        return Estimate(mean, None, None)
+    spread = max(sums.wwxx - 2 * mean * sums.wwx + mean * mean * sums.ww, 0.0)
+    reach = Z_95 * sqrt(spread * few_clusters_allowance(sums.w**2 / sums.ww)) / sums.w
+    return Estimate(mean, max(mean - reach, 0.0), mean + reach)

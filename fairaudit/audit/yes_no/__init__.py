@@ -1,0 +1,1 @@
+"""Audits of anything with a rate: decisions, cutoffs, grades, classes and stages."""

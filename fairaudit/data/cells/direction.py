@@ -1,0 +1,79 @@
+"""Which way a score points. A risk score read as a merit score would turn every ratio around."""
+
+from math import sqrt
+
+from fairaudit.data.sums.scan import Scanned
+from fairaudit.data.table import State
+from fairaudit.errors import InputError
+from fairaudit.spec.model import ScoreSpec
+from fairaudit.values import name_words
+from fairaudit.wording import quoted
+
+# In standard errors of the correlation between score and outcome. Overruling a name takes what
+# chance gives once in 30,000 audits. A score that predicts at all seldom lands 2 the wrong way.
+_OVERRULES_NAME = 4.0
+_SETTLES = 2.0
+
+_MORE_IS_BETTER = frozenset(
+    "accept acceptance admission admit approval approve approved aptitude assessment credit "
+    "creditworthiness exam fair favorable favourable fico fit good gpa hire hired hiring interview "
+    "match merit performance qualification qualified quality rating repaid repay repayment resume "
+    "sat skill skills success suitability test vantage".split()
+)
+_MORE_IS_WORSE = frozenset(
+    "apr bad churn cost debt default delinquency denial dti fee fraud interest loss ltv pd penalty "
+    "premium price recid recidivism reject risk".split()
+)
+# Words beside which a name keeps its meaning. Any other ("not", "decile") might reverse it.
+_NEUTRAL = frozenset(
+    "a applicant b candidate challenger champion final model new of old overall p pred predicted "
+    "prob proba probability raw score scores total".split()
+)
+
+
+def refuse_unclear_direction(spec: ScoreSpec, cells: list[tuple[State, Scanned]]) -> None:
+    """Return only if `higher_is` is given, or the name or the outcomes show that more is better.
+
+    `cells` pairs each scored cell with its outcome, which may be blank.
+    """
+    if spec.higher_is:
+        return
+    z, name = _agreement(cells), quoted(spec.column)
+    named_bad = not _MORE_IS_WORSE.isdisjoint(name_words(spec.column))
+    if z < -_OVERRULES_NAME:
+        doubt = f"High values of {name} go with unfavorable outcomes."
+    elif named_good(spec.column) or z > (_OVERRULES_NAME if named_bad else _SETTLES):
+        return
+    elif named_bad:
+        doubt = f"By its name, a high {name} may be bad for the person."
+    else:
+        doubt = f"Nothing shows whether a high {name} is good for the person."
+    raise InputError(
+        f"{doubt} Say which way it points: `higher_is: unfavorable` or `favorable` under score, "
+        "or --higher-is."
+    )
+
+
+def named_good(column: str) -> bool:
+    """True for `score`, `credit_score` and `p_repay`; False for `pd` and `decile_score`."""
+    words = {word.rstrip("0123456789") for word in name_words(column)} - {"", "v"}
+    telling = words - _NEUTRAL
+    if telling:
+        return telling <= _MORE_IS_BETTER
+    return not words.isdisjoint({"score", "scores"})
+
+
+def _agreement(cells: list[tuple[State, Scanned]]) -> float:
+    """The point-biserial correlation in standard errors, or 0 where there is none."""
+    known = [cell for state, cell in cells if state >= 0]
+    favorable = [cell for state, cell in cells if state is State.FAVORABLE]
+    if len(favorable) in (0, len(known)):
+        return 0.0
+    weight = sum(cell.weight for cell in known)
+    rate = sum(cell.weight for cell in favorable) / weight
+    mean = sum(cell.weighted_score for cell in known) / weight
+    variance = sum(cell.weighted_square for cell in known) / weight - mean * mean
+    covariance = sum(cell.weighted_score for cell in favorable) / weight - rate * mean
+    size = weight**2 / sum(cell.weight_squared for cell in known)
+    spread = variance * rate * (1 - rate)
+    return covariance / sqrt(spread / size) if spread > 0 else 0.0

@@ -1,0 +1,1 @@
+"""The SQL that reduces rows to sums, on either engine."""

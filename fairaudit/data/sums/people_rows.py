@@ -1,0 +1,205 @@
+"""The people of a scan as a relation, for audits that need more sums than the scan gives."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import copy
+from math import ceil
+from typing import Any
+
+from fairaudit.data.cells.numbers import double
+from fairaudit.data.persons import person_sql
+from fairaudit.data.roles import RoleMapping
+from fairaudit.data.sums.clusters import ROWS_A_PASS, slice_sql
+from fairaudit.data.sums.fields import Field
+from fairaudit.io.source import literal
+from fairaudit.stats.means import Moments
+
+Cell = tuple[Any, ...]  # A group in each attribute, and after them any further keys.
+
+# No result depends on these. Up to this many values are kept in memory once they are parsed,
+# which spares reading the file again for each query.
+_MOST_VALUES_KEPT = 14_000_000
+_SAMPLE_ROWS = 2000
+_MOST_CASES = 12  # A longer look-up is quicker as a join.
+
+
+class PeopleRows:
+    """The people of a scan, each with their groups, weight, person and slices.
+
+    The relation has `g0`, `g1`... for the attributes, `size` (the people that a row stands for),
+    `weight` (of each), `person`, `stratum` and `period` where they apply, and the given columns.
+    """
+
+    def __init__(self, roles: RoleMapping, columns: Mapping[str, str], clustered: bool) -> None:
+        """`columns` holds SQL on `Fields.relation`, by name. If `clustered`, persons repeat."""
+        fields = roles.fields
+        self.source, self.clustered = fields.source, clustered
+        self.count = roles.row_count
+        self.groups = [f"g{place}" for place in range(len(fields.protected))]
+        self.size = "size" if fields.count else "1"
+        self.weight = "weight" if fields.weight else "1"
+        self.mass = product(self.size, self.weight)
+        selected, joins = dict(columns), []
+        for name, field, book in zip(
+            self.groups, fields.protected, roles.group_codebooks, strict=True
+        ):
+            codes = {key: book.code(key) for key in roles.seen(field)}
+            selected[name], join = _looked_up(name, field, codes)
+            joins.append(join)
+        known = [f"{name} IS NOT NULL" for name in self.groups]  # Or a repeated header.
+        for name, number in (("size", fields.count), ("weight", fields.weight)):
+            if number:
+                selected[name] = number.number
+                known.append(f"{name} > 0")
+        if clustered and roles.person:
+            selected["person"] = person_sql(fields, roles.person)
+        for name, own in (("stratum", fields.strata), ("period", [fields.by] if fields.by else [])):
+            if own:
+                join, selected[name] = slice_sql(roles.slicing(own), name)
+                joins.append(join)
+        listed = ", ".join(f"{sql} AS {name}" for name, sql in selected.items())
+        self.relation = self.kept(
+            "audited",
+            f"SELECT * FROM (SELECT {listed} FROM {fields.relation} {' '.join(joins)} "
+            f"WHERE aside IS NULL) WHERE {' AND '.join(known)}",
+            self.count * len(selected),
+        )
+        self._slice_of: tuple[PeopleRows, str, str] | None = None  # The whole, a key and its value.
+        self._by_slice: dict[Cell, dict[str, dict[Cell, Moments]]] = {}
+        self._origins: dict[str, float] = {}
+        self._summed: dict[tuple[str, ...], dict[Cell, Moments]] = {}
+
+    def in_slice(self, key: str, name: str) -> "PeopleRows":
+        """The rows of one `period` or `stratum`. Its moments come from sums that all share."""
+        part = copy(self)
+        part.relation = f"(SELECT * FROM {self.relation} WHERE {key} = {literal(name)})"
+        part._slice_of = self, key, name
+        return part
+
+    def kept(self, name: str, query: str, values: int) -> str:
+        """A relation for a query that will be read several times, and has so many values."""
+        if self.source.is_distributed or values > _MOST_VALUES_KEPT:
+            return f"({query})"
+        self.source.store(name, query)
+        return name
+
+    def origins(self, *columns: str) -> list[float]:
+        """A typical value of each column: the middle one of the first rows that have them all."""
+        if wanted := [column for column in columns if column not in self._origins]:
+            filled = " AND ".join(f"{column} IS NOT NULL" for column in wanted)
+            rows = self.source.rows(
+                f"SELECT {', '.join(wanted)} FROM {self.relation} WHERE {filled} "
+                f"LIMIT {_SAMPLE_ROWS}"
+            )
+            for place, column in enumerate(wanted):
+                values = sorted(row[place] for row in rows) or [0.0]
+                self._origins[column] = float(values[len(values) // 2])
+        return [self._origins[column] for column in columns]
+
+    def moments(self, column: str, places: Sequence[int], *further: str) -> dict[Cell, Moments]:
+        """By the groups of the attributes at these places, and then by the further keys."""
+        if self._slice_of:
+            whole, key, name = self._slice_of
+            asked = column, tuple(places), *further, key
+            if asked not in self._by_slice:
+                self._by_slice[asked] = defaultdict(dict)
+                for cell, own in whole.moments(column, places, *further, key).items():
+                    self._by_slice[asked][cell[-1]][cell[:-1]] = own
+            return self._by_slice[asked][name]
+        if self.clustered:  # One person may be in several cells of a finer split.
+            return self._moments(column, [*(self.groups[place] for place in places), *further])
+        return pooled_by(
+            ((*(cell[place] for place in places), *cell[len(self.groups) :]), own)
+            for cell, own in self._moments(column, [*self.groups, *further]).items()
+        )
+
+    def by_person(self, rows: str, keys: Sequence[str], sums: Mapping[str, str]) -> Iterator[str]:
+        """Relations that between them have a row for each person within each of `keys`.
+
+        `sums` holds SQL for one of a row's people, by name. The column `persons` says how many
+        alike persons a row of the result stands for.
+        """
+        own = "".join(f"{key}, " for key in keys)
+        alone = ", ".join(f"{sql} AS {name}" for name, sql in sums.items())
+        single = f"SELECT {own}{self.size} AS persons, {alone} FROM {rows}"
+        if not self.clustered:
+            yield f"({single})"
+            return
+        summed = ", ".join(f"sum({product(self.size, s)}) AS {name}" for name, s in sums.items())
+        values = self.count * max(len(sums) / 2, 1)
+        passes = 1 if self.source.is_distributed else ceil(values / ROWS_A_PASS)
+        for number in range(passes):
+            share = f"AND hash(person) % {passes} = {number}" if passes > 1 else ""
+            yield (
+                f"(SELECT {own}1 AS persons, {summed} FROM {rows} "
+                f"WHERE person IS NOT NULL {share} GROUP BY {own}person)"
+            )
+        yield f"({single} WHERE person IS NULL)"  # A row with no id is a person of its own.
+
+    def _moments(self, column: str, keys: list[str]) -> dict[Cell, Moments]:
+        if (column, *keys) not in self._summed:
+            self._summed[column, *keys] = self._sum(column, keys)
+        return self._summed[column, *keys]
+
+    def _sum(self, column: str, keys: list[str]) -> dict[Cell, Moments]:
+        [origin] = self.origins(column)
+        apart = f"({column} - {double(origin)})"
+        weighted = product(self.weight, apart)
+        sums = {"w": f"{self.weight}::DOUBLE", "s": weighted, "q": product(weighted, apart)}
+        # Leaving out factors of 1 lets the engine see that most of the sums are the same one.
+        ones = self.weight == "1" and not self.clustered
+        persons = "persons" if self.clustered or self.size != "1" else "1"
+        terms = [
+            product(persons, *(letter for letter in name if not (ones and letter == "w")))
+            for name in ("", "q", *Moments._fields[3:])
+        ]
+        rows, listed = (
+            f"(SELECT * FROM {self.relation} WHERE {column} IS NOT NULL)",
+            ", ".join(keys),
+        )
+        return pooled_by(
+            (row[: len(keys)], Moments(origin, *map(float, row[len(keys) :])))
+            for units in self.by_person(rows, keys, sums)
+            for row in self.source.rows(
+                f"SELECT {listed}, {', '.join(map(total, terms))} FROM {units} GROUP BY {listed}"
+            )
+        )
+
+
+def pooled_by(parts: Iterable[tuple[Cell, Moments]]) -> dict[Cell, Moments]:
+    """The moments that share a key, taken together."""
+    by_key = defaultdict(list)
+    for key, own in parts:
+        by_key[key].append(own)
+    return {key: Moments.pooled(own) for key, own in by_key.items()}
+
+
+def product(*factors: str) -> str:
+    """SQL for a product, without its factors of 1."""
+    return " * ".join(factor for factor in factors if factor != "1") or "1"
+
+
+def total(term: str) -> str:
+    """SQL for a term's sum over rows."""
+    return "count(*)" if term == "1" else f"sum({term})"
+
+
+def finite(number: str) -> str:
+    """SQL for a number, or NULL where it is NaN or infinite."""
+    return f"CASE WHEN isfinite({number}) THEN {number} END"
+
+
+def _looked_up(name: str, field: Field, codes: Mapping[Any, int]) -> tuple[str, str]:
+    """SQL for the code of a row's key, and any join that it needs."""
+    key = field.readable(field.key)
+    cells = {str(cell): code for cell, code in codes.items()}
+    if field.cuts is None:
+        key = f"coalesce({key}, '')"
+        cells = {literal(cell or ""): code for cell, code in codes.items()}
+    if len(cells) <= _MOST_CASES and field.cuts is None:
+        return f"CASE {key} {' '.join(f'WHEN {c} THEN {n}' for c, n in cells.items())} END", ""
+    values = ", ".join(f"({cell}, {code})" for cell, code in cells.items())
+    return (
+        f"of_{name}.code",
+        f"JOIN (VALUES {values}) AS of_{name}(cell, code) ON {key} = of_{name}.cell",
+    )

@@ -1,0 +1,323 @@
+"""The engine ranks each query's rows, and returns only sums and their cross-products."""
+
+from collections.abc import Iterator, Mapping
+from math import ceil
+from typing import Any, NamedTuple
+
+from fairaudit.data.cells.slices import slice_names
+from fairaudit.data.groupings import attribute_sets
+from fairaudit.data.persons import person_sql
+from fairaudit.data.roles import RoleMapping
+from fairaudit.data.sums.fields import Field
+from fairaudit.data.table import UNKNOWN, State
+from fairaudit.errors import InputError
+from fairaudit.io.source import literal
+from fairaudit.wording import listing
+
+# Ranking sorts rows in memory, so a larger file is read in several passes, each for a share of the
+# queries. A pass takes this many rows, divided by the number of sorts. No result depends on it.
+_ROWS_A_PASS = 7_000_000
+_EACH = 6  # How many sums the engine returns for each kind of gain.
+# SQL's default frame ends after the last row that is tied with the current one.
+_IN_ORDER = "PARTITION BY query ORDER BY demerit NULLS LAST"
+_WHOLE = "ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING"
+
+
+class RankedCell(NamedTuple):
+    """Rows that agree on all that an audit tells apart."""
+
+    groups: tuple[int, ...]
+    label: State
+    has_place: bool  # False for a blank, unless blanks are last.
+    stratum: str
+    period: str
+
+
+class Gains(NamedTuple):
+    """Sums over a cell's rows of what each gains: its share of a top place, or its exposure."""
+
+    people: float
+    weight: float
+    weight_squared: float
+
+
+class Products(NamedTuple):
+    """For two cells, sums over clusters of one cell's total times the other's."""
+
+    weights: float
+    gain_by_weight: float  # The first cell's weighted gain times the second's weight.
+    gains: float
+    shares: float  # Of the cluster's rows.
+
+
+CellProducts = dict[RankedCell, dict[RankedCell, Products]]
+
+
+class GainSums(NamedTuple):
+    """One kind of gain, by cell. Rows may be clustered both by query and by person."""
+
+    gained: dict[RankedCell, Gains]
+    by_chance: dict[RankedCell, float]  # The weighted gain if every list were in random order.
+    by_query: CellProducts
+    by_person: CellProducts
+
+
+class RankSums(NamedTuple):
+    everyone: dict[RankedCell, Gains]  # As if each row gained 1.
+    tops: dict[int, GainSums]
+    exposure: GainSums
+    squared_exposure: dict[RankedCell, float]  # Weighted.
+
+
+class Divergences(NamedTuple):
+    """Sums over queries of their NDKL, x, and their weight, w."""
+
+    queries: float = 0
+    w: float = 0
+    wx: float = 0
+    ww: float = 0
+    wwx: float = 0
+    wwxx: float = 0
+
+
+class RankedLists:
+    """A row's place is its order among the rows of its query. Tied rows share their places."""
+
+    def __init__(self, roles: RoleMapping) -> None:
+        spec, fields = roles.spec, roles.fields
+        assert spec.ranking
+        self._roles, self._fields, self._ranking = roles, fields, spec.ranking
+        self._rows = roles.rows("score").read
+        # Keys become small numbers in the engine, so that spellings of one value are one.
+        self._joins: list[str] = []
+        self._groups = [
+            self._coded(field, {key: codebook.code(key) for key in roles.seen(field)})
+            for field, codebook in zip(fields.protected, roles.group_codebooks, strict=True)
+        ]
+        self._others = []
+        if fields.label:
+            self._others.append(self._coded(fields.label, roles.state_of["label"]))
+        self._slice_names: list[list[str]] = []
+        for field in [*fields.strata, *filter(None, [fields.by])]:
+            name_of = slice_names(field, roles.seen(field), spec)
+            codes = {name: code for code, name in enumerate(sorted(set(name_of.values())))}
+            self._slice_names.append(list(codes))
+            self._others.append(self._coded(field, {k: codes[n] for k, n in name_of.items()}))
+        self._keys = [f"key{place}" for place in range(len(self._groups) + len(self._others) + 1)]
+        self.queries, self.longest = self._sizes()
+
+    def sums(self) -> RankSums:
+        """Each cell's share of every top k, and its exposure."""
+        kinds = [GainSums({}, {}, {}, {}) for _ in range(len(self._ranking.top) + 1)]
+        sums = RankSums({}, dict(zip(self._ranking.top, kinds, strict=False)), kinds[-1], {})
+        for first, second, numbers in self._cell_pairs("query", self._passes()):
+            size, mass, squared, squared_exposure, weights, shares, *rest = numbers
+            if first == second:  # Every row is in just one pair of a cell with itself.
+                _add(sums.everyone, first, Gains(size, mass, squared))
+                earlier = sums.squared_exposure.get(first, 0)
+                sums.squared_exposure[first] = earlier + squared_exposure
+            for place, kind in enumerate(kinds):
+                *gained, by_chance, mixed, gains = rest[_EACH * place : _EACH * (place + 1)]
+                if first == second:
+                    kind.by_chance[first] = kind.by_chance.get(first, 0) + by_chance
+                    _add(kind.gained, first, Gains(*gained))
+                products = Products(weights, mixed, gains, shares)
+                _add(kind.by_query.setdefault(first, {}), second, products)
+        if self._roles.person:  # A person's rows lie in many queries, so they take one pass.
+            for first, second, numbers in self._cell_pairs("person", ["true"]):
+                weights, shares, *rest = numbers[4:]
+                for place, kind in enumerate(kinds):
+                    *_, mixed, gains = rest[_EACH * place : _EACH * (place + 1)]
+                    products = Products(weights, mixed, gains, shares)
+                    _add(kind.by_person.setdefault(first, {}), second, products)
+        return sums
+
+    def divergences(self) -> dict[tuple[int, ...], Divergences]:
+        """By the places of the attributes that form the groups."""
+        sets = list(attribute_sets(len(self._groups)))
+        found: dict[tuple[int, ...], Divergences] = {}
+        width = len(Divergences._fields)
+        for among in self._passes():
+            [row] = self._fields.source.rows(self._divergence_query(sets, among))
+            for number, places in enumerate(sets):
+                own = row[width * number : width * (number + 1)]
+                _add(found, places, Divergences(*(float(total or 0) for total in own)))
+        return found
+
+    def _coded(self, field: Field, codes: Mapping[Any, int]) -> str:
+        """SQL for the code of a row's key. Only rows with no weight can have an unlisted key."""
+        table, key = f"codes{len(self._joins)}", field.readable(field.key)
+        if field.cuts is None:
+            key = f"coalesce({key}, '')"
+        cells = {
+            literal(cell or "") if field.cuts is None else str(cell): int(code)
+            for cell, code in codes.items()
+        }
+        values = ", ".join(f"({cell}, {code})" for cell, code in cells.items())
+        self._joins.append(
+            f"LEFT JOIN (VALUES {values}) AS {table}(cell, code) ON {key} = {table}.cell"
+        )
+        return f"coalesce({table}.code, {UNKNOWN})"
+
+    def _passes(self) -> list[str]:
+        """SQL for the queries that each pass takes."""
+        sorts = 1 + len(list(attribute_sets(len(self._groups))))
+        passes = min(ceil(self._rows * sorts / _ROWS_A_PASS), self.queries)
+        if passes == 1 or self._fields.source.is_distributed:
+            return ["true"]
+        return [f"hash(query) % {passes} = {number}" for number in range(passes)]
+
+    def _listed(self) -> str:
+        """SQL for the rows in the lists: their query, weight and keys, and what sorts them."""
+        fields, score = self._fields, self._fields.score
+        assert score
+        parts = [f"lower(trim({column.as_text()}))" for column in fields.within]
+        query = " || chr(31) || ".join(parts) or "'all'"
+        person = person_sql(fields, self._roles.person) if self._roles.person else "NULL"
+        scored = f"coalesce(isfinite({score.number}), false)"
+        has_place = "1" if self._ranking.missing == "unfavorable" else f"if({scored}, 1, 0)"
+        codes = [*self._groups, *self._others, has_place]
+        keys = ", ".join(f"{sql} AS {key}" for sql, key in zip(codes, self._keys, strict=True))
+        sign = "-" if self._ranking.higher_is == "favorable" else ""
+        is_empty = " AND ".join(fields.numbers.is_blank(own.column) for own in fields.every)
+        return f"""(
+            SELECT {query} AS query, {person} AS person, ({fields.mass})::DOUBLE AS mass, {keys},
+                CASE WHEN {scored} THEN 0 + {sign}{score.number} END AS demerit
+            FROM {fields.relation} {" ".join(self._joins)}
+            WHERE aside IS NULL
+                AND CASE WHEN {scored} THEN true ELSE {score.blank} AND NOT ({is_empty}) END
+        )"""
+
+    def _sizes(self) -> tuple[int, int]:
+        """How many lists there are, and the length of the longest."""
+        [(queries, longest)] = self._fields.source.rows(
+            f"SELECT count(*), max(size) FROM (SELECT count(demerit) AS size FROM {self._listed()} "
+            "GROUP BY query) WHERE size > 0"
+        )
+        if (longest or 0) < 2:
+            raise InputError(
+                f"No list has two ranked rows. Check {listing([self._ranking.column])}, and that "
+                "within names the query, job or search that several rows share."
+            )
+        return queries, longest
+
+    def _placed(self, rows: str, windows: str = "") -> str:
+        """The table `placed`: a row and those tied with it hold the places `ahead` + 1 to `reach`.
+
+        `windows` are further columns over the same order.
+        """
+        return f"""
+            WITH exposures AS (
+                SELECT place, sum(if(place = 0, 0, 1 / log2(place + 1)))
+                    OVER (ORDER BY place) AS so_far
+                FROM (SELECT unnest(generate_series(0, {self.longest})) AS place)
+            ), ranked AS (
+                SELECT *, rank() OVER ({_IN_ORDER}) - 1 AS ahead,
+                    count(*) OVER ({_IN_ORDER}) AS reach {windows}
+                FROM {rows}
+            ), placed AS (
+                SELECT ranked.*,
+                    if(demerit IS NULL, 0, (b.so_far - a.so_far) / (reach - ahead)) AS exposure
+                FROM ranked LEFT JOIN exposures a ON a.place = ahead
+                    LEFT JOIN exposures b ON b.place = reach
+            )"""
+
+    def _cell_pairs(
+        self, cluster: str, passes: list[str]
+    ) -> Iterator[tuple[RankedCell, RankedCell, list[float]]]:
+        width = len(self._keys)
+        for among in passes:
+            for row in self._fields.source.rows(self._pairs_query(cluster, among)):
+                numbers = [float(number) for number in row[2 * width :]]
+                yield self._cell(row[:width]), self._cell(row[width : 2 * width]), numbers
+
+    def _pairs_query(self, cluster: str, among: str) -> str:
+        """Two cells' keys, then sums in the order that `sums` unpacks them."""
+        gains = [
+            f"if(demerit IS NULL, 0, least(greatest(({k} - ahead) / (reach - ahead), 0), 1))"
+            for k in self._ranking.top
+        ]
+        inner, outer, in_unit = [], [], "OVER (PARTITION BY unit)"
+        with_place = f"sum(count(*) * {self._keys[-1]}) {in_unit}"
+        for n, gain in enumerate([*gains, "exposure"]):
+            inner += [
+                f"sum({gain}) AS size{n}, sum(mass * {gain}) AS mass{n}",
+                f"sum(mass * mass * {gain}) AS squared{n}",
+                f"sum(mass) * sum(sum({gain})) {in_unit} / greatest({with_place}, 1) AS chance{n}",
+            ]
+            outer += [
+                f"fsum(a.size{n}), fsum(a.mass{n}), fsum(a.squared{n}), fsum(a.chance{n})",
+                f"fsum(a.mass{n} * b.mass), fsum(a.mass{n} * b.mass{n})",
+            ]
+        own, first, second = (", ".join(t + key for key in self._keys) for t in ("", "a.", "b."))
+        share = "0"
+        if cluster == "person":  # A row with no id is a person of its own.
+            cluster = "coalesce(person, query || chr(31) || ahead::VARCHAR)"
+            share = f"count(*) / sum(count(*)) {in_unit}"
+        return f"""
+            {self._placed(f"{self._listed()} WHERE {among}")}, parts AS (
+                SELECT unit, {own}, count(*) AS size, sum(mass) AS mass,
+                    sum(mass * mass) AS squared, {share} AS share,
+                    sum(mass * exposure * exposure) AS squared_exposure, {", ".join(inner)}
+                FROM (SELECT *, {cluster} AS unit FROM placed WHERE mass > 0) GROUP BY unit, {own}
+            )
+            SELECT {first}, {second}, fsum(a.size), fsum(a.mass), fsum(a.squared),
+                fsum(a.squared_exposure), fsum(a.mass * b.mass), fsum(a.share * b.share),
+                {", ".join(outer)}
+            FROM parts a JOIN parts b ON a.unit = b.unit GROUP BY {first}, {second} ORDER BY ALL
+        """
+
+    def _cell(self, keys: tuple[int, ...]) -> RankedCell:
+        groups, (*others, has_place) = keys[: len(self._groups)], keys[len(self._groups) :]
+        label = State(others.pop(0)) if self._fields.label else State.BLANK
+        names = [own[code] for own, code in zip(self._slice_names, others, strict=True)]
+        period = names.pop() if self._fields.by else ""
+        return RankedCell(groups, label, bool(has_place), " & ".join(names), period)
+
+    def _divergence_query(self, sets: list[tuple[int, ...]], among: str) -> str:
+        """`Divergences` for each set of attributes, among the people whose group is known.
+
+        With c of a group's m people in the top r of n, the divergence is the sum over groups of
+        c ln(c / m), divided by r, plus ln(n / r). Each row raises one group's c by one, so that
+        sum is a running total, and no column is needed for each group.
+        """
+        counts, steps, totals, by_query, sums = [], [], [], [], []
+        for n, places in enumerate(sets):
+            keys = [self._keys[place] for place in places]
+            known = " AND ".join([*(f"{key} >= 0" for key in keys), f"{self._keys[-1]} = 1"])
+            alike = f"PARTITION BY query, {', '.join(keys)} ORDER BY demerit NULLS LAST"
+            counts.append(
+                f"if({known}, row_number() OVER ({alike}), NULL) AS c{n}, "
+                f"count({self._keys[-1]} = 1 OR NULL) OVER ({alike} {_WHOLE}) AS m{n}"
+            )
+            step = (
+                f"c{n} * ln(c{n}) - (c{n} - 1) * ln(greatest(c{n} - 1, 1)) - ln(greatest(m{n}, 1))"
+            )
+            steps.append(f"{step} AS step{n}")
+            totals.append(
+                f"sum(step{n}) OVER ({_IN_ORDER}) AS total{n}, count(c{n}) OVER ({_IN_ORDER}) "
+                f"AS r{n}, count(c{n}) OVER ({_IN_ORDER} {_WHOLE}) AS n{n}"
+            )
+            divergence = f"greatest(total{n} / r{n} + ln(n{n} / r{n}), 0)"
+            by_query.append(
+                f"sum(CASE WHEN c{n} > 0 THEN exposure * {divergence} END) "
+                f"/ nullif(sum(CASE WHEN c{n} > 0 THEN exposure END), 0) AS x{n}"
+            )
+            w, x = f"if(x{n} IS NULL, NULL, w)", f"x{n}"
+            sums.append(
+                f"count({x}), fsum({w}), fsum(w * {x}), fsum(w * {w}), fsum(w * w * {x}), "
+                f"fsum(w * w * {x} * {x})"
+            )
+        counted = f"(SELECT *, {', '.join(counts)} FROM {self._listed()} WHERE {among})"
+        rows = f"(SELECT *, {', '.join(steps)} FROM {counted})"
+        return (
+            f"{self._placed(rows, ', ' + ', '.join(totals))} SELECT {', '.join(sums)} FROM "
+            f"(SELECT avg(mass) AS w, {', '.join(by_query)} FROM placed GROUP BY query) WHERE w > 0"
+        )
+
+
+def _add(totals: dict[Any, Any], key: Any, sums: Any) -> None:
+    """Add a named tuple of numbers to the one that is there."""
+    if key in totals:
+        sums = sums._make(a + b for a, b in zip(totals[key], sums, strict=True))
+    totals[key] = sums

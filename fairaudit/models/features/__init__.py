@@ -1,0 +1,1 @@
+"""Which columns a model may use, and how they become numbers."""

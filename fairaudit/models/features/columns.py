@@ -1,0 +1,128 @@
+"""Feature columns as numbers or as categories."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from msgspec import Struct
+
+from fairaudit.data.cells.numbers import NumberReader
+from fairaudit.io.source import Column, Source
+from fairaudit.models.arrays import Bools, Floats, Ints
+from fairaudit.values import BLANK_MARKERS, outcome_key
+
+# A text column is a number if this share of its cells are numbers. A single word, such as
+# "Exempt", may be more common than that.
+_NUMERIC_SHARE = 0.9
+_NUMERIC_SHARE_BESIDE_ONE_WORD = 0.3
+_MISSING = BLANK_MARKERS - {"none"}  # As a level, "none" says that there is none.
+
+
+class Categories(NamedTuple):
+    """`codes` index `levels`, which are sorted keys. The level "" is missing."""
+
+    codes: Ints
+    levels: list[str]
+    spellings: Mapping[str, str] = {}  # Of the levels, as the file has them.
+
+    def take(self, rows: Any) -> "Categories":
+        return self._replace(codes=self.codes[rows])
+
+
+Values = Floats | Categories
+
+
+def take(values: Values, rows: Any) -> Values:
+    return values.take(rows) if isinstance(values, Categories) else values[rows]
+
+
+class Feature(Struct, frozen=True):
+    """How a feature's cells are read. It is stored with the model."""
+
+    name: str
+    is_number: bool
+    holds_words: bool = False  # A number with a few words ("Exempt"), which count as missing.
+    unknown: list[str] = []  # Values that count as missing too.
+
+
+def describe_features(
+    source: Source,
+    numbers: NumberReader,
+    columns: list[Column],
+    like: Mapping[str, Feature] | None = None,
+    among: str = "true",
+) -> dict[Column, Feature]:
+    """Judged on every row. With `like`, checks that the columns are of the kinds given there.
+
+    `among` is SQL for the rows that are people.
+    """
+    expected = {source.column(name): feature for name, feature in (like or {}).items()}
+
+    def described(column: Column, is_number: bool, holds_words: bool = False) -> Feature:
+        unknowns = numbers.unknowns(column)
+        unknown = sorted(unknowns.listed if is_number else unknowns.keys)
+        return Feature(column.name, is_number, holds_words, unknown)
+
+    features = {c: expected.get(c) or described(c, c.is_number) for c in columns}
+    wanted = [c for c in columns if (features[c].is_number if like else c.type == "VARCHAR")]
+    texts = [column for column in wanted if not column.is_number]
+    for column, (parsed, words, first_word, last_word) in numbers.tally(texts, among).items():
+        if like and words and (not features[column].holds_words or words > max(4 * parsed, 9)):
+            raise numbers.refuse_text(column)
+        least = _NUMERIC_SHARE if first_word != last_word else _NUMERIC_SHARE_BESIDE_ONE_WORD
+        if not like and parsed and parsed >= least * (parsed + words):
+            features[column] = described(column, True, words > 0)
+    return features
+
+
+def feature_sql(feature: Feature, column: Column, numbers: NumberReader) -> str:
+    return numbers.sql(column) if feature.is_number else column.as_text()
+
+
+def feature_values(feature: Feature, array: pa.ChunkedArray | pa.Array) -> Values:
+    return as_numbers(array) if feature.is_number else as_categories(array, feature.unknown)
+
+
+def as_numbers(array: pa.ChunkedArray | pa.Array) -> Floats:
+    numbers = np.asarray(array.to_numpy(zero_copy_only=False), dtype=float)
+    return np.where(np.isfinite(numbers), numbers, np.nan)
+
+
+def missing_keys(unknown: Sequence[str]) -> frozenset[str]:
+    """The keys of the text cells that count as missing, given a feature's `unknown`."""
+    return _MISSING | set(map(outcome_key, unknown))
+
+
+def as_categories(array: pa.ChunkedArray | pa.Array, unknown: Sequence[str] = ()) -> Categories:
+    missing = missing_keys(unknown)
+    cells, places = _distinct_cells(array)
+    keys = {cell: outcome_key(cell or "") for cell in cells}
+    level_of = {cell: "" if key in missing else key for cell, key in keys.items()}
+    levels = sorted(set(level_of.values()))
+    place = {level: code for code, level in enumerate(levels)}
+    spellings = {level: cell for cell, level in reversed(level_of.items()) if level}
+    codes = np.array([place[level_of[cell]] for cell in cells], np.int32)
+    return Categories(codes[places], levels, spellings)
+
+
+def is_missing(values: Values) -> Bools:
+    if isinstance(values, Categories):
+        return np.asarray(np.array([not level for level in values.levels])[values.codes])
+    return np.asarray(np.isnan(values))
+
+
+def looked_up(array: pa.ChunkedArray | pa.Array, meaning: Callable[[Any], int]) -> Ints:
+    """Calls `meaning` once for each distinct cell."""
+    cells, places = _distinct_cells(array)
+    meanings: Ints = np.array([meaning(cell) for cell in cells], np.int32)[places]
+    return meanings
+
+
+def _distinct_cells(array: pa.ChunkedArray | pa.Array) -> tuple[list[Any], Ints]:
+    """The cells in the order that they first appear, and each row's place among them."""
+    encoded = pc.dictionary_encode(array, null_encoding="encode")
+    if isinstance(encoded, pa.ChunkedArray):
+        encoded = encoded.combine_chunks()
+    return encoded.dictionary.to_pylist(), encoded.indices.to_numpy()

@@ -1,0 +1,81 @@
+"""What a person's features would read had they been measured as another group's are."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fairaudit.data.cells.groups import named_group
+from fairaudit.errors import InputError
+from fairaudit.models.arrays import Floats, Ints
+from fairaudit.models.dataset import Dataset, GroupCells
+from fairaudit.models.features.columns import Categories
+from fairaudit.models.features.quantile_map import quantile_maps
+from fairaudit.spec.model import Spec
+from fairaudit.values import name_key
+from fairaudit.wording import listing, quoted
+
+MOST_COPIES = 3  # Of a person. It keeps augmented data within four times the original.
+
+# What to add to a feature to correct it: the attribute's place, the group, the feature, the amount.
+Offset = tuple[int, int, str, float]
+
+
+class Correction:
+    """Under WAE: the spec's offsets, or else each numeric feature's rank within its group."""
+
+    def __init__(self, people: Dataset, features: list[str], cells: GroupCells, spec: Spec) -> None:
+        self._cells = cells
+        self.offsets = stated_offsets(people, features, spec)
+        self.maps = []
+        if spec.worldview == "WYSIWYG":
+            self.offsets = []
+        elif not self.offsets:
+            self.maps = quantile_maps(people, features, cells.of(people.groups), cells.size)
+
+    def as_members(self, people: Dataset, target: Ints) -> Dataset:
+        """Each person as a member of a target cell, with the same corrected features."""
+        groups, columns = self._cells.groups(target), dict(people.columns)
+        for place, group, name, amount in self.offsets:
+            change = (people.groups[:, place] == group) * 1.0 - (groups[:, place] == group)
+            columns[name] = _numbers(columns[name]) + amount * change
+        cell = self._cells.of(people.groups)
+        for mapping in self.maps:
+            values = _numbers(columns[mapping.column]).copy()
+            for goal in np.unique(target):
+                rows = target == goal
+                values[rows] = mapping.moved(values[rows], cell[rows], mapping.knots[goal])
+            columns[mapping.column] = values
+        return replace(people, groups=groups, columns=columns)
+
+    def copies(self, people: Dataset, seed: int) -> Dataset:
+        """Each person once in every other cell; among many cells, in three, weighted to match."""
+        cell, cells = self._cells.of(people.groups), self._cells.rest
+        originals = np.flatnonzero(cell < cells)
+        count = min(cells - 1, MOST_COPIES)
+        first = np.random.default_rng(seed).integers(cells - 1, size=(len(originals), 1))
+        target = (cell[originals, None] + 1 + (first + np.arange(count)) % (cells - 1)) % cells
+        copied = people.take(np.repeat(originals, count))
+        copied = replace(copied, weight=copied.weight * (cells - 1) / count)
+        return self.as_members(copied, target.ravel())
+
+
+def stated_offsets(people: Dataset, features: list[str], spec: Spec) -> list[Offset]:
+    """The spec's offsets, checked against the groups and the numeric features."""
+    numeric = {name_key(n): n for n in features if not isinstance(people.columns[n], Categories)}
+    offsets = []
+    for place, attribute in enumerate(people.attributes):
+        for group, amounts in (spec.protected[attribute.name].offsets or {}).items():
+            own = named_group(attribute, group, "offsets")
+            for name, amount in amounts.items():
+                if name_key(name) not in numeric:
+                    raise InputError(
+                        f"An offset names {quoted(name)}, which is no numeric feature. Those are "
+                        f"{listing(numeric.values())}."
+                    )
+                offsets.append((place, own, numeric[name_key(name)], amount))
+    return offsets
+
+
+def _numbers(values: Floats | Categories) -> Floats:
+    assert not isinstance(values, Categories)
+    return values

@@ -1,0 +1,155 @@
+"""Describes the user's own columns and labels, so that `frames` can rebuild them."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from msgspec import structs
+
+from fairaudit.io.source import Source
+from fairaudit.models.dataset import Dataset
+from fairaudit.models.features.columns import Categories, Values, is_missing
+from fairaudit.models.features.frames import Cell, FrameColumn
+from fairaudit.models.features.privacy import nameable_levels
+from fairaudit.values import BLANK_MARKERS
+from fairaudit.wording import number_text
+
+RARE = "(rare)"
+_SHARED_ROWS = 10  # A cell that so many rows have is nobody's own, as in `privacy`.
+_FEW_NUMBERS = 20  # With no more distinct numbers, a column may hold codes, which have no mean.
+_READ_AS_TEXT = ("?", "-", ".", "\\n")  # The markers of a blank that pandas.read_csv keeps.
+
+
+def own_frame(source: Source, names: Sequence[str], people: Dataset) -> pd.DataFrame:
+    """These people's cells as the user has them or, from a text file, as pandas would read them."""
+    frame: pd.DataFrame = source.to_pandas([source.column(name) for name in names], people.row)
+    frame = frame.reset_index(drop=True)
+    if source.files and not source.is_parquet:
+        for label, name in zip(list(frame), names, strict=True):
+            frame[label] = _typed(frame[label], people.columns.get(name))
+    return frame
+
+
+def _typed(cells: pd.Series, read: Values | None) -> pd.Series:
+    if isinstance(read, np.ndarray):
+        numbers = pd.Series(read)
+        return (
+            numbers.astype("int64")
+            if (read % 1 == 0).all() and (abs(read) < 2**53).all()
+            else numbers
+        )
+    if not pd.api.types.is_string_dtype(cells.dropna()):
+        return cells
+    words = cells.str.strip().str.lower()
+    if words.isin(["true", "false"]).all():
+        return words == "true"
+    cells = cells.mask(words.isin(BLANK_MARKERS - {*_READ_AS_TEXT, "none"}))
+    numbers = pd.to_numeric(cells, errors="coerce")
+    return numbers if read is None and numbers.count() == cells.count() else cells
+
+
+def label_coding(cells: pd.Series, people: Dataset) -> tuple[Cell, Cell]:
+    """The user's unfavorable and favorable label. Where either has several values, 0 and 1."""
+    unfavorable, favorable = (cells[people.label == state].unique() for state in (0, 1))
+    if len(unfavorable) == len(favorable) == 1 and not cells.isna().any():
+        return _cell(unfavorable[0]), _cell(favorable[0])
+    return 0, 1
+
+
+def describe_column(cells: pd.Series, people: Dataset, aware: bool) -> FrameColumn:
+    """With every level that the column has. `cells` has a row for each of `people`."""
+    name, attributes = str(cells.name), [attribute.name for attribute in people.attributes]
+    column = FrameColumn(
+        name, str(cells.dtype), _typical(cells), has_number_as_name=isinstance(cells.name, int)
+    )
+    if cells.dtype == "category":
+        categories = list(map(_cell, cells.cat.categories))
+        column = structs.replace(column, categories=categories, ordered=bool(cells.cat.ordered))
+    read = people.columns.get(name)
+    if aware and name in attributes:
+        place = attributes.index(name)
+        groups = people.groups[:, place]
+        by_group = {
+            str(own): _typical(cells[groups == own]) for own in np.unique(groups[groups >= 0])
+        }
+        return structs.replace(column, attribute=place, cells=by_group)
+    if read is None or not (isinstance(read, Categories) or isinstance(column.typical, str)):
+        return column
+    levels = _as_levels(read)
+    # A level takes its commonest spelling.
+    pairs = pd.DataFrame({"level": levels.codes, "cell": cells.astype(object)})
+    commonest = pairs.value_counts(dropna=False).reset_index().drop_duplicates("level")
+    spelled = zip(commonest["level"], commonest["cell"], strict=True)
+    return structs.replace(column, cells={levels.levels[n]: _cell(cell) for n, cell in spelled})
+
+
+def with_blanks_filled(column: FrameColumn, people: Dataset) -> FrameColumn:
+    """For an estimator that refuses blanks in a column that has had none."""
+    if column.attribute is not None:
+        had_blanks = bool((people.groups[:, column.attribute] < 0).any())
+    else:
+        read = people.columns.get(column.name)
+        had_blanks = (
+            read is not None and bool(is_missing(read).any()) and column.cells.get("") is None
+        )
+    return structs.replace(column, fills_blanks=not had_blanks)
+
+
+def without_rare_levels(
+    column: FrameColumn, people: Dataset, features: Collection[str], stated: Collection[Any]
+) -> FrameColumn:
+    """A saved estimator lists the levels that it met, so it must not meet one person's own.
+
+    Those that its parameters have `stated` are the user's own words, and stay.
+    """
+    if column.attribute is not None or column.name not in features:
+        shown = [column.typical, *(column.cells.values() if column.attribute is not None else [])]
+        categories = [own for own in column.categories if own in shown]
+        cells = column.cells if column.attribute is not None else {}
+        return structs.replace(column, cells=cells, categories=categories)
+    if not column.cells:
+        return column
+    read = people.columns[column.name]
+    levels = _as_levels(read)
+    is_kept = nameable_levels(levels) | [column.cells.get(own) in stated for own in levels.levels]
+    kept = {level for level, keep in zip(levels.levels, is_kept, strict=True) if keep or not level}
+    cells = {level: cell for level, cell in column.cells.items() if level in kept}
+    rare_rows = np.count_nonzero(~is_kept[levels.codes] & ~is_missing(levels))
+    other = None
+    if rare_rows and isinstance(read, Categories):
+        # A level of their own needs enough rows to turn up in every fold.
+        is_level = rare_rows >= _SHARED_ROWS and isinstance(column.typical, str)
+        other = RARE if is_level and not column.ordered else column.typical
+    categories = [own for own in column.categories if own in stated or own in cells.values()]
+    if column.dtype == "category" and other is not None and other not in categories:
+        categories.append(other)
+    return structs.replace(column, cells=cells, other=other, categories=categories)
+
+
+def _as_levels(read: Values) -> Categories:
+    if isinstance(read, Categories):
+        return read
+    numbers, codes = np.unique(read, return_inverse=True)
+    return Categories(codes, ["" if np.isnan(own) else number_text(own) for own in numbers])
+
+
+def _typical(cells: pd.Series) -> Cell:
+    """An ordinary cell of the column, which is no one person's."""
+    counts = cells.value_counts()
+    is_shared = bool(len(counts) and counts.iloc[0] >= _SHARED_ROWS)
+    if cells.dtype.kind == "M":
+        return "2000-01-01"
+    if cells.dtype.kind in "iuf" and not (is_shared and len(counts) <= _FEW_NUMBERS):
+        numbers = cells.to_numpy(float, na_value=np.nan)
+        finite = numbers[np.isfinite(numbers)]
+        mean = float(f"{finite.mean():.3g}") if len(finite) else 0.0
+        return mean if cells.dtype.kind == "f" else round(mean)
+    return _cell(counts.index[0]) if is_shared or cells.dtype.kind == "b" else RARE
+
+
+def _cell(value: Any) -> Cell:
+    if pd.api.types.is_scalar(value) and pd.isna(value):
+        return None
+    value = value.item() if isinstance(value, np.generic) else value
+    return value if isinstance(value, bool | int | float | str) else str(value)

@@ -1,0 +1,52 @@
+"""Moves a number to the same rank in another distribution."""
+
+import numpy as np
+from msgspec import Struct
+
+from fairaudit.models.arrays import Floats, Ints, quantiles
+from fairaudit.models.dataset import Dataset
+from fairaudit.models.features.columns import Categories
+from fairaudit.models.features.privacy import blurred
+
+_KNOTS = 201  # One for every half percentile.
+
+
+class QuantileMap(Struct, frozen=True):
+    """A feature's evenly spaced quantiles in each cell; none where a cell has no values."""
+
+    column: str
+    knots: list[list[float]]
+
+    def moved(self, values: Floats, cell: Ints, onto: list[float]) -> Floats:
+        moved = values.copy()
+        for own, knots in enumerate(self.knots):
+            rows = np.flatnonzero((cell == own) & ~np.isnan(values))
+            if knots and onto and knots != onto:
+                levels = np.linspace(0, 1, len(onto))
+                moved[rows] = np.interp(_mid_ranks(values[rows], np.array(knots)), levels, onto)
+        return moved
+
+
+def quantile_maps(people: Dataset, features: list[str], cell: Ints, size: int) -> list[QuantileMap]:
+    """One for each numeric feature. The last cell, the rest, is never moved."""
+    levels = np.linspace(0, 1, _KNOTS)
+    maps = []
+    for name in features:
+        values = people.columns[name]
+        if not isinstance(values, Categories):
+            members = (np.flatnonzero((cell == c) & ~np.isnan(values)) for c in range(size - 1))
+            knots: list[list[float]] = [
+                quantiles(blurred(values[rows]), levels, people.weight[rows]).tolist()
+                if len(rows)
+                else []
+                for rows in members
+            ]
+            maps.append(QuantileMap(name, [*knots, []]))
+    return maps
+
+
+def _mid_ranks(values: Floats, knots: Floats) -> Floats:
+    """On tied knots, interpolation from the two sides gives the two ends of the tie."""
+    levels = np.linspace(0, 1, len(knots))
+    from_above = np.interp(-values, -knots[::-1], levels[::-1])
+    return np.asarray((np.interp(values, knots, levels) + from_above) / 2)

@@ -1,0 +1,86 @@
+"""Leaves out the features that a delivered model could not be defended for using."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from fairaudit.models.arrays import at_most
+from fairaudit.models.dataset import Dataset
+from fairaudit.models.features.characteristics import holds_age, protected_characteristics
+from fairaudit.models.features.leakage import gives_group_away, gives_label_away
+from fairaudit.models.features.selection import requested_features
+from fairaudit.results.features import LeftOutFeature
+from fairaudit.spec.model import Spec
+from fairaudit.spec.probabilities import is_proxy_input, is_race_probability
+from fairaudit.values import name_key, name_words
+from fairaudit.wording import CHECK, listing, quoted
+
+_ROWS = 50_000  # What is true of many people shows in a sample of this size.
+# The name of a decision is one of these words, with any of the next. `previously_denied` is none.
+_DECISIONS = frozenset("approval approved decision declined denied hired rejected".split())
+_BESIDE_A_DECISION = frozenset("application credit fair final flag is loan status was".split())
+
+
+class Screened(NamedTuple):
+    """The features to train on, those left out, and the report's notes on both."""
+
+    features: list[str]
+    left_out: list[LeftOutFeature]
+    notes: list[str]
+
+
+def screen_features(people: Dataset, features: list[str], spec: Spec) -> Screened:
+    """A feature that the spec asks for by name stays, with a caution."""
+    requested = requested_features(spec)
+    doubtful = list(_doubtful(people, features, spec))
+    left_out = [one for one in doubtful if name_key(one.name) not in requested]
+    kept = [name for name in features if name not in {one.name for one in left_out}]
+    notes = []
+    if left_out:
+        notes.append(
+            f"Left out of the features: {explained(left_out)}. To use one, list it under "
+            "features.allow."
+        )
+    if allowed := [one for one in doubtful if one not in left_out]:
+        notes.append(f"{CHECK}Used because the spec asks for it: {explained(allowed)}.")
+    if ages := [name for name in kept if holds_age(name)]:
+        notes.append(
+            f"{CHECK}Age is a protected characteristic, and is a feature: {listing(ages)}. If it "
+            "must not be used, list it under protected or features.exclude."
+        )
+    return Screened(kept, left_out, notes)
+
+
+def explained(features: list[LeftOutFeature]) -> str:
+    """Each name with its reason, for a sentence."""
+    return "; ".join(f"{quoted(one.name)} {one.reason}" for one in features)
+
+
+def _doubtful(people: Dataset, features: list[str], spec: Spec) -> Iterator[LeftOutFeature]:
+    rows = people.first_rows()  # A person's other rows are no further evidence.
+    people = people.take(rows[at_most(_ROWS, len(rows))])
+    characteristics = protected_characteristics({name: people.columns[name] for name in features})
+    hidden = [] if spec.mitigate.protected_in_deployment else people.attributes
+    for name in features:
+        values = people.columns[name]
+        revealed = [
+            attribute.name
+            for place, attribute in enumerate(hidden)
+            if gives_group_away(name, values, people.groups[:, place])
+            or (holds_age(name) and holds_age(attribute.name))
+            or (place in people.probabilities and is_proxy_input(name))
+        ]
+        if revealed:
+            yield LeftOutFeature(name, "reveals_attribute", f"gives away {listing(revealed)}")
+        elif is_race_probability(name):
+            yield LeftOutFeature(name, "protected", "holds an estimate of race")
+        elif name in characteristics:
+            yield LeftOutFeature(name, "protected", f"holds {characteristics[name]}")
+        elif gives_label_away(values, people.label):
+            yield LeftOutFeature(name, "reveals_label", "gives away the label")
+        elif _names_a_decision(name):
+            yield LeftOutFeature(name, "decision", "is a decision that a new applicant lacks")
+
+
+def _names_a_decision(name: str) -> bool:
+    words = set(name_words(name)) - _BESIDE_A_DECISION
+    return len(words) == 1 and words <= _DECISIONS

@@ -1,0 +1,136 @@
+"""Which columns a model may learn from."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from fairaudit.data.guess import WEIGHT_NAMES
+from fairaudit.errors import InputError
+from fairaudit.io.source import Column, Source
+from fairaudit.models.dataset import Dataset
+from fairaudit.models.features.columns import Categories, Values
+from fairaudit.models.features.privacy import names_people
+from fairaudit.spec.model import Spec
+from fairaudit.values import name_key, name_words
+from fairaudit.wording import listing
+
+_ID_WORDS = frozenset({"email", "guid", "id", "identifier", "ssn", "uuid"})
+_ID_NAMES = frozenset({"index", "name", "first name", "last name", "full name", "row", "surname"})
+_ID_ENDINGS = ("id", "no", "nr", "num", "number", "key", "ref", "code")  # If no value repeats.
+_OUR_OUTPUTS = frozenset({"fair decision", "fair score", "fair label", "fair weight"})
+_DATE = re.compile(
+    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|[a-z]{3})[-/. ](\d\d){1,2})([ t]\d.*)?"
+)
+_FEWEST_IDS = 20  # Fewer values may all differ by chance.
+_SURELY_IDS = 1000  # Among more whole numbers, a real quantity would repeat.
+
+
+class ColumnKinds(NamedTuple):
+    features: list[str]
+    identifiers: list[str]
+    dates: list[str]
+
+
+def candidate_columns(source: Source, spec: Spec, with_identifiers: bool = True) -> list[Column]:
+    """The features and the identifiers. Never a column that has a role in the audit."""
+
+    def columns(names: Iterable[str]) -> set[Column]:
+        return {source.column(name) for name in names if source.has_column(name)}
+
+    roles = columns([*spec.role_columns, *([spec.construct.column] if spec.construct else [])])
+    # These are never read, so they may be repeated, or absent from some files.
+    unwanted = {c.name for name in spec.features.exclude for c in source.columns_named(name)}
+    excluded = set(roles)
+    if spec.features.include is None:
+        # A filter's column is often an outcome, such as a withdrawal.
+        excluded |= columns([*spec.keep, *spec.drop])
+        unfit = WEIGHT_NAMES | _OUR_OUTPUTS | {""}
+        wanted = [name for name in source.names if name not in unwanted]
+        named = [source.column(name) for name in wanted if name_key(name) not in unfit]
+    else:
+        named = [source.column(name) for name in spec.features.include]
+        allowed = columns(spec.protected if spec.mitigate.protected_in_deployment else [])
+        if leaks := [column.name for column in named if column in roles - allowed]:
+            raise InputError(
+                f"features.include names {listing(leaks)}, but outcomes, weights and (unless "
+                "protected_in_deployment is true) protected columns are no features. Remove them."
+            )
+    brought_back = [source.column(name) for name in spec.features.allow]
+    if with_roles := [column.name for column in brought_back if column in roles]:
+        raise InputError(
+            f"features.allow names {listing(with_roles)}, but outcomes, weights and the audited "
+            "attributes are no features. Remove them. To let a model read the attributes, set "
+            "mitigate.protected_in_deployment."
+        )
+    excluded -= set(brought_back)
+    usable = [
+        column
+        for column in dict.fromkeys([*named, *brought_back])
+        if column not in excluded and column.name not in unwanted
+    ]
+    if not with_identifiers:
+        asked = requested_features(spec)
+        return [c for c in usable if name_key(c.name) in asked or not _named_like_id(c.name, spec)]
+    whole = [column.name for column in source.columns if not column.fault]
+    ids = [name for name in whole if _named_like_id(name, spec) and whole.count(name) == 1]
+    return usable + [c for c in map(source.column, ids) if c not in usable and c not in roles]
+
+
+def requested_features(spec: Spec) -> set[str]:
+    """The name keys of the features that the spec asks for."""
+    asked = {name_key(name) for name in [*(spec.features.include or []), *spec.features.allow]}
+    return asked - {name_key(name) for name in spec.features.exclude}
+
+
+def column_kinds(people: Dataset, spec: Spec) -> ColumnKinds:
+    """Sort the loaded columns into features, identifiers and dates."""
+    rows = np.unique(people.row, return_index=True)[1]
+    columns = (people.take(rows) if len(rows) < len(people) else people).columns
+    # A code such as branch_id, which the user asks for and which repeats, is a feature.
+    asked = requested_features(spec)
+    kinds = ColumnKinds([], [], [])
+    for name, values in columns.items():
+        is_people = isinstance(values, Categories) and names_people(name, values)
+        named_id = (is_people or _named_like_id(name, spec)) and name_key(name) not in asked
+        if named_id or name == people.person_column or _never_repeats(name, values):
+            kinds.identifiers.append(name)
+        elif isinstance(values, Categories) and _are_dates(values.levels):
+            kinds.dates.append(name)  # New people's dates are ones that training never saw.
+        else:
+            kinds.features.append(name)
+    return kinds
+
+
+def feature_notes(kinds: ColumnKinds) -> Iterator[str]:
+    """The report's notes on which columns were used, and which were left out."""
+    yield f"Features: {listing(kinds.features, 20)}."
+    if others := [*kinds.identifiers, *kinds.dates]:
+        yield f"Identifiers and dates are no features: {listing(others)}."
+
+
+def _named_like_id(name: str, spec: Spec) -> bool:
+    words = name_words(name)
+    if spec.join and name_key(name) == name_key(spec.join.id):
+        return True
+    if not words or words[0] in ("has", "is"):
+        return False
+    return words[0] in ("id", "unnamed") or words[-1] in _ID_WORDS or " ".join(words) in _ID_NAMES
+
+
+def _are_dates(levels: list[str]) -> bool:
+    some = [level for level in levels[:200] if level]
+    return 2 * sum(bool(_DATE.fullmatch(level)) for level in some) > len(some)
+
+
+def _never_repeats(name: str, values: Values) -> bool:
+    """Text that is nearly all distinct, or a running number."""
+    if isinstance(values, Categories):
+        distinct = np.count_nonzero(np.bincount(values.codes))
+        return bool(distinct > _FEWEST_IDS and distinct > len(values.codes) / 2)
+    values = values[~np.isnan(values)]
+    if len(values) <= _FEWEST_IDS or (values != np.floor(values)).any():
+        return False
+    likely = np.ptp(values) < 2 * len(values) or name_key(name).endswith(_ID_ENDINGS)
+    return len(np.unique(values)) == len(values) and bool(likely or len(values) > _SURELY_IDS)
