@@ -5,11 +5,10 @@ import pandas as pd
 import pytest
 
 import fairaudit
-from fairaudit.models.serving.inputs import as_selected
 
 
 @pytest.mark.parametrize("text", [object, "string"])
-def test_a_frame_that_needs_no_parsing_is_decided_as_a_file_is(text):
+def test_a_frame_and_each_of_its_rows_are_decided_as_a_file_is(text):
     rng = np.random.default_rng(0)
     cells = ["Rent", " rent", "OWN", "?", "unknown", None, "Yes", "1.0"]
     people = pd.DataFrame(
@@ -26,7 +25,6 @@ def test_a_frame_that_needs_no_parsing_is_decided_as_a_file_is(text):
     options = {"methods": ["reweighing"], "repeats": 1}
     model = fairaudit.mitigate(people, spec | {"mitigate": options}).model
     people.loc[1, "income"] = np.inf
-    assert as_selected(model.inputs, people) is not None
     people.to_parquet("people.parquet")
     expected = model.predict_proba("people.parquet")
     assert np.array_equal(model.predict_proba(people), expected)

@@ -1,13 +1,11 @@
 """The columns that a model needs, and reading them from new data as they were in training."""
 
-import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from math import ceil, floor, log2
 from typing import Annotated, Any
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 from msgspec import Meta, Struct, structs
 
@@ -33,7 +31,7 @@ from fairaudit.models.features.columns import (
 from fairaudit.models.features.privacy import blurred
 from fairaudit.spec.model import Spec
 from fairaudit.stats.disclosure import rounded_outward
-from fairaudit.values import Unknowns, name_key
+from fairaudit.values import Unknowns
 from fairaudit.wording import listing
 
 
@@ -238,32 +236,6 @@ def read_people(inputs: Inputs, batch: Any) -> Dataset:
     return Dataset(
         [], np.arange(rows), groups, blank, blank, score, nothing, np.ones(rows), columns
     )
-
-
-def as_selected(inputs: Inputs, frame: Any) -> pa.Table | None:
-    """What `InputReader.selected` gives, for a pandas frame in which it would change no cell.
-
-    Such a frame needs no query engine, whose start takes many times one row's decision. None for
-    any other data.
-    """
-    pandas = sys.modules.get("pandas")
-    if not (pandas and isinstance(frame, pandas.DataFrame) and inputs.features):
-        return None
-    is_ambiguous = len({name_key(str(name)) for name in frame.columns}) < len(frame.columns)
-    if is_ambiguous or inputs.ages or len(inputs.columns) > len(inputs.features):
-        return None
-    arrays = {}
-    for place, feature in enumerate(inputs.features):
-        if (cells := frame.get(feature.name)) is None or cells.ndim > 1:
-            return None
-        if feature.is_number:
-            is_read = cells.dtype in ("int64", "float64") and not feature.unknown
-        else:
-            is_read = pandas.api.types.infer_dtype(cells) == "string"
-        if not is_read:
-            return None
-        arrays[f"input{place}"] = pa.array(cells.array, from_pandas=True)
-    return pa.table({**arrays, "is_footer": np.zeros(len(frame), bool)})
 
 
 def with_role(people: Dataset, role: Role, spec: Spec) -> Dataset:

@@ -4,7 +4,6 @@ import os
 import re
 from base64 import b64decode, b64encode
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
 from hashlib import sha256
 from io import BytesIO
 from pathlib import Path
@@ -28,7 +27,7 @@ from fairaudit.models.layout import EncodedData
 from fairaudit.models.policies import Decider
 from fairaudit.models.scorers import Opaque, Scorer
 from fairaudit.models.serving.checks import InputChecks
-from fairaudit.models.serving.inputs import InputReader, Inputs, as_selected, read_people
+from fairaudit.models.serving.inputs import InputReader, Inputs, read_people
 from fairaudit.models.serving.reasons import Reasons, reason_columns
 from fairaudit.wording import listing
 
@@ -169,13 +168,8 @@ class Model(Struct, frozen=True):
         return np.concatenate(scores), np.concatenate(decisions)
 
     def _all_decided(self, data: Data) -> Iterator[Decided]:
-        with ExitStack() as opened:
-            if (table := as_selected(self.inputs, data)) is not None:
-                parts = self._decide_batches(table.to_batches(self._batch_rows()))
-            else:
-                source = opened.enter_context(open_source(data, ReadOptions(self.columns)))
-                parts = self.decided(source, InputReader(self.inputs, source))
-            for part in parts:
+        with open_source(data, ReadOptions(self.columns)) as source:
+            for part in self.decided(source, InputReader(self.inputs, source)):
                 if part.undecided.any():
                     needed = self.columns[-1:] if self.decider.layout.reads_score else self.columns
                     raise InputError(
