@@ -79,3 +79,16 @@ def test_compare_sees_a_categorys_gap_widen():
     change = fairaudit.compare(old, new)
     assert (change.passed, change.new_violations) == (False, [])
     assert fairaudit.compare(new, old).passed
+
+
+@pytest.mark.parametrize(("share", "status"), [(1, "passed"), (0.1, "failed"), (None, "passed")])
+def test_uk_pay_does_not_pass_a_plain_gap_in_bonuses(share, status):
+    bonuses = [1000 + 50 * n for n in range(100)]
+    both = [*bonuses, *(share * own for own in bonuses)] if share else [0] * 200
+    frame = pd.DataFrame(
+        {"sex": ["Male"] * 100 + ["Female"] * 100, "pay": [*range(100, 200)] * 2, "bonus": both}
+    )
+    amount = {"column": "pay", "variable": "bonus"}
+    gate = fairaudit.measure(frame, {"protected": "sex", "amount": amount, "preset": "uk-pay"}).gate
+    assert gate.status == status
+    assert {own.audit for own in gate.violations} <= {"bonus"}

@@ -25,6 +25,7 @@ from fairaudit.data.groupings import groupings
 from fairaudit.data.sums.amounts import AmountData
 from fairaudit.data.sums.distributions import Distributions
 from fairaudit.decision.engine import every_rule
+from fairaudit.gate.comparison import Check, GroupComparison
 from fairaudit.io.source import Source
 from fairaudit.results.audit import (
     AmountFigures,
@@ -37,7 +38,7 @@ from fairaudit.results.audit import (
     Stratified,
     Trend,
 )
-from fairaudit.spec.model import PAY_PRESETS, Spec
+from fairaudit.spec.model import PAY_PRESETS, AmountSpec, Spec
 from fairaudit.stats import means
 from fairaudit.stats.catalog import ADVERSE_GAP, AMOUNT_METRICS, CATEGORY_GAP, ERROR_METRICS
 from fairaudit.stats.counts import Counts, UndefinedError
@@ -104,7 +105,23 @@ def assess_amount(source: Source, spec: Spec) -> Assessment:
         found.periods.update(period_checks(data, split, distributions, rules))
     if pay:
         pay.add_to(found, distributions)
+    if spec.preset == "uk-pay":
+        found.checks.extend(_bonus_checks(source, spec))
     return found
+
+
+def _bonus_checks(source: Source, spec: Spec) -> list[Check]:
+    """Hourly pay leaves bonuses out. They vary so widely that only a sure gap counts."""
+    if not (spec.amount and spec.amount.variable):
+        return []
+    bonus = AmountSpec(spec.amount.variable, "favorable", missing="zero")
+    alone = structs.replace(spec, amount=bonus, preset=None, strata=[], by=None, period=None)
+    checks = assess_amount(source, alone).checks
+    return [
+        check._replace(primary=False)
+        for check in checks
+        if isinstance(check, GroupComparison) and check.family != "unknown"
+    ]
 
 
 def _add_doubts(found: Assessment, data: AmountData, rules: list[Rule]) -> None:
