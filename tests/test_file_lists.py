@@ -342,3 +342,9 @@ def test_many_files_that_are_laid_out_differently(measure):
     for number in range(100):
         save(f"lake/{number:03}.csv", UNFAIR.iloc[:, :: (-1) ** number])
     assert counts(measure(LAKE)) == {"A": (400, 400), "B": (100, 400)}
+
+
+def test_gzip_past_the_limit_is_refused(measure, monkeypatch):
+    monkeypatch.setattr("fairaudit.io.file_formats.ALWAYS_UNPACKED_BYTES", 1000)
+    result = measure(gzip.compress(b"group,hired\n" + b"A,1\nB,0\n" * 100_000))
+    assert (result.code, "100 times its size" in result.err) == (2, True)

@@ -4,7 +4,6 @@ A new format is one line in `CONVERTERS`. Formats are told by content, since nam
 """
 
 import re
-import shutil
 import zlib
 from collections.abc import Callable
 from functools import partial
@@ -139,9 +138,17 @@ def unpack_archive(file: DataFile, folder: Path) -> None:
 def _decompress(file: DataFile, copy: Path) -> None:
     import gzip
 
+    # gzip does not record a large file's size, so the limit is met while unpacking.
+    most = max(ALWAYS_UNPACKED_BYTES, MAX_ARCHIVE_RATIO * file.path.stat().st_size)
     try:
         with gzip.open(file.path) as packed, copy.open("wb") as plain:
-            shutil.copyfileobj(packed, plain, 2**20)
+            while block := packed.read(2**20):
+                plain.write(block)
+                if plain.tell() > most:
+                    raise InputError(
+                        f"{file.shown} unpacks to over {MAX_ARCHIVE_RATIO} times its size, the "
+                        "limit. If it is a real table, unpack it yourself."
+                    )
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(f"{file.shown} is damaged or cut short. Export it again.") from error
 
