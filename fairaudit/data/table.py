@@ -8,7 +8,7 @@ from fairaudit.results.audit import Outcome, Rows
 from fairaudit.spec.model import OutcomeSpec, ScoreSpec
 from fairaudit.stats.calibration import ScoreTally
 from fairaudit.stats.counts import Tally
-from fairaudit.stats.unmixing import Layout
+from fairaudit.stats.unmixing import ProbabilityLayout
 
 # A row's group is its place in Attribute.groups, or one of these.
 UNKNOWN, OUTSIDE = -1, -2
@@ -32,7 +32,7 @@ class Attribute(NamedTuple):
 class EstimatedAttribute(Attribute):
     """One that is known only as probabilities. `layout` finds its sums in a tally."""
 
-    layout: Layout
+    layout: ProbabilityLayout
 
 
 class OutcomeWords(NamedTuple):

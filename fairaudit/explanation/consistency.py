@@ -10,7 +10,7 @@ from fairaudit.explanation.context import CannotRunError, ExplainContext
 from fairaudit.explanation.uncertainty import mean
 from fairaudit.models.arrays import Bools, Floats, Ints, at_most
 from fairaudit.models.dataset import Dataset, GroupCells
-from fairaudit.models.features.correction import Correction
+from fairaudit.models.features.correction import FeatureCorrection
 from fairaudit.models.features.encoding import encode, learn_codings
 from fairaudit.models.layout import fingerprints
 from fairaudit.results.explanation import AlikePair, Consistency
@@ -44,7 +44,7 @@ def measure_consistency(context: ExplainContext) -> Consistency:
     favorable = context.favorable[rows]
     plain = found = _neighbourhoods(people, favorable, context, count)
     cells = GroupCells.among(people)
-    correction = Correction(people, context.features, cells, context.spec)
+    correction = FeatureCorrection(people, context.features, cells, context.spec)
     kind: Literal["none", "offsets", "quantiles"] = "none"
     if len(cells.keys) > 1 and (correction.offsets or correction.maps):
         kind = "offsets" if correction.offsets else "quantiles"

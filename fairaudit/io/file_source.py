@@ -24,7 +24,7 @@ from fairaudit.io.source import (
     literal,
 )
 from fairaudit.io.spaced import copy_with_tabs, find_spacing
-from fairaudit.io.stacking import Part, Stack
+from fairaudit.io.stacking import FilePart, Stack
 from fairaudit.values import name_key
 from fairaudit.wording import counted, quoted
 
@@ -112,7 +112,7 @@ class FileSource(Source):
         stored = [plain.path for plain in self._plain.values() if plain.kind == "parquet"]
         readers = parquet_readers(stored, self)
         parts = [
-            Part(file, plain.path, readers[plain.path])
+            FilePart(file, plain.path, readers[plain.path])
             if plain.kind == "parquet"
             else self._text_part(file, plain, copying)
             for file, plain in self._plain.items()
@@ -125,7 +125,7 @@ class FileSource(Source):
         self.total_rows = self._total_rows()
         self.margins = self._margins()
 
-    def _text_part(self, file: DataFile, plain: PlainFile, copying: bool) -> Part:
+    def _text_part(self, file: DataFile, plain: PlainFile, copying: bool) -> FilePart:
         path = plain.path
         has_lead = plain.kind == "json" and text.head(path)[:1] not in b"[{"
         if copying or has_lead or not text.starts_as_utf8(path, plain.encoding):
@@ -133,7 +133,7 @@ class FileSource(Source):
             text.copy_plainly(plain.path, path, plain.encoding, Path(file.shown))
             self._shown[path] = file.shown
         if plain.kind == "json":
-            return Part(file, path, json_reader(path, file.shown, self))
+            return FilePart(file, path, json_reader(path, file.shown, self))
         if spacing := find_spacing(path, self._options):
             if not copying:
                 return self._text_part(file, plain, copying=True)
@@ -155,7 +155,7 @@ class FileSource(Source):
             )
             if note not in self.notes:
                 self.notes.append(note)
-        return Part(file, path, reader)
+        return FilePart(file, path, reader)
 
     def _with_synonyms(self, column: Column) -> Column:
         """One file's labels beside another's bare codes would make two groups of one."""

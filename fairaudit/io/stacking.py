@@ -29,7 +29,7 @@ class Reader(Protocol):
         """The table function that reads the files."""
 
 
-class Part(NamedTuple):
+class FilePart(NamedTuple):
     """One file, ready to be read."""
 
     file: DataFile
@@ -40,7 +40,7 @@ class Part(NamedTuple):
 class Run:
     """Neighbouring files that have the same columns."""
 
-    def __init__(self, parts: list[Part], first_number: int) -> None:
+    def __init__(self, parts: list[FilePart], first_number: int) -> None:
         self.parts, self.first_number, self.reader = parts, first_number, parts[0].reader
         self.stored = [Column(n, f"c{i}", kind) for i, (n, kind) in enumerate(self.reader.columns)]
         # The value for each file of the columns that folders give. A stored column comes first.
@@ -71,7 +71,7 @@ class Run:
 class Stack:
     """The files as one table. Names are matched as a spec's are, and keep their first spelling."""
 
-    def __init__(self, parts: Sequence[Part]) -> None:
+    def __init__(self, parts: Sequence[FilePart]) -> None:
         self.runs: list[Run] = []
         done = 0
         for _, alike in groupby(parts, lambda p: (p.reader, [key for key, _ in p.file.partition])):

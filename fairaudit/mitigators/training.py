@@ -18,7 +18,7 @@ from fairaudit.mitigators.constraints import Constraints
 from fairaudit.models.arrays import Bools, Floats, Ints, divided, means_by
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.estimates import Basis, Estimates, Predicted
-from fairaudit.models.features.correction import Correction
+from fairaudit.models.features.correction import FeatureCorrection
 from fairaudit.models.features.encoding import FeatureMatrix
 from fairaudit.models.features.privacy import just_below
 from fairaudit.models.layout import EncodedData, Layout
@@ -152,8 +152,8 @@ class Training:
         return [coding.column for coding in self.settings.layout.codings]
 
     @once
-    def correction(self) -> Correction:
-        return Correction(self.people, self.features, self.cells, self.settings.spec)
+    def correction(self) -> FeatureCorrection:
+        return FeatureCorrection(self.people, self.features, self.cells, self.settings.spec)
 
     @once
     def logistic(self) -> LogisticFitter:

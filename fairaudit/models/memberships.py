@@ -8,12 +8,12 @@ from scipy.sparse import csr_array
 from fairaudit.data.table import OUTSIDE, UNKNOWN
 from fairaudit.models.arrays import Floats, Ints
 from fairaudit.stats.estimated_counts import Part
-from fairaudit.stats.unmixing import THRESHOLD, Layout
+from fairaudit.stats.unmixing import THRESHOLD, ProbabilityLayout
 
 # In every array of probabilities, a person who has none has a row of zeros.
 
 
-def drawn_groups(probabilities: Floats, layout: Layout) -> Ints:
+def drawn_groups(probabilities: Floats, layout: ProbabilityLayout) -> Ints:
     """A group for each person, drawn from their probabilities.
 
     It gives a mitigator a direction to push in. No figure or verdict ever rests on it.

@@ -21,7 +21,7 @@ from fairaudit.stats.counts import (
     UndefinedError,
 )
 from fairaudit.stats.intervals import Proportion
-from fairaudit.stats.unmixing import Layout, Triangle, Vector, directions, dot, paired
+from fairaudit.stats.unmixing import ProbabilityLayout, Triangle, Vector, directions, dot, paired
 
 _SMALLEST_SIZE = 0.1  # Its interval is already almost 0 to 1.
 # The allowance for two estimates' covariance grows with their ratio, up to this one.
@@ -32,7 +32,7 @@ _TRACE = 1e-9  # Of a person.
 class Mixture:
     """People of several groups together, by label and outcome."""
 
-    def __init__(self, layout: Layout, cells: dict[Cell, Tally]) -> None:
+    def __init__(self, layout: ProbabilityLayout, cells: dict[Cell, Tally]) -> None:
         self.layout, self.cells = layout, cells
         self.everyone = sum(cells.values(), NOBODY)
         self.ones = [1.0] * layout.size

@@ -23,7 +23,7 @@ Vector = list[float]
 Triangle = Sequence[float]  # A symmetric matrix, in the order of `triangle`.
 
 
-class Layout(NamedTuple):
+class ProbabilityLayout(NamedTuple):
     """Where one attribute's sums stand in `Tally.probabilities`, and which groups they are for."""
 
     size: int  # How many probabilities a row has.

@@ -15,7 +15,7 @@ from fairaudit.data.table import MIXED, OUTSIDE, UNKNOWN, Attribute, EstimatedAt
 from fairaudit.errors import InputError
 from fairaudit.spec.conditions import as_condition, as_literals
 from fairaudit.spec.model import ProtectedSpec
-from fairaudit.stats.unmixing import Layout
+from fairaudit.stats.unmixing import ProbabilityLayout
 from fairaudit.values import Unknowns, gives_no_answer, name_words, tidy, value_key
 from fairaudit.wording import listing, number_text, quoted
 
@@ -85,7 +85,7 @@ def estimated_groups(
     )
     before = [own.layout for own in earlier if isinstance(own, EstimatedAttribute)]
     attribute = EstimatedAttribute(*named)
-    attribute.layout = Layout(
+    attribute.layout = ProbabilityLayout(
         size=len(names),
         members=members,
         start=before[-1].end if before else 0,

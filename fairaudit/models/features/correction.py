@@ -20,7 +20,7 @@ MOST_COPIES = 3  # Of a person. It keeps augmented data within four times the or
 Offset = tuple[int, int, str, float]
 
 
-class Correction:
+class FeatureCorrection:
     """Under WAE: the spec's offsets, or else each numeric feature's rank within its group."""
 
     def __init__(self, people: Dataset, features: list[str], cells: GroupCells, spec: Spec) -> None:

@@ -3,7 +3,7 @@
 import os
 import re
 from base64 import b64decode, b64encode
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from hashlib import sha256
 from io import BytesIO
 from pathlib import Path
@@ -133,15 +133,9 @@ class Model(Struct, frozen=True):
     def decided(self, source: Source, reader: InputReader, also: str = "") -> Iterator[Decided]:
         """`also` is SQL for further columns to fetch, each followed by a comma."""
         sql = f"SELECT {also}{reader.selected} FROM people"
-        return self._decide_batches(source.batches(sql, self._batch_rows(also.count(","))))
-
-    def _batch_rows(self, further_columns: int = 0) -> int:
-        width = len(self.columns) + 2 * self.decider.layout.cells.size + further_columns
-        return max(_BATCH_VALUES // width, 1000)
-
-    def _decide_batches(self, batches: Iterable[Any]) -> Iterator[Decided]:
+        width = len(self.columns) + 2 * self.decider.layout.cells.size + also.count(",")
         checks = InputChecks(self.inputs, self.decider.layout.codings)
-        for batch in batches:
+        for batch in source.batches(sql, max(_BATCH_VALUES // width, 1000)):
             yield self.decide_batch(batch, checks)
         checks.finish()
 
