@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from fairaudit.gate import sentences
 from fairaudit.gate.comparison import Check, Family, GroupComparison, Scope
-from fairaudit.gate.rules import gap_size, is_beyond, limit_of
+from fairaudit.gate.rules import is_beyond, limit_of, rounded_gap
 from fairaudit.results.audit import Finding, Gate, Outcome, Rule, Status, Unjudged
 from fairaudit.stats.significance import ALPHA
 
@@ -202,7 +202,7 @@ def _one_for_each_group(judged: list[_Judged], rules: list[Rule]) -> list[_Judge
             one.precedence,
             order.get(one.rule.name, len(order)),
             one.small,
-            -float(gap_size(limit_of(one.rule.name), one.value)),
+            -rounded_gap(one.rule, one.value),
         )
 
     return sorted(worst.values(), key=rank)

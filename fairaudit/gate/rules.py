@@ -65,6 +65,11 @@ def gap_size(limit: Limit, value: float | Fraction) -> float | Fraction:
     return below if limit.harm == "low" else -below
 
 
+def rounded_gap(rule: Rule, value: float | Fraction) -> float:
+    """A gap's size to sort by. Equal gaps stay equal, whatever the rounding in their sums."""
+    return round(float(gap_size(limit_of(rule.name), value)), _DECIMALS)
+
+
 def is_beyond(rule: Rule, value: float | Fraction) -> bool:
     """A Fraction is judged exactly: as floats, (36/100) / (45/100) falls just under 0.8."""
     limit = limit_of(rule.name)

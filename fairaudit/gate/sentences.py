@@ -5,7 +5,7 @@ from math import isfinite
 from msgspec import structs
 
 from fairaudit.gate.comparison import GroupComparison
-from fairaudit.gate.rules import gap_size, is_beyond, limit_of
+from fairaudit.gate.rules import is_beyond, limit_of, rounded_gap
 from fairaudit.results.audit import Finding, Gate, Rule
 from fairaudit.stats.catalog import FOUR_FIFTHS
 from fairaudit.stats.significance import ALPHA
@@ -95,9 +95,8 @@ def _passing(gate: Gate, comparisons: list[GroupComparison]) -> list[str]:
         if one.family in ("major", "minor") and not is_beyond(one.rule, one.value)
     ]
     if within:
-        limit = limit_of(gate.rules[0].name)
-        widest = max(within, key=lambda one: gap_size(limit, one.value))
-        if gap_size(limit, widest.value) > 0:
+        widest = max(within, key=lambda one: rounded_gap(one.rule, one.value))
+        if rounded_gap(widest.rule, widest.value) > 0:
             opening = f"That {spoken(widest.rule.name)}"
             if widest.rule.name == FOUR_FIFTHS:
                 # The harm may be told in refusals, while this ratio is of selections.

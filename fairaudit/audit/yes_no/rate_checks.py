@@ -211,15 +211,17 @@ def _index_check(grouping: Grouping, rule: Rule, index: Index) -> Check:
 def _unknown_checks(grouping: Grouping, rules: list[Rule]) -> Iterator[Check]:
     if not grouping.unknown or not grouping.groups:
         return
-    ours = grouping.unknown.rate("selection_rate")
-    theirs = Counts.pooled("", grouping.groups).rate("selection_rate")
+    sides = grouping.unknown, Counts.pooled("", grouping.groups)
+    ours, theirs = (own.rate("selection_rate") for own in sides)
+    unknown, known = (own.exact_selection_rate for own in sides)
 
     def compare() -> tuple[str, bool]:
-        lower = ours.value < theirs.value / 2
+        lower = unknown < known / 2
         if any(rule.name == ADVERSE_RATIO for rule in rules):
-            refused = 1 - ours.value >= 2 * (1 - theirs.value) > 0
+            refused = 1 - unknown >= 2 * (1 - known) > 0
             lower = lower or (refused and equal_rates_p(ours, theirs) < ALPHA)
-        return phrases.rates_apart(grouping, "they", "the others", ours.value, theirs.value), lower
+        rates = float(unknown), float(known)
+        return phrases.rates_apart(grouping, "they", "the others", *rates), lower
 
     only_they = ""
     if theirs.value in (0, 1) and ours.value != theirs.value:
