@@ -87,8 +87,9 @@ def zoned(zone):
 
 
 @pytest.mark.parametrize("zone", ["Asia/Tokyo", "America/Los_Angeles", "+05:30", "UTC"])
-def test_zoned_timestamps_go_by_the_months_of_their_own_zone(zone):
-    frame = zoned(zone)
+@pytest.mark.parametrize("unit", ["us", "ns"])
+def test_zoned_timestamps_go_by_the_months_of_their_own_zone(zone, unit):
+    frame = zoned(zone).assign(when=lambda own: own["when"].dt.as_unit(unit))
     frame.to_parquet("a.parquet")
     frame.to_csv("a.csv", index=False)
     for data in (frame, pa.table(frame), "a.parquet", "a.csv"):

@@ -213,12 +213,15 @@ class Source:
 
     def local_time(self, column: Column) -> str:
         """SQL for a column's text. A zoned timestamp is in the data's zone, never the machine's."""
-        if column.type != "TIMESTAMP WITH TIME ZONE":
+        if column.type not in ("TIMESTAMP WITH TIME ZONE", "TIMESTAMPTZ_NS"):
             return column.as_text()
         zone = self.time_zone(column) or "UTC"
         if zone.startswith(("+", "-")):
             zone = f"UTC{zone}"
-        return column.as_text(f"({column.sql} AT TIME ZONE {literal(zone)})")
+        moment = column.sql
+        if column.type == "TIMESTAMPTZ_NS":
+            moment += "::TIMESTAMPTZ"
+        return column.as_text(f"({moment} AT TIME ZONE {literal(zone)})")
 
     def _ready(self, column: Column) -> Column:
         if column.fault:
