@@ -113,7 +113,7 @@ def test_strata_that_share_people_add_no_certainty():
 def test_rows_with_no_id_are_separate_people():
     frame = applications()
     blank = frame["who"] < 100
-    numbered = frame.assign(who=frame["who"].where(~blank, 1000 + frame.index))
+    numbered = frame.assign(who=frame["who"].where(~blank, 1000 + frame.index.to_numpy()))
     report = fairaudit.measure(frame.assign(who=frame["who"].mask(blank)), SPEC | {"person": "who"})
     women = numbered[numbered["sex"] == "F"]
     assert interval(report, "F") == clustered_interval(women, women["hired"])
