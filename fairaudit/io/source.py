@@ -1,5 +1,6 @@
 """A table of people that DuckDB can query, whatever it was stored as."""
 
+import errno
 import glob
 import os
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -25,6 +26,7 @@ FILE_NUMBER = "file_number"
 # Two columns may spell their values differently, as 1 and 1.0. More ways than this is a difference.
 _MAX_RESPELLINGS = 10_000
 _BATCH_VALUES = 2_000_000
+_MOST_VALUES_IN_MEMORY = 14_000_000  # About 110 MB. No result depends on it.
 _NUMBER_TYPES = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "HUGEINT", "FLOAT", "DOUBLE")
 
 
@@ -251,11 +253,27 @@ class Source:
         with self._translating():
             return query()
 
-    def store(self, table: str, query: str) -> None:
-        """Hold a query's result in memory, under this name."""
-        self.fetch(
-            f"CREATE OR REPLACE TEMP TABLE {table} AS {self._seeing_added_columns(query)}", id
-        )
+    def kept(self, query: str, values: int) -> str:
+        """A relation for a query that will be read several times, and has so many values.
+
+        The data is read once. A large result goes to a temporary file, to keep memory flat.
+        """
+        if self.is_distributed:
+            return f"({query})"
+        query = self._seeing_added_columns(query)
+        if values <= _MOST_VALUES_IN_MEMORY:
+            table = f"kept_{os.urandom(8).hex()}"
+            self.fetch(f"CREATE TEMP TABLE {table} AS {query}", id)
+            return table
+        return f"read_parquet({file_list([self.copied(query)])}, hive_partitioning = false)"
+
+    def copied(self, query: str) -> Path:
+        """A temporary Parquet file of a query's result."""
+        path = scratch_file(self.cleanup, ".parquet")
+        # In so short-lived a file, compression and dictionaries cost more time than they save.
+        options = "FORMAT parquet, COMPRESSION uncompressed, DICTIONARY_SIZE_LIMIT 0"
+        self.fetch(f"COPY ({query}) TO {literal(str(path))} ({options})", id)
+        return path
 
     def _seeing_added_columns(self, sql: str) -> str:
         if not (self.added and sql.lstrip().startswith(("SELECT", "WITH"))):
@@ -324,6 +342,11 @@ class Source:
                 "a protected attribute or an outcome?"
             ) from error
         except (duckdb.Error, OSError) as error:
+            if os.strerror(errno.ENOSPC) in str(error):
+                raise InputError(
+                    f"The disk has no room for a temporary copy of {self.name}. Free some space, "
+                    "or set TMPDIR to a folder that has it."
+                ) from error
             raise self.unreadable(str(error)) from error
 
     def unreadable(self, problem: str, name: str | None = None) -> InputError:

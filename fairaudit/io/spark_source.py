@@ -13,7 +13,7 @@ from uuid import uuid4
 
 from fairaudit.errors import InputError
 from fairaudit.io.file_source import FileSource
-from fairaudit.io.source import FILE_NUMBER, Column, Setting, Source, literal
+from fairaudit.io.source import FILE_NUMBER, Column, Setting, Source
 
 try:
     import sqlglot
@@ -148,13 +148,12 @@ class SparkSource(Source):
 
     def _show_copy(self, local: Source) -> None:
         """Workers must share this machine's temporary folder."""
-        self._direct, copy = None, self._setting.scratch_file(".parquet")
+        self._direct = None
         cells = ", ".join(
             f"{column.sql if spark_type(column.type) else column.as_text()} AS {column.sql}"
             for column in local.columns
         )
-        rows = f"SELECT * REPLACE ({cells}) FROM people"
-        local.fetch(f"COPY ({rows}) TO {literal(str(copy))} (FORMAT parquet)", id)
+        copy = local.copied(f"SELECT * REPLACE ({cells}) FROM people")
         with self._reading():
             self.spark.read.parquet(str(copy)).createOrReplaceTempView(self.view)
 

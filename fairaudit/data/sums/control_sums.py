@@ -79,8 +79,8 @@ class ControlSums:
         if cells * len(sums) > _MOST_COMBINED_SUMS:
             return complete, sums
         named = ", ".join(f"{sql} AS sum{place}" for place, sql in enumerate(sums))
-        relation = rows.kept(
-            "combined", f"SELECT {keys}, {named} FROM {complete} GROUP BY {keys}", 0
+        relation = rows.source.kept(
+            f"SELECT {keys}, {named} FROM {complete} GROUP BY {keys}", cells * len(sums)
         )
         again = (sql[:3] if sql.startswith(("min", "max")) else "sum" for sql in sums)
         return relation, [f"{function}(sum{place})" for place, function in enumerate(again)]

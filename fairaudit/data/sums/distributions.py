@@ -32,11 +32,10 @@ class Distributions:
         self._rows, self._column, self._keys = rows, column, rows.groups
         cells = rows.moments(column, range(len(rows.groups)))
         self._parts: dict[Cell, list[_Part]] = defaultdict(list)
-        self._width = self._origin = 0.0  # With no width, every distinct amount is a bucket.
+        self._width = 0.0  # With no width, every distinct amount is a bucket.
         if not cells:
             return
         everyone = Moments.pooled(cells.values())
-        self._origin = everyone.origin
         if rows.count > _ROWS_KEPT_EXACT and everyone.variance:
             # Nearly all amounts lie within six deviations. Powers of two make grids nest exactly.
             steps = min(max(_MOST_BUCKETS / 6 / len(cells), 4), _MOST_TO_A_DEVIATION)
@@ -88,7 +87,8 @@ class Distributions:
     def _step(self, width: float) -> str:
         if not width:
             return self._column
-        return f"floor(({self._column} - {double(self._origin)}) * {double(1 / width)})"
+        # The grid starts at 0, so that no figure depends on the order of the rows.
+        return f"floor({self._column} * {double(1 / width)})"
 
     def _read(self, width: float, join: str) -> None:
         rows, column, keys = self._rows, self._column, ", ".join(self._keys)

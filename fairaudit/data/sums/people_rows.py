@@ -16,9 +16,7 @@ from fairaudit.stats.means import Moments
 
 Cell = tuple[Any, ...]  # A group in each attribute, and after them any further keys.
 
-# No result depends on these. Up to this many values are kept in memory once they are parsed,
-# which spares reading the file again for each query.
-_MOST_VALUES_KEPT = 14_000_000
+# No result depends on these.
 _SAMPLE_ROWS = 2000
 _MOST_CASES = 12  # A longer look-up is quicker as a join.
 
@@ -58,8 +56,7 @@ class PeopleRows:
                 join, selected[name] = slice_sql(roles.slicing(own), name)
                 joins.append(join)
         listed = ", ".join(f"{sql} AS {name}" for name, sql in selected.items())
-        self.relation = self.kept(
-            "audited",
+        self.relation = self.source.kept(
             f"SELECT * FROM (SELECT {listed} FROM {fields.relation} {' '.join(joins)} "
             f"WHERE aside IS NULL) WHERE {' AND '.join(known)}",
             self.count * len(selected),
@@ -75,13 +72,6 @@ class PeopleRows:
         part.relation = f"(SELECT * FROM {self.relation} WHERE {key} = {literal(name)})"
         part._slice_of = self, key, name
         return part
-
-    def kept(self, name: str, query: str, values: int) -> str:
-        """A relation for a query that will be read several times, and has so many values."""
-        if self.source.is_distributed or values > _MOST_VALUES_KEPT:
-            return f"({query})"
-        self.source.store(name, query)
-        return name
 
     def origins(self, *columns: str) -> list[float]:
         """A typical value of each column: the middle one of the first rows that have them all."""
