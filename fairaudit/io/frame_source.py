@@ -1,6 +1,6 @@
 """Frames in memory: pandas, and anything that speaks Arrow, such as Polars."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from fairaudit.io.source import Column, Fetched, Setting, Source
@@ -10,10 +10,46 @@ if TYPE_CHECKING:
 
 _ODD_FLOATS = ("float16", "float128", "halffloat[pyarrow]")  # DuckDB has no such types.
 # DuckDB's type for each pandas dtype met so far. Asking it takes as long as a small scan.
-_TYPES: dict[str, str] = {}
+_TYPES = {"category": "ENUM"}
+# Arrow makes the same doubles of these as DuckDB does.
+_PLAIN_NUMBERS = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "DOUBLE")
 
 
-class PandasSource(Source):
+class _FrameSource(Source):
+    """Hands over a column as it stands where its SQL would change no cell.
+
+    Starting a query takes longer than deciding a thousand rows, and running it copies them all.
+    """
+
+    def select(self, selected: Mapping[str, str], rows: int) -> Iterator[Any]:
+        import pyarrow as pa
+
+        as_stored = {c.as_text(): c for c in self.columns if c.type in ("VARCHAR", "ENUM")}
+        as_stored |= {c.as_double(): c for c in self.columns if c.type in _PLAIN_NUMBERS}
+        held, queried = {}, {}
+        for name, sql in selected.items():
+            column = as_stored.get(sql)
+            if column and (array := self._array(column)) is not None:
+                kind = pa.float64() if column.is_number else pa.large_string()
+                held[name] = array.cast(kind, safe=False)
+            else:
+                queried[name] = sql
+        table = pa.table(held)
+        if not queried:
+            for start in range(0, len(table), rows):
+                yield from table.slice(start, rows).combine_chunks().to_batches()
+            return
+        for batch in super().select(queried, rows):
+            beside, table = table.slice(0, len(batch)), table.slice(len(batch))
+            arrays = [*batch.columns, *(own.combine_chunks() for own in beside.columns)]
+            yield pa.record_batch(arrays, [*queried, *held])
+
+    def _array(self, column: Column) -> Any:
+        """The column's cells in Arrow, or None if only DuckDB can unpack them."""
+        raise NotImplementedError
+
+
+class PandasSource(_FrameSource):
     """Hands DuckDB a column only once it is asked for, so that unused ones cost nothing."""
 
     def __init__(self, setting: Setting, frame: "pd.DataFrame") -> None:
@@ -43,11 +79,13 @@ class PandasSource(Source):
         return str(pa.timestamp("s", tz=self._shared[column.sql].dt.tz).tz)
 
     def _ready(self, column: Column) -> Column:
-        place = self.columns.index(column)
+        import pandas as pd
+
         if column.type:
             return column
-        values = self._frame.iloc[:, place].reset_index(drop=True)
-        if hasattr(values, "sparse"):
+        place = self.columns.index(column)
+        values = self._frame.iloc[:, place]
+        if isinstance(values.dtype, pd.SparseDtype):
             values = values.sparse.to_dense()  # type: ignore[attr-defined]
         # DuckDB types mixed objects from a sample, and cannot read intervals or periods.
         if values.dtype == "category":
@@ -57,7 +95,8 @@ class PandasSource(Source):
             distinct = len(set(names)) == len(names) > 0
             values = values.cat.rename_categories(names) if distinct else values.astype("string")
         elif values.dtype.kind not in "biufM" or str(values.dtype) in _ODD_FLOATS:
-            values = values.astype("string")
+            if not isinstance(values.dtype, pd.StringDtype):
+                values = values.astype("string")
         elif getattr(values.dtype, "byteorder", "=") == ">":
             values = values.astype(values.to_numpy().dtype.newbyteorder())
         self._shared[column.sql] = values
@@ -67,23 +106,26 @@ class PandasSource(Source):
 
     def _type(self, column: Column, values: "pd.Series[Any]") -> str:
         dtype = str(values.dtype)
-        if dtype in _TYPES:
-            return _TYPES[dtype]
-        [kind] = [own.type for own in self.describe(self.view) if own.name == column.sql]
-        if dtype != "category":  # The type of a category lists its values.
-            _TYPES[dtype] = kind
-        return kind
+        if dtype not in _TYPES:
+            [_TYPES[dtype]] = [c.type for c in self.describe(self.view) if c.name == column.sql]
+        return _TYPES[dtype]
+
+    def _array(self, column: Column) -> Any:
+        import pyarrow as pa
+
+        return pa.array(self._shared[column.sql], from_pandas=True)
 
     def _register(self) -> None:
         import pandas as pd
 
         if self._shared and not self._is_registered:
-            shared = {c.sql: self._shared[c.sql] for c in self.columns if c.sql in self._shared}
+            names = [column.sql for column in self.columns if column.sql in self._shared]
+            shared = {name: self._shared[name].array for name in names}
             self.connection.register(self.view, pd.DataFrame(shared, copy=False))
             self._is_registered = True
 
 
-class ArrowSource(Source):
+class ArrowSource(_FrameSource):
     def __init__(self, setting: Setting, frame: Any) -> None:
         import pyarrow as pa
 
@@ -95,9 +137,17 @@ class ArrowSource(Source):
             pa.array(array.to_pandas().astype("string")) if array.type == pa.float16() else array
             for array in table.columns
         ]
-        self.connection.register(self.view, pa.table(arrays, [f"c{i}" for i in range(len(arrays))]))
+        self._table = pa.table(arrays, [f"c{place}" for place in range(len(arrays))])
+        self.connection.register(self.view, self._table)
         described = zip(self.describe(self.view), table.column_names, strict=True)
         self.columns = [column._replace(name=name) for column, name in described]
 
     def time_zone(self, column: Column) -> str | None:
         return self._zones[column.name]
+
+    def _array(self, column: Column) -> Any:
+        import pyarrow as pa
+
+        array = self._table[column.sql]
+        is_text = array.type in (pa.string(), pa.large_string(), pa.string_view())
+        return array if is_text or pa.types.is_primitive(array.type) else None

@@ -35,6 +35,11 @@ def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
+def aliased(selected: Mapping[str, str]) -> str:
+    """What follows SELECT, from the SQL for each name."""
+    return ", ".join(f"{sql} AS {name}" for name, sql in selected.items())
+
+
 def file_list(paths: Sequence[Path]) -> str:
     """Local files as an SQL list: absolute, so never URLs, and with glob characters disarmed."""
     return f"[{', '.join(literal(glob.escape(str(path.absolute()))) for path in paths)}]"
@@ -82,6 +87,11 @@ class Column(NamedTuple):
         if self.type in ("FLOAT", "DOUBLE"):
             expression = f"nullif({expression}, 'nan'::{self.type})"
         return f"{expression}::VARCHAR"
+
+    def as_double(self) -> str:
+        """SQL for the value of a column of numbers or booleans."""
+        # Widened directly, a stored 0.7 would fall just below a threshold of 0.7.
+        return f"{self.as_text() if self.type == 'FLOAT' else self.sql}::DOUBLE"
 
 
 class DataFile(NamedTuple):
@@ -315,6 +325,10 @@ class Source:
     def with_added_columns(self, view: str) -> str:
         added = ", ".join(f"{sql} AS {column.sql}" for column, sql in self.added.items())
         return f"SELECT *, {added} FROM {view}{self._beside}"
+
+    def select(self, selected: Mapping[str, str], rows: int) -> Iterator[Any]:
+        """As `batches`, for every row. `selected` has the SQL for each column, by its name."""
+        return self.batches(f"SELECT {aliased(selected)} FROM people", rows)
 
     def batches(self, sql: str, rows: int) -> Iterator[Any]:
         """The result as Arrow batches, in order and without holding it all."""

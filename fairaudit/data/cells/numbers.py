@@ -104,11 +104,8 @@ class NumberReader:
         return f"{self._as_written(column)} IN ({', '.join(codes)})" if codes else None
 
     def _as_written(self, column: Column) -> str:
-        if column.type == "FLOAT":
-            # Widened directly, a stored 0.7 would fall just below a threshold of 0.7.
-            return f"{column.as_text()}::DOUBLE"
         if column.is_number or column.type == "BOOLEAN":
-            return f"{column.sql}::DOUBLE"
+            return column.as_double()
         if NumberStyle.OPEN in column.styles or self._decimal == ",":
             self.study(column)
         return self._studied.get(column, _plain(column))

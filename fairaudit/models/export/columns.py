@@ -10,7 +10,7 @@ from fairaudit.data.cells.numbers import BLANK, is_plain_number
 from fairaudit.data.table import UNKNOWN
 from fairaudit.models.export.graph import DOUBLE, FLOAT, INT64, STRING, Graph, Tensor
 from fairaudit.models.export.spellings import spellings
-from fairaudit.models.features.columns import Feature, missing_keys
+from fairaudit.models.features.columns import Feature, blank_keys
 from fairaudit.models.features.encoding import FARTHEST, CategoryCoding, NumberCoding
 from fairaudit.values import MISSING_MARKERS, NO_ANSWER, value_key
 
@@ -60,7 +60,7 @@ def encoded_category(
         if level
     }
     other, blank = coding.levels.index(None), coding.width
-    patterns[blank] = spellings(missing_keys(feature.unknown), truth_words=True)
+    patterns[blank] = spellings(blank_keys(*feature.unknown), truth_words=True)
     code = looked_up(graph, text, patterns, other)
     missing = graph.op("Equal", code, blank)
     blank_slot = coding.levels.index("") if "" in coding.levels else other

@@ -8,7 +8,7 @@ import pandas as pd
 from fairaudit.models.export.columns import looked_up
 from fairaudit.models.export.graph import DOUBLE, FLOAT, Graph, NotExportableError, Tensor
 from fairaudit.models.export.spellings import spellings
-from fairaudit.models.features.columns import Categories, Feature, missing_keys
+from fairaudit.models.features.columns import Categories, Feature, blank_keys
 from fairaudit.models.features.frames import Cell, FrameColumn, as_matrix
 from fairaudit.values import outcome_key
 
@@ -62,6 +62,6 @@ def _levels(graph: Graph, column: FrameColumn, feature: Feature, text: Tensor) -
     levels = [_NEW_LEVEL, *filter(None, declared | column.cells), ""]
     found = Categories(np.arange(len(levels)), levels, declared)
     patterns = {place: spellings([levels[place]], True) for place in range(1, len(levels) - 1)}
-    patterns[len(levels) - 1] = spellings(missing_keys(feature.unknown), truth_words=True)
+    patterns[len(levels) - 1] = spellings(blank_keys(*feature.unknown), truth_words=True)
     numbers = _as_numbers(column, [column.cell_of(level, found) for level in levels])
     return graph.op("Gather", numbers, looked_up(graph, text, patterns, 0))

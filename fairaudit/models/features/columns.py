@@ -1,6 +1,7 @@
 """Feature columns as numbers or as categories."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -90,13 +91,14 @@ def as_numbers(array: pa.ChunkedArray | pa.Array) -> Floats:
     return np.where(np.isfinite(numbers), numbers, np.nan)
 
 
-def missing_keys(unknown: Sequence[str]) -> frozenset[str]:
+@lru_cache(maxsize=256)
+def blank_keys(*unknown: str) -> frozenset[str]:
     """The keys of the text cells that count as missing, given a feature's `unknown`."""
     return _MISSING | set(map(outcome_key, unknown))
 
 
 def as_categories(array: pa.ChunkedArray | pa.Array, unknown: Sequence[str] = ()) -> Categories:
-    missing = missing_keys(unknown)
+    missing = blank_keys(*unknown)
     cells, places = _distinct_cells(array)
     keys = {cell: outcome_key(cell or "") for cell in cells}
     level_of = {cell: "" if key in missing else key for cell, key in keys.items()}

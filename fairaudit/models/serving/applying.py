@@ -128,7 +128,7 @@ def _batches(
 
         yield from decided_batches(appender, cast("SparkSource", source), reader, unfamiliar)
         return
-    for part in appender.model.decided(source, reader, "".join(f"{c}, " for c in appender.own)):
+    for part in appender.model.decided(source, reader, appender.own):
         if not reader.reads_every_number(part.rows):
             raise InputError(f"{source.name} has numbers that are not written plainly.")
         unfamiliar.update(appender.unfamiliar(part))

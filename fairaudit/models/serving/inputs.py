@@ -16,7 +16,7 @@ from fairaudit.data.roles import Role, RoleMapping
 from fairaudit.data.table import OUTSIDE, UNKNOWN
 from fairaudit.errors import InputError
 from fairaudit.io.source import Source
-from fairaudit.models.arrays import Floats, Ints
+from fairaudit.models.arrays import Bools, Floats, Ints
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.features.columns import (
     Feature,
@@ -166,6 +166,7 @@ class InputReader:
         coded = filter(None, (*inputs.attributes, inputs.decision))
         self._numbers.tally([source.column(own.column) for own in coded if own.cuts])
         is_footer = self._footer_sql()
+        is_person = f"NOT {is_footer}" if is_footer else "true"
         columns = [source.column(name) for name in like]
         self._assumed: dict[str, str] = {}  # The column that each selected number is read from.
         if assume_plain:
@@ -173,21 +174,23 @@ class InputReader:
                 if name in like and like[name].is_number and not source.column(name).is_number:
                     self._assumed[f"input{place}"] = source.column(name).sql
         else:
-            describe_features(source, self._numbers, columns, like, among=f"NOT {is_footer}")
-        selected = [f"{sql} AS input{place}" for place, sql in enumerate(self._sql())]
-        self.selected = ", ".join([*selected, f"{is_footer} AS is_footer"])
+            describe_features(source, self._numbers, columns, like, among=is_person)
+        self.selected = {f"input{place}": sql for place, sql in enumerate(self._sql())}
+        if is_footer:
+            self.selected["is_footer"] = is_footer
 
     def reads_every_number(self, batch: Any) -> bool:
         """Whether each filled cell gave a number. `batch` also has the source's own columns."""
         for number, cell in self._assumed.items():
-            unread = pc.and_(batch[number].is_null(), batch[cell].is_valid())
-            if pc.any(pc.and_not(unread, batch["is_footer"])).as_py():
-                return False
+            if batch[number].null_count > batch[cell].null_count:
+                unread = pc.and_(batch[number].is_null(), batch[cell].is_valid())
+                if (np.asarray(unread) & ~footers(batch)).any():
+                    return False
         return True
 
-    def _footer_sql(self) -> str:
+    def _footer_sql(self) -> str | None:
         """SQL that is true on a file's row that is no person: a total, a note or an empty row."""
-        source, tests = self._source, ["false", *self._source.margins.values()]
+        source, tests = self._source, list(self._source.margins.values())
         if source.files and len(source.columns) >= _FEWEST_COLUMNS_FOR_A_NOTE:
             first, *others = source.columns
             blanks = [f"{column.sql} IS NULL" for column in others]
@@ -199,7 +202,7 @@ class InputReader:
             [(totals,)] = source.rows(f"SELECT count(*) FROM people WHERE {source.total_rows}")
             if totals <= len(source.tables):
                 tests.append(source.total_rows)
-        return f"coalesce({' OR '.join(tests)}, false)"
+        return f"coalesce({' OR '.join(tests)}, false)" if tests else None
 
     def _sql(self) -> Iterator[str]:
         inputs, column = self._inputs, self._source.column
@@ -216,12 +219,19 @@ class InputReader:
             yield self._numbers.sql(column(inputs.score))
 
 
+def footers(batch: Any) -> Bools:
+    """The rows that are no person, in a batch that holds the columns of `InputReader.selected`."""
+    if "is_footer" in batch.schema.names:
+        return np.asarray(batch["is_footer"])
+    return np.zeros(len(batch), bool)
+
+
 def read_people(inputs: Inputs, batch: Any) -> Dataset:
     """`batch` is an Arrow table that holds the columns of `InputReader.selected`."""
     rows = len(batch)
-    is_footer = batch["is_footer"]
+    is_footer = footers(batch)
     arrays = (batch[f"input{place}"] for place in range(len(inputs.columns)))
-    if pc.any(is_footer).as_py():  # Its text is no value of any column.
+    if is_footer.any():  # Its text is no value of any column.
         arrays = (pc.if_else(is_footer, None, array) for array in arrays)
     columns = {f.name: feature_values(f, next(arrays)) for f in inputs.features}
     groups = np.empty((rows, len(inputs.attributes)), np.int32)

@@ -3,7 +3,7 @@
 import os
 import re
 from base64 import b64decode, b64encode
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from hashlib import sha256
 from io import BytesIO
 from pathlib import Path
@@ -27,7 +27,7 @@ from fairaudit.models.layout import EncodedData
 from fairaudit.models.policies import Decider
 from fairaudit.models.scorers import Opaque, Scorer
 from fairaudit.models.serving.checks import InputChecks
-from fairaudit.models.serving.inputs import InputReader, Inputs, read_people
+from fairaudit.models.serving.inputs import InputReader, Inputs, footers, read_people
 from fairaudit.models.serving.reasons import Reasons, reason_columns
 from fairaudit.wording import listing
 
@@ -130,12 +130,14 @@ class Model(Struct, frozen=True):
         stored = _Stored(FORMAT_VERSION, sha256(body).hexdigest(), msgspec.Raw(body))
         return msgspec.json.encode(stored).decode() + "\n"
 
-    def decided(self, source: Source, reader: InputReader, also: str = "") -> Iterator[Decided]:
-        """`also` is SQL for further columns to fetch, each followed by a comma."""
-        sql = f"SELECT {also}{reader.selected} FROM people"
-        width = len(self.columns) + 2 * self.decider.layout.cells.size + also.count(",")
+    def decided(
+        self, source: Source, reader: InputReader, also: Sequence[str] = ()
+    ) -> Iterator[Decided]:
+        """`also` has the SQL names of further columns to fetch."""
+        selected = {name: name for name in also} | reader.selected
+        width = len(selected) + 2 * self.decider.layout.cells.size
         checks = InputChecks(self.inputs, self.decider.layout.codings)
-        for batch in source.batches(sql, max(_BATCH_VALUES // width, 1000)):
+        for batch in source.select(selected, max(_BATCH_VALUES // width, 1000)):
             yield self.decide_batch(batch, checks)
         checks.finish()
 
@@ -149,7 +151,7 @@ class Model(Struct, frozen=True):
             raise
         except _DAMAGE as error:
             raise InputError("The model is damaged. Run fairaudit mitigate again.") from error
-        undecided |= batch["is_footer"].to_numpy(zero_copy_only=False)
+        undecided |= footers(batch)
         if self.decider.layout.reads_score and not self.inputs.blank_is_refusal:
             undecided |= np.isnan(people.score)
         return Decided(batch, people, score, favorable, undecided)

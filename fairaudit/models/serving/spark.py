@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from fairaudit.io.source import aliased
 from fairaudit.models.serving.applying import Appender
 from fairaudit.models.serving.checks import InputChecks
 from fairaudit.models.serving.inputs import InputReader, read_people
@@ -29,7 +30,7 @@ def decided_frame(
     from pyspark.sql.types import StructType
 
     _check_columns(appender, source, reader)
-    rows = source.frame(f"{', '.join(appender.own)}, {reader.selected}")
+    rows = source.frame(f"{', '.join(appender.own)}, {aliased(reader.selected)}")
     added = ", ".join(f"{name} {_SPARK_TYPES.get(name, 'STRING')}" for name in appender.added)
     added_fields = rows.sparkSession.createDataFrame([], added).schema
     schema = StructType([*rows.select(appender.own).schema, *added_fields])
@@ -65,7 +66,7 @@ def _check_columns(appender: Appender, source: "SparkSource", reader: InputReade
     """The checks on whole columns, from the first rows and from rows that fill in their blanks."""
     inputs = appender.model.inputs
     checks = InputChecks(inputs, appender.model.decider.layout.codings)
-    rows = source.frame(reader.selected, in_order=False)
+    rows = source.frame(aliased(reader.selected), in_order=False)
     first = rows.limit(_CHECKED_ROWS).toArrow()
     checks.check(read_people(inputs, first))
     for name in first.column_names:
