@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
+from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
 from msgspec import structs
@@ -58,6 +59,7 @@ class RoleMapping:
     def __init__(self, source: Source, spec: Spec, grouped: bool = True) -> None:
         spec, fields, (self.cells, self._other_rows) = _scanned(source, spec, grouped)
         self.spec, self.fields = spec, fields
+        self._seen: dict[int, dict[Any, int]] = {}  # By a field's place.
         if not self.cells:
             after = " once keep and drop are applied" if spec.keep or spec.drop else ""
             raise InputError(f"{source.name} has no rows of people to audit{after}.")
@@ -170,39 +172,46 @@ class RoleMapping:
         table.words.update({role: own.words for role, own in read.items()})
         table.undecided.update(self._undecided)
         table.columns.update({role: own.spec for role, own in read.items() if own.spec})
-        slicings = (
-            [(self._slice_names(self.fields.strata), table.strata)] if self.spec.strata else []
-        )
-        if self.fields.by:
-            slicings.append((self._slice_names([self.fields.by]), table.periods))
-        for names, slices in slicings:
-            slices.update({name: {} for name in sorted(set(names), key=natural_order)})
-        people, whole = 0, table.cells
-        for place, cell in enumerate(self.cells):
-            tally = cell.tally
-            for key, share in self._keys(cell, prediction, label):
-                part = tally if share == 1 else tally.scaled(share)
-                whole[key] = whole.get(key, NOBODY) + part
-                for names, slices in slicings:
-                    cells = slices[names[place]]
-                    cells[key] = cells[key] + part if key in cells else part
+        for slices, slicer in zip((table.strata, table.periods), self._slicers, strict=True):
+            slices.update({name: {} for name in slicer.in_order})
+        people = 0
+        for alike in self._alike:
+            first, tallies = alike[0], [cell.tally for cell in alike]
+            for key, share in self._keys(first, prediction, label):
+                parts = tallies if share == 1 else [own.scaled(share) for own in tallies]
+                table.cells[key] = sum(parts, table.cells.get(key, NOBODY))
+                for slices, slicer in zip(
+                    (table.strata, table.periods), self._slicers, strict=True
+                ):
+                    for name, part in zip(slicer.names(alike), parts, strict=False):
+                        cells = slices[name]
+                        cells[key] = cells[key] + part if key in cells else part
             if not _left_out(key.groups, getattr(key, outcomes[0]), outcomes[0]):
-                people += round(cell.people)
-            if cell.bucket is not None and self._has_score(cell):
-                favorable = tally if key.label == State.FAVORABLE else NOBODY
-                sums = cell.weighted_score, cell.weighted_square
-                scored = ScoreTally(tally, favorable, *sums, cell.lowest_score, cell.highest_score)
-                where = (key.groups, cell.bucket)
-                targets = (
-                    [table.scores, table.labelled_scores] if key.label >= 0 else [table.scores]
-                )
-                for scores in targets:
-                    scores[where] = scores[where] + scored if where in scores else scored
+                people += sum(round(cell.people) for cell in alike)
+            if self._has_score(first):
+                _add_scores(table, key, alike)
         table.notes.extend(self._weight_notes(people))
         if not self.person:
             return table
         periods = self.slicing([self.fields.by] if self.fields.by else [])
         return self._clusters.added_to(table, keys_of, self.slicing(self.fields.strata), periods)
+
+    @cached_property
+    def _alike(self) -> list[list[Scanned]]:
+        """The cells, in runs that differ only in stratum, period or score bucket.
+
+        A run is interpreted once, which matters where there are thousands of strata.
+        """
+        shared = self.fields.first_slice
+        runs = groupby(self.cells, lambda cell: (cell.keys[:shared], cell.exact_score))
+        return [list(alike) for _, alike in runs]
+
+    @cached_property
+    def _slicers(self) -> list["_Slicer"]:
+        """For strata, and for periods."""
+        strata, by = self.fields.strata, [self.fields.by] if self.fields.by else []
+        first = self.fields.first_slice
+        return [_Slicer(self, strata, first), _Slicer(self, by, first + len(strata))]
 
     @cached_property
     def _clusters(self) -> PersonClusters:
@@ -223,23 +232,14 @@ class RoleMapping:
         """Each field, with the stratum or period that each of its keys stands for."""
         return [(field, slice_names(field, self.seen(field), self.spec)) for field in fields]
 
-    def _slice_names(self, fields: list[Field]) -> list[str]:
-        """Of each scanned cell's stratum or period."""
-        columns = []
-        for field, name_of in self.slicing(fields):
-            place = self.fields.every.index(field)
-            columns.append([name_of[cell.keys[place]] for cell in self.cells])
-        names = [" & ".join(parts) for parts in zip(*columns, strict=True)]
-        refuse_too_many_slices(fields, len(set(names)))
-        return names
-
     def rows(self, needed: Role, outcome: YesNo | None = None) -> Rows:
         """How many rows have the column that a job needs, and why the others are left out."""
         if not outcome and needed != "score":
             outcome = self.label if needed == "label" else self.predictions[0]
         left_out, used = Counter(self._other_rows), 0
         scores = self.spec.score or self.spec.ranking
-        for cell in self.cells:
+        for alike in self._alike:
+            cell, rows = alike[0], sum(own.rows for own in alike)
             if outcome:
                 state = outcome.state(cell)
             elif self._has_score(cell) or (scores and scores.missing == "unfavorable"):
@@ -247,9 +247,9 @@ class RoleMapping:
             else:
                 state = State.BLANK
             if reason := _left_out(self.groups_of(cell), state, needed):
-                left_out[reason] += cell.rows
+                left_out[reason] += rows
             else:
-                used += cell.rows
+                used += rows
         return Rows(used + left_out.total(), used, dict(sorted(left_out.items())))
 
     def number_range(self, field: Field) -> tuple[float, float]:
@@ -260,10 +260,11 @@ class RoleMapping:
     def seen(self, field: Field) -> Counter[Any]:
         """How many people have each key of the field."""
         place = self.fields.every.index(field)
-        seen: dict[Any, int] = defaultdict(int)
-        for cell in self.cells:
-            seen[cell.keys[place]] += round(cell.people)
-        return Counter(seen)
+        if place not in self._seen:
+            seen = self._seen[place] = defaultdict(int)
+            for cell in self.cells:
+                seen[cell.keys[place]] += round(cell.people)
+        return Counter(self._seen[place])
 
     def _keys(
         self, cell: Scanned, prediction: YesNo | None, label: YesNo | None
@@ -289,6 +290,37 @@ class RoleMapping:
                 f"Figures are weighted by {quoted(self.spec.weight)}; intervals and tests use "
                 "effective sample sizes."
             )
+
+
+class _Slicer:
+    """Names the stratum or period of scanned cells. With no fields, there are none."""
+
+    def __init__(self, roles: RoleMapping, fields: list[Field], first: int) -> None:
+        """The fields' keys stand side by side in a cell, from the place `first`."""
+        self._places = slice(first, first + len(fields))
+        name_of = [names for _, names in roles.slicing(fields)]
+        self._names = {
+            keys: " & ".join(map(dict.__getitem__, name_of, keys))
+            for keys in ({cell.keys[self._places] for cell in roles.cells} if fields else ())
+        }
+        refuse_too_many_slices(fields, len(set(self._names.values())))
+        self.in_order = sorted(sorted(set(self._names.values())), key=natural_order)
+
+    def names(self, cells: list[Scanned]) -> list[str]:
+        return [self._names[cell.keys[self._places]] for cell in cells] if self._names else []
+
+
+def _add_scores(table: CountTable, key: Key, cells: list[Scanned]) -> None:
+    """Count cells of one group and label by their score's bucket."""
+    for cell in cells:
+        if cell.bucket is None:
+            continue
+        favorable = cell.tally if key.label == State.FAVORABLE else NOBODY
+        sums = cell.weighted_score, cell.weighted_square
+        scored = ScoreTally(cell.tally, favorable, *sums, cell.lowest_score, cell.highest_score)
+        where = key.groups, cell.bucket
+        for scores in [table.scores, table.labelled_scores] if key.label >= 0 else [table.scores]:
+            scores[where] = scores[where] + scored if where in scores else scored
 
 
 def _scanned(

@@ -245,7 +245,11 @@ class Counts:
         return self.total(counted).share_of(self.total(among))
 
     def has_rate(self, name: str) -> bool:
-        return self.rate_estimate(name).value is not None
+        try:
+            self.rate(name)
+        except UndefinedError:
+            return False
+        return True
 
     @cached_property
     def _has_selective_labels(self) -> bool:

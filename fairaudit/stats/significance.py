@@ -1,5 +1,6 @@
 """Two-sided tests that two groups share one rate."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from math import erfc, exp, lgamma, log, sqrt
 
@@ -27,6 +28,23 @@ def _equal_rates(first: Proportion, second: Proportion) -> tuple[float, float]:
     if min(first.size, second.size) * min(pooled, 1 - pooled) >= _EXACT_BELOW:
         return normal_p(pooled_z(first, second)), 0.0
     return _fisher(*_whole_counts(first), *_whole_counts(second))
+
+
+def likelihoods(rates: Sequence[Proportion]) -> list[float]:
+    """The binomial chance of each one's counts, if all shared one rate.
+
+    Half the product of any two is a floor under their mid-p, and far quicker to find: their table's
+    own chance is that product over the chance of its margins, and mid-p counts at least half of it.
+    """
+    counts = list(map(_whole_counts, rates))
+    hits, size = sum(own for own, _ in counts), sum(own for _, own in counts)
+    if hits in (0, size):
+        return [1.0] * len(counts)
+    hit, miss = log(hits / size), log(1 - hits / size)
+    return [
+        exp(lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1) + k * hit + (n - k) * miss)
+        for k, n in counts
+    ]
 
 
 def normal_p(z: float) -> float:

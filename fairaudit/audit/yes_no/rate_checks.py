@@ -39,10 +39,8 @@ def judge_table(table: CountTable, rules: list[Rule], gate: GateSpec) -> Gate:
     return judge((c for own in split for c in rate_checks(own, rules, labelled)), rules, gated)
 
 
-def rate_checks(
-    grouping: Grouping, rules: list[Rule], labelled: bool, is_stratum: bool = False
-) -> Iterator[Check]:
-    """Every rule on one attribute or intersection, in the whole data or in one stratum."""
+def rate_checks(grouping: Grouping, rules: list[Rule], labelled: bool) -> Iterator[Check]:
+    """Every rule on one attribute or intersection."""
     if not grouping.is_intersection:
         yield from _unknown_checks(grouping, rules)
         for group in (own for own in grouping.groups if own in grouping.excluded):
@@ -57,10 +55,10 @@ def rate_checks(
         if metric.needs_labels and not labelled:
             if not grouping.is_intersection:
                 yield checks.unjudged(grouping, rule.name, _needs_both_outcomes(rule))
-        elif obstacle := _obstacle(grouping):
+        elif obstacle := rate_obstacle(grouping):
             yield checks.unjudged(grouping, rule.name, obstacle)
         elif isinstance(metric, PairMetric):
-            yield from _pair_checks(grouping, rule, metric, is_stratum)
+            yield from pair_checks(grouping, rule, metric)
         elif not grouping.is_intersection:  # An index has no test, which an intersection needs.
             yield _index_check(grouping, rule, metric)
 
@@ -71,7 +69,7 @@ def lineup(grouping: Grouping, rule: Rule) -> Lineup[Counts]:
     return checks.lineup(grouping, grouping.best_major, is_screen=rule.name in SCREENS)
 
 
-def _obstacle(grouping: Grouping) -> str | None:
+def rate_obstacle(grouping: Grouping) -> str | None:
     """Why no rule can be applied."""
     if reason := checks.obstacle(grouping):
         return reason
@@ -83,9 +81,15 @@ def _obstacle(grouping: Grouping) -> str | None:
     return None
 
 
-def _pair_checks(
-    grouping: Grouping, rule: Rule, metric: PairMetric, is_stratum: bool
+def hypothesis(metric: PairMetric) -> str:
+    """What the metric's test is about. Selections and refusals are two sides of one rate."""
+    return " ".join(metric.rates) if metric.needs_labels else "selection_rate"
+
+
+def pair_checks(
+    grouping: Grouping, rule: Rule, metric: PairMetric, is_stratum: bool = False
 ) -> Iterator[Check]:
+    """One rule on each pair of groups that the gate looks at."""
     groups = lineup(grouping, rule)
     others = _extremes(grouping, metric)
     one_sided = limit_of(rule.name).harm != "either"
@@ -134,7 +138,7 @@ def _comparison(
         estimate=Estimate(None, None, None),
         family=pair.family,
         tests=pair.tests,
-        hypothesis=" ".join(metric.rates) if metric.needs_labels else "selection_rate",
+        hypothesis=hypothesis(metric),
         primary=pair.primary,
         small=grouping.is_small(group) or grouping.is_small(reference),
         people=grouping.people,

@@ -7,8 +7,9 @@ from math import inf
 
 from msgspec import structs
 
+from fairaudit.audit.yes_no.each_stratum import each_stratum_checks
 from fairaudit.audit.yes_no.phrases import who
-from fairaudit.audit.yes_no.rate_checks import lineup, rate_checks
+from fairaudit.audit.yes_no.rate_checks import hypothesis, lineup, rate_obstacle
 from fairaudit.audit.yes_no.slices import Parts, Sides, fourfolds, sides_of
 from fairaudit.data.groupings import Grouping
 from fairaudit.gate.comparison import GroupComparison, restricted
@@ -20,7 +21,7 @@ from fairaudit.stats.counts import Counts
 from fairaudit.stats.estimated_counts import EstimatedCounts
 from fairaudit.stats.mantel_haenszel import Fourfold
 from fairaudit.stats.significance import chi_squared_p
-from fairaudit.wording import percent, quoted, spoken
+from fairaudit.wording import percent, spoken
 
 
 def strata_checks(
@@ -31,14 +32,16 @@ def strata_checks(
         return
     title = " & ".join(columns)
     tables_of = cache(partial(fourfolds, grouping, parts))  # Every rule reads the same tables.
+    judged = {name: part for name, part in parts.items() if not rate_obstacle(part)}
     for rule in rules:
         metric = metric_of(rule.name)
-        if isinstance(metric, PairMetric) and not metric.needs_labels:
+        if not isinstance(metric, PairMetric):
+            continue  # An index has no test, and in strata only a test counts.
+        if not metric.needs_labels:
             common = _common_checks(grouping, parts, rule, metric, tables_of)
             yield from restricted(common, "strata", f"each {title}", f"Within each {title}")
-    for name, part in parts.items():
-        own = rate_checks(part, rules, labelled, is_stratum=True)
-        yield from restricted(own, "stratum", name, f"In {title} {quoted(name)}")
+        if labelled or not metric.needs_labels:
+            yield from each_stratum_checks(grouping, judged, rule, metric, title)
 
 
 def _common_checks(
@@ -79,7 +82,7 @@ def _common_checks(
             estimate,
             harm=_harm(grouping, metric, ours, theirs, value) if is_beyond(rule, value) else "",
             family=family,
-            hypothesis="selection_rate",
+            hypothesis=hypothesis(metric),
             people=grouping.people,
             detail=f"The common {'ratio' if rule.name == FOUR_FIFTHS else spoken(rule.name)}",
         )

@@ -121,6 +121,11 @@ class Fields:
         return [*self.protected, *filter(None, roles)]
 
     @property
+    def first_slice(self) -> int:
+        """The place in `every` from which only strata and the period follow."""
+        return len(self.every) - len(self.strata) - bool(self.by)
+
+    @property
     def categorical(self) -> list[Field]:
         """The fields whose values become groups or outcomes."""
         recorded = [field for field in self.protected if not field.probabilities]

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable
 from math import isfinite
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from fairaudit.data.cells.codes import YOUNGEST_CODED_AGE, looks_like_code, refuse_codes
 from fairaudit.data.cells.groups import MAX_GROUPS, too_many_groups
@@ -23,7 +25,7 @@ MAX_WEIGHT = 1e15  # Doubles count whole numbers exactly up to about here.
 _LARGE_BYTES = 200_000_000  # Below this, the whole scan takes about a second.
 
 
-class Scanned(NamedTuple):
+class Scanned(Struct, frozen=True, gc=False):
     """Rows that agree on every key. The keys stand in the order of `Fields.every`."""
 
     keys: tuple[Any, ...]
@@ -49,7 +51,7 @@ class Scanned(NamedTuple):
         return Tally(self.people, self.weight, self.weight_squared, None, sums)
 
 
-_SUMS = len(Scanned._fields) - 2  # All but the keys and the ends.
+_SUMS = len(Scanned.__struct_fields__) - 2  # All but the keys and the ends.
 
 
 def scan(fields: Fields, spec: Spec) -> tuple[list[Scanned], dict[str, int]]:
@@ -69,7 +71,7 @@ def scan(fields: Fields, spec: Spec) -> tuple[list[Scanned], dict[str, int]]:
     probe = next((place for place, field in enumerate(every) if field.cuts is None), 0)
     odd = {key for key in {row[probe] for row in found} if _not_a_person([every[probe]], (key,))}
     for row in found:
-        cell = Scanned._make((row[:width], *row[width:sums_end], row[sums_end:]))
+        cell = Scanned(row[:width], *row[width:sums_end], row[sums_end:])  # type: ignore[call-arg]
         if cell.aside == TOTAL_ROW:
             totals.append(cell)
         if kind := cell.aside or (row[probe] in odd and _not_a_person(every, cell.keys)):
