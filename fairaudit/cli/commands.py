@@ -9,7 +9,17 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from fairaudit.cli import output
-from fairaudit.cli.options import Config, Force, OptionalData, formats, spec_flags
+from fairaudit.cli.options import (
+    Config,
+    Force,
+    Master,
+    ModelFolder,
+    OptionalData,
+    RequiredData,
+    TableOut,
+    formats,
+    spec_flags,
+)
 from fairaudit.cli.output import Destinations
 from fairaudit.cli.progress import progress
 from fairaudit.cli.proxy import proxy
@@ -37,9 +47,7 @@ def measure(
         Option(metavar="PAGE", help="Write Local Law 144's public summary, as .html or .md."),
     ] = None,
     engine: Annotated[Literal["duckdb", "spark"], Option(help="What counts the rows.")] = "duckdb",
-    master: Annotated[
-        str | None, Option(metavar="URL", help="A Spark cluster. Default: this machine.")
-    ] = None,
+    master: Master = None,
 ) -> int:
     """Audit a file of decisions, and gate on the result.
 
@@ -132,25 +140,26 @@ def mitigate(
     output.deliver(outcome.report, to, View(every, outcome.seconds))
     if not outcome.model:
         return 1
-    saved = f"Saved. To use it: fairaudit apply {out} DATA --out FILE"
-    output.tell(saved if out else "Nothing was saved. Add --out DIR to keep the model.")
+    if out:
+        saved = "Saved." if outcome.report.gate.passed else "Saved, though it did not pass."
+        output.tell(f"{saved} To use it: fairaudit apply {shlex.quote(out)} DATA --out FILE")
+    else:
+        output.tell("Nothing was saved. Add --out DIR to keep the model.")
     return output.conclude(outcome.report.gate)
 
 
 @spec_flags("columns", "sheet", "encoding", "decimal", "join", "join_sheet", "join_id")
 def apply(
     flags: Flags,
-    folder: Annotated[str, Argument(metavar="DIR")],
-    data: Annotated[str, Argument(metavar="DATA")],
-    out: Annotated[str, Option(metavar="FILE", help="A .csv, .tsv, .parquet or .xlsx file.")],
+    folder: ModelFolder,
+    data: RequiredData,
+    out: TableOut,
     force: Force = False,
     reasons: Annotated[
         int | None, Option(metavar="N", help="Name the N features that most lowered each refusal.")
     ] = None,
     engine: Annotated[Literal["duckdb", "spark"], Option(help="What reads the rows.")] = "duckdb",
-    master: Annotated[
-        str | None, Option(metavar="URL", help="A Spark cluster. Default: this machine.")
-    ] = None,
+    master: Master = None,
 ) -> int:
     """Decide new rows with a model that `mitigate --out DIR` saved.
 
@@ -177,8 +186,8 @@ def apply(
         summary += f", {applied.undecided:,} empty or unscored and left blank"
     output.tell(f"Wrote {out}: {summary}.")
     output.tell(
-        f"To audit it: fairaudit measure {out} --prediction fair_decision (with --label '' if your "
-        f"spec's outcomes are not known yet)"
+        f"To audit it: fairaudit measure {shlex.quote(out)} --prediction fair_decision "
+        "(with --label '' if your spec's outcomes are not known yet)"
     )
     for name, count in applied.unfamiliar.items():
         output.tell(
@@ -190,7 +199,7 @@ def apply(
 
 
 def export(
-    folder: Annotated[str, Argument(metavar="DIR")],
+    folder: ModelFolder,
     out: Annotated[str, Option(metavar="FILE", help="The .onnx file to write.")],
     force: Force = False,
 ) -> int:
@@ -231,7 +240,7 @@ def compare(
 @spec_flags()
 def init(
     flags: Flags,
-    data: Annotated[str, Argument(metavar="DATA")],
+    data: RequiredData,
     out: Annotated[
         str, Option(metavar="PATH", help="Where to write the spec; - is standard output.")
     ] = DEFAULT_NAME,

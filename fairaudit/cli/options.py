@@ -15,6 +15,15 @@ from fairaudit.spec.flags import Flags, Text, Texts
 Command = Callable[..., int]
 
 OptionalData = Annotated[str | None, typer.Argument(metavar="DATA", show_default=False)]
+RequiredData = Annotated[str, typer.Argument(metavar="DATA")]
+ModelFolder = Annotated[str, typer.Argument(metavar="DIR")]
+TableOut = Annotated[
+    str, typer.Option("--out", metavar="FILE", help="A .csv, .tsv, .parquet or .xlsx file.")
+]
+Master = Annotated[
+    str | None,
+    typer.Option("--master", metavar="URL", help="A Spark cluster. Default: this machine."),
+]
 Config = Annotated[
     str | None,
     typer.Option("--config", "-c", metavar="SPEC", help="YAML spec. Default: fairaudit.yaml."),

@@ -4,10 +4,10 @@ import shlex
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from fairaudit.cli import output
-from fairaudit.cli.options import Force, spec_flags
+from fairaudit.cli.options import Force, RequiredData, TableOut, spec_flags
 from fairaudit.cli.progress import progress
 from fairaudit.io.outputs import check_outputs
 from fairaudit.spec.flags import Flags
@@ -20,10 +20,10 @@ _USUAL_MATCH = 0.5
 @spec_flags("columns", "sheet", "encoding")
 def proxy(
     flags: Flags,
-    data: Annotated[str, Argument(metavar="DATA")],
+    data: RequiredData,
     surname: Annotated[str, Option(metavar="COLUMN", help="Each person's surname.")],
     zip_code: Annotated[str, Option("--zip", metavar="COLUMN", help="Their home's ZIP code.")],
-    out: Annotated[str, Option(metavar="FILE", help="A .csv, .tsv, .parquet or .xlsx file.")],
+    out: TableOut,
     surnames: Annotated[
         str | None, Option(metavar="TABLE", help="A Census table of surnames.")
     ] = None,

@@ -1,11 +1,11 @@
 """The shortfalls and tests that hiring audits call for."""
 
 from fairaudit.report.figures import UNDEFINED, p_number
+from fairaudit.report.groups import MOST_WITH_ROOM
 from fairaudit.report.page import Page
 from fairaudit.results.audit import AdverseImpact, Audit
 from fairaudit.wording import quoted, roughly
 
-_MOST_GROUPS = 40  # One printed page; --all shows the rest.
 _NEGATIONS = ("are not ", "do not ")
 
 
@@ -27,7 +27,7 @@ def add_adverse_impact(page: Page, audit: Audit) -> None:
         if said:
             page.paragraph(" ".join(said), "  ")
         return
-    shown = list(figures.items())[: None if page.every else _MOST_GROUPS]
+    shown = page.first(list(figures.items()), MOST_WITH_ROOM)
     page.heading(f"Adverse impact by {audit.attribute}, against {audit.gate_reference}")
     page.paragraph(f"By how much {number} would have to {move} in each group:", "  ")
     rows = [["Group", "To reach four-fifths", "For a fair share", "For an equal rate"]]

@@ -2,20 +2,29 @@
 
 from collections.abc import Sequence
 
-from fairaudit.report.audit import FAILS, FAILS_IN_PART, add_metric, add_verdict, gate_marks
+from fairaudit.report.audit import add_metric, add_verdict
 from fairaudit.report.closing import add_checks, add_closing
 from fairaudit.report.details import add_details
 from fairaudit.report.estimated import add_amount_estimates
 from fairaudit.report.figures import UNDEFINED
+from fairaudit.report.groups import (
+    ALARMS,
+    FAILS,
+    Marks,
+    add_unshown,
+    gate_marks,
+    group_name,
+    most_groups,
+)
 from fairaudit.report.page import Page
 from fairaudit.report.pay import add_pay_report, write_filing
 from fairaudit.report.slices import add_statuses
 from fairaudit.results.audit import Audit, Estimate, Group, Report, Slice
 from fairaudit.stats.catalog import ADVERSE_GAP, ERROR_RATIO
-from fairaudit.wording import amount_text, counted, percent, quoted
+from fairaudit.wording import amount_text, percent, quoted
 
 # What stays readable; --all shows the rest.
-_MOST_GROUPS, _MOST_CELLS, _MOST_WITH_ROOM, _MOST_EXPLAINED, _MOST_SLICES = 12, 5, 40, 4, 24
+_MOST_EXPLAINED, _MOST_SLICES = 4, 24
 _WITHHELD = "withheld"
 _LIMIT = (
     "A bound on a gap is a screen, not a legal finding. A control such as job level can itself be "
@@ -49,13 +58,11 @@ def write_amounts(page: Page, report: Report) -> None:
         page.paragraph(_LIMIT + ("" if page.every else " --all shows every metric."))
 
 
-def _add_audit(page: Page, report: Report, audit: Audit, marks: dict[str | None, str]) -> None:
+def _add_audit(page: Page, report: Report, audit: Audit, marks: Marks) -> None:
     def importance(group: Group) -> tuple[bool, bool, bool, int]:
         return group.role != "reference", marks.get(group.name) != FAILS, group.small, -group.n
 
-    most = _MOST_GROUPS if len(audit.attributes) == 1 else _MOST_CELLS
-    most = _MOST_WITH_ROOM if page.roomy else most
-    groups = sorted(audit.groups, key=importance)[: None if page.every else most]
+    groups = page.first(sorted(audit.groups, key=importance), most_groups(page, audit))
     groups.sort(key=lambda group: (group.role == "unknown", group.role != "reference", -group.n))
     compared = [group for group in groups if group.role == "compared" and group.amount]
     spread = max((group.amount.deviation or 0 for group in groups if group.amount), default=0)
@@ -71,18 +78,14 @@ def _add_audit(page: Page, report: Report, audit: Audit, marks: dict[str | None,
         if audit.estimated and group.role != "unknown":
             figures[1] = UNDEFINED
         gaps = [_in_percent(group.metrics.get(f"{kind}_ratio")) for kind in ("mean", "median")]
-        name = group.name + (" (small)" if group.small and group.role != "unknown" else "")
-        rows.append([name, f"{group.n:,}", *figures, *gaps, marks.get(group.name, "")])
-    page.table(rows, [FAILS, FAILS_IN_PART])
-    if hidden := len(audit.groups) - len(groups):
-        page.paragraph(f"{counted(hidden, 'more group')} with --all.", "  ")
-    if audit.outside:
-        page.paragraph(f"{audit.outside:,} people are outside the listed groups.", "  ")
+        rows.append([group_name(group), f"{group.n:,}", *figures, *gaps, marks.get(group.name, "")])
+    page.table(rows, ALARMS)
+    add_unshown(page, audit, len(groups))
     in_logs = report.provenance.spec["amount"].get("scale") == "log"
     _add_gaps(page, compared, in_logs)
     if len(audit.attributes) == 1:
         add_amount_estimates(page, audit, groups)
-        _add_explained(page, compared[: None if page.every else _MOST_EXPLAINED], in_logs)
+        _add_explained(page, page.first(compared, _MOST_EXPLAINED), in_logs)
         _add_costs(page, audit)
     _add_errors(page, groups)
 
@@ -94,9 +97,7 @@ def _add_gaps(page: Page, groups: list[Group], in_logs: bool) -> None:
             if gap := group.metrics.get(f"{kind}_difference"):
                 title = "in logs" if in_logs and kind == "adjusted" else title
                 ratio = group.metrics[f"{kind}_ratio"]
-                shares = _in_percent(ratio), ""
-                if ratio.low is not None and ratio.high is not None:
-                    shares = _in_percent(ratio), f"{ratio.low - 1:+z.1%} to {ratio.high - 1:+z.1%}"
+                shares = _in_percent(ratio), _percent_interval(ratio)
                 rows.append([f"{group.name}, {title}", *_with_interval(gap), *shares])
     if len(rows) > 1:
         page.gap()
@@ -130,7 +131,7 @@ def _add_costs(page: Page, audit: Audit) -> None:
     ]
     if costs:
         kind = "adjusted" if any("adjusted_ratio" in g.metrics for g in audit.groups) else "raw"
-        listed = ", ".join(costs[: None if page.every else _MOST_EXPLAINED])
+        listed = ", ".join(page.first(costs, _MOST_EXPLAINED))
         page.paragraph(f"Closing the {kind} gap takes a total of {listed}.", "  ")
 
 
@@ -168,14 +169,13 @@ def _add_slices(page: Page, report: Report) -> None:
         page.chart("trend", trend, report)
         latest = trend.periods[0 if page.every else -_MOST_SLICES :]
         _add_slice_table(page, trend.by, latest, len(trend.periods))
-    if hidden := sum(len(own) - len(own[:most]) for own in (report.stratified, report.trends)):
-        page.paragraph(f"{counted(hidden, 'more comparison')} with --all.", "  ")
+    hidden = sum(len(own) - len(own[:most]) for own in (report.stratified, report.trends))
+    page.more(hidden, "more comparison")
 
 
 def _add_slice_table(page: Page, title: str, slices: Sequence[Slice], count: int) -> None:
     rows = [[title, "People", "Mean", "Reference", "Its mean", "Raw gap", "95% interval"]]
     for own in slices:
-        low, high = own.ratio.low, own.ratio.high
         apart = (own.mean or 0) - (own.reference_mean or 0)
         rows.append(
             [
@@ -185,12 +185,11 @@ def _add_slice_table(page: Page, title: str, slices: Sequence[Slice], count: int
                 f"{own.reference_n:,}",
                 _text(own.reference_mean, apart) if own.reference_n else "",
                 _in_percent(own.ratio),
-                "" if low is None or high is None else f"{low - 1:+z.1%} to {high - 1:+z.1%}",
+                _percent_interval(own.ratio),
             ]
         )
     page.table(rows)
-    if count > len(slices):
-        page.paragraph(f"{count - len(slices):,} more with --all.", "  ")
+    page.more(count - len(slices), "more", "more")
 
 
 def _text(value: float | None, detail: float = 0) -> str:
@@ -202,6 +201,12 @@ def _with_interval(own: Estimate) -> tuple[str, str]:
         return UNDEFINED, ""
     value, low, high = (amount_text(n, own.high - own.low) for n in (own.value, own.low, own.high))
     return value, f"{low} to {high}"
+
+
+def _percent_interval(ratio: Estimate) -> str:
+    if ratio.low is None or ratio.high is None:
+        return ""
+    return f"{ratio.low - 1:+z.1%} to {ratio.high - 1:+z.1%}"
 
 
 def _in_percent(ratio: Estimate | None) -> str:

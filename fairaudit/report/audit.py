@@ -4,8 +4,25 @@ from fairaudit.report.adverse_impact import add_adverse_impact
 from fairaudit.report.closing import add_checks, add_closing
 from fairaudit.report.details import add_details
 from fairaudit.report.estimated import add_estimates
-from fairaudit.report.figures import UNDEFINED, interval_text, share_text, stated, value_text
+from fairaudit.report.figures import (
+    UNDEFINED,
+    interval_text,
+    ratio_text,
+    share_text,
+    stated,
+    value_text,
+)
 from fairaudit.report.funnel import add_funnel
+from fairaudit.report.groups import (
+    ALARMS,
+    MOST_WITH_ROOM,
+    add_unshown,
+    gate_marks,
+    group_name,
+    mark_meanings,
+    most_groups,
+    screen_bound,
+)
 from fairaudit.report.ll144 import add_local_law_144
 from fairaudit.report.odds_ratios import add_odds_ratios
 from fairaudit.report.page import Page, Style
@@ -14,7 +31,7 @@ from fairaudit.report.side_by_side import add_side_by_side
 from fairaudit.report.slices import add_periods, add_strata
 from fairaudit.results.audit import Audit, Decision, Finding, Gate, Group, Report
 from fairaudit.stats.catalog import ADVERSE_RATIO, FOUR_FIFTHS, SCREENS
-from fairaudit.wording import beside_bound, counted, quoted, spoken
+from fairaudit.wording import counted, quoted, spoken
 
 _STATUS: dict[str, tuple[str, Style]] = {
     "passed": ("PASSED  ", "good"),
@@ -22,14 +39,10 @@ _STATUS: dict[str, tuple[str, Style]] = {
     "inconclusive": ("INCONCLUSIVE  ", "doubt"),
     "not_judged": ("NOT JUDGED  ", "doubt"),
 }
-FAILS, FAILS_IN_PART = "FAILS", "FAILS in part"  # The latter within strata, or in a period.
-_MARKS = {
-    FAILS_IN_PART: "that fails within strata or in the latest period",
-    "unsure": "beyond a bound that more rows would settle",
-    "chance?": "beyond a bound in a group too small to judge",
-}
-_MOST_GROUPS, _MOST_CELLS, _MOST_FINDINGS = 12, 5, 3
-_MOST_WITH_ROOM = 40
+_MOST_FINDINGS = 3
+# The rates that stand beside each group's accuracy. Sufficiency is about predictive values.
+_ERROR_RATES = ("true_positive_rate", "false_positive_rate")
+_PREDICTIVE_VALUES = ("positive_predictive_value", "false_omission_rate")
 
 
 def write_audit(page: Page, report: Report) -> None:
@@ -42,7 +55,7 @@ def write_audit(page: Page, report: Report) -> None:
     add_side_by_side(page, report.side_by_side)
     gated = [audit for audit in report.audits if audit.outcome == report.gate.outcome]
     if report.funnel:
-        add_funnel(page, report, gate_marks, FAILS)
+        add_funnel(page, report, report.funnel)
     if gated and gated[0].kind:
         _add_cuts(page, report, gated)
         gated = [audit for audit in gated if every and audit.kind != "exposure"]
@@ -73,7 +86,7 @@ def write_audit(page: Page, report: Report) -> None:
 
 def _add_cuts(page: Page, report: Report, gated: list[Audit]) -> None:
     """Cuts, classes or top k share a table, and --all adds every metric of each."""
-    add_series(page, gated, lambda audit: gate_marks(audit, report.gate), FAILS)
+    add_series(page, gated, report.gate)
     for audit in report.audits if page.every else []:
         if audit.kind != "exposure":
             add_groups(page, audit, report)
@@ -100,7 +113,7 @@ def add_verdict(page: Page, gate: Gate) -> None:
     page.paragraph(gate.verdict, *_STATUS[gate.status])
     open_gaps = [*gate.violations, *(own for own in gate.within_chance if own.inconclusive)]
     further = (open_gaps if every else _without_echoes(open_gaps))[1:]
-    most = _MOST_WITH_ROOM if page.roomy else _MOST_FINDINGS
+    most = MOST_WITH_ROOM if page.roomy else _MOST_FINDINGS
     # A gap by sex shows again in each intersection with sex, and those would fill the first page.
     crossed = [own for own in further if " & " in own.attribute]
     unsaid = set(map(id, crossed[_MOST_FINDINGS:]))
@@ -138,17 +151,9 @@ def add_metric(page: Page, decision: Decision) -> None:
         page.paragraph(" ".join(decision.rationale.split()), "  Rationale: ")
 
 
-def gate_marks(audit: Audit, gate: Gate) -> dict[str | None, str]:
-    """A word for each of an audit's groups that is beyond a bound."""
-    marked = [(own, "unsure" if own.inconclusive else "chance?") for own in gate.within_chance]
-    failing = [(own, FAILS_IN_PART if own.within else FAILS) for own in gate.violations]
-    marked = [*reversed(marked), *reversed(failing)]
-    return {own.group: mark for own, mark in marked if audit.holds(own)}
-
-
 def add_groups(page: Page, audit: Audit, report: Report) -> None:
     """The table of an audit's groups: their rates, and their ratios to the reference's."""
-    gate, every = report.gate, page.every
+    gate = report.gate
     what = "Decisions" if audit.outcome == "prediction" else "Labels"
     if len({own.name for own in report.audits if own.outcome == audit.outcome}) > 1:
         what = quoted(audit.name)
@@ -157,65 +162,62 @@ def add_groups(page: Page, audit: Audit, report: Report) -> None:
     marks = {}
     if audit.outcome == gate.outcome:
         marks = gate_marks(audit, gate)
-    most = _MOST_GROUPS if len(audit.attributes) == 1 else _MOST_CELLS
-    most = _MOST_WITH_ROOM if page.roomy else most
 
     def importance(group: Group) -> tuple[bool, bool, bool, bool, float]:
         leads = group.name == audit.gate_reference
-        passes = marks.get(group.name) not in (FAILS, FAILS_IN_PART)
+        passes = marks.get(group.name) not in ALARMS
         return not leads, group.role != "unknown", passes, group.small, group.rate or 0
 
-    shown = audit.groups if every else sorted(audit.groups, key=importance)[:most]
-    bound = next((rule.bound for rule in gate.rules if rule.name == FOUR_FIFTHS), 0.8)
+    shown = audit.groups
+    if not page.every:
+        shown = sorted(shown, key=importance)[: most_groups(page, audit)]
+    shown = sorted(shown, key=lambda group: (group.role == "unknown", -(group.rate or 0)))
     counts = ["People"]
     if any(group.persons for group in audit.groups):
         counts = ["Rows", "People"] if page.roomy else ["Rows"]
     rows = [["Group", *counts, "Rate", "95% interval", "Ratio", "95% interval", ""]]
-    for group in sorted(shown, key=lambda group: (group.role == "unknown", -(group.rate or 0))):
+    for group in shown:
         rate, ratio = group.rates["selection_rate"], group.metrics.get("impact_ratio")
         rows.append(
             [
-                group.name + (" (small)" if group.small and ratio else ""),
+                group_name(group),
                 *[f"{n:,}" for n in (group.n, group.persons or group.n)][: len(counts)],
                 share_text(group.rate),
                 f"{rate.low:.0%} to {rate.high:.0%}",
-                ""
-                if not ratio
-                else UNDEFINED
-                if ratio.value is None
-                else beside_bound(ratio.value, bound),
+                ratio_text(ratio.value, screen_bound(gate)) if ratio else "",
                 interval_text(ratio, 2) if ratio else "",
                 marks.get(group.name, ""),
             ]
         )
     if audit.outcome == gate.outcome:
         page.chart("ratios", audit, gate)
-    page.table(rows, [FAILS, FAILS_IN_PART])
-    if page.roomy:
-        _add_key(page, audit, {marks.get(group.name, "") for group in shown})
+    page.table(rows, ALARMS)
+    _add_key(page, audit, {marks.get(group.name, "") for group in shown})
     if len(audit.attributes) == 1:
         add_estimates(page, audit, shown)
-        _add_accuracy(page, shown)
-    if hidden := len(audit.groups) - len(shown):
-        page.paragraph(f"{counted(hidden, 'more group')} with --all.", "  ")
-    if audit.outside:
-        page.paragraph(f"{audit.outside:,} people are outside the listed groups.", "  ")
+        _add_accuracy(page, shown, report.decision)
+    add_unshown(page, audit, len(shown))
 
 
 def _add_key(page: Page, audit: Audit, marks: set[str]) -> None:
-    """What the table's columns and marks mean."""
-    said = [f"The rate is the share who {audit.wording[0]}."] if audit.wording else []
-    if audit.gate_reference:
+    """What the table's marks mean and, where there is room, its columns."""
+    said = []
+    if page.roomy and audit.wording:
+        said.append(f"The rate is the share who {audit.wording[0]}.")
+    if page.roomy and audit.gate_reference:
         said.append(f"The ratio is that rate over the rate of {audit.gate_reference}.")
-    said += [f"{quoted(mark)} marks a gap {own}." for mark, own in _MARKS.items() if mark in marks]
-    page.paragraph(" ".join(said), "  ")
+    if said := [*said, *mark_meanings(marks)]:
+        page.paragraph(" ".join(said), "  ")
 
 
-def _add_accuracy(page: Page, groups: list[Group]) -> None:
-    names = ("accuracy", "true_positive_rate", "false_positive_rate")
+def _add_accuracy(page: Page, groups: list[Group], decision: Decision) -> None:
+    names = (
+        "accuracy",
+        *(_PREDICTIVE_VALUES if decision.fairness == "sufficiency" else _ERROR_RATES),
+    )
     rows = [
         [group.name, *(share_text(group.rates[name].value) for name in names)]
-        for group in sorted(groups, key=lambda group: (group.role == "unknown", -(group.rate or 0)))
+        for group in groups
         if "accuracy" in group.rates
     ]
     if rows:
@@ -232,7 +234,7 @@ def _add_scores(page: Page, audit: Audit) -> None:
             value_text(own) if own else "",
             interval_text(own) if own else "",
         ]
-        for group in audit.groups[: None if page.every else _MOST_WITH_ROOM]
+        for group in page.first(audit.groups, MOST_WITH_ROOM)
         if group.scores
         for own in [group.metrics.get("standardized_mean_difference")]
     ]
@@ -261,7 +263,7 @@ def _add_intersections(page: Page, audits: list[Audit], gate: Gate, named: bool 
     for audit in audits:
         known = [group for group in audit.groups if group.role != "unknown"]
         ratios = [g.impact_ratio for g in known if g.impact_ratio is not None and not g.small]
-        lowest = beside_bound(min(ratios), 0.8) if len(ratios) > 1 else UNDEFINED
+        lowest = ratio_text(min(ratios)) if len(ratios) > 1 else UNDEFINED
         failing = len({finding.group for finding in gate.violations if audit.holds(finding)})
         title = f"{audit.name}: {audit.attribute}" if several else audit.attribute
         rows.append([title, f"{len(known):,}", lowest, f"{failing:,}"])

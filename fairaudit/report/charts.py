@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from fairaudit.report.groups import screen_bound
 from fairaudit.report.page import printable
 from fairaudit.report.plotting import Axis, Look, Panel, draw
 from fairaudit.results.audit import Audit, Estimate, Gate, Report, Status, Trend
@@ -59,7 +60,7 @@ def _ratios(audit: Audit, gate: Gate) -> Iterator[Chart]:
     if len(groups) < 2:
         return
     failing = {f.group for f in gate.violations if audit.holds(f) and not f.within}
-    bound = _screen(gate)
+    bound = screen_bound(gate)
     estimates = [group.metrics["impact_ratio"] for group in groups]
     panel = _intervals(
         _ratio_axis("Impact ratio", estimates),
@@ -175,7 +176,7 @@ def _trend(trend: Trend, report: Report) -> Iterator[Chart]:
     what, line, axis, arrows = "mean", 1.0, Axis("Ratio"), ""
     if report.gate.outcome != "amount":
         estimates = [own.ratio for own in trend.periods[-_MOST_PERIODS:]]
-        what, line = "rate", _screen(report.gate)
+        what, line = "rate", screen_bound(report.gate)
         axis, arrows = _ratio_axis("Ratio", estimates), _arrow_note(estimates)
     caption = (
         f"The {what} of {trend.group} over that of {trend.reference}, with 95% intervals. The "
@@ -295,10 +296,6 @@ def _intervals(
         panel.plot([own.low, own.high], [place, place], Look(look.color, dashes="solid"))
         panel.plot([own.value], [place], look)
     return panel
-
-
-def _screen(gate: Gate) -> float:
-    return next((rule.bound for rule in gate.rules if rule.name == FOUR_FIFTHS), 0.8)
 
 
 def _ratio_axis(title: str, estimates: Sequence[Estimate]) -> Axis:

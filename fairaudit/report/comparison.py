@@ -3,7 +3,7 @@
 from fairaudit.report.figures import p_number, value_text
 from fairaudit.report.page import Page
 from fairaudit.results.comparison import ChangeReport
-from fairaudit.wording import counted, quoted, spoken
+from fairaudit.wording import quoted, spoken
 
 _MOST_CHANGES, _MOST_FINDINGS = 15, 5
 
@@ -22,11 +22,10 @@ def write_comparison(page: Page, comparison: ChangeReport) -> None:
     hidden = sum(
         len(own[most:]) for own in (comparison.new_violations, comparison.resolved_violations)
     )
-    if most and hidden:
-        page.paragraph(f"{hidden:,} more with --all.", "  ")
+    page.more(hidden if most else 0, "more", "more")
     moved = [c for c in comparison.changes if c.p_value is not None or c.old.value != c.new.value]
     moved.sort(key=lambda change: (not change.direction, " & " in change.attribute))
-    shown = moved[: None if page.every else _MOST_CHANGES]
+    shown = page.first(moved, _MOST_CHANGES)
     several = len({change.audit for change in comparison.changes}) > 1
     for rule in dict.fromkeys(change.rule for change in shown):
         page.heading(spoken(rule).capitalize())
@@ -42,7 +41,6 @@ def write_comparison(page: Page, comparison: ChangeReport) -> None:
             if c.rule == rule
         ]
         page.table([["Group", "Old", "New", "p", ""], *rows], ["worse"])
-    if len(moved) > len(shown):
-        page.paragraph(f"{counted(len(moved) - len(shown), 'more change')} with --all.", "  ")
+    page.more(len(moved) - len(shown), "more change")
     page.gap()
     page.paragraph(" ".join(comparison.notes))

@@ -1,6 +1,8 @@
 """What --all adds: every rate, metric and calibration bin of an audit."""
 
-from fairaudit.report.figures import interval_text, p_number, value_text
+from collections.abc import Iterable
+
+from fairaudit.report.figures import estimate_row, interval_text, value_text
 from fairaudit.report.page import Page
 from fairaudit.results.audit import Audit, Calibration, Estimate
 
@@ -23,11 +25,13 @@ def _add_estimates(page: Page, title: str, estimates: dict[str, Estimate]) -> No
     page.gap()
     tested = any(estimate.p_value is not None for estimate in estimates.values())
     rows = [[title, "Value", "95% interval", "p" if tested else ""]]
-    rows += [
-        [n, value_text(e), interval_text(e), p_number(e.p_value)] for n, e in estimates.items()
-    ]
-    page.table(rows)
-    for reason in dict.fromkeys(e.reason for e in estimates.values() if e.reason):
+    page.table([*rows, *(estimate_row(name, own) for name, own in estimates.items())])
+    add_reasons(page, estimates.values())
+
+
+def add_reasons(page: Page, estimates: Iterable[Estimate]) -> None:
+    """Why any of a table's estimates is undefined."""
+    for reason in dict.fromkeys(own.reason for own in estimates if own.reason):
         page.paragraph(f"{reason}.", "  n/a: ")
 
 

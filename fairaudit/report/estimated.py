@@ -1,9 +1,9 @@
 """The three estimates for groups that are known only as probabilities."""
 
-from fairaudit.report.figures import UNDEFINED, share_text
+from fairaudit.report.figures import UNDEFINED, ratio_text, share_text
 from fairaudit.report.page import Page
 from fairaudit.results.audit import Audit, Group
-from fairaudit.wording import amount_text, beside_bound
+from fairaudit.wording import amount_text
 
 LEANINGS = (
     "The linear estimate is the one judged, and it overstates a gap where name or place matters "
@@ -53,5 +53,4 @@ def _add_table(page: Page, audit: Audit, rows: list[list[str]]) -> None:
 def _ratio(group: Group, name: str) -> str:
     if "weighted_impact_ratio" not in group.metrics:  # It is the reference.
         return ""
-    value = group.metrics[name].value
-    return UNDEFINED if value is None else beside_bound(value, 0.8)
+    return ratio_text(group.metrics[name].value)

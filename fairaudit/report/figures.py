@@ -23,11 +23,21 @@ def share_text(share: float | None) -> str:
     return UNDEFINED if share is None else percent(share)
 
 
+def ratio_text(ratio: float | None, bound: float = 0.8) -> str:
+    """With enough decimals to show which side of the bound it is on."""
+    return UNDEFINED if ratio is None else beside_bound(ratio, bound)
+
+
 def p_number(p_value: float | None) -> str:
     """A p-value for a table cell; empty where there was no test."""
     if p_value is None:
         return ""
     return "<0.001" if p_value < 0.001 else beside_bound(p_value, 0.05)
+
+
+def estimate_row(name: str, estimate: Estimate) -> list[str]:
+    """The cells of a table with a name, a value, an interval and a p-value."""
+    return [name, value_text(estimate), interval_text(estimate), p_number(estimate.p_value)]
 
 
 def stated(name: str, estimate: Estimate) -> str:

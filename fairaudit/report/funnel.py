@@ -1,32 +1,24 @@
 """A funnel's table: each group at each step, and at the bottom line."""
 
-from collections.abc import Callable
-
-from fairaudit.report.figures import UNDEFINED, share_text
+from fairaudit.report.figures import ratio_text, share_text
+from fairaudit.report.groups import ALARMS, MOST_GROUPS, gate_marks
 from fairaudit.report.page import Page
-from fairaudit.results.audit import Audit, Gate, Report
+from fairaudit.results.audit import Report
 from fairaudit.results.funnel import BOTTOM_LINE, Funnel, FunnelGroup, StepCounts
-from fairaudit.wording import beside_bound, counted
-
-Marks = Callable[[Audit, Gate], dict[str | None, str]]
-_MOST_GROUPS = 12
+from fairaudit.wording import counted
 
 
-def add_funnel(page: Page, report: Report, marks_of: Marks, alarm: str) -> None:
-    """`marks_of` gives the word for each group of an audit that is beyond a bound."""
-    funnel = report.funnel
-    assert funnel
+def add_funnel(page: Page, report: Report, funnel: Funnel) -> None:
     for attribute in dict.fromkeys(group.attribute for group in funnel.groups):
         groups = [group for group in funnel.groups if group.attribute == attribute]
         marked = {own.group for own in report.gate.violations if own.attribute == attribute}
         ranked = sorted(groups, key=lambda g: (g.name not in marked, -g.applicants))
-        kept = ranked if page.every else ranked[:_MOST_GROUPS]
+        kept = page.first(ranked, MOST_GROUPS)
         shown = [group for group in groups if group in kept]
         page.heading(f"Funnel by {attribute}")
         page.chart("funnel", funnel, shown)
-        page.table(_rows(report, funnel, shown, marks_of), [alarm])
-        if hidden := len(groups) - len(shown):
-            page.paragraph(f"{counted(hidden, 'more group')} with --all.", "  ")
+        page.table(_rows(report, funnel, shown), ALARMS)
+        page.more(len(groups) - len(shown), "more group")
     withdrew = sum(step.everyone.withdrew for step in funnel.steps)
     undecided = sum(step.everyone.undecided for step in funnel.steps)
     page.paragraph(
@@ -38,9 +30,7 @@ def add_funnel(page: Page, report: Report, marks_of: Marks, alarm: str) -> None:
     )
 
 
-def _rows(
-    report: Report, funnel: Funnel, groups: list[FunnelGroup], marks_of: Marks
-) -> list[list[str]]:
+def _rows(report: Report, funnel: Funnel, groups: list[FunnelGroup]) -> list[list[str]]:
     parts = [
         (step.name, step.title, [group.steps[place] for group in groups])
         for place, step in enumerate(funnel.steps)
@@ -50,18 +40,17 @@ def _rows(
     rows = [["Step and group", "Reached", "Withdrew", "Pass rate", "Ratio", "Cumulative", ""]]
     for name, title, counts in parts:
         audit = report.audit(groups[0].attribute, name=name)
-        marks = marks_of(audit, report.gate)
+        marks = gate_marks(audit, report.gate)
         ratios = {group.name: group.impact_ratio for group in audit.groups}
         rows.append([f"{title}:", *[""] * 6])
         for group, own in zip(groups, counts, strict=True):
-            ratio = ratios.get(group.name)
             rows.append(
                 [
                     f"- {group.name}",
                     f"{own.reached:,}",
                     f"{own.withdrew:,}",
                     share_text(own.rate),
-                    UNDEFINED if ratio is None else beside_bound(ratio, 0.8),
+                    ratio_text(ratios.get(group.name)),
                     share_text(own.cumulative_rate),
                     marks.get(group.name, ""),
                 ]

@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 
+from fairaudit.report.details import add_reasons
 from fairaudit.report.figures import UNDEFINED, interval_text, p_number, value_text
+from fairaudit.report.groups import group_name
 from fairaudit.report.page import Page
 from fairaudit.results.audit import Audit, Estimate, Group, Report
-from fairaudit.wording import counted, listing
+from fairaudit.wording import listing
 
 _MOST_GROUPS = 24  # What stays readable; --all shows the rest.
 _LENDING_COLUMNS = {
@@ -23,13 +25,13 @@ def add_odds_ratios(page: Page, report: Report) -> None:
     several = len({audit.name for audit in audits}) > 1
     for audit in audits:
         groups = sorted((g for g in audit.groups if "odds_ratio" in g.metrics), key=lambda g: -g.n)
-        shown = groups[: None if page.every else _MOST_GROUPS]
+        shown = page.first(groups, _MOST_GROUPS)
         about = f"{audit.name}, by {audit.attribute}" if several else f"by {audit.attribute}"
         if spec.get("preset") == "lending":
             page.heading(f"Fair lending {about}, against the control group {audit.reference}")
             rows = [
                 [
-                    f"{g.name} (small)" if g.small else g.name,
+                    group_name(g),
                     *(_value(g.metrics, name) for name in _LENDING_COLUMNS),
                 ]
                 for g in shown
@@ -41,8 +43,7 @@ def add_odds_ratios(page: Page, report: Report) -> None:
         elif spec.get("controls"):
             page.heading(f"Odds ratios {about}, against {audit.reference}")
             _add_adjusted(page, shown)
-        if hidden := len(groups) - len(shown):
-            page.paragraph(f"{counted(hidden, 'more group')} with --all.", "  ")
+        page.more(len(groups) - len(shown), "more group")
     if audits:
         page.paragraph(" ".join(_meanings(audits, spec)), "  ")
 
@@ -54,7 +55,7 @@ def _add_adjusted(page: Page, groups: list[Group]) -> None:
         figures = [text for e in (raw, adjusted) for text in (value_text(e), interval_text(e, 2))]
         rows.append([group.name, *figures, p_number(adjusted.p_value)])
     page.table(rows)
-    _add_reasons(page, groups, "adjusted_odds_ratio")
+    add_reasons(page, (group.metrics["adjusted_odds_ratio"] for group in groups))
 
 
 def _add_adjusted_differences(page: Page, groups: list[Group], controls: list[str]) -> None:
@@ -71,18 +72,12 @@ def _add_adjusted_differences(page: Page, groups: list[Group], controls: list[st
         interval = "" if own.value is None else " to ".join(values[2:])
         rows.append([group.name, *values[:2], interval, p_number(own.p_value)])
     page.table(rows)
-    _add_reasons(page, groups, "adjusted_rate_difference")
+    add_reasons(page, (group.metrics["adjusted_rate_difference"] for group in groups))
     page.paragraph(
         f"The adjusted gap holds {listing(controls)} equal, by linear regression on the "
         "probabilities. It is not gated.",
         "  ",
     )
-
-
-def _add_reasons(page: Page, groups: list[Group], metric: str) -> None:
-    for reason in dict.fromkeys(group.metrics[metric].reason for group in groups):
-        if reason:
-            page.paragraph(f"{reason}.", "  n/a: ")
 
 
 def _meanings(audits: list[Audit], spec: Mapping[str, list[str] | str]) -> list[str]:

@@ -2,9 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
+
+from fairaudit.wording import counted
 
 Style = Literal["bold", "good", "bad", "doubt"]
+Item = TypeVar("Item")
 
 
 class View(NamedTuple):
@@ -46,6 +49,15 @@ class Page(ABC):
         """Lines that keep their indentation."""
         for line in text.splitlines():
             self.paragraph(line.lstrip(), " " * (2 + len(line) - len(line.lstrip())))
+
+    def first(self, items: Sequence[Item], most: int) -> list[Item]:
+        """The first `most` items, or all of them under --all."""
+        return list(items if self.every else items[:most])
+
+    def more(self, count: int, one: str, many: str = "") -> None:
+        """Says how many items were cut, if any. `one` and `many` are such as "more group"."""
+        if count > 0:
+            self.paragraph(f"{counted(count, one, many)} with --all.", "  ")
 
     def gap(self) -> None:  # noqa: B027
         """Only plain text needs to be told."""

@@ -76,8 +76,7 @@ def _add_categories(page: Page, pay: PayReport) -> None:
     parts = ["Basic", "Variable"] if pay.receiving else []
     titles = ["Category", "Women", "Men", "Pay", *parts, "5% trigger"]
     page.table([titles, *map(row, shown)], [_REACHED])
-    if hidden := len(pay.categories) - len(shown):
-        page.paragraph(f"{counted(hidden, 'more category', 'more categories')} with --all.", "  ")
+    page.more(len(pay.categories) - len(shown), "more category", "more categories")
     if reached := [own.name for own in pay.categories if own.triggered]:
         page.paragraph(
             f"The gap is at least 5% in {listing(reached)}. Under Article 10, such a gap calls for "

@@ -2,39 +2,45 @@
 
 from collections.abc import Callable, Iterator
 
-from fairaudit.report.figures import UNDEFINED, interval_text, share_text, stated, value_text
+from fairaudit.report.figures import (
+    interval_text,
+    ratio_text,
+    share_text,
+    stated,
+    value_text,
+)
+from fairaudit.report.groups import ALARMS, FAILS, MOST_WITH_ROOM, Marks, gate_marks, group_name
 from fairaudit.report.page import Page
-from fairaudit.results.audit import Audit, Group
+from fairaudit.results.audit import Audit, Gate, Group
 from fairaudit.stats.catalog import ADJUSTED_RATIO, EXPOSURE_RATIO, TOTAL_VARIATION
-from fairaudit.wording import beside_bound, counted, quoted
-
-Marks = Callable[[Audit], dict[str | None, str]]  # The gate's word for each group of an audit.
+from fairaudit.wording import counted, quoted
 
 _TITLES = {"cut": "Cut", "class": "Class", "top": "Places"}
 _ERROR_RATES = {"true_positive_rate": "TPR", "false_positive_rate": "FPR"}
-# Groups to each cut: in a terminal, and where there is room.
-_MOST_GROUPS, _MOST_WITH_ROOM = 4, 40
+_MOST_GROUPS = 4  # To each cut, in a terminal.
 
 
-def add_series(page: Page, audits: list[Audit], marks: Marks, alarm: str) -> None:
+def add_series(page: Page, audits: list[Audit], gate: Gate) -> None:
     """A table for each attribute. In a terminal, intersections show only what is marked."""
     series: dict[str, list[Audit]] = {}
     for audit in audits:
         series.setdefault(audit.attribute, []).append(audit)
     for attribute, own in series.items():
         is_brief = len(own[0].attributes) > 1 and not (page.roomy or page.every)
-        shown = [audit for audit in own if not is_brief or alarm in marks(audit).values()]
+        shown = [
+            audit for audit in own if not is_brief or FAILS in gate_marks(audit, gate).values()
+        ]
         if with_rates := [audit for audit in shown if audit.kind != "exposure"]:
-            _add_rates(page, with_rates, marks, alarm)
+            _add_rates(page, with_rates, gate)
         for audit in shown:
             if audit.kind == "exposure":
-                _add_exposure(page, audit, marks(audit), alarm)
+                _add_exposure(page, audit, gate_marks(audit, gate))
         if not shown:
             page.gap()
             page.paragraph(f"No group of {attribute} fails. --all shows them.")
 
 
-def _add_rates(page: Page, audits: list[Audit], marks: Marks, alarm: str) -> None:
+def _add_rates(page: Page, audits: list[Audit], gate: Gate) -> None:
     first = audits[0]
     title = _TITLES[first.kind or "cut"]
     page.heading(f"{title} by {first.attribute}")
@@ -43,7 +49,7 @@ def _add_rates(page: Page, audits: list[Audit], marks: Marks, alarm: str) -> Non
     titles = [title, "Group", "People", "Rate", *_ratio_titles(adjusted)]
     rows, hidden = [[*titles, *(_ERROR_RATES[name] for name in errors), ""]], 0
     for audit in audits:
-        marked = marks(audit)
+        marked = gate_marks(audit, gate)
         shown = _telling(page, audit, marked, lambda group: group.rate or 0)
         hidden += len(audit.groups) - len(shown)
         for place, group in enumerate(shown):
@@ -57,7 +63,7 @@ def _add_rates(page: Page, audits: list[Audit], marks: Marks, alarm: str) -> Non
                     marked.get(group.name, ""),
                 ]
             )
-    page.table(rows, [alarm])
+    page.table(rows, ALARMS)
     said = [f"{counted(hidden, 'more row')} with --all."] if hidden else []
     if errors:
         said.append("TPR and FPR are the true and false positive rates.")
@@ -75,7 +81,7 @@ def _distances(audit: Audit) -> Iterator[str]:
         yield f"Total variation distance from {quoted(reference)}: {figures}."
 
 
-def _add_exposure(page: Page, audit: Audit, marked: dict[str | None, str], alarm: str) -> None:
+def _add_exposure(page: Page, audit: Audit, marked: Marks) -> None:
     page.heading(f"Exposure by {audit.attribute}")
     adjusted = _are_adjusted([audit])
     rows = [["Group", "People", "Mean exposure", *_ratio_titles(adjusted), ""]]
@@ -83,7 +89,7 @@ def _add_exposure(page: Page, audit: Audit, marked: dict[str | None, str], alarm
     for group in shown:
         mean, ratios = group.metrics["mean_exposure"], _ratios(group, EXPOSURE_RATIO, adjusted)
         rows.append([*_who(group), value_text(mean), *ratios, marked.get(group.name, "")])
-    page.table(rows, [alarm])
+    page.table(rows, ALARMS)
     hidden = len(audit.groups) - len(shown)
     more = f" {counted(hidden, 'more group')} with --all." if hidden else ""
     page.paragraph(
@@ -94,7 +100,7 @@ def _add_exposure(page: Page, audit: Audit, marked: dict[str | None, str], alarm
 
 
 def _telling(
-    page: Page, audit: Audit, marked: dict[str | None, str], level: Callable[[Group], float]
+    page: Page, audit: Audit, marked: Marks, level: Callable[[Group], float]
 ) -> list[Group]:
     """The reference, the marked groups and the lowest, as many as fit, with the highest first."""
 
@@ -102,14 +108,13 @@ def _telling(
         leads = group.name == audit.gate_reference
         return not leads, group.name not in marked, group.small, level(group)
 
-    most = _MOST_WITH_ROOM if page.roomy else _MOST_GROUPS
-    shown = sorted(audit.groups, key=importance)[: None if page.every else most]
+    most = MOST_WITH_ROOM if page.roomy else _MOST_GROUPS
+    shown = page.first(sorted(audit.groups, key=importance), most)
     return sorted(shown, key=lambda group: (group.role == "unknown", -level(group)))
 
 
 def _who(group: Group) -> list[str]:
-    is_small = group.small and group.role != "unknown"
-    return [f"{group.name} (small)" if is_small else group.name, f"{group.n:,}"]
+    return [group_name(group), f"{group.n:,}"]
 
 
 def _are_adjusted(audits: list[Audit]) -> bool:
@@ -127,5 +132,4 @@ def _ratios(group: Group, name: str, adjusted: bool) -> list[str]:
     if not plain or not gated:
         return [""] * len(_ratio_titles(adjusted))
     values = [plain.value, gated.value] if adjusted else [plain.value]
-    cells = [UNDEFINED if value is None else beside_bound(value, 0.8) for value in values]
-    return [*cells, interval_text(gated, 2)]
+    return [*map(ratio_text, values), interval_text(gated, 2)]

@@ -50,7 +50,7 @@ def _add_common_ratios(page: Page, comparisons: list[Stratified]) -> None:
         figures = value_text(own.pooled_ratio), value_text(common), interval_text(common, 2)
         rows.append([own.group, *figures, p_number(common.p_value)])
     page.table(rows)
-    _add_rest(page, len(comparisons) - len(shown), "more group", "more groups")
+    page.more(len(comparisons) - len(shown), "more group")
 
 
 def _add_standing_out(page: Page, comparisons: list[Stratified], title: str) -> None:
@@ -68,7 +68,7 @@ def _add_standing_out(page: Page, comparisons: list[Stratified], title: str) -> 
     for row, (own, _) in zip(rows[1:], shown, strict=True):
         row[0] += f": {own.group}"
     page.table(rows)
-    _add_rest(page, len(found) - len(shown), "more", "more")
+    page.more(len(found) - len(shown), "more", "more")
 
 
 def _add_every_stratum(page: Page, own: Stratified, title: str) -> None:
@@ -104,9 +104,9 @@ def add_periods(page: Page, report: Report) -> None:
             name = spoken(report.decision.metric).capitalize()
             more = {name: [value_text(period.metric) for period in periods], **more}
         page.table(_rows(by, periods, more), [_FAILED])
-        _add_rest(page, len(own.periods) - len(periods), "earlier period", "earlier periods")
+        page.more(len(own.periods) - len(periods), "earlier period")
     if page.roomy and not page.every:
-        _add_rest(page, len(report.trends) - len(shown), "more trend", "more trends")
+        page.more(len(report.trends) - len(shown), "more trend")
 
 
 def add_statuses(page: Page, report: Report) -> None:
@@ -132,7 +132,7 @@ def add_statuses(page: Page, report: Report) -> None:
             gap = [who, value_text(own.estimate), interval_text(own.estimate, 2)]
         rows.append([own.name, *gap, _MARKS[own.status], "gated" if own.gated else ""])
     page.table(rows, [_FAILED])
-    _add_rest(page, len(periods) - len(shown), "more period", "more periods")
+    page.more(len(periods) - len(shown), "more period")
     said = "Each status is that of an audit of those rows alone."
     if any(own.gated for own in periods):
         said += (
@@ -152,8 +152,3 @@ def _rows(title: str, slices: Sequence[Slice], more: dict[str, list[str]]) -> li
         sides = side(own.n, own.rate), side(own.reference_n, own.reference_rate)
         rows.append([own.name, *sides, value_text(own.ratio), interval_text(own.ratio, 2), *cells])
     return rows
-
-
-def _add_rest(page: Page, count: int, one: str, many: str) -> None:
-    if count > 0:
-        page.paragraph(f"{counted(count, one, many)} with --all.", "  ")
