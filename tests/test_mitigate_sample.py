@@ -119,10 +119,10 @@ def test_the_whole_file_is_judged_as_apply_and_measure_would(shape, verdicts):
     decided = fairaudit.apply(result.model, frame)
     outcome = {"prediction": DECIDED["prediction"] | {"missing": "exclude"}, "score": None}
     measured = fairaudit.measure(decided, spec | outcome)
-    [(_, verdict)] = verdicts
+    [verdict] = verdicts
     assert verdict.gate.passed
     assert measured.gate.passed
-    for ours, theirs in zip(verdict.audits[0].groups, measured.audits[0].groups, strict=True):
+    for ours, theirs in zip(verdict.found.audits[0].groups, measured.audits[0].groups, strict=True):
         assert (ours.n, ours.favorable) == (theirs.n, theirs.favorable)
         for name, own in ours.rates.items():
             other = theirs.rates[name]

@@ -31,7 +31,7 @@ def measure_source(
     return Report(
         schema_version=SCHEMA_VERSION,
         rows=found.rows,
-        notes=[*notes, *found.notes, *_settle_doubts(source, spec, found, gate)],
+        notes=[*notes, *found.notes, *settle_doubts(source, spec, found, gate)],
         decision=decision,
         audits=found.audits,
         gate=gate,
@@ -71,7 +71,7 @@ def _advice(spec: Spec) -> str:
     return EXPLAIN
 
 
-def _settle_doubts(source: Source, spec: Spec, found: Assessment, gate: Gate) -> Iterator[str]:
+def settle_doubts(source: Source, spec: Spec, found: Assessment, gate: Gate) -> Iterator[str]:
     """Notes on the other readings of the data. One that would undo a pass stops the run."""
     for doubt in (*doubts(source, found.table, spec), *found.doubts):
         if not gate.passed:

@@ -40,8 +40,9 @@ def write_mitigation(page: Page, report: MitigationReport) -> None:
     shown = report.frontier if whole else _few_that_matter(report)
     _add_frontier(page, report, shown)
     page.chart("frontier", report)
-    _add_reasons(page, report, shown)
-    _add_swaps(page, report)
+    _add_reasons(page, report, shown if whole or not report.gate.passed else [])
+    if whole:
+        _add_swaps(page, report)
     _add_feature_shifts(page, report, _FEATURES_WITH_ROOM if whole else _FEATURES_IN_BRIEF)
     if whole:
         for audit in report.audits if report.chosen else []:
@@ -55,11 +56,12 @@ def write_mitigation(page: Page, report: MitigationReport) -> None:
 
 
 def _few_that_matter(report: MitigationReport) -> list[FrontierPoint]:
-    """The baseline, the winner, and rivals: first the fairer, then those that nothing beats."""
+    """The baseline and the winner. Without a pass, also the fairer rivals and the unbeaten."""
     names = {report.candidates[0].name, report.chosen}
     rivals = [p for p in report.frontier if p.name not in names and (p.fairer or p.efficient)]
     rivals.sort(key=lambda p: (not p.fairer, not p.passed, not p.efficient, -(p.accuracy or 0)))
-    names.update(point.name for point in rivals[:_RIVALS_IN_BRIEF])
+    if not report.gate.passed:
+        names.update(point.name for point in rivals[:_RIVALS_IN_BRIEF])
     return [point for point in report.frontier if point.name in names]
 
 
@@ -94,12 +96,12 @@ def _add_frontier(page: Page, report: MitigationReport, shown: list[FrontierPoin
     if "Gap" in columns:
         key.append("Gap: the absolute form of the metric.")
     if labelled:
-        key.append(
-            "Bad rate: unfavorable labels among the selected. Loss: whether any loss against the "
-            f"{baseline} is real or could be chance."
-        )
-    if hidden := len(report.candidates) - len(shown):
-        key += [] if page.roomy or page.every else [f"--all shows {hidden} more."]
+        key.append("Bad rate: unfavorable labels among the selected.")
+    if labelled and (page.roomy or page.every):
+        key.append(f"Loss: whether any loss against the {baseline} is real or could be chance.")
+    if not (page.roomy or page.every):
+        hidden = len(report.candidates) - len(shown)
+        key.append(f"--all shows {f'{hidden} more, and ' if hidden else ''}who swaps.")
     page.paragraph(" ".join(key), "  ")
 
 

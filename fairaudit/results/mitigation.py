@@ -119,6 +119,15 @@ class FeatureShift(Struct, frozen=True):
     gain: float
 
 
+class WholeFileFigures(Struct, frozen=True):
+    """The delivered model on every row of the file, most of which it may have been trained on."""
+
+    rows: int
+    passed: bool
+    impact_ratio: float | None
+    absolute_metric: float | None
+
+
 class MitigationReport(Report, frozen=True, kw_only=True):
     """`audits` and `gate` are those of the chosen candidate on the held-out rows.
 
@@ -140,6 +149,7 @@ class MitigationReport(Report, frozen=True, kw_only=True):
     frontier: list[FrontierPoint] = field(default_factory=list)  # The least fair first.
     swaps: list[Swap] = field(default_factory=list)
     feature_shifts: list[FeatureShift] = field(default_factory=list)  # The largest first.
+    whole_file: WholeFileFigures | None = None  # None where no model was chosen.
 
     def candidate(self, name: str) -> Candidate:
         """By its name. "baseline" also finds an incumbent, which is then the baseline."""

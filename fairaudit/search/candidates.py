@@ -13,8 +13,8 @@ from fairaudit.mitigators.inprocess.drop_features import drop_order
 from fairaudit.models.arrays import log_loss
 from fairaudit.models.threads import in_parallel
 from fairaudit.search import choice
-from fairaudit.search.evaluation import skill
 from fairaudit.search.holdout import HoldoutEvaluation, Recipe, SkippedCandidate, TestedCandidate
+from fairaudit.search.planning import fallback_capacity, held_to
 from fairaudit.search.tuner import SearchPlan
 from fairaudit.search.variants import learner_variants
 from fairaudit.wording import percent
@@ -76,9 +76,7 @@ def _set_terms(plan: SearchPlan) -> tuple[HoldoutEvaluation, SearchPlan, list[st
     """The split with its baseline, the plan that holds others to it, and any note on that."""
     data, notes = plan.data, []
     holdout = _with_baseline(plan)
-    is_trained = not (data.incumbent or data.spec.keeps_existing_model)
-    if is_trained and not plan.capacity and holdout.baseline.tuned.attempt.near_constant:
-        rate = float(np.average(data.people.label, weights=data.people.weight))
+    if rate := fallback_capacity(plan, holdout.baseline.tuned):
         notes.append(
             "At a threshold of 0.5 the baseline gives nearly everyone the same decision, so every "
             f"model selects {percent(rate)}, as the labels do. mitigate.capacity sets another."
@@ -86,20 +84,17 @@ def _set_terms(plan: SearchPlan) -> tuple[HoldoutEvaluation, SearchPlan, list[st
         plan = replace(plan, capacity=rate)
         holdout = _with_baseline(plan)
     baseline, held, weight = holdout.baseline, holdout.held, data.people.weight
-    tuning = baseline.tuned.attempt.decisions.favorable
-    if not plan.capacity and data.spec.mitigate.capacity != "free":
-        rate = baseline.tuned.tuning.selection_rate
-        if not is_trained:  # Its decisions are given, so every row can say what its rate is.
-            selected = weight[~held] @ tuning + weight[held] @ baseline.decisions.favorable
-            rate = float(selected / weight.sum())
-        plan = replace(plan, capacity=rate if 0 < rate < 1 else None)
-    own_skill = skill(data.people.take(~held), tuning, tuning)
-    return holdout, replace(plan, baseline_skill=own_skill), notes
+    rate = baseline.tuned.tuning.selection_rate
+    if not data.trains_baseline:  # Its decisions are given, so every row can say what its rate is.
+        tuning = baseline.tuned.attempt.decisions.favorable
+        selected = weight[~held] @ tuning + weight[held] @ baseline.decisions.favorable
+        rate = float(selected / weight.sum())
+    return holdout, held_to(plan, baseline.tuned, data.people.take(~held), rate), notes
 
 
 def _with_baseline(plan: SearchPlan) -> HoldoutEvaluation:
     data = plan.data
-    exists = data.incumbent or data.spec.keeps_existing_model or plan.is_users_estimator
+    exists = not data.trains_baseline or plan.is_users_estimator
     if data.incumbent:
         # A score with no cutoff of its own is cut at the capacity.
         capacity = None if data.incumbent.spec.has_decision else plan.capacity

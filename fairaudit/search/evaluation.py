@@ -8,6 +8,7 @@ import numpy as np
 
 from fairaudit.audit.yes_no.rate_checks import judge_table
 from fairaudit.data.groupings import Grouping, groupings
+from fairaudit.data.table import CountTable
 from fairaudit.decision.engine import metric_row
 from fairaudit.mitigators.training import RepairedData
 from fairaudit.models.arrays import Bools, Floats, Ints, divided, log_loss, means_by
@@ -15,8 +16,14 @@ from fairaudit.models.dataset import Dataset
 from fairaudit.models.learners import hard_labels
 from fairaudit.models.policies import Decisions
 from fairaudit.results.audit import Rule
-from fairaudit.results.mitigation import DatasetChange, Evaluation, Repeats, Spread
-from fairaudit.spec.model import Spec
+from fairaudit.results.mitigation import (
+    DatasetChange,
+    Evaluation,
+    Repeats,
+    Spread,
+    WholeFileFigures,
+)
+from fairaudit.spec.model import GateSpec, Spec
 from fairaudit.stats.catalog import METRICS, PairMetric
 
 _REPEATED = (
@@ -31,14 +38,11 @@ def evaluate(
 ) -> Evaluation:
     favorable, row = decisions.favorable, metric_row(spec)
     table = people.count_table(favorable)
-    split = groupings(table, ["prediction"], spec.gate)
-    singles = [grouping for grouping in split if not grouping.is_intersection]
+    singles = single_attributes(table, spec.gate)
     return Evaluation(
         passed=judge_table(table, rules, spec.gate).passed,
         metric=_widest(singles, row.metric),
-        absolute_metric=None
-        if (gap := _widest(singles, row.absolute_metric)) is None
-        else abs(gap),
+        absolute_metric=_absolute_gap(singles, spec),
         impact_ratio=_lowest_ratio(singles),
         selection_rate=float(np.average(favorable, weights=people.weight)),
         accuracy=_share(favorable == people.label, people, people.label >= 0),
@@ -55,6 +59,19 @@ def evaluate(
             for grouping in singles
         },
     )
+
+
+def file_figures(table: CountTable, passed: bool, spec: Spec) -> WholeFileFigures:
+    """From the count table of a model's decisions about the whole file."""
+    singles = single_attributes(table, spec.gate)
+    return WholeFileFigures(
+        table.rows.used, passed, _lowest_ratio(singles), _absolute_gap(singles, spec)
+    )
+
+
+def single_attributes(table: CountTable, gate: GateSpec) -> list[Grouping]:
+    """The decisions split by each attribute alone."""
+    return groupings(table, ["prediction"], gate, intersections=False)
 
 
 def skill(people: Dataset, favorable: Bools, baseline: Bools) -> float:
@@ -85,8 +102,7 @@ def dataset_change(original: Dataset, repaired: RepairedData, spec: Spec) -> Dat
         table = replace(replace(people, columns={}).take(rows), weight=weight).count_table(
             label == 1
         )
-        split = groupings(table, ["prediction"], spec.gate)
-        return [grouping for grouping in split if not grouping.is_intersection]
+        return single_attributes(table, spec.gate)
 
     both = singles(original, original.label * 1.0), singles(*repaired)
     return DatasetChange(*map(_lowest_ratio, both), *(_widest(split, _PARITY) for split in both))
@@ -124,6 +140,11 @@ def _widest(singles: list[Grouping], name: str) -> float | None:
                     yield metric.estimate(group, grouping.reference).value
 
     return max((gap for gap in gaps() if gap is not None), key=abs, default=None)
+
+
+def _absolute_gap(singles: list[Grouping], spec: Spec) -> float | None:
+    gap = _widest(singles, metric_row(spec).absolute_metric)
+    return None if gap is None else abs(gap)
 
 
 def _lowest_ratio(singles: list[Grouping]) -> float | None:

@@ -3,20 +3,23 @@
 Either way it is audited on the whole file, as `apply` and then `measure` would audit it.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from msgspec import structs
 
+from fairaudit.audit.assessment import Assessment
 from fairaudit.audit.yes_no.run import assess
-from fairaudit.data.table import CountTable
+from fairaudit.decision.engine import individual_rules
 from fairaudit.explanation.context import ExplainContext, Flipper
 from fairaudit.explanation.parts import Parts
 from fairaudit.explanation.rules import individual_checks
+from fairaudit.gate.comparison import Check
 from fairaudit.mitigators.training import FitSettings
 from fairaudit.models.arrays import Bools, Ints
-from fairaudit.models.dataset import Dataset
+from fairaudit.models.dataset import DECISION_WORDS, Dataset
 from fairaudit.models.layout import EncodedData
 from fairaudit.models.policies import Decider
 from fairaudit.models.serving.inputs import SCORE_FEATURE, Inputs
@@ -25,6 +28,7 @@ from fairaudit.results.audit import Audit, Gate
 from fairaudit.search import choice
 from fairaudit.search.holdout import FIT_ERRORS, TestedCandidate, failure_reason, misses_capacity
 from fairaudit.search.tuner import CAPACITY_TOLERANCE, SearchPlan, Tuner, within_capacity
+from fairaudit.search.whole_file import DecidedFile
 
 _LARGEST_DRIFT = 0.05  # In selection rate. Beyond it, the report's figures are of another model.
 
@@ -38,7 +42,6 @@ class FinalModel(NamedTuple):
     refitted: bool = False
     refit_refused: str = ""  # Why a refit that was tried is not delivered.
     recut: bool = False  # Whether its cutoff was moved, to hold the capacity on the whole file.
-    missed_rate: float | None = None  # Its selection rate there, if that misses the capacity.
 
     def model(self, method: str, passed: bool) -> Model:
         """Cut down to the columns that its decisions depend on."""
@@ -69,14 +72,33 @@ class Verdict(NamedTuple):
     gate: Gate
 
 
-def audit_model(
-    decider: Decider, people: Dataset, plan: SearchPlan, whole: CountTable | None = None
-) -> Verdict:
-    """What `measure` would say of this model's decisions about these people.
+class JudgedModel(NamedTuple):
+    """A model to deliver, with the audit of its decisions about the whole file."""
 
-    If they are a sample, `whole` counts the whole file, and they serve the rules on individuals.
-    """
+    final: FinalModel
+    file: DecidedFile
+    found: Assessment
+    gate: Gate
+    misses_rate: bool  # Whether a model that was found on a sample misses the capacity there.
+
+    @property
+    def holds(self) -> bool:
+        return self.gate.passed and not self.misses_rate
+
+
+def audit_held_out(tested: TestedCandidate, held: Bools) -> Verdict:
+    """What `measure` would say of a candidate's decisions about the rows that it never saw."""
+    data = tested.recipe.plan.data
+    people = data.people.take(held)
+    table = people.count_table(tested.decisions.favorable)
+    checks = _individual_checks(tested.decider, people, tested.recipe.plan)
+    return Verdict(*assess(table, data.spec, checks))
+
+
+def _individual_checks(decider: Decider, people: Dataset, plan: SearchPlan) -> Iterator[Check]:
     layout, data = decider.layout, plan.data
+    if not individual_rules(data.spec):
+        return
 
     def decide(rows: Ints, change: tuple[int, int] | None) -> Bools:
         own = people.take(rows)
@@ -88,51 +110,44 @@ def audit_model(
     table = people.count_table(favorable)
     flipper = Flipper(decide, [layout.aware] * len(people.attributes))
     context = ExplainContext(
-        data.spec, table, people, favorable, data.features, "fair_decision", flipper
+        data.spec, table, people, favorable, data.features, DECISION_WORDS.name, flipper
     )
-    return Verdict(*assess(whole or table, data.spec, individual_checks(Parts(context))))
+    yield from individual_checks(Parts(context))
 
 
-def finalise(winner: TestedCandidate) -> tuple[FinalModel, Verdict]:
-    """The model to deliver, and the verdict on its decisions about the whole file."""
-    plan = winner.recipe.plan
-    final = _refitted(winner)
-    if final.refitted:
-        final, verdict = _on_whole_file(final, plan)
-        if verdict.gate.passed and final.missed_rate is None:
-            return final, verdict
-    tested, kept = _on_whole_file(_as_tested(winner), plan)
-    if not final.refitted:
-        return tested._replace(refit_refused=final.refit_refused), kept
-    if kept.gate.passed and tested.missed_rate is None:
-        return tested._replace(refit_refused="it did not pass on the whole file"), kept
-    return final, verdict
+def finalise(winner: TestedCandidate) -> JudgedModel:
+    """The refitted winner, unless the one that was tested does better on the whole file."""
+    plan, refit = winner.recipe.plan, _refitted(winner)
+    if not refit.refitted:
+        return _on_whole_file(_as_tested(winner, refit.refit_refused), plan)
+    judged = _on_whole_file(refit, plan)
+    if judged.holds:
+        return judged
+    tested = _on_whole_file(_as_tested(winner, "it did not pass on the whole file"), plan)
+    return tested if tested.holds else judged
 
 
-def _on_whole_file(final: FinalModel, plan: SearchPlan) -> tuple[FinalModel, Verdict]:
-    """The model and its verdict. One found on a sample first has its cutoff set on all rows."""
-    data, decider = plan.data, final.decider
+def _on_whole_file(final: FinalModel, plan: SearchPlan) -> JudgedModel:
+    data, file = plan.data, plan.data.file
     # A stated share is of everyone, and those with a label may be unlike the rest.
     is_stated = isinstance(data.spec.mitigate.capacity, float)
-    if not data.whole_file:
-        if is_stated and len(data.everyone) > len(data.people) and not decider.policy.is_lottery:
+    if is_stated:
+        file = replace(file, needed=[role for role in file.needed if role != "label"])
+    decider = final.decider
+    if plan.capacity and not decider.policy.is_lottery:
+        if data.is_sample:
+            settings = FitSettings(data.spec, decider.layout, plan.learner, plan.capacity)
+            cutoff = settings.cutoff_for(*file.scores(decider, data.people, plan.capacity))
+            if decider.is_randomized or not cutoff.is_randomized:
+                final = final._replace(decider=structs.replace(decider, cutoff=cutoff), recut=True)
+        elif is_stated and len(data.everyone) > len(data.people):
             held = _holding_capacity(decider, data.everyone, plan)
             if held.cutoff != decider.cutoff:
                 final = final._replace(decider=held, recut=True)
-        return final, audit_model(final.decider, data.everyone, plan)
-    whole_file = data.whole_file
-    if is_stated:
-        whole_file = replace(whole_file, needed=[r for r in whole_file.needed if r != "label"])
-    if plan.capacity and not decider.policy.is_lottery:
-        settings = FitSettings(data.spec, decider.layout, plan.learner, plan.capacity)
-        cutoff = settings.cutoff_for(*whole_file.scores(decider, data.people, plan.capacity))
-        if decider.is_randomized or not cutoff.is_randomized:
-            decider = structs.replace(decider, cutoff=cutoff)
-            final = final._replace(decider=decider, recut=True)
-    table, rate = whole_file.decide(decider)
-    if plan.capacity and abs(rate - plan.capacity) > CAPACITY_TOLERANCE:
-        final = final._replace(missed_rate=rate)
-    return final, audit_model(decider, data.everyone, plan, table)
+    decided = file.decide(final.decider, data.spec)
+    found, gate = decided.audit(_individual_checks(final.decider, data.everyone, plan))
+    miss = abs(decided.rate - plan.capacity) if plan.capacity and data.is_sample else 0
+    return JudgedModel(final, decided, found, gate, miss > CAPACITY_TOLERANCE)
 
 
 def _holding_capacity(decider: Decider, people: Dataset, plan: SearchPlan) -> Decider:
@@ -141,13 +156,14 @@ def _holding_capacity(decider: Decider, people: Dataset, plan: SearchPlan) -> De
     return within_capacity(decider, score, people, settings)
 
 
-def _as_tested(winner: TestedCandidate) -> FinalModel:
+def _as_tested(winner: TestedCandidate, refit_refused: str) -> FinalModel:
     plan, decider = winner.recipe.plan, winner.decider
     data = plan.data
     if plan.capacity and not decider.policy.is_lottery:
         decider = _holding_capacity(decider, data.people, plan)
     recut = decider.cutoff != winner.decider.cutoff
-    return FinalModel(decider, data.inputs, winner.tuned.attempt.strength, recut=recut)
+    strength = winner.tuned.attempt.strength
+    return FinalModel(decider, data.inputs, strength, refit_refused=refit_refused, recut=recut)
 
 
 def _refitted(winner: TestedCandidate) -> FinalModel:

@@ -61,6 +61,11 @@ class TestedCandidate:
     def name(self) -> str:
         return self.recipe.name
 
+    @property
+    def is_given(self) -> bool:
+        """Whether it is the file's own scores or decisions, with nothing trained or adjusted."""
+        return self.decider.layout.reads_score and not self.recipe.row
+
 
 class SkippedCandidate(NamedTuple):
     name: str

@@ -62,9 +62,8 @@ def with_incumbent(data: MitigationData, source: Source) -> MitigationData:
             f"{quoted(old.column)} is blank for most people with a label, so it cannot be the "
             "baseline. Fill it in, or remove it from the spec."
         )
-    ranged = with_extremes(roles, people) if data.whole_file else people
-    if data.file:
-        data = replace(data, file=replace(data.file, roles=roles, needed=["label", role]))
+    ranged = with_extremes(roles, people) if data.is_sample else people
+    data = replace(data, file=replace(data.file, roles=roles, needed=["label", role]))
     incumbent = replace(
         data,
         spec=structs.replace(spec, score=None) if spec.prediction else spec,
@@ -76,7 +75,7 @@ def with_incumbent(data: MitigationData, source: Source) -> MitigationData:
     if spec.score:
         sign = 1.0 if spec.score.higher_is_favorable else -1.0
         data = replace(data, incumbent_score=sign * with_outputs(data.people).score[decided])
-    if data.whole_file:
+    if data.is_sample:
         count = data.rows.used - _labelled_rows_with(role, roles)
     else:
         count = len(np.unique(data.people.row[~decided]))
@@ -104,7 +103,7 @@ def _standing_for_everyone(data: MitigationData, role: Role) -> MitigationData:
 
     def weighted(own: MitigationData) -> MitigationData:
         weight = weights[np.searchsorted(everyone.row, own.people.row)]
-        file = own.file and replace(own.file, needed=[role])
+        file = replace(own.file, needed=[role])
         return replace(own, people=replace(own.people, weight=weight), file=file)
 
     note = (

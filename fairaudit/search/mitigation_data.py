@@ -50,15 +50,20 @@ class MitigationData:
     notes: list[str]
     provenance: Provenance
     everyone: Dataset  # All whom a delivered model decides about, with a label or without.
+    file: WholeFile  # The audit sample, where the training rows lack the protected attributes.
     incumbent: "MitigationData | None" = None  # The same people, as the model in use reads them.
     incumbent_score: Floats | None = None  # Higher is favorable.
     sample: Sampling = EVERYONE
-    file: WholeFile | None = None  # None where the training rows lack the protected attributes.
 
     @property
-    def whole_file(self) -> WholeFile | None:
-        """The file, where `people` and `everyone` are only a sample of it."""
-        return None if self.sample.is_everyone else self.file
+    def is_sample(self) -> bool:
+        """Whether `people` and `everyone` are only a sample of `file`."""
+        return not self.sample.is_everyone and self.ungrouped is None
+
+    @property
+    def trains_baseline(self) -> bool:
+        """False where the file's own scores or decisions are the baseline."""
+        return not (self.incumbent or self.spec.keeps_existing_model)
 
     @property
     def aware(self) -> bool:
@@ -111,8 +116,11 @@ def read_mitigation_data(
     )
     ungrouped = None
     if audit_data:
+        # It stays open as long as the source does, since the delivered model is judged on it.
+        options = ReadOptions(training_spec.role_columns, spec.encoding)
+        audit_source = source.cleanup.enter_context(open_source(audit_data, options))
         roles, audited = _read_audit_sample(
-            audit_data, training_spec, [described[n] for n in features]
+            audit_source, training_spec, [described[n] for n in features]
         )
         ungrouped, rows = _without_audited(people, audited, features, rows)
         people = everyone = audited
@@ -134,8 +142,7 @@ def read_mitigation_data(
         )
     identifier = next((name for name in draw_columns if name in kinds.identifiers), None)
     used = [described[name] for name in dict.fromkeys([*features, *draw_columns])]
-    file = None if audit_data else WholeFile(roles, used, [role])
-    ranged = with_extremes(roles, people) if file and not sample.is_everyone else people
+    ranged = people if audit_data or sample.is_everyone else with_extremes(roles, people)
     inputs = model_inputs(roles, role, ranged, used, identifier)
     return MitigationData(
         spec,
@@ -150,8 +157,8 @@ def read_mitigation_data(
         notes,
         provenance(source, spec, table, spec.mitigate.seed),
         everyone,
+        WholeFile(roles, used, [role]),
         sample=sample,
-        file=file,
     )
 
 
@@ -232,17 +239,16 @@ def _refuse_too_few(people: Dataset, spec: Spec) -> None:
 
 
 def _read_audit_sample(
-    path: Path, spec: Spec, features: list[Feature]
+    sample: Source, spec: Spec, features: list[Feature]
 ) -> tuple[RoleMapping, Dataset]:
     """The labelled rows that have the protected attribute, with the same features."""
-    with open_source(path, ReadOptions(spec.role_columns, spec.encoding)) as sample:
-        filters = {
-            key: {name: own for name, own in getattr(spec, key).items() if sample.has_column(name)}
-            for key in ("keep", "drop")
-        }
-        roles = RoleMapping(sample, structs.replace(spec, **filters))
-        like = {feature.name: feature for feature in features}
-        people = load_dataset(roles, [sample.column(name) for name in like], like).people
+    filters = {
+        key: {name: own for name, own in getattr(spec, key).items() if sample.has_column(name)}
+        for key in ("keep", "drop")
+    }
+    roles = RoleMapping(sample, structs.replace(spec, **filters))
+    like = {feature.name: feature for feature in features}
+    people = load_dataset(roles, [sample.column(name) for name in like], like).people
     return roles, people.take(people.label >= 0)
 
 

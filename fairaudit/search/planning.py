@@ -1,16 +1,21 @@
 """From a spec to what is tried, and under what terms."""
 
+from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from fairaudit.decision.engine import gate_rules
 from fairaudit.decision.tables import TABLE_10_2, MitigatorRow
 from fairaudit.errors import InputError
+from fairaudit.models.dataset import Dataset
 from fairaudit.models.learners import Learner
 from fairaudit.results.audit import Decision
+from fairaudit.search.evaluation import skill
 from fairaudit.search.holdout import HELD_OUT_SHARE
 from fairaudit.search.incumbent import selected_share
 from fairaudit.search.mitigation_data import MitigationData
-from fairaudit.search.tuner import SearchPlan
+from fairaudit.search.tuner import SearchPlan, TunedCandidate
 from fairaudit.spec.model import Spec
 from fairaudit.stats.catalog import metric_of
 
@@ -52,6 +57,22 @@ def plan_for(data: MitigationData, estimator: Any) -> SearchPlan:
         is_users_estimator=estimator is not None,
         audit_size=options.audit_size or round(HELD_OUT_SHARE * len(data.people)),
     )
+
+
+def fallback_capacity(plan: SearchPlan, baseline: TunedCandidate) -> float | None:
+    """The labels' own rate, where a trained baseline decides alike for nearly everyone."""
+    data = plan.data
+    if plan.capacity or not data.trains_baseline or not baseline.attempt.near_constant:
+        return None
+    return float(np.average(data.people.label, weights=data.people.weight))
+
+
+def held_to(plan: SearchPlan, baseline: TunedCandidate, people: Dataset, rate: float) -> SearchPlan:
+    """The plan with the baseline's selection rate to keep, and its skill on these tuning rows."""
+    if not plan.capacity and plan.data.spec.mitigate.capacity != "free" and 0 < rate < 1:
+        plan = replace(plan, capacity=rate)
+    favorable = baseline.attempt.decisions.favorable
+    return replace(plan, baseline_skill=skill(people, favorable, favorable))
 
 
 def _stated_capacity(data: MitigationData) -> float | None:

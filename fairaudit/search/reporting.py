@@ -4,19 +4,25 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fairaudit.decision.engine import gate_rules
+from fairaudit.decision.engine import gate_rules, metric_row
 from fairaudit.mitigators.training import Training
 from fairaudit.models.dataset import MAX_CELLS, cell_keys
 from fairaudit.models.features.columns import Categories
 from fairaudit.models.features.encoding import CategoryCoding
 from fairaudit.results.audit import Rule
-from fairaudit.results.mitigation import Candidate, Evaluation, FrontierPoint, Mark
+from fairaudit.results.mitigation import (
+    Candidate,
+    Evaluation,
+    FrontierPoint,
+    Mark,
+    WholeFileFigures,
+)
 from fairaudit.search.choice import Tier, barred_by, devices, margin, tier
 from fairaudit.search.evaluation import repeats
 from fairaudit.search.final import FinalModel
 from fairaudit.search.holdout import SkippedCandidate, TestedCandidate
 from fairaudit.search.tuner import SearchPlan
-from fairaudit.wording import listing, percent, quoted, roughly, spoken
+from fairaudit.wording import beside_bound, listing, percent, quoted, roughly, spoken
 
 _LARGE_CHANGE = 0.25  # Of the rarer decision's share: a change in volume that a user would notice.
 FAILS_ON_WHOLE_FILE = (
@@ -101,7 +107,6 @@ def summary(
     order: list[TestedCandidate],
     baseline: TestedCandidate,
     plan: SearchPlan,
-    final: FinalModel,
     served: Rule | None,
 ) -> Iterator[str]:
     """What was chosen and why. `served` is the one rule aimed at, if the rules conflicted."""
@@ -136,25 +141,32 @@ def summary(
         yield _USES_ATTRIBUTE
     if "infers_groups" in marks:
         yield _INFERS_GROUPS
-    if plan.data.whole_file:
-        yield _from_a_sample(final)
+
+
+def delivery(
+    winner: TestedCandidate, final: FinalModel, figures: WholeFileFigures
+) -> Iterator[str]:
+    """How the delivered model differs from the tested one, and how it fares on the whole file."""
+    data = winner.recipe.plan.data
+    rows = "the whole sample" if data.is_sample else "all rows"
+    if winner.is_given:
+        made = f"is the {winner.name}'s own output"
     elif final.refitted:
-        yield "The delivered model was then refitted on all rows; the figures are from before."
-        if final.recut:
-            yield "Its cutoff was moved, to select that share of everyone, with a label or without."
-    elif final.recut:
-        yield "The tested model is delivered, with its cutoff moved to hold the selection rate."
+        made = f"was then refitted on {rows}"
     else:
-        yield "The delivered model is the one that was tested, and was not refitted."
-    if final.refit_refused:
-        rows = "the whole sample" if plan.data.whole_file else "all rows"
+        made = "is the one that was tested"
+    if final.recut:
+        made += ", with its cutoff set to hold the selection rate"
+    sentences = [f"The delivered model {made}."]
+    where = f"On the whole {'audit sample' if data.ungrouped else 'file'}"
+    if metric_row(data.spec).fairness != "independence" and figures.absolute_metric is not None:
+        sentences.append(f"{where}, its widest gap is {figures.absolute_metric:.3f}.")
+    elif figures.impact_ratio is not None:
+        ratio = beside_bound(figures.impact_ratio, 0.8)
+        sentences.append(f"{where}, its lowest ratio is {ratio}.")
+    yield " ".join(sentences)
+    if final.refit_refused and not winner.is_given:
         yield f"A refit on {rows} was set aside, because {final.refit_refused}."
-
-
-def _from_a_sample(final: FinalModel) -> str:
-    fit = "was refitted on the whole sample" if final.refitted else "is the one that was tested"
-    cutoff = " Its cutoff was set there too." if final.recut else ""
-    return f"The delivered model {fit}. It was then judged on every row of the file.{cutoff}"
 
 
 def misses_rate_on_whole_file(rate: float, plan: SearchPlan) -> str:

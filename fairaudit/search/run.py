@@ -17,11 +17,11 @@ from fairaudit.models.dataset import Dataset
 from fairaudit.models.serving.saved import Model
 from fairaudit.models.threads import in_parallel
 from fairaudit.results.audit import SCHEMA_VERSION, Rule
-from fairaudit.results.mitigation import Evaluation, MitigationReport
+from fairaudit.results.mitigation import Evaluation, FrontierPoint, MitigationReport
 from fairaudit.search import choice, reporting, swaps
 from fairaudit.search.candidates import Progress, Trial, only_tested, try_candidates
-from fairaudit.search.evaluation import skill
-from fairaudit.search.final import Verdict, audit_model, finalise
+from fairaudit.search.evaluation import file_figures, skill
+from fairaudit.search.final import JudgedModel, Verdict, audit_held_out, finalise
 from fairaudit.search.frontier import frontier, is_no_better_than_chance
 from fairaudit.search.holdout import HoldoutEvaluation, Recipe, TestedCandidate
 from fairaudit.search.incumbent import with_incumbent
@@ -64,6 +64,7 @@ def mitigate_source(
     rows = eligible_rows(decision, spec)
     refuse_unjudgeable(spec)
     data = with_incumbent(read_mitigation_data(source, spec, audit_data, may_sample=True), source)
+    data.file.check_slices(spec)
     plan = adapt_to_estimator(plan_for(data, estimator), source, estimator is None, saves)
     data = plan.data
     trial, served = _search(plan, rows, progress)
@@ -72,9 +73,7 @@ def mitigate_source(
     held_out = data.people.take(held)
     obstacle = None if choice.can_win(winner) else reporting.why_none(order)
     shown = baseline if obstacle else winner
-    verdict = audit_model(
-        shown.decider, shown.recipe.plan.data.people.take(held), shown.recipe.plan
-    )
+    verdict = audit_held_out(shown, held)
     training = trial.holdout.parts(plan)[0].training
     training_rows = len(training.people)
     notes = [*(notes or []), *data.notes, *trial.notes, *reporting.limit_notes(training, order)]
@@ -89,7 +88,7 @@ def mitigate_source(
     tasks += [partial(_repeat, baseline.recipe, repeated, seed) for seed in seeds]
     # Ten more values a row for its groups, label and weight.
     values = len(data.ungrouped or data.people) * (len(data.features) + 10)
-    finalised, *other_splits = in_parallel(tasks, max(_VALUES_AT_ONCE // values, 1))
+    judged, *other_splits = in_parallel(tasks, max(_VALUES_AT_ONCE // values, 1))
 
     candidates = reporting.leaderboard(results, other_splits)
     strengths = {
@@ -100,30 +99,20 @@ def mitigate_source(
     baseline_score = _baseline_score(baseline, data, held)
     points = frontier(order, baseline, None if obstacle else winner, held_out, baseline_score)
     if obstacle:
-        final, summary = None, [obstacle, *reporting.ways_forward(order, plan)]
+        whole_file, summary = None, [obstacle, *reporting.ways_forward(order, plan)]
         verdict = _withheld(verdict, obstacle)
     else:
-        final, whole_file = finalised
-        if whole_file.gate.passed and (spec.strata or spec.by) and data.file:
-            whole_file = Verdict(*data.file.judge_slices(final.decider, spec))
-        summary = list(reporting.summary(order, baseline, plan, final, served))
         by_name = {point.name: point for point in points}
-        if by_name[winner.name].loss_within_chance is False:
-            summary.insert(1, reporting.real_cost(by_name[winner.name], by_name[baseline.name]))
-        if verdict.gate.passed and not whole_file.gate.passed:
-            verdict = whole_file
-            summary.insert(0, reporting.FAILS_ON_WHOLE_FILE)
-        if final.missed_rate is not None:
-            summary.insert(0, reporting.misses_rate_on_whole_file(final.missed_rate, plan))
-            verdict = _withheld(verdict, summary[0])
-        if is_no_better_than_chance(held_out, winner.decisions.score):
-            summary.insert(0, reporting.no_better_than_chance(by_name[winner.name]))
-            verdict = _withheld(verdict, summary[0])
-        elif not _stays_useful(winner, baseline, held_out):
-            summary.insert(0, reporting.useless_on_held_out(winner, baseline))
-            verdict = _withheld(verdict, summary[0])
+        point = by_name[winner.name]
+        verdict, objections = _final_verdict(verdict, judged, winner, baseline, held_out, point)
+        notes += judged.file.settle_doubts(judged.found, verdict.gate)
+        whole_file = file_figures(judged.found.table, judged.gate.passed, spec)
+        summary = list(reporting.summary(order, baseline, plan, served))
+        if point.loss_within_chance is False:
+            summary.insert(1, reporting.real_cost(point, by_name[baseline.name]))
+        summary = [*objections, *summary, *reporting.delivery(winner, judged.final, whole_file)]
         if winner.recipe.row in strengths:
-            strengths[winner.recipe.row] = final.strength
+            strengths[winner.recipe.row] = judged.final.strength
     before, after = baseline.decisions.favorable, shown.decisions.favorable
     report = MitigationReport(
         schema_version=SCHEMA_VERSION,
@@ -141,16 +130,42 @@ def mitigate_source(
         features=data.features,
         left_out_features=data.left_out_features,
         candidates=candidates,
-        chosen=winner.name if final else None,
-        refitted=bool(final and final.refitted),
+        chosen=winner.name if judged else None,
+        refitted=bool(judged and judged.final.refitted and not winner.is_given),
         summary=summary,
         capacity=plan.capacity,
         frontier=points,
         swaps=[] if shown is baseline else swaps.swaps(held_out, before, after),
         feature_shifts=swaps.feature_shifts(held_out, data.features, before, after),
+        whole_file=whole_file,
     )
-    model = final.model(winner.name, verdict.gate.passed) if final else None
+    model = judged.final.model(winner.name, verdict.gate.passed) if judged else None
     return SearchResult(report, model, plan, strengths, {one.name: one.seconds for one in order})
+
+
+def _final_verdict(
+    verdict: Verdict,
+    judged: JudgedModel,
+    winner: TestedCandidate,
+    baseline: TestedCandidate,
+    held_out: Dataset,
+    point: FrontierPoint,
+) -> tuple[Verdict, list[str]]:
+    """The held-out verdict, unless something else stands in its way, and a sentence on each."""
+    objections = []
+    if verdict.gate.passed and not judged.gate.passed:
+        verdict = Verdict(judged.found.audits, judged.gate)
+        objections.append(reporting.FAILS_ON_WHOLE_FILE)
+    if judged.misses_rate:
+        objections.append(reporting.misses_rate_on_whole_file(judged.file.rate, winner.recipe.plan))
+        verdict = _withheld(verdict, objections[-1])
+    if is_no_better_than_chance(held_out, winner.decisions.score):
+        objections.append(reporting.no_better_than_chance(point))
+        verdict = _withheld(verdict, objections[-1])
+    elif not _stays_useful(winner, baseline, held_out):
+        objections.append(reporting.useless_on_held_out(winner, baseline))
+        verdict = _withheld(verdict, objections[-1])
+    return verdict, objections[::-1]
 
 
 def _stays_useful(winner: TestedCandidate, baseline: TestedCandidate, held_out: Dataset) -> bool:
@@ -162,8 +177,7 @@ def _baseline_score(baseline: TestedCandidate, data: MitigationData, held: Bools
     """On the held-out rows. Yes/no decisions alone rank nobody, and so have no AUC."""
     if data.incumbent_score is not None:
         return np.asarray(np.nan_to_num(data.incumbent_score[held], nan=-np.inf))
-    is_given = baseline.decider.layout.reads_score
-    return None if is_given and not data.spec.score else baseline.decisions.score
+    return None if baseline.is_given and not data.spec.score else baseline.decisions.score
 
 
 def _withheld(verdict: Verdict, obstacle: str) -> Verdict:

@@ -3,20 +3,17 @@
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from fairaudit.decision.engine import decide
 from fairaudit.errors import InputError
 from fairaudit.io.source import Source
 from fairaudit.models.serving.saved import Model
 from fairaudit.search import choice
-from fairaudit.search.evaluation import skill
 from fairaudit.search.final import FinalModel
 from fairaudit.search.holdout import FIT_ERRORS, failure_reason
 from fairaudit.search.mitigation_data import MitigationData, read_mitigation_data
 from fairaudit.search.own_estimator import adapt_to_estimator
-from fairaudit.search.planning import eligible_rows, plan_for
-from fairaudit.search.tuner import SearchPlan, TunedCandidate, Tuner
+from fairaudit.search.planning import eligible_rows, fallback_capacity, held_to, plan_for
+from fairaudit.search.tuner import TunedCandidate, Tuner
 from fairaudit.spec.model import Spec
 
 
@@ -31,10 +28,15 @@ def fit_single(source: Source, spec: Spec, estimator: Any) -> SingleFit:
     [row] = eligible_rows(decide(spec), spec)
     plan = plan_for(read_mitigation_data(source, spec, None), estimator)
     plan = adapt_to_estimator(plan, source, estimator is None, saves=False)
-    tuner = Tuner(plan, plan.data.people, spec.mitigate.seed)
+    people, seed = plan.data.people, spec.mitigate.seed
+    tuner = Tuner(plan, people, seed)
     try:
         tuned = tuner.tune(None)
-        tuner = _held_to(tuned, tuner)
+        if capacity := fallback_capacity(plan, tuned):
+            plan = replace(plan, capacity=capacity)
+            tuner = Tuner(plan, people, seed)
+            tuned = tuner.tune(None)
+        tuner.adopt(held_to(plan, tuned, people, tuned.tuning.selection_rate))
         if choice.tier(tuned) != choice.Tier.WITH_MARGIN:
             tuned = tuner.tune(row)
         decider = tuner.finish(tuned).decider
@@ -45,17 +47,3 @@ def fit_single(source: Source, spec: Spec, estimator: Any) -> SingleFit:
     final = FinalModel(decider, plan.data.inputs, tuned.attempt.strength)
     passed = choice.tier(tuned) <= choice.Tier.PASSES
     return SingleFit(final.model(row.name if tuned.row else "baseline", passed), tuned, plan.data)
-
-
-def _held_to(baseline: TunedCandidate, tuner: Tuner) -> Tuner:
-    """The tuner, with the baseline's selection rate and skill to keep, as in the whole search."""
-    plan: SearchPlan = tuner.plan
-    people, favorable = tuner.people, baseline.attempt.decisions.favorable
-    capacity = plan.capacity
-    if not capacity and baseline.attempt.near_constant:
-        capacity = float(np.average(people.label, weights=people.weight))
-    elif not capacity and plan.data.spec.mitigate.capacity != "free":
-        capacity = baseline.tuning.selection_rate
-    own_skill = skill(people, favorable, favorable)
-    tuner.adopt(replace(plan, capacity=capacity, baseline_skill=own_skill))
-    return tuner

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from fairaudit.data.groupings import groupings
 from fairaudit.models.additive import additive_terms
 from fairaudit.models.arrays import Bools, Floats
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.features.encoding import encode, learn_codings
 from fairaudit.results.mitigation import FeatureShift, Swap
+from fairaudit.search.evaluation import single_attributes
 from fairaudit.spec.model import GateSpec
 
 
@@ -65,5 +65,5 @@ def _groups(people: Dataset) -> dict[str, dict[str, Floats]]:
     table = people.count_table(np.ones(len(people), bool))
     return {
         own.name: {g.name: people.shares(own, g) for g in own.groups if not own.is_small(g)}
-        for own in groupings(table, ["prediction"], GateSpec(), intersections=False)
+        for own in single_attributes(table, GateSpec())
     }

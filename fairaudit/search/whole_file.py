@@ -1,19 +1,21 @@
-"""A model that was found on a sample, with its cutoff set and its decisions counted on every row.
+"""A model's decisions about every row of the file, audited by the code that `measure` runs.
 
 The rows are streamed. Only their decisions are held, and the scores that lie near the cutoff.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 from msgspec import structs
 
-from fairaudit.audit.run import audit_and_judge
+from fairaudit.audit.assessment import Assessment
+from fairaudit.audit.run import audit_and_judge, settle_doubts
 from fairaudit.data.roles import Role, RoleMapping
-from fairaudit.data.table import CountTable
+from fairaudit.gate.comparison import Check
+from fairaudit.io.source import Source
 from fairaudit.models.arrays import Bools, Floats, quantiles
 from fairaudit.models.dataset import DECISION_WORDS, Dataset
 from fairaudit.models.features.columns import Feature
@@ -22,8 +24,9 @@ from fairaudit.models.loading import stream_dataset
 from fairaudit.models.policies import Decider
 from fairaudit.models.sampling import Sampling
 from fairaudit.models.serving.inputs import with_role
-from fairaudit.results.audit import Audit, Gate
+from fairaudit.results.audit import Gate
 from fairaudit.spec.model import PredictionSpec, Spec
+from fairaudit.values import name_key
 
 # The search takes 300 to 600 bytes for each value, so this many stay under 2 GB.
 MOST_VALUES = 2_500_000
@@ -48,8 +51,31 @@ def sample_note(sample: Sampling, rows: int, among: int) -> str:
 
 
 @dataclass(frozen=True)
+class DecidedFile:
+    """The file with a model's decisions beside its rows, as `apply` would write it."""
+
+    source: Source
+    spec: Spec  # Which audits those decisions.
+    decisions: pa.Array
+    rate: float  # Among the rows that count toward the selection rate.
+
+    def audit(self, more_checks: Iterable[Check]) -> tuple[Assessment, Gate]:
+        with self._beside():
+            return audit_and_judge(self.source, self.spec, more_checks)
+
+    def settle_doubts(self, found: Assessment, gate: Gate) -> list[str]:
+        """Notes on other readings of the file. One that would undo a pass stops the run."""
+        with self._beside():
+            return list(settle_doubts(self.source, self.spec, found, gate))
+
+    def _beside(self) -> AbstractContextManager[None]:
+        assert self.spec.prediction
+        return self.source.beside(self.spec.prediction.column, self.decisions, "TINYINT")
+
+
+@dataclass(frozen=True)
 class WholeFile:
-    """How to read all the rows as the sample was read."""
+    """How to read all the rows that have the protected attributes, as the search read its own."""
 
     roles: RoleMapping
     features: list[Feature]
@@ -85,22 +111,13 @@ class WholeFile:
                     weights.append(weight[far].sum(keepdims=True))
         return np.concatenate(scores), np.concatenate(weights)
 
-    def decide(self, decider: Decider) -> tuple[CountTable, float]:
-        """The table that `measure` builds from the model's decisions, and their selection rate."""
-        with self._decided(decider) as (spec, rate):
-            table = RoleMapping(self.roles.fields.source, spec).count_table()
-        return replace(table, words={**table.words, "prediction": DECISION_WORDS}), rate
+    def check_slices(self, asked: Spec) -> None:
+        """Meet any fault in the strata and periods now, since tuning does not read them."""
+        if asked.strata or asked.by:
+            RoleMapping(self.roles.fields.source, self._with_slices(asked)).count_table()
 
-    def judge_slices(self, decider: Decider, asked: Spec) -> tuple[list[Audit], Gate]:
-        """What `measure` says with the strata and periods of `asked`, which tuning does not see."""
-        with self._decided(decider) as (spec, _):
-            spec = structs.replace(spec, strata=asked.strata, by=asked.by)
-            found, gate = audit_and_judge(self.roles.fields.source, spec)
-        return found.audits, gate
-
-    @contextmanager
-    def _decided(self, decider: Decider) -> Iterator[tuple[Spec, float]]:
-        """Adds the decisions to the source. Yields the spec that audits them, and their rate."""
+    def decide(self, decider: Decider, asked: Spec) -> DecidedFile:
+        """The model's decision about each row, to be audited with the strata that were `asked`."""
         source = self.roles.fields.source
         [(rows,)] = source.rows("SELECT count(*) FROM people")
         decisions = np.full(rows, -1, np.int8)
@@ -110,11 +127,22 @@ class WholeFile:
             decisions[people.row] = favorable
             selected += people.weight[counts & favorable].sum()
             total += people.weight[counts].sum()
-        outcome = PredictionSpec(DECISION_WORDS.name, ["1"], missing="exclude")
+        column = DECISION_WORDS.name
+        if asked.label and name_key(asked.label.column) == name_key(column):
+            column = f"new_{column}"  # The model learned from an earlier one's decisions.
+        spec = structs.replace(
+            self._with_slices(asked),
+            prediction=PredictionSpec(column, ["1"], missing="exclude"),
+            score=None,
+            # Adjusted odds ratios are costly, and no rule rests on them.
+            controls=[],
+            categorical=[],
+        )
+        return DecidedFile(source, spec, pa.array(decisions, mask=decisions < 0), selected / total)
+
+    def _with_slices(self, asked: Spec) -> Spec:
         person = self.roles.person.name if self.roles.person else "none"
-        spec = structs.replace(self.roles.spec, prediction=outcome, score=None, person=person)
-        with source.beside(outcome.column, pa.array(decisions, mask=decisions < 0), "TINYINT"):
-            yield spec, selected / total
+        return structs.replace(self.roles.spec, strata=asked.strata, by=asked.by, person=person)
 
     def _batches(self, decider: Decider) -> Iterator[tuple[Dataset, Bools]]:
         """The people whom the model decides about, and which count toward the selection rate."""
