@@ -21,7 +21,7 @@ def _stop(*_: object) -> None:
 
 
 def main() -> None:
-    gc.set_threshold(100_000)  # Start-up makes many objects and no garbage.
+    gc.set_threshold(100_000, 100)  # Start-up and large audits make many objects and no garbage.
     for number in _STOP_SIGNALS:
         if signal.getsignal(number) != signal.SIG_IGN:  # As nohup sets it.
             signal.signal(number, _stop)

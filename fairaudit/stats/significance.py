@@ -1,5 +1,6 @@
 """Two-sided tests that two groups share one rate."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from functools import lru_cache
 from math import erfc, exp, lgamma, log, sqrt
@@ -78,23 +79,22 @@ def _fisher(hits: int, size: int, other_hits: int, other_size: int) -> tuple[flo
     drawn = hits + other_hits
     mode = (drawn + 1) * (size + 1) // (size + other_size + 2)
     # Chances relative to the mode's, walking outward until they no longer matter.
-    probabilities = {mode: 1.0}
-    for step in (1, -1) if hits >= mode else (-1, 1):
-        k, chance = mode, 1.0
-        while chance > probabilities.get(hits, 0.0) * 1e-17:
-            if step == 1:
-                chance *= (size - k) * (drawn - k) / ((k + 1) * (other_size - drawn + k + 1))
-            else:
-                chance *= k * (other_size - drawn + k) / ((size - k + 1) * (drawn - k + 1))
-            k += step
-            probabilities[k] = chance
-    as_likely = probabilities.get(hits, 0.0) * (1 + 1e-9)  # Ties must survive rounding.
-    tail = [own for own in probabilities.values() if own <= as_likely]
-    tied, total = (
-        sum(own for own in tail if own > as_likely * (1 - 2e-9)),
-        sum(probabilities.values()),
-    )
-    return sum(tail) / total, tied / total
+    chances, observed = [1.0], float(hits == mode)
+    sides = [(mode, hits, size, other_size), (drawn - mode, other_hits, other_size, size)]
+    for start, seen, ours, theirs in sides if hits >= mode else reversed(sides):
+        chance = 1.0
+        for k in range(start, min(ours, drawn)):
+            chance *= (ours - k) * (drawn - k) / ((k + 1) * (theirs - drawn + k + 1))
+            if chance <= observed * 1e-15:
+                break
+            chances.append(chance)
+            if k + 1 == seen:
+                observed = chance
+    chances.sort()
+    # Ties must survive rounding.
+    rarer, as_likely = (bisect_right(chances, observed * (1 + s)) for s in (-1e-9, 1e-9))
+    total = sum(chances)
+    return sum(chances[:as_likely]) / total, sum(chances[rarer:as_likely]) / total
 
 
 def bonferroni(p_value: float, comparisons: int) -> float:

@@ -77,8 +77,11 @@ def _pairs(grouping: Grouping) -> list[tuple[Counts, Counts]]:
 def sides_of(grouping: Grouping, parts: Parts, group: Counts, other: Counts) -> Sides:
     """The two groups in each slice that has either."""
     ours, theirs = grouping.key_of[group], grouping.key_of[other]
-    sides = {name: (own.by_key.get(ours), own.by_key.get(theirs)) for name, own in parts.items()}
-    return {name: both for name, both in sides.items() if any(both)}
+    return {
+        name: (own.by_key.get(ours), own.by_key.get(theirs))
+        for name, own in parts.items()
+        if ours in own.by_key or theirs in own.by_key
+    }
 
 
 def _slice(name: str, ours: Counts | None, theirs: Counts | None) -> Slice:
