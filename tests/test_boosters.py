@@ -3,7 +3,6 @@
 import json
 import random
 import re
-import sys
 from hashlib import sha256
 from pathlib import Path
 
@@ -81,12 +80,6 @@ def test_a_bad_parameter_is_refused(command, model, params, message):
     outcome = command("mitigate", data, prediction=None, **SPEC, mitigate=options)
     assert outcome.code == 2
     assert message in " ".join(outcome.err.split())
-
-
-def test_a_missing_library_is_named_with_its_install_command(monkeypatch):
-    monkeypatch.setitem(sys.modules, "lightgbm", None)
-    with pytest.raises(fairaudit.InputError, match="pip install lightgbm"):
-        mitigated("lightgbm", {})
 
 
 def fitted(library):

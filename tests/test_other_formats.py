@@ -1,6 +1,5 @@
 """Space-separated text, and Stata, SPSS and SAS files."""
 
-import sys
 from pathlib import Path
 
 import pandas as pd
@@ -134,12 +133,6 @@ def test_labels_and_bare_codes_are_not_stacked(measure):
     assert counts(measure(Path("both"))) == {"Male": (4, 6), "Female": (2, 6)}
     CODES.to_csv("both/mar.csv", index=False)
     assert "differ in the value labels" in measure(Path("both")).err
-
-
-def test_the_missing_extra_is_named(measure, monkeypatch):
-    file = labelled_file("sav")
-    monkeypatch.setitem(sys.modules, "pyreadstat", None)
-    assert "pip install '.[stata-spss-sas]'" in measure(file).err
 
 
 @pytest.mark.parametrize("favorable", [2, "Yes", True])

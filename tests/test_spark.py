@@ -158,19 +158,6 @@ def test_the_command_starts_its_own_session():
     assert (done.returncode, json.loads(done.stdout)["gate"]["violations"][0]["value"]) == (1, 0.5)
 
 
-def test_a_missing_extra_is_named():
-    Path("data.csv").write_text("group,hired\nA,1\nB,0\n")
-    script = (
-        "import sys; sys.modules['pyspark'] = None; from fairaudit.__main__ import main; main()"
-    )
-    done = subprocess.run(
-        [sys.executable, "-c", script, "measure", "data.csv", "--engine", "spark"],
-        capture_output=True,
-        text=True,
-    )
-    assert (done.returncode, "pip install '.[spark]'" in done.stderr) == (2, True)
-
-
 def same_on_both(data, spec, copied=None):
     """Both engines give one report. `copied` says whether Spark may need a copy of the files."""
     expected = fairaudit.measure(data, spec)

@@ -8,7 +8,7 @@ from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import Any
 
-from fairaudit.errors import InputError
+from fairaudit.errors import InputError, missing_extra
 from fairaudit.io.source import ReadOptions, Synonyms
 from fairaudit.values import gives_no_answer, name_key, tidy, value_key
 
@@ -29,10 +29,8 @@ def copy_labelled(
     try:
         import pyreadstat
     except ImportError as error:
-        raise InputError(
-            f"{shown} is a Stata, SPSS or SAS file. To read it, run this in fairaudit's checkout: "
-            "pip install '.[stata-spss-sas]'"
-        ) from error
+        task = f"{shown} is a Stata, SPSS or SAS file. Reading it"
+        raise missing_extra("stata-spss-sas", task) from error
     if reader == "read_xport":
         _check_transport_file(path, shown)
     try:

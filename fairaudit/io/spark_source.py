@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from fairaudit.errors import InputError
+from fairaudit.errors import InputError, missing_extra
 from fairaudit.io.file_source import FileSource
 from fairaudit.io.source import FILE_NUMBER, Column, Setting, Source
 
@@ -24,9 +24,7 @@ try:
 
     from fairaudit.io.spark_files import direct_frame, remote_frame, spark_type
 except ImportError as error:
-    raise InputError(
-        "Spark needs the spark extra. In fairaudit's checkout, run: pip install '.[spark]'"
-    ) from error
+    raise missing_extra("spark", "Running on Spark") from error
 
 _TYPES = {"string": "VARCHAR", "int": "INTEGER"}
 _SETTINGS = {

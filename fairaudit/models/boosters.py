@@ -15,7 +15,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from fairaudit.errors import InputError
+from fairaudit.errors import InputError, missing_extra
 from fairaudit.models.arrays import Floats
 from fairaudit.models.features.frames import as_matrix, dense
 from fairaudit.models.trees import LEAF, Tree, Trees, between_values
@@ -40,10 +40,7 @@ def import_library(name: str) -> Any:
     try:
         return import_module(name)
     except ImportError as error:
-        raise InputError(
-            f"This model needs {name}, which the extra fairaudit[{name}] brings. Install it with: "
-            f"pip install {name}"
-        ) from error
+        raise missing_extra(name, "This model") from error
 
 
 @contextmanager

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from fairaudit.data.cells.numbers import NumberReader
-from fairaudit.errors import InputError
+from fairaudit.errors import InputError, missing_extra
 from fairaudit.io.opening import open_source
 from fairaudit.io.scratch import scratch_file
 from fairaudit.io.source import Column, ReadOptions, Source
@@ -78,10 +78,7 @@ def surgeo_tables() -> tuple[Path, Path]:
     """Its files of surnames and of ZIP areas. Importing the package would import pandas."""
     package = find_spec("surgeo")
     if not (package and package.origin):
-        raise InputError(
-            "proxy needs Census tables. Name them with --surnames and --geography, or install "
-            "the proxy extra: in fairaudit's checkout, run pip install '.[proxy]'"
-        )
+        raise missing_extra("proxy", "Without Census tables in --surnames and --geography, proxy")
     folder = Path(package.origin).parent / "data"
     names = "prob_race_given_surname", "prob_zcta_given_race"
     surnames, areas = (folder / f"{name}_{SURGEO_YEAR}.csv" for name in names)

@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 from pathlib import Path
 
-from fairaudit.errors import InputError
+from fairaudit.errors import InputError, missing_extra
 from fairaudit.io.outputs import Output, replacing
 from fairaudit.models.policies import Decider
 from fairaudit.models.serving.inputs import Inputs
@@ -18,10 +18,7 @@ def onnx_output(path: Path) -> Output:
 
 def write_onnx(inputs: Inputs, decider: Decider, path: Path, metadata: dict[str, str]) -> None:
     if not find_spec("onnx"):
-        raise InputError(
-            "Exporting needs onnx, which the extra fairaudit[onnx] brings. Install it with: "
-            "pip install onnx"
-        )
+        raise missing_extra("onnx", "Exporting a model")
     from fairaudit.models.export.graph import NotExportableError
     from fairaudit.models.export.model import onnx_bytes
 

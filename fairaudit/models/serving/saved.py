@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 from msgspec import Struct
 
-from fairaudit.errors import InputError
+from fairaudit.errors import InputError, MissingExtraError
 from fairaudit.io.opening import Data, open_source
 from fairaudit.io.outputs import OUTPUT_STARTS, Output, check_outputs, write_text
 from fairaudit.io.source import ReadOptions, Source
@@ -225,6 +225,8 @@ def load_model(folder: str | os.PathLike[str]) -> Model:
             f"Cannot read {path}: {error.strerror}. Name the folder that `mitigate --out` wrote."
         ) from error
     except _DAMAGE as error:
+        if isinstance(error.__cause__, MissingExtraError):  # msgspec wraps what its hook raises.
+            raise error.__cause__ from None
         raise InputError(
             f"{path} is damaged or is no fairaudit model ({str(error)[:200]}). Restore it, or run "
             "fairaudit mitigate again."
