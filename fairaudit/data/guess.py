@@ -5,6 +5,7 @@ from typing import Any
 
 from fairaudit.data.cells.dispositions import ending
 from fairaudit.data.cells.numbers import is_plain_number
+from fairaudit.data.cells.orders import STAGE_PLACES
 from fairaudit.data.cells.outcomes import BAD, BAD_DECISIONS, GOOD, GOOD_DECISIONS, telling_word
 from fairaudit.data.layoffs import is_about_layoffs, says_selected
 from fairaudit.data.summary_names import summary_roles
@@ -59,18 +60,6 @@ _LABEL_NAMES = frozenset({"actual", "label", "outcome", "target", "truth", "y", 
 COUNT_NAMES = frozenset({"count", "counts", "freq", "frequency", "headcount", "n"})
 WEIGHT_NAMES = frozenset({"fnlwgt", "sample weight", "sampling weight", "survey weight"})
 _UNSURE_WEIGHT_NAMES = frozenset({"weight", "weights"})
-
-_STAGES_IN_ORDER = (
-    "applied|application",
-    "screen|screened|screening|phone screen",
-    "interview|interviewed",
-    "final interview|onsite",
-    "offer|offered",
-    "hire|hired",
-)
-_STAGE_PLACES = {
-    name: place for place, names in enumerate(_STAGES_IN_ORDER) for name in names.split("|")
-}
 
 _ALSO_VALUES = frozenset(
     "disabled female hisp hispanic latino male minority nonwhite pregnant religious veteran".split()
@@ -202,10 +191,10 @@ class Guesser:
             return summary
         for name, values in self.values.items():
             stages = [value for value in values if not ending(value)]
-            places = {_STAGE_PLACES.get(value) for value in stages}
+            places = {STAGE_PLACES.get(value) for value in stages}
             if 0 in places and None not in places and len(places) == len(stages) > 2:
                 order = [
-                    stage.capitalize() for stage in sorted(stages, key=_STAGE_PLACES.__getitem__)
+                    stage.capitalize() for stage in sorted(stages, key=STAGE_PLACES.__getitem__)
                 ]
                 return {"stages": {"column": name, "order": order}}
         return {}

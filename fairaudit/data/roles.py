@@ -10,14 +10,16 @@ from msgspec import structs
 
 from fairaudit.data.cells.codebook import Codebook
 from fairaudit.data.cells.direction import refuse_unclear_direction
+from fairaudit.data.cells.dispositions import undecided_values
 from fairaudit.data.cells.filters import conditions_as_values
 from fairaudit.data.cells.groups import estimated_groups, read_groups, unknown_notes
 from fairaudit.data.cells.numbers import BLANK, NotANumberError
 from fairaudit.data.cells.outcome_words import outcome_words, score_words
-from fairaudit.data.cells.outcomes import read_outcome, undecided_values
+from fairaudit.data.cells.outcomes import read_outcome
 from fairaudit.data.cells.slices import natural_order, refuse_too_many_slices, slice_names
 from fairaudit.data.persons import find_person, person_note
 from fairaudit.data.scores import ScoreDecisions
+from fairaudit.data.subtotals import refuse_subtotals
 from fairaudit.data.sums.clusters import PersonClusters, Slicing
 from fairaudit.data.sums.fields import Field, Fields
 from fairaudit.data.sums.scan import Scanned, scan, scanned_ends
@@ -83,6 +85,7 @@ class RoleMapping:
             self.notes += unknown_notes(codebook, seen)
             self.group_codebooks.append(codebook)
             self._group_of.append({key: codebook.code(key) for key in seen})
+        refuse_subtotals(fields, self.attributes)
 
         self._undecided: dict[str, list[str]] = {}
         self.outcome_codebooks: dict[Outcome, Codebook] = {}
@@ -171,6 +174,7 @@ class RoleMapping:
         table = CountTable(self.attributes, outcomes, {}, rows, list(self.notes))
         table.words.update({role: own.words for role, own in read.items()})
         table.undecided.update(self._undecided)
+        table.states.update(self.state_of)
         table.columns.update({role: own.spec for role, own in read.items() if own.spec})
         for slices, slicer in zip((table.strata, table.periods), self._slicers, strict=True):
             slices.update({name: {} for name in slicer.in_order})

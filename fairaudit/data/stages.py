@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from fairaudit.data.cells.dates import are_dates
 from fairaudit.data.cells.dispositions import Move, ending, plain_decision
+from fairaudit.data.cells.orders import direction_by_words, refuse_backwards
 from fairaudit.data.cells.outcome_words import outcome_words
 from fairaudit.data.cells.spellings import Spellings
 from fairaudit.data.roles import RoleMapping, YesNo
@@ -24,6 +25,7 @@ from fairaudit.wording import CHECK, counted, listing, quoted
 # Some who fail a step are let through. Past this share of those who pass the next, it is likelier
 # that the columns are out of order or are no funnel.
 _MOST_OVERRULED = 0.1
+_FEWEST_FOR_A_SHAPE = 3  # Stages. At a single step, most people may well pass.
 # What may stand beside a stage's name in a value such as "Rejected after interview".
 _REJECTED_AT = re.compile(r"(rejected|failed|unsuccessful|not selected)( (at|after|during|in))?")
 _STATES = {
@@ -58,6 +60,8 @@ class FunnelReader:
         self.notes: list[str] = []
         fields, order = roles.fields, self._spec.order
         if order:
+            if not self._spec.favorable:
+                refuse_backwards(fields.stages[0].column.name, order, "the first stage to the last")
             self.names = order[:-1]
             self.titles = [f"{a} to {b}" for a, b in pairwise(order)]
             self._meanings = [self._read_furthest(fields.stages[0])]
@@ -83,6 +87,20 @@ class FunnelReader:
                 f"{listing([*self.titles, BOTTOM_LINE])}."
             )
         return names[name_key(self._spec.step)]
+
+    @property
+    def may_be_backwards(self) -> bool:
+        """Whether each stage holds more people than the one before, and nothing confirms the order.
+
+        Few funnels end with most people at their last stage, but most would if turned around.
+        """
+        order = self._spec.order
+        if len(order) < _FEWEST_FOR_A_SHAPE or self._spec.favorable or direction_by_words(order):
+            return False
+        ending_at = [0.0] * len(order)
+        for cell in self._roles.cells:
+            ending_at[self.journey(cell).furthest] += cell.people
+        return all(own < later for own, later in pairwise(ending_at))
 
     def decision_sql(self, name: str) -> str:
         """SQL for a row's decision at a step or the bottom line: 1, 0, or NULL for none."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fairaudit.results.audit import Outcome, Rows
 from fairaudit.spec.model import OutcomeSpec, ScoreSpec
@@ -68,3 +68,5 @@ class CountTable:
     # By column, values such as "withdrawn" that were counted as unfavorable.
     undecided: dict[str, list[str]] = field(default_factory=dict)
     columns: dict[Outcome, OutcomeSpec | ScoreSpec] = field(default_factory=dict)
+    # What each key of the label's and the first prediction's column means.
+    states: dict[Outcome, dict[Any, State]] = field(default_factory=dict)

@@ -12,8 +12,8 @@ from fairaudit.io.header import Header, is_total
 from fairaudit.io.source import literal
 
 # Python, DuckDB and Spark read these alike, on lower-case text.
-_SUBTOTAL = "(^|[ :-])sub[ -]?totals?($|[ :(-])|[^ ] totals?:?$|^totals? ?(for |of |[:(-].)"
-_ANY_TOTAL = f"{_SUBTOTAL}|^(totals?|count|sum)($|[ :(])"
+SUBTOTAL = "(^|[ :-])sub[ -]?totals?($|[ :(-])|[^ ] totals?:?$|^totals? ?(for |of |[:(-].)"
+_ANY_TOTAL = f"{SUBTOTAL}|^(totals?|count|sum)($|[ :(])"
 _NOTE = re.compile(
     r":|\u00a9|^\*|\b(confidential|copyright|end of|exported|generated|notes?|page \d|prepared|"
     r"printed|records|report|rows|run (by|date|on)|source)\b"
@@ -126,7 +126,7 @@ def _footer_lines(first: list[list[str]], last: list[list[str]], width: int) -> 
         is_sparse = len(row) <= max(2, width // 2) or not any(row[most_cells:])
         if any(row) and not (is_sparse and _WORD.search(row[0]) and row[0] not in peoples):
             break
-        if any(row) and (is_total(row[0]) or re.search(_SUBTOTAL, row[0].lower())):
+        if any(row) and (is_total(row[0]) or re.search(SUBTOTAL, row[0].lower())):
             break
         start -= 1
     is_apart = start > 0 and any(map(is_total, last[start - 1]))
@@ -156,7 +156,7 @@ def _subtotals(
     found = []
     for place in range(width):
         right = tuple(own for own in worded if own > place)
-        for pattern in (_ANY_TOTAL, _SUBTOTAL) if right else (_SUBTOTAL,):
+        for pattern in (_ANY_TOTAL, SUBTOTAL) if right else (SUBTOTAL,):
             labelled = [row for row in suspects if re.search(pattern, row[place].lower())]
             if labelled and not any(_WORD.search(row[own]) for row in labelled for own in right):
                 if right or any(re.search("sub.?total|grand", r[place].lower()) for r in labelled):

@@ -115,8 +115,8 @@ class OutcomeSpec(Section, frozen=True):
         ways = [self.order is not None, self.classes, self.favorable or self.unfavorable]
         if sum(map(bool, ways)) > 1:
             raise ValueError("give one of favorable, order and classes, not both")
-        if self.missing == "favorable" and not (self.favorable or self.unfavorable):
-            raise ValueError("missing: favorable needs the marks listed under unfavorable")
+        if self.missing == "favorable" and self.has_levels:
+            raise ValueError("missing: favorable is for a yes or a no, and not order or classes")
         if self.order is not None and not 2 <= len(self.order) <= MAX_LEVELS:
             raise ValueError(f"order lists 2 to {MAX_LEVELS} values, worst first, like [1, 2, 3]")
         if self.order and len(set(map(outcome_key, self.order))) < len(self.order):
@@ -249,8 +249,10 @@ class StagesSpec(Section, frozen=True):
                 "give a yes/no column for each step, like [screened, hired], or one column with "
                 "its stages, like {column: status, order: [Applied, Screen, Offer]}"
             )
-        if self.column and self.favorable:
-            raise ValueError("favorable is for yes/no columns, and order already says who passes")
+        if self.column and set(map(value_key, self.favorable)) - {value_key(self.order[-1])}:
+            raise ValueError(
+                "order runs from the first stage to the last, so favorable can name only the last"
+            )
         for stage in self.merge:
             if value_key(stage) not in map(value_key, self.order):
                 raise ValueError(f"merge names {quoted(stage)}, which is not in order")

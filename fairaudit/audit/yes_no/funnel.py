@@ -8,6 +8,7 @@ from functools import partial
 from msgspec import structs
 
 from fairaudit.audit.assessment import Assessment
+from fairaudit.audit.doubts import Doubt
 from fairaudit.audit.yes_no.ll144 import local_law_144
 from fairaudit.audit.yes_no.run import assess_tables, cautions
 from fairaudit.data.cells.dispositions import Move
@@ -34,7 +35,18 @@ _UNDECIDED = (Move.PENDING, Move.BLANK)
 def assess_funnel(source: Source, spec: Spec) -> Assessment:
     """Every step and the bottom line, from one scan."""
     roles = RoleMapping(source, spec)
-    return assess_steps(roles, FunnelReader(roles))
+    reader = FunnelReader(roles)
+    found = assess_steps(roles, reader)
+    if spec.stages and reader.may_be_backwards:
+        order = spec.stages.order
+        found.doubts.append(
+            Doubt(
+                f"the stages run the other way, from {quoted(order[-1])}, where most people are",
+                f"Turn them around, or confirm the last with --favorable {quoted(order[-1])}",
+                structs.replace(spec, stages=structs.replace(spec.stages, order=order[::-1])),
+            )
+        )
+    return found
 
 
 def assess_steps(roles: RoleMapping, reader: FunnelReader) -> Assessment:

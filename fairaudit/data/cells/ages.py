@@ -5,18 +5,21 @@ from datetime import date
 
 from msgspec import Struct
 
-from fairaudit.data.cells.dates import LAST_SHORT_YEAR, day_sql, day_texts, read_dates, typed_date
+from fairaudit.data.cells.dates import (
+    LAST_SHORT_YEAR,
+    NO_DAY,
+    STAND_INS,
+    day_sql,
+    day_texts,
+    read_dates,
+    typed_date,
+)
 from fairaudit.errors import InputError
 from fairaudit.io.source import Column, Source
 from fairaudit.spec.model import Spec
-from fairaudit.values import value_key
+from fairaudit.values import Unknowns, name_key, value_key
 from fairaudit.wording import quoted
 
-# Systems fill a required birth date with the first day that they can store, or with the last.
-_STAND_INS = frozenset(
-    {date(1, 1, 1), date(1753, 1, 1), date(1899, 12, 30), date(1899, 12, 31), date(1900, 1, 1)}
-    | {date(9999, 12, 31)}
-)
 _OLDEST = 120
 
 
@@ -31,9 +34,11 @@ class AgeRule(Struct, frozen=True):
 
 
 def age_rules(spec: Spec) -> list[AgeRule]:
-    listed = {value_key(name): own for name, own in spec.unknown.items()}
+    def unknown(column: str) -> list[str]:
+        return list(spec.unknowns.get(name_key(column), Unknowns()).listed)
+
     return [
-        AgeRule(name, own.born, own.at, spec.date_order, listed.get(value_key(own.born), []))
+        AgeRule(name, own.born, own.at, spec.date_order, unknown(own.born))
         for name, own in spec.protected.items()
         if own.born and own.at
     ]
@@ -77,7 +82,7 @@ def _days(
     unknown: Iterable[str] = (),
 ) -> dict[str, date]:
     """The day that each of the column's texts names, less those that mean not recorded."""
-    missing = {"0", "0000-00-00", "00/00/0000", *map(value_key, unknown)}
+    missing = {*NO_DAY, *map(value_key, unknown)}
     texts = [t for t in day_texts(source, column) if value_key(t) not in missing]
     spans = read_dates(column.name, texts, order, last_year)
     for text, span in spans.items():
@@ -85,7 +90,7 @@ def _days(
             raise InputError(
                 f"{quoted(text)} in {quoted(column.name)} has no day, and ages need whole dates."
             )
-    return {text: span.first for text, span in spans.items() if span.first not in _STAND_INS}
+    return {text: span.first for text, span in spans.items() if span.first not in STAND_INS}
 
 
 def _number(day: date) -> int:

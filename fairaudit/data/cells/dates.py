@@ -36,6 +36,12 @@ NOT_DATES = frozenset(
     "batch branch build code fips id no number postcode store zip zipcode".split()
 )
 LAST_SHORT_YEAR = 2068  # As in POSIX, the year 68 is 2068 and 69 is 1969.
+# Systems fill a required date with zeros, with the first day that they can store, or with the last.
+NO_DAY = frozenset({"0", "0000-00-00", "00/00/0000"})
+STAND_INS = frozenset(
+    {date(1, 1, 1), date(1753, 1, 1), date(1899, 12, 30), date(1899, 12, 31), date(1900, 1, 1)}
+    | {date(2999, 12, 31), date(4712, 12, 31), date(9999, 12, 31)}
+)
 
 
 class Span(NamedTuple):
@@ -91,6 +97,12 @@ def are_dates(column: str, texts: Collection[str]) -> bool:
         not _VERSION.fullmatch(text) and any(_span(text, own) for own in _ORDERS) for text in texts
     )
     return 2 * dates > len(texts)
+
+
+def is_stand_in(text: str) -> bool:
+    """Whether a cell such as 9999-12-31 only fills the place of a date."""
+    spans = filter(None, (_span(text, order) for order in _ORDERS))
+    return text in NO_DAY or any(span.first in STAND_INS for span in spans)
 
 
 def read_dates(

@@ -1,11 +1,14 @@
 """How applicant tracking systems say why an application ended."""
 
 import re
+from collections.abc import Mapping
 from enum import Enum, auto
+from typing import Any
 
-from fairaudit.data.cells.outcomes import BAD, GOOD
+from fairaudit.data.cells.outcomes import BAD, GOOD, negates_good
+from fairaudit.data.table import State
 from fairaudit.io.source import Source
-from fairaudit.spec.model import Spec
+from fairaudit.spec.model import OutcomeSpec, Spec
 from fairaudit.values import NO, YES, name_key, name_words, outcome_key
 
 
@@ -32,6 +35,7 @@ _EMPLOYER_WITHDREW = re.compile(
     r"\b(not|no|never) withdr"
 )
 _PENDING = re.compile(r"pending|in pro(cess|gress)|on hold|(under|in) review")
+_ABANDONED = re.compile(r"withdr|incomplete|cancel")  # By either side.
 _ENDING_WORDS = frozenset({"disposition", "outcome", "result", "status"})
 _WITHDRAWAL_WORDS = frozenset({"withdraw", "withdrawal", "withdrawn", "withdrew"})
 _QUALIFIERS = frozenset(
@@ -69,12 +73,19 @@ def ending(text: str, column: str = "") -> Move | None:
 
 def plain_decision(text: str, column: str) -> Move | None:
     """PASSED or REJECTED, unless a reader could doubt it, as with a yes under `screened_out`."""
-    key, words = outcome_key(text), name_words(text)
+    key = outcome_key(text)
     if key in (YES, NO):
         if set(name_words(column)) & (BAD | {"no", "not", "out", "knockout", "disqualified"}):
             return None
         return Move.PASSED if key == YES else Move.REJECTED
     if key in GOOD:
         return Move.PASSED
-    is_negated = len(words) == 2 and words[0] in ("no", "not") and words[1] in GOOD
-    return Move.REJECTED if key in BAD or is_negated else None
+    return Move.REJECTED if key in BAD or negates_good(text) else None
+
+
+def undecided_values(spec: OutcomeSpec, states: Mapping[Any, State]) -> list[str]:
+    """Values such as "withdrawn", which count as unfavorable only because they are not listed."""
+    if spec.unfavorable:
+        return []
+    refused = {str(cell).strip() for cell, state in states.items() if state is State.UNFAVORABLE}
+    return sorted(text for text in refused if ending(text) or _ABANDONED.search(text.lower()))

@@ -114,7 +114,10 @@ def _renamed(
     plain = _plainly_unknown(name, set(spellings.shown)) if unknowns.guess else set()
     by_key: dict[str, str | None] = dict.fromkeys(plain - set(map(value_key, real)))
     by_key |= {value_key(old): new for old, new in new_names.items()}
-    return new_names | {cell: by_key.get(key, cell) for cell, key in spellings.key_of.items()}
+    return new_names | {
+        cell: by_key.get(key, spellings.garbled.get(cell, cell))
+        for cell, key in spellings.key_of.items()
+    }
 
 
 def _plainly_unknown(name: str, keys: set[str]) -> set[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from fairaudit.data.cells.dates import are_dates
 from fairaudit.data.table import OutcomeWords, State
 from fairaudit.spec.conditions import as_condition
 from fairaudit.spec.model import OutcomeSpec, ScoreSpec
@@ -79,6 +80,10 @@ def outcome_words(spec: OutcomeSpec, states: Mapping[Any, State]) -> OutcomeWord
         yes_is_good = YES in favorable or NO in unfavorable
         if verbs := _verbs(column):
             return OutcomeWords(column, *(verbs if yes_is_good else verbs[::-1]))
+    dates = {"favorable": unfavorable, "unfavorable": favorable}.get(spec.missing or "", {})
+    if not (spec.favorable or spec.unfavorable) and are_dates(column, dates.values()):
+        having = f"have a date in {column}", f"have no date in {column}"
+        return OutcomeWords(column, *(having if dates is favorable else having[::-1]))
     if name_words(column) == ["action", "taken"] and {*unfavorable} == {_HMDA_DENIED}:
         return OutcomeWords(column, "are approved", "are denied")
     ours, theirs = _verbs(*favorable.values()), _verbs(*unfavorable.values())

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from fairaudit.data.cells.codebook import Codebook
+from fairaudit.data.cells.dates import are_dates, is_stand_in
 from fairaudit.data.cells.numbers import BLANK, number_in
 from fairaudit.data.cells.spellings import Spellings, cuts_of
 from fairaudit.data.table import State
@@ -18,8 +19,6 @@ from fairaudit.wording import listing, quoted
 # Past either of these, a column is a score or an id. No list of statuses is so long.
 _MOST_VALUES = 1000
 _MOST_FRACTIONS = 10
-
-_NO_DECISION = re.compile(r"withdr|pending|in pro(cess|gress)|incomplete|cancel|on hold|no.show")
 
 # The words that leave no doubt about which outcome is favorable.
 GOOD_DECISIONS = frozenset(
@@ -68,12 +67,6 @@ def read_outcome(
     return codebook, notes
 
 
-def undecided_values(spec: OutcomeSpec, states: Mapping[Any, State]) -> list[str]:
-    """Values such as "withdrawn", which count as unfavorable only because they are not listed."""
-    refused = {str(cell).strip() for cell, state in states.items() if state is State.UNFAVORABLE}
-    return [] if spec.unfavorable else sorted(v for v in refused if _NO_DECISION.search(v.lower()))
-
-
 def _by_condition(spec: OutcomeSpec, seen: Mapping[Any, int]) -> tuple[dict[Any, State], str, str]:
     good, bad = as_condition(spec.favorable), as_condition(spec.unfavorable)
     cuts = outcome_cuts(spec)
@@ -98,6 +91,13 @@ def _by_value(
     good = set(spellings.matching("favorable", as_literals(spec.favorable)))
     bad = set(spellings.matching("unfavorable", as_literals(spec.unfavorable)))
     keys = present_keys(spellings, unknowns, good | bad)
+    if not (good or bad) and are_dates(spec.column, [spellings.shown[key] for key in keys]):
+        return _by_date(role, spec, spellings, keys)
+    if spec.missing == "favorable" and not (good or bad):
+        raise InputError(
+            f"A blank in {quoted(spec.column)} is to be favorable, so list the marks that are not, "
+            f"with --unfavorable or {role}.unfavorable. It holds {spellings.present()}."
+        )
     _refuse_scores(spec, [key for key in keys if key not in good | bad])
     if not good and not bad:
         clear = clearly_favorable(spec.column, keys) if keys else set()
@@ -116,6 +116,28 @@ def _by_value(
     if unlisted := [spellings.shown[key] for key in keys if by_key[key] is State.UNLISTED]:
         bad_text += f"; left out {listing(unlisted)}"
     return states, good_text, bad_text
+
+
+def _by_date(
+    role: str, spec: OutcomeSpec, spellings: Spellings, keys: list[str]
+) -> tuple[dict[Any, State], str, str]:
+    """A date says that something happened, such as a dismissal, and a blank that it did not."""
+    name = quoted(spec.column)
+    if spec.missing not in ("favorable", "unfavorable"):
+        raise InputError(
+            f"{name} holds dates. If having a date is bad for the person, as for a termination, "
+            "pass --missing favorable. If it is good, as for a promotion, pass --missing "
+            f"unfavorable. The spec's key is {role}.missing."
+        )
+    dated = {key: spellings.shown[key] for key in keys if not is_stand_in(spellings.shown[key])}
+    if words := [text for text in dated.values() if not are_dates(spec.column, [text])]:
+        raise InputError(
+            f"{name} holds {listing(words)} among its dates. Correct it, leave it out with --drop, "
+            f"or pass --unknown {shlex.quote(f'{spec.column}={words[0]}')} if it means a blank."
+        )
+    is_good = spec.missing == "unfavorable"
+    states = {c: State(is_good) if k in dated else State.BLANK for c, k in spellings.key_of.items()}
+    return (states, "any date", "none") if is_good else (states, "none", "any date")
 
 
 def present_keys(spellings: Spellings, unknowns: Unknowns, listed: Collection[str]) -> list[str]:
@@ -185,11 +207,12 @@ def clearly_favorable(column: str, values: Collection[str]) -> set[str] | None:
     if set(values) <= {YES, NO}:
         word = telling_word(column)
         return None if word is None else {YES if word in GOOD else NO}
-    if all(value in GOOD | BAD or _negates_good(value) for value in values):
+    if all(value in GOOD | BAD or negates_good(value) for value in values):
         return set(values) & GOOD
     return None
 
 
-def _negates_good(value: str) -> bool:
+def negates_good(value: str) -> bool:
+    """True for 'not hired' and 'no offer'."""
     words = name_words(value)
     return len(words) == 2 and words[0] in ("not", "no") and words[1] in GOOD

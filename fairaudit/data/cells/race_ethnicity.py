@@ -6,7 +6,7 @@ from fairaudit.data.eeo1 import HISPANIC, hispanic_groups, race_category
 from fairaudit.errors import InputError
 from fairaudit.io.source import Column, Source, literal
 from fairaudit.spec.model import Spec
-from fairaudit.values import gives_no_answer, name_key, name_words, value_key
+from fairaudit.values import Unknowns, gives_no_answer, name_key, name_words, value_key
 from fairaudit.wording import listing, quoted
 
 NON_HISPANIC_WHITE = "Non-Hispanic White"
@@ -30,14 +30,14 @@ def add_race_ethnicity(source: Source, spec: Spec) -> None:
     for name, own in spec.protected.items():
         if own.race and own.ethnicity and name not in (column.name for column in source.added):
             race, ethnicity = source.column(own.race), source.column(own.ethnicity)
-            source.add_column(name, _sql(source, race, ethnicity), "VARCHAR")
+            source.add_column(name, _sql(source, race, ethnicity, spec.unknowns), "VARCHAR")
             source.notes.append(
                 f"{quoted(name)} is {HISPANIC} where {quoted(ethnicity.name)} says so, and "
                 f"otherwise {quoted(race.name)}. White people of unknown ethnicity are unknown."
             )
 
 
-def _sql(source: Source, race: Column, ethnicity: Column) -> str:
+def _sql(source: Source, race: Column, ethnicity: Column, unknowns: Mapping[str, Unknowns]) -> str:
     race_text, ethnicity_text = (f"coalesce({own.as_text()}, '')" for own in (race, ethnicity))
     pairs = source.rows(
         f"SELECT DISTINCT {race_text}, {ethnicity_text} FROM people LIMIT {_MOST_PAIRS + 1}"
@@ -47,8 +47,8 @@ def _sql(source: Source, race: Column, ethnicity: Column) -> str:
             f"{quoted(race.name)} and {quoted(ethnicity.name)} form over {_MOST_PAIRS:,} "
             "combinations, the limit. Is one an id?"
         )
-    races = _answers(race, {own for own, _ in pairs})
-    ethnicities = _answers(ethnicity, {own for _, own in pairs})
+    races = _answers(race, {own for own, _ in pairs}, unknowns)
+    ethnicities = _answers(ethnicity, {own for _, own in pairs}, unknowns)
     answers = list(ethnicities.values())
     if (places := hispanic_groups(answers)) is None:
         raise InputError(
@@ -68,13 +68,18 @@ def _sql(source: Source, race: Column, ethnicity: Column) -> str:
     return f"CASE {' '.join(f'WHEN {t} THEN {literal(own)}' for t, own in cases.items())} END"
 
 
-def _answers(column: Column, texts: set[str]) -> Mapping[str, str]:
+def _answers(
+    column: Column, texts: set[str], unknowns: Mapping[str, Unknowns]
+) -> Mapping[str, str]:
     """What each text says, leaving out those that say nothing."""
     coded = _HMDA_CODES.get(" ".join(name_words(column.name)), {})
     names = {str(code): name for name, codes in coded.items() for code in codes}
+    listed = set(map(value_key, unknowns.get(name_key(column.name), Unknowns()).listed))
     answers = {}
     for text in sorted(texts):
         key = value_key(text)
+        if key in listed:
+            continue
         if names and key.isdecimal():
             answers[text] = names.get(key, "")
         elif not (gives_no_answer(key) or key == "free form text only"):

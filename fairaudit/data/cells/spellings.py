@@ -11,6 +11,9 @@ from fairaudit.wording import listing, quoted, suggestion
 
 # What a spreadsheet shows for a broken formula. #N/A is not among them: it means missing.
 _FORMULA_ERROR = re.compile(r"#[^\W\d_][\w/]+[!?]|Err:\d{3}")
+_MISTAKEN_FOR_UTF8 = ("cp1252", "latin-1", "mac-roman")
+_NO_LETTER = re.compile("[\x80-\x9f\ufffd]")
+_MOST_COMPARED = 5000  # No audit has more groups or strata.
 
 
 def cuts_of(*selections: list[str] | str | None, also: Iterable[float] = ()) -> list[float]:
@@ -32,11 +35,13 @@ class Spellings:
                     "broken or was never calculated. Mend it in the spreadsheet, or empty the cell."
                 )
         self.column = column
-        self._key = key
-        self.key_of = {cell: key(cell or "") for cell in rows}
+        self.garbled = _garbled(rows)
+        mended = {key(cell or ""): key(original) for cell, original in self.garbled.items()}
+        self._key = (lambda text: mended.get(key(text), key(text))) if mended else key
+        self.key_of = {cell: self._key(cell or "") for cell in rows}
         by_spelling: Counter[tuple[str, str]] = Counter()
         for cell, count in rows.items():
-            by_spelling[self.key_of[cell], tidy(cell or "")] += count
+            by_spelling[self.key_of[cell], tidy(self.garbled.get(cell) or cell or "")] += count
         self.shown: dict[str, str] = {}
         for its_key, text in sorted(by_spelling, key=lambda pair: (-by_spelling[pair], pair)):
             # A frame turns the code 1 into 1.0 as soon as its column has a gap.
@@ -78,3 +83,24 @@ class Spellings:
 
 def _is_whole_float(text: str) -> bool:
     return text.endswith(".0") and text[:-2].lstrip("-").isdecimal()
+
+
+def _garbled(cells: Iterable[str | None]) -> dict[str | None, str]:
+    """The cells that are another cell in the wrong encoding, as when two exports are joined."""
+    accented = [cell for cell in cells if cell and not cell.isascii()][:_MOST_COMPARED]
+    originals = {
+        _legible(cell.encode(errors="replace").decode(encoding, "ignore")): cell
+        for cell in accented
+        for encoding in _MISTAKEN_FOR_UTF8
+    }
+    for cell in accented:  # The other way round, each accented letter leaves only a mark.
+        marked = cell.encode("cp1252", "replace").decode(errors="replace")
+        if "\ufffd" in marked:
+            originals[_legible(marked)] = cell
+    found = ((cell, originals.get(_legible(cell), cell)) for cell in accented)
+    return {cell: own for cell, own in found if _legible(own) != _legible(cell)}
+
+
+def _legible(text: str) -> str:
+    """Without the bytes that had no letter, which some programs keep, some mark and some drop."""
+    return tidy(_NO_LETTER.sub("", text))

@@ -1,0 +1,67 @@
+"""What the words of grades and stages say about their order."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from fairaudit.errors import InputError
+from fairaudit.values import name_words
+from fairaudit.wording import listing, quoted
+
+# Each runs from the worst or first, and "|" joins the names of one place.
+_STAGES = (
+    "applied|application",
+    "screen|screened|screening|phone screen",
+    "interview|interviewed",
+    "final interview|onsite",
+    "offer|offered",
+    "hire|hired",
+)
+# Low and high are not among them, since a high risk is bad.
+_GRADES = (
+    "worst|very poor|very bad|unacceptable",
+    "poor|bad|weak|unsatisfactory|does not meet|not met|fail|failed",
+    "below|below average|needs improvement|partially meets|meets some|marginal",
+    "fair|average|adequate|acceptable|satisfactory|meets|met|pass|passed",
+    "good|strong|above average|merit",
+    "very good|exceeds|exceeded|above",
+    "excellent|outstanding|exceptional|far exceeds|greatly exceeds|distinction|best",
+)
+_DECISIONS = (
+    "rejected|reject|denied|deny|refused",
+    "waitlist|waitlisted|referred|refer|review|conditional|counteroffer",
+    "accepted|accept|admitted|admit|approved|approve|hired",
+)
+_RECOMMENDATIONS = ("strong no|strong no hire", "no|no hire", "yes|hire", "strong yes|strong hire")
+_FILLERS = frozenset({"expectation", "expectations", "performance", "performer", "standards"})
+
+
+def _places(scale: Sequence[str]) -> dict[str, int]:
+    return {name: place for place, names in enumerate(scale) for name in names.split("|")}
+
+
+STAGE_PLACES = _places(_STAGES)
+_SCALES = (STAGE_PLACES, *map(_places, (_GRADES, _DECISIONS, _RECOMMENDATIONS)))
+
+
+def direction_by_words(order: Sequence[str]) -> int:
+    """1 if the words rise from worst or first, -1 if they fall, and 0 if they do not tell."""
+    names = [
+        " ".join(word for word in name_words(value) if word not in _FILLERS and word.isalpha())
+        for value in order
+    ]
+    if names[0] == "a" and names[-1] == "f" and "e" not in names:  # School grades skip E.
+        return -1
+    steps = set()
+    for scale in _SCALES:
+        places = [scale[name] for name in names if name in scale]
+        steps |= {1 if later > own else -1 for own, later in pairwise(places) if own != later}
+    return steps.pop() if len(steps) == 1 else 0
+
+
+def refuse_backwards(column: str, order: Sequence[str], expected: str) -> None:
+    """Read backwards, an order names the favored group as the harmed one, or hides its gain."""
+    if direction_by_words(order) < 0:
+        raise InputError(
+            f"The order of {quoted(column)} is backwards: it must run from {expected}. Turn it "
+            f"around, to {listing(reversed(order))}."
+        )
