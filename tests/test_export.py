@@ -94,6 +94,7 @@ def test_every_spelling_that_apply_reads():
         *("STRASSE", "straße.", "JOSE\u0301", "\ufeffjosé\xa0", "TRUE", "1.0", "N", "-0", "1,50"),
         *("+7.", "7.1", "A.B  (C)", "aXb (c)", "'-X", "IT\u2019S", "οδος", "None", "N/A", "?", ""),
         *("Unknown", "gone", "\uff59\uff45\uff53", "yes\n", "jose", "15"),
+        *("\uff17", "\uff11\uff0e\uff15", "\uff0b\uff11", "'+7", "1x5"),
     ]
     frame = applicants(1200).assign(kind=np.resize([*levels, None], 1200))
     model = plain_model("logistic", frame, unknown={"kind": ["gone"], "noise": [99]})

@@ -14,6 +14,9 @@ from fairaudit.wording import quoted
 BLANK, NOT_A_NUMBER = -1, -2
 
 _FORMATTED = re.compile(r"[\d\s.,'\u2019%+\u2212$\u20ac\xa3-]+")
+# East Asian keyboards type these full-width forms, which `value_key` also reads as the plain ones.
+_NARROW = "0123456789.,+-%$ "
+_FULL_WIDTH = "".join(chr(ord(char) + 0xFEE0) for char in _NARROW.strip()) + "\u3000"
 _SPACES = r"\s\x{a0}\x{202f}"
 
 
@@ -52,6 +55,11 @@ def is_plain_number(key: str) -> bool:
     return bool(re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", key))
 
 
+def numbers_among(values: Sequence[str]) -> list[float]:
+    """The numbers that some of these values spell, such as codes for "not recorded"."""
+    return [float(key) for key in map(value_key, values) if is_plain_number(key)]
+
+
 def number_in(code: int, cuts: Sequence[float]) -> float:
     """A number that lies in the region."""
     if code == 2 * len(cuts):
@@ -64,6 +72,12 @@ class Contents(NamedTuple):
     words: int
     first_word: str | None
     last_word: str | None
+
+    @property
+    def may_be_formatted(self) -> bool:
+        """Whether some words look like numbers. Those sort before real words, or after them."""
+        ends = filter(None, (self.first_word, self.last_word))
+        return any(_FORMATTED.fullmatch(value_key(word)) for word in ends)
 
 
 class NumberReader:
@@ -99,8 +113,7 @@ class NumberReader:
         return f"({' OR '.join(tests)})"
 
     def _is_code(self, column: Column) -> str | None:
-        keys = map(value_key, self.unknowns(column).listed)
-        codes = [double(float(key)) for key in keys if is_plain_number(key)]
+        codes = list(map(double, numbers_among(self.unknowns(column).listed)))
         return f"{self._as_written(column)} IN ({', '.join(codes)})" if codes else None
 
     def _as_written(self, column: Column) -> str:
@@ -137,9 +150,7 @@ class NumberReader:
         )
         [row] = self._source.rows(f"SELECT {', '.join(parts)} FROM people WHERE {among}")
         found = {column: Contents(*row[4 * n : 4 * n + 4]) for n, column in enumerate(columns)}
-        formatted = [
-            c for c in columns if _FORMATTED.fullmatch(found[c].first_word or "") and self.study(c)
-        ]
+        formatted = [c for c in columns if found[c].may_be_formatted and self.study(c)]
         return found | self.tally(formatted, among)
 
     def holds_words(self, column: Column) -> bool:
@@ -183,7 +194,7 @@ class NumberReader:
             "SELECT file, count(point), count(comma), min(cell) FILTER (point <> comma) FROM "
             f"(SELECT {column.file_sql} AS file, {column.as_text()} AS cell, "
             f"{_formatted(column, '.')} AS point, {_formatted(column, ',')} AS comma FROM people "
-            f"WHERE regexp_matches({column.as_text()}, '[.,]')) GROUP BY file ORDER BY file"
+            f"WHERE regexp_matches({_narrowed(column)}, '[.,]')) GROUP BY file ORDER BY file"
         )
         marks = ["."] * len(column.styles)
         for file, by_point, by_comma, differing in rows:
@@ -227,10 +238,17 @@ def _plain(column: Column) -> str:
     return f"CASE WHEN NOT contains({text}, '_') THEN try_cast({text} AS DOUBLE) END"
 
 
+def _narrowed(column: Column) -> str:
+    """SQL for the column's text, with no full-width forms. Translating every cell is slow."""
+    text = column.as_text()
+    narrow = f"translate({text}, '{_FULL_WIDTH}', '{_NARROW}')"
+    return f"CASE WHEN regexp_matches({text}, '[{_FULL_WIDTH}]') THEN {narrow} ELSE {text} END"
+
+
 def _formatted(column: Column, decimal: str) -> str:
     marks = f"[{_SPACES}''\u2019{',' if decimal == '.' else '.'}]"
     bare = (
-        f"regexp_replace(replace({column.as_text()}, '\u2212', '-'), "
+        f"regexp_replace(replace({_narrowed(column)}, '\u2212', '-'), "
         f"'^[{_SPACES}'']+|[{_SPACES}]*[$\u20ac\xa3][{_SPACES}]*|[{_SPACES}]+$', '', 'g')"
     )
     shape = (

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from fairaudit.data.cells.codebook import Codebook
-from fairaudit.data.cells.numbers import BLANK, is_plain_number
+from fairaudit.data.cells.numbers import BLANK, numbers_among
 from fairaudit.data.table import UNKNOWN
 from fairaudit.models.export.graph import DOUBLE, FLOAT, INT64, STRING, Graph, Tensor
 from fairaudit.models.export.spellings import spellings
 from fairaudit.models.features.columns import Feature, blank_keys
 from fairaudit.models.features.encoding import FARTHEST, CategoryCoding, NumberCoding
-from fairaudit.values import MISSING_MARKERS, NO_ANSWER, value_key
+from fairaudit.values import MISSING_MARKERS, NO_ANSWER
 
 NO_GROUP = -9  # For a protected value that the model was not trained on.
 
@@ -35,8 +35,7 @@ class Encoded(NamedTuple):
 def number_input(graph: Graph, name: str, unknown: list[str]) -> Tensor:
     """A float64 column, with NaN for infinities and for the codes of "not recorded"."""
     number = graph.input(name, DOUBLE)
-    codes = [float(key) for key in map(value_key, unknown) if is_plain_number(key)]
-    for code in (np.inf, -np.inf, *codes):
+    for code in (np.inf, -np.inf, *numbers_among(unknown)):
         number = graph.op("Where", graph.op("Equal", number, code), np.nan, number)
     return number
 

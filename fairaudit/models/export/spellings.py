@@ -3,6 +3,7 @@
 ONNX's own lower-casing needs a system locale, which small containers lack.
 """
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -37,12 +38,14 @@ def _pattern(key: str) -> str:
 def _number(key: str) -> str:
     """'1.5' is also '+01.50' and '1,5'."""
     whole, _, fraction = key.removeprefix("-").partition(".")
-    sign = "'?-" if key.startswith("-") else "(?:'?[+])?"
+    sign = "'?-" if key.startswith("-") else "(?:'?+)?"
     if key == "0":
-        sign = "(?:'?[+-])?"
-    endings = [rf"\.{fraction}0*", *([] if fraction else [""])]
+        sign = "(?:'?+|'?-)?"
+    endings = [f".{fraction}0*", *([] if fraction else [""])]
     endings += [f",{fraction.ljust(places, '0')}" for places in (1, 2) if len(fraction) <= places]
-    return f"{sign}0*{whole}(?:{'|'.join(endings)})"
+    # So far digits, signs and marks stand for themselves. Each has a full-width form too.
+    pattern = f"{sign}0*{whole}(?:{'|'.join(endings)})"
+    return re.sub("[0-9.,+-]", lambda found: _letter(found[0]), pattern)
 
 
 def _letters(key: str) -> Iterator[str]:
