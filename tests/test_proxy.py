@@ -56,6 +56,12 @@ def test_bayes_rule_by_hand(proxy, layout):
     assert written()[0] == pytest.approx(SMITH_IN_02134)
 
 
+def test_a_marker_for_unknown_is_no_surname_even_if_the_table_lists_it(proxy):
+    Path("names.csv").write_text(f"{SURNAMES}UNK,5,100,1,5,100,0,0,0,0,0\n")
+    assert proxy([("UNK", "02134"), ("unk ", "02134"), ("", "02134")]).code == 0
+    np.testing.assert_allclose(written(), [np.array([660, 220, 100, 0, 0, 0]) / 980] * 3)
+
+
 def test_each_fallback_is_used_and_counted(proxy):
     rows = [("Null", ""), ("Zzyzx", "2134"), ("", "99999"), ("Nguyen", "02134")]
     done = proxy([*rows, ("Smith-Zzyzx Jr.", "02134-1001")])

@@ -10,7 +10,7 @@ _SUFFIXES = frozenset("CPA DDS ESQ II III IV JNR JR JUNIOR MD PHD SNR SR".split(
 _PARTICLES = frozenset(
     "AL BIN DA DE DEL DELA DER DI DOS DU EL LA LAS LOS MAC MC ST VAN VON Y".split()
 )
-_SURNAMES_LIKE_BLANKS = frozenset({"na", "nan", "null"})
+NO_SURNAME = MISSING_MARKERS - {"na", "nan", "null"}  # People have these three.
 # Letters that Unicode does not write as a plain letter with a mark.
 _LETTERS = str.maketrans({"Æ": "AE", "Ð": "D", "Đ": "D", "Ł": "L", "Ø": "O", "Œ": "OE", "Þ": "TH"})
 _ZIP_PLUS_FOUR = re.compile(r"([0-9]{3,5})(?:\s*[-\u2013+ ]\s*[0-9]{0,4})?|([0-9]{3,5})[0-9]{4}")
@@ -22,7 +22,7 @@ def surname_keys(text: str) -> list[str]:
 
     'García-López Jr.' gives GARCIALOPEZ, GARCIA and LOPEZ. A blank gives nothing.
     """
-    if tidy(text).casefold() in MISSING_MARKERS - _SURNAMES_LIKE_BLANKS:
+    if tidy(text).casefold() in NO_SURNAME:
         return []
     letters = unicodedata.normalize("NFKD", text).upper().translate(_LETTERS)
     words = re.findall("[A-Z]+", re.sub(r"[^A-Z\s,/\u2010-\u2015-]", "", letters))

@@ -20,7 +20,7 @@ from fairaudit.io.opening import open_source
 from fairaudit.io.scratch import scratch_file
 from fairaudit.io.source import Column, ReadOptions, Source
 from fairaudit.models.bisg.arrow import places, text_array, to_numpy
-from fairaudit.models.bisg.keys import zip_keys
+from fairaudit.models.bisg.keys import NO_SURNAME, zip_keys
 from fairaudit.values import name_words
 from fairaudit.wording import listing
 
@@ -96,9 +96,12 @@ def read_surnames(path: Path) -> Surnames:
     known = np.nansum(shares, axis=1, keepdims=True)
     whole = 1 if known.max(initial=0) < 2 else 100
     rest = np.maximum(whole - known, 0) / np.maximum(hidden.sum(axis=1, keepdims=True), 1)
-    usable = known[:, 0] > 0
+    names = pc.ascii_upper(names)
+    # The Census lists UNK as a surname. In a lender's file it means that there is none.
+    blanks = text_array([marker.upper() for marker in NO_SURNAME])
+    usable = (known[:, 0] > 0) & (to_numpy(pc.index_in(names, blanks), np.int32, -1) < 0)
     _refuse_empty(path, usable)
-    keys = pc.ascii_upper(names.take(places(usable)))
+    keys = names.take(places(usable))
     return Surnames(keys, by_row(np.where(hidden, rest, shares)[usable]))
 
 
