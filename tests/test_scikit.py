@@ -198,3 +198,15 @@ def test_importing_fairaudit_loads_no_scikit_learn():
     code = "import sys, fairaudit; fairaudit.measure; sys.exit('sklearn' in sys.modules)"
     root = Path(fairaudit.__file__).parents[1]
     assert subprocess.run([sys.executable, "-c", code], cwd=root, check=False).returncode == 0
+
+
+@pytest.mark.filterwarnings("ignore:reweighing found no useful model")
+def test_a_scorer_finds_the_favorable_class_inside_a_fitted_search(routing):
+    X, y, group = people(600)
+    fair = FairClassifier(method="reweighing", favorable=0)
+    search = GridSearchCV(fair, {"capacity": [0.2]}, cv=[(np.arange(500), np.arange(500, 600))])
+    search.fit(X, 1 - y, sensitive_features=group)
+    chosen = search.predict(X) == 0
+    expected = fairlearn.demographic_parity_ratio(y, chosen, sensitive_features=group)
+    found = scorer("disparate_impact_ratio")(search, X, 1 - y, sensitive_features=group)
+    assert found == pytest.approx(expected)

@@ -65,10 +65,11 @@ class FairnessScorer:
     ) -> float:
         if sensitive_features is None:
             raise InputError(NO_GROUPS)
-        metric, last = metric_of(self.metric), last_step(estimator)[1]
+        metric, last = metric_of(self.metric), _classifier_in(estimator)
         if metric.needs_labels and y is None:
             raise InputError(f"{self.metric} needs the true outcomes, y.")
-        is_aware = getattr(last, "is_aware_", False)
+        # A search's own `predict` takes no groups, so an aware model inside one reads them in X.
+        is_aware = getattr(last_step(estimator)[1], "is_aware_", False)
         told = {"sensitive_features": sensitive_features} if is_aware else {}
         predicted = np.ravel(estimator.predict(X, **told))
         favorable = self._favorable(last, predicted)
@@ -101,6 +102,12 @@ def positive_class(classes: list[Any]) -> Any:
     if set(classes) <= {0, 1} or set(classes) <= {-1, 1}:
         return next((own for own in classes if own == 1), 1)
     return None
+
+
+def _classifier_in(estimator: Any) -> Any:
+    """Inside any Pipelines and fitted searches. Only it knows which class it was told is good."""
+    last = last_step(estimator)[1]
+    return _classifier_in(last.best_estimator_) if hasattr(last, "best_estimator_") else last
 
 
 def _merited(y: Any, favorable: Any, predicted: Any) -> Bools:
