@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fairaudit.models.arrays import Ints
+from fairaudit.models.plain_models import sklearn_kind
 
 _AUTOMATIC_ROWS = 10_000  # Above this, scikit-learn's early_stopping="auto" is on.
 _DEFAULT_FOLDS = 5  # What scikit-learn means by cv=None.
@@ -19,16 +20,32 @@ def fit_by_person(
     """Fit `model`. `weighting` holds the rows' weights, if any, under the keyword that it takes."""
     from sklearn.ensemble import HistGradientBoostingClassifier
 
-    settings = model.get_params(deep=False)
-    folds = settings.get("cv", "no folds")
-    if person is not None and (folds is None or isinstance(folds, int)):
+    folds = model.get_params(deep=False).get("cv", "no folds")
+    if person is None:
+        model.fit(matrix, label, **weighting)
+    elif sklearn_kind(model) == "Pipeline":
+        _fit_pipeline(model, matrix, label, weighting, person)
+    elif folds is None or isinstance(folds, int):
         model.set_params(cv=_folds(label, person, folds or _DEFAULT_FOLDS))
         model.fit(matrix, label, **weighting)
         model.set_params(cv=folds)  # A saved model should not list its training rows.
-    elif person is not None and isinstance(model, HistGradientBoostingClassifier):
+    elif isinstance(model, HistGradientBoostingClassifier):
         _fit_boosting(model, matrix, label, weighting.get("sample_weight"), person)
     else:
         model.fit(matrix, label, **weighting)
+
+
+def _fit_pipeline(
+    pipeline: Any, matrix: Any, label: Ints, weighting: dict[str, Any], person: Ints
+) -> None:
+    """The transformers see every row, as in `Pipeline.fit`. Only the last step splits them."""
+    if len(pipeline) > 1:
+        transformers = pipeline[:-1]
+        matrix = transformers.fit_transform(matrix, label)
+        pipeline.steps = [*transformers.steps, pipeline.steps[-1]]
+    name, last = pipeline.steps[-1]
+    weighting = {key.removeprefix(f"{name}__"): own for key, own in weighting.items()}
+    fit_by_person(last, matrix, label, weighting, person)
 
 
 def _folds(label: Ints, person: Ints, count: int) -> list[tuple[Ints, Ints]]:
@@ -41,6 +58,8 @@ def _folds(label: Ints, person: Ints, count: int) -> list[tuple[Ints, Ints]]:
 
 
 def _fit_boosting(model: Any, matrix: Any, label: Ints, weight: Any, person: Ints) -> None:
+    from sklearn.utils import _safe_indexing  # Public, despite its name.
+
     stops = len(label) > _AUTOMATIC_ROWS if model.early_stopping == "auto" else model.early_stopping
     if not (stops and model.validation_fraction):
         model.fit(matrix, label, sample_weight=weight)
@@ -49,10 +68,10 @@ def _fit_boosting(model: Any, matrix: Any, label: Ints, weight: Any, person: Int
     count = round(1 / share if share < 1 else len(label) / share)
     training, held = _folds(label, person, max(count, 2))[0]
     model.set_params(early_stopping=True).fit(
-        matrix[training],
+        _safe_indexing(matrix, training),
         label[training],
         sample_weight=None if weight is None else weight[training],
-        X_val=matrix[held],
+        X_val=_safe_indexing(matrix, held),
         y_val=label[held],
         sample_weight_val=None if weight is None else weight[held],
     )

@@ -101,7 +101,7 @@ def _tree_of(parts: tuple[Any, ...], missing_left: Ints, cover: Ints) -> Tree:
     return Tree(feature, threshold, left, right, value, at_nodes, {}, cover=cover.tolist())
 
 
-def _plain_boosting(model: Any, table: Any = None) -> Trees | None:
+def _plain_boosting(model: Any, table: Any) -> Trees | None:
     """scikit-learn has no public view of these trees. If its private one changes, the run stops."""
     try:
         stages = []
@@ -146,7 +146,7 @@ def _read_levels(plain: Trees, model: Any, table: Any) -> bool:
 
 def _move_splits_off_values(boosted: Trees, matrix: Floats) -> None:
     """Boosting splits on people's own values. Halfway to the next one, the rows divide alike."""
-    columns = np.sort(matrix.T.astype(float, order="C"))
+    columns = [np.sort(own[~np.isnan(own)]) for own in matrix.T.astype(float, order="C")]
     for tree in boosted.trees:
         for node in np.flatnonzero(np.array(tree.left) != LEAF):
             values = columns[tree.feature[node]]
