@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -17,7 +17,7 @@ from fairaudit.data.guess import LIKELY_NAMES, guess_roles
 from fairaudit.data.layoffs import refuse_selection_as_good
 from fairaudit.data.summary_names import refuse_summary_as_people
 from fairaudit.decision.engine import individual_rules
-from fairaudit.errors import InputError
+from fairaudit.errors import InputError, MissingExtraError
 from fairaudit.gate.comparison import Check
 from fairaudit.io.opening import DUCKDB, STANDARD_INPUT, Data, Engine, Join, is_url, open_source
 from fairaudit.io.outputs import Output, check_outputs
@@ -210,9 +210,28 @@ def default_spec(data: "Data | None") -> Path | None:
 def open_job(
     data: "Data | None", spec: SpecLike | None, flags: Flags = NO_FLAGS, engine: Engine = DUCKDB
 ) -> Iterator[Job]:
-    notes = []
-    if spec is None and (spec := default_spec(data)):
-        notes.append(f"The spec is {spec}.")
+    found = default_spec(data) if spec is None else None
+    notes = [f"The spec is {found}."] if found else []
+    with ExitStack() as stack:
+        try:
+            job = stack.enter_context(_opened(data, found or spec, flags, engine, notes))
+            if found and data is not None:
+                for name in job.spec.outcome_columns:
+                    job.source.column(name)  # Other data lacks these, and is refused here.
+        except InputError as error:
+            if not found or data is None or isinstance(error, MissingExtraError):
+                raise
+            raise InputError(
+                f"{error} This run took {found} as its spec. If that is meant for other data, "
+                "move it, or name the right one with --config."
+            ) from error
+        yield job
+
+
+@contextmanager
+def _opened(
+    data: "Data | None", spec: SpecLike | None, flags: Flags, engine: Engine, notes: list[str]
+) -> Iterator[Job]:
     written = Document() if spec is None else as_document(spec)
 
     def with_flags(source: Source | None) -> tuple[Document, Spec]:
