@@ -55,7 +55,7 @@ def interval(report, group, rate="selection_rate"):
 
 @pytest.mark.parametrize("rows_a_pass", [10**6, 400])
 def test_every_rate_has_the_clustered_error_of_statsmodels(rows_a_pass, monkeypatch):
-    monkeypatch.setattr(clusters, "ROWS_A_PASS", rows_a_pass)
+    monkeypatch.setattr(clusters, "ROWS_A_PART", rows_a_pass)
     frame = applications()
     # People cross from one age band to the other, and are still one cluster.
     spec = SPEC | {"protected": {"sex": {}, "age": {"bins": [40]}}, "person": "who", "weight": "w"}

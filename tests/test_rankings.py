@@ -106,7 +106,7 @@ def test_row_order_spelling_direction_and_passes_change_nothing(monkeypatch):
     other = frame.sample(frac=1, random_state=0).assign(score=lambda f: 10 - f["score"])
     other["query"] = [f" Q{q}" if n % 2 else f"q{q}" for n, q in enumerate(other["query"])]
     other["sex"] = [s.lower() if n % 5 == 0 else s for n, s in enumerate(other["sex"])]
-    monkeypatch.setattr(rankings, "_ROWS_A_PASS", 300)
+    monkeypatch.setattr(rankings, "_ROWS_A_PART", 300)
     spec = SPEC | {"ranking": RANKING | {"higher_is": "unfavorable"}}
     assert figures(fairaudit.measure(other, spec)) == pytest.approx(expected)
 

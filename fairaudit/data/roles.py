@@ -195,10 +195,7 @@ class RoleMapping:
             if self._has_score(first):
                 _add_scores(table, key, alike)
         table.notes.extend(self._weight_notes(people))
-        if not self.person:
-            return table
-        periods = self.slicing([self.fields.by] if self.fields.by else [])
-        return self._clusters.added_to(table, keys_of, self.slicing(self.fields.strata), periods)
+        return self._clusters.added_to(table, keys_of) if self.person else table
 
     @cached_property
     def _alike(self) -> list[list[Scanned]]:
@@ -222,7 +219,9 @@ class RoleMapping:
         assert self.person
         by_rank = self.spec.score and self.spec.score.by_rank
         threshold = self.decisions.cutoff.threshold if self.decisions and by_rank else None
-        return PersonClusters(self.fields, self.person, self.cells, threshold)
+        strata = self.slicing(self.fields.strata)
+        periods = self.slicing([self.fields.by] if self.fields.by else [])
+        return PersonClusters(self.fields, self.person, self.cells, threshold, strata, periods)
 
     def check_direction(self) -> None:
         """Ask which way the score points, unless its name, decisions or labels show it."""

@@ -3,6 +3,7 @@
 import errno
 import glob
 import os
+import shutil
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from enum import Enum, auto
@@ -27,6 +28,9 @@ FILE_NUMBER = "file_number"
 _MAX_RESPELLINGS = 10_000
 _BATCH_VALUES = 2_000_000
 _MOST_VALUES_IN_MEMORY = 14_000_000  # About 110 MB. No result depends on it.
+_ROWS_HELD_IN_SPLIT = 400_000
+# In so short-lived a file, compression and dictionaries cost more time than they save.
+_COPY_OPTIONS = "FORMAT parquet, COMPRESSION uncompressed, DICTIONARY_SIZE_LIMIT 0"
 _NUMBER_TYPES = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "HUGEINT", "FLOAT", "DOUBLE")
 
 
@@ -43,6 +47,10 @@ def aliased(selected: Mapping[str, str]) -> str:
 def file_list(paths: Sequence[Path]) -> str:
     """Local files as an SQL list: absolute, so never URLs, and with glob characters disarmed."""
     return f"[{', '.join(literal(glob.escape(str(path.absolute()))) for path in paths)}]"
+
+
+def _parquet(paths: Sequence[Path]) -> str:
+    return f"read_parquet({file_list(paths)}, hive_partitioning = false)"
 
 
 @contextmanager
@@ -275,15 +283,35 @@ class Source:
             table = f"kept_{os.urandom(8).hex()}"
             self.fetch(f"CREATE TEMP TABLE {table} AS {query}", id)
             return table
-        return f"read_parquet({file_list([self.copied(query)])}, hive_partitioning = false)"
+        return _parquet([self.copied(query)])
 
     def copied(self, query: str) -> Path:
         """A temporary Parquet file of a query's result."""
         path = scratch_file(self.cleanup, ".parquet")
-        # In so short-lived a file, compression and dictionaries cost more time than they save.
-        options = "FORMAT parquet, COMPRESSION uncompressed, DICTIONARY_SIZE_LIMIT 0"
-        self.fetch(f"COPY ({query}) TO {literal(str(path))} ({options})", id)
+        self.fetch(f"COPY ({query}) TO {literal(str(path))} ({_COPY_OPTIONS})", id)
         return path
+
+    @contextmanager
+    def split(self, queries: Sequence[str], key: str, parts: int) -> Iterator[list[str]]:
+        """For a while, relations that share the queries' rows. One `key`'s rows stay together.
+
+        Each query is read once, and a part can be sorted or grouped in a share of the memory.
+        """
+        if parts <= 1 or self.is_distributed:
+            yield [f"({' UNION ALL '.join(f'SELECT * FROM ({query})' for query in queries)})"]
+            return
+        folder = scratch_file(self.cleanup)
+        # DuckDB holds this many rows for each part before it writes them.
+        held = max(_ROWS_HELD_IN_SPLIT // parts, 1024)
+        self.rows(f"SET SESSION partitioned_write_flush_threshold = {held}")
+        for query in queries:
+            self.rows(
+                f"COPY (SELECT *, hash({key}) % {parts} AS part "
+                f"FROM ({self._seeing_added_columns(query)})) TO {literal(str(folder))} "
+                f"({_COPY_OPTIONS}, PARTITION_BY part, APPEND)"
+            )
+        yield [_parquet(sorted(part.iterdir())) for part in sorted(folder.glob("part=*"))]
+        shutil.rmtree(folder, ignore_errors=True)
 
     def _seeing_added_columns(self, sql: str) -> str:
         if not (self.added and sql.lstrip().startswith(("SELECT", "WITH"))):

@@ -39,7 +39,7 @@ class ExposureAudit:
             grouping.majors, key=lambda own: (self._adjusted(own), own.people), default=None
         )
 
-    def audit(self, divergences: Divergences) -> Audit:
+    def audit(self) -> Audit:
         grouping = self._grouping
         reference, gate_reference = grouping.privileged or self._best, self._gate_reference
         groups = [self._group(own, reference) for own in grouping.groups]
@@ -52,7 +52,7 @@ class ExposureAudit:
             reference=reference.name if reference else None,
             gate_reference=gate_reference.name if gate_reference else None,
             outside=grouping.outside,
-            metrics={"ndkl": _ndkl(divergences)},
+            metrics={"ndkl": _ndkl(self._sums.divergences[grouping.places])},
             groups=groups,
             score_bins=[],
             name=NAME,

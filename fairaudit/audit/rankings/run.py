@@ -43,12 +43,11 @@ def assess_ranking(source: Source, spec: Spec) -> Assessment:
     _refuse_pooled_lists(source, ranking)
     roles = RoleMapping(source, spec)
     _refuse_blank_queries(roles, ranking)
-    lists = RankedLists(roles)
-    sums = lists.sums()
+    sums = RankedLists(roles).sums()
     tables = {k: _top_table(roles, sums, k) for k in sorted(ranking.top)}
     first = tables[min(tables)]
     found = assess_tables(list(tables.values()), spec)
-    found.notes.extend([*_notes(ranking, lists, spec), *cautions(source, first, spec)])
+    found.notes.extend([*_notes(ranking, sums, spec), *cautions(source, first, spec)])
     # The screens are judged again below, where they allow for the lengths of lists.
     for checks in (found.checks, *(period.checks for period in found.periods.values())):
         checks[:] = filterfalse(_is_screen, checks)
@@ -56,13 +55,12 @@ def assess_ranking(source: Source, spec: Spec) -> Assessment:
         for grouping in groupings(table, ["prediction"], spec.gate):
             _add_top(found, grouping, table, sums, sums.tops[k], spec)
     rule = next((own for own in every_rule(spec) if own.name == EXPOSURE_RATIO), None)
-    divergences = lists.divergences()
     for grouping in groupings(first, ["prediction"], spec.gate):
-        found.audits.append(ExposureAudit(grouping, sums).audit(divergences[grouping.places]))
+        found.audits.append(ExposureAudit(grouping, sums).audit())
         found.checks.extend(_unmixed_lists(grouping, sums, spec))
         if rule:
             _gate_exposure(found, grouping, sums, rule, spec)
-    if not rule and min(ranking.top) >= lists.longest and ranking.missing != "unfavorable":
+    if not rule and min(ranking.top) >= sums.longest and ranking.missing != "unfavorable":
         reason = "everybody is in the top k. Give a smaller top, or add the exposure_ratio rule"
         name = next(iter(spec.protected))
         found.checks.append(Unjudged(every_rule(spec)[0].name, name, None, reason, blocking=True))
@@ -269,12 +267,12 @@ def _person_products(
     return products
 
 
-def _notes(ranking: RankingSpec, lists: RankedLists, spec: Spec) -> Iterator[str]:
+def _notes(ranking: RankingSpec, sums: RankSums, spec: Spec) -> Iterator[str]:
     first = "highest" if ranking.higher_is == "favorable" else "lowest"
     within = f", one for each {listing(ranking.within)}" if ranking.within else ""
     yield (
         f"Ranked by {quoted(ranking.column)}, {first} first, in "
-        f"{counted(lists.queries, 'list')}{within}. Tied rows share their places."
+        f"{counted(sums.queries, 'list')}{within}. Tied rows share their places."
     )
     if spec.keep or spec.drop:
         yield "Places are counted among the rows that keep and drop leave."
@@ -285,5 +283,5 @@ def _notes(ranking: RankingSpec, lists: RankedLists, spec: Spec) -> Iterator[str
             f"{CHECK}The highest {quoted(ranking.column)} is taken as the top of the list. If 1 is "
             "the top, pass --higher-is unfavorable."
         )
-    if whole := [f"top {k}" for k in ranking.top if k >= lists.longest]:
-        yield f"No list has over {lists.longest:,} rows, so all are in {listing(whole)}."
+    if whole := [f"top {k}" for k in ranking.top if k >= sums.longest]:
+        yield f"No list has over {sums.longest:,} rows, so all are in {listing(whole)}."

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
+from functools import cached_property
 from itertools import product
 from math import ceil
 from typing import Any, NamedTuple
@@ -19,9 +20,9 @@ from fairaudit.stats.counts import NOBODY, Clusters, CrossProduct, Tally, added
 from fairaudit.stats.unmixing import triangle
 from fairaudit.wording import counted
 
-# Grouping by person takes memory for each, so a larger file is read in several passes, each for
-# a share of the persons. No result depends on it.
-ROWS_A_PASS = 2_000_000
+# Grouping by person takes memory for each, so a larger file is split into parts that each hold
+# whole persons. No result depends on it.
+ROWS_A_PART = 600_000
 
 Slicing = list[tuple[Field, dict[Any, str]]]  # Each column that slices rows, with its keys' names.
 _Products = dict[Hashable, dict[Hashable, CrossProduct]]
@@ -40,10 +41,18 @@ class PersonClusters:
     """Adds to a count table what it needs to treat each person's rows as one cluster."""
 
     def __init__(
-        self, fields: Fields, person: Column, cells: list[Scanned], threshold: float | None
+        self,
+        fields: Fields,
+        person: Column,
+        cells: list[Scanned],
+        threshold: float | None,
+        strata: Slicing,
+        periods: Slicing,
     ) -> None:
         """`threshold` is the score at the cutoff, if decisions come from scores."""
         self._fields, self._person = fields, person
+        slicings = {"stratum": strata, "period": periods}
+        self._slicings = {"whole": [], **{kind: own for kind, own in slicings.items() if own}}
         self._rows = sum(cell.rows for cell in cells)
         others = (fields.weight, fields.count, *fields.strata, fields.by)
         deciding = {
@@ -56,29 +65,22 @@ class PersonClusters:
             distance = f"{score.number} - {double(threshold)}"
             side = f"CASE WHEN {score.key} = 2 THEN sign({distance}) ELSE 0 END"
         self._keys.append(f"({side})::INT")
-        self._pairs_by: dict[tuple[str, ...], list[_Pair]] = {}  # Every cut or stage reuses them.
+        self._names = [f"key{place}" for place in range(len(self._keys))]
         self._cell_of = {
             (*(cell.keys[place] for place in deciding), _side(cell.exact_score, threshold)): cell
             for cell in cells
         }
 
     def added_to(
-        self,
-        table: CountTable,
-        keys_of: Callable[[Scanned], list[tuple[Key, float]]],
-        strata: Slicing,
-        periods: Slicing,
+        self, table: CountTable, keys_of: Callable[[Scanned], list[tuple[Key, float]]]
     ) -> CountTable:
         """`keys_of` says where a scanned cell is counted. Without repeats, nothing changes."""
 
-        def clustered(slices: dict[str, Cells], slicing: Slicing) -> dict[str, Cells]:
-            columns = tuple(field.key for field, _ in slicing)
-            if slices and columns not in self._pairs_by:
-                self._pairs_by[columns] = list(self._pairs(slicing))
-            products = _by_key(self._pairs_by[columns], keys_of) if slices else {}
+        def clustered(slices: dict[str, Cells], kind: str) -> dict[str, Cells]:
+            products = _by_key(self._pairs[kind], keys_of) if slices else {}
             return {name: _with_clusters(cells, products[name]) for name, cells in slices.items()}
 
-        cells = clustered({"": table.cells}, [])[""]
+        cells = clustered({"": table.cells}, "whole")[""]
         everyone = sum(cells.values(), NOBODY)
         assert everyone.clusters
         persons = round(everyone.clusters.persons)
@@ -91,43 +93,64 @@ class PersonClusters:
             notes=[*table.notes, note],
             scores=_discounted(table.scores, cells),
             labelled_scores=_discounted(table.labelled_scores, cells),
-            strata=clustered(table.strata, strata),
-            periods=clustered(table.periods, periods),
+            strata=clustered(table.strata, "stratum"),
+            periods=clustered(table.periods, "period"),
         )
 
-    def _pairs(self, slicing: Slicing) -> Iterator[_Pair]:
-        source, width = self._fields.source, len(self._keys)
-        passes = 1 if source.is_distributed else ceil(self._rows / ROWS_A_PASS)
-        for number in range(passes):
-            for *keys, name, weight, share, sums in source.rows(
-                self._query(slicing, number, passes)
-            ):
-                first, second = tuple(keys[:width]), tuple(keys[width:])
-                if first in self._cell_of and second in self._cell_of:  # Or no person's row.
-                    cells = self._cell_of[first], self._cell_of[second]
-                    sums = tuple(map(float, sums or ()))
-                    yield _Pair(name, *cells, CrossProduct(float(weight), float(share), sums))
+    @cached_property
+    def _pairs(self) -> dict[str, list[_Pair]]:
+        """By the kind of slice, from one reading of the data. Every cut or stage reuses them."""
+        source, rows, parts = (
+            self._fields.source,
+            self._person_rows(),
+            ceil(self._rows / ROWS_A_PART),
+        )
+        if parts == 1:
+            rows = f"SELECT * FROM {source.kept(rows, self._rows * (len(self._keys) + 5))}"
+        with source.split([rows], "person", parts) as relations:
+            return {kind: list(self._read_pairs(kind, relations)) for kind in self._slicings}
 
-    def _query(self, slicing: Slicing, number: int, passes: int) -> str:
+    def _person_rows(self) -> str:
+        """SQL for each row's person, slices, keys and weights."""
+        fields = self._fields
+        columns = {"person": person_sql(fields, self._person)}
+        columns |= dict(zip(self._names, self._keys, strict=True))
+        joins = []
+        for kind, slicing in self._slicings.items():
+            join, columns[kind] = slice_sql(slicing, kind)
+            joins.append(join)
+        numbers = [field.number for field in (fields.weight, fields.count) if field]
+        shares = [share for own in fields.estimated for share in own.shares]
+        columns |= {name: name for name in (*numbers, *shares)}
+        return (
+            f"SELECT {', '.join(f'{sql} AS {name}' for name, sql in columns.items())} "
+            f"FROM {fields.relation} {' '.join(joins)} WHERE aside IS NULL AND {fields.mass} > 0"
+        )
+
+    def _read_pairs(self, kind: str, relations: list[str]) -> Iterator[_Pair]:
+        width = len(self._keys)
+        products: dict[tuple[Any, ...], CrossProduct] = {}
+        for relation in relations:
+            for *keys, weight, share, sums in self._fields.source.rows(self._query(kind, relation)):
+                own = CrossProduct(float(weight), float(share), tuple(map(float, sums or ())))
+                _add(products, tuple(keys), own)
+        for (*keys, name), own in products.items():
+            first, second = tuple(keys[:width]), tuple(keys[width:])
+            if first in self._cell_of and second in self._cell_of:  # Or no person's row.
+                yield _Pair(name, self._cell_of[first], self._cell_of[second], own)
+
+    def _query(self, kind: str, relation: str) -> str:
         """Rows of two cells' keys, the slice, and their cross-products."""
-        fields, person = self._fields, person_sql(self._fields, self._person)
-        names = [f"key{place}" for place in range(len(self._keys))]
-        selected = ", ".join(
-            f"{sql} AS {name}" for sql, name in zip(self._keys, names, strict=True)
-        )
-        own, first, second = (", ".join(t + name for name in names) for t in ("", "a.", "b."))
-        joins, slice_name = slice_sql(slicing)
+        fields = self._fields
+        own, first, second = (", ".join(t + name for name in self._names) for t in ("", "a.", "b."))
         weight = fields.weight.number if fields.weight else "1"
-        in_pass = f"AND hash({person}) % {passes} = {number}" if passes > 1 else ""
         each, together, alone = _probability_sql(fields, weight)
         return f"""
             WITH parts AS (
-                SELECT {person} AS person, {slice_name} AS slice_name, {selected},
+                SELECT person, {kind} AS slice_name, {own},
                     sum(({fields.mass})::DOUBLE) AS mass, sum({fields.people}) AS size,
                     sum(({fields.mass} * {weight})::DOUBLE) AS squared{each}
-                FROM {fields.relation} {joins}
-                WHERE aside IS NULL AND {fields.mass} > 0 {in_pass}
-                GROUP BY person, slice_name, {own}
+                FROM {relation} GROUP BY person, slice_name, {own}
             ), shares AS (
                 SELECT *, size / sum(size) OVER (PARTITION BY person, slice_name) AS share
                 FROM parts WHERE person IS NOT NULL
@@ -186,16 +209,20 @@ def _by_key(
 ) -> dict[str, _Products]:
     """Each slice's cross-products, between the count table's cells."""
     products: dict[str, _Products] = defaultdict(dict)
-    for name, first, second, (weight, share, probabilities) in pairs:
+    for name, first, second, own in pairs:
         for (a, a_part), (b, b_part) in product(keys_of(first), keys_of(second)):
-            row, part = products[name].setdefault(a, {}), a_part * b_part
-            sums = row.get(b, CrossProduct(0, 0))
-            row[b] = CrossProduct(
-                sums.weight + part * weight,
-                sums.share + part * share,
-                added(sums.probabilities, tuple(part * own for own in probabilities)),
-            )
+            _add(products[name].setdefault(a, {}), b, own, a_part * b_part)
     return products
+
+
+def _add(products: dict[Any, CrossProduct], key: Any, own: CrossProduct, part: float = 1) -> None:
+    """Add this part of a cross-product to the one that is there."""
+    sums = products.get(key, CrossProduct(0, 0))
+    products[key] = CrossProduct(
+        sums.weight + part * own.weight,
+        sums.share + part * own.share,
+        added(sums.probabilities, tuple(part * value for value in own.probabilities)),
+    )
 
 
 def _with_clusters(cells: Cells, products: _Products) -> Cells:

@@ -1,6 +1,6 @@
 """The sums from which an amount's mean follows, for groups known only as probabilities."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from operator import add
 from typing import NamedTuple
 
@@ -49,7 +49,7 @@ def mixture_sums(
     ]
     filled = f"(SELECT * FROM {rows.relation} WHERE {column} + {shares[0]} IS NOT NULL)"
 
-    def summed(sums: list[str], relations: Sequence[str]) -> dict[Cell, Vector]:
+    def summed(sums: list[str], relations: Iterable[str]) -> dict[Cell, Vector]:
         found: dict[Cell, Vector] = {}
         listed = ", ".join(keys)
         for relation in relations:
@@ -60,7 +60,7 @@ def mixture_sums(
         return found
 
     first = summed([f"sum({product(rows.mass, term)})" for term in by_row], [filled])
-    second = summed(by_person, list(rows.by_person(filled, keys, each)))
+    second = summed(by_person, rows.by_person(filled, keys, each))
     lengths = [len(pairs), *[len(shares)] * 4, *[len(pairs)] * 3]
     found = {}
     for cell, totals in first.items():

@@ -9,7 +9,7 @@ from typing import Any
 from fairaudit.data.cells.numbers import double
 from fairaudit.data.persons import person_sql
 from fairaudit.data.roles import RoleMapping
-from fairaudit.data.sums.clusters import ROWS_A_PASS, slice_sql
+from fairaudit.data.sums.clusters import ROWS_A_PART, slice_sql
 from fairaudit.data.sums.fields import Field
 from fairaudit.io.source import literal
 from fairaudit.stats.means import Moments
@@ -107,7 +107,7 @@ class PeopleRows:
         """Relations that between them have a row for each person within each of `keys`.
 
         `sums` holds SQL for one of a row's people, by name. The column `persons` says how many
-        alike persons a row of the result stands for.
+        alike persons a row of the result stands for. Read each relation before taking the next.
         """
         own = "".join(f"{key}, " for key in keys)
         alone = ", ".join(f"{sql} AS {name}" for name, sql in sums.items())
@@ -115,15 +115,13 @@ class PeopleRows:
         if not self.clustered:
             yield f"({single})"
             return
-        summed = ", ".join(f"sum({product(self.size, s)}) AS {name}" for name, s in sums.items())
-        values = self.count * max(len(sums) / 2, 1)
-        passes = 1 if self.source.is_distributed else ceil(values / ROWS_A_PASS)
-        for number in range(passes):
-            share = f"AND hash(person) % {passes} = {number}" if passes > 1 else ""
-            yield (
-                f"(SELECT {own}1 AS persons, {summed} FROM {rows} "
-                f"WHERE person IS NOT NULL {share} GROUP BY {own}person)"
-            )
+        each = ", ".join(f"{product(self.size, sql)} AS {name}" for name, sql in sums.items())
+        named = f"SELECT {own}person, {each} FROM {rows} WHERE person IS NOT NULL"
+        summed = ", ".join(f"sum({name}) AS {name}" for name in sums)
+        parts = ceil(self.count * max(len(sums) / 6, 1) / ROWS_A_PART)
+        with self.source.split([named], "person", parts) as relations:
+            for relation in relations:
+                yield f"(SELECT {own}1 AS persons, {summed} FROM {relation} GROUP BY {own}person)"
         yield f"({single} WHERE person IS NULL)"  # A row with no id is a person of its own.
 
     def _moments(self, column: str, keys: list[str]) -> dict[Cell, Moments]:

@@ -14,9 +14,9 @@ from fairaudit.errors import InputError
 from fairaudit.io.source import literal
 from fairaudit.wording import listing
 
-# Ranking sorts rows in memory, so a larger file is read in several passes, each for a share of the
-# queries. A pass takes this many rows, divided by the number of sorts. No result depends on it.
-_ROWS_A_PASS = 7_000_000
+# Ranking sorts rows in memory, so a larger file is split into parts that each hold whole queries.
+# A part has this many rows, divided by the number of sorts. No result depends on it.
+_ROWS_A_PART = 1_200_000
 _EACH = 6  # How many sums the engine returns for each kind of gain.
 # SQL's default frame ends after the last row that is tied with the current one.
 _IN_ORDER = "PARTITION BY query ORDER BY demerit NULLS LAST"
@@ -62,13 +62,6 @@ class GainSums(NamedTuple):
     by_person: CellProducts
 
 
-class RankSums(NamedTuple):
-    everyone: dict[RankedCell, Gains]  # As if each row gained 1.
-    tops: dict[int, GainSums]
-    exposure: GainSums
-    squared_exposure: dict[RankedCell, float]  # Weighted.
-
-
 class Divergences(NamedTuple):
     """Sums over queries of their NDKL, x, and their weight, w."""
 
@@ -80,6 +73,22 @@ class Divergences(NamedTuple):
     wwxx: float = 0
 
 
+class RankSums(NamedTuple):
+    """All that an audit needs to know of the lists."""
+
+    queries: int
+    longest: int  # The most ranked rows in one list.
+    everyone: dict[RankedCell, Gains]  # As if each row gained 1.
+    tops: dict[int, GainSums]
+    exposure: GainSums
+    squared_exposure: dict[RankedCell, float]  # Weighted.
+    divergences: dict[tuple[int, ...], Divergences]  # By the attributes that form the groups.
+
+    @property
+    def kinds(self) -> list[GainSums]:
+        return [*self.tops.values(), self.exposure]
+
+
 class RankedLists:
     """A row's place is its order among the rows of its query. Tied rows share their places."""
 
@@ -87,7 +96,6 @@ class RankedLists:
         spec, fields = roles.spec, roles.fields
         assert spec.ranking
         self._roles, self._fields, self._ranking = roles, fields, spec.ranking
-        self._rows = roles.rows("score").read
         # Keys become small numbers in the engine, so that spellings of one value are one.
         self._joins: list[str] = []
         self._groups = [
@@ -104,45 +112,84 @@ class RankedLists:
             self._slice_names.append(list(codes))
             self._others.append(self._coded(field, {k: codes[n] for k, n in name_of.items()}))
         self._keys = [f"key{place}" for place in range(len(self._groups) + len(self._others) + 1)]
-        self.queries, self.longest = self._sizes()
+        self._sets = list(attribute_sets(len(self._groups)))
 
     def sums(self) -> RankSums:
-        """Each cell's share of every top k, and its exposure."""
-        kinds = [GainSums({}, {}, {}, {}) for _ in range(len(self._ranking.top) + 1)]
-        sums = RankSums({}, dict(zip(self._ranking.top, kinds, strict=False)), kinds[-1], {})
-        for first, second, numbers in self._cell_pairs("query", self._passes()):
+        """Each cell's share of every top k and its exposure, and NDKL. The data is read once."""
+        source, rows = self._fields.source, self._roles.row_count
+        parts = ceil(rows * (1 + len(self._sets)) / _ROWS_A_PART) if self._fields.within else 1
+        listed = self._listed()
+        if parts == 1:
+            listed = f"SELECT * FROM {source.kept(listed, rows * (len(self._keys) + 4))}"
+        with source.split([listed], "query", parts) as relations:
+            sums = self._empty_sums(relations)
+            for relation in relations:
+                self._add_queries(sums, relation)
+                self._add_divergences(sums, relation)
+            if self._roles.person:
+                self._add_persons(sums, relations)
+        return sums
+
+    def _empty_sums(self, relations: list[str]) -> RankSums:
+        """With only the number of lists, and the length of the longest."""
+        queries = longest = 0
+        for relation in relations:
+            [(count, most)] = self._fields.source.rows(
+                f"SELECT count(*), max(size) FROM (SELECT count(*) AS size FROM {relation} "
+                "WHERE demerit IS NOT NULL GROUP BY query)"
+            )
+            queries, longest = queries + count, max(longest, most or 0)
+        if longest < 2:
+            raise InputError(
+                f"No list has two ranked rows. Check {listing([self._ranking.column])}, and that "
+                "within names the query, job or search that several rows share."
+            )
+        tops = {k: GainSums({}, {}, {}, {}) for k in self._ranking.top}
+        return RankSums(queries, longest, {}, tops, GainSums({}, {}, {}, {}), {}, {})
+
+    def _add_queries(self, sums: RankSums, relation: str) -> None:
+        placed = f"({_placed(relation, sums.longest)} SELECT *, query AS unit FROM placed)"
+        for first, second, numbers in self._cell_pairs(placed, sums, shares=False):
             size, mass, squared, squared_exposure, weights, shares, *rest = numbers
             if first == second:  # Every row is in just one pair of a cell with itself.
                 _add(sums.everyone, first, Gains(size, mass, squared))
                 earlier = sums.squared_exposure.get(first, 0)
                 sums.squared_exposure[first] = earlier + squared_exposure
-            for place, kind in enumerate(kinds):
+            for place, kind in enumerate(sums.kinds):
                 *gained, by_chance, mixed, gains = rest[_EACH * place : _EACH * (place + 1)]
                 if first == second:
                     kind.by_chance[first] = kind.by_chance.get(first, 0) + by_chance
                     _add(kind.gained, first, Gains(*gained))
                 products = Products(weights, mixed, gains, shares)
                 _add(kind.by_query.setdefault(first, {}), second, products)
-        if self._roles.person:  # A person's rows lie in many queries, so they take one pass.
-            for first, second, numbers in self._cell_pairs("person", ["true"]):
-                weights, shares, *rest = numbers[4:]
-                for place, kind in enumerate(kinds):
-                    *_, mixed, gains = rest[_EACH * place : _EACH * (place + 1)]
-                    products = Products(weights, mixed, gains, shares)
-                    _add(kind.by_person.setdefault(first, {}), second, products)
-        return sums
 
-    def divergences(self) -> dict[tuple[int, ...], Divergences]:
-        """By the places of the attributes that form the groups."""
-        sets = list(attribute_sets(len(self._groups)))
-        found: dict[tuple[int, ...], Divergences] = {}
+    def _add_persons(self, sums: RankSums, relations: list[str]) -> None:
+        """A person's rows lie in many queries, so the placed rows are split again."""
+        keys = ", ".join(self._keys)
+        # A row with no id is a person of its own. Only rows that are alike can swap numbers.
+        number = f", row_number() OVER ({_IN_ORDER}, person, mass, {keys}) AS number"
+        unit = "coalesce(person, query || chr(31) || number::VARCHAR)"
+        placed = [
+            f"{_placed(relation, sums.longest, number)} SELECT {unit} AS unit, {keys}, mass, "
+            "demerit, ahead, reach, exposure FROM placed"
+            for relation in relations
+        ]
+        parts = ceil(2 * self._roles.row_count / _ROWS_A_PART)
+        with self._fields.source.split(placed, "unit", parts) as by_person:
+            for relation in by_person:
+                for first, second, numbers in self._cell_pairs(relation, sums, shares=True):
+                    weights, shares, *rest = numbers[4:]
+                    for place, kind in enumerate(sums.kinds):
+                        *_, mixed, gains = rest[_EACH * place : _EACH * (place + 1)]
+                        products = Products(weights, mixed, gains, shares)
+                        _add(kind.by_person.setdefault(first, {}), second, products)
+
+    def _add_divergences(self, sums: RankSums, relation: str) -> None:
+        [row] = self._fields.source.rows(self._divergence_query(relation, sums.longest))
         width = len(Divergences._fields)
-        for among in self._passes():
-            [row] = self._fields.source.rows(self._divergence_query(sets, among))
-            for number, places in enumerate(sets):
-                own = row[width * number : width * (number + 1)]
-                _add(found, places, Divergences(*(float(total or 0) for total in own)))
-        return found
+        for number, places in enumerate(self._sets):
+            own = row[width * number : width * (number + 1)]
+            _add(sums.divergences, places, Divergences(*(float(total or 0) for total in own)))
 
     def _coded(self, field: Field, codes: Mapping[Any, int]) -> str:
         """SQL for the code of a row's key. Only rows with no weight can have an unlisted key."""
@@ -159,83 +206,41 @@ class RankedLists:
         )
         return f"coalesce({table}.code, {UNKNOWN})"
 
-    def _passes(self) -> list[str]:
-        """SQL for the queries that each pass takes."""
-        sorts = 1 + len(list(attribute_sets(len(self._groups))))
-        passes = min(ceil(self._rows * sorts / _ROWS_A_PASS), self.queries)
-        if passes == 1 or self._fields.source.is_distributed:
-            return ["true"]
-        return [f"hash(query) % {passes} = {number}" for number in range(passes)]
-
     def _listed(self) -> str:
         """SQL for the rows in the lists: their query, weight and keys, and what sorts them."""
         fields, score = self._fields, self._fields.score
         assert score
         parts = [f"lower(trim({column.as_text()}))" for column in fields.within]
         query = " || chr(31) || ".join(parts) or "'all'"
-        person = person_sql(fields, self._roles.person) if self._roles.person else "NULL"
+        person = f"{person_sql(fields, own)} AS person," if (own := self._roles.person) else ""
         scored = f"coalesce(isfinite({score.number}), false)"
         has_place = "1" if self._ranking.missing == "unfavorable" else f"if({scored}, 1, 0)"
         codes = [*self._groups, *self._others, has_place]
         keys = ", ".join(f"{sql} AS {key}" for sql, key in zip(codes, self._keys, strict=True))
         sign = "-" if self._ranking.higher_is == "favorable" else ""
         is_empty = " AND ".join(fields.numbers.is_blank(own.column) for own in fields.every)
-        return f"""(
-            SELECT {query} AS query, {person} AS person, ({fields.mass})::DOUBLE AS mass, {keys},
+        return f"""
+            SELECT {query} AS query, {person} ({fields.mass})::DOUBLE AS mass, {keys},
                 CASE WHEN {scored} THEN 0 + {sign}{score.number} END AS demerit
             FROM {fields.relation} {" ".join(self._joins)}
             WHERE aside IS NULL
                 AND CASE WHEN {scored} THEN true ELSE {score.blank} AND NOT ({is_empty}) END
-        )"""
-
-    def _sizes(self) -> tuple[int, int]:
-        """How many lists there are, and the length of the longest."""
-        [(queries, longest)] = self._fields.source.rows(
-            f"SELECT count(*), max(size) FROM (SELECT count(demerit) AS size FROM {self._listed()} "
-            "GROUP BY query) WHERE size > 0"
-        )
-        if (longest or 0) < 2:
-            raise InputError(
-                f"No list has two ranked rows. Check {listing([self._ranking.column])}, and that "
-                "within names the query, job or search that several rows share."
-            )
-        return queries, longest
-
-    def _placed(self, rows: str, windows: str = "") -> str:
-        """The table `placed`: a row and those tied with it hold the places `ahead` + 1 to `reach`.
-
-        `windows` are further columns over the same order.
         """
-        return f"""
-            WITH exposures AS (
-                SELECT place, sum(if(place = 0, 0, 1 / log2(place + 1)))
-                    OVER (ORDER BY place) AS so_far
-                FROM (SELECT unnest(generate_series(0, {self.longest})) AS place)
-            ), ranked AS (
-                SELECT *, rank() OVER ({_IN_ORDER}) - 1 AS ahead,
-                    count(*) OVER ({_IN_ORDER}) AS reach {windows}
-                FROM {rows}
-            ), placed AS (
-                SELECT ranked.*,
-                    if(demerit IS NULL, 0, (b.so_far - a.so_far) / (reach - ahead)) AS exposure
-                FROM ranked LEFT JOIN exposures a ON a.place = ahead
-                    LEFT JOIN exposures b ON b.place = reach
-            )"""
 
     def _cell_pairs(
-        self, cluster: str, passes: list[str]
+        self, placed: str, sums: RankSums, shares: bool
     ) -> Iterator[tuple[RankedCell, RankedCell, list[float]]]:
+        """`placed` has the columns of `_placed`, and each row's cluster as `unit`."""
         width = len(self._keys)
-        for among in passes:
-            for row in self._fields.source.rows(self._pairs_query(cluster, among)):
-                numbers = [float(number) for number in row[2 * width :]]
-                yield self._cell(row[:width]), self._cell(row[width : 2 * width]), numbers
+        for row in self._fields.source.rows(self._pairs_query(placed, list(sums.tops), shares)):
+            numbers = [float(number) for number in row[2 * width :]]
+            yield self._cell(row[:width]), self._cell(row[width : 2 * width]), numbers
 
-    def _pairs_query(self, cluster: str, among: str) -> str:
-        """Two cells' keys, then sums in the order that `sums` unpacks them."""
+    def _pairs_query(self, placed: str, tops: list[int], shares: bool) -> str:
+        """Two cells' keys, then sums in the order that `_add_queries` unpacks them."""
         gains = [
             f"if(demerit IS NULL, 0, least(greatest(({k} - ahead) / (reach - ahead), 0), 1))"
-            for k in self._ranking.top
+            for k in tops
         ]
         inner, outer, in_unit = [], [], "OVER (PARTITION BY unit)"
         with_place = f"sum(count(*) * {self._keys[-1]}) {in_unit}"
@@ -250,16 +255,13 @@ class RankedLists:
                 f"fsum(a.mass{n} * b.mass), fsum(a.mass{n} * b.mass{n})",
             ]
         own, first, second = (", ".join(t + key for key in self._keys) for t in ("", "a.", "b."))
-        share = "0"
-        if cluster == "person":  # A row with no id is a person of its own.
-            cluster = "coalesce(person, query || chr(31) || ahead::VARCHAR)"
-            share = f"count(*) / sum(count(*)) {in_unit}"
+        share = f"count(*) / sum(count(*)) {in_unit}" if shares else "0"
         return f"""
-            {self._placed(f"{self._listed()} WHERE {among}")}, parts AS (
+            WITH parts AS (
                 SELECT unit, {own}, count(*) AS size, sum(mass) AS mass,
                     sum(mass * mass) AS squared, {share} AS share,
                     sum(mass * exposure * exposure) AS squared_exposure, {", ".join(inner)}
-                FROM (SELECT *, {cluster} AS unit FROM placed WHERE mass > 0) GROUP BY unit, {own}
+                FROM {placed} WHERE mass > 0 GROUP BY unit, {own}
             )
             SELECT {first}, {second}, fsum(a.size), fsum(a.mass), fsum(a.squared),
                 fsum(a.squared_exposure), fsum(a.mass * b.mass), fsum(a.share * b.share),
@@ -274,7 +276,7 @@ class RankedLists:
         period = names.pop() if self._fields.by else ""
         return RankedCell(groups, label, bool(has_place), " & ".join(names), period)
 
-    def _divergence_query(self, sets: list[tuple[int, ...]], among: str) -> str:
+    def _divergence_query(self, relation: str, longest: int) -> str:
         """`Divergences` for each set of attributes, among the people whose group is known.
 
         With c of a group's m people in the top r of n, the divergence is the sum over groups of
@@ -282,7 +284,7 @@ class RankedLists:
         sum is a running total, and no column is needed for each group.
         """
         counts, steps, totals, by_query, sums = [], [], [], [], []
-        for n, places in enumerate(sets):
+        for n, places in enumerate(self._sets):
             keys = [self._keys[place] for place in places]
             known = " AND ".join([*(f"{key} >= 0" for key in keys), f"{self._keys[-1]} = 1"])
             alike = f"PARTITION BY query, {', '.join(keys)} ORDER BY demerit NULLS LAST"
@@ -308,12 +310,34 @@ class RankedLists:
                 f"count({x}), fsum({w}), fsum(w * {x}), fsum(w * {w}), fsum(w * w * {x}), "
                 f"fsum(w * w * {x} * {x})"
             )
-        counted = f"(SELECT *, {', '.join(counts)} FROM {self._listed()} WHERE {among})"
+        counted = f"(SELECT *, {', '.join(counts)} FROM {relation})"
         rows = f"(SELECT *, {', '.join(steps)} FROM {counted})"
         return (
-            f"{self._placed(rows, ', ' + ', '.join(totals))} SELECT {', '.join(sums)} FROM "
+            f"{_placed(rows, longest, ', ' + ', '.join(totals))} SELECT {', '.join(sums)} FROM "
             f"(SELECT avg(mass) AS w, {', '.join(by_query)} FROM placed GROUP BY query) WHERE w > 0"
         )
+
+
+def _placed(rows: str, longest: int, windows: str = "") -> str:
+    """The table `placed`: a row and those tied with it hold the places `ahead` + 1 to `reach`.
+
+    `windows` are further columns over the same order.
+    """
+    return f"""
+        WITH exposures AS (
+            SELECT place, sum(if(place = 0, 0, 1 / log2(place + 1)))
+                OVER (ORDER BY place) AS so_far
+            FROM (SELECT unnest(generate_series(0, {longest})) AS place)
+        ), ranked AS (
+            SELECT *, rank() OVER ({_IN_ORDER}) - 1 AS ahead,
+                count(*) OVER ({_IN_ORDER}) AS reach {windows}
+            FROM {rows}
+        ), placed AS (
+            SELECT ranked.*,
+                if(demerit IS NULL, 0, (b.so_far - a.so_far) / (reach - ahead)) AS exposure
+            FROM ranked LEFT JOIN exposures a ON a.place = ahead
+                LEFT JOIN exposures b ON b.place = reach
+        )"""
 
 
 def _add(totals: dict[Any, Any], key: Any, sums: Any) -> None:
