@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import msgspec
 
+from fairaudit.audit.doubts import Guessed
 from fairaudit.audit.run import measure_source
 from fairaudit.data import lending
 from fairaudit.data.cells.ages import add_ages, age_rules
@@ -46,6 +47,7 @@ class Job:
     document: Document
     notes: list[str]  # What was taken from where, when the user did not say.
     named_data: list[Path]  # The data's file, folder or glob; empty for a frame.
+    guessed: Guessed | None = None  # None if there is a spec.
 
     @property
     def audit_data(self) -> Path | None:
@@ -53,7 +55,8 @@ class Job:
         return self.document.locate(name) if name else None
 
     def measure(self) -> Report:
-        return measure_source(self.source, self.spec, self.notes, self._individual_checks())
+        checks = self._individual_checks()
+        return measure_source(self.source, self.spec, self.notes, checks, self.guessed)
 
     def _individual_checks(self) -> Iterator[Check]:
         """Only a spec with such rules pays for loading the rows themselves."""
@@ -276,7 +279,8 @@ def _opened(
                 source.column(name)  # A misspelt name would leave its codes counted.
         named = [Path(data)] if isinstance(data, str | os.PathLike) else []
         synonyms = {own.name: dict(own.synonyms) for own in source.columns if own.synonyms}
-        yield Job(source, with_synonyms(final, synonyms), document, notes, named)
+        guessed = Guessed(not flags.protected, not has_outcome) if spec is None else None
+        yield Job(source, with_synonyms(final, synonyms), document, notes, named, guessed)
 
 
 def _join(spec: Spec, document: Document) -> Join | None:

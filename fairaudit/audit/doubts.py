@@ -24,6 +24,13 @@ class Doubt(NamedTuple):
     spec: Spec  # Which reads the data that way.
 
 
+class Guessed(NamedTuple):
+    """Which roles a run with no spec took from the data, since no flag named them."""
+
+    attributes: bool
+    outcome: bool
+
+
 def doubts(source: Source, table: CountTable, spec: Spec) -> Iterator[Doubt]:
     """Each plausible other reading that could turn the verdict."""
     for attribute in table.attributes:

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator
 from msgspec import structs
 
 from fairaudit.audit.assessment import Assessment
-from fairaudit.audit.doubts import doubts
+from fairaudit.audit.doubts import Guessed, doubts
 from fairaudit.audit.monitoring import monitor
 from fairaudit.audit.provenance import provenance
 from fairaudit.audit.yes_no.run import assess_yes_no
+from fairaudit.data.layoffs import selection_taken_as_good
 from fairaudit.decision.engine import decide, every_rule
 from fairaudit.errors import InputError
 from fairaudit.gate.comparison import Check
@@ -21,13 +22,23 @@ from fairaudit.wording import CHECK
 
 
 def measure_source(
-    source: Source, spec: Spec, notes: list[str], more_checks: Iterable[Check] = ()
+    source: Source,
+    spec: Spec,
+    notes: list[str],
+    more_checks: Iterable[Check] = (),
+    guessed: Guessed | None = None,
 ) -> Report:
     """`more_checks` go to the gate beside those of the outcome."""
     if spec.period and not spec.by:
         raise InputError("period says how to group dates. Name their column with by (--by COLUMN).")
     decision = decide(spec)
     found, gate = audit_and_judge(source, spec, more_checks)
+    if guessed and gate.passed:
+        from fairaudit.audit.unaudited import unaudited_doubts
+
+        found.doubts.extend(unaudited_doubts(source, spec, guessed, found.table))
+    if reading := selection_taken_as_good(found.table, spec):
+        gate = structs.replace(gate, verdict=f"{gate.verdict} {reading}")
     return Report(
         schema_version=SCHEMA_VERSION,
         rows=found.rows,

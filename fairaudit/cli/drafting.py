@@ -145,9 +145,7 @@ def _find_roles(
                 question = f"Which column holds the {what}?"
                 if asker and (place := asker.choose(question, ["None of them", *names], 0)):
                     values[role] = {"column": names[place - 1]}
-    for role, name in (
-        [] if values.get("applicants") or values.get("rejected") else guesser.weights()
-    ):
+    for role, name in guesser.weights(values):
         values.setdefault(role, name)
 
 

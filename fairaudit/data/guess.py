@@ -27,7 +27,7 @@ from fairaudit.values import (
 )
 from fairaudit.wording import CHECK, listing, quoted
 
-_SAMPLE_ROWS = 2000
+SAMPLE_ROWS = 2000
 _MANY_AGES = 12
 
 _PROTECTED = frozenset(
@@ -50,7 +50,9 @@ _NOT_THE_PERSON = frozenset(
     "score share spouse".split()
 )
 _AGE_WORDS = frozenset({"age", "agep"})
-_BIRTH_WORDS = frozenset({"birth", "birthdate", "birthday", "born", "dob"})
+_BIRTH_WORDS = frozenset(
+    {"birth", "birthdate", "birthday", "birthyear", "born", "dateofbirth", "dob", "yob"}
+)
 _ORIGIN_WORDS = frozenset({"birthplace", "foreign", "immigrant", "native"})
 _MOST_GROUPS = 30  # A column with more values, under a name that leaves doubt, is no attribute.
 _GROUP_NAMES = frozenset({"group", "protected", "protected group", "protected class"})
@@ -93,7 +95,7 @@ def guess_roles(source: Source, spec: dict[str, Any]) -> list[str]:
         for role, name in guesser.outcomes(list(spec["protected"])).items():
             spec[role] = {"column": name}
             taken.append(f"{role} {quoted(name)}")
-    for role, name in [] if spec.get("applicants") or spec.get("rejected") else guesser.weights():
+    for role, name in guesser.weights(spec):
         if not spec.get(role) and name not in (spec.get("weight"), spec.get("count")):
             spec[role] = name
             taken.append(f"{role} {quoted(name)}")
@@ -118,14 +120,16 @@ class Guesser:
         texts = ", ".join(column.as_text() for column in columns)
         among = f"{source.is_person} AND NOT coalesce({source.total_rows or 'false'}, false)"
         rows = (
-            source.rows(f"SELECT {texts} FROM people WHERE {among} LIMIT {_SAMPLE_ROWS}")
+            source.rows(f"SELECT {texts} FROM people WHERE {among} LIMIT {SAMPLE_ROWS}")
             if texts
             else []
         )
-        self.values = {
-            column.name: {outcome_key(cell) for cell in {row[place] for row in rows} if cell}
-            - MISSING_MARKERS
+        self.cells: dict[str, set[str]] = {
+            column.name: {row[place] for row in rows if row[place]}
             for place, column in enumerate(columns)
+        }
+        self.values = {
+            name: set(map(outcome_key, own)) - MISSING_MARKERS for name, own in self.cells.items()
         }
 
     def protected(self, ages: Mapping[str, Any] | None = None) -> dict[str, dict[str, Any]]:
@@ -230,14 +234,13 @@ class Guesser:
                 raise InputError(
                     f"{listing(names)} could each be the {role}. Pick one with --{role} COLUMN."
                 )
-        if not ours:
-            self._refuse_unaudited_model(found, taken)
+        self._refuse_unaudited_model(found, taken)
         return {role: names[0] for role, names in found.items()}
 
     def _refuse_unaudited_model(self, found: dict[str, list[str]], taken: list[str]) -> None:
         """A pass on the true outcomes would be mistaken for a pass of the model beside them."""
         [chosen] = found.get("prediction") or found["label"]
-        if name_key(chosen) in _DECISION_NAMES:
+        if is_named_like_decisions(chosen):
             return
         telling = set(_PREDICTED)
         if "prediction" not in found:
@@ -265,7 +268,10 @@ class Guesser:
         names = [name for name in names if not VARIABLE_PAY & set(name_words(name))] or names
         return names[0] if len(names) == 1 else None
 
-    def weights(self) -> Iterator[tuple[str, str]]:
+    def weights(self, spec: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+        """The keys count and weight, with their columns. A summary table has neither."""
+        if spec.get("applicants") or spec.get("rejected"):
+            return
         for name in self._named(COUNT_NAMES)[:1]:
             yield "count", name
         for name in self._named(WEIGHT_NAMES)[:1]:
@@ -293,6 +299,18 @@ def describes_person(name: str) -> bool:
     if any(phrase in " ".join(name_words(name)) for phrase in _PROTECTED_PHRASES):
         return not words & _NOT_THE_PERSON
     return bool(words & _PROTECTED) and words <= _PROTECTED | _DESCRIBING
+
+
+def is_named_like_decisions(name: str) -> bool:
+    """Whether the name says that these are the decisions, where `hired` may be a model's label."""
+    return name_key(name) in (*_DECISION_NAMES, OUR_DECISION)
+
+
+def is_birth_date(name: str) -> bool:
+    """Whether the name is that of the person's own day or year of birth, and not a child's."""
+    words = _words(name)
+    is_their_own = words <= _BIRTH_WORDS | _DESCRIBING | {"date", "day", "dt", "on", "year", "yr"}
+    return bool(words & _BIRTH_WORDS) and is_their_own
 
 
 def _words(name: str) -> set[str]:

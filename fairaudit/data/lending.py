@@ -15,7 +15,7 @@ from fairaudit.spec.model import AGE_EDGE, OUTCOME_KEYS
 from fairaudit.values import gives_no_answer, is_age, name_key, name_words, value_key
 from fairaudit.wording import listing, quoted
 
-_ELDERLY = 62  # Regulation B, 12 CFR 1002.2(o).
+ELDERLY = 62  # Regulation B, 12 CFR 1002.2(o).
 # The usual control groups, as their words sort. Of several in one column, the earliest wins.
 _CONTROL_GROUPS = (
     "hispanic non white",
@@ -57,7 +57,7 @@ def complete(source: Source | None, document: Document, flags: Flags) -> list[st
     notes = _fill_hmda_roles(source, document)
     if not _names_every_role(document):
         guessed = guess_roles(source, document.values)
-        notes += [note.replace(f"split at {AGE_EDGE}", f"split at {_ELDERLY}") for note in guessed]
+        notes += [note.replace(f"split at {AGE_EDGE}", f"split at {ELDERLY}") for note in guessed]
     flags.describe_columns(document, source.names)
     # --born adds the usual bins, unless --bins follows.
     has_own_bins = bool(flags.bins) or (has_bins and not flags.born)
@@ -147,7 +147,7 @@ def _name_control_groups(source: Source, document: Document, has_own_bins: bool)
 
 def _control_group(source: Source, name: str, own: Mapping[str, Any]) -> list[str] | str | None:
     if own.get("born"):
-        return f"< {_ELDERLY}"
+        return f"< {ELDERLY}"
     if own.get("race"):
         return [NON_HISPANIC_WHITE]
     groups = list(own.get("probabilities") or [])
@@ -157,7 +157,7 @@ def _control_group(source: Source, name: str, own: Mapping[str, Any]) -> list[st
         groups = sorted(text for (text,) in found if text and not gives_no_answer(value_key(text)))
     numbers = [text for text in groups if is_plain_number(value_key(text))]
     if is_age(name) and 2 * len(numbers) > len(groups):
-        return f"< {_ELDERLY}" if any(float(value_key(n)) > 17 for n in numbers) else None
+        return f"< {ELDERLY}" if any(float(value_key(n)) > 17 for n in numbers) else None
     if "marital" in name_words(name):  # Its M is for married.
         return None
     by_words = {

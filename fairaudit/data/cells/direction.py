@@ -70,10 +70,23 @@ def _agreement(cells: list[tuple[State, Scanned]]) -> float:
     if len(favorable) in (0, len(known)):
         return 0.0
     weight = sum(cell.weight for cell in known)
-    rate = sum(cell.weight for cell in favorable) / weight
-    mean = sum(cell.weighted_score for cell in known) / weight
-    variance = sum(cell.weighted_square for cell in known) / weight - mean * mean
-    covariance = sum(cell.weighted_score for cell in favorable) / weight - rate * mean
-    size = weight**2 / sum(cell.weight_squared for cell in known)
-    spread = variance * rate * (1 - rate)
-    return covariance / sqrt(spread / size) if spread > 0 else 0.0
+    correlation = point_biserial(
+        weight,
+        sum(cell.weighted_score for cell in known),
+        sum(cell.weighted_square for cell in known),
+        sum(cell.weight for cell in favorable),
+        sum(cell.weighted_score for cell in favorable),
+    )
+    return (correlation or 0.0) * weight / sqrt(sum(cell.weight_squared for cell in known))
+
+
+def point_biserial(
+    weight: float, total: float, squares: float, favorable: float, favorable_total: float
+) -> float | None:
+    """The correlation of a number with the favorable outcome, or None if either never varies.
+
+    It takes everyone's weight, sum and sum of squares, and the first two of the favorable alone.
+    """
+    rate, mean = favorable / weight, total / weight
+    spread = (squares / weight - mean * mean) * rate * (1 - rate)
+    return (favorable_total / weight - rate * mean) / sqrt(spread) if spread > 0 else None
