@@ -16,8 +16,8 @@ from fairaudit.audit.amounts.amount_checks import (
     overlap_notes,
 )
 from fairaudit.audit.amounts.amount_gaps import AmountGaps, ratio_of_means
+from fairaudit.audit.amounts.readings import add_doubts
 from fairaudit.audit.assessment import Assessment
-from fairaudit.audit.doubts import Doubt
 from fairaudit.audit.estimated.amounts import EstimatedGaps
 from fairaudit.audit.yes_no.run import cautions
 from fairaudit.data.cells.slices import natural_order
@@ -45,11 +45,9 @@ from fairaudit.stats.counts import Counts, UndefinedError
 from fairaudit.stats.disclosure import FEWEST_FOR_A_MEAN, FEWEST_PEOPLE, rounded_within
 from fairaudit.stats.means import Moments
 from fairaudit.stats.quantiles import Distribution
-from fairaudit.wording import CHECK, quoted
+from fairaudit.wording import CHECK
 
 _BINS = 12  # About as many as a chart of a few hundred people can fill.
-# The skewness of a mean is 1 if one person carries all its variance, and 0.5 if four share it.
-_CARRIED_BY_A_FEW = 0.5
 _FEW_THERE = Estimate.undefined(f"one of the groups has under {FEWEST_FOR_A_MEAN} people there")
 _FOR_RATES = Estimate.undefined("it is for yes/no outcomes")
 
@@ -80,7 +78,7 @@ def assess_amount(source: Source, spec: Spec) -> Assessment:
     found.sections.update(stratified=[], trends=[])
     rules = [rule for rule in every_rule(spec) if rule.name != CATEGORY_GAP]
     leading = rules[0] if rules else Rule(ADVERSE_GAP, 0, spec.gate.evidence)
-    _add_doubts(found, data, rules)
+    add_doubts(found, split, distributions, rules)
     edges = _edges(distributions.of({key.groups for key in data.table.cells}))
     for gaps in split:
         reference = pay.men if pay and gaps is pay.gaps else gaps.reference(leading.name)
@@ -122,32 +120,6 @@ def _bonus_checks(source: Source, spec: Spec) -> list[Check]:
         for check in checks
         if isinstance(check, GroupComparison) and check.family != "unknown"
     ]
-
-
-def _add_doubts(found: Assessment, data: AmountData, rules: list[Rule]) -> None:
-    """Blanks and a few extreme amounts can each hide a gap among everyone else."""
-    spec, amount = data.spec, data.amount
-    is_plain = not (data.fits_logarithms or data.holds_logarithms or amount.actual)
-
-    def doubt(supposing: str, fix: str, **keys: Any) -> None:
-        other = structs.replace(spec, amount=structs.replace(amount, **keys))
-        found.doubts.append(Doubt(supposing, fix, other))
-
-    blanks = [] if amount.missing else list(data.uneven_blanks())
-    # A blank price is a loan that was not made, and the UK's blank is reduced pay.
-    if blanks and is_plain and data.sign > 0 and spec.preset != "uk-pay":
-        fix = f"{blanks[0]}. Say what it means with --missing zero or --missing exclude"
-        doubt("a blank means none", fix, missing="zero")
-    else:
-        found.notes.extend(f"{CHECK}{own}. They are left out." for own in blanks)
-    if is_plain and not amount.scale and any(rule.name == ADVERSE_GAP for rule in rules):
-        everyone = Moments.pooled(data.rows.moments("amount", [0]).values())
-        if everyone.error.skewness >= _CARRIED_BY_A_FEW:
-            doubt(
-                f"the few extreme values of {quoted(data.name)} weigh less, as on a log scale",
-                "Correct any that are mistakes, or choose with --scale log or --scale linear",
-                scale="log",
-            )
 
 
 def _everyone(gaps: AmountGaps) -> list[Counts]:
