@@ -67,6 +67,15 @@ def test_an_audit_sample_is_judged_within_its_strata(shift, passes):
     assert result.gate.passed is passes
 
 
+def test_an_incumbent_that_wins_is_judged_within_the_strata():
+    frame = applicants(4000, gap=0)
+    frame["site"] = np.where(frame.index % 2, "north", "south")
+    frame["old"] = frame.skill + np.where((frame.site == "north") == (frame.group == "A"), 1, -1)
+    score = {"column": "old", "threshold": 0.0, "higher_is": "favorable"}
+    result = fairaudit.mitigate(frame, spec(score=score, **QUICK) | {"strata": ["site"]})
+    assert (result.chosen, result.gate.status) == ("incumbent", "failed")
+
+
 def test_a_misspelt_stratum_stops_the_run_whatever_the_verdict_would_be():
     with pytest.raises(fairaudit.InputError, match="'aera' is not in"):
         fairaudit.mitigate(applicants(500, gap=3), spec(**QUICK) | {"strata": ["aera"]})

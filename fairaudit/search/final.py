@@ -144,7 +144,7 @@ def _on_whole_file(final: FinalModel, plan: SearchPlan) -> JudgedModel:
             held = _holding_capacity(decider, data.everyone, plan)
             if held.cutoff != decider.cutoff:
                 final = final._replace(decider=held, recut=True)
-    decided = file.decide(final.decider, data.spec)
+    decided = file.decide(final.decider)
     found, gate = decided.audit(_individual_checks(final.decider, data.everyone, plan))
     miss = abs(decided.rate - plan.capacity) if plan.capacity and data.is_sample else 0
     return JudgedModel(final, decided, found, gate, miss > CAPACITY_TOLERANCE)

@@ -1,12 +1,11 @@
 """What each candidate's fairness costs on the held-out rows, and why it was not chosen."""
 
 from collections.abc import Iterator
-from statistics import NormalDist
-from typing import NamedTuple
 
 import numpy as np
 
 from fairaudit.decision.engine import metric_row
+from fairaudit.explanation.uncertainty import Linearised, auc, mean
 from fairaudit.models.arrays import Bools, Floats
 from fairaudit.models.dataset import Dataset
 from fairaudit.results.audit import Estimate
@@ -14,18 +13,9 @@ from fairaudit.results.mitigation import FrontierPoint
 from fairaudit.search import choice
 from fairaudit.search.choice import Tier
 from fairaudit.search.holdout import TestedCandidate
-from fairaudit.stats.significance import ALPHA
 
-_Z = NormalDist().inv_cdf(1 - ALPHA / 2)
 _NEAR_CHANCE = 0.55  # An AUC within five points of a coin toss.
 _DEVICES = {"inference": "estimates each person's group", "lottery": "draws lots"}
-
-
-class Figure(NamedTuple):
-    """A statistic, and each row's part in its sampling error (its influence)."""
-
-    value: float
-    influence: Floats
 
 
 def frontier(
@@ -63,49 +53,31 @@ def frontier(
     return [point(one) for one in sorted(order, key=_fairness)]
 
 
-def performance(people: Dataset, favorable: Bools, score: Floats | None) -> dict[str, Figure]:
+def performance(people: Dataset, favorable: Bools, score: Floats | None) -> dict[str, Linearised]:
     """Those of `auc`, `accuracy` and `bad_rate` that these people's labels define."""
     labelled, figures = people.label >= 0, {}
-    good, bad = people.label == 1, people.label == 0
+    good, bad, weight = people.label == 1, people.label == 0, people.weight * labelled
     if score is not None and good.any() and bad.any():
-        # DeLong's method: the AUC is the mean placement of either label among the other.
-        among_bad = _mean(_share_below(score, people.weight * bad), people.weight * good)
-        among_good = _mean(_share_below(-score, people.weight * good), people.weight * bad)
-        figures["auc"] = Figure(among_bad.value, among_bad.influence + among_good.influence)
+        figures["auc"] = auc(score, good, weight)
     if labelled.any():
-        figures["accuracy"] = _mean(favorable == good, people.weight * labelled)
+        figures["accuracy"] = mean(favorable == good, weight)
     if (favorable & labelled).any():
-        figures["bad_rate"] = _mean(bad, people.weight * labelled * favorable)
+        figures["bad_rate"] = mean(bad, weight * favorable)
     return figures
 
 
 def is_no_better_than_chance(people: Dataset, score: Floats) -> bool:
     """Whether the AUC is close to a coin toss's, and could be no more than that."""
-    auc = performance(people, np.zeros(len(people), bool), score).get("auc")
-    if auc is None or auc.value >= _NEAR_CHANCE:
+    own = performance(people, np.zeros(len(people), bool), score).get("auc")
+    if own is None or own.value >= _NEAR_CHANCE:
         return False
-    return (paired(auc, Figure(0.5, np.zeros(len(people))), people).low or 0) <= 0
+    return (own.estimate(people.person).low or 0) <= 0.5
 
 
-def paired(new: Figure, old: Figure, people: Dataset) -> Estimate:
+def paired(new: Linearised, old: Linearised, people: Dataset) -> Estimate:
     """The change between two figures of the same people, with its 95% interval."""
-    influence = new.influence - old.influence
-    if people.person is not None:
-        influence = np.bincount(people.person, influence)
-    change, margin = new.value - old.value, _Z * float(np.sqrt(influence @ influence))
-    return Estimate(change, change - margin, change + margin)
-
-
-def _mean(values: Floats, weight: Floats) -> Figure:
-    mean = float(np.average(values, weights=weight))
-    return Figure(mean, weight * (values - mean) / weight.sum())
-
-
-def _share_below(score: Floats, weight: Floats) -> Floats:
-    """For each row, the share of the weight with a lower score. Ties count half."""
-    rank = np.unique(score, return_inverse=True)[1]
-    at = np.bincount(rank, weight)
-    return np.asarray((np.cumsum(at) - at / 2)[rank] / weight.sum())
+    change = new.minus(old).estimate(people.person)
+    return Estimate(change.value, change.low, change.high)
 
 
 def _losses(changes: dict[str, Estimate]) -> Iterator[bool]:

@@ -157,7 +157,7 @@ def read_mitigation_data(
         notes,
         provenance(source, spec, table, spec.mitigate.seed),
         everyone,
-        WholeFile(roles, used, [role]),
+        WholeFile(roles, used, [role], spec.strata, spec.by),
         sample=sample,
     )
 

@@ -64,7 +64,7 @@ def mitigate_source(
     rows = eligible_rows(decision, spec)
     refuse_unjudgeable(spec)
     data = with_incumbent(read_mitigation_data(source, spec, audit_data, may_sample=True), source)
-    data.file.check_slices(spec)
+    data.file.check_slices()
     plan = adapt_to_estimator(plan_for(data, estimator), source, estimator is None, saves)
     data = plan.data
     trial, served = _search(plan, rows, progress)

@@ -8,6 +8,7 @@ from dataclasses import replace
 from inspect import signature
 from typing import Any
 
+from fairaudit.models.estimators import last_step
 from fairaudit.models.learners import Learner
 from fairaudit.search.tuner import SearchPlan
 
@@ -42,13 +43,11 @@ def learner_variants(plan: SearchPlan) -> list[SearchPlan]:
 
 def _simpler(plan: SearchPlan) -> Iterator[SearchPlan]:
     from sklearn.base import clone
-    from sklearn.pipeline import Pipeline
 
-    estimator, prefix = plan.learner.estimator, ""
-    last = estimator
-    while isinstance(last, Pipeline):
-        step, last = last.steps[-1]
-        prefix += f"{step}__"
+    estimator = plan.learner.estimator
+    if estimator is None:
+        return
+    prefix, last = last_step(estimator)
     name, values = _SIMPLER.get(type(last).__name__, ("", ()))
     if not values or _is_stated(name, last, plan):
         return

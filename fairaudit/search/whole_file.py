@@ -82,6 +82,8 @@ class WholeFile:
     # The roles that a row needs to count toward the selection rate. The last is what an existing
     # model's output is read from.
     needed: list[Role]
+    strata: list[str]  # These two are only judged. Tuning does not read them.
+    by: str | None
 
     def scores(self, decider: Decider, sample: Dataset, capacity: float) -> tuple[Floats, Floats]:
         """The scores and weights of the rows that count toward the selection rate.
@@ -111,14 +113,14 @@ class WholeFile:
                     weights.append(weight[far].sum(keepdims=True))
         return np.concatenate(scores), np.concatenate(weights)
 
-    def check_slices(self, asked: Spec) -> None:
-        """Meet any fault in the strata and periods now, since tuning does not read them."""
-        if asked.strata or asked.by:
-            RoleMapping(self.roles.fields.source, self._with_slices(asked)).count_table()
+    def check_slices(self) -> None:
+        """Meet any fault in the strata and periods now, and not after the search."""
+        if self.strata or self.by:
+            RoleMapping(self.roles.fields.source, self._spec).count_table()
 
-    def decide(self, decider: Decider, asked: Spec) -> DecidedFile:
-        """The model's decision about each row, to be audited with the strata that were `asked`."""
-        source = self.roles.fields.source
+    def decide(self, decider: Decider) -> DecidedFile:
+        """Stream the rows through the model."""
+        source, label = self.roles.fields.source, self.roles.spec.label
         [(rows,)] = source.rows("SELECT count(*) FROM people")
         decisions = np.full(rows, -1, np.int8)
         selected = total = 0.0
@@ -128,10 +130,10 @@ class WholeFile:
             selected += people.weight[counts & favorable].sum()
             total += people.weight[counts].sum()
         column = DECISION_WORDS.name
-        if asked.label and name_key(asked.label.column) == name_key(column):
+        if label and name_key(label.column) == name_key(column):
             column = f"new_{column}"  # The model learned from an earlier one's decisions.
         spec = structs.replace(
-            self._with_slices(asked),
+            self._spec,
             prediction=PredictionSpec(column, ["1"], missing="exclude"),
             score=None,
             # Adjusted odds ratios are costly, and no rule rests on them.
@@ -140,9 +142,10 @@ class WholeFile:
         )
         return DecidedFile(source, spec, pa.array(decisions, mask=decisions < 0), selected / total)
 
-    def _with_slices(self, asked: Spec) -> Spec:
+    @property
+    def _spec(self) -> Spec:
         person = self.roles.person.name if self.roles.person else "none"
-        return structs.replace(self.roles.spec, strata=asked.strata, by=asked.by, person=person)
+        return structs.replace(self.roles.spec, strata=self.strata, by=self.by, person=person)
 
     def _batches(self, decider: Decider) -> Iterator[tuple[Dataset, Bools]]:
         """The people whom the model decides about, and which count toward the selection rate."""
