@@ -12,7 +12,9 @@ from fairaudit.models.arrays import Bools, Ints, at_most
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.features.encoding import FeatureMatrix, encode, learn_codings
 from fairaudit.models.threads import once
+from fairaudit.results.explanation import Gap
 from fairaudit.spec.model import Spec
+from fairaudit.stats.catalog import SELECTION, PairMetric
 from fairaudit.stats.counts import Counts
 
 _MOST_PAIRS = 4  # Of an attribute. Each pair costs ten model fits.
@@ -87,14 +89,19 @@ class ExplainContext:
             {pair.place: pair for pair in reversed(self.pairs)}.values(), key=lambda p: p.place
         )
 
+    @property
+    def gaps(self) -> list[Gap]:
+        """Those pairs' differences in the rate of the favorable outcome."""
+        parity = PairMetric("difference", SELECTION)
+        return [Gap(*pair.names, parity.estimate(*pair.counts)) for pair in self.widest_pairs]
+
     @once
     def one_row_each(self) -> Bools:
         """Each person's first row, for methods that take rows to be independent."""
         if self.people.person is None:
             return np.ones(len(self.people), bool)
         self.limits.add("consistency and the discovered graph use each person's first row")
-        _, first = np.unique(self.people.person, return_index=True)
-        return np.isin(np.arange(len(self.people)), first)
+        return np.isin(np.arange(len(self.people)), self.people.first_rows())
 
     def members(self, place: int, *groups: int) -> Bools:
         """Which rows are in any of these groups of the attribute at `place`."""

@@ -17,10 +17,9 @@ from fairaudit.explanation.uncertainty import Linearised
 from fairaudit.io.source import Source
 from fairaudit.models.additive import additive_terms
 from fairaudit.results.audit import SCHEMA_VERSION
-from fairaudit.results.explanation import Explanation, Gap, Insight, Skipped
+from fairaudit.results.explanation import Explanation, Insight, Skipped
 from fairaudit.spec.model import Spec
 from fairaudit.spec.probabilities import is_proxy_input, is_race_probability
-from fairaudit.stats.catalog import SELECTION, PairMetric
 from fairaudit.stats.significance import ALPHA
 from fairaudit.wording import points, quoted
 
@@ -38,8 +37,7 @@ def explain_estimated(
     reading = _without(estimated, [*recorded, *inputs])
     context, table, *_, read_notes = read_context(source, reading, None)
     context.features = [name for name in context.features if name not in inputs]
-    parity, pairs = PairMetric("difference", SELECTION), context.widest_pairs
-    gaps = [Gap(*pair.names, parity.estimate(*pair.counts)) for pair in pairs]
+    pairs = context.widest_pairs
     why = "every part but the split among features needs each person's group"
     skipped = [Skipped(f"the rest, for {name}", why) for name in spec.estimated]
     try:
@@ -56,25 +54,11 @@ def explain_estimated(
             notes=[*notes, *read_notes],
             decision=decide(spec),
             outcome=table.outcomes[0],
-            gaps=[],
-            findings=[],
-            reconstruction=[],
-            proxies=[],
-            subgroups=[],
-            consistency=None,
-            flip_test=None,
-            effects=[],
-            graph=None,
-            representation=[],
-            missingness=[],
-            label_bias=[],
-            skipped=[],
-            gate=None,
             provenance=provenance(source, spec, table, spec.explain.seed),
         )
     return structs.replace(
         rest,
-        gaps=[*gaps, *rest.gaps],
+        gaps=[*context.gaps, *rest.gaps],
         findings=sorted([*findings, *rest.findings], key=lambda own: -own.size),
         skipped=[*skipped, *rest.skipped],
         provenance=provenance(source, spec, table, spec.explain.seed),

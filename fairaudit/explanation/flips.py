@@ -8,7 +8,7 @@ from fairaudit.data.roles import RoleMapping
 from fairaudit.errors import InputError
 from fairaudit.explanation.context import CannotRunError, ExplainContext, Flipper
 from fairaudit.explanation.uncertainty import proportion
-from fairaudit.io.source import Source
+from fairaudit.io.source import Column, Source
 from fairaudit.models.arrays import Bools, Ints
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.features.columns import describe_features, feature_sql
@@ -60,19 +60,25 @@ def frame_flipper(model: Any, roles: RoleMapping, people: Dataset, features: lis
     names = list(model.columns if is_ours else getattr(model, "feature_names_in_", []))
     names = names or [n for n in source.names if n in features or n in (c.name for c in protected)]
     columns = [source.column(name) for name in names]
-    reads = [column in columns for column in protected]
-    table = _table(source, roles, names) if any(reads) else None
+    # For each attribute, the places of the model's columns that hold it.
+    held_in = [
+        [place for place, column in enumerate(columns) if column in _holding(roles, attribute.name)]
+        for attribute in people.attributes
+    ]
+    reads = list(map(bool, held_in))
+    places, table_row = np.unique(people.row, return_inverse=True)
+    table = _table(source, roles, names, places) if any(reads) else None
     meanings = {YES: True, NO: False} if is_ours else _meanings(roles)
 
     def decide(rows: Ints, change: tuple[int, int] | None) -> Bools:
         assert table is not None
-        part = table.take(people.row[rows])
+        part = table.take(table_row[rows])
         if change:
             # Where a group is a range, such as of ages, its members lend their own values.
-            members = people.row[people.groups[:, change[0]] == change[1]]
-            place = columns.index(protected[change[0]])
-            lent = table.column(place).take(np.random.default_rng(0).choice(members, len(rows)))
-            part = part.set_column(place, names[place], lent)
+            members = table_row[people.groups[:, change[0]] == change[1]]
+            lenders = np.random.default_rng(0).choice(members, len(rows))
+            for place in held_in[change[0]]:
+                part = part.set_column(place, names[place], table.column(place).take(lenders))
         try:
             answers = np.ravel(model.predict(part.to_pandas()))
         except InputError:
@@ -88,16 +94,23 @@ def frame_flipper(model: Any, roles: RoleMapping, people: Dataset, features: lis
     return Flipper(decide, reads)
 
 
-def _table(source: Source, roles: RoleMapping, names: list[str]) -> Any:
-    """Typed as pandas would read it: a text file's numbers are numbers."""
+def _holding(roles: RoleMapping, attribute: str) -> list[Column]:
+    """The attribute's column, and any that it was worked out from, such as a date of birth."""
+    own = roles.spec.protected[attribute]
+    names = filter(None, (attribute, own.born, own.race, own.ethnicity))
+    return [roles.fields.source.column(name) for name in names]
+
+
+def _table(source: Source, roles: RoleMapping, names: list[str], places: Ints) -> Any:
+    """The rows at these places, typed as pandas would: a text file's numbers are numbers."""
     numbers, columns = roles.fields.numbers, [source.column(name) for name in names]
     kinds = describe_features(source, numbers, columns)
     sql = [
         feature_sql(kinds[c], c, numbers) if c.type == "VARCHAR" and source.files else c.sql
         for c in columns
     ]
-    fetched = source.fetch(f"SELECT {', '.join(sql)} FROM people", lambda r: r.to_arrow_table())
-    return fetched.rename_columns(names)
+    typed = [column._replace(sql=own) for column, own in zip(columns, sql, strict=True)]
+    return source.take(typed, places).rename_columns(names)
 
 
 def _meanings(roles: RoleMapping) -> dict[str, bool]:

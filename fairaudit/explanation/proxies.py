@@ -14,7 +14,7 @@ from fairaudit.models.arrays import Floats, Ints
 from fairaudit.models.features.encoding import FeatureMatrix
 from fairaudit.models.learners import Learner
 from fairaudit.models.scorers import Scorer
-from fairaudit.models.threads import in_parallel
+from fairaudit.models.threads import in_parallel, once
 from fairaudit.models.trees import LEAF, Trees
 from fairaudit.results.audit import Estimate
 from fairaudit.results.explanation import Proxy, Reconstruction
@@ -57,7 +57,7 @@ class _ProxyFinder:
         self._person = self._people.take(self._held).person
         self._learner = Learner.named("boosting", context.seed)
         self._weight = self._people.weight
-        self._outcome_models: dict[int | None, Scorer] = {}
+        self._retrained: dict[int, Floats] = {}
 
     def proxies_of(self, pair: Pair) -> tuple[Reconstruction, list[Proxy]] | None:
         """None where the pair's attribute lacks two groups that are large enough."""
@@ -105,8 +105,6 @@ class _ProxyFinder:
             for feature, name in enumerate(names)
         ]
         real = sorted((p for p in every if _is_proxy(p, len(every))), key=strength, reverse=True)
-        if real:
-            self._outcome_model(without=None)  # Once, before the threads need it.
         if len(real) > _TRACED_PROXIES:
             self._context.limits.add(
                 f"the gap is traced through {_TRACED_PROXIES} proxies of each attribute"
@@ -129,21 +127,26 @@ class _ProxyFinder:
             return ours.minus(theirs)
 
         feature = self._context.features.index(proxy.feature)
-        model, retrained = self._outcome_model(without=None), self._outcome_model(without=feature)
-        scores = model.predict_proba(self._unseen)
+        retrained, (model, scores) = self._scores_without(feature), self._outcome_model
         carried = gap(scores - model.predict_proba(self._shuffled(feature))).estimate(self._person)
-        lost = gap(scores - retrained.predict_proba(self._unseen)).estimate(self._person)
+        lost = gap(scores - retrained).estimate(self._person)
         return structs.replace(
             proxy, gap_carried=carried, gap_lost_if_dropped=lost, model_gap=gap(scores).value
         )
 
-    def _outcome_model(self, without: int | None) -> Scorer:
-        if without not in self._outcome_models:
-            design = self._training
-            if without is not None:
-                design = _with_feature(design, without, np.zeros(len(design), int))
-            self._outcome_models[without] = self._fit(design, self._favorable * 1.0, self._weight)
-        return self._outcome_models[without]
+    @once
+    def _outcome_model(self) -> tuple[Scorer, Floats]:
+        """A model of the outcome, and its scores for the held-out rows."""
+        model = self._fit(self._training, self._favorable * 1.0, self._weight)
+        return model, model.predict_proba(self._unseen)
+
+    def _scores_without(self, feature: int) -> Floats:
+        """Those of a model that was trained without the feature, which attributes may share."""
+        if feature not in self._retrained:
+            design = _with_feature(self._training, feature, np.zeros(len(self._training), int))
+            model = self._fit(design, self._favorable * 1.0, self._weight)
+            self._retrained[feature] = model.predict_proba(self._unseen)
+        return self._retrained[feature]
 
     def _fit(self, design: FeatureMatrix, target: Floats, weight: Floats) -> Scorer:
         return self._learner.fit(design, target[~self._held], weight[~self._held])

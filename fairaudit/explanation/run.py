@@ -1,6 +1,7 @@
 """A whole explanation."""
 
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -21,12 +22,10 @@ from fairaudit.gate.judge import judge
 from fairaudit.io.source import Source
 from fairaudit.models.features.columns import Categories, Values
 from fairaudit.models.features.correction import stated_offsets
+from fairaudit.models.threads import in_parallel
 from fairaudit.results.audit import SCHEMA_VERSION
-from fairaudit.results.explanation import AlikePair, Explanation, Gap, Skipped
+from fairaudit.results.explanation import AlikePair, Explanation, Skipped
 from fairaudit.spec.model import Spec
-from fairaudit.stats.catalog import SELECTION, PairMetric
-
-_PARITY = PairMetric("difference", SELECTION)
 
 
 def explain_source(
@@ -42,12 +41,20 @@ def explain_source(
     stated_offsets(context.people, context.features, spec)
     parts = Parts(context, progress)
     shares = parts.run("population shares", lambda _: representation(everyone, spec))
-    graph, flip_test, consistency = parts.graph, parts.flip_test, parts.consistency
+    flip_test = parts.flip_test  # It calls the user's model, which may not be safe in a thread.
+    # Threads that import one package at the same time can each meet it half loaded.
+    for module in ("sklearn.ensemble", "sklearn.model_selection", "sklearn.neighbors"):
+        import_module(module)
+    slow_parts: list[Callable[[], Any]] = [
+        lambda: parts.run("proxies", find_proxies) or ([], []),
+        lambda: parts.consistency,
+        lambda: parts.graph,
+        lambda: parts.run("subgroups", find_subgroups) or [],
+    ]
+    (reconstruction, proxies), consistency, graph, subgroups = in_parallel(slow_parts)
     if consistency and show_values:
         pairs = [_with_values(pair, context) for pair in consistency.pairs]
         consistency = structs.replace(consistency, pairs=pairs)
-    reconstruction, proxies = parts.run("proxies", find_proxies) or ([], [])
-    subgroups = parts.run("subgroups", find_subgroups) or []
     biases, effects = parts.run("label bias", label_bias) or [], parts.effects
     rules = individual_rules(spec)
     explanation = Explanation(
@@ -56,7 +63,7 @@ def explain_source(
         notes=[*notes, *read_notes, *context.limit_notes],
         decision=decide(spec),
         outcome=table.outcomes[0],
-        gaps=[Gap(*pair.names, _PARITY.estimate(*pair.counts)) for pair in context.widest_pairs],
+        gaps=context.gaps,
         findings=[],
         reconstruction=reconstruction,
         proxies=proxies,
