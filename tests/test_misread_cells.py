@@ -151,3 +151,8 @@ def test_an_unknown_race_is_unknown_beside_its_ethnicity(measure):
     both = {"both": {"race": "race", "ethnicity": "hispanic"}}
     result = measure(table("race,hispanic,hired", rows), protected=both, unknown={"race": ["Z"]})
     assert set(counts(result)) == {"Non-Hispanic White", "Black", "(unknown)"}
+
+
+def test_salaries_are_not_filtered_as_serial_dates(measure):
+    text = table("group,salary,hired", {f"{g},{s},1": 10 for g in "XY" for s in (31000, 45000)})
+    assert counts(measure(text, "--keep", "salary>2000")) == {"X": (20, 20), "Y": (20, 20)}

@@ -209,7 +209,7 @@ class SummaryTable:
             over = _summed_over(total)
             if over == finest:
                 continue
-            if set(over) < set(finest) or not set(over) >= set(finest):
+            if not set(over) >= set(finest):
                 self._left_out["another table's row"] += 1
                 continue
             self._left_out["total row"] += 1

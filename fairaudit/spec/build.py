@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import msgspec
 
+from fairaudit.spec.conflicts import refuse_conflicts
 from fairaudit.spec.document import Document, KeyPath
 from fairaudit.spec.model import ProtectedSpec, Section, Spec
 from fairaudit.values import NO, YES, name_words, outcome_key
@@ -22,6 +23,10 @@ def build_spec(document: Document) -> Spec:
         if isinstance(document.values.get(key), list | tuple | Mapping | str):
             document.section(key)
     spec: Spec = _convert(document.values, Spec, (), document)
+    try:
+        refuse_conflicts(spec)
+    except ValueError as error:
+        raise document.error((), str(error)) from error
     return spec
 
 

@@ -1,4 +1,7 @@
-"""What a spec may say. A ValueError from `__post_init__` becomes a message with the line."""
+"""What a spec may say. A ValueError from `__post_init__` becomes a message with the line.
+
+Each section checks its own keys. `conflicts.py` checks the sections against each other.
+"""
 
 from itertools import pairwise
 from typing import Annotated, Any, ClassVar, Literal
@@ -12,7 +15,6 @@ from fairaudit.stats.catalog import (
     ADVERSE_RATIO,
     AMOUNT_METRICS,
     CATEGORY_GAP,
-    ERROR_METRICS,
     ERROR_RATIO,
     EXPOSURE_RATIO,
     FOUR_FIFTHS,
@@ -37,6 +39,7 @@ MAX_NEIGHBOURS = 100
 
 PAY_PRESETS = ("eu-pay", "uk-pay")
 AMOUNT_RULES = (*AMOUNT_METRICS, CATEGORY_GAP)
+RULE_NAMES = (FOUR_FIFTHS, EXPOSURE_RATIO, *METRICS, *AMOUNT_RULES, *INDIVIDUAL_RULES)
 
 Selection = list[str] | str  # Literal values, or one condition.
 Seed = Annotated[int, Meta(ge=0, lt=2**32)]
@@ -289,10 +292,8 @@ class GateSpec(Section, frozen=True):
         if self.rules == {}:
             raise ValueError("rules is empty. Name a rule, or remove the key for the defaults")
         for name, rule in (self.rules or {}).items():
-            if name not in (
-                known := [FOUR_FIFTHS, EXPOSURE_RATIO, *METRICS, *AMOUNT_RULES, *INDIVIDUAL_RULES]
-            ):
-                hint = suggestion(name, known, likeness=0)
+            if name not in RULE_NAMES:
+                hint = suggestion(name, RULE_NAMES, likeness=0)
                 raise ValueError(f"{quoted(name)} is not a rule or a metric.{hint}")
             if name.endswith("_gap") and not 0 <= rule.bound < 1:
                 raise ValueError(f"the bound of {name} is a share; write 0.05 for 5%")
@@ -433,8 +434,6 @@ class Spec(Section, frozen=True):
             structs.force_setattr(self, "unweighted", True)
         if not 0 < len(self.protected) <= MAX_ATTRIBUTES:
             raise ValueError(f"name 1 to {MAX_ATTRIBUTES} columns under protected")
-        self._check_amount()
-        self._check_hiring_keys()
         if not any(getattr(self, key) for key in OUTCOME_KEYS):
             raise ValueError(
                 "name the outcome to audit with stages, amount, ranking, label, prediction or score"
@@ -447,164 +446,13 @@ class Spec(Section, frozen=True):
                     "the score its higher_is and one of threshold, top and above_median"
                 )
             structs.force_setattr(self, "score", structs.replace(self.score, above_median=True))
-        self._check_levels()
-        self._check_ranking()
-        self._check_estimated()
         for selection in (*self.keep.values(), *self.drop.values()):
             _refuse_mixed_selections(selection)
-        if self.prediction and self.score and self.score.beside:
-            raise ValueError("beside a prediction, a score's thresholds decide nothing. Remove one")
-        if self.exclude_small and self.preset != "ll144":
-            raise ValueError("exclude_small belongs to preset: ll144. Add that, or remove it")
-        for attribute in self.protected.values() if self.preset == "ll144" else []:
-            if attribute.unprivileged or len(as_literals(attribute.privileged)) > 1:
-                raise ValueError(
-                    "ll144 lists every category. Remove unprivileged, and name at most one "
-                    "privileged value"
-                )
-        if self.worldview == "WYSIWYG" and not (self.favorable_label_type or self.amount):
-            raise ValueError(
-                "WYSIWYG needs favorable_label_type: assistive (a loan, care) or "
-                "non-punitive (no arrest)"
-            )
-        if self.gate.reference == "privileged" and not any(
-            attribute.privileged for attribute in self.protected.values()
-        ):
-            raise ValueError("gate.reference is privileged, but no privileged group is named")
-        outcomes = set(map(name_key, self.outcome_columns))
-        seen = set(outcomes)
-        for name in filter(None, [*self.strata, self.by]):
-            if name_key(name) in outcomes | set(map(name_key, self.protected)):
-                raise ValueError(f"column {quoted(name)} has two roles. Give it one")
-        for name in filter(
-            None, [*self.group_columns, self.weight, self.count, self.person_column]
-        ):
-            if name_key(name) in seen:
-                raise ValueError(f"column {quoted(name)} has two roles. Give it one")
-            seen.add(name_key(name))
-
-    def _check_amount(self) -> None:
-        amount, rules = self.amount, self.gate.rules or {}
-        for name in rules:
-            if (name in AMOUNT_RULES) != bool(amount):
-                kinds = ("yes/no outcomes", "an amount") if amount else ("amounts", "not one")
-                raise ValueError(
-                    f"the rule {name} is for {kinds[0]}, and this outcome is {kinds[1]}"
-                )
-        if not amount:
-            if self.preset in PAY_PRESETS:
-                raise ValueError(f"{self.preset} needs the column of pay: set amount, or --amount")
-            if self.controls and (self.ranking or self.levels or self.is_summary):
-                raise ValueError(
-                    "controls serve an amount, or yes/no outcomes with a row for each person. "
-                    "Here, name those columns as strata"
-                )
-            self._check_controls()
-            return
-        if self.label or self.prediction or self.score:
-            raise ValueError(
-                "an amount is audited alone, so remove label, prediction and score. A regression "
-                "model's true values go under amount.actual, or --actual"
-            )
-        if self.preset == "ll144":
-            raise ValueError("ll144 is for decisions and scores. Name the column as a score")
-        if amount.variable and self.preset not in PAY_PRESETS:
-            raise ValueError("amount.variable belongs to preset: eu-pay or uk-pay. Add one")
-        if not amount.actual and (needy := [n for n in rules if n in ERROR_METRICS]):
-            raise ValueError(f"the rule {needy[0]} needs the true amounts: set amount.actual")
-        if CATEGORY_GAP in rules and not (self.preset == "eu-pay" and (self.strata or self.by)):
-            raise ValueError(f"the rule {CATEGORY_GAP} needs preset: eu-pay, with strata")
-        self._check_controls()
-
-    def _check_controls(self) -> None:
-        keys = list(map(name_key, self.controls))
-        if len(keys) > MAX_CONTROLS or len(set(keys)) < len(keys):
-            raise ValueError(f"name up to {MAX_CONTROLS} controls, each once")
-        for name in self.categorical:
-            if name_key(name) not in keys:
-                raise ValueError(f"categorical names {quoted(name)}, which is not among controls")
-        # Of several attributes, each may be held equal in the audits of the others.
-        taken = [*self.outcome_columns, *(self.protected if len(self.protected) == 1 else [])]
-        for name in taken:
-            if name_key(name) in keys:
-                raise ValueError(
-                    f"as a control, {quoted(name)} would explain any gap away. Remove it"
-                )
-
-    def _check_levels(self) -> None:
-        label, prediction = self.label, self.prediction
-        if self.construct and self.construct.has_levels:
-            raise ValueError("construct is a yes or a no. Give it favorable")
-        if self.levels and self.preset:
-            raise ValueError(f"preset {self.preset} has no tables for order or classes. Remove one")
-        if label and label.has_levels and prediction and prediction.has_levels:
-            orders = [list(map(outcome_key, own.order or [])) for own in (label, prediction)]
-            if orders[0] != orders[1]:
-                raise ValueError("label and prediction need the same order, or both classes: all")
-        elif label and label.has_levels:
-            is_yes_no = prediction and (prediction.favorable or prediction.unfavorable)
-            if is_yes_no or self.is_side_by_side or self.ranking or (self.score and not prediction):
-                raise ValueError(
-                    "beside a yes/no decision, a score or a ranking, the label is a yes or a no. "
-                    "Give it favorable, and not order or classes"
-                )
-        elif label and prediction and prediction.classes and (label.favorable or label.unfavorable):
-            raise ValueError("beside classes, the label holds the true class. Remove its favorable")
-
-    def _check_estimated(self) -> None:
-        is_filing = self.preset in ("ll144", *PAY_PRESETS)
-        uses: dict[str, object] = {
-            "a ranking": self.ranking,
-            "a funnel": self.stages,
-            "a summary table": self.is_summary,
-        }
-        uses |= {
-            f"the rule {name}": True for name in self.gate.rules or {} if name in INDIVIDUAL_RULES
-        }
-        for what, is_used in (*uses.items(), (f"preset {self.preset}", is_filing)):
-            if is_used and self.estimated:
-                raise ValueError(
-                    f"{what} needs each person's group, and {self.estimated[0]} is known only as "
-                    "probabilities. Name a recorded attribute"
-                )
-
-    def _check_ranking(self) -> None:
-        if not self.ranking:
-            if EXPOSURE_RATIO in (self.gate.rules or {}):
-                raise ValueError(f"{EXPOSURE_RATIO} is a rule for rankings. Add one, or remove it")
-            return
-        for key in ("amount", "prediction", "score", "count", "preset"):
-            if getattr(self, key):
-                raise ValueError(f"a ranking has a row for each place, and takes no {key}")
-        for name in self.ranking.within:
-            if name_key(name) in map(name_key, [*self.group_columns, *self.outcome_columns]):
-                raise ValueError(f"column {quoted(name)} has two roles. Give it one")
 
     @property
     def levels(self) -> OutcomeSpec | None:
         """The outcome that has an order or classes, if one does."""
         return next((own for own in (self.prediction, self.label) if own and own.has_levels), None)
-
-    def _check_hiring_keys(self) -> None:
-        if self.rejected and (self.applicants or self.stages):
-            raise ValueError("rejected stands beside selected, in place of applicants. Remove one")
-        if self.is_summary != bool(self.selected) and not (self.applicants and self.stages):
-            raise ValueError(
-                "a summary table needs both applicants and selected, or selected and rejected"
-            )
-        if self.is_summary and (self.weight or self.count or self.person_column):
-            raise ValueError("a summary table's rows are counts, with no weight, count or person")
-        if self.applicants and self.stages and (self.selected or self.stages.column):
-            raise ValueError(
-                "in a summary table, stages lists columns of counts, in place of selected"
-            )
-        own = self.hiring_columns
-        if len(set(map(name_key, own))) < len(own):
-            raise ValueError("two of the table's counts name the same column")
-        if own and len(self.outcome_columns) > len(own):
-            raise ValueError(
-                "a funnel or a summary table is audited alone. Remove the other outcome"
-            )
 
     @property
     def is_summary(self) -> bool:

@@ -5,8 +5,7 @@ from typing import Any, Union, get_args, get_origin
 
 import msgspec
 
-from fairaudit.spec.model import OutcomeSpec, ProtectedSpec, RuleSpec, Section, Spec
-from fairaudit.stats.catalog import EXPOSURE_RATIO, FOUR_FIFTHS, INDIVIDUAL_RULES, METRICS
+from fairaudit.spec.model import RULE_NAMES, OutcomeSpec, ProtectedSpec, RuleSpec, Section, Spec
 
 _ANY_VALUE = {"type": ["string", "number", "boolean"]}
 _ABSENT = {"type": "null"}
@@ -21,15 +20,14 @@ def spec_schema() -> dict[str, Any]:
 def _schema(kind: Any) -> dict[str, Any]:
     origin, parts = get_origin(kind), get_args(kind)
     if origin in (Union, UnionType):
-        return _schema(next(part for part in parts if part is not NoneType))
+        choices = [_schema(part) for part in parts if part is not NoneType]
+        return {"anyOf": choices} if choices[1:] else choices[0]
     if origin is list:
         return {"anyOf": [{"type": "array", "items": _schema(parts[0])}, _schema(parts[0])]}
     if origin is dict:
         item = {"anyOf": [_schema(parts[1]), _ABSENT]}
         if parts[1] is RuleSpec:
-            return _closed(
-                dict.fromkeys([FOUR_FIFTHS, EXPOSURE_RATIO, *METRICS, *INDIVIDUAL_RULES], item), []
-            )
+            return _closed(dict.fromkeys(RULE_NAMES, item), [])
         mapping = {"type": "object", "additionalProperties": item}
         return {"anyOf": [mapping, _schema(list[str])]} if parts[1] is ProtectedSpec else mapping
     if isinstance(kind, type) and issubclass(kind, Section):

@@ -5,6 +5,7 @@ from datetime import date
 
 from msgspec import Struct
 
+from fairaudit.data.cells.codes import OLDEST_AGE
 from fairaudit.data.cells.dates import (
     LAST_SHORT_YEAR,
     NO_DAY,
@@ -19,8 +20,6 @@ from fairaudit.io.source import Column, Source
 from fairaudit.spec.model import Spec
 from fairaudit.values import Unknowns, name_key, value_key
 from fairaudit.wording import quoted
-
-_OLDEST = 120
 
 
 class AgeRule(Struct, frozen=True):
@@ -63,7 +62,7 @@ def add_ages(source: Source, rules: Iterable[AgeRule]) -> None:
             at, latest, when = str(_number(fixed.first)), fixed.first, f"on {fixed.first}"
         births = _days(source, born, rule.date_order, latest.year, rule.unknown)
         for text, day in births.items():
-            if day > latest or latest.year - day.year > _OLDEST:
+            if day > latest or latest.year - day.year > OLDEST_AGE:
                 raise InputError(
                     f"Nobody born {quoted(text)} has an age on {latest}. Correct it in "
                     f"{quoted(born.name)}, or pass --unknown {quoted(f'{born.name}={text}')}."

@@ -15,7 +15,7 @@ from fairaudit.wording import number_text, quoted
 # As surveys and registers write them: 99, 998, 999.9, 8888, 1111, -1, -9, -999.
 _CODE = re.compile(r"-?(9+[6-9](\.9+)?|88+|77+|666+|1111+)|-[1-9]|-9\.9+")
 
-_OLDEST_AGE = 122  # The oldest on record.
+OLDEST_AGE = 122  # The oldest on record.
 YOUNGEST_CODED_AGE = 97  # Two-digit fields keep 97 to 99 for codes.
 _AGE_GAP = 14  # Years between a real age and the next, which no sample of adults leaves empty.
 
@@ -70,7 +70,7 @@ def find_codes(
 
 
 def _age_codes(values: list[float]) -> list[float]:
-    impossible = [age for age in values if not 0 <= age <= _OLDEST_AGE]
+    impossible = [age for age in values if not 0 <= age <= OLDEST_AGE]
     if len(impossible) >= _FEWEST_FOR_A_SHAPE:  # Not in years, then.
         return [
             age for age in values[:1] + values[-1:] if age in impossible and looks_like_code(age)
@@ -79,7 +79,7 @@ def _age_codes(values: list[float]) -> list[float]:
     if not ordinary:
         return []
     too_young = [0.0] if 0 in values and ordinary[0] >= _AGE_GAP else []
-    old = [age for age in values if YOUNGEST_CODED_AGE <= age <= _OLDEST_AGE]
+    old = [age for age in values if YOUNGEST_CODED_AGE <= age <= OLDEST_AGE]
     apart = old and old[0] - ordinary[-1] >= _AGE_GAP and all(map(looks_like_code, old))
     return sorted([*impossible, *too_young, *(old if apart else [])])
 

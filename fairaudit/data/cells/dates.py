@@ -9,6 +9,7 @@ from typing import NamedTuple
 from fairaudit.errors import InputError
 from fairaudit.io.header import is_total
 from fairaudit.io.source import Column, Source
+from fairaudit.spec.amount_names import direction_by_name
 from fairaudit.values import gives_no_answer, name_key, name_words, value_key
 from fairaudit.wording import quoted
 
@@ -35,6 +36,7 @@ _SERIAL_DAYS = range(29_221, 54_789)
 NOT_DATES = frozenset(
     "batch branch build code fips id no number postcode store zip zipcode".split()
 )
+_SUMS_OF_MONEY = frozenset({"amount", "amt", "balance", "limit", "price"})
 LAST_SHORT_YEAR = 2068  # As in POSIX, the year 68 is 2068 and 69 is 1969.
 # Systems fill a required date with zeros, with the first day that they can store, or with the last.
 NO_DAY = frozenset({"0", "0000-00-00", "00/00/0000"})
@@ -91,12 +93,17 @@ def dates_if_any(column: str, texts: Collection[str], order: str | None) -> dict
 def are_dates(column: str, texts: Collection[str]) -> bool:
     """Whether most of a column's texts are dates, or all are a spreadsheet's serial dates."""
     are_serial = all(text.isdecimal() and int(text[:9]) in _SERIAL_DAYS for text in texts)
-    if are_serial and not NOT_DATES & set(name_words(column)):
+    if are_serial and not (NOT_DATES & set(name_words(column)) or _is_money(column)):
         return bool(texts)
     dates = sum(
         not _VERSION.fullmatch(text) and any(_span(text, own) for own in _ORDERS) for text in texts
     )
     return 2 * dates > len(texts)
+
+
+def _is_money(column: str) -> bool:
+    """Salaries from 30,000 to 54,000 are spelt just as serial dates are."""
+    return bool(direction_by_name(column)) or not _SUMS_OF_MONEY.isdisjoint(name_words(column))
 
 
 def is_stand_in(text: str) -> bool:

@@ -1,0 +1,166 @@
+"""Keys of a spec that are each valid, but cannot stand together."""
+
+from fairaudit.spec.conditions import as_literals
+from fairaudit.spec.model import AMOUNT_RULES, MAX_CONTROLS, PAY_PRESETS, Spec
+from fairaudit.stats.catalog import CATEGORY_GAP, ERROR_METRICS, EXPOSURE_RATIO, INDIVIDUAL_RULES
+from fairaudit.values import name_key, outcome_key
+from fairaudit.wording import quoted
+
+
+def refuse_conflicts(spec: Spec) -> None:
+    """Raises ValueError with the first conflict and its fix."""
+    _check_amount(spec)
+    _check_hiring_keys(spec)
+    _check_levels(spec)
+    _check_ranking(spec)
+    _check_estimated(spec)
+    _check_options(spec)
+    _check_roles(spec)
+
+
+def _check_amount(spec: Spec) -> None:
+    amount, rules = spec.amount, spec.gate.rules or {}
+    for name in rules:
+        if (name in AMOUNT_RULES) != bool(amount):
+            kinds = ("yes/no outcomes", "an amount") if amount else ("amounts", "not one")
+            raise ValueError(f"the rule {name} is for {kinds[0]}, and this outcome is {kinds[1]}")
+    if not amount:
+        if spec.preset in PAY_PRESETS:
+            raise ValueError(f"{spec.preset} needs the column of pay: set amount, or --amount")
+        if spec.controls and (spec.ranking or spec.levels or spec.is_summary):
+            raise ValueError(
+                "controls serve an amount, or yes/no outcomes with a row for each person. "
+                "Here, name those columns as strata"
+            )
+        _check_controls(spec)
+        return
+    if spec.label or spec.prediction or spec.score:
+        raise ValueError(
+            "an amount is audited alone, so remove label, prediction and score. A regression "
+            "model's true values go under amount.actual, or --actual"
+        )
+    if spec.preset == "ll144":
+        raise ValueError("ll144 is for decisions and scores. Name the column as a score")
+    if amount.variable and spec.preset not in PAY_PRESETS:
+        raise ValueError("amount.variable belongs to preset: eu-pay or uk-pay. Add one")
+    if not amount.actual and (needy := [n for n in rules if n in ERROR_METRICS]):
+        raise ValueError(f"the rule {needy[0]} needs the true amounts: set amount.actual")
+    if CATEGORY_GAP in rules and not (spec.preset == "eu-pay" and (spec.strata or spec.by)):
+        raise ValueError(f"the rule {CATEGORY_GAP} needs preset: eu-pay, with strata")
+    _check_controls(spec)
+
+
+def _check_controls(spec: Spec) -> None:
+    keys = list(map(name_key, spec.controls))
+    if len(keys) > MAX_CONTROLS or len(set(keys)) < len(keys):
+        raise ValueError(f"name up to {MAX_CONTROLS} controls, each once")
+    for name in spec.categorical:
+        if name_key(name) not in keys:
+            raise ValueError(f"categorical names {quoted(name)}, which is not among controls")
+    # Of several attributes, each may be held equal in the audits of the others.
+    taken = [*spec.outcome_columns, *(spec.protected if len(spec.protected) == 1 else [])]
+    for name in taken:
+        if name_key(name) in keys:
+            raise ValueError(f"as a control, {quoted(name)} would explain any gap away. Remove it")
+
+
+def _check_levels(spec: Spec) -> None:
+    label, prediction = spec.label, spec.prediction
+    if spec.construct and spec.construct.has_levels:
+        raise ValueError("construct is a yes or a no. Give it favorable")
+    if spec.levels and spec.preset:
+        raise ValueError(f"preset {spec.preset} has no tables for order or classes. Remove one")
+    if label and label.has_levels and prediction and prediction.has_levels:
+        orders = [list(map(outcome_key, own.order or [])) for own in (label, prediction)]
+        if orders[0] != orders[1]:
+            raise ValueError("label and prediction need the same order, or both classes: all")
+    elif label and label.has_levels:
+        is_yes_no = prediction and (prediction.favorable or prediction.unfavorable)
+        if is_yes_no or spec.is_side_by_side or spec.ranking or (spec.score and not prediction):
+            raise ValueError(
+                "beside a yes/no decision, a score or a ranking, the label is a yes or a no. "
+                "Give it favorable, and not order or classes"
+            )
+    elif label and prediction and prediction.classes and (label.favorable or label.unfavorable):
+        raise ValueError("beside classes, the label holds the true class. Remove its favorable")
+
+
+def _check_estimated(spec: Spec) -> None:
+    is_filing = spec.preset in ("ll144", *PAY_PRESETS)
+    uses: dict[str, object] = {
+        "a ranking": spec.ranking,
+        "a funnel": spec.stages,
+        "a summary table": spec.is_summary,
+    }
+    uses |= {f"the rule {name}": True for name in spec.gate.rules or {} if name in INDIVIDUAL_RULES}
+    for what, is_used in (*uses.items(), (f"preset {spec.preset}", is_filing)):
+        if is_used and spec.estimated:
+            raise ValueError(
+                f"{what} needs each person's group, and {spec.estimated[0]} is known only as "
+                "probabilities. Name a recorded attribute"
+            )
+
+
+def _check_ranking(spec: Spec) -> None:
+    if not spec.ranking:
+        if EXPOSURE_RATIO in (spec.gate.rules or {}):
+            raise ValueError(f"{EXPOSURE_RATIO} is a rule for rankings. Add one, or remove it")
+        return
+    for key in ("amount", "prediction", "score", "count", "preset"):
+        if getattr(spec, key):
+            raise ValueError(f"a ranking has a row for each place, and takes no {key}")
+    for name in spec.ranking.within:
+        if name_key(name) in map(name_key, [*spec.group_columns, *spec.outcome_columns]):
+            raise ValueError(f"column {quoted(name)} has two roles. Give it one")
+
+
+def _check_hiring_keys(spec: Spec) -> None:
+    if spec.rejected and (spec.applicants or spec.stages):
+        raise ValueError("rejected stands beside selected, in place of applicants. Remove one")
+    if spec.is_summary != bool(spec.selected) and not (spec.applicants and spec.stages):
+        raise ValueError(
+            "a summary table needs both applicants and selected, or selected and rejected"
+        )
+    if spec.is_summary and (spec.weight or spec.count or spec.person_column):
+        raise ValueError("a summary table's rows are counts, with no weight, count or person")
+    if spec.applicants and spec.stages and (spec.selected or spec.stages.column):
+        raise ValueError("in a summary table, stages lists columns of counts, in place of selected")
+    own = spec.hiring_columns
+    if len(set(map(name_key, own))) < len(own):
+        raise ValueError("two of the table's counts name the same column")
+    if own and len(spec.outcome_columns) > len(own):
+        raise ValueError("a funnel or a summary table is audited alone. Remove the other outcome")
+
+
+def _check_options(spec: Spec) -> None:
+    if spec.prediction and spec.score and spec.score.beside:
+        raise ValueError("beside a prediction, a score's thresholds decide nothing. Remove one")
+    if spec.exclude_small and spec.preset != "ll144":
+        raise ValueError("exclude_small belongs to preset: ll144. Add that, or remove it")
+    for attribute in spec.protected.values() if spec.preset == "ll144" else []:
+        if attribute.unprivileged or len(as_literals(attribute.privileged)) > 1:
+            raise ValueError(
+                "ll144 lists every category. Remove unprivileged, and name at most one "
+                "privileged value"
+            )
+    if spec.worldview == "WYSIWYG" and not (spec.favorable_label_type or spec.amount):
+        raise ValueError(
+            "WYSIWYG needs favorable_label_type: assistive (a loan, care) or "
+            "non-punitive (no arrest)"
+        )
+    if spec.gate.reference == "privileged" and not any(
+        attribute.privileged for attribute in spec.protected.values()
+    ):
+        raise ValueError("gate.reference is privileged, but no privileged group is named")
+
+
+def _check_roles(spec: Spec) -> None:
+    outcomes = set(map(name_key, spec.outcome_columns))
+    seen = set(outcomes)
+    for name in filter(None, [*spec.strata, spec.by]):
+        if name_key(name) in outcomes | set(map(name_key, spec.protected)):
+            raise ValueError(f"column {quoted(name)} has two roles. Give it one")
+    for name in filter(None, [*spec.group_columns, spec.weight, spec.count, spec.person_column]):
+        if name_key(name) in seen:
+            raise ValueError(f"column {quoted(name)} has two roles. Give it one")
+        seen.add(name_key(name))
