@@ -10,5 +10,5 @@ worldview: WAE
 favorable_label_type: assistive
 rationale: Cost understates need where access to care is unequal.
 features:
-  include: [age, provider, outpatient_visits, prescriptions, pain_codes, inpatient_nights,
+  include: [provider, outpatient_visits, prescriptions, pain_codes, inpatient_nights,
             emergency_visits]
