@@ -20,6 +20,10 @@ class InputError(ValueError):
     """The spec, the flags or the data cannot be used. The message names the cause and the fix."""
 
 
+class TooLargeError(InputError):
+    """A query ran out of memory. A caller that knows a likelier cause names it."""
+
+
 class MissingExtraError(InputError):
     """The input is sound, but it needs an optional package that is not installed."""
 

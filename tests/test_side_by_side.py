@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import norm
 from statsmodels.stats.contingency_tables import mcnemar
 
 import fairaudit
@@ -115,3 +116,23 @@ def test_the_decisions_that_apply_wrote_keep_their_own_meaning(measure):
 def test_commands_that_take_one_decision_drop_none(command, table, name):
     result = command(name, table, "--prediction", "old", "--prediction", "new")
     assert (result.code, "one decision" in result.err) == (2, True)
+
+
+def test_people_outside_the_audit_are_in_no_paired_test():
+    frame = people()
+    others = people(seed=1).assign(group="C", old=1, new=0)
+    protected = {"group": {"privileged": ["A"], "unprivileged": ["B"]}}
+    spec = {"protected": protected, "prediction": {"column": ["old", "new"], "favorable": [1]}}
+    change = fairaudit.measure(pd.concat([frame, others]), spec).side_by_side[1]
+    assert change.selection_rate_change.value == pytest.approx(frame.new.mean() - frame.old.mean())
+
+
+def test_one_persons_many_rows_prove_no_change():
+    """The decisions differ for one person alone, who has 200 of the 1,400 rows."""
+    frame = people().assign(new=lambda own: own.old, who=range(1, 1201))
+    one = pd.DataFrame({"group": "A", "old": 0, "new": 1, "who": [0] * 200})
+    spec = {"protected": "group", "prediction": {"column": ["old", "new"], "favorable": [1]}}
+    report = fairaudit.measure(pd.concat([frame, one]), spec | {"person": "who"})
+    # Kish's design effect is the sum of the squared rows of each person, over all rows.
+    z = 200 / np.sqrt(200 * (1200 + 200**2) / 1400)
+    assert report.side_by_side[1].selection_rate_change.p_value == pytest.approx(2 * norm.sf(z))

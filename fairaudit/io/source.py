@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 import duckdb
 
-from fairaudit.errors import InputError
+from fairaudit.errors import InputError, TooLargeError
 from fairaudit.io.scratch import scratch_file
 from fairaudit.values import name_key, outcome_key
 from fairaudit.wording import listing, quoted, suggestion
@@ -285,6 +285,11 @@ class Source:
             return table
         return _parquet([self.copied(query)])
 
+    def discard(self, relation: str) -> None:
+        """Free the memory of a relation, if `kept` gave it any."""
+        if relation.startswith("kept_"):
+            self.rows(f"DROP TABLE {relation}")
+
     def copied(self, query: str) -> Path:
         """A temporary Parquet file of a query's result."""
         path = scratch_file(self.cleanup, ".parquet")
@@ -379,7 +384,7 @@ class Source:
         except (duckdb.ParserException, duckdb.BinderException, duckdb.CatalogException):
             raise  # Our SQL is at fault, not the user's data.
         except duckdb.OutOfMemoryException as error:
-            raise InputError(
+            raise TooLargeError(
                 f"{self.name} has too many distinct values to count. Is an id column given as "
                 "a protected attribute or an outcome?"
             ) from error

@@ -25,7 +25,7 @@ class CrossProduct(NamedTuple):
 
     weight: float
     share: float  # Of the person's rows.
-    probabilities: tuple[float, ...] = ()  # Of the weight times each; see `unmixing.Layout`.
+    probabilities: tuple[float, ...] = ()  # Of the weight times each; see `ProbabilityLayout`.
 
 
 class Clusters(Struct, frozen=True):
@@ -63,7 +63,7 @@ class Tally(Struct, frozen=True, gc=False):
     weight: float = 0
     weight_squared: float = 0
     clusters: Clusters | None = None  # None where every row is another person.
-    probabilities: tuple[float, ...] = ()  # Sums for estimated groups; see `unmixing.Layout`.
+    probabilities: tuple[float, ...] = ()  # Sums for estimated groups; see `ProbabilityLayout`.
 
     def __add__(self, other: "Tally") -> "Tally":
         clusters = self.clusters or other.clusters
@@ -91,6 +91,13 @@ class Tally(Struct, frozen=True, gc=False):
         if self.clusters:
             squared = self.clusters.weight_product(self.clusters)
         return self.weight * (self.weight / squared)
+
+    @property
+    def clustering_effect(self) -> float:
+        """How many times larger a variance is if each person's rows are wholly alike."""
+        if not self.clusters:
+            return 1.0
+        return self.clusters.weight_product(self.clusters) / self.weight_squared
 
     def share_of(self, whole: "Tally") -> Proportion:
         """The weighted share, with its effective size.

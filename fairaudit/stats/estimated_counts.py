@@ -21,7 +21,8 @@ from fairaudit.stats.counts import (
     UndefinedError,
 )
 from fairaudit.stats.intervals import Proportion
-from fairaudit.stats.unmixing import ProbabilityLayout, Triangle, Vector, directions, dot, paired
+from fairaudit.stats.unmixing import ProbabilityLayout, Triangle, directions, paired
+from fairaudit.stats.vectors import Vector, dot, plus, summed
 
 _SMALLEST_SIZE = 0.1  # Its interval is already almost 0 to 1.
 # The allowance for two estimates' covariance grows with their ratio, up to this one.
@@ -46,7 +47,7 @@ class Mixture:
         each = [self._each[place] for place in members if people[place] > _TRACE]
         if not each or not all(each):
             return None
-        return [sum(column) for column in zip(*filter(None, each), strict=True)]
+        return summed(filter(None, each))
 
     def total(self, factors: Vector, cells: Iterable[Cell]) -> float:
         """The weighted sum over these cells' rows of the form in b that `paired` gave."""
@@ -83,7 +84,7 @@ class Mixture:
                 for cell, product in ours.partners()
                 if cell in theirs.cells
             ]
-            self._spreads[one, other] = [sum(column) for column in zip(*products, strict=True)]
+            self._spreads[one, other] = summed(products)
         return self._spreads[one, other]
 
 
@@ -215,7 +216,7 @@ class EstimatedCounts(Counts):
             apart += scale**2 * _variance(group._weighted, dict.fromkeys(among, 1.0))
             for mixture, direction in group._weighted:
                 so_far = contrast.get(mixture, [0.0] * len(direction))
-                contrast[mixture] = [a + scale * b for a, b in zip(so_far, direction, strict=True)]
+                contrast[mixture] = plus(so_far, scale, direction)
         terms = [_Term(*pair) for pair in contrast.items()]
         # The outcome's spread is taken from the rows that weigh most in the difference.
         typical = _typical(terms, counted, among)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 Z_95 = 1.959963984540054
 Z_97_5 = 2.241402727604947  # Two intervals at this level hold together at 95%.
+LARGEST_LOG = 700  # Beyond it, exp overflows.
 
 Interval = tuple[float, float]
 
@@ -25,6 +26,12 @@ def wilson(rate: Proportion, z: float = Z_95) -> Interval:
         0.0 if q == 0 else (centre - reach) / scale,
         1.0 if q == 1 else (centre + reach) / scale,
     )
+
+
+def on_log_scale(ratio: float, error: float) -> Interval:
+    """Wald's interval for a ratio whose logarithm has this standard error."""
+    reach = exp(min(Z_95 * error, LARGEST_LOG))
+    return ratio / reach, ratio * reach
 
 
 def mean_difference(pairs: Sequence[tuple[Proportion, Proportion]], z: float = Z_95) -> Interval:

@@ -1,11 +1,11 @@
 """One comparison across strata: common ratios, and whether the strata agree."""
 
 from collections.abc import Sequence
-from math import exp, sqrt
+from math import sqrt
 from typing import NamedTuple
 
 from fairaudit.results.audit import Estimate
-from fairaudit.stats.intervals import Z_95, Proportion
+from fairaudit.stats.intervals import Proportion, on_log_scale
 from fairaudit.stats.significance import chi_squared_p
 
 _UNDEFINED = Estimate.undefined("the strata hold too few of one outcome in both groups")
@@ -41,9 +41,9 @@ def common_ratio(tables: Sequence[Fourfold]) -> Estimate:
         spread += ((a + b) * (c + d) * (a + c) - a * c * n) / n**2
     if not bottom:
         return _UNDEFINED
-    return (
-        _on_log_scale(top / bottom, spread / (top * bottom)) if top else Estimate(0.0, None, None)
-    )
+    if not top:
+        return Estimate(0.0, None, None)
+    return _with_interval(top / bottom, spread / (top * bottom))
 
 
 def common_difference(tables: Sequence[Fourfold]) -> float:
@@ -68,7 +68,7 @@ def common_odds_ratio(tables: Sequence[Fourfold]) -> Estimate:
     if not top:
         return Estimate(0.0, None, None)
     variance = sum((p / top + (1 - p) / bottom) * (r / top + s / bottom) for p, r, s in terms) / 2
-    return _on_log_scale(top / bottom, variance)
+    return _with_interval(top / bottom, variance)
 
 
 def cmh(tables: Sequence[Fourfold], corrected: bool = False) -> float | None:
@@ -79,7 +79,9 @@ def cmh(tables: Sequence[Fourfold], corrected: bool = False) -> float | None:
         excess += a - (a + b) * (a + c) / n
         variance += (a + b) * (c + d) * (a + c) * (b + d) / (n**2 * max(n - 1, 1))
     excess = abs(excess)
-    return (excess - 0.5 * (corrected and excess >= 0.5)) ** 2 / variance if variance else None
+    if corrected and excess >= 0.5:
+        excess -= 0.5
+    return excess**2 / variance if variance else None
 
 
 def breslow_day(tables: Sequence[Fourfold], odds_ratio: float | None) -> tuple[float, float] | None:
@@ -96,6 +98,5 @@ def breslow_day(tables: Sequence[Fourfold], odds_ratio: float | None) -> tuple[f
     return statistic, chi_squared_p(statistic, len(tables) - 1)
 
 
-def _on_log_scale(value: float, variance: float) -> Estimate:
-    reach = exp(min(Z_95 * sqrt(max(variance, 0)), 700))
-    return Estimate(value, value / reach, value * reach)
+def _with_interval(ratio: float, variance: float) -> Estimate:
+    return Estimate(ratio, *on_log_scale(ratio, sqrt(max(variance, 0))))

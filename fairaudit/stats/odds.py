@@ -3,10 +3,8 @@
 from math import exp, log, sqrt
 
 from fairaudit.results.audit import Estimate
-from fairaudit.stats.intervals import Z_95, Proportion
+from fairaudit.stats.intervals import LARGEST_LOG, Z_95, Proportion
 from fairaudit.stats.significance import equal_rates_p, normal_p
-
-_LARGEST_LOG = 700  # Beyond it, exp overflows.
 
 
 def odds_ratio(group: Proportion, reference: Proportion) -> Estimate:
@@ -22,7 +20,7 @@ def odds_ratio(group: Proportion, reference: Proportion) -> Estimate:
 def from_log_odds(gap: float, variance: float) -> Estimate:
     """An odds ratio with Wald's interval and test."""
     error = sqrt(variance)
-    value, low, high = (exp(min(gap + z * error, _LARGEST_LOG)) for z in (0, -Z_95, Z_95))
+    value, low, high = (exp(min(gap + z * error, LARGEST_LOG)) for z in (0, -Z_95, Z_95))
     return Estimate(value, low, high, normal_p(gap / error))
 
 

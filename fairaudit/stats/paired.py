@@ -4,7 +4,7 @@ from math import comb, exp, log, sqrt
 
 from fairaudit.results.audit import Estimate
 from fairaudit.stats.counts import NOBODY, Tally
-from fairaudit.stats.intervals import Z_95
+from fairaudit.stats.intervals import Z_95, on_log_scale
 from fairaudit.stats.significance import normal_p
 
 # People by whether they count under the first decision, and under the second.
@@ -49,4 +49,4 @@ def ratio_change(group: Table, reference: Table, spread: float = 1.0) -> Estimat
         )
     change, error = logs[0] - logs[1], sqrt(spread * variance)
     p_value = normal_p(change / error) if error else 1.0
-    return Estimate(exp(change), exp(change - Z_95 * error), exp(change + Z_95 * error), p_value)
+    return Estimate(exp(change), *on_log_scale(exp(change), error), p_value)

@@ -1,14 +1,14 @@
 """Variances for rankings, where one group gains a place only if another loses it."""
 
 from collections.abc import Collection, Hashable, Iterable, Mapping
-from math import exp, fsum, sqrt
+from math import fsum, sqrt
 from typing import Any, NamedTuple
 
 from msgspec import Struct
 
 from fairaudit.results.audit import Estimate
 from fairaudit.stats.counts import Tally
-from fairaudit.stats.intervals import Z_95, Proportion
+from fairaudit.stats.intervals import Z_95, Proportion, on_log_scale
 from fairaudit.stats.significance import normal_p
 
 
@@ -143,5 +143,5 @@ def exposure_ratio(
     p_value = normal_p((ratio - 1) * reference.value / spread) if spread else 1.0
     if not ratio:
         return Estimate(0.0, 0.0, Z_95 * spread / reference.value, p_value)
-    reach = min(Z_95 * error(1 / group.value, 1 / reference.value), 700)  # More would overflow.
-    return Estimate(ratio, ratio * exp(-reach), ratio * exp(reach), p_value)
+    ends = on_log_scale(ratio, error(1 / group.value, 1 / reference.value))
+    return Estimate(ratio, *ends, p_value)

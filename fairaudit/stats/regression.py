@@ -5,15 +5,14 @@ their sparse cross-products. What is left is small enough for a Cholesky factori
 numpy would take longer than either.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from math import sqrt
-from operator import itemgetter, mul
+from operator import itemgetter
 from typing import NamedTuple
 
 from fairaudit.stats.counts import UndefinedError
-
-Vector = list[float]
+from fairaudit.stats.vectors import Vector, dot, plus
 
 # A column of which the earlier ones leave less than this share unexplained adds nothing to them.
 # It lies well above the rounding error of the sums.
@@ -125,7 +124,7 @@ class _Levels:
             first = first or size
             if size <= _CONVERGED * first:
                 return found
-            direction = _plus(scaled, size / previous if previous else 0, direction)
+            direction = plus(scaled, size / previous if previous else 0, direction)
             image = [
                 dot(entries, getter(direction))
                 for entries, getter in zip(self._entries, self._getters, strict=True)
@@ -133,16 +132,6 @@ class _Levels:
             curvature = dot(direction, image)
             if curvature <= 1e-13 * size:  # Only rounding error is left, which no level can fit.
                 return found
-            found = _plus(found, size / curvature, direction)
-            residual, previous = _plus(residual, -size / curvature, image), size
+            found = plus(found, size / curvature, direction)
+            residual, previous = plus(residual, -size / curvature, image), size
         raise UndefinedError("the text controls are too thinly connected to be fitted")
-
-
-def dot(first: Sequence[float], second: Sequence[float]) -> float:
-    """The sum of products, as far as the shorter one goes."""
-    total: float = sum(map(mul, first, second))
-    return total
-
-
-def _plus(base: Vector, factor: float, other: Vector) -> Vector:
-    return [a + factor * b for a, b in zip(base, other, strict=True)]

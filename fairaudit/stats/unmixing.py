@@ -9,8 +9,9 @@ in sums of b times b, which one scan can give.
 from collections.abc import Iterable, Sequence
 from functools import cache
 from math import sqrt
-from operator import mul
 from typing import NamedTuple
+
+from fairaudit.stats.vectors import Vector, plus
 
 THRESHOLD = 0.8  # The usual one for assigning a person to a group (Chen and others 2019).
 # Keeps the inverse finite where two groups' probabilities move together. It is far too small to
@@ -19,7 +20,6 @@ _RIDGE = 1e-10
 # With a larger variance inflation factor, rounding error would decide a group's estimate.
 _MOST_INFLATION = 1e5
 
-Vector = list[float]
 Triangle = Sequence[float]  # A symmetric matrix, in the order of `triangle`.
 
 
@@ -77,11 +77,6 @@ def paired(first: Vector, second: Vector) -> Vector:
     ]
 
 
-def dot(first: Sequence[float], second: Sequence[float]) -> float:
-    total: float = sum(map(mul, first, second))
-    return total
-
-
 def directions(products: Triangle, size: int) -> list[Vector | None]:
     """For each group, the a for which a . b shares out each row's weight to it without bias.
 
@@ -111,7 +106,7 @@ def _inverse(matrix: list[Vector]) -> list[Vector]:
         pivot = rows[j] = [own / rows[j][j] for own in rows[j]]
         for k, row in enumerate(rows):
             if k != j:
-                rows[k] = [own - row[j] * part for own, part in zip(row, pivot, strict=True)]
+                rows[k] = plus(row, -row[j], pivot)
     return [
         [own * scales[j] * scale for own, scale in zip(row[size:], scales, strict=True)]
         for j, row in enumerate(rows)

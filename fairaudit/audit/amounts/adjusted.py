@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from fairaudit.data.sums.control_sums import ControlSums, Design
 from fairaudit.data.sums.controls import Control
-from fairaudit.data.sums.people_rows import Cell, product
+from fairaudit.data.sums.people_rows import Cell
 from fairaudit.results.audit import Estimate
 from fairaudit.stats.counts import UndefinedError
 from fairaudit.stats.means import FEWEST_FOR_OWN_SPREAD, Moments, SamplingError, estimate
-from fairaudit.stats.regression import Coefficients, LeastSquares, dot
+from fairaudit.stats.regression import Coefficients, LeastSquares
+from fairaudit.stats.vectors import dot
 from fairaudit.wording import listing, percent
 
 # The work on each row grows with the number of groups. Censuses have fewer categories than this.
@@ -168,23 +169,12 @@ class AdjustedGaps:
         }
         if not contrasts:
             return
-        rows = self._sums.rows
         fits = [self._fit.coefficients, *(own.influence for own in contrasts.values())]
         relation, (fitted, *influences) = self.design.predictions(fits)
-        residual = product(rows.weight, f"({self._sums.centred[-1]} - {fitted})")
-        kept = [*(["person"] if rows.clustered else []), *([rows.size] if rows.size != "1" else [])]
-        kept += [f"{sql} AS influence{number}" for number, sql in enumerate(influences)]
-        fitted_rows = f"(SELECT {', '.join(kept)}, {residual} AS residual FROM {relation})"
-        pulls = {f"pull{n}": f"influence{n} * residual" for n in range(len(influences))}
-        pulls["noise"] = "residual"
-        powers = ", ".join(
-            f"sum(persons * {p} * {p}), sum(persons * {p} * {p} * {p})" for p in pulls
-        )
-        parts = [
-            rows.source.rows(f"SELECT {powers} FROM {units}")[0]
-            for units in rows.by_person(fitted_rows, [], pulls)
-        ]
-        totals = [sum(own or 0.0 for own in column) for column in zip(*parts, strict=True)]
+        influences.append("1")  # Its pull is the residual itself.
+        powers = [(place,) * power for place in range(len(influences)) for power in (2, 3)]
+        residual = f"({self._sums.centred[-1]} - {fitted})"
+        totals = self._sums.rows.pull_products(relation, residual, influences, powers)
         *errors, noise = (
             SamplingError(*own, 1) for own in zip(totals[::2], totals[1::2], strict=True)
         )

@@ -18,6 +18,7 @@ from fairaudit.stats import means
 from fairaudit.stats.catalog import ERROR_GAP, ERROR_RATIO
 from fairaudit.stats.counts import Counts, UndefinedError
 from fairaudit.stats.disclosure import FEWEST_FOR_A_MEAN, FEWEST_PEOPLE
+from fairaudit.stats.intervals import LARGEST_LOG
 from fairaudit.stats.means import Moments
 from fairaudit.stats.quantiles import Distribution, median_difference
 from fairaudit.values import name_key
@@ -29,7 +30,6 @@ _NO_RATIO = Estimate.undefined(
 _BELOW_ZERO = Estimate.undefined(
     "the reference's mean is below 0, so a ratio would point the wrong way"
 )
-_LARGEST_LOG = 700  # Beyond it, exp overflows.
 
 
 class AmountGaps:
@@ -142,7 +142,7 @@ class AmountGaps:
     def adverse_share(self, gap: Estimate, reference: Moments, in_logs: bool) -> Estimate:
         """A gap as a share of the reference's mean, positive where the group is worse off."""
         if in_logs:
-            return rescaled(gap, lambda own: self.data.sign * (1 - exp(min(own, _LARGEST_LOG))))
+            return rescaled(gap, lambda own: self.data.sign * (1 - exp(min(own, LARGEST_LOG))))
         if not reference.mean:
             return _NO_RATIO
         return rescaled(gap, lambda own: -self.data.sign * own / abs(reference.mean))

@@ -5,14 +5,15 @@ from collections.abc import Sequence
 from fairaudit.audit.amounts.adjusted import NO_OVERLAP
 from fairaudit.data.sums.control_sums import ControlSums, Design
 from fairaudit.data.sums.controls import Control
-from fairaudit.data.sums.people_rows import PeopleRows, product
+from fairaudit.data.sums.people_rows import PeopleRows
 from fairaudit.data.table import MIXED
 from fairaudit.io.source import Column
 from fairaudit.results.audit import Estimate
 from fairaudit.stats.counts import UndefinedError
 from fairaudit.stats.means import SamplingError, estimate
-from fairaudit.stats.regression import LeastSquares
-from fairaudit.stats.unmixing import Vector, dot, paired, triangle
+from fairaudit.stats.regression import Coefficients, LeastSquares
+from fairaudit.stats.unmixing import paired, triangle
+from fairaudit.stats.vectors import Vector, dot
 from fairaudit.wording import listing
 
 _FEWEST_SPARE_ROWS = 30  # Beyond one for each coefficient. The variance is for large samples.
@@ -77,23 +78,12 @@ class EstimatedFit:
         """The covariances of each probability's effect less that of the largest, as a triangle."""
         rows, count = self._sums.rows, len(self._sizes)
         largest = self._sizes.index(max(self._sizes))
-        influences = {}
+        nothing = Coefficients(*([0.0] * len(own) for own in self._fit.coefficients))
+        influences = []
         for place in range(count):
             weights = [(own == place) - (own == largest) * 1.0 for own in range(count)]
-            if any(weights) and (own := self._fit.influence(self._padded(weights, self._fit))):
-                influences[place] = own
-        fits = [self._fit.coefficients, *influences.values()]
-        relation, (fitted, *each) = self._design.predictions(fits)
-        residual = product(rows.weight, f"({self._sums.centred[-1]} - {fitted})")
-        kept = [*(["person"] if rows.clustered else []), *([rows.size] if rows.size != "1" else [])]
-        kept += [f"{sql} * {residual} AS part{n}" for n, sql in zip(influences, each, strict=True)]
-        pairs = [(j, k) for j, k in triangle(count) if j in influences and k in influences]
-        found = dict.fromkeys(triangle(count), 0.0)
-        sums = ", ".join(f"sum(persons * pull{j} * pull{k})" for j, k in pairs)
-        pulls = {f"pull{place}": f"part{place}" for place in influences}
-        units = rows.by_person(f"(SELECT {', '.join(kept)} FROM {relation})", [], pulls)
-        for own_units in units if pairs else []:
-            [totals] = rows.source.rows(f"SELECT {sums} FROM {own_units}")
-            for pair, total in zip(pairs, totals, strict=True):
-                found[pair] += total or 0.0
-        return list(found.values())
+            influence = self._fit.influence(self._padded(weights, self._fit))
+            influences.append(influence or nothing)
+        relation, (fitted, *each) = self._design.predictions([self._fit.coefficients, *influences])
+        residual = f"({self._sums.centred[-1]} - {fitted})"
+        return rows.pull_products(relation, residual, each, triangle(count))

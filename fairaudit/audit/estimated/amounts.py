@@ -20,7 +20,8 @@ from fairaudit.stats.counts import Counts, UndefinedError
 from fairaudit.stats.disclosure import FEWEST_PEOPLE
 from fairaudit.stats.estimated_counts import EstimatedCounts
 from fairaudit.stats.means import Moments, SamplingError
-from fairaudit.stats.unmixing import Vector, directions, dot, paired
+from fairaudit.stats.unmixing import directions, paired
+from fairaudit.stats.vectors import Vector, dot, plus, summed
 
 _NO_MEDIAN = "a median needs each person's group, and not its probability"
 _FEW_ASSIGNED = Estimate.undefined(f"under {FEWEST_PEOPLE} people are very probably in the group")
@@ -122,7 +123,7 @@ class EstimatedGaps(AmountGaps):
         return self._confirmed(super().raw_share(group, reference), group, reference)
 
     def _confirmed(self, linear: Estimate, group: Counts, reference: Counts) -> Estimate:
-        """With the weighted estimate's test, as `audit.estimated.confirmed` has for rates."""
+        """With the weighted estimate's test, as `rates.confirmed` has for rates."""
         if linear.p_value is None:
             return linear
         assert isinstance(group, EstimatedCounts)
@@ -155,7 +156,7 @@ class EstimatedGaps(AmountGaps):
         for sums, members in self._parts(group, column, within):
             each = directions(sums.products, self._layout.size)
             if known := [own for place in members if (own := each[place])]:
-                terms.append((sums, [sum(own) for own in zip(*known, strict=True)]))
+                terms.append((sums, summed(known)))
         return terms
 
     def _moments(self, group: EstimatedCounts, terms: _Terms, column: str) -> Moments:
@@ -192,9 +193,7 @@ class EstimatedGaps(AmountGaps):
             terms = self._weighted_terms(own)
             for sums, direction in terms:
                 _, so_far = contrast.get(id(sums), (sums, [0.0] * len(direction)))
-                scale = sign / _weight(terms)
-                both = zip(so_far, direction, strict=True)
-                contrast[id(sums)] = sums, [a + scale * b for a, b in both]
+                contrast[id(sums)] = sums, plus(so_far, sign / _weight(terms), direction)
         ours, theirs = (_mean(self._weighted_terms(own)) for own in (group, reference))
         _, variance = _spread(list(contrast.values()), (ours + theirs) / 2)
         freedom = max(min(group.people, reference.people) - 1, 1)

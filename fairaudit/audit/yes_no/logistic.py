@@ -17,7 +17,8 @@ from fairaudit.io.source import literal
 from fairaudit.results.audit import Estimate
 from fairaudit.stats.counts import UndefinedError
 from fairaudit.stats.odds import from_log_odds
-from fairaudit.stats.regression import Coefficients, LeastSquares, dot
+from fairaudit.stats.regression import Coefficients, LeastSquares
+from fairaudit.stats.vectors import dot
 from fairaudit.wording import listing
 
 OUTCOME = "outcome"  # The column of `PeopleRows` that is 1 if favorable, and otherwise 0.
@@ -66,7 +67,7 @@ class AdjustedOdds:
             raise UndefinedError(self._decided if self.separating else _ONE_OUTCOME)
         self._group_of = {cell: kept.index(n) for cell, n in group_of.items() if n in kept}
         linear = AdjustedGaps(sums, self._group_of, controls, [])
-        self.design = linear.design
+        self.design, self._distinct = linear.design, sums.distinct
         pairs: dict[int, Pair] = {}
         for group in set(kept) - {reference}:
             pair = (kept.index(group),), (kept.index(reference),)
@@ -163,7 +164,7 @@ class AdjustedOdds:
             f"(SELECT {', '.join(kept)}, p * q AS spread, "
             f"log_odds + {OUTCOME} / p - (1 - {OUTCOME}) / q AS {OUTCOME} FROM ({fitted}))"
         )
-        sums = ControlSums(working, self._controls, OUTCOME)
+        sums = ControlSums(working, self._controls, OUTCOME, self._distinct)
         design = Design(sums, self._group_of, self._controls)
         fit = LeastSquares(design.cross_products)
         # The sums measure the outcome from an origin, which the groups' coefficients take back.
@@ -178,16 +179,9 @@ class AdjustedOdds:
             return [gap.variance for gap in gaps]
         fits = [fit, *(gap.influence for gap in gaps)]
         relation, (log_odds, *influences) = design.predictions(fits, rows.relation)
-        residual = product(rows.weight, f"({OUTCOME} - {_probability(log_odds)})")
-        kept = [*(["person"] if rows.clustered else []), *([rows.size] if rows.size != "1" else [])]
-        kept += [f"{sql} * {residual} AS part{number}" for number, sql in enumerate(influences)]
-        pulls = {f"pull{number}": f"part{number}" for number in range(len(gaps))}
-        squares = ", ".join(f"sum(persons * {pull} * {pull})" for pull in pulls)
-        parts = [
-            rows.source.rows(f"SELECT {squares} FROM {units}")[0]
-            for units in rows.by_person(f"(SELECT {', '.join(kept)} FROM {relation})", [], pulls)
-        ]
-        return [sum(own or 0.0 for own in column) for column in zip(*parts, strict=True)]
+        residual = f"({OUTCOME} - {_probability(log_odds)})"
+        squares = [(place, place) for place in range(len(gaps))]
+        return rows.pull_products(relation, residual, influences, squares)
 
 
 def _gap(design: Design, fit: LeastSquares, pair: Pair) -> _Gap | None:

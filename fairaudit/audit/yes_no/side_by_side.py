@@ -20,7 +20,7 @@ from fairaudit.results.audit import (
 from fairaudit.spec.model import Spec
 from fairaudit.stats import paired
 from fairaudit.stats.calibration import ScoreTally
-from fairaudit.stats.counts import NOBODY, Counts, Tally
+from fairaudit.stats.counts import EVERYONE, NOBODY, Counts, Tally
 
 # Each cutoff is a small audit of its own, so the curve is kept to what a chart can show.
 _MOST_CUTOFFS, _MOST_CURVE_CELLS = 30, 20_000
@@ -32,8 +32,8 @@ def alternatives(
 ) -> list[Alternative]:
     """Each decision's figures, and their paired tests against the first decision's."""
     first = _singles(tables[0], spec)
-    everyone = _everyone(tables[0].cells)
-    rows_a_person = everyone.records / everyone.people
+    spread = _everyone(tables[0].cells).total(EVERYONE).clustering_effect
+    joint = [cell for cell in joint if set(cell.groups) != {OUTSIDE}]
     found = []
     for place, table in enumerate(tables):
         name, own = table.words["prediction"].name, _everyone(table.cells)
@@ -44,7 +44,7 @@ def alternatives(
             accuracy=own.rate_estimate("accuracy") if spec.label else None,
             impact_ratio=_lowest_ratio(_singles(table, spec)),
         )
-        found.append(_with_tests(row, place, joint, first, rows_a_person) if place else row)
+        found.append(_with_tests(row, place, joint, first, spread) if place else row)
     return found
 
 

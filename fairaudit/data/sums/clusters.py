@@ -239,10 +239,9 @@ def _discounted(scores: ScoreCells, cells: Cells) -> ScoreCells:
         totals[key.groups] += tally
     discounted = {}
     for (groups, bucket), scored in scores.items():
-        total = totals[groups]
-        design_effect = total.weight**2 / total.weight_squared / total.kish_size
+        effect = totals[groups].clustering_effect
         everyone, favorable = (
-            structs.replace(own, weight_squared=own.weight_squared * design_effect)
+            structs.replace(own, weight_squared=own.weight_squared * effect)
             for own in (scored.everyone, scored.favorable)
         )
         discounted[groups, bucket] = structs.replace(scored, everyone=everyone, favorable=favorable)

@@ -12,7 +12,8 @@ from fairaudit.data.sums.controls import Control, level_key
 from fairaudit.data.sums.people_rows import Cell, PeopleRows, product, total
 from fairaudit.errors import InputError
 from fairaudit.io.source import literal
-from fairaudit.stats.regression import Coefficients, CrossProducts, Vector
+from fairaudit.stats.regression import Coefficients, CrossProducts
+from fairaudit.stats.vectors import Vector
 from fairaudit.wording import listing
 
 # Of one text control's levels, or of the pairs of levels that two share, within groups. More
@@ -34,8 +35,11 @@ class _CellSums(NamedTuple):
 class ControlSums:
     """Cross-products by cell, of the rows that have the outcome and every numeric control."""
 
-    def __init__(self, rows: PeopleRows, controls: Sequence[Control], outcome: str) -> None:
-        self.rows = rows
+    def __init__(
+        self, rows: PeopleRows, controls: Sequence[Control], outcome: str, distinct: int = 0
+    ) -> None:
+        """`distinct` is about how many combinations groups and texts form, if that is known."""
+        self.rows, self.distinct = rows, distinct
         self.numbers = [control for control in controls if not control.is_text]
         self.texts = [control for control in controls if control.is_text]
         names = [*(control.name for control in self.numbers), outcome]
@@ -61,6 +65,7 @@ class ControlSums:
             pair: [(key, weight) for key, [weight] in self._grouped(pair, sums[1:2])]
             for pair in combinations(self.texts, 2)
         }
+        rows.source.discard(self._relation)
         self.keys = {
             control: {text: level_key(text) for text in {key[-1] for key, _ in found}}
             for control, found in self.by_level.items()
@@ -73,14 +78,16 @@ class ControlSums:
         if not self.texts or rows.count < _WORTH_COMBINING or rows.source.is_distributed:
             return complete, sums
         keys = ", ".join([*rows.groups, *(control.name for control in self.texts)])
-        [(cells,)] = rows.source.rows(
-            f"SELECT approx_count_distinct(hash({keys})) FROM {rows.relation}"
-        )
-        if cells * len(sums) > _MOST_COMBINED_SUMS:
+        if not self.distinct:
+            [(self.distinct,)] = rows.source.rows(
+                f"SELECT approx_count_distinct(hash({keys})) FROM {rows.relation}"
+            )
+        values = self.distinct * len(sums)
+        if values > _MOST_COMBINED_SUMS:
             return complete, sums
         named = ", ".join(f"{sql} AS sum{place}" for place, sql in enumerate(sums))
         relation = rows.source.kept(
-            f"SELECT {keys}, {named} FROM {complete} GROUP BY {keys}", cells * len(sums)
+            f"SELECT {keys}, {named} FROM {complete} GROUP BY {keys}", values
         )
         again = (sql[:3] if sql.startswith(("min", "max")) else "sum" for sql in sums)
         return relation, [f"{function}(sum{place})" for place, function in enumerate(again)]

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from fairaudit.data.cells.numbers import double
 from fairaudit.data.sums.people_rows import Cell, PeopleRows, product
-from fairaudit.stats.unmixing import THRESHOLD, Vector, triangle
+from fairaudit.stats.unmixing import THRESHOLD, triangle
+from fairaudit.stats.vectors import Vector
 
 
 class MixtureSums(NamedTuple):

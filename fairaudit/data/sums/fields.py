@@ -1,6 +1,7 @@
 """The columns that an audit reads, each with the SQL that reduces it to a few distinct keys."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 from fairaudit.data.cells.ages import add_ages, age_rules
 from fairaudit.data.cells.dates import day_sql
@@ -15,6 +16,7 @@ from fairaudit.io.source import Column, Source, literal
 from fairaudit.spec.model import Spec
 
 TOTAL_ROW = "total row"
+_MOST_CASES = 12  # A longer look-up is quicker as a join.
 
 
 class Field(NamedTuple):
@@ -46,6 +48,19 @@ class Field(NamedTuple):
     def readable(self, key: str) -> str:
         """SQL that turns a key into text or a region. It is cheaper after grouping than before."""
         return self.column.as_text(key) if self.cuts is None and not self.day else key
+
+    def looked_up(self, codes: Mapping[Any, int], table: str) -> tuple[str, str]:
+        """SQL for the code of a row's key, NULL if it has none, and any join that this needs."""
+        key = self.readable(self.key)
+        cells = {str(cell): int(code) for cell, code in codes.items()}
+        if self.cuts is None:
+            key = f"coalesce({key}, '')"
+            cells = {literal(cell or ""): int(code) for cell, code in codes.items()}
+        if len(cells) <= _MOST_CASES and self.cuts is None:
+            return f"CASE {key} {' '.join(f'WHEN {c} THEN {n}' for c, n in cells.items())} END", ""
+        values = ", ".join(f"({cell}, {code})" for cell, code in cells.items())
+        join = f"LEFT JOIN (VALUES {values}) AS {table}(cell, code) ON {key} = {table}.cell"
+        return f"{table}.code", join
 
 
 class Fields:

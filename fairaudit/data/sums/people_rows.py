@@ -10,15 +10,13 @@ from fairaudit.data.cells.numbers import double
 from fairaudit.data.persons import person_sql
 from fairaudit.data.roles import RoleMapping
 from fairaudit.data.sums.clusters import ROWS_A_PART, slice_sql
-from fairaudit.data.sums.fields import Field
 from fairaudit.io.source import literal
 from fairaudit.stats.means import Moments
+from fairaudit.stats.vectors import summed
 
 Cell = tuple[Any, ...]  # A group in each attribute, and after them any further keys.
 
-# No result depends on these.
-_SAMPLE_ROWS = 2000
-_MOST_CASES = 12  # A longer look-up is quicker as a join.
+_SAMPLE_ROWS = 2000  # No result depends on it.
 
 
 class PeopleRows:
@@ -42,7 +40,7 @@ class PeopleRows:
             self.groups, fields.protected, roles.group_codebooks, strict=True
         ):
             codes = {key: book.code(key) for key in roles.seen(field)}
-            selected[name], join = _looked_up(name, field, codes)
+            selected[name], join = field.looked_up(codes, f"of_{name}")
             joins.append(join)
         known = [f"{name} IS NOT NULL" for name in self.groups]  # Or a repeated header.
         for name, number in (("size", fields.count), ("weight", fields.weight)):
@@ -117,12 +115,32 @@ class PeopleRows:
             return
         each = ", ".join(f"{product(self.size, sql)} AS {name}" for name, sql in sums.items())
         named = f"SELECT {own}person, {each} FROM {rows} WHERE person IS NOT NULL"
-        summed = ", ".join(f"sum({name}) AS {name}" for name in sums)
+        totals = ", ".join(f"sum({name}) AS {name}" for name in sums)
         parts = ceil(self.count * max(len(sums) / 6, 1) / ROWS_A_PART)
         with self.source.split([named], "person", parts) as relations:
             for relation in relations:
-                yield f"(SELECT {own}1 AS persons, {summed} FROM {relation} GROUP BY {own}person)"
+                yield f"(SELECT {own}1 AS persons, {totals} FROM {relation} GROUP BY {own}person)"
         yield f"({single} WHERE person IS NULL)"  # A row with no id is a person of its own.
+
+    def pull_products(
+        self, rows: str, residual: str, influences: Sequence[str], wanted: Sequence[Sequence[int]]
+    ) -> list[float]:
+        """The sums over persons that a sandwich variance needs, from one pass over a fit's rows.
+
+        A person's pull is the weighted sum of their rows' influence times their residual. Each of
+        `wanted` names by their places the pulls to multiply, so (0, 0) sums the first one's square.
+        """
+        kept = [f"{sql} AS influence{place}" for place, sql in enumerate(influences)]
+        kept.append(f"{product(self.weight, residual)} AS residual")
+        if self.clustered:
+            kept.append("person")
+        if self.size != "1":
+            kept.append(self.size)
+        pulls = {f"pull{place}": f"influence{place} * residual" for place in range(len(influences))}
+        terms = (product("persons", *(f"pull{place}" for place in own)) for own in wanted)
+        listed = ", ".join(f"coalesce(sum({term}), 0)" for term in terms)
+        relations = self.by_person(f"(SELECT {', '.join(kept)} FROM {rows})", [], pulls)
+        return summed(self.source.rows(f"SELECT {listed} FROM {own}")[0] for own in relations)
 
     def _moments(self, column: str, keys: list[str]) -> dict[Cell, Moments]:
         if (column, *keys) not in self._summed:
@@ -175,19 +193,3 @@ def total(term: str) -> str:
 def finite(number: str) -> str:
     """SQL for a number, or NULL where it is NaN or infinite."""
     return f"CASE WHEN isfinite({number}) THEN {number} END"
-
-
-def _looked_up(name: str, field: Field, codes: Mapping[Any, int]) -> tuple[str, str]:
-    """SQL for the code of a row's key, and any join that it needs."""
-    key = field.readable(field.key)
-    cells = {str(cell): code for cell, code in codes.items()}
-    if field.cuts is None:
-        key = f"coalesce({key}, '')"
-        cells = {literal(cell or ""): code for cell, code in codes.items()}
-    if len(cells) <= _MOST_CASES and field.cuts is None:
-        return f"CASE {key} {' '.join(f'WHEN {c} THEN {n}' for c, n in cells.items())} END", ""
-    values = ", ".join(f"({cell}, {code})" for cell, code in cells.items())
-    return (
-        f"of_{name}.code",
-        f"JOIN (VALUES {values}) AS of_{name}(cell, code) ON {key} = of_{name}.cell",
-    )

@@ -10,8 +10,7 @@ from fairaudit.data.persons import person_sql
 from fairaudit.data.roles import RoleMapping
 from fairaudit.data.sums.fields import Field
 from fairaudit.data.table import UNKNOWN, State
-from fairaudit.errors import InputError
-from fairaudit.io.source import literal
+from fairaudit.errors import InputError, TooLargeError
 from fairaudit.wording import listing
 
 # Ranking sorts rows in memory, so a larger file is split into parts that each hold whole queries.
@@ -123,11 +122,18 @@ class RankedLists:
             listed = f"SELECT * FROM {source.kept(listed, rows * (len(self._keys) + 4))}"
         with source.split([listed], "query", parts) as relations:
             sums = self._empty_sums(relations)
-            for relation in relations:
-                self._add_queries(sums, relation)
-                self._add_divergences(sums, relation)
-            if self._roles.person:
-                self._add_persons(sums, relations)
+            try:
+                for relation in relations:
+                    self._add_queries(sums, relation)
+                    self._add_divergences(sums, relation)
+                if self._roles.person:
+                    self._add_persons(sums, relations)
+            except TooLargeError as error:
+                raise InputError(
+                    f"The lists do not fit in memory; the longest has {sums.longest:,} rows. If "
+                    "the file holds shorter ones, name them with --within. To audit the top of one "
+                    "long list, pass --score with a share, as in --top 0.1."
+                ) from error
         return sums
 
     def _empty_sums(self, relations: list[str]) -> RankSums:
@@ -193,18 +199,9 @@ class RankedLists:
 
     def _coded(self, field: Field, codes: Mapping[Any, int]) -> str:
         """SQL for the code of a row's key. Only rows with no weight can have an unlisted key."""
-        table, key = f"codes{len(self._joins)}", field.readable(field.key)
-        if field.cuts is None:
-            key = f"coalesce({key}, '')"
-        cells = {
-            literal(cell or "") if field.cuts is None else str(cell): int(code)
-            for cell, code in codes.items()
-        }
-        values = ", ".join(f"({cell}, {code})" for cell, code in cells.items())
-        self._joins.append(
-            f"LEFT JOIN (VALUES {values}) AS {table}(cell, code) ON {key} = {table}.cell"
-        )
-        return f"coalesce({table}.code, {UNKNOWN})"
+        code, join = field.looked_up(codes, f"codes{len(self._joins)}")
+        self._joins.append(join)
+        return f"coalesce({code}, {UNKNOWN})"
 
     def _listed(self) -> str:
         """SQL for the rows in the lists: their query, weight and keys, and what sorts them."""
