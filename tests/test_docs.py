@@ -84,7 +84,7 @@ def test_example_specs_are_valid():
     specs = [own for own in examples if isinstance(own, dict)]
     assert len(specs) >= 4
     for own in specs:
-        outcome = {} if "amount" in own else {"prediction": "hired"}
+        outcome = {} if {"amount", "ranking"} & set(own) else {"prediction": "hired"}
         assert fairaudit.advise({"protected": "group"} | outcome | own).decision
 
 
