@@ -49,6 +49,14 @@ def test_formulas_are_guarded_and_other_types_keep_their_spelling():
     ]
 
 
+def test_a_double_of_any_size_is_written_as_python_writes_it():
+    random = np.random.default_rng(0)
+    numbers = random.normal(size=20_000) * 10.0 ** random.integers(-9, 22, 20_000)
+    edges = [0.0, -0.0, 1e-4, 1e15, 1e16, np.inf, -np.inf, np.nan]
+    numbers = [*numbers.tolist(), *numbers.round(2).tolist(), *numbers.round().tolist(), *edges]
+    assert written(pa.table({"x": numbers}))[1:] == [[repr(number)] for number in numbers]
+
+
 def test_a_formatted_number_late_in_the_file_is_read_and_a_word_is_refused(cli, monkeypatch):
     monkeypatch.setattr(saved, "_BATCH_VALUES", 1)
     random = np.random.default_rng(0)
