@@ -4,8 +4,6 @@ Every method trains on the same rows and features, and is judged on rows that no
 """
 
 import argparse
-import json
-import subprocess
 import time
 from pathlib import Path
 
@@ -13,6 +11,7 @@ import pandas as pd
 
 import fairaudit
 from benchmarks import cases
+from benchmarks.timing import ask_peer
 
 NAMES = ["adult", "compas", "acs"]
 OURS = {
@@ -23,9 +22,7 @@ OURS = {
 
 
 def spec(train: pd.DataFrame, **options) -> dict:
-    return {
-        "protected": ["group"],
-        "label": {"column": "label", "favorable": [1]},
+    return cases.SPEC | {
         "features": {"include": cases.features(train)},
         "mitigate": {"model": "lightgbm", **options},
     }
@@ -38,16 +35,10 @@ def ours(train: pd.DataFrame, test: pd.DataFrame, seed: int, methods: list[str] 
     return cases.scores(test, decisions) | {"chosen": result.chosen, "exit 0": result.gate.passed}
 
 
-def peers(python: str, *arguments: object) -> dict:
-    command = [python, "-m", "benchmarks.peer_alternatives", *map(str, arguments)]
-    done = subprocess.run(command, check=True, capture_output=True, text=True)
-    return json.loads(done.stdout.splitlines()[-1])
-
-
 def compare(name: str, folder: Path, python: str | None, splits: int) -> None:
     frame, rows = cases.load(name, folder), []
     for seed in range(splits):
-        results = peers(python, folder, name, seed) if python else {}
+        results = ask_peer(python, "peer_alternatives", folder, name, seed) if python else {}
         for title, methods in OURS.items():
             results[title] = ours(*cases.split(frame, seed), seed, methods)
         rows += [{"method": method, **figures} for method, figures in results.items()]
@@ -68,7 +59,8 @@ def compare_time(folder: Path, python: str) -> None:
     fairaudit.mitigate(frame[:500], spec(frame, methods=["reweighing"], repeats=1))
     began = time.process_time()
     fairaudit.mitigate(frame, spec(frame))
-    seconds, theirs = time.process_time() - began, peers(python, folder, "adult")["seconds"]
+    seconds = time.process_time() - began
+    theirs = ask_peer(python, "peer_alternatives", folder, "adult")["seconds"]
     print(f"The search: {seconds:.1f} s. One peer fit: {theirs:.1f} s. {seconds / theirs:.1f}x.")
 
 
@@ -81,6 +73,8 @@ if __name__ == "__main__":
     parser.add_argument("--time", action="store_true", help="also time the search on Adult")
     arguments = parser.parse_args()
     if arguments.time:
+        if not arguments.peers:
+            parser.error("--time needs --peers")
         compare_time(arguments.folder, arguments.peers)
     for case in arguments.cases:
         compare(case, arguments.folder, arguments.peers, arguments.splits)

@@ -20,6 +20,7 @@ CASES = {
     "adult-race": Case("Adult (race, five groups)", "adult.parquet"),
     "acs": Case("ACS income (Black, White), 2018 to 2019", "acs.parquet"),
 }
+SPEC = {"protected": ["group"], "label": {"column": "label", "favorable": [1]}}
 _ACS_NUMBERS = ["AGEP", "EDU", "NOC", "NPF", "DENSITY"]
 _ACS_CODES = ["PUMA", "MSP", "HOUSING_TYPE", "OWN_RENT", "INDP_CAT"]
 

@@ -2,14 +2,13 @@
 
 import argparse
 import json
-import subprocess
 import tempfile
 from pathlib import Path
 
 import pandas as pd
 
 from benchmarks import cases
-from benchmarks.timing import FAIRAUDIT, run
+from benchmarks.timing import FAIRAUDIT, ask_peer, run
 
 NAMES = [name for name in cases.CASES if name != "acs"]
 
@@ -17,9 +16,9 @@ NAMES = [name for name in cases.CASES if name != "acs"]
 def spec(name: str, aware: bool, features: list[str]) -> dict:
     # Repeats come after the choice and never change the model, so they are skipped for time.
     options = {"protected_in_deployment": aware, "repeats": 1, "capacity": "free"}
-    keys = {"protected": ["group"], "label": {"column": "label", "favorable": [1]}}
     # The peers aim at four-fifths alone, and get every feature.
-    keys |= {"features": {"include": features}, "gate": {"rules": {"four_fifths": 0.8}}}
+    keys = cases.SPEC | {"features": {"include": features}}
+    keys |= {"gate": {"rules": {"four_fifths": 0.8}}}
     if cases.CASES[name].separation:
         keys |= {"worldview": "WYSIWYG", "favorable_label_type": "assistive"}
         keys |= {"gate": {"rules": {"average_absolute_odds_difference": 0.1}}}
@@ -28,23 +27,16 @@ def spec(name: str, aware: bool, features: list[str]) -> dict:
 
 def ours(name: str, train: pd.DataFrame, test: pd.DataFrame, aware: bool) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder:
-        train.to_parquet(f"{folder}/train.parquet", index=False)
-        unseen = test.drop(columns=["label"] + ["group"] * (not aware))
-        unseen.to_parquet(f"{folder}/test.parquet", index=False)
-        Path(folder, "spec.yaml").write_text(json.dumps(spec(name, aware, cases.features(train))))
+        seen, unseen = f"{folder}/train.parquet", f"{folder}/test.parquet"
         model, out = f"{folder}/model", f"{folder}/out.parquet"
-        run(
-            [
-                FAIRAUDIT,
-                "mitigate",
-                f"{folder}/train.parquet",
-                "-c",
-                f"{folder}/spec.yaml",
-                "--out",
-                model,
-            ]
+        train.to_parquet(seen, index=False)
+        test.drop(columns=["label"] if aware else ["label", "group"]).to_parquet(
+            unseen, index=False
         )
-        run([FAIRAUDIT, "apply", model, f"{folder}/test.parquet", "--out", out])
+        keys = spec(name, aware, cases.features(train))
+        Path(folder, "fairaudit.yaml").write_text(json.dumps(keys))
+        run([FAIRAUDIT, "mitigate", seen, "--out", model])
+        run([FAIRAUDIT, "apply", model, unseen, "--out", out])
         return cases.scores(test, pd.read_parquet(out)["fair_decision"].to_numpy())
 
 
@@ -63,16 +55,7 @@ def main() -> None:
         for seed in range(arguments.splits):
             results = {}
             if arguments.peers:
-                peer = [
-                    arguments.peers,
-                    "-m",
-                    "benchmarks.peer_mitigate",
-                    arguments.folder,
-                    name,
-                    str(seed),
-                ]
-                done = subprocess.run(peer, check=True, capture_output=True, text=True)
-                results = json.loads(done.stdout.splitlines()[-1])
+                results = ask_peer(arguments.peers, "peer_mitigate", arguments.folder, name, seed)
             for aware in [False] if arguments.blind else [False, True]:
                 title = f"fairaudit, {'aware' if aware else 'blind'}"
                 results[title] = ours(name, *cases.split(frame, seed), aware)

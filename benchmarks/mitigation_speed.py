@@ -11,7 +11,8 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks import cases
-from benchmarks.timing import FAIRAUDIT, run
+from benchmarks.cases import SPEC
+from benchmarks.timing import FAIRAUDIT, ask_peer, run
 from fairaudit.decision.engine import gate_rules
 from fairaudit.decision.tables import TABLE_10_2
 from fairaudit.job import open_job
@@ -21,7 +22,6 @@ from fairaudit.search.final import FinalModel
 from fairaudit.search.mitigation_data import read_mitigation_data
 from fairaudit.search.tuner import SearchPlan, Tuner
 
-SPEC = {"protected": ["group"], "label": {"column": "label", "favorable": [1]}}
 # Whether the peer's method uses the attribute, and the strength that aims where the peer does.
 FITS = {
     "reweighing": (False, 1.0),
@@ -51,39 +51,38 @@ def our_fit(name: str, train: pd.DataFrame, test: pd.DataFrame) -> dict[str, flo
         fitted = tuner.prepare(row, tuner.training)(strength)
         times.append(time.perf_counter() - began)
     decider = tuner.training.decider(fitted, tuner.training.cutoff)
-    model = FinalModel(decider, data.inputs, strength, False).model(name, True)
+    model = FinalModel(decider, data.inputs, strength).model(name, True)
     return {"seconds": statistics.median(times), **cases.scores(test, model.predict(test))}
 
 
-def compare_fits(folder: Path, peers: str, limit: float) -> None:
+def compare_fits(folder: Path, peers: str, limit: float, names: list[str]) -> None:
     def text(fit: dict[str, float]) -> str:
         return f"{fit['seconds']:.3f} s | {fit['accuracy']:.3f} / {fit['ratio']:.2f}"
 
     parts = cases.split(cases.load("adult", folder), 0)
     print("| Mitigator | Ours | Accuracy / ratio | Peer | Accuracy / ratio | Speed-up |")
-    for name in FITS:
+    for name in names:
         [ours] = in_parallel([partial(our_fit, name, *parts)])  # One thread, as in mitigate.
         try:
-            done = run([peers, "-m", "benchmarks.peer_fits", str(folder), name], limit)
+            theirs = ask_peer(peers, "peer_fits", folder, name, limit=limit)
         except RuntimeError as error:
             print(f"| `{name}` | {text(ours)} | crashed: {str(error).splitlines()[-1]} | | |")
             continue
-        if done:
-            theirs = json.loads(done.output.splitlines()[-1])
+        if theirs:
             peer = f"{text(theirs)} | {theirs['seconds'] / ours['seconds']:.1f}x"
         else:
             peer = f"stopped at {limit:.0f} s | | "
         print(f"| `{name}` | {text(ours)} | {peer} |", flush=True)
 
 
-def compare_processes(folder: Path, peers: str) -> None:
+def compare_processes(folder: Path, peers: str, copies: list[int]) -> None:
     method = "Fairlearn reductions, default, blind"
     peer = run([peers, "-m", "benchmarks.peer_mitigate", str(folder), "adult", "0", method])
     print(f"One ExponentiatedGradient process, on 70% of the rows: {peer.seconds:.1f} s")
     frame = cases.load("adult", folder)
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, "fairaudit.yaml").write_text(json.dumps(SPEC))
-        for times in (1, 10):
+        for times in copies:
             data = f"{scratch}/data.parquet"
             pd.concat([frame] * times).to_parquet(data, index=False)
             ours = run([FAIRAUDIT, "mitigate", data, "--out", f"{scratch}/out"])
@@ -98,6 +97,11 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path, help="holds adult.parquet")
     parser.add_argument("--peers", required=True, help="a Python that has the peers installed")
     parser.add_argument("--limit", type=float, default=120, help="seconds for a peer's fit")
+    parser.add_argument("--fits", nargs="*", default=list(FITS), choices=list(FITS))
+    parser.add_argument(
+        "--copies", nargs="*", type=int, default=[1, 10], help="of Adult, for the whole process"
+    )
     arguments = parser.parse_args()
-    compare_processes(arguments.folder, arguments.peers)
-    compare_fits(arguments.folder, arguments.peers, arguments.limit)
+    if arguments.copies:
+        compare_processes(arguments.folder, arguments.peers, arguments.copies)
+    compare_fits(arguments.folder, arguments.peers, arguments.limit, arguments.fits)

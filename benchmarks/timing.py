@@ -1,6 +1,7 @@
 """Times whole processes, taking turns so that a busy machine slows all alike."""
 
 import compileall
+import json
 import os
 import statistics
 import subprocess
@@ -9,7 +10,7 @@ import tempfile
 import threading
 import time
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 FAIRAUDIT = str(Path(sys.executable).with_name("fairaudit"))
 
@@ -39,6 +40,12 @@ def run(command: list[str], limit: float = 3600) -> Run | None:
             raise RuntimeError(f"{command} failed:\n{errors.read()}")
         unit = 2**20 if sys.platform == "darwin" else 2**10
         return Run(seconds, usage.ru_maxrss / unit, output.read())
+
+
+def ask_peer(python: str, module: str, *arguments: object, limit: float = 3600) -> Any:
+    """What a peer's script prints last, as JSON. None if it was stopped at the time limit."""
+    done = run([python, "-m", f"benchmarks.{module}", *map(str, arguments)], limit)
+    return done and json.loads(done.output.splitlines()[-1])
 
 
 def race(ours: list[str], peers: dict[str, list[str]], repeats: int) -> dict[str, Run]:
