@@ -22,10 +22,7 @@ OURS = {
 
 
 def spec(train: pd.DataFrame, **options) -> dict:
-    return cases.SPEC | {
-        "features": {"include": cases.features(train)},
-        "mitigate": {"model": "lightgbm", **options},
-    }
+    return cases.spec(train) | {"mitigate": {"model": "lightgbm", **options}}
 
 
 def ours(train: pd.DataFrame, test: pd.DataFrame, seed: int, methods: list[str] | None) -> dict:
@@ -50,7 +47,7 @@ def compare(name: str, folder: Path, python: str | None, splits: int) -> None:
         print(f"| {method} | {figures} |")
     default = table[table["method"] == "fairaudit, default"]
     print(f"Winners: {default['chosen'].value_counts().to_dict()}", end="; ")
-    print(f"exit 0: {default['exit 0'].sum()}", flush=True)
+    print(f"exit 0: {int(default['exit 0'].sum())}", flush=True)
 
 
 def compare_time(folder: Path, python: str) -> None:

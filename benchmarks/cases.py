@@ -50,9 +50,11 @@ def load(name: str, folder: Path) -> pd.DataFrame:
     return frame.assign(group=group, label=label.astype(int)).reset_index(drop=True)
 
 
-def features(frame: pd.DataFrame) -> list[str]:
-    """Every method gets them all, so those that fairaudit would leave out must be named."""
-    return [name for name in frame if name not in ("group", "label")]
+def spec(frame: pd.DataFrame) -> dict:
+    """Every method gets all the features, so those that fairaudit would leave out are named."""
+    return SPEC | {
+        "features": {"include": [name for name in frame if name not in ("group", "label")]}
+    }
 
 
 def split(frame: pd.DataFrame, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -13,12 +13,11 @@ from benchmarks.timing import FAIRAUDIT, ask_peer, run
 NAMES = [name for name in cases.CASES if name != "acs"]
 
 
-def spec(name: str, aware: bool, features: list[str]) -> dict:
+def spec(name: str, aware: bool, train: pd.DataFrame) -> dict:
     # Repeats come after the choice and never change the model, so they are skipped for time.
     options = {"protected_in_deployment": aware, "repeats": 1, "capacity": "free"}
-    # The peers aim at four-fifths alone, and get every feature.
-    keys = cases.SPEC | {"features": {"include": features}}
-    keys |= {"gate": {"rules": {"four_fifths": 0.8}}}
+    # The peers aim at four-fifths alone.
+    keys = cases.spec(train) | {"gate": {"rules": {"four_fifths": 0.8}}}
     if cases.CASES[name].separation:
         keys |= {"worldview": "WYSIWYG", "favorable_label_type": "assistive"}
         keys |= {"gate": {"rules": {"average_absolute_odds_difference": 0.1}}}
@@ -33,8 +32,7 @@ def ours(name: str, train: pd.DataFrame, test: pd.DataFrame, aware: bool) -> dic
         test.drop(columns=["label"] if aware else ["label", "group"]).to_parquet(
             unseen, index=False
         )
-        keys = spec(name, aware, cases.features(train))
-        Path(folder, "fairaudit.yaml").write_text(json.dumps(keys))
+        Path(folder, "fairaudit.yaml").write_text(json.dumps(spec(name, aware, train)))
         run([FAIRAUDIT, "mitigate", seen, "--out", model])
         run([FAIRAUDIT, "apply", model, unseen, "--out", out])
         return cases.scores(test, pd.read_parquet(out)["fair_decision"].to_numpy())

@@ -11,7 +11,6 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks import cases
-from benchmarks.cases import SPEC
 from benchmarks.timing import FAIRAUDIT, ask_peer, run
 from fairaudit.decision.engine import gate_rules
 from fairaudit.decision.tables import TABLE_10_2
@@ -39,7 +38,8 @@ def our_fit(name: str, train: pd.DataFrame, test: pd.DataFrame) -> dict[str, flo
     """Post-processors get the baseline's scores for nothing, as the peers' do."""
     aware, strength = FITS[name]
     row = next(row for row in TABLE_10_2 if row.name == name)
-    with open_job(train, SPEC | {"mitigate": {"protected_in_deployment": aware}}) as job:
+    spec = cases.spec(train) | {"mitigate": {"protected_in_deployment": aware}}
+    with open_job(train, spec) as job:
         data = read_mitigation_data(job.source, job.spec, None)
     times = []
     for _ in range(3):
@@ -81,7 +81,7 @@ def compare_processes(folder: Path, peers: str, copies: list[int]) -> None:
     print(f"One ExponentiatedGradient process, on 70% of the rows: {peer.seconds:.1f} s")
     frame = cases.load("adult", folder)
     with tempfile.TemporaryDirectory() as scratch:
-        Path(scratch, "fairaudit.yaml").write_text(json.dumps(SPEC))
+        Path(scratch, "fairaudit.yaml").write_text(json.dumps(cases.spec(frame)))
         for times in copies:
             data = f"{scratch}/data.parquet"
             pd.concat([frame] * times).to_parquet(data, index=False)

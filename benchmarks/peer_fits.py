@@ -1,6 +1,7 @@
 """Times one peer's fit on Adult (sex): python -m benchmarks.peer_fits FOLDER MITIGATOR."""
 
 import json
+import os
 import sys
 import time
 import warnings
@@ -88,6 +89,8 @@ class Peers:
     def prejudice_remover(self):
         from aif360.algorithms.inprocessing import PrejudiceRemover
 
+        # AIF360 trains it by running `python`, which must be the one that has the peers.
+        os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
         return self._in(PrejudiceRemover(eta=25, sensitive_attr="male", class_attr="label"))
 
     def meta_fair(self):

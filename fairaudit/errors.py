@@ -28,6 +28,11 @@ class MissingExtraError(InputError):
     """The input is sound, but it needs an optional package that is not installed."""
 
 
+def first_line(error: Exception) -> str:
+    """Of a library's message, which may go on for pages."""
+    return str(error).strip().partition("\n")[0]
+
+
 def missing_extra(extra: str, task: str) -> MissingExtraError:
     """The error for a `task`, such as "Exporting to ONNX", that cannot run without `extra`."""
     packages = " ".join(f'"{package}"' for package in EXTRAS[extra])

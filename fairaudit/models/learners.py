@@ -33,7 +33,7 @@ from fairaudit.models.scorers import Constant, FrameScorer, Linear, Opaque, Scor
 ZERO_AND_ONE = (0, 1)
 _BINNED_ROWS = 50_000  # About 200 for each of boosting's 255 bins, which places them well.
 _FEWEST_TO_STOP_EARLY = 20  # Of a label: early stopping holds back a tenth, and needs two.
-_FEWEST_FOR_TREES = 1500  # Rows. With fewer, boosted trees seldom beat a line.
+FEWEST_FOR_TREES = 1500  # Rows. With fewer, boosted trees seldom beat a line.
 
 
 class Learner(NamedTuple):
@@ -73,7 +73,7 @@ class Learner(NamedTuple):
         """The learner that estimates people's groups. The user's is built for their label."""
         if not (self.columns or self.monotone or self.labels != ZERO_AND_ONE):
             return self
-        return Learner.named("boosting" if rows >= _FEWEST_FOR_TREES else "logistic", self.seed)
+        return Learner.named("boosting" if rows >= FEWEST_FOR_TREES else "logistic", self.seed)
 
     def fit(self, X: FeatureMatrix, target: Floats, weight: Floats) -> Scorer:
         """Fit a fresh copy. A target may be any probability; one value alone gives a constant."""

@@ -9,7 +9,7 @@ import numpy as np
 from msgspec import Struct, field
 from scipy.sparse import csr_array
 
-from fairaudit.errors import InputError
+from fairaudit.errors import InputError, first_line
 from fairaudit.models.arrays import Floats, sigmoid
 from fairaudit.models.boosters import NativeBooster
 from fairaudit.models.features.encoding import FeatureMatrix
@@ -94,8 +94,7 @@ class FrameScorer(Struct, frozen=True, tag="frame"):
             if np.isnan(score).any():
                 raise ValueError("it has no score for a row with a blank")
         except ValueError as error:
-            cause = str(error).strip().partition("\n")[0]
-            raise InputError(f"The estimator refused some rows: {cause}") from error
+            raise InputError(f"The estimator refused some rows: {first_line(error)}") from error
         return score
 
 

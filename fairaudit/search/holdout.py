@@ -11,7 +11,7 @@ from msgspec import structs
 
 from fairaudit.decision.engine import gate_rules
 from fairaudit.decision.tables import MitigatorRow
-from fairaudit.errors import InputError
+from fairaudit.errors import InputError, first_line
 from fairaudit.mitigators.training import UnsuitedError
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.layout import EncodedData
@@ -108,7 +108,7 @@ class HoldoutEvaluation:
         except (ValueError, TypeError) as error:
             if not recipe.plan.learner.is_users:
                 raise
-            raise InputError(f"The estimator could not be trained: {_first_line(error)}") from error
+            raise InputError(f"The estimator could not be trained: {first_line(error)}") from error
 
     def test(self, recipe: Recipe) -> TestedCandidate | SkippedCandidate:
         """Tune and test a candidate. One that cannot be fitted is skipped, with the reason."""
@@ -189,8 +189,4 @@ def failure_reason(error: Exception) -> str:
     """Why a candidate could not be fitted, as a clause for the report."""
     if isinstance(error, UnsuitedError):
         return str(error)
-    return f"it failed ({type(error).__name__}: {_first_line(error)})"
-
-
-def _first_line(error: Exception) -> str:
-    return str(error).strip().partition("\n")[0][:200]
+    return f"it failed ({type(error).__name__}: {first_line(error)[:200]})"

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fairaudit.errors import InputError
+from fairaudit.errors import InputError, first_line
 from fairaudit.io.source import Source
 from fairaudit.models.arrays import at_most
 from fairaudit.models.dataset import Dataset
@@ -158,7 +158,7 @@ class _Trial:
                 scorer = learner.fit(X, self._sample.label * 1.0, np.ones(len(X)))
                 scorer.predict_proba(X)
         except _REFUSALS as error:
-            self.refusal = self.refusal or str(error).strip().partition("\n")[0]
+            self.refusal = self.refusal or first_line(error)
             return None
         return learner, scorer
 

@@ -9,7 +9,7 @@ from inspect import signature
 from typing import Any
 
 from fairaudit.models.estimators import last_step
-from fairaudit.models.learners import Learner
+from fairaudit.models.learners import FEWEST_FOR_TREES, Learner
 from fairaudit.search.tuner import SearchPlan
 
 # For each class, the hyperparameter that most decides how closely it fits, and simpler values
@@ -25,8 +25,7 @@ _SIMPLER: dict[str, tuple[str, tuple[float, ...]]] = {
     "LogisticRegression": ("C", (0.05,)),
     "KNeighborsClassifier": ("n_neighbors", (25,)),
 }
-_FEWEST_FOR_TREES = 1500  # Rows. With fewer, boosted trees seldom beat a line.
-_FEWEST_FOR_LARGE_TREES = 10_000
+_FEWEST_FOR_LARGE_TREES = 10_000  # Rows. With fewer, trees of 16 leaves tend to overfit.
 
 
 def learner_variants(plan: SearchPlan) -> list[SearchPlan]:
@@ -37,7 +36,7 @@ def learner_variants(plan: SearchPlan) -> list[SearchPlan]:
     boosting = replace(
         plan, learner=Learner.named("boosting", plan.learner.seed), variant="boosting"
     )
-    small = list(_simpler(boosting)) if rows >= _FEWEST_FOR_TREES else []
+    small = list(_simpler(boosting)) if rows >= FEWEST_FOR_TREES else []
     return [*small, boosting] if rows >= _FEWEST_FOR_LARGE_TREES else small
 
 
