@@ -61,7 +61,7 @@ def test_a_fault_in_a_mitigator_is_not_passed_off_as_a_skipped_candidate(monkeyp
 
 def test_boosting_that_cannot_be_read_stops_the_run():
     with pytest.raises(fairaudit.InputError, match="earlier scikit-learn"):
-        _plain_boosting(HistGradientBoostingClassifier())
+        _plain_boosting(HistGradientBoostingClassifier(), table=None)
 
 
 def test_the_obstacle_given_is_that_of_a_method_asked_for():
