@@ -21,7 +21,8 @@ demo: .venv/installed
 	@sed '/^$$/q' $(DEMO)/search.txt
 	@echo "3. fairaudit apply: the new model decides from a file with no race or sex column."
 	@cut -d, -f1,4- sample_data/sospital.csv > $(DEMO)/members.csv
-	@$(BIN)/fairaudit apply $(DEMO)/model $(DEMO)/members.csv --out $(DEMO)/decided.csv
+	@$(BIN)/fairaudit apply $(DEMO)/model $(DEMO)/members.csv --out $(DEMO)/decided.csv 2> $(DEMO)/apply.txt || { cat $(DEMO)/apply.txt; exit 1; }
+	@grep -v "^To audit it" $(DEMO)/apply.txt
 	@echo "The whole reports are $(DEMO)/audit.html and $(DEMO)/search.html."
 
 docs: .venv/installed
