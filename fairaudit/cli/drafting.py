@@ -8,6 +8,7 @@ import typer
 
 from fairaudit.cli import output
 from fairaudit.data import lending
+from fairaudit.data.cells.dates import are_dates
 from fairaudit.data.cells.direction import named_good
 from fairaudit.data.cells.outcomes import clearly_favorable, present_keys
 from fairaudit.data.cells.spellings import Spellings
@@ -176,6 +177,8 @@ def _settle_values(
         outcome["favorable"] = good
     elif prediction.get("order") or prediction.get("classes"):
         pass  # The label is read as the prediction is.
+    elif outcome.get("missing") and are_dates(spellings.column, shown):
+        pass  # What a blank means also says what a date does.
     elif asker and keys:
         outcome.update(_ask_values(quoted(spellings.column), shown, asker))
     else:

@@ -85,7 +85,7 @@ class RoleMapping:
             self.notes += unknown_notes(codebook, seen)
             self.group_codebooks.append(codebook)
             self._group_of.append({key: codebook.code(key) for key in seen})
-        refuse_subtotals(fields, self.attributes)
+        refuse_subtotals(fields, self.attributes, self.cells)
 
         self._undecided: dict[str, list[str]] = {}
         self.outcome_codebooks: dict[Outcome, Codebook] = {}

@@ -8,6 +8,7 @@ import re
 import shlex
 
 from fairaudit.data.sums.fields import Fields
+from fairaudit.data.sums.scan import Scanned
 from fairaudit.data.table import Attribute
 from fairaudit.errors import InputError
 from fairaudit.io.margins import SUBTOTAL
@@ -18,9 +19,13 @@ from fairaudit.wording import quoted
 _TOTAL = f"{SUBTOTAL}|^totals?:?$"
 # In a column with such a name, "Total" and "Permanent total" are ordinary values.
 _MAY_BE_TOTAL = frozenset({"disability", "disabled", "impairment", "incapacity", "loss"})
+# Pivot tables are shorter than this. Searching a longer file would slow its audit, so that is done
+# only where the rows of some group and outcome have far larger counts than the rest.
+_ALWAYS_SEARCHED_ROWS = 100_000
+_TIMES_THE_MEAN = 2
 
 
-def refuse_subtotals(fields: Fields, attributes: list[Attribute]) -> None:
+def refuse_subtotals(fields: Fields, attributes: list[Attribute], cells: list[Scanned]) -> None:
     """One may be the name of a group or, where rows carry counts, stand in any other column."""
     for field, attribute in zip(fields.protected, attributes, strict=True):
         for group in attribute.groups:
@@ -28,6 +33,10 @@ def refuse_subtotals(fields: Fields, attributes: list[Attribute]) -> None:
                 _refuse(fields, field.column, group)
     if not fields.count:
         return  # One row more, of no group, changes no group's figures.
+    rows, people = sum(cell.rows for cell in cells), sum(cell.people for cell in cells)
+    stands_out = any(cell.people / cell.rows > _TIMES_THE_MEAN * people / rows for cell in cells)
+    if rows > _ALWAYS_SEARCHED_ROWS and not stands_out:
+        return
     source = fields.source
     source.expose_every_column()
     columns = [c for c in source.columns if c.type.startswith(("VARCHAR", "ENUM")) and not c.fault]
