@@ -235,7 +235,7 @@ class RoleMapping:
         """Each field, with the stratum or period that each of its keys stands for."""
         return [(field, slice_names(field, self.seen(field), self.spec)) for field in fields]
 
-    def rows(self, needed: Role, outcome: YesNo | None = None) -> Rows:
+    def rows(self, needed: Role, outcome: YesNo | None = None, with_label: bool = False) -> Rows:
         """How many rows have the column that a job needs, and why the others are left out."""
         if not outcome and needed != "score":
             outcome = self.label if needed == "label" else self.predictions[0]
@@ -251,6 +251,8 @@ class RoleMapping:
                 state = State.BLANK
             if reason := _left_out(self.groups_of(cell), state, needed):
                 left_out[reason] += rows
+            elif with_label and self.label and self.label.state(cell) < 0:
+                left_out["missing label"] += rows
             else:
                 used += rows
         return Rows(used + left_out.total(), used, dict(sorted(left_out.items())))

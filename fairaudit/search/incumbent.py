@@ -1,6 +1,5 @@
 """The incumbent: the scores or decisions of the model in use, as the baseline."""
 
-from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -76,7 +75,7 @@ def with_incumbent(data: MitigationData, source: Source) -> MitigationData:
         sign = 1.0 if spec.score.higher_is_favorable else -1.0
         data = replace(data, incumbent_score=sign * with_outputs(data.people).score[decided])
     if data.is_sample:
-        count = data.rows.used - _labelled_rows_with(role, roles)
+        count = data.rows.used - roles.rows(role, with_label=True).used
     else:
         count = len(np.unique(data.people.row[~decided]))
     if count:
@@ -111,14 +110,6 @@ def _standing_for_everyone(data: MitigationData, role: Role) -> MitigationData:
         "rows were weighted to stand for everyone. That holds if chance decided who has one."
     )
     return replace(weighted(data), incumbent=weighted(incumbent), notes=[*data.notes, note])
-
-
-def _labelled_rows_with(role: Role, roles: RoleMapping) -> int:
-    """How many rows of the whole file have both a label and the incumbent's output."""
-    label, labelled = roles.label, copy(roles)
-    assert label
-    labelled.cells = [cell for cell in roles.cells if label.state(cell) >= 0]
-    return labelled.rows(role).used
 
 
 def as_baseline(people: Dataset, spec: Spec) -> tuple[ExistingScore, Cutoff]:
