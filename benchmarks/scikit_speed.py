@@ -1,8 +1,9 @@
-"""A scorer beside Fairlearn's, and one row's decision beside a scikit-learn Pipeline's."""
+"""A scorer beside Fairlearn's, and a model's decisions beside a scikit-learn Pipeline's."""
 
 import statistics
 import time
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import fairaudit
+from fairaudit.wording import counted
 
 
 def milliseconds(call: Callable[[], object], repeats: int) -> float:
@@ -51,7 +53,8 @@ def scorers(rows: int) -> None:
         )
 
 
-def one_row() -> None:
+def decisions() -> None:
+    """A fitted model and a FairClassifier, on the same rows as a Pipeline."""
     people = pd.read_csv("sample_data/german_credit.csv")
     spec = {"protected": {"age": {"privileged": "> 25"}}, "label": "credit"}
     options = {"model": "logistic", "methods": ["guarded_fit"], "repeats": 1}
@@ -65,12 +68,18 @@ def one_row() -> None:
         (OneHotEncoder(handle_unknown="ignore"), make_column_selector(dtype_exclude="number")),
     )
     peer = make_pipeline(columns, LogisticRegression(max_iter=1000)).fit(X, people["credit"])
-    row = X.iloc[:1]
-    show("predict, one row", lambda: model.predict(row), lambda: peer.predict(row), repeats=30)
+    fair = fairaudit.FairClassifier(favorable="good").fit(
+        X, people["credit"], sensitive_features=people["age"] > 25
+    )
+    for name, own in (("predict", model), ("FairClassifier.predict", fair)):
+        for size in (1, 1_000, 100_000):
+            rows = X.iloc[np.arange(size) % len(X)]
+            calls = partial(own.predict, rows), partial(peer.predict, rows)
+            show(f"{name}, {counted(size, 'row')}", *calls, repeats=30 if size <= 1_000 else 3)
 
 
 if __name__ == "__main__":
     print("| task | fairaudit | peer | ratio |\n|---|--:|--:|--:|")
     for size in (1_000, 100_000):
         scorers(size)
-    one_row()
+    decisions()

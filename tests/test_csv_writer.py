@@ -12,7 +12,6 @@ from hypothesis import strategies as st
 
 import fairaudit
 from fairaudit.io.writing import write_batches
-from fairaudit.models.serving import saved
 
 
 def written(table, delimiter=","):
@@ -58,7 +57,7 @@ def test_a_double_of_any_size_is_written_as_python_writes_it():
 
 
 def test_a_formatted_number_late_in_the_file_is_read_and_a_word_is_refused(cli, monkeypatch):
-    monkeypatch.setattr(saved, "_BATCH_VALUES", 1)
+    monkeypatch.setattr("fairaudit.io.source._BATCH_VALUES", 1)
     random = np.random.default_rng(0)
     income = random.integers(500, 5000, 5000)
     frame = pd.DataFrame({"group": ["a", "b"] * 2500, "income": income, "good": income > 2500})

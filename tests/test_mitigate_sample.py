@@ -13,7 +13,6 @@ from sklearn.pipeline import make_pipeline
 import fairaudit
 from fairaudit.data.roles import RoleMapping
 from fairaudit.job import open_job
-from fairaudit.models import loading
 from fairaudit.models.loading import load_dataset
 from fairaudit.models.sampling import stratified_sample
 from fairaudit.search import final, whole_file
@@ -28,7 +27,7 @@ DECIDED = {"prediction": {"column": "fair_decision", "favorable": [1]}}
 def _low_limit(monkeypatch):
     monkeypatch.setattr(whole_file, "MOST_VALUES", 0)
     monkeypatch.setattr(whole_file, "FEWEST_ROWS", LIMIT)
-    monkeypatch.setattr(loading, "_BATCH_VALUES", 50_000)
+    monkeypatch.setattr("fairaudit.io.source._BATCH_VALUES", 50_000)
 
 
 def applicants():

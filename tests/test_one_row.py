@@ -44,9 +44,11 @@ def applicants():
             "years": rng.choice([-1, *range(30)], 900),
             "loans": rng.integers(0, 9, 900),
             "home": rng.choice(["rent", "own", None], 900),
+            "insured": rng.random(900) < 0.5,
         }
     )
     merit = 20 * people.rate + people.years + people.loans + 9 * (people.home == "own")
+    merit += 3 * people.insured
     spec = {
         "protected": ["group"],
         "label": {"column": "hired", "favorable": [1]},
@@ -72,6 +74,7 @@ STORED_AS = {
     "nullable": lambda people: people.convert_dtypes(),
     "arrow dtypes": lambda people: people.convert_dtypes(dtype_backend="pyarrow"),
     "objects": lambda people: people.astype(object),
+    "ones and zeros": lambda people: people.astype({"insured": int}),
     "repeated index": lambda people: people.set_axis([3] * len(people)),
     "arrow in pieces": in_pieces,
     "arrow runs": run_end_encoded,
@@ -87,5 +90,5 @@ def test_how_a_frame_stores_its_cells_changes_no_score(applicants, stored, monke
     people = pd.concat([people] * 3, ignore_index=True)
     people.to_csv("people.csv", index=False)
     expected = model.predict_proba("people.csv")
-    monkeypatch.setattr("fairaudit.models.serving.saved._BATCH_VALUES", 1)  # Several batches.
+    monkeypatch.setattr("fairaudit.io.source._BATCH_VALUES", 1)  # Several batches.
     assert np.array_equal(model.predict_proba(stored(people)), expected)

@@ -11,8 +11,10 @@ if TYPE_CHECKING:
 _ODD_FLOATS = ("float16", "float128", "halffloat[pyarrow]")  # DuckDB has no such types.
 # DuckDB's type for each pandas dtype met so far. Asking it takes as long as a small scan.
 _TYPES = {"category": "ENUM"}
-# Arrow makes the same doubles of these as DuckDB does.
-_PLAIN_NUMBERS = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "DOUBLE")
+# The types that have only one text, or only one double, whichever library casts them.
+_INTEGERS = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT")
+_AS_TEXT = ("VARCHAR", "ENUM", "BOOLEAN", *_INTEGERS)
+_AS_DOUBLE = ("DOUBLE", *_INTEGERS)
 
 
 class _FrameSource(Source):
@@ -24,13 +26,12 @@ class _FrameSource(Source):
     def select(self, selected: Mapping[str, str], rows: int) -> Iterator[Any]:
         import pyarrow as pa
 
-        as_stored = {c.as_text(): c for c in self.columns if c.type in ("VARCHAR", "ENUM")}
-        as_stored |= {c.as_double(): c for c in self.columns if c.type in _PLAIN_NUMBERS}
+        casts = {c.as_text(): (c, pa.large_string()) for c in self.columns if c.type in _AS_TEXT}
+        casts |= {c.as_double(): (c, pa.float64()) for c in self.columns if c.type in _AS_DOUBLE}
         held, queried = {}, {}
         for name, sql in selected.items():
-            column = as_stored.get(sql)
+            column, kind = casts.get(sql, (None, None))
             if column and (array := self._array(column)) is not None:
-                kind = pa.float64() if column.is_number else pa.large_string()
                 held[name] = array.cast(kind, safe=False)
             else:
                 queried[name] = sql

@@ -44,6 +44,11 @@ def aliased(selected: Mapping[str, str]) -> str:
     return ", ".join(f"{sql} AS {name}" for name, sql in selected.items())
 
 
+def batch_rows(width: int) -> int:
+    """How many rows to stream at a time, if each takes so many values. No result depends on it."""
+    return max(_BATCH_VALUES // width, 1000)
+
+
 def file_list(paths: Sequence[Path]) -> str:
     """Local files as an SQL list: absolute, so never URLs, and with glob characters disarmed."""
     return f"[{', '.join(literal(glob.escape(str(path.absolute()))) for path in paths)}]"
@@ -179,6 +184,11 @@ class Source:
 
     def has_column(self, name: str) -> bool:
         return name_key(name) in map(name_key, [*self.names, *(own.name for own in self.added)])
+
+    def refuse_taken(self, names: Sequence[str]) -> None:
+        """Before columns of these names are written beside the source's own."""
+        for name in filter(self.has_column, names):
+            raise InputError(f"{self.name} already has a column {quoted(name)}. Rename it first.")
 
     def add_column(self, name: str, sql: str, kind: str) -> None:
         """Found by name before any stored column, but never listed, and so never written out."""
@@ -330,7 +340,7 @@ class Source:
 
         sql = f"SELECT {', '.join(column.sql for column in columns)} FROM people"
         parts, start = [], 0
-        for batch in self.batches(sql, max(_BATCH_VALUES // len(columns), 1000)):
+        for batch in self.batches(sql, batch_rows(len(columns))):
             first, last = places.searchsorted([start, start + len(batch)])
             parts.append(batch.take(places[first:last] - start))
             start += len(batch)

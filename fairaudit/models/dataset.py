@@ -69,7 +69,7 @@ class Dataset:
         for name, ours in self.columns.items():
             theirs = others.columns[name]
             if isinstance(ours, Categories) and isinstance(theirs, Categories):
-                columns[name] = Categories(np.concatenate([ours.codes, theirs.codes]), ours.levels)
+                columns[name] = ours._replace(codes=np.concatenate([ours.codes, theirs.codes]))
             else:
                 columns[name] = np.concatenate([np.asarray(ours), np.asarray(theirs)])
         arrays: dict[str, Any] = {

@@ -17,7 +17,7 @@ from fairaudit.data.sums.fields import Field
 from fairaudit.data.sums.scan import is_empty
 from fairaudit.data.table import OUTSIDE, EstimatedAttribute, State
 from fairaudit.errors import InputError
-from fairaudit.io.source import Column
+from fairaudit.io.source import Column, aliased, batch_rows
 from fairaudit.models.arrays import Floats, Ints
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.features.columns import (
@@ -37,7 +37,6 @@ from fairaudit.results.audit import Outcome
 from fairaudit.spec.model import OutcomeSpec
 
 MAX_VALUES = 50_000_000  # People times columns.
-_BATCH_VALUES = 2_000_000
 _NUMBERS_SHOWN = 1000
 
 
@@ -96,7 +95,7 @@ def stream_dataset(roles: RoleMapping, features: list[Feature]) -> Iterator[Data
     source = roles.fields.source
     by_column = {source.column(feature.name): feature for feature in features}
     query = _query(_selected(roles, by_column) | {"place": "place"}, numbered(roles.fields))
-    for batch in source.batches(query, max(_BATCH_VALUES // (len(features) + 10), 1000)):
+    for batch in source.batches(query, batch_rows(len(features) + 10)):
         people, counts = _read_rows(roles, by_column, batch)
         people.weight = people.weight * counts
         yield people.take(counts > 0)
@@ -144,7 +143,7 @@ def _selected(roles: RoleMapping, features: dict[Column, Feature]) -> dict[str, 
 
 
 def _query(selected: dict[str, str], relation: str) -> str:
-    columns = ", ".join(f"{sql} AS out_{name}" for name, sql in selected.items())
+    columns = aliased({f"out_{name}": sql for name, sql in selected.items()})
     return f"SELECT {columns} FROM {relation}"
 
 

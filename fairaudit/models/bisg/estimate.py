@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from fairaudit.errors import InputError
 from fairaudit.io.outputs import Output
-from fairaudit.io.source import Source
+from fairaudit.io.source import Source, batch_rows
 from fairaudit.io.writing import PARQUET_SUFFIXES, table_output, write_rows
 from fairaudit.models.bisg.arrow import places, probability_array, to_numpy
 from fairaudit.models.bisg.keys import surname_keys, zip_keys
@@ -26,7 +26,6 @@ ZIP_ONLY, NEITHER = "from the ZIP code alone", "with no match, left blank"
 BY_PART = "matched on one part of a compound surname"
 
 # No result depends on these.
-_BATCH_VALUES = 1_200_000
 _CACHED_ROWS = 16_384  # Their arithmetic stays in the processor's cache.
 _SPELLINGS_REMEMBERED = 250_000
 _NO_ROW = -1
@@ -74,8 +73,7 @@ def add_probabilities(
 
     `columns` are those of the surnames and of the ZIP codes.
     """
-    for name in filter(source.has_column, ADDED):
-        raise InputError(f"{source.name} already has a column {quoted(name)}. Rename it first.")
+    source.refuse_taken(ADDED)
     inputs = [f"coalesce({source.column(name).as_text()}, '')" for name in columns]
     source.expose_every_column()
     own = [column.sql for column in source.columns]
@@ -85,7 +83,7 @@ def add_probabilities(
 
     def batches() -> Iterator[pa.RecordBatch]:
         sql = f"SELECT {', '.join([*own, *inputs])} FROM people"
-        for batch in source.batches(sql, max(_BATCH_VALUES // (len(own) + len(ADDED)), 1000)):
+        for batch in source.batches(sql, batch_rows(len(own) + 2 * len(ADDED))):
             *kept, name_cells, zip_cells = batch.columns
             (name, by_part), (area, _) = names.rows(name_cells), zips.rows(zip_cells)
             cases[BY_PART] += int(by_part.sum())

@@ -13,6 +13,7 @@ from fairaudit.data.cells.numbers import NumberReader
 from fairaudit.io.source import Column, Source
 from fairaudit.models.arrays import Bools, Floats, Ints
 from fairaudit.values import BLANK_MARKERS, outcome_key
+from fairaudit.wording import number_text
 
 # A text column is a number if this share of its cells are numbers. A single word, such as
 # "Exempt", may be more common than that.
@@ -107,6 +108,14 @@ def as_categories(array: pa.ChunkedArray | pa.Array, unknown: Sequence[str] = ()
     spellings = {level: cell for cell, level in reversed(level_of.items()) if level}
     codes = np.array([place[level_of[cell]] for cell in cells], np.int32)
     return Categories(codes[places], levels, spellings)
+
+
+def as_levels(values: Values) -> Categories:
+    """Numbers too as categories, with a level for each distinct one."""
+    if isinstance(values, Categories):
+        return values
+    numbers, codes = np.unique(values, return_inverse=True)
+    return Categories(codes, ["" if np.isnan(own) else number_text(own) for own in numbers])
 
 
 def is_missing(values: Values) -> Bools:

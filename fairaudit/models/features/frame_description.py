@@ -9,14 +9,12 @@ from msgspec import structs
 
 from fairaudit.io.source import Source
 from fairaudit.models.dataset import Dataset
-from fairaudit.models.features.columns import Categories, Values, is_missing
+from fairaudit.models.features.columns import Categories, Values, as_levels, is_missing
 from fairaudit.models.features.frames import Cell, FrameColumn
-from fairaudit.models.features.privacy import nameable_levels
+from fairaudit.models.features.privacy import SHARED_ROWS, nameable_levels
 from fairaudit.values import BLANK_MARKERS
-from fairaudit.wording import number_text
 
 RARE = "(rare)"
-_SHARED_ROWS = 10  # A cell that so many rows have is nobody's own, as in `privacy`.
 _FEW_NUMBERS = 20  # With no more distinct numbers, a column may hold codes, which have no mean.
 _READ_AS_TEXT = ("?", "-", ".", "\\n")  # The markers of a blank that pandas.read_csv keeps.
 
@@ -76,7 +74,7 @@ def describe_column(cells: pd.Series, people: Dataset, aware: bool) -> FrameColu
         return structs.replace(column, attribute=place, cells=by_group)
     if read is None or not (isinstance(read, Categories) or isinstance(column.typical, str)):
         return column
-    levels = _as_levels(read)
+    levels = as_levels(read)
     # A level takes its commonest spelling.
     pairs = pd.DataFrame({"level": levels.codes, "cell": cells.astype(object)})
     commonest = pairs.value_counts(dropna=False).reset_index().drop_duplicates("level")
@@ -111,7 +109,7 @@ def without_rare_levels(
     if not column.cells:
         return column
     read = people.columns[column.name]
-    levels = _as_levels(read)
+    levels = as_levels(read)
     is_kept = nameable_levels(levels) | [column.cells.get(own) in stated for own in levels.levels]
     kept = {level for level, keep in zip(levels.levels, is_kept, strict=True) if keep or not level}
     cells = {level: cell for level, cell in column.cells.items() if level in kept}
@@ -119,7 +117,7 @@ def without_rare_levels(
     other = None
     if rare_rows and isinstance(read, Categories):
         # A level of their own needs enough rows to turn up in every fold.
-        is_level = rare_rows >= _SHARED_ROWS and isinstance(column.typical, str)
+        is_level = rare_rows >= SHARED_ROWS and isinstance(column.typical, str)
         other = RARE if is_level and not column.ordered else column.typical
     categories = [own for own in column.categories if own in stated or own in cells.values()]
     if column.dtype == "category" and other is not None and other not in categories:
@@ -127,17 +125,10 @@ def without_rare_levels(
     return structs.replace(column, cells=cells, other=other, categories=categories)
 
 
-def _as_levels(read: Values) -> Categories:
-    if isinstance(read, Categories):
-        return read
-    numbers, codes = np.unique(read, return_inverse=True)
-    return Categories(codes, ["" if np.isnan(own) else number_text(own) for own in numbers])
-
-
 def _typical(cells: pd.Series) -> Cell:
     """An ordinary cell of the column, which is no one person's."""
     counts = cells.value_counts()
-    is_shared = bool(len(counts) and counts.iloc[0] >= _SHARED_ROWS)
+    is_shared = bool(len(counts) and counts.iloc[0] >= SHARED_ROWS)
     if cells.dtype.kind == "M":
         return "2000-01-01"
     if cells.dtype.kind in "iuf" and not (is_shared and len(counts) <= _FEW_NUMBERS):

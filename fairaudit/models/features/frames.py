@@ -12,8 +12,7 @@ from msgspec import Struct
 
 from fairaudit.models.arrays import Floats
 from fairaudit.models.dataset import Dataset
-from fairaudit.models.features.columns import Categories
-from fairaudit.wording import number_text
+from fairaudit.models.features.columns import Categories, as_levels
 
 Cell = bool | int | float | str | None
 
@@ -47,9 +46,8 @@ class FrameColumn(Struct, frozen=True, omit_defaults=True):
             own = np.where(np.isnan(own), np.array(self.typical, float), own)
         if not isinstance(self.typical, str):
             return _numbers(own, self.dtype)
-        numbers, place = np.unique(own, return_inverse=True)
-        keys = ["" if np.isnan(number) else number_text(number) for number in numbers]
-        return self.as_array([self.cells.get(key, key or None) for key in keys]).take(place)
+        codes, keys, _ = as_levels(own)
+        return self.as_array([self.cells.get(key, key or None) for key in keys]).take(codes)
 
     def cell_of(self, level: str, found: Categories) -> Cell:
         """The cell that the estimator gets for one of the levels of `found`."""

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from fairaudit.models.arrays import Bools, Floats, Ints
-from fairaudit.models.features.columns import Categories, Values
+from fairaudit.models.features.columns import Categories, Values, take
 from fairaudit.values import name_words
 
 _FEWEST = 20  # On each side. With fewer, some feature could match by chance.
@@ -57,7 +57,7 @@ def gives_group_away(name: str, values: Values, groups: Ints) -> bool:
 def _sides(values: Values, codes: Ints) -> Iterator[tuple[Values, Bools]]:
     """Each group or outcome against the rest, among the people for whom it is known."""
     known = codes >= 0
-    values = values.take(known) if isinstance(values, Categories) else values[known]
+    values = take(values, known)
     sizes = np.bincount(codes[known])
     for code in np.flatnonzero(np.minimum(sizes, sizes.sum() - sizes) >= _FEWEST):
         yield values, codes[known] == code

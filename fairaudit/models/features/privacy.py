@@ -12,7 +12,7 @@ from fairaudit.values import name_words
 
 # One person may have several rows, so a level needs more rows than a number needs people. A column
 # with many levels is the likeliest to be a list of people, and needs the most.
-_FEWEST_ROWS, _FEWEST_ROWS_AMONG_MANY, _MANY_LEVELS = 10, 30, 20
+SHARED_ROWS, _SHARED_ROWS_AMONG_MANY, _MANY_LEVELS = 10, 30, 20
 
 # What a column of people's names is called, with or without "name" after it.
 _PEOPLE = frozenset(
@@ -63,7 +63,7 @@ def nameable_levels(values: Categories) -> Bools:
     """For each level, whether so many rows have it that a model may hold its name."""
     counts = np.bincount(values.codes, minlength=len(values.levels))
     many = np.count_nonzero(counts) > _MANY_LEVELS
-    return np.asarray(counts >= (_FEWEST_ROWS_AMONG_MANY if many else _FEWEST_ROWS))
+    return np.asarray(counts >= (_SHARED_ROWS_AMONG_MANY if many else SHARED_ROWS))
 
 
 def blurred(values: Floats) -> Floats:

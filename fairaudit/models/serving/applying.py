@@ -20,7 +20,6 @@ from fairaudit.models.serving.checks import unfamiliar_levels
 from fairaudit.models.serving.inputs import InputReader
 from fairaudit.models.serving.reasons import Reasons, reason_columns
 from fairaudit.models.serving.saved import Decided, Model
-from fairaudit.wording import quoted
 
 if TYPE_CHECKING:
     from fairaudit.io.spark_source import SparkSource
@@ -49,8 +48,7 @@ class Appender:
         self.model = model
         self.added = [*ADDED, *([] if reasons is None else reason_columns(reasons))]
         self._reasons = Reasons(model.inputs, model.decider) if reasons else None
-        for name in filter(source.has_column, self.added):
-            raise InputError(f"{source.name} already has a column {quoted(name)}. Rename it first.")
+        source.refuse_taken(self.added)
         self.own = [column.sql for column in source.columns]
         self.names = [*source.names, *self.added]  # As the user sees them.
 

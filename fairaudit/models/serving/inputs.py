@@ -164,7 +164,8 @@ class InputReader:
         like = {feature.name: feature for feature in inputs.features}
         like |= {inputs.score: Feature(inputs.score, is_number=True)} if inputs.score else {}
         coded = filter(None, (*inputs.attributes, inputs.decision))
-        self._numbers.tally([source.column(own.column) for own in coded if own.cuts])
+        banded = [source.column(own.column) for own in coded if own.cuts]
+        self._numbers.tally([column for column in banded if not column.is_number])
         is_footer = self._footer_sql()
         is_person = f"NOT {is_footer}" if is_footer else "true"
         columns = [source.column(name) for name in like]

@@ -18,7 +18,7 @@ from msgspec import Struct
 from fairaudit.errors import InputError, MissingExtraError
 from fairaudit.io.opening import Data, open_source
 from fairaudit.io.outputs import OUTPUT_STARTS, Output, check_outputs, write_text
-from fairaudit.io.source import ReadOptions, Source
+from fairaudit.io.source import ReadOptions, Source, batch_rows
 from fairaudit.models.arrays import Bools, Floats, Ints
 from fairaudit.models.boosters import NativeBooster, load_booster
 from fairaudit.models.dataset import Dataset
@@ -38,7 +38,6 @@ FORMAT_VERSION = 2  # Version 2 added kinds of scorer, so version 1 is read as i
 MODEL_FILE = "model.json"
 MAX_MODEL_BYTES = 500 * 2**20
 
-_BATCH_VALUES = 2_000_000
 # Where scikit-learn's neighbours, kernels and imputers keep the rows that they were fitted on.
 _TRAINING_ROWS = re.compile(rb'"(_fit_X|X_fit_|X_train_|support_vectors_)"')
 # Parts of ordinary Pipelines that skops does not list. Each only holds settings or numbers.
@@ -137,7 +136,7 @@ class Model(Struct, frozen=True):
         selected = {name: name for name in also} | reader.selected
         width = len(selected) + 2 * self.decider.layout.cells.size
         checks = InputChecks(self.inputs, self.decider.layout.codings)
-        for batch in source.select(selected, max(_BATCH_VALUES // width, 1000)):
+        for batch in source.select(selected, batch_rows(width)):
             yield self.decide_batch(batch, checks)
         checks.finish()
 
