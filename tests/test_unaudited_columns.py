@@ -109,3 +109,18 @@ def test_the_verdict_says_that_selection_was_taken_as_good(audit):
 @pytest.mark.parametrize("header", ["sex,hired,score", "sex,fair_decision,xgb_v2"])
 def test_decisions_need_not_pass_for_what_came_before_them(audit, header):
     assert audit(header, biased if "xgb" in header else biased_score, "--favorable", "1").code == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "cell"),
+    [
+        ("score", lambda *person: f"{biased_score(*person):e}"),
+        ("score", lambda *person: f"{biased_score(*person):.1%}"),
+        ("score", lambda sex, good, n: biased_score(sex, good, n) if n else "#DIV/0!"),
+        ("dob", lambda sex, good, n: 43000 if good or n % 7 == 0 else 22000),
+        ("dob", lambda sex, good, n: f"{2020 if good else 1960}-03-{14 if n else 44}"),
+    ],
+)
+def test_no_way_of_writing_such_a_column_gives_a_pass(audit, name, cell):
+    asked = audit(f"sex,qualified,{name}", cell)
+    assert (asked.code, f"'{name}'" in asked.err) == (2, True)

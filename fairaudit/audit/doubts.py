@@ -22,6 +22,7 @@ class Doubt(NamedTuple):
     supposing: str  # The other reading, to follow "if".
     fix: str
     spec: Spec  # Which reads the data that way.
+    is_required: bool = False  # Whether a pass is withheld if the data cannot be read that way.
 
 
 class Guessed(NamedTuple):

@@ -36,7 +36,8 @@ def measure_source(
     if guessed and gate.passed:
         from fairaudit.audit.unaudited import unaudited_doubts
 
-        found.doubts.extend(unaudited_doubts(source, spec, guessed, found.table))
+        for doubt in unaudited_doubts(source, spec, guessed, found.table):
+            found.doubts.append(doubt._replace(is_required=True))
     if reading := selection_taken_as_good(found.table, spec):
         gate = structs.replace(gate, verdict=f"{gate.verdict} {reading}")
     return Report(
@@ -90,7 +91,12 @@ def settle_doubts(source: Source, spec: Spec, found: Assessment, gate: Gate) -> 
             continue
         try:
             _, verdict = audit_and_judge(source, doubt.spec)
-        except InputError:
+        except InputError as error:
+            if doubt.is_required:
+                raise InputError(
+                    f"The audit must also pass if {doubt.supposing}, and that cannot be tried. "
+                    f"{doubt.fix}. The obstacle: {error}"
+                ) from error
             continue  # The data cannot be read that way, as when `n` holds no counts.
         if verdict.exit_code == 1:
             raise InputError(

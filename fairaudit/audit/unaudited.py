@@ -14,7 +14,6 @@ from fairaudit.audit.doubts import Doubt, Guessed
 from fairaudit.data.cells.ages import add_ages, age_rules
 from fairaudit.data.cells.dates import are_dates, day_texts
 from fairaudit.data.cells.direction import point_biserial
-from fairaudit.data.cells.numbers import is_plain_number
 from fairaudit.data.guess import (
     SAMPLE_ROWS,
     Guesser,
@@ -103,7 +102,8 @@ def _about_age(source: Source, spec: Spec, born: str) -> Iterator[Doubt]:
             structs.replace(spec, protected={**spec.protected, born: ProtectedSpec(bins=[year])}),
         )
         return
-    if not are_dates(born, texts):
+    are_serial = bool(texts) and all(re.fullmatch(r"\d{4,5}", text) for text in texts)
+    if not (are_serial or are_dates(born, texts)):
         return
     fix = f"Pass --born {quoted(born)} and --at with the day of the decisions, {alone}"
     # Where the order of day and month is open, either puts nearly everyone in the same band.
@@ -113,8 +113,6 @@ def _about_age(source: Source, spec: Spec, born: str) -> Iterator[Doubt]:
         with suppress(InputError):
             add_ages(source, age_rules(other))
             break
-    else:
-        raise InputError(f"{quoted(born)} holds birth dates, and not all can be read. {fix}.")
     yield Doubt(f"age is audited too, from {quoted(born)} at {quoted(at)}", fix, other)
 
 
@@ -180,9 +178,11 @@ def _candidate(
         is_blank = fields.numbers.is_blank(column)
         number = f"CASE WHEN {column.as_text()} IN ({cells}) THEN 1 WHEN NOT {is_blank} THEN 0 END"
         return _Candidate(name, value, number, 0 if is_named else _LIKE_DECISIONS)
-    numbers = [own.replace(",", ".") for own in values]
-    numbers = [own for own in numbers if is_plain_number(own)]
-    if 2 * len(numbers) > len(values) and (is_named or all(0 <= float(n) <= 1 for n in numbers)):
+    numbers = []
+    for text in values:
+        with suppress(ValueError):
+            numbers.append(float(text.replace(",", ".").replace("%", "e-2")))
+    if 2 * len(numbers) > len(values) and (is_named or all(0 <= n <= 1 for n in numbers)):
         return _Candidate(name, None, fields.numbers.sql(column), 0 if is_named else _LIKE_SCORES)
     return None
 
