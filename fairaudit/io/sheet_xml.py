@@ -13,7 +13,7 @@ Place = tuple[int, int]
 
 UNCALCULATED = "#UNCALCULATED!"
 
-_FORMULA = re.compile(rb"[<:]f[ >]")
+_FORMULA = re.compile(rb"f(?<=[<:]f)[ >]")  # A pattern that opens with a letter is found sooner.
 _ODS_DETAIL = re.compile(rb':formula=|rows-spanned="(?!1")|value-type="error"')
 _BLOCK_BYTES = 2**20
 

@@ -191,10 +191,11 @@ class NumberReader:
         if self._decimal and len(styles) == 1 and self._takes_stated_mark(*styles):
             return [self._decimal]
         rows = self._source.rows(
-            "SELECT file, count(point), count(comma), min(cell) FILTER (point <> comma) FROM "
-            f"(SELECT {column.file_sql} AS file, {column.as_text()} AS cell, "
-            f"{_formatted(column, '.')} AS point, {_formatted(column, ',')} AS comma FROM people "
-            f"WHERE regexp_matches({_narrowed(column)}, '[.,]')) GROUP BY file ORDER BY file"
+            "SELECT file, count_if(point), count_if(comma), min(cell) FILTER (point AND comma) "
+            f"FROM (SELECT *, {_is_formatted('narrow', '.')} AS point, "
+            f"{_is_formatted('narrow', ',')} AS comma FROM (SELECT {column.file_sql} AS file, "
+            f"{column.as_text()} AS cell, {_narrowed(column)} AS narrow FROM people) "
+            "WHERE contains(narrow, '.') OR contains(narrow, ',')) GROUP BY file ORDER BY file"
         )
         marks = ["."] * len(column.styles)
         for file, by_point, by_comma, differing in rows:
@@ -239,24 +240,27 @@ def _plain(column: Column) -> str:
 
 
 def _narrowed(column: Column) -> str:
-    """SQL for the column's text, with no full-width forms. Translating every cell is slow."""
-    text = column.as_text()
-    narrow = f"translate({text}, '{_FULL_WIDTH}', '{_NARROW}')"
-    return f"CASE WHEN regexp_matches({text}, '[{_FULL_WIDTH}]') THEN {narrow} ELSE {text} END"
+    """SQL for the column's text, with plain digits and signs. Translating every cell is slow."""
+    text, unusual = column.as_text(), f"{_FULL_WIDTH}\u2212"
+    narrow = f"translate({text}, '{unusual}', '{_NARROW}-')"
+    return f"CASE WHEN regexp_matches({text}, '[{unusual}]') THEN {narrow} ELSE {text} END"
+
+
+def _is_formatted(text: str, decimal: str) -> str:
+    """SQL that is true where a text is a number with this decimal mark."""
+    space, currency = f"[{_SPACES}]", "[$\u20ac\xa3]"
+    thousands = f"[{_SPACES}''\u2019{',' if decimal == '.' else '.'}]"
+    sign = f"[+-]?({space}*{currency}{space}*)?|{currency}{space}*[+-]"
+    whole = rf"[1-9]\d{{0,2}}({thousands}\d{{3}})+|\d+"
+    digits = rf"({whole})([{decimal}]\d*)?|[{decimal}]\d+"
+    unit = rf"([eE][+-]?\d+|{space}?%)?({space}*{currency})?"
+    return f"regexp_matches({text}, '^[{_SPACES}'']*({sign})({digits}){unit}{space}*$')"
 
 
 def _formatted(column: Column, decimal: str) -> str:
-    marks = f"[{_SPACES}''\u2019{',' if decimal == '.' else '.'}]"
-    bare = (
-        f"regexp_replace(replace({_narrowed(column)}, '\u2212', '-'), "
-        f"'^[{_SPACES}'']+|[{_SPACES}]*[$\u20ac\xa3][{_SPACES}]*|[{_SPACES}]+$', '', 'g')"
-    )
-    shape = (
-        rf"[+-]?([1-9]\d{{0,2}}({marks}\d{{3}})+|\d*)([{decimal}]\d*)?"
-        rf"([eE][+-]?\d+|[{_SPACES}]?%)?"
-    )
-    digits = f"replace(regexp_replace({bare}, '{marks}', '', 'g'), ',', '.')"
+    text = _narrowed(column)
+    bare = f"regexp_replace({text}, '[^0-9eE{decimal}%+-]', '', 'g')"
     return (
-        f"CASE WHEN regexp_matches({bare}, '^{shape}$') "
-        f"THEN try_cast(replace({digits}, '%', 'e-2') AS DOUBLE) END"
+        f"CASE WHEN {_is_formatted(text, decimal)} "
+        f"THEN try_cast(replace(replace({bare}, ',', '.'), '%', 'e-2') AS DOUBLE) END"
     )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from datetime import date
 from typing import NamedTuple
 
 from fairaudit.data.cells.dates import MONTHS, NOT_DATES
@@ -29,6 +30,11 @@ def period_name(year: int, month: int, period: str | None) -> str:
     if period == "year":
         return str(year)
     return f"{year}-Q{(month + 2) // 3}" if period == "quarter" else f"{year}-{month:02}"
+
+
+def period_start(day: date, period: str | None) -> date:
+    """The first day of the month, quarter or year that a day lies in."""
+    return day.replace(month=day.month - (day.month - 1) % _MONTHS_IN[period or "month"], day=1)
 
 
 def regrouped(column: str, text: str, period: str) -> str:

@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from fairaudit.data.cells.ages import add_ages, age_rules
-from fairaudit.data.cells.dates import day_sql
+from fairaudit.data.cells.dates import dates_if_any, day_sql, day_texts
 from fairaudit.data.cells.dispositions import disposition_columns
 from fairaudit.data.cells.filters import row_filters
 from fairaudit.data.cells.groups import group_cuts
 from fairaudit.data.cells.numbers import NumberReader, region
 from fairaudit.data.cells.outcomes import outcome_cuts
+from fairaudit.data.cells.periods import period_start
 from fairaudit.data.cells.race_ethnicity import add_race_ethnicity
 from fairaudit.data.sums.probabilities import ProbabilityColumns, probability_columns
 from fairaudit.io.source import Column, Source, literal
@@ -107,6 +108,7 @@ class Fields:
         self.dispositions = [field(name, None) for name in disposition_columns(source, spec)]
         self.strata = [field(name, None) for name in spec.strata]
         self.by = _period_field(source, spec.by) if spec.by else None
+        self._period_start = ""  # SQL for the first day of a row's period, once it is known.
         self.score = None
         if spec.score:
             self.score = field(spec.score.column, sorted(spec.score.thresholds))
@@ -116,6 +118,19 @@ class Fields:
             self.within = [source.column(name) for name in spec.ranking.within]
         if self.within:
             self.set_aside["missing query"] = " OR ".join(map(self.numbers.is_blank, self.within))
+
+    def merge_days(self, spec: Spec) -> None:
+        """If `by` holds dates, give all the days of a period one key. It takes a query."""
+        assert self.by
+        name, texts = self.by.column.name, day_texts(self.source, self.by.column)
+        starts = {
+            text: int(f"{period_start(span.first, spec.period):%Y%m%d}")
+            for text, span in dates_if_any(name, texts, spec.date_order).items()
+        }
+        if starts:
+            day = self.by.key
+            self._period_start = f"coalesce({self.source.lookup(day, starts)}::VARCHAR, {day})"
+            self.by = self.by._replace(day="period_start")
 
     @property
     def every(self) -> list[Field]:
@@ -165,6 +180,8 @@ class Fields:
             if field.cuts is not None
         }
         parsed = "".join(f", {sql} AS {name}" for name, sql in numbers.items())
+        if self._period_start:
+            parsed += f", {self._period_start} AS period_start"
         reasons = "".join(
             f"WHEN {test} THEN {literal(why)} " for why, test in self.set_aside.items()
         )

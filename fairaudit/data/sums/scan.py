@@ -21,6 +21,8 @@ from fairaudit.values import is_age, name_key, value_key
 from fairaudit.wording import quoted
 
 MAX_CELLS = 500_000  # More would not fit in flat memory, and means an id among the columns.
+# Beyond this, two more queries that count by period are quicker than going through every day.
+_MOST_CELLS_BY_DAY = 100_000
 MAX_WEIGHT = 1e15  # Doubles count whole numbers exactly up to about here.
 _LARGE_BYTES = 200_000_000  # Below this, the whole scan takes about a second.
 
@@ -60,8 +62,12 @@ def scan(fields: Fields, spec: Spec) -> tuple[list[Scanned], dict[str, int]]:
     if fields.score and spec.score and spec.score.by_rank and not spec.prediction:
         window = cutoff_window(fields, fields.score.number, spec.score)
         fields.score = fields.score._replace(cuts=window)
+    most = _MOST_CELLS_BY_DAY if fields.by else MAX_CELLS
+    found = fields.source.rows(_query(fields, spec, most))
+    if fields.by and len(found) > most:
+        fields.merge_days(spec)
+        found = fields.source.rows(_query(fields, spec, MAX_CELLS))
     every = fields.every
-    found = fields.source.rows(_query(fields, spec))
     if len(found) > MAX_CELLS:
         raise _too_many_cells(every, found)
 
@@ -140,7 +146,7 @@ def is_empty(key: str | int | None) -> bool:
     return not key.strip() if isinstance(key, str) else key in (None, BLANK)
 
 
-def _query(fields: Fields, spec: Spec) -> str:
+def _query(fields: Fields, spec: Spec, most_cells: int) -> str:
     every = fields.every
     people = f"sum({fields.people})" if fields.count else "count(*)"
     weight = squared = people
@@ -176,7 +182,7 @@ def _query(fields: Fields, spec: Spec) -> str:
         f"{people} AS persons, {weight} AS mass, {squared} AS squared, "
         f"{id_samples(fields, spec)} AS ids, {_probability_sums(fields)} AS by_share, "
         f"{out_of_range} AS out_of_range, {scores} FROM {fields.relation} "
-        f"GROUP BY {grouping} LIMIT {MAX_CELLS + 1}) ORDER BY ALL"
+        f"GROUP BY {grouping} LIMIT {most_cells + 1}) ORDER BY ALL"
     )
 
 
