@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 
-from fairaudit.audit import amount_slices
+from fairaudit.audit.amounts import slices
 from tests.payroll import audit, payroll
 
 
@@ -64,7 +64,7 @@ def test_thin_fair_strata_seldom_fail():
 
 
 def test_the_limit_on_strata_with_their_own_fit_is_told(monkeypatch):
-    monkeypatch.setattr(amount_slices, "MOST_STRATA_READ", 2)
+    monkeypatch.setattr(slices, "MOST_STRATA_READ", 2)
     notes = audit(payroll(500), strata=["job"], controls=["tenure"]).notes
     assert "Only the 2 largest strata are also gated one by one." in notes
 

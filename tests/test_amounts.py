@@ -81,7 +81,8 @@ def test_repeating_a_persons_row_does_not_narrow_the_interval():
     frame = payroll(300).assign(employee_id=range(300))
     once = women(audit(frame)).metrics["mean_difference"]
     repeated = women(audit(pd.concat([frame] * 12)))
-    assert repeated.n == (frame["sex"] == "F").sum()
+    persons = (frame["sex"] == "F").sum()
+    assert (repeated.n, repeated.persons) == (12 * persons, persons)
     monthly = repeated.metrics["mean_difference"]
     assert (monthly.low, monthly.high) == pytest.approx((once.low, once.high))
 

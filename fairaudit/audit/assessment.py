@@ -8,6 +8,7 @@ from fairaudit.audit.doubts import Doubt
 from fairaudit.audit.monitoring import PeriodChecks
 from fairaudit.data.table import CountTable
 from fairaudit.gate.comparison import Check
+from fairaudit.gate.sentences import EXPLAIN
 from fairaudit.results.audit import Audit, Gate, Outcome, Rows
 
 
@@ -26,4 +27,6 @@ class Assessment:
     sections: dict[str, Any] = field(default_factory=dict)  # Further fields of the report.
     # Those that can be filled only once the verdict is known.
     after_gate: dict[str, Callable[[Gate], Any]] = field(default_factory=dict)
+    # What to do about a failure. `explain` takes one outcome and a row for each person.
+    advice: str = EXPLAIN
     headline: Callable[[Gate], str] | None = None  # Gives sentences that open the verdict.

@@ -14,7 +14,6 @@ from fairaudit.decision.engine import decide, every_rule
 from fairaudit.errors import InputError
 from fairaudit.gate.comparison import Check
 from fairaudit.gate.judge import judge
-from fairaudit.gate.sentences import EXPLAIN
 from fairaudit.io.source import Source
 from fairaudit.results.audit import SCHEMA_VERSION, Gate, Report
 from fairaudit.spec.model import Spec
@@ -60,7 +59,7 @@ def audit_and_judge(
     found, rules = _assess(source, spec), every_rule(spec)
     monitored = monitor(found.periods, spec.by or "", rules, found.outcome)
     checks = [*found.checks, *monitored.checks, *more_checks]
-    gate = judge(checks, rules, found.outcome, _advice(spec))
+    gate = judge(checks, rules, found.outcome, found.advice)
     found.notes.extend(monitored.notes)
     if found.periods:
         found.sections["periods"] = monitored.periods
@@ -68,19 +67,6 @@ def audit_and_judge(
     if found.headline:
         gate = structs.replace(gate, verdict=f"{found.headline(gate)} {gate.verdict}".lstrip())
     return found, gate
-
-
-def _advice(spec: Spec) -> str:
-    """What to do about a failure. `explain` takes one yes/no decision and a row for each person."""
-    if spec.is_summary:
-        return "to find the cause, ask for the applications behind the table"
-    if spec.ranking:
-        return "review what orders the lists"
-    if spec.levels:
-        return f"{EXPLAIN}, naming the good values with --favorable"
-    if spec.is_side_by_side:
-        return f"{EXPLAIN} on that decision alone"
-    return EXPLAIN
 
 
 def settle_doubts(source: Source, spec: Spec, found: Assessment, gate: Gate) -> Iterator[str]:

@@ -78,7 +78,15 @@ def _add_audit(page: Page, report: Report, audit: Audit, marks: Marks) -> None:
         if audit.estimated and group.role != "unknown":
             figures[1] = UNDEFINED
         gaps = [_in_percent(group.metrics.get(f"{kind}_ratio")) for kind in ("mean", "median")]
-        rows.append([group_name(group), f"{group.n:,}", *figures, *gaps, marks.get(group.name, "")])
+        rows.append(
+            [
+                group_name(group),
+                f"{group.persons or group.n:,}",
+                *figures,
+                *gaps,
+                marks.get(group.name, ""),
+            ]
+        )
     page.table(rows, ALARMS)
     add_unshown(page, audit, len(groups))
     in_logs = report.provenance.spec["amount"].get("scale") == "log"

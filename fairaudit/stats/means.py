@@ -58,7 +58,10 @@ class Moments(NamedTuple):
     @classmethod
     def pooled(cls, parts: Iterable["Moments"]) -> "Moments":
         """Of different persons, around one origin."""
-        origins, *sums = zip(*parts, strict=True)
+        first, *others = parts
+        if not others:
+            return first
+        origins, *sums = zip(first, *others, strict=True)
         return cls(origins[0], *map(fsum, sums))
 
     @property

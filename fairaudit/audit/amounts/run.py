@@ -8,7 +8,6 @@ from typing import Any
 
 from msgspec import structs
 
-from fairaudit.audit.amount_slices import add_strata_checks, period_checks
 from fairaudit.audit.amounts.amount_checks import (
     amount_checks,
     gate_lineup,
@@ -17,9 +16,10 @@ from fairaudit.audit.amounts.amount_checks import (
 )
 from fairaudit.audit.amounts.amount_gaps import AmountGaps, ratio_of_means
 from fairaudit.audit.amounts.readings import add_doubts
+from fairaudit.audit.amounts.slices import add_strata_checks, period_checks
 from fairaudit.audit.assessment import Assessment
 from fairaudit.audit.estimated.amounts import EstimatedGaps
-from fairaudit.audit.yes_no.run import cautions
+from fairaudit.audit.groups import bare_audit, bare_group
 from fairaudit.data.cells.slices import natural_order
 from fairaudit.data.groupings import groupings
 from fairaudit.data.sums.amounts import AmountData
@@ -71,7 +71,7 @@ def assess_amount(source: Source, spec: Spec) -> Assessment:
         wanted += pay.wanted_quantiles
     distributions.make_exact(wanted)
 
-    notes = [*data.notes, *cautions(source, data.table, spec)]
+    notes = list(data.notes)
     if data.sums and data.shares and len(spec.protected) > 1:
         notes.append("With controls or a log scale, an estimated attribute has no intersections.")
     found = Assessment("amount", data.table, data.table.rows, notes)
@@ -139,22 +139,10 @@ def _audit(gaps: AmountGaps, reference: Counts | None, rule: Rule, edges: list[f
 
     def describe(group: Counts) -> Group:
         against = None if group in (reference, grouping.unknown) else reference
-        known = group is not grouping.unknown
-        return Group(
-            name=group.name,
-            role="reference" if group is reference else "compared" if known else "unknown",
-            small=grouping.is_small(group),
-            major=group in grouping.majors,
-            n=group.people,
-            favorable=None,
-            rate=None,
-            impact_ratio=None,
-            rates={},
+        return structs.replace(
+            bare_group(grouping, group, reference),
             metrics={name: gaps.metric(name, group, against) for name in names if against}
             | gaps.other_estimates(group, against),
-            calibration=None,
-            scores=None,
-            adverse_impact=None,
             amount=_figures(gaps, group, against, edges),
         )
 
@@ -162,18 +150,11 @@ def _audit(gaps: AmountGaps, reference: Counts | None, rule: Rule, edges: list[f
     compared = [group for group in groups if group.role == "compared"]
     lineup = gate_lineup(gaps, rule)
     more, less = "get more", "get less"
-    return Audit(
-        attribute=grouping.name,
-        attributes=[attribute.name for attribute in grouping.attributes],
+    return structs.replace(
+        bare_audit(grouping, groups, reference, lineup.reference if lineup else None),
         outcome="amount",
-        reference=reference.name if reference else None,
-        gate_reference=lineup.reference.name if lineup else None,
-        outside=grouping.outside,
         metrics=compared[0].metrics if len(compared) == 1 else {},
-        groups=groups,
         score_bins=list(pairwise(edges)),
-        name=data.name,
-        estimated=grouping.is_estimated,
         wording=[more, less] if data.sign > 0 else [less, more],
     )
 

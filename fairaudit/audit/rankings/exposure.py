@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from functools import cached_property
 from math import fsum, sqrt
-from typing import Literal
 
+from msgspec import structs
+
+from fairaudit.audit.groups import bare_audit, bare_group
 from fairaudit.audit.pairs import Lineup
 from fairaudit.audit.rankings.list_lengths import EQUAL_LENGTHS, ListLengths
 from fairaudit.audit.yes_no.phrases import who
@@ -45,16 +47,9 @@ class ExposureAudit:
         groups = [self._group(own, reference) for own in grouping.groups]
         if grouping.unknown:
             groups.append(self._group(grouping.unknown, None))
-        return Audit(
-            attribute=grouping.name,
-            attributes=[attribute.name for attribute in grouping.attributes],
-            outcome="prediction",
-            reference=reference.name if reference else None,
-            gate_reference=gate_reference.name if gate_reference else None,
-            outside=grouping.outside,
+        return structs.replace(
+            bare_audit(grouping, groups, reference, gate_reference),
             metrics={"ndkl": _ndkl(self._sums.divergences[grouping.places])},
-            groups=groups,
-            score_bins=[],
             name=NAME,
             kind="exposure",
         )
@@ -147,22 +142,7 @@ class ExposureAudit:
             metrics[EXPOSURE_RATIO] = self._ratio(counts, reference)
         if reference and self._gate_reference and self._lengths.matter:
             metrics[ADJUSTED_RATIO] = self._ratio(counts, self._gate_reference, adjusted=True)
-        role: Literal["reference", "compared"] = "reference" if counts is reference else "compared"
-        return Group(
-            name=counts.name,
-            role="unknown" if counts is grouping.unknown else role,
-            small=grouping.is_small(counts),
-            major=counts in grouping.majors,
-            n=counts.records,
-            favorable=None,
-            rate=None,
-            impact_ratio=None,
-            rates={},
-            metrics=metrics,
-            calibration=None,
-            scores=None,
-            adverse_impact=None,
-        )
+        return structs.replace(bare_group(grouping, counts, reference), metrics=metrics)
 
 
 def _ndkl(sums: Divergences) -> Estimate:

@@ -1,6 +1,7 @@
 """Audits of rankings: a yes/no audit for each top k, and one of exposure."""
 
 from collections.abc import Callable, Hashable, Iterator
+from dataclasses import replace
 from itertools import filterfalse, product
 
 from msgspec import structs
@@ -10,7 +11,7 @@ from fairaudit.audit.rankings.exposure import ExposureAudit
 from fairaudit.audit.rankings.list_lengths import ListLengths
 from fairaudit.audit.yes_no.rate_checks import rate_checks
 from fairaudit.audit.yes_no.rates import impact_ratio
-from fairaudit.audit.yes_no.run import assess_tables, cautions
+from fairaudit.audit.yes_no.run import assess_tables
 from fairaudit.audit.yes_no.slices import Parts, parts_of
 from fairaudit.audit.yes_no.strata_checks import strata_checks
 from fairaudit.data.cells.slices import natural_order, refuse_too_many_slices
@@ -46,8 +47,8 @@ def assess_ranking(source: Source, spec: Spec) -> Assessment:
     sums = RankedLists(roles).sums()
     tables = {k: _top_table(roles, sums, k) for k in sorted(ranking.top)}
     first = tables[min(tables)]
-    found = assess_tables(list(tables.values()), spec)
-    found.notes.extend([*_notes(ranking, sums, spec), *cautions(source, first, spec)])
+    found = replace(assess_tables([*tables.values()], spec), advice="review what orders the lists")
+    found.notes.extend(_notes(ranking, sums, spec))
     # The screens are judged again below, where they allow for the lengths of lists.
     for checks in (found.checks, *(period.checks for period in found.periods.values())):
         checks[:] = filterfalse(_is_screen, checks)

@@ -10,7 +10,7 @@ from msgspec import structs
 from fairaudit.audit.assessment import Assessment
 from fairaudit.audit.doubts import Doubt
 from fairaudit.audit.yes_no.ll144 import local_law_144
-from fairaudit.audit.yes_no.run import assess_tables, cautions
+from fairaudit.audit.yes_no.run import assess_tables
 from fairaudit.data.cells.dispositions import Move
 from fairaudit.data.groupings import UNKNOWN_NAME
 from fairaudit.data.roles import RoleMapping, YesNo
@@ -54,7 +54,7 @@ def assess_steps(roles: RoleMapping, reader: FunnelReader) -> Assessment:
     tables = [roles.count_table(outcome) for outcome in outcomes]
     rows = _rows(roles, reader)
     found = assess_tables([replace(table, rows=rows) for table in tables], roles.spec)
-    found.notes.extend([*reader.notes, *cautions(roles.fields.source, tables[0], roles.spec)])
+    found.notes.extend(reader.notes)
     if roles.spec.controls:
         from fairaudit.audit.yes_no.odds_ratios import add_odds_ratios
 

@@ -7,12 +7,13 @@ from math import inf
 from msgspec import structs
 
 from fairaudit.audit.assessment import Assessment
-from fairaudit.audit.yes_no.run import assess_tables, cautions
+from fairaudit.audit.yes_no.run import assess_tables
 from fairaudit.data.groupings import MAJOR_PERCENT, Grouping, groupings, is_small
 from fairaudit.data.levels import LevelMapping
 from fairaudit.data.table import CountTable, State
 from fairaudit.gate.comparison import Check, GroupComparison
 from fairaudit.gate.rules import UNKNOWN_RULE
+from fairaudit.gate.sentences import EXPLAIN
 from fairaudit.io.source import Source
 from fairaudit.results.audit import Audit, Estimate, Group, Unjudged
 from fairaudit.spec.model import Spec
@@ -45,7 +46,7 @@ def assess_levels(source: Source, spec: Spec) -> Assessment:
             f"Few people are on one side of {listing(tiny)}, so only a gap beyond chance counts "
             "there."
         )
-    found.notes.extend([*notes, *cautions(source, tables[0], spec)])
+    found.notes.extend(notes)
     singles = {
         (own.words.name, own.name): own
         for table in tables
@@ -57,7 +58,8 @@ def assess_levels(source: Source, spec: Spec) -> Assessment:
         still = [own for own in period.checks if isinstance(own, Unjudged) and own.blocking]
         period.blocking = [own for own in period.blocking if own in still]
     audits = [structs.replace(own, kind="cut" if is_ordered else "class") for own in found.audits]
-    return replace(found, checks=checks, audits=_with_distances(audits, spec))
+    advice = f"{EXPLAIN}, naming the good values with --favorable"
+    return replace(found, checks=checks, audits=_with_distances(audits, spec), advice=advice)
 
 
 class _Sides:

@@ -1,6 +1,9 @@
 """Every metric of a grouping, per group and pooled."""
 
+from msgspec import structs
+
 from fairaudit.audit.estimated.rates import other_estimates
+from fairaudit.audit.groups import bare_audit, bare_group
 from fairaudit.audit.yes_no.scores import MEAN_DIFFERENCE, GroupScores
 from fairaudit.data.groupings import Grouping
 from fairaudit.data.table import UNKNOWN, CountTable
@@ -50,13 +53,8 @@ def audit(grouping: Grouping, table: CountTable, higher_is_favorable: bool = Tru
         favorable = round(counts.total(SELECTED).people, 9)
         if counts.is_estimated:
             favorable = round(counts.records * counts.exact_selection_rate)
-        return Group(
-            name=counts.name,
-            role="reference" if counts is reference else "compared" if known else "unknown",
-            small=grouping.is_small(counts),
-            major=counts in grouping.majors,
-            n=counts.records,
-            persons=None if counts.people == counts.records else counts.people,
+        return structs.replace(
+            bare_group(grouping, counts, reference),
             favorable=int(favorable) if favorable == int(favorable) else favorable,
             rate=counts.rate("selection_rate").value,
             impact_ratio=metrics["impact_ratio"].value if known else None,
@@ -74,19 +72,11 @@ def audit(grouping: Grouping, table: CountTable, higher_is_favorable: bool = Tru
     if scores and reference:
         others = [group for group in grouping.groups if group is not reference]
         pooled[MEAN_DIFFERENCE] = scores.difference(others, reference)
-    return Audit(
-        attribute=grouping.name,
-        attributes=[attribute.name for attribute in grouping.attributes],
-        outcome=grouping.outcome,
-        reference=reference.name if reference else None,
-        gate_reference=gate_reference.name if gate_reference else None,
-        outside=grouping.outside,
+    return structs.replace(
+        bare_audit(grouping, groups, reference, gate_reference),
         metrics=pooled,
-        groups=groups,
         score_bins=scores.bins.ranges if scores else [],
-        name=grouping.words.name,
         wording=[grouping.words.favorable, grouping.words.unfavorable],
-        estimated=grouping.is_estimated,
     )
 
 

@@ -19,6 +19,7 @@ from fairaudit.decision.engine import every_rule, gate_rules
 from fairaudit.errors import InputError
 from fairaudit.gate.comparison import Check
 from fairaudit.gate.judge import judge
+from fairaudit.gate.sentences import EXPLAIN
 from fairaudit.io.source import Source
 from fairaudit.results.audit import Audit, Gate
 from fairaudit.spec.model import OutcomeSpec, ScoreSpec, Spec
@@ -31,13 +32,13 @@ def assess_yes_no(source: Source, spec: Spec) -> Assessment:
     roles = RoleMapping(source, spec)
     tables = roles.count_tables()
     found = assess_tables(tables, spec)
-    found.notes.extend(cautions(source, tables[0], spec))
     if spec.controls or spec.preset == "lending":
         from fairaudit.audit.yes_no.odds_ratios import add_odds_ratios
 
         add_odds_ratios(found, roles, roles.predictions or [*filter(None, [roles.label])], tables)
     found.sections["cutoffs"] = cutoff_curve(tables[0], spec)
     if spec.is_side_by_side:
+        found = replace(found, advice=f"{EXPLAIN} on that decision alone")
         joint = roles.joint_cells()
         found.after_gate["side_by_side"] = lambda gate: alternatives(tables, joint, gate, spec)
     return found
@@ -67,6 +68,7 @@ def assess_tables(tables: list[CountTable], spec: Spec) -> Assessment:
             used = counted(table.rows.used, "row")
             found.notes.append(f"For {quoted(table.words[gated].name)}, {used} could be used.")
     found.audits.extend(audits.values())
+    found.notes.extend(_unlabelled_notes(first))
     if spec.preset == "ll144":
         found.sections["ll144"] = local_law_144(tables, spec)
     return found
@@ -143,8 +145,7 @@ def _blanks_hide_a_failure(table: CountTable, spec: Spec) -> bool:
     return severity(replace(table, cells=cells)) > severity(table)
 
 
-def cautions(source: Source, table: CountTable, spec: Spec) -> Iterator[str]:
-    """Notes on what the figures of any outcome do not cover."""
+def _unlabelled_notes(table: CountTable) -> Iterator[str]:
     if len(table.outcomes) > 1:
         unlabelled = sum(t.people for k, t in table.cells.items() if k.label < 0 <= k.prediction)
         if unlabelled:

@@ -30,4 +30,5 @@ def assess_summary(
     ]
     if (law := found.sections.get("ll144")) and counts_above_median(spec.selected or ""):
         found.sections["ll144"] = structs.replace(law, rate="scoring", heading="Above median")
-    return replace(found, rows=table.rows, notes=notes)
+    advice = "to find the cause, ask for the applications behind the table"
+    return replace(found, rows=table.rows, notes=notes, advice=advice)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from copy import copy
 from math import ceil
 from typing import Any
@@ -54,22 +55,28 @@ class PeopleRows:
                 join, selected[name] = slice_sql(roles.slicing(own), name)
                 joins.append(join)
         listed = ", ".join(f"{sql} AS {name}" for name, sql in selected.items())
+        self._width = len(selected)
         self.relation = self.source.kept(
             f"SELECT * FROM (SELECT {listed} FROM {fields.relation} {' '.join(joins)} "
             f"WHERE aside IS NULL) WHERE {' AND '.join(known)}",
-            self.count * len(selected),
+            self.count * self._width,
         )
         self._slice_of: tuple[PeopleRows, str, str] | None = None  # The whole, a key and its value.
         self._by_slice: dict[Cell, dict[str, dict[Cell, Moments]]] = {}
         self._origins: dict[str, float] = {}
         self._summed: dict[tuple[str, ...], dict[Cell, Moments]] = {}
 
-    def in_slice(self, key: str, name: str) -> "PeopleRows":
-        """The rows of one `period` or `stratum`. Its moments come from sums that all share."""
-        part = copy(self)
-        part.relation = f"(SELECT * FROM {self.relation} WHERE {key} = {literal(name)})"
-        part._slice_of = self, key, name
-        return part
+    @contextmanager
+    def in_slice(self, key: str, name: str, count: int, is_read: bool) -> Iterator["PeopleRows"]:
+        """The `count` rows of one `period` or `stratum`. Its moments come from sums that all share.
+
+        If the rows themselves are read, as for a fit, they are picked out once.
+        """
+        part, query = copy(self), f"SELECT * FROM {self.relation} WHERE {key} = {literal(name)}"
+        part.count, part._slice_of = count, (self, key, name)
+        part.relation = self.source.kept(query, count * self._width) if is_read else f"({query})"
+        yield part
+        self.source.discard(part.relation)
 
     def origins(self, *columns: str) -> list[float]:
         """A typical value of each column: the middle one of the first rows that have them all."""

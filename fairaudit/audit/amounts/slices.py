@@ -55,7 +55,7 @@ def add_strata_checks(
         for name, cells in data.table.strata.items()
     }
     names = [name for name in sizes if sizes[name] >= 2 * FEWEST_FOR_A_MEAN]
-    if (data.sums or data.shares or _needs_medians(rules)) and len(names) > MOST_STRATA_READ:
+    if _reads_rows(data, rules) and len(names) > MOST_STRATA_READ:
         names = sorted(names, key=lambda name: (-sizes[name], name))[:MOST_STRATA_READ]
         found.notes.append(f"Only the {MOST_STRATA_READ} largest strata are also gated one by one.")
     for name in names:
@@ -97,13 +97,15 @@ def _in_slice(
 ) -> Iterator[AmountGaps]:
     """Each of `split` again, on the rows where a key such as `period` has one value."""
     part = copy(data)
-    part.table, part.rows = replace(data.table, cells=cells), data.rows.in_slice(*where)
-    if data.sums:
-        part.sums = ControlSums(part.rows, data.controls, data.fitted_column)
-    # Only a rule on medians reads the distributions, which would take a pass for each slice.
-    own = Distributions(part.rows, "amount") if _needs_medians(rules) else distributions
-    for whole in split:
-        yield type(whole)(part, within(whole.grouping, data.table, cells), own)
+    part.table = replace(data.table, cells=cells)
+    count = min(round(sum(tally.people for tally in cells.values())), data.rows.count)
+    with data.rows.in_slice(*where, count, _reads_rows(data, rules)) as part.rows:
+        if data.sums:
+            part.sums = ControlSums(part.rows, data.controls, data.fitted_column)
+        # Only a rule on medians reads the distributions, which would take a pass for each slice.
+        own = Distributions(part.rows, "amount") if _needs_medians(rules) else distributions
+        for whole in split:
+            yield type(whole)(part, within(whole.grouping, data.table, cells), own)
 
 
 def _checks(gaps: AmountGaps, rules: list[Rule]) -> Iterator[Check]:
@@ -112,6 +114,11 @@ def _checks(gaps: AmountGaps, rules: list[Rule]) -> Iterator[Check]:
         p[:2] for listed in pairs.values() for p in listed if p.group is not p.reference
     )
     return amount_checks(gaps, pairs)
+
+
+def _reads_rows(data: AmountData, rules: list[Rule]) -> bool:
+    """Whether a slice needs queries of its own."""
+    return bool(data.sums or data.shares or _needs_medians(rules))
 
 
 def _needs_medians(rules: list[Rule]) -> bool:
