@@ -11,7 +11,7 @@ ATTRIBUTES = {"groups": ["state"], "attributes": ["race", "region", "age"], "str
 
 
 def read(path, shape):
-    columns = ["sex", "label", "score" if shape in ("top", "threshold") else "decision"]
+    columns = ["sex", "label", "score" if shape in ("top", "threshold", "commas") else "decision"]
     columns += ATTRIBUTES.get(shape, []) + ["income"] * (shape == "weights")
     if path.endswith(".xlsx"):
         import pandas as pd
@@ -20,7 +20,12 @@ def read(path, shape):
     if path.endswith(".csv"):
         from pyarrow import csv
 
-        table = csv.read_csv(path, convert_options=csv.ConvertOptions(include_columns=columns))
+        separator, decimal = ";," if shape == "commas" else ",."
+        table = csv.read_csv(
+            path,
+            parse_options=csv.ParseOptions(delimiter=separator),
+            convert_options=csv.ConvertOptions(include_columns=columns, decimal_point=decimal),
+        )
     else:
         from pyarrow import parquet
 
@@ -32,7 +37,7 @@ def prepared(frame, shape):
     if shape == "top":
         score = frame.pop("score")
         frame["decision"] = (score >= score.quantile(0.8)).astype(int)
-    if shape == "threshold":
+    if shape in ("threshold", "commas"):
         frame["decision"] = (frame.pop("score") >= 0.5).astype(int)
     if shape == "attributes":
         frame["age"] = (frame.age >= 40).map({True: "older", False: "younger"})

@@ -50,6 +50,12 @@ SHAPES = {
         "csv parquet",
         FLAGS.replace("prediction decision", "score score --threshold 0.5"),
     ),
+    "commas": Shape(
+        "The same, with decimal commas",
+        1_000_000,
+        "csv",
+        FLAGS.replace("prediction decision", "score score --threshold 0.5"),
+    ),
     "weights": Shape(
         "Weights", 1_000_000, "csv parquet", f"{FLAGS} --weight income", EVERY_PEER[1:]
     ),

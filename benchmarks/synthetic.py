@@ -57,7 +57,9 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     table = shaped(decisions(arguments.rows), arguments.shape)
     for path in arguments.paths:
-        if path.endswith(".csv"):
+        if arguments.shape == "commas":
+            table.to_pandas().to_csv(path, sep=";", decimal=",", index=False)
+        elif path.endswith(".csv"):
             pyarrow.csv.write_csv(table, path, pyarrow.csv.WriteOptions(quoting_style="none"))
         elif path.endswith(".xlsx"):
             table.to_pandas().to_excel(path, index=False)
