@@ -12,6 +12,7 @@ from msgspec import structs
 
 from fairaudit.audit.assessment import Assessment
 from fairaudit.audit.yes_no.run import assess
+from fairaudit.data.cells.outcome_words import DECISION_WORDS
 from fairaudit.decision.engine import individual_rules
 from fairaudit.explanation.context import ExplainContext, Flipper
 from fairaudit.explanation.parts import Parts
@@ -19,7 +20,7 @@ from fairaudit.explanation.rules import individual_checks
 from fairaudit.gate.comparison import Check
 from fairaudit.mitigators.training import FitSettings
 from fairaudit.models.arrays import Bools, Ints
-from fairaudit.models.dataset import DECISION_WORDS, Dataset
+from fairaudit.models.dataset import Dataset
 from fairaudit.models.layout import EncodedData
 from fairaudit.models.policies import Decider
 from fairaudit.models.serving.inputs import SCORE_FEATURE, Inputs

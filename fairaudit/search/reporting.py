@@ -159,6 +159,8 @@ def delivery(
         made += ", with its cutoff set to hold the selection rate"
     sentences = [f"The delivered model {made}."]
     where = f"On the whole {'audit sample' if data.ungrouped else 'file'}"
+    if not figures.passed:  # The gate may fault a small group, which these figures leave out.
+        where += " it does not pass. With small groups left aside"
     if metric_row(data.spec).fairness != "independence" and figures.absolute_metric is not None:
         sentences.append(f"{where}, its widest gap is {figures.absolute_metric:.3f}.")
     elif figures.impact_ratio is not None:

@@ -13,11 +13,12 @@ from msgspec import structs
 
 from fairaudit.audit.assessment import Assessment
 from fairaudit.audit.run import audit_and_judge, settle_doubts
+from fairaudit.data.cells.outcome_words import DECISION_WORDS
 from fairaudit.data.roles import Role, RoleMapping
 from fairaudit.gate.comparison import Check
 from fairaudit.io.source import Source
 from fairaudit.models.arrays import Bools, Floats, quantiles
-from fairaudit.models.dataset import DECISION_WORDS, Dataset
+from fairaudit.models.dataset import Dataset
 from fairaudit.models.features.columns import Feature
 from fairaudit.models.layout import EncodedData
 from fairaudit.models.loading import stream_dataset

@@ -7,9 +7,11 @@ from fairaudit.data.cells.dates import are_dates
 from fairaudit.data.table import OutcomeWords, State
 from fairaudit.spec.conditions import as_condition
 from fairaudit.spec.model import OutcomeSpec, ScoreSpec
-from fairaudit.values import NO, YES, name_words, outcome_key, tidy
+from fairaudit.values import NO, OUR_DECISION, YES, name_key, name_words, outcome_key, tidy
 from fairaudit.wording import number_text, quoted
 
+# Of the column that `apply` writes.
+DECISION_WORDS = OutcomeWords("fair_decision", "get a favorable decision", "are decided against")
 # From the words of a column or a value to what is done to a person, where "-ed" does not tell.
 _DONE_TO = {
     "accept": "accepted",
@@ -78,6 +80,8 @@ def outcome_words(spec: OutcomeSpec, states: Mapping[Any, State]) -> OutcomeWord
     )
     if {*favorable, *unfavorable} <= {YES, NO}:
         yes_is_good = YES in favorable or NO in unfavorable
+        if yes_is_good and name_key(column) == OUR_DECISION:
+            return OutcomeWords(column, DECISION_WORDS.favorable, DECISION_WORDS.unfavorable)
         if verbs := _verbs(column):
             return OutcomeWords(column, *(verbs if yes_is_good else verbs[::-1]))
     dates = {"favorable": unfavorable, "unfavorable": favorable}.get(spec.missing or "", {})
