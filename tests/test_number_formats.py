@@ -6,6 +6,7 @@ import pytest
 from fairaudit.data.cells.numbers import NumberReader
 from fairaudit.io.opening import open_source
 from fairaudit.io.source import ReadOptions
+from tests.payroll import audit, payroll, women
 
 WITH_POINTS = {
     "$1,234.50": 1234.5,
@@ -14,6 +15,9 @@ WITH_POINTS = {
     "\u2212 \u20ac 5.5": -5.5,
     " 1 234 567.5 \xa3 ": 1234567.5,
     "'1'234.5": 1234.5,
+    "(0.53)": -0.53,
+    "($1,200.50)": -1200.5,
+    " $ (7) ": -7,
     "45 %": 0.45,
     ".5": 0.5,
     "5.": 5,
@@ -27,7 +31,20 @@ WITH_COMMAS = {
     "8,25%": 0.0825,
     "1\xa0234": 1234,
 }
-NO_NUMBERS = ["12\u20ac50", "1.2.3", "1,23,4", "$", ".", "e5", "25_34", "5-", "--5", "1 2"]
+NO_NUMBERS = [
+    "12\u20ac50",
+    "1.2.3",
+    "1,23,4",
+    "$",
+    ".",
+    "e5",
+    "25_34",
+    "5-",
+    "--5",
+    "(5",
+    "(-5)",
+    "1 2",
+]
 
 
 @pytest.mark.parametrize("numbers", [WITH_POINTS, WITH_COMMAS], ids=["points", "commas"])
@@ -37,3 +54,11 @@ def test_a_cell_is_its_number_or_no_number_at_all(numbers):
         sql = NumberReader(source, None, {}).sql(source.column("pay"))
         found = [number for (number,) in source.rows(f"SELECT {sql} FROM people")]
     assert found == [*numbers.values(), *[None] * len(NO_NUMBERS)]
+
+
+def test_negatives_in_brackets_give_the_same_pay_audit():
+    frame = payroll(400).assign(rating=lambda own: (own["tenure"] - 6).round(2))
+    expected = women(audit(frame, controls=["rating"])).metrics["adjusted_difference"]
+    frame["rating"] = [f"({-own})" if own < 0 else str(own) for own in frame["rating"]]
+    found = women(audit(frame, controls=["rating"])).metrics["adjusted_difference"]
+    assert (found.value, found.low) == pytest.approx((expected.value, expected.low))

@@ -1,4 +1,4 @@
-"""Numbers in text columns, as people write them: 0,75 or $1,234.50 or 45%."""
+"""Numbers in text columns, as people write them: 0,75 or $1,234.50 or 45% or (12)."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -13,7 +13,7 @@ from fairaudit.wording import quoted
 # Region codes for cells that hold no number.
 BLANK, NOT_A_NUMBER = -1, -2
 
-_FORMATTED = re.compile(r"[\d\s.,'\u2019%+\u2212$\u20ac\xa3-]+")
+_FORMATTED = re.compile(r"[\d\s.,'\u2019%+\u2212$\u20ac\xa3()-]+")
 # East Asian keyboards type these full-width forms, which `value_key` also reads as the plain ones.
 _NARROW = "0123456789.,+-%$ "
 _FULL_WIDTH = "".join(chr(ord(char) + 0xFEE0) for char in _NARROW.strip()) + "\u3000"
@@ -254,12 +254,14 @@ def _is_formatted(text: str, decimal: str) -> str:
     whole = rf"[1-9]\d{{0,2}}({thousands}\d{{3}})+|\d+"
     digits = rf"({whole})([{decimal}]\d*)?|[{decimal}]\d+"
     unit = rf"([eE][+-]?\d+|{space}?%)?({space}*{currency})?"
-    return f"regexp_matches({text}, '^[{_SPACES}'']*({sign})({digits}){unit}{space}*$')"
+    bracketed = f"({currency}{space}*)?[(]({currency}{space}*)?({digits}){unit}[)]"  # A negative.
+    number = f"({sign})({digits}){unit}|{bracketed}"
+    return f"regexp_matches({text}, '^[{_SPACES}'']*({number}){space}*$')"
 
 
 def _formatted(column: Column, decimal: str) -> str:
     text = _narrowed(column)
-    bare = f"regexp_replace({text}, '[^0-9eE{decimal}%+-]', '', 'g')"
+    bare = f"regexp_replace(replace({text}, '(', '-'), '[^0-9eE{decimal}%+-]', '', 'g')"
     return (
         f"CASE WHEN {_is_formatted(text, decimal)} "
         f"THEN try_cast(replace(replace({bare}, ',', '.'), '%', 'e-2') AS DOUBLE) END"

@@ -20,7 +20,7 @@ _SAMPLE_ROWS = 2000
 _MOST_GRADES = 30
 _MOSTLY = 0.9
 _NUMBER_LIKE = re.compile(
-    r"[\s$\u20ac\xa3+\u2212-]*[\d.,][\d\s.,'\u2019]*(e[+-]?\d+)?[\s%$\u20ac\xa3]*"
+    r"[\s$\u20ac\xa3+\u2212(-]*[\d.,][\d\s.,'\u2019]*(e[+-]?\d+)?[\s%$\u20ac\xa3)]*"
 )
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ t].*)?")
 _OTHER_DATE = re.compile(r"\d\d?[-/. ](\d\d?|[a-z]{3})[-/. ](\d\d){1,2}( .*)?|\d{4}/\d\d?/\d\d?")
