@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import fairaudit
-from fairaudit.io import source
+from fairaudit.io import keeping
 from tests.payroll import payroll
 from tests.tables import flattened
 
@@ -36,6 +36,6 @@ def test_rows_kept_in_a_temporary_file_give_the_same_report_and_leave_nothing(mo
     expected = figures("pay.csv", SPECS["adjusted"])
     Path("temporary").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(Path("temporary").absolute()))
-    monkeypatch.setattr(source, "_MOST_VALUES_IN_MEMORY", 0)
+    monkeypatch.setattr(keeping, "_MOST_VALUES_IN_MEMORY", 0)
     assert figures("pay.csv", SPECS["adjusted"]) == pytest.approx(expected, abs=1e-5)
     assert not list(Path("temporary").iterdir())

@@ -25,7 +25,8 @@ from fairaudit.data.lending import ELDERLY
 from fairaudit.data.sums.fields import Fields
 from fairaudit.data.table import CountTable, State
 from fairaudit.errors import InputError
-from fairaudit.io.source import Source, literal
+from fairaudit.io.source import Source
+from fairaudit.io.sql import literal
 from fairaudit.spec.model import (
     AGE_EDGE,
     MAX_ATTRIBUTES,

@@ -12,7 +12,8 @@ from fairaudit.data.sums.scan import Scanned
 from fairaudit.data.table import Attribute
 from fairaudit.errors import InputError
 from fairaudit.io.margins import SUBTOTAL
-from fairaudit.io.source import Column, literal
+from fairaudit.io.source import Column
+from fairaudit.io.sql import literal
 from fairaudit.values import name_words, value_key
 from fairaudit.wording import quoted
 

@@ -16,7 +16,8 @@ from fairaudit.data.summary_names import is_impact_ratio_name, is_rate_name
 from fairaudit.errors import InputError
 from fairaudit.io.opening import open_source
 from fairaudit.io.scratch import scratch_file
-from fairaudit.io.source import Column, ReadOptions, Source, literal
+from fairaudit.io.source import Column, ReadOptions, Source
+from fairaudit.io.sql import literal
 from fairaudit.results.audit import Rows
 from fairaudit.spec.model import PredictionSpec, Spec, StagesSpec
 from fairaudit.values import MISSING_MARKERS, gives_no_answer, name_key, tidy, value_key

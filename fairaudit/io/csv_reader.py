@@ -10,7 +10,8 @@ from fairaudit.errors import InputError
 from fairaudit.io import text
 from fairaudit.io.header import Header, find_header, stated_header, total_label
 from fairaudit.io.margins import Margins, find_margins
-from fairaudit.io.source import NumberStyle, ReadOptions, file_list, literal
+from fairaudit.io.source import NumberStyle, ReadOptions
+from fairaudit.io.sql import file_list, literal
 
 MAX_LINE_BYTES = 2_000_000
 # Memory is a few buffers a thread. The default of 32 MB is no faster.

@@ -13,17 +13,9 @@ from fairaudit.io.json_reader import json_reader
 from fairaudit.io.listing import Listing
 from fairaudit.io.margins import pad_footers
 from fairaudit.io.parquet_reader import parquet_readers
-from fairaudit.io.source import (
-    FILE_NUMBER,
-    Column,
-    DataFile,
-    Fetched,
-    ReadOptions,
-    Setting,
-    Source,
-    literal,
-)
+from fairaudit.io.source import FILE_NUMBER, Column, DataFile, Fetched, ReadOptions, Setting, Source
 from fairaudit.io.spaced import copy_with_tabs, find_spacing
+from fairaudit.io.sql import literal
 from fairaudit.io.stacking import FilePart, Stack
 from fairaudit.values import name_key
 from fairaudit.wording import counted, quoted

@@ -1,7 +1,8 @@
 """Two files, matched on an id. The first one's rows are audited; its ids may repeat."""
 
 from fairaudit.errors import InputError
-from fairaudit.io.source import Column, Setting, Source, literal
+from fairaudit.io.source import Column, Setting, Source
+from fairaudit.io.sql import literal
 from fairaudit.values import MISSING_MARKERS
 from fairaudit.wording import counted, quoted
 

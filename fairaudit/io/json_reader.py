@@ -8,7 +8,8 @@ import duckdb
 
 from fairaudit.errors import InputError
 from fairaudit.io.csv_reader import MAX_LINE_BYTES
-from fairaudit.io.source import NumberStyle, Source, file_list, literal
+from fairaudit.io.source import NumberStyle, Source
+from fairaudit.io.sql import file_list, literal
 from fairaudit.values import name_key
 from fairaudit.wording import quoted
 

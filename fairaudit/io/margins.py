@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from fairaudit.io import text
 from fairaudit.io.header import Header, is_total
-from fairaudit.io.source import literal
+from fairaudit.io.sql import literal
 
 # Python, DuckDB and Spark read these alike, on lower-case text.
 SUBTOTAL = "(^|[ :-])sub[ -]?totals?($|[ :(-])|[^ ] totals?:?$|^totals? ?(for |of |[:(-].)"

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from fairaudit.io.source import Column, NumberStyle, Source, file_list
+from fairaudit.io.source import Column, NumberStyle, Source
+from fairaudit.io.sql import file_list
 
 
 @dataclass(frozen=True)

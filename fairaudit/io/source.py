@@ -1,9 +1,7 @@
 """A table of people that DuckDB can query, whatever it was stored as."""
 
 import errno
-import glob
 import os
-import shutil
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from enum import Enum, auto
@@ -14,6 +12,7 @@ import duckdb
 
 from fairaudit.errors import InputError, TooLargeError
 from fairaudit.io.scratch import scratch_file
+from fairaudit.io.sql import aliased, literal
 from fairaudit.values import name_key, outcome_key
 from fairaudit.wording import listing, quoted, suggestion
 
@@ -27,35 +26,12 @@ FILE_NUMBER = "file_number"
 # Two columns may spell their values differently, as 1 and 1.0. More ways than this is a difference.
 _MAX_RESPELLINGS = 10_000
 _BATCH_VALUES = 2_000_000
-_MOST_VALUES_IN_MEMORY = 14_000_000  # About 110 MB. No result depends on it.
-_ROWS_HELD_IN_SPLIT = 400_000
-# In so short-lived a file, compression and dictionaries cost more time than they save.
-_COPY_OPTIONS = "FORMAT parquet, COMPRESSION uncompressed, DICTIONARY_SIZE_LIMIT 0"
 _NUMBER_TYPES = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "HUGEINT", "FLOAT", "DOUBLE")
-
-
-def literal(text: str) -> str:
-    """Text as an SQL string. Bound parameters would make DuckDB import pandas."""
-    return "'" + text.replace("'", "''") + "'"
-
-
-def aliased(selected: Mapping[str, str]) -> str:
-    """What follows SELECT, from the SQL for each name."""
-    return ", ".join(f"{sql} AS {name}" for name, sql in selected.items())
 
 
 def batch_rows(width: int) -> int:
     """How many rows to stream at a time, if each takes so many values. No result depends on it."""
     return max(_BATCH_VALUES // width, 1000)
-
-
-def file_list(paths: Sequence[Path]) -> str:
-    """Local files as an SQL list: absolute, so never URLs, and with glob characters disarmed."""
-    return f"[{', '.join(literal(glob.escape(str(path.absolute()))) for path in paths)}]"
-
-
-def _parquet(paths: Sequence[Path]) -> str:
-    return f"read_parquet({file_list(paths)}, hive_partitioning = false)"
 
 
 @contextmanager
@@ -270,65 +246,17 @@ class Source:
 
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
         # A relation can stream, but has DuckDB plan the query twice.
-        return self._run(
-            lambda: self.connection.execute(self._seeing_added_columns(sql)).fetchall()
-        )
+        return self._run(lambda: self.connection.execute(self.seeing_added_columns(sql)).fetchall())
 
     def fetch(self, sql: str, take: Callable[[duckdb.DuckDBPyRelation], Fetched]) -> Fetched:
-        return self._run(lambda: take(self.connection.sql(self._seeing_added_columns(sql))))
+        return self._run(lambda: take(self.connection.sql(self.seeing_added_columns(sql))))
 
     def _run(self, query: Callable[[], Fetched]) -> Fetched:
         with self._translating():
             return query()
 
-    def kept(self, query: str, values: int) -> str:
-        """A relation for a query that will be read several times, and has so many values.
-
-        The data is read once. A large result goes to a temporary file, to keep memory flat.
-        """
-        if self.is_distributed:
-            return f"({query})"
-        query = self._seeing_added_columns(query)
-        if values <= _MOST_VALUES_IN_MEMORY:
-            table = f"kept_{os.urandom(8).hex()}"
-            self.fetch(f"CREATE TEMP TABLE {table} AS {query}", id)
-            return table
-        return _parquet([self.copied(query)])
-
-    def discard(self, relation: str) -> None:
-        """Free the memory of a relation, if `kept` gave it any."""
-        if relation.startswith("kept_"):
-            self.rows(f"DROP TABLE {relation}")
-
-    def copied(self, query: str) -> Path:
-        """A temporary Parquet file of a query's result."""
-        path = scratch_file(self.cleanup, ".parquet")
-        self.fetch(f"COPY ({query}) TO {literal(str(path))} ({_COPY_OPTIONS})", id)
-        return path
-
-    @contextmanager
-    def split(self, queries: Sequence[str], key: str, parts: int) -> Iterator[list[str]]:
-        """For a while, relations that share the queries' rows. One `key`'s rows stay together.
-
-        Each query is read once, and a part can be sorted or grouped in a share of the memory.
-        """
-        if parts <= 1 or self.is_distributed:
-            yield [f"({' UNION ALL '.join(f'SELECT * FROM ({query})' for query in queries)})"]
-            return
-        folder = scratch_file(self.cleanup)
-        # DuckDB holds this many rows for each part before it writes them.
-        held = max(_ROWS_HELD_IN_SPLIT // parts, 1024)
-        self.rows(f"SET SESSION partitioned_write_flush_threshold = {held}")
-        for query in queries:
-            self.rows(
-                f"COPY (SELECT *, hash({key}) % {parts} AS part "
-                f"FROM ({self._seeing_added_columns(query)})) TO {literal(str(folder))} "
-                f"({_COPY_OPTIONS}, PARTITION_BY part, APPEND)"
-            )
-        yield [_parquet(sorted(part.iterdir())) for part in sorted(folder.glob("part=*"))]
-        shutil.rmtree(folder, ignore_errors=True)
-
-    def _seeing_added_columns(self, sql: str) -> str:
+    def seeing_added_columns(self, sql: str) -> str:
+        """A query whose `people` also has the columns that were added."""
         if not (self.added and sql.lstrip().startswith(("SELECT", "WITH"))):
             return sql
         widened = self.with_added_columns(f"main.{self.view}")

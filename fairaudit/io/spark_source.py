@@ -13,6 +13,7 @@ from uuid import uuid4
 
 from fairaudit.errors import InputError, missing_extra
 from fairaudit.io.file_source import FileSource
+from fairaudit.io.keeping import copied
 from fairaudit.io.source import FILE_NUMBER, Column, Setting, Source
 
 try:
@@ -151,7 +152,7 @@ class SparkSource(Source):
             f"{column.sql if spark_type(column.type) else column.as_text()} AS {column.sql}"
             for column in local.columns
         )
-        copy = local.copied(f"SELECT * REPLACE ({cells}) FROM people")
+        copy = copied(local, f"SELECT * REPLACE ({cells}) FROM people")
         with self._reading():
             self.spark.read.parquet(str(copy)).createOrReplaceTempView(self.view)
 

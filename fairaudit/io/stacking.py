@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from fairaudit.errors import InputError
-from fairaudit.io.source import FILE_NUMBER, Column, DataFile, NumberStyle, literal
+from fairaudit.io.source import FILE_NUMBER, Column, DataFile, NumberStyle
+from fairaudit.io.sql import literal
 from fairaudit.values import name_key
 from fairaudit.wording import quoted
 

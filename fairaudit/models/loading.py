@@ -17,7 +17,8 @@ from fairaudit.data.sums.fields import Field
 from fairaudit.data.sums.scan import is_empty
 from fairaudit.data.table import OUTSIDE, EstimatedAttribute, State
 from fairaudit.errors import InputError
-from fairaudit.io.source import Column, aliased, batch_rows
+from fairaudit.io.source import Column, batch_rows
+from fairaudit.io.sql import aliased
 from fairaudit.models.arrays import Floats, Ints
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.features.columns import (

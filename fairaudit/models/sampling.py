@@ -9,7 +9,8 @@ import numpy as np
 from fairaudit.data.persons import person_sql
 from fairaudit.data.roles import RoleMapping
 from fairaudit.data.sums.fields import Field, Fields
-from fairaudit.io.source import Column, literal
+from fairaudit.io.source import Column
+from fairaudit.io.sql import literal
 from fairaudit.models.arrays import Floats, Ints
 
 _PRIME = 2**31 - 1

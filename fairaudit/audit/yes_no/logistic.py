@@ -13,7 +13,7 @@ from fairaudit.audit.amounts.adjusted import MAX_ADJUSTED_GROUPS, THIN_OVERLAP, 
 from fairaudit.data.sums.control_sums import ControlSums, Design
 from fairaudit.data.sums.controls import Control
 from fairaudit.data.sums.people_rows import Cell, product
-from fairaudit.io.source import literal
+from fairaudit.io.sql import literal
 from fairaudit.results.audit import Estimate
 from fairaudit.stats.counts import UndefinedError
 from fairaudit.stats.odds import from_log_odds

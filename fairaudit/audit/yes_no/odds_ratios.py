@@ -14,7 +14,7 @@ from fairaudit.data.sums.control_sums import ControlSums
 from fairaudit.data.sums.controls import Control, controls_note, read_controls, refuse_coded_control
 from fairaudit.data.sums.people_rows import PeopleRows
 from fairaudit.data.table import CountTable, State
-from fairaudit.io.source import literal
+from fairaudit.io.sql import literal
 from fairaudit.results.audit import Audit, Estimate
 from fairaudit.spec.model import ScoreSpec
 from fairaudit.stats import odds

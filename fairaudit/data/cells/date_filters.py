@@ -5,7 +5,8 @@ from datetime import date, timedelta
 
 from fairaudit.data.cells.dates import Span, are_dates, day_sql, day_texts, read_dates, typed_date
 from fairaudit.errors import InputError
-from fairaudit.io.source import Column, Source, literal
+from fairaudit.io.source import Column, Source
+from fairaudit.io.sql import literal
 from fairaudit.spec.conditions import as_condition
 from fairaudit.spec.model import Selection
 from fairaudit.values import name_words

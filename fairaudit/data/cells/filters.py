@@ -8,7 +8,8 @@ from fairaudit.data.cells.date_filters import date_test
 from fairaudit.data.cells.numbers import NumberReader, double
 from fairaudit.data.cells.spellings import Spellings
 from fairaudit.errors import InputError
-from fairaudit.io.source import Column, Source, literal
+from fairaudit.io.source import Column, Source
+from fairaudit.io.sql import literal
 from fairaudit.spec.conditions import as_condition, as_literals
 from fairaudit.spec.model import Selection, Spec
 from fairaudit.values import name_key, outcome_key

@@ -6,7 +6,8 @@ from math import inf, nextafter
 from typing import NamedTuple
 
 from fairaudit.errors import InputError
-from fairaudit.io.source import FILE_NUMBER, Column, NumberStyle, Source, literal
+from fairaudit.io.source import FILE_NUMBER, Column, NumberStyle, Source
+from fairaudit.io.sql import literal
 from fairaudit.values import MISSING_MARKERS, NO_ANSWER, Unknowns, name_key, tidy, value_key
 from fairaudit.wording import quoted
 

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 
 from fairaudit.data.eeo1 import HISPANIC, hispanic_groups, race_category
 from fairaudit.errors import InputError
-from fairaudit.io.source import Column, Source, literal
+from fairaudit.io.source import Column, Source
+from fairaudit.io.sql import literal
 from fairaudit.spec.model import Spec
 from fairaudit.values import Unknowns, gives_no_answer, name_key, name_words, value_key
 from fairaudit.wording import listing, quoted

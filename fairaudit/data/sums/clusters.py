@@ -15,7 +15,9 @@ from fairaudit.data.persons import person_sql
 from fairaudit.data.sums.fields import Field, Fields
 from fairaudit.data.sums.scan import Scanned
 from fairaudit.data.table import Cells, CountTable, Key, ScoreCells
-from fairaudit.io.source import Column, literal
+from fairaudit.io.keeping import kept, split
+from fairaudit.io.source import Column
+from fairaudit.io.sql import aliased, literal
 from fairaudit.stats.counts import NOBODY, Clusters, CrossProduct, Tally, added
 from fairaudit.stats.unmixing import triangle
 from fairaudit.wording import counted
@@ -106,8 +108,8 @@ class PersonClusters:
             ceil(self._rows / ROWS_A_PART),
         )
         if parts == 1:
-            rows = f"SELECT * FROM {source.kept(rows, self._rows * (len(self._keys) + 5))}"
-        with source.split([rows], "person", parts) as relations:
+            rows = f"SELECT * FROM {kept(source, rows, self._rows * (len(self._keys) + 5))}"
+        with split(source, [rows], "person", parts) as relations:
             return {kind: list(self._read_pairs(kind, relations)) for kind in self._slicings}
 
     def _person_rows(self) -> str:
@@ -123,7 +125,7 @@ class PersonClusters:
         shares = [share for own in fields.estimated for share in own.shares]
         columns |= {name: name for name in (*numbers, *shares)}
         return (
-            f"SELECT {', '.join(f'{sql} AS {name}' for name, sql in columns.items())} "
+            f"SELECT {aliased(columns)} "
             f"FROM {fields.relation} {' '.join(joins)} WHERE aside IS NULL AND {fields.mass} > 0"
         )
 

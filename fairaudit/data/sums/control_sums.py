@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 from fairaudit.data.sums.controls import Control, level_key
 from fairaudit.data.sums.people_rows import Cell, PeopleRows, product, total
 from fairaudit.errors import InputError
-from fairaudit.io.source import literal
+from fairaudit.io.keeping import discard, kept
+from fairaudit.io.sql import literal
 from fairaudit.stats.regression import Coefficients, CrossProducts
 from fairaudit.stats.vectors import Vector
 from fairaudit.wording import listing
@@ -65,7 +66,7 @@ class ControlSums:
             pair: [(key, weight) for key, [weight] in self._grouped(pair, sums[1:2])]
             for pair in combinations(self.texts, 2)
         }
-        rows.source.discard(self._relation)
+        discard(rows.source, self._relation)
         self.keys = {
             control: {text: level_key(text) for text in {key[-1] for key, _ in found}}
             for control, found in self.by_level.items()
@@ -86,8 +87,8 @@ class ControlSums:
         if values > _MOST_COMBINED_SUMS:
             return complete, sums
         named = ", ".join(f"{sql} AS sum{place}" for place, sql in enumerate(sums))
-        relation = rows.source.kept(
-            f"SELECT {keys}, {named} FROM {complete} GROUP BY {keys}", values
+        relation = kept(
+            rows.source, f"SELECT {keys}, {named} FROM {complete} GROUP BY {keys}", values
         )
         again = (sql[:3] if sql.startswith(("min", "max")) else "sum" for sql in sums)
         return relation, [f"{function}(sum{place})" for place, function in enumerate(again)]

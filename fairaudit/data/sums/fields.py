@@ -13,7 +13,8 @@ from fairaudit.data.cells.outcomes import outcome_cuts
 from fairaudit.data.cells.periods import period_start
 from fairaudit.data.cells.race_ethnicity import add_race_ethnicity
 from fairaudit.data.sums.probabilities import ProbabilityColumns, probability_columns
-from fairaudit.io.source import Column, Source, literal
+from fairaudit.io.source import Column, Source
+from fairaudit.io.sql import literal
 from fairaudit.spec.model import Spec
 
 TOTAL_ROW = "total row"

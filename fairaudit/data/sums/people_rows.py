@@ -11,7 +11,8 @@ from fairaudit.data.cells.numbers import double
 from fairaudit.data.persons import person_sql
 from fairaudit.data.roles import RoleMapping
 from fairaudit.data.sums.clusters import ROWS_A_PART, slice_sql
-from fairaudit.io.source import literal
+from fairaudit.io.keeping import discard, kept, split
+from fairaudit.io.sql import aliased, literal
 from fairaudit.stats.means import Moments
 from fairaudit.stats.vectors import summed
 
@@ -54,9 +55,10 @@ class PeopleRows:
             if own:
                 join, selected[name] = slice_sql(roles.slicing(own), name)
                 joins.append(join)
-        listed = ", ".join(f"{sql} AS {name}" for name, sql in selected.items())
+        listed = aliased(selected)
         self._width = len(selected)
-        self.relation = self.source.kept(
+        self.relation = kept(
+            self.source,
             f"SELECT * FROM (SELECT {listed} FROM {fields.relation} {' '.join(joins)} "
             f"WHERE aside IS NULL) WHERE {' AND '.join(known)}",
             self.count * self._width,
@@ -74,9 +76,9 @@ class PeopleRows:
         """
         part, query = copy(self), f"SELECT * FROM {self.relation} WHERE {key} = {literal(name)}"
         part.count, part._slice_of = count, (self, key, name)
-        part.relation = self.source.kept(query, count * self._width) if is_read else f"({query})"
+        part.relation = kept(self.source, query, count * self._width) if is_read else f"({query})"
         yield part
-        self.source.discard(part.relation)
+        discard(self.source, part.relation)
 
     def origins(self, *columns: str) -> list[float]:
         """A typical value of each column: the middle one of the first rows that have them all."""
@@ -115,7 +117,7 @@ class PeopleRows:
         alike persons a row of the result stands for. Read each relation before taking the next.
         """
         own = "".join(f"{key}, " for key in keys)
-        alone = ", ".join(f"{sql} AS {name}" for name, sql in sums.items())
+        alone = aliased(sums)
         single = f"SELECT {own}{self.size} AS persons, {alone} FROM {rows}"
         if not self.clustered:
             yield f"({single})"
@@ -124,7 +126,7 @@ class PeopleRows:
         named = f"SELECT {own}person, {each} FROM {rows} WHERE person IS NOT NULL"
         totals = ", ".join(f"sum({name}) AS {name}" for name in sums)
         parts = ceil(self.count * max(len(sums) / 6, 1) / ROWS_A_PART)
-        with self.source.split([named], "person", parts) as relations:
+        with split(self.source, [named], "person", parts) as relations:
             for relation in relations:
                 yield f"(SELECT {own}1 AS persons, {totals} FROM {relation} GROUP BY {own}person)"
         yield f"({single} WHERE person IS NULL)"  # A row with no id is a person of its own.

@@ -11,6 +11,7 @@ from fairaudit.data.roles import RoleMapping
 from fairaudit.data.sums.fields import Field
 from fairaudit.data.table import UNKNOWN, State
 from fairaudit.errors import InputError, TooLargeError
+from fairaudit.io.keeping import kept, split
 from fairaudit.wording import listing
 
 # Ranking sorts rows in memory, so a larger file is split into parts that each hold whole queries.
@@ -119,8 +120,8 @@ class RankedLists:
         parts = ceil(rows * (1 + len(self._sets)) / _ROWS_A_PART) if self._fields.within else 1
         listed = self._listed()
         if parts == 1:
-            listed = f"SELECT * FROM {source.kept(listed, rows * (len(self._keys) + 4))}"
-        with source.split([listed], "query", parts) as relations:
+            listed = f"SELECT * FROM {kept(source, listed, rows * (len(self._keys) + 4))}"
+        with split(source, [listed], "query", parts) as relations:
             sums = self._empty_sums(relations)
             try:
                 for relation in relations:
@@ -181,7 +182,7 @@ class RankedLists:
             for relation in relations
         ]
         parts = ceil(2 * self._roles.row_count / _ROWS_A_PART)
-        with self._fields.source.split(placed, "unit", parts) as by_person:
+        with split(self._fields.source, placed, "unit", parts) as by_person:
             for relation in by_person:
                 for first, second, numbers in self._cell_pairs(relation, sums, shares=True):
                     weights, shares, *rest = numbers[4:]

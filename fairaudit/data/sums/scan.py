@@ -15,6 +15,7 @@ from fairaudit.data.sums.fields import TOTAL_ROW, Field, Fields
 from fairaudit.data.sums.probabilities import ODD_SUM
 from fairaudit.errors import InputError
 from fairaudit.io.source import Source
+from fairaudit.io.sql import aliased
 from fairaudit.spec.model import Spec
 from fairaudit.stats.counts import Tally
 from fairaudit.values import is_age, name_key, value_key
@@ -170,7 +171,7 @@ def _query(fields: Fields, spec: Spec, most_cells: int) -> str:
     keys = {f"key{place}": field.key for place, field in enumerate(every)}
     readable = ", ".join(field.readable(key) for field, key in zip(every, keys, strict=True))
     keys |= {"near_cutoff": exact, "bucket": bucket, "why": "aside" if fields.set_aside else "NULL"}
-    selected = ", ".join(f"{sql} AS {name}" for name, sql in keys.items())
+    selected = aliased(keys)
     ends = {name: sql for field in fields.coded for name, sql in _ends(field).items()}
     selected += "".join(f", {sql} AS {name}" for name, sql in ends.items())
     # Even a constant key would be hashed for every row.

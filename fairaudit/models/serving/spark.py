@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from fairaudit.io.source import aliased
+from fairaudit.io.sql import aliased
 from fairaudit.models.serving.applying import Appender
 from fairaudit.models.serving.checks import InputChecks
 from fairaudit.models.serving.inputs import InputReader, read_people

@@ -1,0 +1,71 @@
+"""Keeps a query's rows for further queries, so that the data is parsed once in flat memory."""
+
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from fairaudit.io.scratch import scratch_file
+from fairaudit.io.source import Source
+from fairaudit.io.sql import file_list, literal
+
+_MOST_VALUES_IN_MEMORY = 14_000_000  # About 110 MB. No result depends on it.
+_ROWS_HELD_IN_SPLIT = 400_000
+# In so short-lived a file, compression and dictionaries cost more time than they save.
+_COPY_OPTIONS = "FORMAT parquet, COMPRESSION uncompressed, DICTIONARY_SIZE_LIMIT 0"
+
+
+def kept(source: Source, query: str, values: int) -> str:
+    """A relation for a query that will be read several times, and has so many values.
+
+    The data is read once. A large result goes to a temporary file, to keep memory flat.
+    """
+    if source.is_distributed:
+        return f"({query})"
+    query = source.seeing_added_columns(query)
+    if values <= _MOST_VALUES_IN_MEMORY:
+        table = f"kept_{os.urandom(8).hex()}"
+        source.fetch(f"CREATE TEMP TABLE {table} AS {query}", id)
+        return table
+    return _parquet([copied(source, query)])
+
+
+def discard(source: Source, relation: str) -> None:
+    """Free the memory of a relation, if `kept` gave it any."""
+    if relation.startswith("kept_"):
+        source.rows(f"DROP TABLE {relation}")
+
+
+def copied(source: Source, query: str) -> Path:
+    """A temporary Parquet file of a query's result."""
+    path = scratch_file(source.cleanup, ".parquet")
+    source.fetch(f"COPY ({query}) TO {literal(str(path))} ({_COPY_OPTIONS})", id)
+    return path
+
+
+@contextmanager
+def split(source: Source, queries: Sequence[str], key: str, parts: int) -> Iterator[list[str]]:
+    """For a while, relations that share the queries' rows. One `key`'s rows stay together.
+
+    Each query is read once, and a part can be sorted or grouped in a share of the memory.
+    """
+    if parts <= 1 or source.is_distributed:
+        yield [f"({' UNION ALL '.join(f'SELECT * FROM ({query})' for query in queries)})"]
+        return
+    folder = scratch_file(source.cleanup)
+    # DuckDB holds this many rows for each part before it writes them.
+    held = max(_ROWS_HELD_IN_SPLIT // parts, 1024)
+    source.rows(f"SET SESSION partitioned_write_flush_threshold = {held}")
+    for query in queries:
+        source.rows(
+            f"COPY (SELECT *, hash({key}) % {parts} AS part "
+            f"FROM ({source.seeing_added_columns(query)})) TO {literal(str(folder))} "
+            f"({_COPY_OPTIONS}, PARTITION_BY part, APPEND)"
+        )
+    yield [_parquet(sorted(part.iterdir())) for part in sorted(folder.glob("part=*"))]
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def _parquet(paths: Sequence[Path]) -> str:
+    return f"read_parquet({file_list(paths)}, hive_partitioning = false)"
