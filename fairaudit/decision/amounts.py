@@ -23,9 +23,16 @@ def amount_rules(spec: Spec) -> list[Rule]:
         # Any gap counts, so it must be beyond chance: half of all fair lenders show some gap.
         return [Rule(ADVERSE_GAP, 0.0, "balanced" if evidence == "point" else evidence)]
     whole = Rule(ADVERSE_GAP, GAP_BOUND, evidence)
-    if spec.preset == "eu-pay" and (spec.strata or spec.by):
-        return [Rule(CATEGORY_GAP, GAP_BOUND, evidence), *([whole] if spec.controls else [])]
+    if by_category := category_rules(spec):
+        return [*by_category, whole] if spec.controls else by_category
     return [whole]
+
+
+def category_rules(spec: Spec) -> list[Rule]:
+    """The EU's trigger, where the spec asks for that law's report and names the categories."""
+    if spec.preset == "eu-pay" and (spec.strata or spec.by):
+        return [Rule(CATEGORY_GAP, GAP_BOUND, spec.gate.evidence)]
+    return []
 
 
 def decide_for_amount(spec: Spec) -> Decision:

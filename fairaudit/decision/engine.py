@@ -1,6 +1,6 @@
 """Filters the chapter's tables by what the spec says."""
 
-from fairaudit.decision.amounts import amount_rules, decide_for_amount
+from fairaudit.decision.amounts import amount_rules, category_rules, decide_for_amount
 from fairaudit.decision.tables import TABLE_10_1, TABLE_10_2, MetricRow, MitigatorRow
 from fairaudit.errors import InputError
 from fairaudit.results.audit import SCHEMA_VERSION, Advice, Decision, MitigatorChoice, Rule
@@ -70,7 +70,9 @@ def every_rule(spec: Spec) -> list[Rule]:
     evidence = spec.gate.evidence
     if spec.gate.rules:
         rules = spec.gate.rules.items()
-        return [Rule(name, rule.bound, rule.evidence or evidence) for name, rule in rules]
+        listed = [Rule(name, rule.bound, rule.evidence or evidence) for name, rule in rules]
+        # A list may predate the preset, as one from `init` does. It cannot drop the law's trigger.
+        return listed + [rule for rule in category_rules(spec) if rule.name not in spec.gate.rules]
     if spec.amount:
         return amount_rules(spec)
     # Four-fifths cannot see a rare harm: layoffs of 20% against 5% keep a ratio of 0.84. But a

@@ -67,14 +67,20 @@ def _add_categories(page: Page, pay: PayReport) -> None:
     def row(own: PayCategory) -> list[str]:
         parts = [_gap(own.basic_gap), _gap(own.variable_gap)] if pay.receiving else []
         trigger = {True: _REACHED, False: "no", None: UNDEFINED}[own.triggered]
-        return [own.name, f"{own.women:,}", f"{own.men:,}", _gap(own.mean_gap), *parts, trigger]
+        cells = [own.name, f"{own.women:,}", f"{own.men:,}", _gap(own.mean_gap), *parts, trigger]
+        if is_adjusted:
+            cells.append(_gap(own.adjusted_gap) if own.triggered else "")
+        return cells
 
+    is_adjusted = any(own.adjusted_gap is not None for own in pay.categories)
     page.heading("Mean gaps by category of worker")
     shown = pay.categories
     if not (page.roomy or page.every) and len(shown) > _MOST_CATEGORIES:
         shown = sorted(shown, key=lambda own: not own.triggered)[:_MOST_CATEGORIES]
     parts = ["Basic", "Variable"] if pay.receiving else []
     titles = ["Category", "Women", "Men", "Pay", *parts, "5% trigger"]
+    if is_adjusted:
+        titles.append("Adjusted")
     page.table([titles, *map(row, shown)], [_REACHED])
     page.more(len(pay.categories) - len(shown), "more category", "more categories")
     if reached := [own.name for own in pay.categories if own.triggered]:

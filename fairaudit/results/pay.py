@@ -36,6 +36,7 @@ class PayCategory(Struct, frozen=True):
     mean_gap: float | None = None
     basic_gap: float | None = None
     variable_gap: float | None = None
+    adjusted_gap: float | None = None  # With the controls held equal, where the trigger is reached.
 
 
 class PayReport(Struct, frozen=True):

@@ -4,7 +4,11 @@ from collections.abc import Iterator
 from itertools import pairwise
 from math import floor
 
+from msgspec import structs
+
 from fairaudit.audit.amounts.amount_gaps import AmountGaps, rescaled
+from fairaudit.audit.amounts.justification import adjusted_category_gap
+from fairaudit.audit.amounts.slices import MOST_STRATA_READ
 from fairaudit.audit.assessment import Assessment
 from fairaudit.audit.checks import unjudged
 from fairaudit.data.cells.slices import natural_order
@@ -60,7 +64,9 @@ class PayFigures:
                 f"The figures on {'variable pay' if is_eu else 'bonuses'} need its column{hint}: "
                 "pass --variable-pay COLUMN."
             )
-        categories = list(self._categories(found)) if is_eu and (spec.strata or spec.by) else []
+        categories = []
+        if is_eu and (spec.strata or spec.by):
+            categories = list(self._categories(found, distributions))
         if is_eu and not categories:
             missing.append("The gaps by category of worker need its column: pass --strata COLUMN.")
         alone = sum(own.women + own.men for own in categories if own.triggered is None)
@@ -115,13 +121,14 @@ class PayFigures:
             for name, share in zip(_QUARTILES, shares, strict=True)
         ]
 
-    def _categories(self, found: Assessment) -> Iterator[PayCategory]:
+    def _categories(self, found: Assessment, distributions: Distributions) -> Iterator[PayCategory]:
         spec = self._data.spec
         key = "stratum" if spec.strata else "period"
         columns = ["amount", *(["basic", "variable"] if self._data.amount.variable else [])]
         sums = [[self.gaps.by_slice(sex, key, column) for sex in self._sexes] for column in columns]
-        rule = next((rule for rule in every_rule(spec) if rule.name == CATEGORY_GAP), None)
+        rule = next(rule for rule in every_rule(spec) if rule.name == CATEGORY_GAP)
         trigger = Rule(CATEGORY_GAP, GAP_BOUND, spec.gate.evidence)
+        fitted = self._to_adjust(rule, found, *sums[0])
         for name in sorted({*sums[0][0], *sums[0][1]}, key=natural_order):
             women, men = (round(own[name].persons) if name in own else 0 for own in sums[0])
             if not (women and men):
@@ -130,14 +137,47 @@ class PayFigures:
             gap, *parts = (_share_of_mens(ours[name], theirs[name]) for ours, theirs in sums)
             triggered = None if gap.value is None else is_beyond(trigger, gap.value)
             is_shown = min(women, men) >= FEWEST_FOR_A_MEAN
-            if rule and gap.value is not None:
-                found.checks.append(self._comparison(rule, name, gap, women + men, is_shown))
+            adjusted = None
+            if name in fitted:
+                adjusted = adjusted_category_gap(self.gaps, self._sexes, (key, name), distributions)
+            if gap.value is not None:
+                people = women + men
+                found.checks.append(self._comparison(rule, name, gap, adjusted, people, is_shown))
             values = [own.value if is_shown else None for own in (gap, *parts)]
-            yield PayCategory(name, women, men, triggered, *values)
+            category = PayCategory(name, women, men, triggered, *values)
+            yield structs.replace(category, adjusted_gap=adjusted.value if adjusted else None)
+
+    def _to_adjust(
+        self, rule: Rule, found: Assessment, women: dict[str, Moments], men: dict[str, Moments]
+    ) -> set[str]:
+        """The categories with a gap to justify, and enough people for the controls to do so."""
+        if not self.gaps.controls or self.gaps.grouping.is_estimated:
+            return set()
+        names = [
+            name
+            for name in women.keys() & men.keys()
+            if min(women[name].persons, men[name].persons) >= FEWEST_PEOPLE
+            and is_beyond(rule, _share_of_mens(women[name], men[name]).value or 0)
+        ]
+        if len(names) > MOST_STRATA_READ:
+            found.notes.append(
+                f"The controls are held equal in only the {MOST_STRATA_READ} largest categories "
+                "that have a gap. The others are judged on their raw gaps."
+            )
+        names.sort(key=lambda name: (-women[name].persons - men[name].persons, name))
+        return set(names[:MOST_STRATA_READ])
 
     def _comparison(
-        self, rule: Rule, category: str, gap: Estimate, people: int, is_shown: bool
+        self,
+        rule: Rule,
+        category: str,
+        raw: Estimate,
+        adjusted: Estimate | None,
+        people: int,
+        is_shown: bool,
     ) -> GroupComparison:
+        """The gap that the controls leave, or else the raw one."""
+        gap = adjusted or raw
         value, about = gap.value or 0, ""
         if not is_shown:  # The exact gap would give somebody's pay away.
             value = floor(abs(value) / GAP_BOUND + 1e-9) * GAP_BOUND * (1 if value > 0 else -1)
@@ -147,6 +187,8 @@ class PayFigures:
             f"In the category {quoted(category)}, women's mean {quoted(self._data.name)} is "
             f"{about}{percent(abs(value))} {side} men's"
         )
+        if adjusted:
+            harm += f" with the controls held equal (the raw gap is {percent(raw.value or 0)})"
         return GroupComparison(
             rule,
             self._data.name,
@@ -158,6 +200,15 @@ class PayFigures:
             harm,
             people=people if is_shown else 0,
         )
+
+
+def trigger_headline(categories: list[PayCategory]) -> str:
+    """Opens a verdict that rests on controls, which must not hide what the raw gaps trigger."""
+    reached = [own for own in categories if own.triggered]
+    if not reached:
+        return ""
+    names = listing((own.name for own in reached), len(reached))
+    return f"The raw gap reaches the 5% trigger in {names}, which the employer must justify."
 
 
 def _share_of_mens(women: Moments, men: Moments) -> Estimate:

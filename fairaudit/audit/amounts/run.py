@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import pairwise
 from math import exp, floor, log10, sqrt
 from typing import Any
@@ -105,6 +106,11 @@ def assess_amount(source: Source, spec: Spec) -> Assessment:
         pay.add_to(found, distributions)
     if spec.preset == "uk-pay":
         found.checks.extend(_bonus_checks(source, spec))
+    if pay and spec.controls:
+        from fairaudit.audit.amounts.pay_reports import trigger_headline
+
+        headline = trigger_headline(found.sections["pay_report"].categories)
+        return replace(found, headline=lambda _: headline)
     return found
 
 

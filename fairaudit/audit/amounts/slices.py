@@ -33,7 +33,7 @@ def period_checks(
     found = {}
     for name, cells in data.table.periods.items():
         found[name] = PeriodChecks()
-        for gaps in _in_slice(data, split, distributions, rules, ("period", name), cells):
+        for gaps in gaps_in_slice(data, split, distributions, rules, ("period", name), cells):
             found[name].add(gaps.grouping.people, _checks(gaps, rules))
     return found
 
@@ -60,7 +60,7 @@ def add_strata_checks(
         found.notes.append(f"Only the {MOST_STRATA_READ} largest strata are also gated one by one.")
     for name in names:
         cells, opening = data.table.strata[name], f"In {title} {quoted(name)}"
-        for gaps in _in_slice(data, singles, distributions, rules, ("stratum", name), cells):
+        for gaps in gaps_in_slice(data, singles, distributions, rules, ("stratum", name), cells):
             found.checks.extend(restricted(_checks(gaps, rules), "stratum", name, opening))
 
 
@@ -87,7 +87,7 @@ def _common_checks(
         yield from _checks(type(whole)(held, whole.grouping, distributions), rules)
 
 
-def _in_slice(
+def gaps_in_slice(
     data: AmountData,
     split: list[AmountGaps],
     distributions: Distributions,
