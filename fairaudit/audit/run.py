@@ -53,13 +53,16 @@ def measure_source(
 
 
 def audit_and_judge(
-    source: Source, spec: Spec, more_checks: Iterable[Check] = ()
+    source: Source, spec: Spec, more_checks: Iterable[Check] = (), advice: str = ""
 ) -> tuple[Assessment, Gate]:
-    """The figures and the verdict, with the data read just as the spec says."""
+    """The figures and the verdict, with the data read just as the spec says.
+
+    `advice` replaces the usual next step after a failure.
+    """
     found, rules = _assess(source, spec), every_rule(spec)
     monitored = monitor(found.periods, spec.by or "", rules, found.outcome)
     checks = [*found.checks, *monitored.checks, *more_checks]
-    gate = judge(checks, rules, found.outcome, found.advice)
+    gate = judge(checks, rules, found.outcome, advice or found.advice)
     found.notes.extend(monitored.notes)
     if found.periods:
         found.sections["periods"] = monitored.periods

@@ -13,6 +13,8 @@ from fairaudit.wording import beside_bound, counted, p_text, quoted, roughly, sp
 
 _MOST_NAMED = 5
 EXPLAIN = "find the cause with fairaudit explain"
+# `explain` reads the file's own decisions, so it says nothing about a model that the search made.
+SEARCH_AGAIN = "do not deploy this model, and change the search as its summary says"
 
 
 def message(one: GroupComparison, p_value: float | None, next_step: str = "") -> str:

@@ -18,6 +18,7 @@ from fairaudit.explanation.context import ExplainContext, Flipper
 from fairaudit.explanation.parts import Parts
 from fairaudit.explanation.rules import individual_checks
 from fairaudit.gate.comparison import Check
+from fairaudit.gate.sentences import SEARCH_AGAIN
 from fairaudit.mitigators.training import FitSettings
 from fairaudit.models.arrays import Bools, Ints
 from fairaudit.models.dataset import Dataset
@@ -93,7 +94,7 @@ def audit_held_out(tested: TestedCandidate, held: Bools) -> Verdict:
     people = data.people.take(held)
     table = people.count_table(tested.decisions.favorable)
     checks = _individual_checks(tested.decider, people, tested.recipe.plan)
-    return Verdict(*assess(table, data.spec, checks))
+    return Verdict(*assess(table, data.spec, checks, SEARCH_AGAIN))
 
 
 def _individual_checks(decider: Decider, people: Dataset, plan: SearchPlan) -> Iterator[Check]:

@@ -10,8 +10,10 @@ from fairaudit.data.roles import Role, RoleMapping
 from fairaudit.data.sums.capacity import Cutoff
 from fairaudit.errors import InputError
 from fairaudit.io.source import Source
+from fairaudit.models.arrays import Bools
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.features.encoding import NumberCoding, encode
+from fairaudit.models.features.screening import incumbent_notes
 from fairaudit.models.loading import load_dataset, with_extremes
 from fairaudit.models.logistic import LogisticFitter
 from fairaudit.models.policies import filling_cutoff
@@ -70,7 +72,8 @@ def with_incumbent(data: MitigationData, source: Source) -> MitigationData:
         everyone=with_role(with_outputs(data.everyone), role, spec),
         inputs=model_inputs(roles, role, ranged, data.inputs.features, data.inputs.identifier),
     )
-    data = replace(data, incumbent=incumbent)
+    cautions = incumbent_notes(people, data.features, _selected(people, incumbent.spec))
+    data = replace(data, incumbent=incumbent, notes=[*data.notes, *cautions])
     if spec.score:
         sign = 1.0 if spec.score.higher_is_favorable else -1.0
         data = replace(data, incumbent_score=sign * with_outputs(data.people).score[decided])
@@ -95,8 +98,7 @@ def _standing_for_everyone(data: MitigationData, role: Role) -> MitigationData:
     everyone = incumbent.everyone
     if len(everyone) == len(incumbent.people):
         return data
-    given, cutoff = as_baseline(everyone, incumbent.spec)
-    weights = label_weights(everyone, cutoff.probabilities(given.rescaled(everyone.score)) > 0.5)
+    weights = label_weights(everyone, _selected(everyone, incumbent.spec))
     if weights is None:
         return data
 
@@ -110,6 +112,12 @@ def _standing_for_everyone(data: MitigationData, role: Role) -> MitigationData:
         "rows were weighted to stand for everyone. That holds if chance decided who has one."
     )
     return replace(weighted(data), incumbent=weighted(incumbent), notes=[*data.notes, note])
+
+
+def _selected(people: Dataset, spec: Spec) -> Bools:
+    """Whom the incumbent decides for."""
+    given, cutoff = as_baseline(people, spec)
+    return np.asarray(cutoff.probabilities(given.rescaled(people.score)) > 0.5)
 
 
 def as_baseline(people: Dataset, spec: Spec) -> tuple[ExistingScore, Cutoff]:

@@ -113,8 +113,6 @@ def summary(
     winner, theirs = order[0], f"the {baseline.name}"
     passes, marks = tier(winner.tuned) <= Tier.PASSES, list(_marks(winner, baseline.held_out))
     yield from _why(winner, baseline, served)
-    if not passes and not plan.data.ungrouped:
-        yield from ways_forward(order, plan)
     if winner is not baseline:
         yield from _description(winner, plan)
         if baseline.held_out.passed:
@@ -219,14 +217,19 @@ def real_cost(winner: FrontierPoint, baseline: FrontierPoint) -> str:
 
 
 def ways_forward(order: list[TestedCandidate], plan: SearchPlan) -> Iterator[str]:
-    """Where nothing that may win passes: the settings that could change that."""
+    """Where the search ends in no pass: what could change that."""
+    if plan.data.ungrouped:
+        yield "Training rows that have the attribute would let the other methods be tried."
+        return
     passing = [one for one in order if tier(one.tuned) <= Tier.PASSES and not one.off_capacity]
     if barred := next((one for one in passing if barred_by(one)), None):
         yield (
-            f"{barred.name} passes, but it is no ordinary model. To let it win, set "
+            f"{barred.name} passes in tuning, but it is no ordinary model. To let it win, set "
             f"mitigate.allow: [{', '.join(barred_by(barred))}]."
         )
-    elif not plan.data.aware:
+    if plan.data.aware:
+        yield "More rows, or features that bear more on the label, may reach further."
+    else:
         yield (
             "A blind model can offset a gap only as far as the features reveal it. More "
             "features, or protected_in_deployment where that is lawful, may reach further."

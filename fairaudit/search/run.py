@@ -111,6 +111,8 @@ def mitigate_source(
         if point.loss_within_chance is False:
             summary.insert(1, reporting.real_cost(point, by_name[baseline.name]))
         summary = [*objections, *summary, *reporting.delivery(winner, judged.final, whole_file)]
+        if not (verdict.gate.passed or served):
+            summary += reporting.ways_forward(order, plan)
         if winner.recipe.row in strengths:
             strengths[winner.recipe.row] = judged.final.strength
     before, after = baseline.decisions.favorable, shown.decisions.favorable

@@ -16,6 +16,7 @@ from fairaudit.audit.run import audit_and_judge, settle_doubts
 from fairaudit.data.cells.outcome_words import DECISION_WORDS
 from fairaudit.data.roles import Role, RoleMapping
 from fairaudit.gate.comparison import Check
+from fairaudit.gate.sentences import SEARCH_AGAIN
 from fairaudit.io.source import Source
 from fairaudit.models.arrays import Bools, Floats, quantiles
 from fairaudit.models.dataset import Dataset
@@ -62,7 +63,7 @@ class DecidedFile:
 
     def audit(self, more_checks: Iterable[Check]) -> tuple[Assessment, Gate]:
         with self._beside():
-            return audit_and_judge(self.source, self.spec, more_checks)
+            return audit_and_judge(self.source, self.spec, more_checks, SEARCH_AGAIN)
 
     def settle_doubts(self, found: Assessment, gate: Gate) -> list[str]:
         """Notes on other readings of the file. One that would undo a pass stops the run."""

@@ -89,11 +89,12 @@ def _add_slices(found: Assessment, grouping: Grouping, table: CountTable, spec: 
 
 
 def assess(
-    table: CountTable, spec: Spec, more_checks: Iterable[Check] = ()
+    table: CountTable, spec: Spec, more_checks: Iterable[Check], advice: str
 ) -> tuple[list[Audit], Gate]:
     """Every audit of one count table, and the verdict on them."""
     found = assess_tables([table], spec)
-    return found.audits, judge([*found.checks, *more_checks], every_rule(spec), found.outcome)
+    checks = [*found.checks, *more_checks]
+    return found.audits, judge(checks, every_rule(spec), found.outcome, advice)
 
 
 def refuse_unexplained_blanks(table: CountTable, spec: Spec) -> None:

@@ -54,6 +54,11 @@ def gives_group_away(name: str, values: Values, groups: Ints) -> bool:
     )
 
 
+def settles_decision(values: Values, decisions: Ints) -> bool:
+    """Whether this feature alone gives nearly every one of these decisions."""
+    return any(_is_copy(own, side) for own, side in _sides(values, decisions))
+
+
 def _sides(values: Values, codes: Ints) -> Iterator[tuple[Values, Bools]]:
     """Each group or outcome against the rest, among the people for whom it is known."""
     known = codes >= 0

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from fairaudit.models.arrays import at_most
+from fairaudit.models.arrays import Bools, at_most
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.features.characteristics import holds_age, protected_characteristics
-from fairaudit.models.features.leakage import gives_group_away, gives_label_away
+from fairaudit.models.features.columns import take
+from fairaudit.models.features.leakage import gives_group_away, gives_label_away, settles_decision
 from fairaudit.models.features.selection import requested_features
 from fairaudit.results.features import LeftOutFeature
 from fairaudit.spec.model import Spec
@@ -48,6 +49,22 @@ def screen_features(people: Dataset, features: list[str], spec: Spec) -> Screene
             "must not be used, list it under protected or features.exclude."
         )
     return Screened(kept, left_out, notes)
+
+
+def incumbent_notes(people: Dataset, features: list[str], favorable: Bools) -> Iterator[str]:
+    """A caution on the features that settle the decisions of the model in use.
+
+    They stay, since no data tells that model's own score from the honest input of a rule, such as
+    a bureau score with a cutoff. Either is known when the decision is made, so neither is a leak.
+    """
+    rows = at_most(_ROWS, len(people))
+    decisions = favorable[rows].astype(int)
+    if found := [n for n in features if settles_decision(take(people.columns[n], rows), decisions)]:
+        yield (
+            f"{CHECK}The incumbent's decision follows from {listing(found)} alone, which the new "
+            "models also learn from. If that is the incumbent's own output, they need it to keep "
+            "running, and inherit its bias. To replace it, list that under features.exclude."
+        )
 
 
 def explained(features: list[LeftOutFeature]) -> str:
