@@ -46,16 +46,28 @@ def draw(case: Case, random: np.random.Generator) -> pd.DataFrame:
     )
 
 
+def audited(frame: pd.DataFrame, spec: dict) -> tuple[fairaudit.Report, bool]:
+    """The report, and whether it took an answer to the question about extreme amounts."""
+    try:
+        return fairaudit.measure(frame, spec), False
+    except fairaudit.InputError as error:
+        if "extreme values" not in str(error):
+            raise
+    kept = {"amount": {"column": "salary", "scale": "linear"}}
+    return fairaudit.measure(frame, spec | kept), True
+
+
 def coverage(case: Case, draws: int, seed: int = 0) -> dict[str, float]:
-    """The share of intervals that hold the true gap of 0, and the share of audits that fail."""
+    """The shares of intervals that hold the true gap of 0, and of audits that fail or that ask."""
     random, found = np.random.default_rng(seed), []
     spec = {"protected": {"sex": {"privileged": ["M"]}}, "amount": "salary"}
     for _ in range(draws):
-        report = fairaudit.measure(draw(case, random), spec | {"controls": ["level", "tenure"]})
+        report, asked = audited(draw(case, random), spec | {"controls": ["level", "tenure"]})
         metrics = report.audits[0].metrics
         gaps = (metrics[name] for name in ("mean_difference", "adjusted_difference"))
-        found.append([*(gap.low <= 0 <= gap.high for gap in gaps), report.gate.status == "failed"])
-    return dict(zip(("raw", "adjusted", "failed"), np.mean(found, axis=0), strict=True))
+        covered = (gap.low <= 0 <= gap.high for gap in gaps)
+        found.append([*covered, report.gate.status == "failed", asked])
+    return dict(zip(("raw", "adjusted", "failed", "asked"), np.mean(found, axis=0), strict=True))
 
 
 def false_alarms(rows: int, keys: dict, draws: int, seed: int = 0) -> float:
@@ -65,7 +77,7 @@ def false_alarms(rows: int, keys: dict, draws: int, seed: int = 0) -> float:
     for _ in range(draws):
         frame = draw(case, random)
         frame["actual"] = frame["salary"] - random.lognormal(8, 0.7, rows)
-        failed += fairaudit.measure(frame, spec).gate.status == "failed"
+        failed += audited(frame, spec)[0].gate.status == "failed"
     return failed / draws
 
 
@@ -73,8 +85,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--draws", type=int, default=400)
     draws = parser.parse_args().draws
-    print("| Women, men | Sigmas | Raw gap covered | Adjusted gap covered | Failed |")
-    print("|---|---|--:|--:|--:|")
+    print("| Women, men | Sigmas | Raw gap covered | Adjusted gap covered | Failed | Asked |")
+    print("|---|---|--:|--:|--:|--:|")
     for case in CASES:
         shares = " | ".join(f"{share:.1%}" for share in coverage(case, draws).values())
         print(f"| {case[0]}, {case[1]:,} | {case[2]}, {case[3]} | {shares} |", flush=True)

@@ -60,5 +60,5 @@ def test_applied_decisions_are_audited_beside_the_cutoff_that_they_replace():
     report = fairaudit.measure(frame, {"protected": ["group"]} | keys)
     assert report.gate.passed
     # Refusals are 28% against 20%, which is not what the ratio of 72% to 80% is about.
-    assert "(28.0% against 20.0%). They have" in report.gate.verdict
+    assert "(28.0% against 20.0%). They get" in report.gate.verdict
     assert "10.0% less often, and that ratio, 0.900" in report.gate.verdict
