@@ -51,5 +51,5 @@ def test_the_gate_is_as_if_every_stratum_were_examined(seed, monkeypatch):
         "gate": {"rules": {"four_fifths": 0.8, "average_odds_difference": 0.1}},
     }
     quick = fairaudit.measure(frame, spec).to_dict()["gate"]
-    monkeypatch.setattr(each_stratum, "_could_fail", lambda *_: True)
+    monkeypatch.setattr(each_stratum._Screen, "could_fail", lambda *_: True)
     assert quick == fairaudit.measure(frame, spec).to_dict()["gate"]

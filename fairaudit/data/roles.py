@@ -179,7 +179,7 @@ class RoleMapping:
         for slices, slicer in zip((table.strata, table.periods), self._slicers, strict=True):
             slices.update({name: {} for name in slicer.in_order})
         people = 0
-        for alike in self._alike:
+        for alike, size in zip(self._alike, self._people_alike, strict=True):
             first, tallies = alike[0], [cell.tally for cell in alike]
             for key, share in self._keys(first, prediction, label):
                 parts = tallies if share == 1 else [own.scaled(share) for own in tallies]
@@ -191,7 +191,7 @@ class RoleMapping:
                         cells = slices[name]
                         cells[key] = cells[key] + part if key in cells else part
             if not _left_out(key.groups, getattr(key, outcomes[0]), outcomes[0]):
-                people += sum(round(cell.people) for cell in alike)
+                people += size
             if self._has_score(first):
                 _add_scores(table, key, alike)
         table.notes.extend(self._weight_notes(people))
@@ -206,6 +206,10 @@ class RoleMapping:
         shared = self.fields.first_slice
         runs = groupby(self.cells, lambda cell: (cell.keys[:shared], cell.exact_score))
         return [list(alike) for _, alike in runs]
+
+    @cached_property
+    def _people_alike(self) -> list[int]:
+        return [sum(round(cell.people) for cell in alike) for alike in self._alike]
 
     @cached_property
     def _slicers(self) -> list["_Slicer"]:
@@ -267,8 +271,12 @@ class RoleMapping:
         place = self.fields.every.index(field)
         if place not in self._seen:
             seen = self._seen[place] = defaultdict(int)
-            for cell in self.cells:
-                seen[cell.keys[place]] += round(cell.people)
+            if place < self.fields.first_slice:
+                for alike, people in zip(self._alike, self._people_alike, strict=True):
+                    seen[alike[0].keys[place]] += people
+            else:
+                for cell in self.cells:
+                    seen[cell.keys[place]] += round(cell.people)
         return Counter(self._seen[place])
 
     def _keys(

@@ -1,9 +1,11 @@
 """Two-sided tests that two groups share one rate."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import accumulate, count, islice, takewhile
 from math import erfc, exp, lgamma, log, sqrt
+from operator import mul, truediv
 
 from fairaudit.stats.intervals import Proportion
 
@@ -78,23 +80,25 @@ def _fisher(hits: int, size: int, other_hits: int, other_size: int) -> tuple[flo
     """The p-value, and the probability of the tables that are just as likely as this one."""
     drawn = hits + other_hits
     mode = (drawn + 1) * (size + 1) // (size + other_size + 2)
-    # Chances relative to the mode's, walking outward until they no longer matter.
-    chances, observed = [1.0], float(hits == mode)
-    sides = [(mode, hits, size, other_size), (drawn - mode, other_hits, other_size, size)]
-    for start, seen, ours, theirs in sides if hits >= mode else reversed(sides):
-        chance = 1.0
-        for k in range(start, min(ours, drawn)):
-            chance *= (ours - k) * (drawn - k) / ((k + 1) * (theirs - drawn + k + 1))
-            if chance <= observed * 1e-15:
-                break
-            chances.append(chance)
-            if k + 1 == seen:
-                observed = chance
+    if hits < mode:  # Seen from the other group, the table lies above the mode.
+        size, other_size, hits, mode = other_size, size, other_hits, drawn - mode
+    above = _chances_above(mode, size, other_size, drawn)
+    chances = [1.0, *islice(above, hits - mode)]
+    observed = chances[-1] if len(chances) > hits - mode else 0.0
+    for further in (above, _chances_above(drawn - mode, other_size, size, drawn)):
+        chances += takewhile((observed * 1e-15).__lt__, further)  # The rest no longer matter.
     chances.sort()
     # Ties must survive rounding.
     rarer, as_likely = (bisect_right(chances, observed * (1 + s)) for s in (-1e-9, 1e-9))
     total = sum(chances)
     return sum(chances[:as_likely]) / total, sum(chances[rarer:as_likely]) / total
+
+
+def _chances_above(start: int, size: int, other_size: int, drawn: int) -> Iterator[float]:
+    """Of each further hit in the first group, relative to `start` hits, until they vanish."""
+    tops = map(mul, range(size - start, 0, -1), range(drawn - start, 0, -1))
+    bottoms = map(mul, count(start + 1), count(other_size - drawn + start + 1))
+    return takewhile((1e-300).__lt__, accumulate(map(truediv, tops, bottoms), mul))
 
 
 def bonferroni(p_value: float, comparisons: int) -> float:

@@ -43,8 +43,9 @@ def each_stratum_checks(
             scope="stratum",
         )
     for name, part in parts.items():
-        if part.is_estimated or _could_fail(lineups[name], metric, tests):
-            own = pair_checks(part, rule, metric, is_stratum=True)
+        screen = _Screen(lineups[name], metric, tests)
+        if screen.has_any_pair():
+            own = pair_checks(part, rule, metric, screen.could_fail)
             for one in restricted(own, "stratum", name, f"In {title} {quoted(name)}"):
                 if one.harm:
                     yield one._replace(tests=0)
@@ -59,17 +60,29 @@ def _is_testable(metric: PairMetric, pair: GroupPair[Counts]) -> bool:
     return True
 
 
-def _could_fail(groups: Lineup[Counts], metric: PairMetric, tests: Mapping[Family, float]) -> bool:
-    """False if no pair's p-value can be under 5% once it is corrected for so many tests."""
-    for rate in hypothesis(metric).split():
-        known = [own for own in (*groups.groups, *groups.pools) if own.has_rate(rate)]
-        likelihood = dict(zip(known, likelihoods([own.rate(rate) for own in known]), strict=True))
-        # A pair's family follows from its groups' parts, so the oddest of each part will do.
-        oddest = {groups.reference, *groups.pools} & likelihood.keys()
-        for members in (groups.majors, set(groups.groups).difference(groups.majors)):
-            oddest.update(nsmallest(2, likelihood.keys() & members, key=likelihood.__getitem__))
-        for group, other in permutations(oddest, 2):
-            least_p = likelihood[group] * likelihood[other] / 2
-            if least_p * max(tests.get(groups.family(group, other), 1), 1) < ALPHA:
-                return True
-    return False
+class _Screen:
+    """Rules out a stratum's pairs whose p-value cannot be under 5% once it is corrected."""
+
+    def __init__(
+        self, groups: Lineup[Counts], metric: PairMetric, tests: Mapping[Family, float]
+    ) -> None:
+        self._groups, self._tests = groups, tests
+        # Estimated groups have a test of another kind, so none of their pairs is ruled out.
+        members = (*groups.groups, *groups.pools)
+        self._likelihood = dict.fromkeys(members, 0.0 if groups.reference.is_estimated else 1.0)
+        for rate in hypothesis(metric).split():
+            known = [own for own in members if own.has_rate(rate)]
+            for own, chance in zip(known, likelihoods([g.rate(rate) for g in known]), strict=True):
+                self._likelihood[own] = min(self._likelihood[own], chance)
+
+    def could_fail(self, group: Counts, other: Counts) -> bool:
+        least_p = self._likelihood[group] * self._likelihood[other] / 2
+        return least_p * max(self._tests.get(self._groups.family(group, other), 1), 1) < ALPHA
+
+    def has_any_pair(self) -> bool:
+        """A pair's family follows from its groups' parts, so the oddest of each part will do."""
+        groups = self._groups
+        oddest = {groups.reference, *groups.pools}
+        for members in (groups.majors, [own for own in groups.groups if own not in groups.majors]):
+            oddest.update(nsmallest(2, members, key=self._likelihood.__getitem__))
+        return any(self.could_fail(*pair) for pair in permutations(oddest, 2))

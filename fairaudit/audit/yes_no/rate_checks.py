@@ -1,7 +1,8 @@
 """A yes/no outcome's comparisons, for the gate."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from fractions import Fraction
+from functools import partial
 from math import inf
 
 from fairaudit.audit import checks
@@ -87,16 +88,19 @@ def hypothesis(metric: PairMetric) -> str:
 
 
 def pair_checks(
-    grouping: Grouping, rule: Rule, metric: PairMetric, is_stratum: bool = False
+    grouping: Grouping,
+    rule: Rule,
+    metric: PairMetric,
+    matters: Callable[[Counts, Counts], bool] | None = None,
 ) -> Iterator[Check]:
-    """One rule on each pair of groups that the gate looks at."""
+    """One rule on each pair of groups that the gate looks at, or only on those that matter."""
     groups = lineup(grouping, rule)
     others = _extremes(grouping, metric)
     one_sided = limit_of(rule.name).harm != "either"
 
     def rivals(group: Counts) -> list[Counts]:
         found = []
-        for other in others:
+        for other in filter(partial(matters, group), others) if matters else others:
             # A gap that counts in either direction is put down to the smaller group.
             theirs = group is groups.reference or (group.people, other.name) > (
                 other.people,
@@ -111,9 +115,12 @@ def pair_checks(
                 continue  # The group's comparison with the reference reports this.
         return sorted(found, key=lambda other: -_sureness(metric, group, other))
 
+    only_gaps_show = grouping.is_intersection or matters is not None
     for pair in groups.pairs(rivals):
+        if matters and not matters(pair.group, pair.reference):
+            continue
         try:
-            yield _comparison(grouping, rule, metric, pair, is_stratum)
+            yield _comparison(grouping, rule, metric, pair, only_gaps_show)
         except UndefinedError as error:
             if pair.primary and pair.group not in grouping.pools:
                 # A small group's own gaps are excused; a reference with no rate is not.
@@ -124,7 +131,11 @@ def pair_checks(
 
 
 def _comparison(
-    grouping: Grouping, rule: Rule, metric: PairMetric, pair: GroupPair[Counts], is_stratum: bool
+    grouping: Grouping,
+    rule: Rule,
+    metric: PairMetric,
+    pair: GroupPair[Counts],
+    only_gaps_show: bool,
 ) -> GroupComparison:
     group, reference = pair.group, pair.reference
     value = _value(rule, metric, group, reference)
@@ -143,13 +154,9 @@ def _comparison(
         small=grouping.is_small(group) or grouping.is_small(reference),
         people=grouping.people,
     )
-    only_gaps_show = grouping.is_intersection or is_stratum
     if group is reference or (only_gaps_show and not is_beyond(rule, value)):
         return record  # No report quotes it, and intervals are slow.
     tests = [(group.rate(rate), reference.rate(rate)) for rate in metric.rates]
-    is_plain_stratum = is_stratum and not grouping.is_estimated  # `confirmed` has its own test.
-    if is_plain_stratum and all(equal_rates_p(*test) >= ALPHA for test in tests):
-        return record  # In a stratum, a gap that could be chance passes unlisted.
     estimate = metric.estimate(group, reference)
     if estimate.value is None:
         estimate = Estimate(None, None, None, equal_rates_p(*tests[0]))

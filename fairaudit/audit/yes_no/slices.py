@@ -59,10 +59,9 @@ def trends(grouping: Grouping, periods: Parts, spec: Spec) -> list[Trend]:
     ]
 
 
-def fourfolds(grouping: Grouping, strata: Parts, group: Counts, other: Counts) -> list[Fourfold]:
+def fourfolds(sides: Sides, group: Counts, other: Counts) -> list[Fourfold]:
     """The two groups' table in each stratum that has both."""
-    pairs = sides_of(grouping, strata, group, other).values()
-    both = [(ours, theirs) for ours, theirs in pairs if ours and theirs]
+    both = [(ours, theirs) for ours, theirs in sides.values() if ours and theirs]
     our_rates = _stratum_rates(group, [ours for ours, _ in both])
     their_rates = _stratum_rates(other, [theirs for _, theirs in both])
     return [Fourfold.of(*rates) for rates in zip(our_rates, their_rates, strict=True)]
@@ -85,16 +84,17 @@ def sides_of(grouping: Grouping, parts: Parts, group: Counts, other: Counts) -> 
 
 
 def _slice(name: str, ours: Counts | None, theirs: Counts | None) -> Slice:
-    def size_and_rate(counts: Counts | None) -> tuple[int, float | None]:
-        return (counts.records, counts.rate("selection_rate").value) if counts else (0, None)
-
     ratio = IMPACT_RATIO.estimate(ours, theirs) if ours and theirs else _ONE_SIDED
-    return Slice(name, *size_and_rate(ours), *size_and_rate(theirs), ratio)
+    return Slice(name, *_size_and_rate(ours), *_size_and_rate(theirs), ratio)
+
+
+def _size_and_rate(counts: Counts | None) -> tuple[int, float | None]:
+    return (counts.records, counts.rate("selection_rate").value) if counts else (0, None)
 
 
 def _stratified(grouping: Grouping, strata: Parts, group: Counts, reference: Counts) -> Stratified:
-    attribute, tables = grouping.name, fourfolds(grouping, strata, group, reference)
     sides = sides_of(grouping, strata, group, reference)
+    attribute, tables = grouping.name, fourfolds(sides, group, reference)
     plain, corrected = (mantel_haenszel.cmh(tables, correct) for correct in (False, True))
     p_value = None if plain is None else chi_squared_p(plain, 1)
     common, odds = (

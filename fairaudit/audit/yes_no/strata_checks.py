@@ -1,7 +1,7 @@
 """What strata add to the gate: each pair's common gap, and each stratum's own comparisons."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, partial
+from functools import cache
 from itertools import combinations
 from math import inf
 
@@ -31,7 +31,11 @@ def strata_checks(
     if len(parts) < 2 or not grouping.best_major:  # A lone stratum is the whole.
         return
     title = " & ".join(columns)
-    tables_of = cache(partial(fourfolds, grouping, parts))  # Every rule reads the same tables.
+
+    @cache  # Every rule reads the same tables.
+    def tables_of(group: Counts, other: Counts) -> list[Fourfold]:
+        return fourfolds(sides_of(grouping, parts, group, other), group, other)
+
     judged = {name: part for name, part in parts.items() if not rate_obstacle(part)}
     for rule in rules:
         metric = metric_of(rule.name)
