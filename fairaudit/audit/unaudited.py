@@ -12,7 +12,8 @@ from msgspec import structs
 
 from fairaudit.audit.doubts import Doubt, Guessed
 from fairaudit.data.cells.ages import add_ages, age_rules
-from fairaudit.data.cells.dates import are_dates, day_texts
+from fairaudit.data.cells.codes import OLDEST_AGE
+from fairaudit.data.cells.dates import are_dates, day_texts, possible_days
 from fairaudit.data.cells.direction import point_biserial
 from fairaudit.data.guess import (
     SAMPLE_ROWS,
@@ -35,7 +36,7 @@ from fairaudit.spec.model import (
     ScoreSpec,
     Spec,
 )
-from fairaudit.values import NO, YES, name_key, name_words, outcome_key
+from fairaudit.values import NO, YES, Unknowns, name_key, name_words, outcome_key
 from fairaudit.wording import quoted
 
 # One of these words makes a name a model's.
@@ -51,11 +52,23 @@ _BESIDE_MODEL_WORDS = frozenset(
     "a b class current final flag new old prod random raw result risk v version".split()
 )
 _ATTRIBUTE_STARTS = frozenset({"had", "has", "is", "owns", "was"})
+# These name a fact about the person or the loan, however well it foretells the outcome.
+_FEATURE_WORDS = frozenset(
+    "account attendance balance bankruptcy car certification certified collateral complaint "
+    "contract cosigner debt degree delinquency delinquent dependents diploma dti education "
+    "employed employment experience graduate guarantor history home homeowner housing income "
+    "insurance insured internship license ltv member membership mortgage overtime paid payment "
+    "percent percentage previous prior priors property ratio referral referred remote satisfaction "
+    "savings secured share smoker student tenure trained training union utilisation utilization "
+    "verified".split()
+)
+_OUTPUT_WORDS = _MODEL_WORDS | {"estimate", "forecast", "pred", "predicted", "prediction", "risk"}
 # Under any other name, it takes this correlation with the outcome. Useful models reach it, and a
 # single yes/no feature seldom does. Features that are shares, such as a debt ratio, come closer.
 _LIKE_DECISIONS, _LIKE_SCORES = 0.3, 0.5
 _SHOWS_DIRECTION = 2.0  # Standard errors of that correlation.
 _EVENT_WORDS = frozenset("applied application decided decision".split())
+_PRESETS_WITHOUT_AGE = ("eu-pay", "uk-pay", "ll144")  # Each law says which attributes it covers.
 
 
 class _Candidate(NamedTuple):
@@ -71,7 +84,8 @@ def unaudited_doubts(
     source: Source, spec: Spec, guessed: Guessed, table: CountTable
 ) -> Iterator[Doubt]:
     """Audits of a skipped birth date, and of a model's output beside the audited outcome."""
-    if guessed.attributes and not any("age" in name_words(name) for name in spec.protected):
+    has_age = any("age" in name_words(name) for name in spec.protected)
+    if guessed.attributes and not has_age and spec.preset not in _PRESETS_WITHOUT_AGE:
         for name in filter(is_birth_date, source.names):
             yield from _about_age(source, spec, name)
     if spec.amount or spec.ranking or spec.levels or spec.hiring_columns:
@@ -107,6 +121,11 @@ def _about_age(source: Source, spec: Spec, born: str) -> Iterator[Doubt]:
     if not (are_serial or are_dates(born, texts)):
         return
     fix = f"Pass --born {quoted(born)} and --at with the day of the decisions, {alone}"
+    left_out = ""
+    if strays := _no_birth_dates(source, born, today):
+        listed = spec.unknowns.get(name_key(born), Unknowns()).listed
+        spec = structs.replace(spec, unknown={**spec.unknown, born: [*listed, *strays]})
+        left_out = ", with each cell that is no birth date taken as unknown"
     # Where the order of day and month is open, either puts nearly everyone in the same band.
     for at, order in product([*_event_dates(source), str(today)], (spec.date_order, "month-first")):
         age = ProtectedSpec(bins=[edge], born=born, at=at)
@@ -114,7 +133,17 @@ def _about_age(source: Source, spec: Spec, born: str) -> Iterator[Doubt]:
         with suppress(InputError):
             add_ages(source, age_rules(other))
             break
-    yield Doubt(f"age is audited too, from {quoted(born)} at {quoted(at)}", fix, other)
+    yield Doubt(f"age is audited too, from {quoted(born)} at {quoted(at)}{left_out}", fix, other)
+
+
+def _no_birth_dates(source: Source, born: str, today: date) -> list[str]:
+    """Texts such as `REDACTED` or 2085-01-01, which need not stop an audit that left age out."""
+    earliest = date(today.year - OLDEST_AGE, 1, 1)
+    return [
+        text
+        for text in day_texts(source, source.column(born))
+        if not any(earliest <= day <= today for day in possible_days(text, today.year))
+    ]
 
 
 def _event_dates(source: Source) -> list[str]:
@@ -137,7 +166,7 @@ def _about_models(source: Source, spec: Spec, table: CountTable) -> Iterator[Dou
         for name in source.names
         if name_key(name) not in taken and name_words(name) and not describes_person(name)
         if _is_named_like_model(name)
-        or (name_words(name)[0] not in _ATTRIBUTE_STARTS and not spec.prediction)
+        or not (spec.prediction or _is_named_like_feature(name))
         or re.fullmatch(r"v\d+", name_words(name)[-1])
     ]
     if not names:
@@ -163,6 +192,13 @@ def _is_named_like_model(name: str) -> bool:
     words = {word.rstrip("0123456789") for word in name_words(name)} - {""}
     telling = words - _BESIDE_MODEL_WORDS
     return bool(words & _ALGORITHMS or (telling and telling <= _MODEL_WORDS))
+
+
+def _is_named_like_feature(name: str) -> bool:
+    """True for `has_degree` and `credit_history`, but not for `delinquency_risk`."""
+    words = name_words(name)
+    is_fact = not _FEATURE_WORDS.isdisjoint(words) and _OUTPUT_WORDS.isdisjoint(words)
+    return is_fact or words[0] in _ATTRIBUTE_STARTS
 
 
 def _candidate(

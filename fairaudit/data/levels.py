@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+from fairaudit.data.cells.direction import named_good
 from fairaudit.data.cells.orders import refuse_backwards
 from fairaudit.data.cells.outcomes import clearly_favorable, present_keys
 from fairaudit.data.cells.spellings import Spellings
@@ -29,7 +30,8 @@ class LevelMapping(RoleMapping):
     def __init__(self, source: Source, spec: Spec) -> None:
         assert spec.levels
         if spec.levels.order:
-            refuse_backwards(spec.levels.column, spec.levels.order, "worst to best")
+            name = spec.levels.column
+            refuse_backwards(name, spec.levels.order, "worst to best", named_good(name))
         self._order = {outcome_key(value): value for value in spec.levels.order or []}
         self._columns: dict[Outcome, _LevelColumn] = {}
         super().__init__(source, spec)

@@ -50,8 +50,19 @@ def refuse_subtotals(fields: Fields, attributes: list[Attribute], cells: list[Sc
         counted = f"aside IS NULL AND {fields.count.number} > 0"
         [found] = source.rows(f"SELECT {labels} FROM {fields.relation} WHERE {counted}")
         for column, label in zip(columns, found, strict=True):
-            if label:
+            if label and _has_parts(fields, column, label, counted):
                 _refuse(fields, column, label)
+
+
+def _has_parts(fields: Fields, column: Column, label: str, counted: str) -> bool:
+    """False if every audited row has the label, or if `Total` is only the opposite of `Partial`."""
+    text = f"coalesce({column.as_text()}, '')"
+    is_other = f"{text} <> {literal(label)} AND lower(trim({text})) <> 'partial'"
+    return bool(
+        fields.source.rows(
+            f"SELECT 1 FROM {fields.relation} WHERE {counted} AND {is_other} LIMIT 1"
+        )
+    )
 
 
 def _refuse(fields: Fields, column: Column, label: str) -> None:

@@ -108,8 +108,12 @@ def _is_money(column: str) -> bool:
 
 def is_stand_in(text: str) -> bool:
     """Whether a cell such as 9999-12-31 only fills the place of a date."""
-    spans = filter(None, (_span(text, order) for order in _ORDERS))
-    return text in NO_DAY or any(span.first in STAND_INS for span in spans)
+    return text in NO_DAY or not STAND_INS.isdisjoint(possible_days(text))
+
+
+def possible_days(text: str, last_year: int = LAST_SHORT_YEAR) -> list[date]:
+    """The first day that the text names, under each order of day and month that can read it."""
+    return [span.first for order in _ORDERS if (span := _span(text, order, last_year))]
 
 
 def read_dates(

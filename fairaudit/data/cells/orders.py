@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from fairaudit.errors import InputError
-from fairaudit.values import name_words
+from fairaudit.values import name_words, value_key
 from fairaudit.wording import listing, quoted
 
 # Each runs from the worst or first, and "|" joins the names of one place.
@@ -26,6 +26,8 @@ _GRADES = (
     "very good|exceeds|exceeded|above",
     "excellent|outstanding|exceptional|far exceeds|greatly exceeds|distinction|best",
 )
+# Alone, these say only how much. A strong rating is good, and a strong risk is not.
+_SIZES = frozenset({"weak", "strong", "below", "above", "below average", "above average"})
 _DECISIONS = (
     "rejected|reject|denied|deny|refused",
     "waitlist|waitlisted|referred|refer|review|conditional|counteroffer",
@@ -58,9 +60,12 @@ def direction_by_words(order: Sequence[str]) -> int:
     return steps.pop() if len(steps) == 1 else 0
 
 
-def refuse_backwards(column: str, order: Sequence[str], expected: str) -> None:
+def refuse_backwards(
+    column: str, order: Sequence[str], expected: str, more_is_better: bool = False
+) -> None:
     """Read backwards, an order names the favored group as the harmed one, or hides its gain."""
-    if direction_by_words(order) < 0:
+    telling = [own for own in order if more_is_better or value_key(own) not in _SIZES]
+    if telling and direction_by_words(telling) < 0:
         raise InputError(
             f"The order of {quoted(column)} is backwards: it must run from {expected}. Turn it "
             f"around, to {listing(reversed(order))}."

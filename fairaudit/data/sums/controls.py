@@ -22,6 +22,7 @@ _MOSTLY = 0.9
 _NUMBER_LIKE = re.compile(
     r"[\s$\u20ac\xa3+\u2212(-]*[\d.,][\d\s.,'\u2019]*(e[+-]?\d+)?[\s%$\u20ac\xa3)]*"
 )
+_BRACKETED_CODE = re.compile(r"\(\d+\)")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ t].*)?")
 _OTHER_DATE = re.compile(r"\d\d?[-/. ](\d\d?|[a-z]{3})[-/. ](\d\d){1,2}( .*)?|\d{4}/\d\d?/\d\d?")
 _DATE_PARTS = "^ *([0-9]+)[-/.]([0-9]+)[-/.]([0-9]+)"  # Python and both engines read it alike.
@@ -119,6 +120,8 @@ def _number_sql(
         return _days(f"substr(trim({column.as_text()}), 1, 10)")
     if len(cells) > _MOST_GRADES and mostly(_OTHER_DATE):
         return _days(_iso_date_sql(fields, column, date_order))
+    if cells and len(cells) <= _MOST_GRADES and all(map(_BRACKETED_CODE.fullmatch, cells)):
+        return None  # Labels such as (1) and (2). Accounts would also hold plain numbers.
     if not mostly(_NUMBER_LIKE):
         return None
     if cells and not doubted and all(map(_is_float, cells)):
