@@ -30,6 +30,11 @@ _UNDEFINED = 10.0  # The shortfall of a rule that cannot be computed: wider than
 _REFUSED_BY_GATE = 0.05  # The least shortfall of decisions that the gate does not pass.
 # The gate questions a minor group at about two standard errors. One is kept as the margin.
 _MINOR_ERRORS = 1.0
+# A tiny group's gap is mostly luck, and a model that is bent to follow it fails on other people.
+# It keeps no margin, and is held only to what the gate asks. Under 100 people, a rate of a half
+# is unsure by a fifth of itself, which is the whole of the four-fifths bound.
+_TINY_PEOPLE, _TINY_SHARE = 100, 0.02
+_TINY_ERRORS = NormalDist().inv_cdf(1 - ALPHA / 2)
 
 
 class Violation(NamedTuple):
@@ -197,6 +202,9 @@ def _pairs_under(rule: Rule, metric: PairMetric, tallies: GroupTallies) -> _Rule
                 family = groups.family(group, reference)
                 strict = family == "major" and not limit.needs_test
                 critical = corrected if strict or family == "intersection" else _MINOR_ERRORS
+                is_tiny = group.people < min(_TINY_PEOPLE, _TINY_SHARE * grouping.people)
+                if is_tiny and family != "major":
+                    critical = max(critical, _TINY_ERRORS)
                 side = {"low": -1, "high": 1, "either": 0}[limit.harm] if groups.is_named else 0
                 rows.append((ours, theirs, side, strict, critical))
     columns = np.array(rows, float).reshape(-1, 5).T

@@ -173,7 +173,8 @@ class Tuner:
         """The candidate as one model, trained on all the tuner's rows."""
         attempt, fitted = tuned.attempt, tuned.attempt.fitted
         if fitted.distil:
-            fitted = fitted.distil(self.training)
+            # From the estimates that it was tuned on. New ones would make it another rule.
+            fitted = fitted.distil(Training(self.people, self.training.settings, self.estimates))
         elif tuned.row and tuned.row.retrains and len(self._folds_for(tuned.row)) > 1:
             fitted = self.prepare(tuned.row, self.training)(attempt.strength)
         decider = self.training.decider(fitted, attempt.cutoff)

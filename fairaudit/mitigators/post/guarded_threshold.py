@@ -22,6 +22,9 @@ _LIGHTEST, HEAVIEST = 1e-4, 10.0  # Penalty weights, from no effect to outweighi
 _FILLED = 1e-7  # How near the softened selection rate must come to the capacity.
 _MOST_OFFSET_STEPS = 60  # Enough for bisection alone.
 _RIDGE = 1e-5  # Only to keep the amounts finite where cells are hard to tell apart.
+# A minor cell's estimated probability is small and mostly noise. Left free, its amount grows
+# tenfold or more to fit that noise, and the shift then does something else on other people.
+_MINOR_RIDGE, _MINOR_SHARE = 1e-3, 0.1
 # Each round corrects for the softening in the last. Two are enough, unless nearly all scores are
 # close to 0 or 1.
 _FEWEST_ROUNDS, _MOST_ROUNDS = 2, 12
@@ -51,6 +54,7 @@ class ShiftSearch:
         coarseness = float(np.median(steps)) / 2 if len(steps) else 0.0
         self._temperature = max(len(score) ** (-1 / 3), coarseness)
         basis = training.estimates.basis(self._kind)
+        self._ridge = np.resize(_ridges(training), basis.shape[1])
         # Whiten the basis, so that L-BFGS converges in few steps.
         sizes, axes = np.linalg.eigh(basis.T @ (basis * self._share[:, None]))
         self._axes = (axes / np.sqrt(np.maximum(sizes, 0) + 1e-4))[:, sizes > 1e-10]
@@ -115,10 +119,18 @@ class ShiftSearch:
             tallies.selected(soft) + correction, allowances, _INSET
         )
         amounts = self._axes @ position
-        value = weight * penalty - (self._share * self._gain) @ soft + _RIDGE * amounts @ amounts
+        shrinkage = self._ridge * amounts
+        value = weight * penalty - (self._share * self._gain) @ soft + shrinkage @ amounts
         slopes = weight * tallies.row_slopes(tally_gradient) - self._share * self._gain
         steepness = soft * (1 - soft) / self._temperature
         if self._capacity:  # Whoever gains a place takes it from those near the cutoff.
             slopes -= self._share * (slopes @ steepness) / max(self._share @ steepness, 1e-12)
         gradient = (slopes * steepness) @ self._directions
-        return value, gradient + 2 * _RIDGE * amounts @ self._axes
+        return value, gradient + 2 * shrinkage @ self._axes
+
+
+def _ridges(training: Training) -> Floats:
+    """For each cell. As in the gate, the two largest are major, and so is any with a tenth."""
+    ridges = np.where(training.cell_shares < _MINOR_SHARE, _MINOR_RIDGE, _RIDGE)
+    ridges[:2] = _RIDGE
+    return ridges
