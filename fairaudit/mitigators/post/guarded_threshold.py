@@ -9,6 +9,7 @@ probabilities cost some accuracy and no fairness.
 import numpy as np
 from scipy.optimize import minimize
 
+from fairaudit.data.groupings import major_groups
 from fairaudit.mitigators.constraints import Constraints
 from fairaudit.mitigators.training import FitAtStrength, Fitted, Training
 from fairaudit.models.arrays import Floats, quantiles, sigmoid
@@ -24,7 +25,7 @@ _MOST_OFFSET_STEPS = 60  # Enough for bisection alone.
 _RIDGE = 1e-5  # Only to keep the amounts finite where cells are hard to tell apart.
 # A minor cell's estimated probability is small and mostly noise. Left free, its amount grows
 # tenfold or more to fit that noise, and the shift then does something else on other people.
-_MINOR_RIDGE, _MINOR_SHARE = 1e-3, 0.1
+_MINOR_RIDGE = 1e-3
 # Each round corrects for the softening in the last. Two are enough, unless nearly all scores are
 # close to 0 or 1.
 _FEWEST_ROUNDS, _MOST_ROUNDS = 2, 12
@@ -130,7 +131,8 @@ class ShiftSearch:
 
 
 def _ridges(training: Training) -> Floats:
-    """For each cell. As in the gate, the two largest are major, and so is any with a tenth."""
-    ridges = np.where(training.cell_shares < _MINOR_SHARE, _MINOR_RIDGE, _RIDGE)
-    ridges[:2] = _RIDGE
+    """For each cell."""
+    shares = training.cell_shares
+    ridges = np.full(len(shares), _MINOR_RIDGE)
+    ridges[major_groups(range(len(shares)), shares.item)] = _RIDGE
     return ridges
