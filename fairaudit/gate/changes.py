@@ -39,6 +39,8 @@ class _Index:
         self.groups = {self.place(a.name, a.attribute, g.name): g for a in audits for g in a.groups}
         self.failed = self._by_rule(report.gate.violations)
         self.doubtful = self._by_rule(report.gate.within_chance)
+        self.beyond = self.doubtful | self.failed
+        self.separate_tests = _separate_tests(report)
 
     def place(self, audit: str, attribute: str, group: str | None) -> _Place:
         names, groups = attribute.split(" & "), (group or "").split(" & ")
@@ -73,7 +75,7 @@ def compare_reports(old: Report, new: Report) -> ChangeReport:
 
 
 def _is_new(finding: Finding, before: _Index, after: _Index) -> bool:
-    if finding.p_value is not None and finding.p_value * _separate_tests(after.report) >= ALPHA:
+    if finding.p_value is not None and finding.p_value * after.separate_tests >= ALPHA:
         return False
     place = after.place(finding.audit, finding.attribute, finding.group)
     if (finding.rule, place) in before.failed:
@@ -116,7 +118,7 @@ def _resolved(before: _Index, after: _Index) -> Iterator[Finding]:
                 "report."
             )
         faded = was and (not now or (now.small and now.n < was.n / 2))
-        if not faded and (rule, place) not in after.failed | after.doubtful:
+        if not faded and (rule, place) not in after.beyond:
             yield finding
 
 
@@ -200,7 +202,7 @@ def _paired_findings(
     before: _Index, after: _Index, followed: set[tuple[str, _Place]]
 ) -> Iterator[tuple[GroupComparison, Estimate, Estimate, float | None]]:
     """Known gaps that no group's metrics follow: in a category, or against a new reference."""
-    earlier = before.doubtful | before.failed
+    earlier = before.beyond
     for key, finding in after.failed.items():
         of_rates = finding.rule in (*METRICS, *SCREENS)  # Those are worked out from stored rates.
         if of_rates or key in followed or key not in earlier or not finding.significant:

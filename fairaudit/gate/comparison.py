@@ -50,6 +50,17 @@ class GroupComparison(NamedTuple):
     scope: Scope = "whole"
     within: str = ""  # The name of the stratum or period.
 
+    @property
+    def sharp_p(self) -> float | None:
+        """Its uncorrected p-value, as a mid-p where the test has one."""
+        return self.estimate.p_value if self.mid_p is None else self.mid_p
+
+    def opened(self, opening: str) -> "GroupComparison":
+        """With words before its sentence of harm, such as "In site 'North'"."""
+        if not self.harm:
+            return self
+        return self._replace(harm=f"{opening}, {self.harm[0].lower()}{self.harm[1:]}")
+
 
 # What an audit hands to the gate.
 Check = GroupComparison | Unjudged
@@ -65,5 +76,4 @@ def restricted(
     """
     for one in checks:
         if isinstance(one, GroupComparison):
-            harm = one.harm and f"{opening}, {one.harm[0].lower()}{one.harm[1:]}"
-            yield one._replace(scope=scope, within=within, harm=harm)
+            yield one.opened(opening)._replace(scope=scope, within=within)

@@ -151,8 +151,7 @@ def _status_in_part(one: GroupComparison, p_value: float | None, correction: Cor
 
 def _is_suggestive(one: GroupComparison) -> bool:
     """Beyond chance, had this been the only comparison."""
-    p_value = one.estimate.p_value if one.mid_p is None else one.mid_p
-    return p_value is not None and p_value < ALPHA / one.looks
+    return one.sharp_p is not None and one.sharp_p < ALPHA / one.looks
 
 
 def _interval_is_beyond(one: GroupComparison) -> bool | None:
@@ -232,7 +231,7 @@ def _finding(gap: _Judged, correction: Correction) -> Finding:
 
 def _rows_to_settle(one: GroupComparison, factor: float) -> int | None:
     """For a gap of the same size to be beyond chance four times in five."""
-    p_value = one.estimate.p_value if one.mid_p is None else one.mid_p
+    p_value = one.sharp_p
     if p_value is None or not one.people:
         return None
     quantile = NormalDist().inv_cdf

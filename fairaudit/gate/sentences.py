@@ -24,7 +24,7 @@ def message(one: GroupComparison, p_value: float | None, next_step: str = "") ->
     chance = ""
     if p_value is not None:
         corrected = ", allowing for every comparison" if p_value != one.estimate.p_value else ""
-        sure = "is beyond chance" if p_value < ALPHA else "could be chance"
+        sure = "is beyond chance" if _is_sure(p_value) else "could be chance"
         chance = f", which {sure} ({p_text(p_value)}{corrected})"
     if not one.harm:
         return f"{_against_bound(one)}{chance}{next_step}."
@@ -37,9 +37,7 @@ def message(one: GroupComparison, p_value: float | None, next_step: str = "") ->
 
 def naming_its_outcome(one: GroupComparison) -> GroupComparison:
     """Among several outcomes, "are hired" does not say which is meant."""
-    if not one.harm or one.audit in one.harm:
-        return one
-    return one._replace(harm=f"In {quoted(one.audit)}, {one.harm[0].lower()}{one.harm[1:]}")
+    return one if one.audit in one.harm else one.opened(f"In {quoted(one.audit)}")
 
 
 def with_verdict(
@@ -87,9 +85,9 @@ def _against_bound(one: GroupComparison) -> str:
 
 
 def _passing(gate: Gate, comparisons: list[GroupComparison]) -> list[str]:
-    parts = [f"No group fails {' or '.join(map(_screen, gate.rules))}."]
     if not any(rule.bound for rule in gate.rules):
         return ["No group has a gap against it that is beyond chance."]
+    parts = [f"No group fails {' or '.join(map(_screen, gate.rules))}."]
     within = [
         one
         for one in comparisons

@@ -145,10 +145,13 @@ def _other_meanings(old: Report, new: Report) -> Iterator[str]:
         if key in ("ranking", "label", "prediction", "score"):
             yield from _other_readings(key, ours, theirs)
         elif key == "protected" and isinstance(ours, dict) and isinstance(theirs, dict):
-            known = {name_key(name): _meaning(own) for name, own in ours.items()}
+            known = {name_key(name): _section_meaning(own) for name, own in ours.items()}
             for name, own in theirs.items():
-                if known.get(name_key(name), _meaning(own)) != _meaning(own):
+                if known.get(name_key(name), _section_meaning(own)) != _section_meaning(own):
                     yield f"protected.{name}"
+        elif key in ("amount", "stages"):
+            if _section_meaning(ours) != _section_meaning(theirs):
+                yield key
         elif _meaning(ours) != _meaning(theirs):
             yield key
     wordings = [{tuple(own.wording) for own in gated_audits(report)} for report in (old, new)]
@@ -183,10 +186,17 @@ def _names(section: Any) -> set[str]:
     return set(map(name_key, section)) if isinstance(section, dict) else set()
 
 
+def _section_meaning(section: Any) -> Any:
+    """Without its free keys. Deeper keys are the user's, so a column named `step` is not free."""
+    if isinstance(section, dict):
+        section = {key: own for key, own in section.items() if key not in _FREE_KEYS}
+    return _meaning(section)
+
+
 def _meaning(value: Any) -> Any:
-    """Equal for parts of a spec that differ only in order, spelling or what is free to change."""
+    """Equal for parts of a spec that differ only in order or spelling."""
     if isinstance(value, dict):
-        own = {name_key(key): _meaning(value[key]) for key in value if key not in _FREE_KEYS}
+        own = {name_key(key): _meaning(value[key]) for key in value}
         return frozenset((key, item) for key, item in own.items() if item)
     items = value if isinstance(value, list) else [value]
     return frozenset(outcome_key(str(item)) for item in items if item is not None)
