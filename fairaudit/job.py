@@ -20,7 +20,8 @@ from fairaudit.data.summary_names import refuse_summary_as_people
 from fairaudit.decision.engine import individual_rules
 from fairaudit.errors import InputError, MissingExtraError
 from fairaudit.gate.comparison import Check
-from fairaudit.io.opening import DUCKDB, STANDARD_INPUT, Data, Engine, Join, is_url, open_source
+from fairaudit.io.listing import STANDARD_INPUT
+from fairaudit.io.opening import DUCKDB, Data, Engine, Join, is_url, open_source
 from fairaudit.io.outputs import Output, check_outputs
 from fairaudit.io.source import ReadOptions, Source
 from fairaudit.results.audit import Report

@@ -115,7 +115,7 @@ def csv_fault(problem: str, shown: str) -> str | None:
 
 
 def _header(path: Path, shown: str, options: ReadOptions) -> Header:
-    head = text.head(path).decode("utf_8_sig", "replace")
+    head = text.opening(path)
     if options.columns:
         return stated_header(head, options.columns, shown)
     header = find_header(head, options.expected)

@@ -118,7 +118,7 @@ def unpack_archive(file: DataFile, folder: Path) -> None:
         with zipfile.ZipFile(file.path) as archive:
             members = [member for member in archive.infolist() if not member.is_dir()]
             size = sum(member.file_size for member in members)
-            if size > max(ALWAYS_UNPACKED_BYTES, MAX_ARCHIVE_RATIO * file.path.stat().st_size):
+            if size > _most_unpacked(file):
                 raise InputError(
                     f"{file.shown} unpacks to {size:,} bytes, over {MAX_ARCHIVE_RATIO} times its "
                     "size, which is the limit. If you trust it, unpack it and name the folder."
@@ -139,7 +139,7 @@ def _decompress(file: DataFile, copy: Path) -> None:
     import gzip
 
     # gzip does not record a large file's size, so the limit is met while unpacking.
-    most = max(ALWAYS_UNPACKED_BYTES, MAX_ARCHIVE_RATIO * file.path.stat().st_size)
+    most = _most_unpacked(file)
     try:
         with gzip.open(file.path) as packed, copy.open("wb") as plain:
             while block := packed.read(2**20):
@@ -151,6 +151,10 @@ def _decompress(file: DataFile, copy: Path) -> None:
                     )
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(f"{file.shown} is damaged or cut short. Export it again.") from error
+
+
+def _most_unpacked(file: DataFile) -> int:
+    return max(ALWAYS_UNPACKED_BYTES, MAX_ARCHIVE_RATIO * file.path.stat().st_size)
 
 
 def _start(path: Path) -> bytes:

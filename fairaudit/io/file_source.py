@@ -13,6 +13,7 @@ from fairaudit.io.json_reader import json_reader
 from fairaudit.io.listing import Listing
 from fairaudit.io.margins import pad_footers
 from fairaudit.io.parquet_reader import parquet_readers
+from fairaudit.io.scratch import needing_room
 from fairaudit.io.source import FILE_NUMBER, Column, DataFile, Fetched, ReadOptions, Setting, Source
 from fairaudit.io.spaced import copy_with_tabs, find_spacing
 from fairaudit.io.sql import literal
@@ -56,7 +57,7 @@ class FileSource(Source):
         except _ParseError:
             if not self._may_copy:
                 raise
-        self._read(copying=True)
+        self._read_copies()
         return super()._run(query)
 
     def batches(self, sql: str, rows: int) -> Iterator[Any]:
@@ -68,7 +69,7 @@ class FileSource(Source):
         except _ParseError:
             if not self._may_copy:
                 raise
-            self._read(copying=True)
+            self._read_copies()
             yield from super().batches(f"{sql} OFFSET {done}", rows)
 
     def time_zone(self, column: Column) -> str | None:
@@ -98,6 +99,10 @@ class FileSource(Source):
             problem = problem.replace(str(path.absolute()), name)
         fault = csv_fault(problem, name or self.name)
         return _ParseError(fault or str(super().unreadable(problem, name)))
+
+    def _read_copies(self) -> None:
+        with needing_room():
+            self._read(copying=True)
 
     def _read(self, copying: bool) -> None:
         self._may_copy = False
@@ -177,7 +182,7 @@ class FileSource(Source):
         return f"({' OR '.join(sorted(tests))})" if tests else None
 
     def _margins(self) -> dict[str, str]:
-        tests: dict[str, set[str]] = {"subtotal row": set(), "footer": set()}
+        tests: dict[str, set[str]] = {"row of units": set(), "subtotal row": set(), "footer": set()}
         for run in self.stack.runs:
             places = range(len(run.stored))
             names = [self.stack.place_of(run, place) or "NULL" for place in places]

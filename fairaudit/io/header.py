@@ -8,12 +8,17 @@ from itertools import islice
 from typing import NamedTuple
 
 from fairaudit.errors import InputError
-from fairaudit.values import MISSING_MARKERS, name_key, tidy, value_key
+from fairaudit.values import MISSING_MARKERS, gives_no_answer, name_key, tidy, value_key
 
 DELIMITERS = ",;\t|"
 MAX_ROWS_ABOVE = 50
 _SAMPLE_ROWS = 4 * MAX_ROWS_ABOVE
+_FEWEST_LABELS = 3  # A person may have two words among numbers, as "withdrew" and "absent".
 _NUMBER = re.compile(r"[-+$\u20ac\xa3]*[\d.,]*\d(e[-+]?\d+|%)?")
+_UNIT = re.compile(
+    r"[%$\u20ac\xa3\xa5#]|^[(\[].*[)\]]$|\b(usd|eur|gbp|chf|cad|aud|jpy|inr|dollars|euros|pounds|"
+    r"years|yrs|months|weeks|days|hours|hrs|percent|points|pts|kg|cm|km)\b"
+)
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?")
 
 
@@ -93,6 +98,16 @@ class Likeness:
         """For a row with no familiar cell: a word among numbers, or two unheard-of categories."""
         words = [n for n, cell in enumerate(row) if value_key(cell) not in MISSING_MARKERS]
         return any(self._numeric[n] for n in words) or sum(self._repetitive[n] for n in words) > 1
+
+    def holds_units(self, row: list[str]) -> bool:
+        """Whether a row is like no person's, and has a unit above numbers or describes each column.
+
+        One word that is no unit, such as "pending", may be all that is known of a person.
+        """
+        keys = (value_key(cell) for cell, own in zip(row, self._numeric, strict=True) if own)
+        labels = {key for key in keys if not gives_no_answer(key) and not re.search(r"\d", key)}
+        is_described = all(row) and len(labels) >= max(sum(self._numeric), _FEWEST_LABELS)
+        return (is_described or any(map(_UNIT.search, labels))) and not self.familiar_cells(row)
 
 
 def _is_number(key: str) -> bool:

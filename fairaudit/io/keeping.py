@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from fairaudit.io.parquet_reader import parquet_relation
 from fairaudit.io.scratch import scratch_file
 from fairaudit.io.source import Source
-from fairaudit.io.sql import file_list, literal
+from fairaudit.io.sql import literal
 
 _MOST_VALUES_IN_MEMORY = 14_000_000  # About 110 MB. No result depends on it.
 _ROWS_HELD_IN_SPLIT = 400_000
@@ -28,7 +29,7 @@ def kept(source: Source, query: str, values: int) -> str:
         table = f"kept_{os.urandom(8).hex()}"
         source.fetch(f"CREATE TEMP TABLE {table} AS {query}", id)
         return table
-    return _parquet([copied(source, query)])
+    return parquet_relation([copied(source, query)])
 
 
 def discard(source: Source, relation: str) -> None:
@@ -57,15 +58,12 @@ def split(source: Source, queries: Sequence[str], key: str, parts: int) -> Itera
     # DuckDB holds this many rows for each part before it writes them.
     held = max(_ROWS_HELD_IN_SPLIT // parts, 1024)
     source.rows(f"SET SESSION partitioned_write_flush_threshold = {held}")
+    # DuckDB removes the files of a query that fails, so a second try repeats no row.
     for query in queries:
         source.rows(
             f"COPY (SELECT *, hash({key}) % {parts} AS part "
             f"FROM ({source.seeing_added_columns(query)})) TO {literal(str(folder))} "
             f"({_COPY_OPTIONS}, PARTITION_BY part, APPEND)"
         )
-    yield [_parquet(sorted(part.iterdir())) for part in sorted(folder.glob("part=*"))]
+    yield [parquet_relation(sorted(part.iterdir())) for part in sorted(folder.glob("part=*"))]
     shutil.rmtree(folder, ignore_errors=True)
-
-
-def _parquet(paths: Sequence[Path]) -> str:
-    return f"read_parquet({file_list(paths)}, hive_partitioning = false)"

@@ -63,7 +63,7 @@ class Listing(NamedTuple):
 def list_files(path: Path, setting: Setting) -> Listing:
     """The tables at a file, a folder, a glob, a zip archive or a pipe, in the order of names."""
     if str(path) == STANDARD_INPUT or path.is_fifo():
-        name = "standard input" if str(path) == STANDARD_INPUT else str(path)
+        name = shown_name(path)
         found, skipped = [DataFile(_copy_of_pipe(path, setting), name, name)], 0
     elif path.is_file():
         found, skipped = [DataFile(path, str(path), path.name)], 0
@@ -81,6 +81,11 @@ def list_files(path: Path, setting: Setting) -> Listing:
     if not tables:
         raise InputError(f"No data file at {path}. Check the path.")
     return Listing([file.path for file in found], tables, skipped)
+
+
+def shown_name(path: Path) -> str:
+    """What messages call the data at a path."""
+    return "standard input" if str(path) == STANDARD_INPUT else str(path)
 
 
 def is_known_as_no_data(name: PurePath) -> bool:

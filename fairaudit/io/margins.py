@@ -1,4 +1,4 @@
-"""Finds the rows of an export that are no people: subtotals between them, and notes below them."""
+"""Finds the rows of an export that are no people: units above them, subtotals and footers."""
 
 import csv
 import re
@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fairaudit.io import text
-from fairaudit.io.header import Header, is_total
+from fairaudit.io.header import Header, Likeness, is_total
 from fairaudit.io.sql import literal
 
 # Python, DuckDB and Spark read these alike, on lower-case text.
@@ -24,6 +24,7 @@ _SAMPLE_ROWS = 500  # From each end of the file.
 _SEARCHED_BYTES = 64 * 2**20
 _MOST_SUSPECTS = 2000  # One subtotal among these shows the form of all.
 _MOST_FOOTERS = 20
+_ROWS_BELOW_UNITS = 200  # Enough to show which columns hold numbers, and their usual words.
 # With only two columns, a row with one filled cell may well be a person with a blank.
 _FEWEST_COLUMNS = 3
 
@@ -41,10 +42,14 @@ class Margins(NamedTuple):
     footers: tuple[str, ...] = ()  # The first cell of each. At most one more is filled.
     ragged_footers: int = 0  # How many of the last lines need padding to the header's width.
     last_line: str | None = None  # Above the footers, if there are any.
+    units: tuple[str, ...] = ()  # The cells of a row of units under the header.
 
     def tests(self, columns: list[str]) -> Iterator[tuple[str, str]]:
         """Each kind of row with SQL that is true on it. `columns` holds their names in SQL."""
         is_blank = [f"coalesce(trim({column}), '') = ''" for column in columns]
+        if self.units:
+            cells = zip(columns, map(literal, self.units), strict=True)
+            yield "row of units", " AND ".join(f"coalesce(trim({c}), '') = {u}" for c, u in cells)
         for place, pattern, worded in self.subtotals:
             labelled = f"regexp_matches(lower(trim({columns[place]})), {literal(pattern)})"
             wordless = (
@@ -59,7 +64,7 @@ class Margins(NamedTuple):
 def find_margins(path: Path, header: Header) -> Margins:
     """Judged from the first and last rows, and from those between that speak of a total."""
     width = len(header.names)
-    opening = text.head(path).decode("utf_8_sig", "replace").splitlines()
+    opening = text.opening(path).splitlines()
     titles, top = opening[: header.rows_above + 1], opening[header.rows_above + 1 :]
     ending = text.tail(path).decode(errors="replace")
     bottom = ending.splitlines()[1 + (header.rows_above if len(top) < _SAMPLE_ROWS else 0) :]
@@ -82,7 +87,19 @@ def find_margins(path: Path, header: Header) -> Margins:
         tuple(dict.fromkeys(row[0] for row in notes if any(row))),
         count if any(row and len(row) != width for row in notes) else 0,
         above[-1] if count and above else None,
+        _units([row for row in first if len(row) == width and any(row)], header),
     )
+
+
+def _units(rows: list[list[str]], header: Header) -> tuple[str, ...]:
+    """The first row, if it says what the columns are measured in."""
+    if len(rows) < 2:
+        return ()
+    # A name that is merged down over both rows of a sheet's header stands in each.
+    own = ["" if cell == name else cell for cell, name in zip(rows[0], header.names, strict=True)]
+    if any(re.fullmatch(r"[\d.,]+", cell) for cell in own):
+        return ()  # The usual case, settled quickly because a folder may hold thousands.
+    return tuple(rows[0]) if Likeness(rows[1:_ROWS_BELOW_UNITS]).holds_units(own) else ()
 
 
 def pad_footers(copy: Path, lines: int, header: Header) -> None:

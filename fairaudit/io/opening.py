@@ -10,8 +10,8 @@ from fairaudit.io.database import connect
 from fairaudit.io.file_source import FileSource
 from fairaudit.io.frame_source import ArrowSource, PandasSource
 from fairaudit.io.joined_source import JoinedSource
-from fairaudit.io.listing import STANDARD_INPUT as STANDARD_INPUT
-from fairaudit.io.listing import list_files
+from fairaudit.io.listing import list_files, shown_name
+from fairaudit.io.scratch import needing_room
 from fairaudit.io.source import ReadOptions, Setting, Source
 
 # A path, or a pandas, Polars, Arrow or Spark frame.
@@ -86,9 +86,10 @@ def _local(data: Data, options: ReadOptions, setting: Setting) -> Source:
         raise InputError(f"{data} is a URL, and fairaudit fetches nothing. Download it first.")
     if isinstance(data, str | os.PathLike):
         path = Path(os.path.expanduser(data))  # noqa: PTH111 (pathlib raises on '~$lock.csv')
-        name = "standard input" if str(path) == STANDARD_INPUT else str(path)
         try:
-            return FileSource(setting._replace(name=name), list_files(path, setting), options)
+            with needing_room():
+                files = list_files(path, setting)
+                return FileSource(setting._replace(name=shown_name(path)), files, options)
         except OSError as error:
             raise InputError(
                 f"Cannot read {error.filename or path}: {error.strerror or error}."

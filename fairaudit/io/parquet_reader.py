@@ -19,7 +19,7 @@ class ParquetReader:
         return NumberStyle.TYPED if is_number else NumberStyle.COMMA_SEPARATED
 
     def relation(self, paths: Sequence[Path]) -> str:
-        return _relation(paths)
+        return parquet_relation(paths)
 
 
 def parquet_readers(paths: Sequence[Path], source: Source) -> dict[Path, ParquetReader]:
@@ -42,7 +42,7 @@ def parquet_readers(paths: Sequence[Path], source: Source) -> dict[Path, Parquet
 
 
 def _reader(path: Path, source: Source) -> ParquetReader:
-    found = source.describe(_relation([path]))
+    found = source.describe(parquet_relation([path]))
     names = [column.name for column in found]
     # DuckDB renames `Sex` to `Sex_1` if it follows `sex`.
     stems = [name.rpartition("_")[0] for name in names]
@@ -56,6 +56,7 @@ def _reader(path: Path, source: Source) -> ParquetReader:
     return ParquetReader([(name, column.type) for name, column in zip(names, found, strict=True)])
 
 
-def _relation(paths: Sequence[Path]) -> str:
+def parquet_relation(paths: Sequence[Path]) -> str:
+    """The table function that reads the files, with only the columns that they store."""
     # DuckDB's own partitioning would let any parent folder named like sex=F replace a column.
     return f"read_parquet({file_list(paths)}, hive_partitioning = false)"

@@ -1,5 +1,6 @@
 """Private folders for temporary copies, which may hold personal data and must not stay behind."""
 
+import errno
 import os
 import shutil
 import sys
@@ -9,6 +10,10 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
+from fairaudit.errors import InputError
+
+# A full disk, a user's quota, and a limit on the size of a file.
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _PREFIX = "fairaudit-"
 # Tells our folders from a user's of a like name. The process that uses one keeps this locked.
 _LOCK = ".fairaudit-lock"
@@ -18,9 +23,33 @@ _folders: WeakKeyDictionary[ExitStack, Path] = WeakKeyDictionary()
 
 def scratch_file(cleanup: ExitStack, suffix: str = "") -> Path:
     """A new path that goes with `cleanup`. All of one stack share a folder, and so one lock."""
-    if cleanup not in _folders:
-        _folders[cleanup] = cleanup.enter_context(scratch_folder())
-    return Path(tempfile.mkdtemp(dir=_folders[cleanup]), f"copy{suffix}")
+    try:
+        if cleanup not in _folders:
+            _folders[cleanup] = cleanup.enter_context(scratch_folder())
+        return Path(tempfile.mkdtemp(dir=_folders[cleanup]), f"copy{suffix}")
+    except OSError as error:
+        raise _no_room(error.strerror) from error
+
+
+@contextmanager
+def needing_room() -> Iterator[None]:
+    """A temporary copy that does not fit is no fault of the data. DuckDB says so only in words."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        for reason in map(os.strerror, _NO_ROOM):
+            if reason in str(error):
+                raise _no_room(reason) from error
+        raise
+
+
+def _no_room(reason: str | None) -> InputError:
+    return InputError(
+        f"The disk has no room for a temporary copy of the data ({reason}). Free some space, or "
+        "set TMPDIR to a folder that has it."
+    )
 
 
 @contextmanager

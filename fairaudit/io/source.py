@@ -1,6 +1,5 @@
 """A table of people that DuckDB can query, whatever it was stored as."""
 
-import errno
 import os
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -11,7 +10,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 import duckdb
 
 from fairaudit.errors import InputError, TooLargeError
-from fairaudit.io.scratch import scratch_file
+from fairaudit.io.scratch import needing_room, scratch_file
 from fairaudit.io.sql import aliased, literal
 from fairaudit.values import name_key, outcome_key
 from fairaudit.wording import listing, quoted, suggestion
@@ -132,7 +131,7 @@ class Source:
         self.columns: list[Column] = []
         self.notes: list[str] = []
         self.tables: list[DataFile] = []
-        self.margins: dict[str, str] = {}  # SQL that is true on subtotals, and on footers.
+        self.margins: dict[str, str] = {}  # SQL that is true on each kind of row that is no person.
         # Columns from a joined file whose repeated ids were made one row, each with a message.
         self.merged: dict[str, str] = {}
         self.added: dict[Column, str] = {}  # Columns that are worked out, each with its SQL.
@@ -155,7 +154,7 @@ class Source:
 
     @property
     def is_person(self) -> str:
-        """SQL that is false on subtotals and footers."""
+        """SQL that is false on units, subtotals and footers."""
         return f"NOT coalesce({' OR '.join(self.margins.values()) or 'false'}, false)"
 
     def has_column(self, name: str) -> bool:
@@ -317,7 +316,7 @@ class Source:
     @contextmanager
     def _translating(self) -> Iterator[None]:
         try:
-            with interruptible():
+            with interruptible(), needing_room():
                 yield
         except (duckdb.ParserException, duckdb.BinderException, duckdb.CatalogException):
             raise  # Our SQL is at fault, not the user's data.
@@ -327,11 +326,6 @@ class Source:
                 "a protected attribute or an outcome?"
             ) from error
         except (duckdb.Error, OSError) as error:
-            if os.strerror(errno.ENOSPC) in str(error):
-                raise InputError(
-                    f"The disk has no room for a temporary copy of {self.name}. Free some space, "
-                    "or set TMPDIR to a folder that has it."
-                ) from error
             raise self.unreadable(str(error)) from error
 
     def unreadable(self, problem: str, name: str | None = None) -> InputError:

@@ -27,7 +27,7 @@ class Spacing(NamedTuple):
 
 def find_spacing(utf8: Path, options: ReadOptions) -> Spacing | None:
     """How spaces divide the file, if they give a table where the usual separators do not."""
-    head = text.head(utf8).decode("utf_8_sig", "replace")
+    head = text.opening(utf8)
     lines = re.split(r"\r\n?|\n", head, maxsplit=_SAMPLE_LINES)[:_SAMPLE_LINES]
     if any(names_found(lines[0].split(mark), options.expected) > 1 for mark in DELIMITERS):
         return None  # The usual case, settled quickly because a folder may hold thousands.

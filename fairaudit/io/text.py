@@ -22,6 +22,11 @@ def head(path: Path, offset: int = 0) -> bytes:
         return file.read(_HEAD_BYTES)
 
 
+def opening(utf8: Path) -> str:
+    """The start of a text file, in which to look for its header."""
+    return head(utf8).decode("utf_8_sig", "replace")
+
+
 def tail(path: Path) -> bytes:
     return head(path, max(path.stat().st_size - _TAIL_BYTES, 0))
 
@@ -77,8 +82,6 @@ def copy_plainly(path: Path, copy: Path, encoding: str | None, shown: Path) -> N
             f"{shown} cannot be read as {quoted(encoding or 'text')}. Name its encoding, such as "
             "utf-8, utf-16 or windows-1252, with --encoding or `encoding:` in the spec."
         ) from error
-    except OSError as error:
-        raise InputError(f"Cannot make a temporary copy of {shown}: {error.strerror}.") from error
     if b"\0" in head(copy).partition(b"\n")[0]:
         raise InputError(
             f"{shown} is not a table, or not in UTF-8, UTF-16 or Windows-1252. For other text, "

@@ -12,6 +12,7 @@ from typing import Any
 import pyarrow as pa
 
 from fairaudit.errors import InputError
+from fairaudit.io.csv_reader import MAX_LINE_BYTES
 from fairaudit.io.csv_writer import CsvWriter
 from fairaudit.io.database import connect
 from fairaudit.io.outputs import Output, replacing
@@ -19,8 +20,6 @@ from fairaudit.io.source import Source
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
 SUFFIXES = ("", ".csv", ".tsv", ".txt", ".xlsx", *PARQUET_SUFFIXES)
-
-_LONGEST_HEADER = 2_000_000  # Bytes, as for any line that is read.
 
 
 def table_output(out: Path, kind: str, added: tuple[str, ...]) -> Output:
@@ -80,7 +79,7 @@ def last_columns_are(path: Path, names: tuple[str, ...]) -> bool:
                 header = next(iter(sheet.to_python(nrows=1)), [])
         else:
             with path.open(encoding="utf-8", errors="replace", newline="") as file:
-                first_row = next(csv.reader(io.StringIO(file.read(_LONGEST_HEADER), "")), [])
+                first_row = next(csv.reader(io.StringIO(file.read(MAX_LINE_BYTES), "")), [])
             header = re.findall(r"\w+", " ".join(first_row))  # Whatever its separator is.
     except (CalamineError, pa.ArrowException, csv.Error, OSError):
         return False

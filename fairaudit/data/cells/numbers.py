@@ -139,8 +139,12 @@ class NumberReader:
             )
         return True
 
-    def tally(self, columns: Sequence[Column], among: str = "true") -> dict[Column, Contents]:
-        """How many numbers and how many words each column holds, in whatever format it has."""
+    def tally(self, columns: Sequence[Column], among: str = "") -> dict[Column, Contents]:
+        """How many numbers and how many words each column holds, in whatever format it has.
+
+        `among` is SQL for the rows that are people, if the caller knows more than the source.
+        """
+        among = among or self._source.is_person
         if not columns:
             return {}
         parts = (
@@ -155,9 +159,7 @@ class NumberReader:
         return found | self.tally(formatted, among)
 
     def holds_words(self, column: Column) -> bool:
-        return (
-            not column.is_number and self.tally([column], self._source.is_person)[column].words > 0
-        )
+        return not column.is_number and self.tally([column])[column].words > 0
 
     def _is_word(self, column: Column) -> str:
         return f"CASE WHEN {self.sql(column)} IS NULL THEN NOT {self.is_blank(column)} END"
@@ -167,7 +169,8 @@ class NumberReader:
         found = self._source.rows(
             f"SELECT place, {column.file_sql}, {column.as_text()} FROM "
             f"(SELECT {self._source.row_number} AS place, * FROM people) "
-            f"WHERE {test.replace('{number}', self.sql(column))} LIMIT 1"
+            f"WHERE {self._source.is_person} AND ({test.replace('{number}', self.sql(column))}) "
+            "LIMIT 1"
         )
         for row, file, cell in found:
             name = self._source.name

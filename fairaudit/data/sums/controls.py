@@ -57,7 +57,9 @@ def read_controls(
     if not columns:
         return []
     texts = ", ".join(column.as_text() for column in columns)
-    sample = fields.source.rows(f"SELECT {texts} FROM people LIMIT {_SAMPLE_ROWS}")
+    sample = fields.source.rows(
+        f"SELECT {texts} FROM people WHERE {fields.source.is_person} LIMIT {_SAMPLE_ROWS}"
+    )
     as_text = set(map(name_key, spec.categorical))
     controls = []
     for place, column in enumerate(columns):

@@ -54,11 +54,11 @@ def describe_features(
     numbers: NumberReader,
     columns: list[Column],
     like: Mapping[str, Feature] | None = None,
-    among: str = "true",
+    among: str = "",
 ) -> dict[Column, Feature]:
     """Judged on every row. With `like`, checks that the columns are of the kinds given there.
 
-    `among` is SQL for the rows that are people.
+    `among` is as for `NumberReader.tally`.
     """
     expected = {source.column(name): feature for name, feature in (like or {}).items()}
 
