@@ -30,8 +30,10 @@ def test_a_dataframe(request):
 def test_a_folder_keeps_its_order_and_a_workers_refusal_is_plain(cli, monkeypatch):
     plain_model("logistic").save("m")
     Path("lake").mkdir()
-    PEOPLE.head(50).assign(area=["AREA 1"] * 49 + ["new"]).to_csv("lake/a.csv", index=False)
-    PEOPLE.tail(500).to_csv("lake/b.csv", index=False)
+    PEOPLE.head(50).assign(area=["AREA 1"] * 49 + ["new"]).to_csv(
+        "lake/a.csv", index=False, sep=";"
+    )
+    PEOPLE.tail(500).to_csv("lake/b.csv", index=False, sep=";")
     here = cli("apply", "m", "lake", "--out", "o.csv")
     expected = Path("o.csv").read_text()
     assert cli("apply", "m", "lake", "--out", "o.csv", "--engine", "spark") == here

@@ -134,7 +134,7 @@ class SparkSource(Source):
         local.expose_every_column()
         for name in ("name", "files", "tables", "skipped_files", "columns", "notes", "total_rows"):
             setattr(self, name, getattr(local, name))
-        self.margins, self.merged = local.margins, local.merged
+        self.margins, self.merged, self.delimiter = local.margins, local.merged, local.delimiter
         if isinstance(local, FileSource):
             # Spark refuses some paths and schemas outright, and then the copy serves.
             with suppress(PySparkException, Py4JError):
