@@ -20,6 +20,7 @@ from fairaudit.models.layout import fingerprints, uniform
 from fairaudit.models.loading import load_dataset
 from fairaudit.models.sampling import Sampling
 from fairaudit.spec.model import Spec
+from fairaudit.values import name_key
 
 # Beyond these a sample is read, which bounds the memory. The report says so.
 _MOST_PEOPLE = 1_000_000
@@ -43,9 +44,10 @@ def read_context(source: Source, spec: Spec, model: Any) -> Read:
     columns = candidate_columns(source, spec, with_identifiers=False)
     limit = min(_MOST_PEOPLE, _MOST_VALUES // (len(columns) + 10))
     sampling = Sampling(min(limit / roles.people, 1.0), spec.explain.seed)
-    everyone = load_dataset(roles, columns, sample=sampling).people
+    everyone, described = load_dataset(roles, columns, sample=sampling)
     kinds = column_kinds(everyone, spec)
-    features = kinds.features
+    # Trees break ties by the order of their features, which must not be that of the file.
+    features = sorted(kinds.features, key=name_key)
     state = _outcomes(roles, everyone)
     if len(np.unique(state[state >= 0])) < 2:
         raise InputError("Everyone has the same outcome, so there is no gap to explain.")
@@ -61,7 +63,7 @@ def read_context(source: Source, spec: Spec, model: Any) -> Read:
     missing = {name: is_missing(everyone.columns[name]) for name in features}
     missing |= {spec.label.column: everyone.label == -1} if spec.label else {}
     missing[outcome.column] = state == -1
-    notes = [*table.notes, *feature_notes(kinds)]
+    notes = [*table.notes, *feature_notes(kinds, described)]
     if sampling.share < 1:
         notes.append(f"A seeded sample of {len(everyone):,} people was read.")
     return Read(context, table, everyone, missing, notes)

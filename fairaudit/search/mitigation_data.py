@@ -28,7 +28,7 @@ from fairaudit.results.features import LeftOutFeature
 from fairaudit.search.selective_labels import refuse_labels_of_selected, refuse_unlabelled_region
 from fairaudit.search.whole_file import WholeFile, sample_note, search_size
 from fairaudit.spec.model import Spec
-from fairaudit.wording import CHECK, listing, quoted
+from fairaudit.wording import listing, quoted
 
 _FEWEST_PEOPLE = 16  # Leaves about two rows in each of five folds, after the holdout.
 _FEWEST_OF_A_LABEL = 4  # The fewest that a 30% holdout can split in proportion.
@@ -106,11 +106,10 @@ def read_mitigation_data(
             "No column is left to learn from. Add features to the data, or adjust an existing "
             "score with mitigate.intervene: [post]."
         )
-    notes = [*roles.notes, *feature_notes(kinds._replace(features=features)), *screening_notes]
+    screened = kinds._replace(features=features)
+    notes = [*roles.notes, *feature_notes(screened, described), *screening_notes]
     if not sample.is_everyone:
         notes.append(sample_note(sample, len(people), roles.people))
-    if mixed := [name for name in features if described[name].holds_words]:
-        notes.append(f"{CHECK}Text among the numbers of {listing(mixed)} was read as missing.")
     draw_columns = (
         features if audit_data else _draw_columns(people, features, kinds.identifiers, role)
     )

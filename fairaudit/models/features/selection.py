@@ -1,7 +1,7 @@
 """Which columns a model may learn from."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -10,11 +10,11 @@ from fairaudit.data.guess import WEIGHT_NAMES
 from fairaudit.errors import InputError
 from fairaudit.io.source import Column, Source
 from fairaudit.models.dataset import Dataset
-from fairaudit.models.features.columns import Categories, Values
+from fairaudit.models.features.columns import Categories, Feature, Values
 from fairaudit.models.features.privacy import names_people
 from fairaudit.spec.model import Spec
 from fairaudit.values import name_key, name_words
-from fairaudit.wording import listing
+from fairaudit.wording import CHECK, listing
 
 _ID_WORDS = frozenset({"email", "guid", "id", "identifier", "ssn", "uuid"})
 _ID_NAMES = frozenset({"index", "name", "first name", "last name", "full name", "row", "surname"})
@@ -103,11 +103,13 @@ def column_kinds(people: Dataset, spec: Spec) -> ColumnKinds:
     return kinds
 
 
-def feature_notes(kinds: ColumnKinds) -> Iterator[str]:
+def feature_notes(kinds: ColumnKinds, described: Mapping[str, Feature]) -> Iterator[str]:
     """The report's notes on which columns were used, and which were left out."""
     yield f"Features: {listing(kinds.features, 20)}."
     if others := [*kinds.identifiers, *kinds.dates]:
         yield f"Identifiers and dates are no features: {listing(others)}."
+    if mixed := [name for name in kinds.features if described[name].holds_words]:
+        yield f"{CHECK}Text among the numbers of {listing(mixed)} was read as missing."
 
 
 def _named_like_id(name: str, spec: Spec) -> bool:
