@@ -174,7 +174,7 @@ def other_commands(folder: str, rows: int) -> None:
         pattern = f"{folder}/part*.{kind}"
         beside(
             f"`measure`, {10 * rows:,} rows of {kind}",
-            ["measure", pattern, *FLAGS.split()],
+            ["measure", pattern, *FLAGS.split(), "--person", "none"],  # The copies repeat each id.
             "Bare DuckDB",
             BARE_COUNT,
             pattern,

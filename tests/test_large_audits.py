@@ -9,7 +9,9 @@ import pytest
 
 import fairaudit
 from fairaudit.data.sums import clusters, people_rows, rankings
-from fairaudit.io import database
+from fairaudit.io import csv_reader, database, file_source
+from fairaudit.io.opening import open_source
+from fairaudit.io.source import FILE_NUMBER, ReadOptions
 from tests.tables import flattened
 
 RANKING = {"column": "score", "within": "query", "top": [3], "higher_is": "favorable"}
@@ -72,3 +74,21 @@ def test_a_list_too_long_for_memory_is_named_as_the_cause(monkeypatch):
     spec = {"protected": ["sex"], "ranking": RANKING | {"within": []}}
     with pytest.raises(fairaudit.InputError, match="the longest has 500,000 rows"):
         fairaudit.measure(frame, spec)
+
+
+def test_large_csv_files_are_scanned_a_few_at_a_time_and_small_ones_together():
+    assert csv_reader.files_at_once([500_000_000] * 10, threads=2) == 4
+    assert csv_reader.files_at_once([30_000_000] * 1000, threads=2) >= 1000
+
+
+def test_files_that_are_scanned_apart_keep_their_rows_order_and_folders(monkeypatch):
+    for year in range(2010, 2021):
+        Path(f"data/year={year}").mkdir(parents=True)
+        Path(f"data/year={year}/part.csv").write_text(f"sex,id\nF,{year}a\nM,{year}b\n")
+    monkeypatch.setattr(file_source, "files_at_once", lambda *_: 4)
+    with open_source("data", ReadOptions()) as source:
+        assert len(source.stack.runs) == 3
+        names = ", ".join(source.column(name).sql for name in ("id", "year"))
+        found = source.rows(f"SELECT {names}, {FILE_NUMBER} FROM people")
+    years = enumerate(range(2010, 2021))
+    assert found == [(f"{year}{row}", str(year), n) for n, year in years for row in "ab"]

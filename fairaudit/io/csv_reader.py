@@ -2,6 +2,7 @@
 
 import csv
 import re
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,6 +19,10 @@ MAX_LINE_BYTES = 2_000_000
 _BUFFER_BYTES = 8_000_000
 # DuckDB gives each thread a quarter of a buffer.
 _SLICE_BYTES = _BUFFER_BYTES // 4
+# With more files than this to a thread, DuckDB gives each file one thread, which keeps all of it in
+# memory. With fewer it keeps only a few buffers, but every scan of a query keeps its own.
+_FILES_SHARED_A_THREAD = 2
+_BUFFERS_A_SCAN = 4
 _LONG_ROW = f"a row is over {MAX_LINE_BYTES:,} bytes. Look for a quote that never closes"
 
 
@@ -61,6 +66,20 @@ def csv_reader(path: Path, shown: str, options: ReadOptions) -> CsvReader:
     total = total_label(margins.last_line or last_line.decode(errors="replace"), header.delimiter)
     parallel = _is_safe_in_parallel(path, header)
     return CsvReader(header, not options.columns, total, parallel, margins)
+
+
+def bytes_held(sizes: Sequence[int], threads: int, parallel: bool = True) -> int:
+    """About how much memory one scan of files of these sizes takes."""
+    if not parallel or len(sizes) > _FILES_SHARED_A_THREAD * threads:
+        return sum(sorted(sizes)[-threads:])
+    return min(sum(sizes), _BUFFERS_A_SCAN * _BUFFER_BYTES)
+
+
+def files_at_once(sizes: Sequence[int], threads: int) -> int:
+    """How many files to give one scan: all, or as many as its threads will share."""
+    few = _FILES_SHARED_A_THREAD * threads
+    apart = sum(bytes_held(sizes[n : n + few], threads) for n in range(0, len(sizes), few))
+    return few if apart < bytes_held(sizes, threads) else sys.maxsize
 
 
 def _is_safe_in_parallel(path: Path, header: Header) -> bool:

@@ -7,6 +7,9 @@ from contextlib import contextmanager
 
 import duckdb
 
+# Only a runaway column fills this. DuckDB may not spill to a folder of its own choosing.
+MEMORY_MEGABYTES = 1024 + 128 * (os.cpu_count() or 1)
+
 # At most one database that no run is using. It holds no data.
 _spare: list[duckdb.DuckDBPyConnection] = []
 _lock = threading.Lock()
@@ -49,8 +52,7 @@ def _open() -> duckdb.DuckDBPyConnection:
         config={
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
-            # Only a runaway column fills this; personal data is never spilled to disk.
-            "memory_limit": f"{1024 + 128 * (os.cpu_count() or 1)}MB",
+            "memory_limit": f"{MEMORY_MEGABYTES}MB",
             "temp_directory": "",
         }
     )

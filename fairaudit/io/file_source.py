@@ -1,13 +1,14 @@
 """The files at a path as one table, whatever their formats."""
 
-import os
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from fairaudit.errors import InputError
 from fairaudit.io import text
-from fairaudit.io.csv_reader import CsvReader, csv_fault, csv_reader
+from fairaudit.io.csv_reader import CsvReader, bytes_held, csv_fault, csv_reader, files_at_once
+from fairaudit.io.database import MEMORY_MEGABYTES
 from fairaudit.io.file_formats import PlainFile, plain_file
 from fairaudit.io.json_reader import json_reader
 from fairaudit.io.listing import Listing
@@ -43,13 +44,8 @@ class FileSource(Source):
         self.is_parquet = kinds == {"parquet"}
         self._read(copying=False)
         self._may_copy = "csv" in kinds
-        first = self.stack.runs[0].parts[0].reader
-        if (several and "csv" in kinds) or (isinstance(first, CsvReader) and not first.parallel):
-            # DuckDB keeps the buffers of finished files, and all those of a file that one thread
-            # reads, until it reaches its limit.
-            # Each run of files has its own scan, and every scan holds up to two buffers at once.
-            megabytes = 200 + 64 * (os.cpu_count() or 1) + 16 * len(self.stack.runs)
-            self.connection.execute(f"SET memory_limit = '{megabytes}MB'")
+        if "csv" in kinds:
+            self._limit_memory()
 
     def _run(self, query: Callable[[], Fetched]) -> Fetched:
         try:
@@ -114,13 +110,39 @@ class FileSource(Source):
             else self._text_part(file, plain, copying)
             for file, plain in self._plain.items()
         ]
-        self.stack = Stack(parts)
+        self.stack = Stack(self._in_scans(parts))
         self.columns = [self._with_synonyms(column) for column in self.stack.columns]
         self.expose(f"({self.stack.query})", self.columns, [FILE_NUMBER] if parts[1:] else [])
         first = parts[0].reader
         self.delimiter = first.header.delimiter if isinstance(first, CsvReader) else ","
         self.total_rows = self._total_rows()
         self.margins = self._margins()
+
+    def _in_scans(self, parts: list[FilePart]) -> list[FilePart]:
+        """Large CSV files are scanned a few at a time, where that holds less in memory."""
+        if len(sizes := _csv_sizes(parts)) < 2:
+            return parts
+        at_once = files_at_once(sizes, self._threads)
+        return [part._replace(scan=number // at_once) for number, part in enumerate(parts)]
+
+    def _limit_memory(self) -> None:
+        """Leave room for the buffers of the CSV files, which DuckDB counts toward its limit."""
+        scans = [
+            (_csv_sizes(run.parts), run.reader.parallel)
+            for run in self.stack.runs
+            if isinstance(run.reader, CsvReader)
+        ]
+        if len(self.tables) > 1:
+            held = sum(bytes_held(sizes, self._threads, parallel) for sizes, parallel in scans)
+            self.connection.execute(f"SET memory_limit = '{MEMORY_MEGABYTES + held // 10**6}MB'")
+        elif not scans[0][1]:
+            # One thread's buffers are freed only at the limit, so a low one keeps memory flat.
+            self.connection.execute(f"SET memory_limit = '{216 + 64 * self._threads}MB'")
+
+    @cached_property
+    def _threads(self) -> int:
+        [(threads,)] = self.rows("SELECT current_setting('threads')")
+        return int(threads)
 
     def _text_part(self, file: DataFile, plain: PlainFile, copying: bool) -> FilePart:
         path = plain.path
@@ -191,6 +213,10 @@ class FileSource(Source):
                     for reason, test in part.reader.margins.tests(names):
                         tests[reason].add(f"({test})")
         return {why: f"({' OR '.join(sorted(own))})" for why, own in tests.items() if own}
+
+
+def _csv_sizes(parts: list[FilePart]) -> list[int]:
+    return [part.path.stat().st_size for part in parts if isinstance(part.reader, CsvReader)]
 
 
 class _ParseError(InputError):

@@ -29,7 +29,7 @@ def kept(source: Source, query: str, values: int) -> str:
         table = f"kept_{os.urandom(8).hex()}"
         source.fetch(f"CREATE TEMP TABLE {table} AS {query}", id)
         return table
-    return parquet_relation([copied(source, query)])
+    return parquet_relation([copied(source, query, in_order=False)])
 
 
 def discard(source: Source, relation: str) -> None:
@@ -38,10 +38,11 @@ def discard(source: Source, relation: str) -> None:
         source.rows(f"DROP TABLE {relation}")
 
 
-def copied(source: Source, query: str) -> Path:
-    """A temporary Parquet file of a query's result."""
+def copied(source: Source, query: str, in_order: bool = True) -> Path:
+    """A temporary Parquet file of a query's result. Keeping its order takes time and memory."""
     path = scratch_file(source.cleanup, ".parquet")
-    source.fetch(f"COPY ({query}) TO {literal(str(path))} ({_COPY_OPTIONS})", id)
+    options = f"{_COPY_OPTIONS}, PRESERVE_ORDER {in_order}"
+    source.fetch(f"COPY ({query}) TO {literal(str(path))} ({options})", id)
     return path
 
 

@@ -36,6 +36,7 @@ class FilePart(NamedTuple):
     file: DataFile
     path: Path  # The file itself, or its plain copy.
     reader: Reader
+    scan: int = 0  # Neighbours with other numbers are scanned apart, however alike they are.
 
 
 class Run:
@@ -75,7 +76,7 @@ class Stack:
     def __init__(self, parts: Sequence[FilePart]) -> None:
         self.runs: list[Run] = []
         done = 0
-        for _, alike in groupby(parts, lambda p: (p.reader, [key for key, _ in p.file.partition])):
+        for _, alike in groupby(parts, lambda p: (p.reader, p.scan, [*dict(p.file.partition)])):
             self.runs.append(Run(list(alike), done))
             done += len(self.runs[-1].parts)
         self._numbered = len(parts) > 1
