@@ -121,7 +121,7 @@ class PandasSource(_FrameSource):
 
         if self._shared and not self._is_registered:
             names = [column.sql for column in self.columns if column.sql in self._shared]
-            shared = {name: self._shared[name].array for name in names}
+            shared = {name: self._shared[name].reset_index(drop=True) for name in names}
             self.connection.register(self.view, pd.DataFrame(shared, copy=False))
             self._is_registered = True
 
