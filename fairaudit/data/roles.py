@@ -23,7 +23,7 @@ from fairaudit.data.subtotals import refuse_subtotals
 from fairaudit.data.sums.clusters import PersonClusters, Slicing
 from fairaudit.data.sums.fields import Field, Fields
 from fairaudit.data.sums.scan import Scanned, scan, scanned_ends
-from fairaudit.data.table import OUTSIDE, Attribute, CountTable, Key, OutcomeWords, State
+from fairaudit.data.table import OUTSIDE, Attribute, Cells, CountTable, Key, OutcomeWords, State
 from fairaudit.errors import InputError
 from fairaudit.io.source import Source
 from fairaudit.results.audit import Outcome, Rows
@@ -176,20 +176,17 @@ class RoleMapping:
         table.undecided.update(self._undecided)
         table.states.update(self.state_of)
         table.columns.update({role: own.spec for role, own in read.items() if own.spec})
-        for slices, slicer in zip((table.strata, table.periods), self._slicers, strict=True):
-            slices.update({name: {} for name in slicer.in_order})
+        strata, periods = self._slicers
+        table.strata.update(strata.empty())
+        table.periods.update(periods.empty())
         people = 0
         for alike, size in zip(self._alike, self._people_alike, strict=True):
             first, tallies = alike[0], [cell.tally for cell in alike]
             for key, share in self._keys(first, prediction, label):
                 parts = tallies if share == 1 else [own.scaled(share) for own in tallies]
                 table.cells[key] = sum(parts, table.cells.get(key, NOBODY))
-                for slices, slicer in zip(
-                    (table.strata, table.periods), self._slicers, strict=True
-                ):
-                    for name, part in zip(slicer.names(alike), parts, strict=False):
-                        cells = slices[name]
-                        cells[key] = cells[key] + part if key in cells else part
+                strata.add(table.strata, key, alike, parts)
+                periods.add(table.periods, key, alike, parts)
             if not _left_out(key.groups, getattr(key, outcomes[0]), outcomes[0]):
                 people += size
             if self._has_score(first):
@@ -317,10 +314,20 @@ class _Slicer:
             for keys in ({cell.keys[self._places] for cell in roles.cells} if fields else ())
         }
         refuse_too_many_slices(fields, len(set(self._names.values())))
-        self.in_order = sorted(sorted(set(self._names.values())), key=natural_order)
 
-    def names(self, cells: list[Scanned]) -> list[str]:
-        return [self._names[cell.keys[self._places]] for cell in cells] if self._names else []
+    def empty(self) -> dict[str, Cells]:
+        """Each slice in order, with nobody counted yet."""
+        return {name: {} for name in sorted(sorted(set(self._names.values())), key=natural_order)}
+
+    def add(
+        self, slices: dict[str, Cells], key: Key, cells: list[Scanned], tallies: list[Tally]
+    ) -> None:
+        """Count each cell's tally under `key` in the cell's own slice."""
+        if not self._names:
+            return
+        for cell, tally in zip(cells, tallies, strict=True):
+            own = slices[self._names[cell.keys[self._places]]]
+            own[key] = own[key] + tally if key in own else tally
 
 
 def _add_scores(table: CountTable, key: Key, cells: list[Scanned]) -> None:
