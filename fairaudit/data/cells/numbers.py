@@ -26,6 +26,11 @@ def double(number: float) -> str:
     return f"'{number!r}'::DOUBLE"
 
 
+def finite(number: str) -> str:
+    """SQL for a number, or NULL where it is NaN or infinite."""
+    return f"CASE WHEN isfinite({number}) THEN {number} END"
+
+
 class NotANumberError(InputError):
     """A column that should hold numbers holds text."""
 

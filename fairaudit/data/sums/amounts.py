@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from fairaudit.data.cells.numbers import BLANK
+from fairaudit.data.cells.numbers import BLANK, finite
 from fairaudit.data.roles import RoleMapping, YesNo
 from fairaudit.data.sums.control_sums import ControlSums, Design
 from fairaudit.data.sums.controls import controls_note, read_controls, refuse_coded_control
-from fairaudit.data.sums.people_rows import PeopleRows, finite
+from fairaudit.data.sums.people_rows import PeopleRows
 from fairaudit.data.sums.scan import Scanned
 from fairaudit.data.table import CountTable, EstimatedAttribute, OutcomeWords, State
 from fairaudit.errors import InputError

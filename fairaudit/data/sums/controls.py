@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from fairaudit.data.cells.codes import looks_like_code, refuse_codes
 from fairaudit.data.cells.dates import day_texts, read_dates
+from fairaudit.data.cells.numbers import finite
 from fairaudit.data.sums.fields import Fields
-from fairaudit.data.sums.people_rows import finite
 from fairaudit.data.sums.scan import number_spread
 from fairaudit.errors import InputError
 from fairaudit.io.source import Column

@@ -197,8 +197,3 @@ def product(*factors: str) -> str:
 def total(term: str) -> str:
     """SQL for a term's sum over rows."""
     return "count(*)" if term == "1" else f"sum({term})"
-
-
-def finite(number: str) -> str:
-    """SQL for a number, or NULL where it is NaN or infinite."""
-    return f"CASE WHEN isfinite({number}) THEN {number} END"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from fairaudit.data.cells.numbers import BLANK, NOT_A_NUMBER, NumberReader, double
+from fairaudit.data.cells.numbers import BLANK, NOT_A_NUMBER, NumberReader, double, finite
 from fairaudit.errors import InputError
 from fairaudit.io.source import Column, Source
 from fairaudit.stats.unmixing import THRESHOLD, triangle
@@ -47,7 +47,7 @@ class ProbabilityColumns(NamedTuple):
     def added_to(self, relation: str, numbers: NumberReader) -> str:
         """The relation with `key` and `shares`."""
         parsed = ", ".join(
-            f"CASE WHEN isfinite({numbers.sql(c)}) THEN {numbers.sql(c)} END AS {name}"
+            f"{finite(numbers.sql(c))} AS {name}"
             for c, name in zip(self.columns, self._values, strict=True)
         )
         keyed = f"{self._key_sql(numbers)} AS {self.key}, {self._total} AS {self._sum}"
