@@ -208,12 +208,19 @@ def scorer(metric: str, *, favorable: Any = None) -> "FairnessScorer":
     return FairnessScorer(metric, favorable)
 
 
-def compare(old: audit.Report | PathLike, new: audit.Report | PathLike) -> Comparison:
-    """What changed between two audits, each a result or the path of a JSON report."""
+def compare(
+    old: audit.Report | PathLike, new: audit.Report | PathLike, *, tolerance: float | None = None
+) -> Comparison:
+    """What changed between two audits, each a result or the path of a JSON report.
+
+    `tolerance` replaces the new report's `gate.tolerance`.
+    """
     from fairaudit.gate.changes import compare_reports
     from fairaudit.gate.stored import read_report
 
     if not all(isinstance(own, audit.Report | str | os.PathLike) for own in (old, new)):
         raise InputError("compare takes two results of measure or mitigate, or their paths.")
-    both = (own if isinstance(own, audit.Report) else read_report(Path(own)) for own in (old, new))
-    return Comparison(*astuple(compare_reports(*both)))
+    old, new = (
+        own if isinstance(own, audit.Report) else read_report(Path(own)) for own in (old, new)
+    )
+    return Comparison(*astuple(compare_reports(old, new, tolerance)))

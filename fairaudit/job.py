@@ -11,7 +11,7 @@ import msgspec
 
 from fairaudit.audit.doubts import Guessed
 from fairaudit.audit.run import measure_source
-from fairaudit.data import lending
+from fairaudit.data import hmda, lending
 from fairaudit.data.cells.ages import add_ages, age_rules
 from fairaudit.data.cells.race_ethnicity import add_race_ethnicity
 from fairaudit.data.guess import LIKELY_NAMES, guess_roles
@@ -243,10 +243,13 @@ def _opened(
         document = replace(written, values=dict(written.values))
         columns = source.names if source else []
         flags.name_columns(document, columns)
+        if source and not names_roles:
+            notes.extend(hmda.choose_review(source, document, flags))
         if lending.is_lending(document):
             notes.extend(lending.complete(source, document, flags))
             return document, build_spec(document)
         if source and not names_roles:
+            notes.extend(hmda.fill_roles(hmda.register_fields(source), document))
             notes.extend(guess_roles(source, document.values))
         flags.describe_columns(document, columns)
         return document, build_spec(document)
@@ -270,6 +273,9 @@ def _opened(
     join = _join(known, written) if known else join_without_spec(flags)
     with open_source(data, options, join, engine) as source:
         document, final = with_flags(source)
+        if register := hmda.register_fields(source, final.preset == "lending"):
+            final, taken = hmda.fill_codes(source, register, final)
+            notes.extend(taken)
         refuse_summary_as_people(source, final)
         refuse_selection_as_good(source, final)
         source.refuse_merged(final.outcome_columns)

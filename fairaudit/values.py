@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -33,6 +34,8 @@ _FORMULA_GUARD = re.compile(f"^'(?={FORMULA_START})")
 TRUTH_WORDS = {"true": YES, "yes": YES, "y": YES, "false": NO, "no": NO, "n": NO}
 # A comma counts as a decimal mark only where it cannot be a thousands mark.
 _PLAIN_NUMBER = re.compile(r"([+-]?)([0-9]+)(?:\.([0-9]*)|,([0-9]{1,2}))?")
+_DECIMAL = re.compile(r"[0-9]+\.[0-9]+")
+_ENDS_IN_ZERO = re.compile(r"[0-9]+\.[0-9]*[1-9]0+")
 _AGE_WORDS = frozenset(
     "age agep applicant application at borrower candidate client customer employee hire in of "
     "patient person respondent years yrs".split()
@@ -82,6 +85,24 @@ def outcome_key(text: str) -> str:
     """As `value_key`, and true, yes and 1 are one value, as are false, no and 0."""
     key = value_key(text)
     return TRUTH_WORDS.get(key, key)
+
+
+def label_key(text: str) -> str:
+    """As `value_key`, but 1.10 is not 1.1."""
+    return tidy(text) if _ENDS_IN_ZERO.fullmatch(text.strip()) else value_key(text)
+
+
+def keeping_labels(cells: Iterable[str | None], key: Callable[[str], str]) -> Callable[[str], str]:
+    """`key`, except that 1.1 and 1.10 stay two labels, such as grades, in a column with both.
+
+    A cell such as 3.00 shows that the zeros only pad numbers.
+    """
+    decimals = {cell.strip() for cell in cells if cell and _DECIMAL.fullmatch(cell.strip())}
+    spellings = Counter(text.rstrip("0") for text in decimals)
+    labels = {t for t in decimals if _ENDS_IN_ZERO.fullmatch(t) and spellings[t.rstrip("0")] > 1}
+    if not labels or any(text.endswith(".00") for text in decimals):
+        return key
+    return lambda text: text.strip() if text.strip() in labels else key(text)
 
 
 @lru_cache(maxsize=4096)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import statsmodels.formula.api as smf
 
 import fairaudit
 
@@ -33,3 +34,17 @@ def audit(frame, **keys):
 
 def women(report):
     return report.audit("sex").group("F")
+
+
+def adjusted_share(frame, controls):
+    """Women's shortfall as a share of what men with the same controls get, by statsmodels.
+
+    By Frisch, Waugh and Lovell, the gap weighs each person by their residual in a fit of their sex.
+    """
+    frame = frame.assign(woman=(frame["sex"] == "F").astype(float))
+    weights = smf.ols(" + ".join(["woman ~ 1", *controls]), frame).fit().resid
+    ours, theirs = (
+        np.average(frame["salary"][rows], weights=weights[rows])
+        for rows in (frame["woman"] == 1, frame["woman"] == 0)
+    )
+    return 1 - ours / theirs

@@ -9,7 +9,7 @@ from fairaudit.stats import means
 
 def moments(amounts):
     n, first, second, third = (float(np.sum(amounts**power)) for power in range(4))
-    return means.Moments(0, n, second, n, first, n, first, second, n, first, second, third)
+    return means.Moments(0, n, second, n, first, n, first, second, n, first, second, third, n)
 
 
 @pytest.mark.parametrize("case", [*CASES, Case(30, 1000, 1.0, 0.5)], ids=str)

@@ -3,10 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-import statsmodels.formula.api as smf
 
 from fairaudit.audit.amounts import slices
-from tests.payroll import audit, payroll
+from tests.payroll import adjusted_share, audit, payroll
 
 
 def staff(penalty=0.12):
@@ -24,9 +23,8 @@ def test_a_gap_that_pooling_hides_fails(preset):
     frame = staff()
     assert audit(frame, preset=preset).gate.status == "passed"
     gate = audit(frame, strata=["dept"], preset=preset).gate
-    gap = smf.ols("salary ~ sex + dept", frame).fit().params["sex[T.M]"]
     assert (gate.status, gate.violations[0].within) == ("failed", "each dept")
-    assert gate.violations[0].value == pytest.approx(gap / frame.query("sex == 'M'").salary.mean())
+    assert gate.violations[0].value == pytest.approx(adjusted_share(frame, ["dept"]))
 
 
 @pytest.mark.parametrize("controls", [[], ["job"], ["job", "level", "tenure"]])
@@ -36,9 +34,8 @@ def test_a_gap_in_one_stratum_fails(controls):
     assert audit(frame, controls=controls).gate.status == "passed"
     [finding] = audit(frame, strata=["job"], controls=controls).gate.violations
     own = frame[frame.job == "J3"]
-    gap = smf.ols(" + ".join(["salary ~ sex", *controls[1:]]), own).fit().params["sex[T.M]"]
     assert finding.within == "J3"
-    assert finding.value == pytest.approx(gap / own.query("sex == 'M'").salary.mean())
+    assert finding.value == pytest.approx(adjusted_share(own, controls[1:]))
 
 
 def test_controls_are_held_equal_within_strata():

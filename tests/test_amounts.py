@@ -110,7 +110,7 @@ def test_direction_comes_from_a_plain_name_or_is_asked_for():
 
 def test_a_column_of_logarithms_is_judged_in_percent_of_the_amount():
     frame = payroll(penalty=0.15).assign(ln_wage=lambda f: np.log(f["salary"]))
-    [finding] = audit(frame, amount="ln_wage").gate.violations
+    [finding] = audit(frame, amount={"column": "ln_wage", "scale": "logged"}).gate.violations
     assert finding.value == pytest.approx(0.15, abs=0.03)
 
 

@@ -27,10 +27,11 @@ def compare(measure, cli):
     ("old", "new", "code", "said"),
     [
         (700, 700, 0, "no new violation"),
-        (660, 630, 1, "1 new violation"),
+        (660, 630, 0, "By itself, the new audit is failed"),  # From 0.825 to 0.7875.
+        (680, 630, 1, "1 new violation"),
         (400, 390, 0, "2 known violations"),
         (400, 300, 1, "worsened from 0.500 to 0.375"),
-        (800, 680, 1, "worsened from 1.000 to 0.850"),
+        (800, 680, 0, "worse"),  # It ends within its bound.
         (400, 700, 0, "Resolved four-fifths, for group 'B'"),
     ],
 )
@@ -50,9 +51,10 @@ def test_an_unchanged_process_is_rarely_called_worse():
     random = np.random.default_rng(0)
 
     def audit():
-        hired = random.binomial(300, [0.7, 0.35])
+        sizes = random.poisson(300, 2)
+        hired = random.binomial(sizes, [0.7, 0.35])
         frame = pd.DataFrame(
-            {"group": [*"ABAB"], "hired": [1, 1, 0, 0], "n": [*hired, *(300 - hired)]}
+            {"group": [*"ABAB"], "hired": [1, 1, 0, 0], "n": [*hired, *(sizes - hired)]}
         )
         return fairaudit.measure(frame, {"protected": "group", "prediction": "hired", "count": "n"})
 
@@ -104,7 +106,7 @@ def test_rising_above_a_privileged_reference_is_no_regression(compare):
     keys = {"protected": {"group": {"privileged": ["A"]}}, "gate": {"reference": "privileged"}}
     old, new = ({"A": (3000, 6000), "B": (own, 6000)} for own in (3000, 3510))
     assert compare(old, new, keys).code == 0
-    assert compare(old, old | {"B": (2550, 6000)}, keys).code == 1
+    assert compare(old, old | {"B": (2350, 6000)}, keys).code == 1
 
 
 def test_a_group_that_shrinks_out_of_sight_is_not_resolved(compare):

@@ -23,7 +23,7 @@ def fisher(first, second):
         ({"A": (35, 100), "B": (45, 100)}, 1),  # The privileged group can be the one behind.
         ({"A": (36, 100), "B": (45, 100)}, 0),  # Exactly 1.25.
         ({"A": (50, 100), "B": (58, 100), "C": (42, 100)}, 1),  # C is 0.84 of A but 0.72 of B.
-        ({"A": (10, 10), "B": (10, 10)}, 0),
+        ({"A": (9, 10), "B": (9, 10)}, 0),
     ],
 )
 def test_four_fifths_compares_with_the_highest_rate(measure, groups, code):
@@ -210,3 +210,27 @@ def test_a_few_lucky_people_at_the_top_hide_no_certain_gap(measure):
         [("B", "C")],
     )
     assert result.violations[0]["value"] == pytest.approx((132 / 681) / (438 / 1475))
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"prediction": {"column": "stop", "favorable": ["citation"]}},
+        {"label": {"column": "stop", "favorable": ["citation"]}},
+        {"prediction": {"column": "stop", "order": ["arrest", "citation", "warning"]}},
+        {"prediction": {"column": "stop", "classes": "all"}},
+        {"score": {"column": "score", "threshold": 0}},
+        {"prediction": ["some", "all"]},
+        {"stages": ["all"]},
+    ],
+    ids=str,
+)
+def test_an_outcome_that_everybody_shares_is_not_judged(measure, keys):
+    rows = (f"{'AB'[n % 2]},citation,{n},yes,{'yes' if n % 4 < 2 else 'no'}\n" for n in range(200))
+    result = measure("group,stop,score,all,some\n" + "".join(rows), **{"prediction": None} | keys)
+    assert (result.code, result.report["gate"]["status"]) == (2, "not_judged")
+
+
+def test_a_step_that_everybody_passes_is_ordinary(measure):
+    rows = (f"{'AB'[n % 2]},yes,{'yes' if n % 4 < 2 else 'no'}\n" for n in range(200))
+    assert measure("group,a,b\n" + "".join(rows), prediction=None, stages=["a", "b"]).code == 0

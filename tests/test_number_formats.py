@@ -51,7 +51,7 @@ NO_NUMBERS = [
 def test_a_cell_is_its_number_or_no_number_at_all(numbers):
     pd.DataFrame({"id": 0, "pay": [*numbers, *NO_NUMBERS]}).to_csv("pay.csv", sep=";", index=False)
     with open_source("pay.csv", ReadOptions(["id", "pay"])) as source:
-        sql = NumberReader(source, None, {}).sql(source.column("pay"))
+        sql = NumberReader(source, None, {})._number(source.column("pay"))
         found = [number for (number,) in source.rows(f"SELECT {sql} FROM people")]
     assert found == [*numbers.values(), *[None] * len(NO_NUMBERS)]
 

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.payroll import audit
+import fairaudit
+from tests.payroll import adjusted_share, audit, payroll
 
 
 def staff(penalty=0.0):
@@ -41,12 +42,8 @@ def test_a_category_is_judged_on_what_the_controls_leave(penalty, status, scale)
         frame, controls=["job", "tenure"], amount={"column": "salary", "scale": scale}
     )
     sales = frame[frame["job"] == "sales"]
-    design = np.column_stack([sales["sex"] == "F", sales["tenure"], np.ones(len(sales))])
-    effect = np.linalg.lstsq(design, sales["salary"], rcond=None)[0][0]
     plant, found = report.pay_report.categories
-    assert found.adjusted_gap == pytest.approx(
-        -effect / sales["salary"][sales["sex"] == "M"].mean()
-    )
+    assert found.adjusted_gap == pytest.approx(adjusted_share(sales, ["tenure"]))
     assert (found.triggered, plant.triggered, plant.adjusted_gap) == (True, False, None)
     assert report.gate.status == status
     assert "The raw gap reaches the 5% trigger in 'sales'" in report.gate.verdict
@@ -64,3 +61,23 @@ def test_a_control_that_cannot_compare_people_justifies_nothing(fault):
     report = eu_audit(frame, controls=["tenure"])
     assert report.pay_report.categories[1].adjusted_gap is None
     assert report.gate.status == "failed"
+
+
+def test_years_are_periods_and_not_categories_of_worker():
+    years = [payroll(900, seed, jobs=8).assign(year=2024 + seed) for seed in range(3)]
+    last = years[-1]
+    last.loc[(last["sex"] == "F") & (last["job"] == "J0"), "salary"] *= 0.7
+    frame = pd.concat(years)
+    report = audit(frame, preset="eu-pay", by="year")
+    assert report.pay_report.categories == []
+    assert [(own.name, own.gated) for own in report.periods][1:] == [
+        ("2025", False),
+        ("2026", True),
+    ]
+    findings = audit(frame, preset="eu-pay", by="year", strata=["job"]).gate.violations
+    assert ("F in J0", "2026") in [(own.group, own.within) for own in findings]
+    last.loc[last["sex"] == "F", "salary"] *= 0.9
+    findings = audit(pd.concat(years), preset="eu-pay", by="year").gate.violations
+    assert "2026" in [own.within for own in findings]
+    with pytest.raises(fairaudit.InputError, match="--strata"):
+        audit(frame, preset="eu-pay", by="job")

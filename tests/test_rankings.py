@@ -149,7 +149,8 @@ def test_the_same_few_people_in_every_query_prove_little():
 def test_exposure_fails_where_everybody_is_in_the_top_k():
     frame, spec = lists(100, 3, penalty=9), SPEC
     assert [own.rule for own in fairaudit.measure(frame, spec).gate.violations] == [
-        "exposure_ratio"
+        "exposure_ratio",
+        "percentile_ratio",
     ]
     only_top = spec | {"gate": {"rules": {"four_fifths": 0.8}}}
     assert fairaudit.measure(frame, only_top).gate.status == "not_judged"
@@ -255,5 +256,5 @@ def test_exposure_is_gated_in_the_latest_period():
     early, late = lists(600, 3), lists(100, 3, penalty=9, seed=1)
     frame = pd.concat([early.assign(day="2026-01-05"), late.assign(day="2026-02-07")])
     spec = SPEC | {"by": "day", "ranking": RANKING | {"within": ["query", "day"]}}
-    [finding] = fairaudit.measure(frame, spec).gate.violations
-    assert (finding.rule, finding.within) == ("exposure_ratio", "2026-02")
+    findings = [(own.rule, own.within) for own in fairaudit.measure(frame, spec).gate.violations]
+    assert findings == [("exposure_ratio", "2026-02"), ("percentile_ratio", "2026-02")]

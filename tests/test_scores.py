@@ -1,6 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 import fairaudit
 from tests.tables import LABEL
@@ -83,3 +85,38 @@ def test_scores_that_are_no_probabilities_get_rates_but_no_error(scored):
     rates = {part["mean_score"]: part["favorable_rate"]["value"] for part in calibration["bins"]}
     assert rates == {s: s / 10 for s in range(1, 11)}
     assert calibration["expected_calibration_error"]["value"] is None
+
+
+@pytest.mark.parametrize("name", ["pd", "score", "xgb"])
+@pytest.mark.parametrize(
+    "keys", [{}, {"prediction": "approved"}], ids=["alone", "beside decisions"]
+)
+def test_the_outcomes_show_that_a_score_is_one_of_risk(name, keys):
+    # Calibrated for A. In B, 30% default at a score of 0.2 and 70% at 0.6.
+    cells = [("A", 0.2, 20, 100), ("A", 0.6, 30, 50), ("B", 0.2, 15, 50), ("B", 0.6, 70, 100)]
+    rows = [(g, s, int(i < k), s < 0.5) for g, s, k, n in cells for i in range(n)]
+    frame = pd.DataFrame(rows, columns=["group", name, "default", "approved"])
+    label = {"column": "default", "favorable": [0]}
+    report = fairaudit.measure(frame, {"protected": "group", "label": label, "score": name} | keys)
+    first, second = (report.audits[0].group(own) for own in "AB")
+    errors = [own.calibration.expected_calibration_error.value for own in (first, second)]
+    assert errors == pytest.approx([0, 0.1])
+    assert second.metrics["standardized_mean_difference"].value < 0
+    assert report.provenance.spec["score"]["higher_is"] == "unfavorable"
+
+
+@given(
+    st.lists(
+        st.tuples(st.sampled_from("abc"), st.integers(1, 99), st.integers(1, 3)),
+        min_size=2,
+        max_size=7,
+    )
+)
+@example([("a", 46, 2), ("a", 70, 1), ("b", 19, 3), ("a", 40, 1), ("b", 47, 2), ("b", 81, 3)])
+def test_a_few_weighted_rows_of_a_few_persons_get_a_report(rows):
+    frame = pd.DataFrame(rows, columns=["pid", "score", "w"])
+    frame = frame.assign(
+        sex=frame["pid"].map({"a": "M", "b": "F", "c": "F"}), score=frame.score / 100
+    )
+    spec = {"protected": "sex", "score": "score", "person": "pid", "weight": "w"}
+    assert fairaudit.measure(frame, spec).rows.used == len(rows)

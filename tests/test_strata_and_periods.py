@@ -69,8 +69,10 @@ def test_a_wide_gap_in_a_tiny_stratum_is_not_held_against_anyone(measure):
 def test_a_rare_harm_within_strata_fails_the_adverse_ratio(measure):
     # Refusals of 2% against 5%, and of 10% against 25%. Pooled, they are 9.2% and 7%.
     strata = {"a": ((490, 500), (4275, 4500)), "b": ((4050, 4500), (375, 500))}
-    [finding] = [own for own in stratified(measure, strata)[0].violations if own["group"] == "F"]
-    assert (finding["rule"], finding["value"]) == ("adverse_ratio", pytest.approx(2.5))
+    findings = [own for own in stratified(measure, strata)[0].violations if own["group"] == "F"]
+    assert [(own["rule"], own["scope"], own["value"]) for own in findings] == [
+        ("adverse_ratio", scope, pytest.approx(2.5)) for scope in ("strata", "stratum", "stratum")
+    ]
 
 
 @pytest.mark.parametrize(

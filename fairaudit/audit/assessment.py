@@ -10,6 +10,7 @@ from fairaudit.data.table import CountTable
 from fairaudit.gate.comparison import Check
 from fairaudit.gate.sentences import EXPLAIN
 from fairaudit.results.audit import Audit, Gate, Outcome, Rows
+from fairaudit.spec.model import Spec
 
 
 @dataclass(frozen=True)
@@ -30,3 +31,6 @@ class Assessment:
     # What to do about a failure. `explain` takes one outcome and a row for each person.
     advice: str = EXPLAIN
     headline: Callable[[Gate], str] | None = None  # Gives sentences that open the verdict.
+    resolved: Spec | None = None  # The spec, if the data settled a key such as a direction.
+    # Gives the audit with flexible controls, or None where straight lines fit them well.
+    refit: Callable[[], "Assessment | None"] = lambda: None

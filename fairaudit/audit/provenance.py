@@ -26,7 +26,7 @@ def provenance(
     rules = {
         rule.name: {"bound": rule.bound, "evidence": rule.evidence} for rule in every_rule(spec)
     }
-    resolved["gate"] = {"rules": rules, "reference": spec.gate.reference}
+    resolved["gate"] = resolved.get("gate", {}) | {"rules": rules, "reference": spec.gate.reference}
     return Provenance(__version__, resolved, seed, _fingerprint(source, table))
 
 

@@ -15,7 +15,7 @@ from fairaudit.errors import InputError
 from fairaudit.gate.comparison import Check
 from fairaudit.gate.judge import judge
 from fairaudit.io.source import Source
-from fairaudit.results.audit import SCHEMA_VERSION, Gate, Report
+from fairaudit.results.audit import SCHEMA_VERSION, Audit, Gate, Report
 from fairaudit.spec.model import Spec
 from fairaudit.wording import CHECK
 
@@ -46,7 +46,7 @@ def measure_source(
         decision=decision,
         audits=found.audits,
         gate=gate,
-        provenance=provenance(source, spec, found.table),
+        provenance=provenance(source, found.resolved or spec, found.table),
         **found.sections,
         **{name: section(gate) for name, section in found.after_gate.items()},
     )
@@ -59,7 +59,34 @@ def audit_and_judge(
 
     `advice` replaces the usual next step after a failure.
     """
-    found, rules = _assess(source, spec), every_rule(spec)
+    straight, more_checks = _assess(source, spec), list(more_checks)
+    gate = _judged(straight, spec, more_checks, advice)
+    if flexible := straight.refit():
+        other = _judged(flexible, spec, more_checks, advice)
+        if _outcomes(other) != _outcomes(gate) or _rules_out(flexible.audits, straight.audits):
+            return flexible, other
+    return straight, gate
+
+
+def _outcomes(gate: Gate) -> set[object]:
+    """The status, and who fails or is in doubt."""
+    findings = [*gate.violations, *(own for own in gate.within_chance if own.inconclusive)]
+    return {gate.status, *((f.attribute, f.group, f.within, f.inconclusive) for f in findings)}
+
+
+def _rules_out(flexible: list[Audit], straight: list[Audit]) -> bool:
+    """Whether a straight fit's gap for a major group is outside the flexible fit's interval."""
+    for ours, theirs in zip(flexible, straight, strict=True):
+        for group, other in zip(ours.groups, theirs.groups, strict=True):
+            gap, line = (each.metrics.get("adjusted_difference") for each in (group, other))
+            if group.major and gap and line and gap.excludes(line.value):
+                return True
+    return False
+
+
+def _judged(found: Assessment, spec: Spec, more_checks: list[Check], advice: str) -> Gate:
+    """The verdict on an assessment, which also gains its periods' own verdicts."""
+    rules = every_rule(found.resolved or spec)
     monitored = monitor(found.periods, spec.by or "", rules, found.outcome)
     checks = [*found.checks, *monitored.checks, *more_checks]
     gate = judge(checks, rules, found.outcome, advice or found.advice)
@@ -69,7 +96,7 @@ def audit_and_judge(
         found.sections["trends"] = list(map(monitored.marked, found.sections.get("trends", [])))
     if found.headline:
         gate = structs.replace(gate, verdict=f"{found.headline(gate)} {gate.verdict}".lstrip())
-    return found, gate
+    return gate
 
 
 def settle_doubts(source: Source, spec: Spec, found: Assessment, gate: Gate) -> Iterator[str]:

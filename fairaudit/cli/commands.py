@@ -224,15 +224,21 @@ def compare(
     to: Destinations,
     old: Annotated[str, Argument(metavar="OLD.json")],
     new: Annotated[str, Argument(metavar="NEW.json")],
+    tolerance: Annotated[
+        float | None,
+        Option(
+            metavar="NUMBER", help="How far the four-fifths ratio may fall on a fixed test set."
+        ),
+    ] = None,
     every: Annotated[bool, Option("--all", help="Show every change.")] = False,
     force: Force = False,
 ) -> int:
-    """Show what changed between two audits, and fail on a new or worse gap."""
+    """Show what changed between two audits, and fail on a gap that has really worsened."""
     from fairaudit.gate.changes import compare_reports
     from fairaudit.gate.stored import read_report
 
     check_outputs(output.reports(to), [old, new], force)
-    comparison = compare_reports(read_report(Path(old)), read_report(Path(new)))
+    comparison = compare_reports(read_report(Path(old)), read_report(Path(new)), tolerance)
     output.deliver(comparison, to, View(every))
     return int(not comparison.passed)
 

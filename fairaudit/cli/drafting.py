@@ -7,13 +7,15 @@ from typing import Any, NamedTuple
 import typer
 
 from fairaudit.cli import output
-from fairaudit.data import lending
+from fairaudit.data import hmda, lending
 from fairaudit.data.cells.dates import are_dates
 from fairaudit.data.cells.direction import named_good
+from fairaudit.data.cells.numbers import is_plain_number
 from fairaudit.data.cells.outcomes import clearly_favorable, present_keys
 from fairaudit.data.cells.spellings import Spellings
 from fairaudit.data.guess import Guesser, are_birth_dates_alone
 from fairaudit.data.layoffs import is_about_layoffs, says_selected
+from fairaudit.data.sums.amounts import ON_EACH_SIDE
 from fairaudit.decision.engine import every_rule
 from fairaudit.errors import InputError
 from fairaudit.io.source import Source
@@ -63,9 +65,11 @@ class Draft(NamedTuple):
 def draft_spec(source: Source, document: Document, flags: Flags, asker: Interview | None) -> Draft:
     values = document.values
     guesser = Guesser(source)
+    hmda.choose_review(source, document, flags)
     is_lending = lending.is_lending(document)
     if is_lending:
         lending.complete(source, document, flags)
+    hmda.fill_roles(hmda.register_fields(source), document)
     _find_roles(guesser, source.names, values, asker)
     in_layoffs = is_about_layoffs(source)
     gaps = [] if values.get("protected") else ["protected"]
@@ -90,6 +94,11 @@ def draft_spec(source: Source, document: Document, flags: Flags, asker: Intervie
                 gaps += _settle_values(role, values, spellings, asker, in_layoffs)
     if (amount := values.get("amount")) and not amount.get("higher_is"):
         amount["higher_is"] = direction_by_name(amount["column"])
+    if amount and not (amount.get("scale") or values.get("preset")):
+        keys = guesser.values.get(source.column(amount["column"]).name, ())
+        signs = [float(key) < 0 for key in keys if is_plain_number(key)]
+        if signs and ON_EACH_SIDE <= sum(signs) / len(signs) <= 1 - ON_EACH_SIDE:
+            amount["scale"] = "standardized"
     for role in ("score", "amount", "ranking"):
         own = values.get(role)
         if not own or own.get("higher_is") or (role == "score" and named_good(own["column"])):

@@ -1,16 +1,20 @@
 """The categories of the US EEO-1 report, and a count table brought into them."""
 
 import re
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
+from fairaudit.data.cells.sexes import FEMALE, MALE, sexes_of
 from fairaudit.data.table import UNKNOWN, Attribute, Cells, CountTable
+from fairaudit.errors import InputError
 from fairaudit.stats.counts import NOBODY
-from fairaudit.values import NO, YES, name_words, outcome_key
+from fairaudit.values import NO, YES, name_words, outcome_key, value_key
+from fairaudit.wording import listing, quoted
 
 HISPANIC = "Hispanic or Latino"
+_SEXES = MALE, FEMALE
 # Each category, and a pattern for the words that files use for it.
-_SEXES = {"Male": "m|males?|man|men", "Female": "f|females?|woman|women"}
 _RACES = {
     HISPANIC: "(hispanic ?)?(latin(o|a|x|e|o a))?",
     "White": "white|caucasian|white caucasian",
@@ -42,8 +46,16 @@ def recoded(table: CountTable, columns: dict[str, str]) -> Recoded | None:
     """
     names = [attribute.name for attribute in table.attributes]
     places = {kind: names.index(column) for kind, column in columns.items()}
-    sex, sex_of = _categories("sex", table.attributes[places["sex"]], _SEXES)
-    race, race_of = _categories("race/ethnicity", table.attributes[places["race"]], _RACES)
+    sexes, races = (table.attributes[places[kind]] for kind in ("sex", "race"))
+    plain = sexes_of(sexes.groups)
+    if any(value_key(group) == "m" and group not in plain for group in sexes.groups):
+        raise InputError(
+            f"In {quoted(sexes.name)}, which holds {listing(sexes.groups)}, M could mean male or "
+            f"female. Say which under protected.{sexes.name} in the spec, as in "
+            "`merge: {Male: [H], Female: [M]}`."
+        )
+    sex, sex_of = _categories("sex", sexes, _SEXES, plain.get)
+    race, race_of = _categories("race/ethnicity", races, _RACES, race_category)
     hispanic: set[int] | None = set()
     if "ethnicity" in places:
         hispanic = hispanic_groups(table.attributes[places["ethnicity"]].groups)
@@ -61,23 +73,19 @@ def recoded(table: CountTable, columns: dict[str, str]) -> Recoded | None:
 
 
 def _categories(
-    title: str, attribute: Attribute, patterns: dict[str, str]
+    title: str, attribute: Attribute, listed: Iterable[str], category: Callable[[str], str | None]
 ) -> tuple[Attribute, dict[int, int]]:
     """The EEO-1 categories and then any others, with the new place of each old group."""
-    names = [_category(group, patterns) or group for group in attribute.groups]
-    every = list(dict.fromkeys([*patterns, *names]))
+    names = [category(group) or group for group in attribute.groups]
+    every = list(dict.fromkeys([*listed, *names]))
     return Attribute(title, every, None), dict(enumerate(map(every.index, names)))
-
-
-def _category(value: str, patterns: dict[str, str]) -> str | None:
-    text = " ".join(_NOT_HISPANIC.sub("", _plain(value)).split())
-    matches = (name for name, pattern in patterns.items() if re.fullmatch(pattern, text))
-    return next(matches, None) if text else None
 
 
 def race_category(value: str) -> str | None:
     """The EEO-1 category that a value stands for, if it is recognised."""
-    return _category(value, _RACES)
+    text = " ".join(_NOT_HISPANIC.sub("", _plain(value)).split())
+    matches = (name for name, pattern in _RACES.items() if re.fullmatch(pattern, text))
+    return next(matches, None) if text else None
 
 
 def hispanic_groups(groups: list[str]) -> set[int] | None:

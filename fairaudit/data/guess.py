@@ -101,7 +101,9 @@ def guess_roles(source: Source, spec: dict[str, Any]) -> list[str]:
             taken.append(f"{role} {quoted(name)}")
     if not (spec.get("weight") or spec.get("count")):
         guesser.refuse_unsure_weight()
-    return [f"With no spec, these roles were taken: {', '.join(taken)}.", *cautions]
+    return (
+        [f"With no spec, these roles were taken: {', '.join(taken)}.", *cautions] if taken else []
+    )
 
 
 def are_birth_dates_alone(protected: Mapping[str, Any]) -> bool:

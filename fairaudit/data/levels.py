@@ -1,5 +1,7 @@
 """An outcome with more than two values, read as a yes/no outcome for each cut or class."""
 
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from fairaudit.data.cells.direction import named_good
@@ -13,7 +15,7 @@ from fairaudit.errors import InputError
 from fairaudit.io.source import Source
 from fairaudit.results.audit import Outcome
 from fairaudit.spec.model import MAX_LEVELS, OutcomeSpec, Spec
-from fairaudit.values import outcome_key
+from fairaudit.values import keeping_labels, outcome_key
 from fairaudit.wording import listing, quoted
 
 
@@ -32,15 +34,26 @@ class LevelMapping(RoleMapping):
         if spec.levels.order:
             name = spec.levels.column
             refuse_backwards(name, spec.levels.order, "worst to best", named_good(name))
-        self._order = {outcome_key(value): value for value in spec.levels.order or []}
+        self._listed = spec.levels.order or []
         self._columns: dict[Outcome, _LevelColumn] = {}
         super().__init__(source, spec)
+
+    @cached_property
+    def _key(self) -> Callable[[str], str]:
+        """One for the prediction, the label and the order, so that their levels match."""
+        fields = filter(None, (self.fields.prediction, self.fields.label))
+        cells = [cell for field in fields if field.cuts is None for cell in self.seen(field)]
+        return keeping_labels([*cells, *self._listed], outcome_key)
+
+    @cached_property
+    def _order(self) -> dict[str, str]:
+        return {self._key(value): value for value in self._listed}
 
     def read_yes_no(self, role: Outcome, spec: OutcomeSpec, field: Field) -> YesNo:
         """A column that names no values of its own is read as the other outcome is."""
         if spec.favorable or spec.unfavorable:
             return super().read_yes_no(role, spec, field)
-        spellings = Spellings(spec.column, self.seen(field), outcome_key)
+        spellings = Spellings(spec.column, self.seen(field), self._key)
         keys = present_keys(spellings, self.fields.numbers.unknowns(field.column), self._order)
         is_yes_no = not spec.has_levels and clearly_favorable(spec.column, keys)
         if role == "label" and self._order and is_yes_no and set(keys) != set(self._order):

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 from msgspec import structs
 
 from fairaudit.data.cells.codebook import Codebook
-from fairaudit.data.cells.direction import refuse_unclear_direction
+from fairaudit.data.cells.direction import points_down, refuse_unclear_direction
 from fairaudit.data.cells.dispositions import undecided_values
 from fairaudit.data.cells.filters import conditions_as_values
 from fairaudit.data.cells.groups import estimated_groups, read_groups, unknown_notes
@@ -227,10 +227,20 @@ class RoleMapping:
     def check_direction(self) -> None:
         """Ask which way the score points, unless its name, decisions or labels show it."""
         if self.spec.score and self.spec.score.higher_is is None:
-            known = self.predictions[0] if self.spec.prediction else self.label
-            scored = filter(self._has_score, self.cells)
-            states = [(known.state(cell) if known else State.BLANK, cell) for cell in scored]
-            refuse_unclear_direction(self.spec.score, states)
+            refuse_unclear_direction(self.spec.score, self._scored_outcomes())
+
+    def with_direction(self) -> Spec | None:
+        """The spec with `higher_is` filled in, if its score proves to be one of risk."""
+        score = self.spec.score
+        if not score or score.higher_is or not points_down(score, self._scored_outcomes()):
+            return None
+        self.notes.append(f"A higher {quoted(score.column)} is unfavorable.")
+        return structs.replace(self.spec, score=structs.replace(score, higher_is="unfavorable"))
+
+    def _scored_outcomes(self) -> list[tuple[State, Scanned]]:
+        known = self.predictions[0] if self.spec.prediction else self.label
+        scored = filter(self._has_score, self.cells)
+        return [(known.state(cell) if known else State.BLANK, cell) for cell in scored]
 
     def slicing(self, fields: list[Field]) -> Slicing:
         """Each field, with the stratum or period that each of its keys stands for."""

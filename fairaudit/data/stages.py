@@ -209,13 +209,13 @@ class FunnelReader:
     def _read_furthest(self, field: Field) -> dict[Any, list[Move]]:
         """The moves at every step, for each value of the column of furthest stages."""
         (spellings, missing), order = self._spellings(field), self._spec.order
-        place_of = {outcome_key(stage): place for place, stage in enumerate(order)}
+        place_of = {spellings.key(stage): place for place, stage in enumerate(order)}
         for stage, others in self._spec.merge.items():
-            place_of |= dict.fromkeys(map(outcome_key, others), place_of[outcome_key(stage)])
+            place_of |= dict.fromkeys(map(spellings.key, others), place_of[spellings.key(stage)])
         ends: dict[str, tuple[int, Move]] = {}
         for key, text in spellings.shown.items():
             if key in place_of:
-                is_stage = key in map(outcome_key, order)
+                is_stage = key in map(spellings.key, order)
                 move = None if is_stage else self._ending(text, field.column.name)
                 ends[key] = place_of[key], move or Move.REJECTED
             elif key in missing:

@@ -3,10 +3,11 @@
 from fairaudit.decision.tables import TABLE_10_2
 from fairaudit.results.audit import Decision, MitigatorChoice, Rule
 from fairaudit.spec.model import Spec
-from fairaudit.stats.catalog import ADVERSE_GAP, CATEGORY_GAP, ERROR_GAP, ERROR_RATIO
+from fairaudit.stats.catalog import ADVERSE_GAP, CATEGORY_GAP, ERROR_GAP, ERROR_RATIO, STANDARDIZED
 
 # The size of gap at which Article 10 of Directive (EU) 2023/970 calls for a pay assessment.
 GAP_BOUND = 0.05
+STANDARDIZED_BOUND = 0.2  # The least difference that Cohen calls small.
 ERROR_RATIO_BOUND = 1.25  # Four-fifths, turned around.
 _NO_MITIGATOR = "It serves yes/no outcomes, and this outcome is an amount."
 
@@ -14,15 +15,15 @@ _NO_MITIGATOR = "It serves yes/no outcomes, and this outcome is an amount."
 def amount_rules(spec: Spec) -> list[Rule]:
     """The rules that apply where the spec lists none."""
     evidence = spec.gate.evidence
+    assert spec.amount
+    whole = Rule(ERROR_GAP if _judges_errors(spec) else ADVERSE_GAP, GAP_BOUND, evidence)
+    if spec.amount.scale == "standardized":
+        whole = Rule(STANDARDIZED[whole.name], STANDARDIZED_BOUND, evidence)
     if _judges_errors(spec):
-        return [
-            Rule(ERROR_GAP, GAP_BOUND, evidence),
-            Rule(ERROR_RATIO, ERROR_RATIO_BOUND, evidence),
-        ]
+        return [whole, Rule(ERROR_RATIO, ERROR_RATIO_BOUND, evidence)]
     if spec.preset == "lending":
         # Any gap counts, so it must be beyond chance: half of all fair lenders show some gap.
-        return [Rule(ADVERSE_GAP, 0.0, "balanced" if evidence == "point" else evidence)]
-    whole = Rule(ADVERSE_GAP, GAP_BOUND, evidence)
+        return [Rule(whole.name, 0.0, "balanced" if evidence == "point" else evidence)]
     if by_category := category_rules(spec):
         return [*by_category, whole] if spec.controls else by_category
     return [whole]
@@ -30,7 +31,7 @@ def amount_rules(spec: Spec) -> list[Rule]:
 
 def category_rules(spec: Spec) -> list[Rule]:
     """The EU's trigger, where the spec asks for that law's report and names the categories."""
-    if spec.preset == "eu-pay" and (spec.strata or spec.by):
+    if spec.preset == "eu-pay" and spec.strata:
         return [Rule(CATEGORY_GAP, GAP_BOUND, spec.gate.evidence)]
     return []
 

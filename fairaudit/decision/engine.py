@@ -5,7 +5,7 @@ from fairaudit.decision.tables import TABLE_10_1, TABLE_10_2, MetricRow, Mitigat
 from fairaudit.errors import InputError
 from fairaudit.results.audit import SCHEMA_VERSION, Advice, Decision, MitigatorChoice, Rule
 from fairaudit.spec.model import Fairness, Spec
-from fairaudit.stats.catalog import ADVERSE_RATIO, EXPOSURE_RATIO, FOUR_FIFTHS, INDIVIDUAL_RULES
+from fairaudit.stats.catalog import ADVERSE_RATIO, FOUR_FIFTHS, INDIVIDUAL_RULES, RANKING_RULES
 from fairaudit.wording import quoted, spoken, suggestion
 
 _WORLDVIEWS = {
@@ -58,7 +58,7 @@ def metric_row(spec: Spec) -> MetricRow:
 
 def gate_rules(spec: Spec) -> list[Rule]:
     """Those that the count table can settle."""
-    others = (*INDIVIDUAL_RULES, EXPOSURE_RATIO)
+    others = (*INDIVIDUAL_RULES, *RANKING_RULES)
     return [rule for rule in every_rule(spec) if rule.name not in others]
 
 
@@ -83,7 +83,7 @@ def every_rule(spec: Spec) -> list[Rule]:
         defaults.remove(adverse)  # Being outside one class is no harm in itself.
     if spec.ranking:
         # The top k cannot see a group that is always last within it, or last outside it.
-        defaults.append(Rule(EXPOSURE_RATIO, 0.8, evidence))
+        defaults += [Rule(name, 0.8, evidence) for name in RANKING_RULES]
     if spec.worldview == "WYSIWYG":
         # An absolute gap is biased upward, so fair models would often fail on the point value.
         defaults.append(Rule(metric_row(spec).absolute_metric, 0.1, "significant"))

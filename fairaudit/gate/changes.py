@@ -1,272 +1,315 @@
 """What changed between two audits, and whether that is a regression."""
 
 from collections.abc import Iterator
-from math import hypot
+from math import hypot, inf, sqrt
 from typing import Literal, NamedTuple
-
-from msgspec import structs
 
 from fairaudit.errors import InputError
 from fairaudit.gate.comparison import Family, GroupComparison
+from fairaudit.gate.figures import Figures, Place, gated_audits
 from fairaudit.gate.judge import Correction
-from fairaudit.gate.rules import Limit, gap_size, is_beyond, limit_of
-from fairaudit.gate.stored import StoredRates, gated_audits, refuse_incomparable
-from fairaudit.results.audit import SCHEMA_VERSION, Audit, Estimate, Finding, Group, Report, Rule
-from fairaudit.results.comparison import Change, ChangeReport
-from fairaudit.stats.catalog import METRICS, SCREENS, PairMetric, metric_of
+from fairaudit.gate.rules import UNKNOWN_RULE, Limit, gap_size, is_beyond, limit_of
+from fairaudit.gate.stored import refuse_incomparable
+from fairaudit.results.audit import SCHEMA_VERSION, Estimate, Finding, Report, Rule, Scope
+from fairaudit.results.comparison import TOLERANCE, Change, ChangeReport
+from fairaudit.stats.catalog import CATEGORY_GAP, FOUR_FIFTHS, METRICS, SCREENS, Index
 from fairaudit.stats.intervals import Z_95
 from fairaudit.stats.significance import ALPHA, normal_p
-from fairaudit.values import name_key, value_key
 from fairaudit.wording import counted, listing, p_text, quoted, spoken
 
-
-class _Place(NamedTuple):
-    """Equal however a spec orders the attributes, or the data spells the groups."""
-
-    audit: str
-    attributes: frozenset[str]
-    group: frozenset[str]
+_FOUR_FIFTHS_RULE = Rule(FOUR_FIFTHS, 0.8, "balanced")
+_LARGE_PART = 0.1  # Of everyone, as for a major group. Fewer people's rates move with any seed.
+_ABSENT = Estimate.undefined("the old report has no such group")
+_NOT_STORED = Estimate.undefined("the old report shows only that it was no finding")
 
 
-class _Index:
-    """A report's groups and findings, by their places."""
+class _Pair(NamedTuple):
+    """One gap in both reports."""
 
-    def __init__(self, report: Report, by_name: bool) -> None:
-        """Unless `by_name`, an outcome may be renamed, as when a new model has a new column."""
-        self.report, self._by_name = report, by_name
-        audits = gated_audits(report)
-        self.audits = {self.place(own.name, own.attribute, None): own for own in audits}
-        self.groups = {self.place(a.name, a.attribute, g.name): g for a in audits for g in a.groups}
-        self.failed = self._by_rule(report.gate.violations)
-        self.doubtful = self._by_rule(report.gate.within_chance)
-        self.beyond = self.doubtful | self.failed
-        self.separate_tests = _separate_tests(report)
-
-    def place(self, audit: str, attribute: str, group: str | None) -> _Place:
-        names, groups = attribute.split(" & "), (group or "").split(" & ")
-        parts = [value_key(group or "")]
-        if group and len(names) == len(groups):
-            parts = [f"{name_key(n)}={value_key(g)}" for n, g in zip(names, groups, strict=True)]
-        name = name_key(audit) if self._by_name else ""
-        return _Place(name, frozenset(map(name_key, names)), frozenset(parts))
-
-    def _by_rule(self, findings: list[Finding]) -> dict[tuple[str, _Place], Finding]:
-        return {(f.rule, self.place(f.audit, f.attribute, f.group)): f for f in reversed(findings)}
+    change: GroupComparison  # Its value is the z of the gap's widening, with that test's p-value.
+    place: Place
+    old: Estimate
+    new: Estimate
+    finding: Finding | None = None  # If the new gate holds the gap against the group.
+    is_worse: bool = False  # Whatever the test says.
 
 
-def compare_reports(old: Report, new: Report) -> ChangeReport:
-    """It fails on a violation that is new and sure, or on a gap that widened beyond chance."""
+def compare_reports(old: Report, new: Report, tolerance: float | None = None) -> ChangeReport:
+    """It fails on a gap that ends beyond its bound, and has really worsened.
+
+    That means beyond chance or, for a major group of a fixed test set, by over the `tolerance`.
+    """
     refuse_incomparable(old, new)
+    if tolerance is None:
+        tolerance = new.provenance.spec.get("gate", {}).get("tolerance", TOLERANCE)
+    if not isinstance(tolerance, int | float) or not 0 <= tolerance < 1:
+        raise InputError("The tolerance is a fall in the four-fifths ratio, such as 0.05.")
     by_name = len({audit.name for audit in gated_audits(old)}) > 1
-    before, after = _Index(old, by_name), _Index(new, by_name)
-    appeared = [own for own in new.gate.violations if _is_new(own, before, after)]
+    before, pairs = Figures(old, by_name), list[_Pair]()
+    # Each of several new models is held against the one old model.
+    for outcome in dict.fromkeys(None if by_name else own.name for own in gated_audits(new)):
+        after = Figures(new, by_name, outcome)
+        pairs += [*_findings(before, after, tolerance), *_other_gaps(before, after)]
+    correction = Correction([*(pair.change for pair in pairs), *_other_looks(new)])
+    changes = [_change(pair, correction) for pair in pairs]
+    failing = [(p, change) for p, change in zip(pairs, changes, strict=True) if change.fails]
+    known = {(own.rule, before.place_of(own)) for own in old.gate.violations}
+    failing.sort(key=lambda own: ((own[1].rule, own[0].place) in known, own[0].change.value < Z_95))
+    appeared = [p.finding for p, c in failing if p.finding and (c.rule, p.place) not in known]
+    after = Figures(new, by_name)
     resolved = list(_resolved(before, after))
-    changes = _changes(before, after, resolved)
-    worse = [change for change in changes if change.direction == "worse"]
     return ChangeReport(
         schema_version=SCHEMA_VERSION,
-        passed=not appeared and not worse,
-        verdict=_verdict(appeared, worse, len(before.failed) - len(resolved), new),
+        passed=not failing,
+        verdict=_verdict(failing, len(appeared), len(known) - len(resolved), new),
         new_violations=appeared,
         resolved_violations=resolved,
         changes=changes,
-        notes=list(_notes(before, after)),
+        notes=list(_notes(before, after, tolerance)),
     )
 
 
-def _is_new(finding: Finding, before: _Index, after: _Index) -> bool:
-    if finding.p_value is not None and finding.p_value * after.separate_tests >= ALPHA:
+def _findings(before: Figures, after: Figures, tolerance: float) -> Iterator[_Pair]:
+    """Each gap that the new gate counts, beside what it was."""
+    growth = sqrt(after.report.rows.used / max(before.report.rows.used, 1))
+    for (_, place), finding in after.counted.items():
+        rule, reference = Rule(finding.rule, finding.bound, "balanced"), finding.reference
+        if rule.name == UNKNOWN_RULE:  # Its value is only their share, so their rate is followed.
+            rule, reference = _FOUR_FIFTHS_RULE, after.audits[place[:2]].gate_reference
+        against = after.group_key(finding.attribute, reference)
+        # A finding may allow for more than a table does, so like is compared with like.
+        as_found = (rule.name, place) in before.findings or rule.name == CATEGORY_GAP
+        new = after.figure(rule.name, place, against, as_found)
+        if not new and finding.rule == UNKNOWN_RULE:
+            continue
+        new = new or Estimate(inf, None, None)
+        limit = _facing(rule, new)
+        olds = (before.figure(rule.name, own, against, as_found) for own in _earlier(place, before))
+        old = max((own or _NOT_STORED for own in olds), key=lambda own: _size(rule, limit, own))
+        if place.whole in after.groups and place.whole not in before.groups:
+            old, z = _ABSENT, None
+        else:
+            z = _widening(rule, limit, old, new, growth)
+        # With no test of the change, the gate's own word on the gap stands.
+        is_untested = z is None and not finding.inconclusive
+        is_worse = is_untested
+        if old.value is not None:
+            is_sure = is_untested or _is_fixed_and_major(finding, place, before, after)
+            is_worse = is_sure and _is_beyond_tolerance(rule, limit, old, new, tolerance)
+        change = _record(rule, finding.audit, finding.attribute, finding.group, place, after, z)
+        yield _Pair(change._replace(within=finding.within), place, old, new, finding, is_worse)
+
+
+def _other_gaps(before: Figures, after: Figures) -> Iterator[_Pair]:
+    """Every other group's gap over all rows, against the new report's reference."""
+    for rule in after.report.gate.rules:
+        for audit in after.audits.values():
+            reference = audit.gate_reference if rule.name in SCREENS else audit.reference
+            against = after.group_key(audit.attribute, reference)
+            names = [g.name for g in audit.groups if g.role != "unknown" and g.name != reference]
+            for name in [None] if isinstance(METRICS.get(rule.name), Index) else names:
+                place = after.place(audit.name, audit.attribute, name)
+                old, new = (own.figure(rule.name, place, against) for own in (before, after))
+                if old and new and (rule.name, place) not in after.counted:
+                    # A fix that overshoots a little has not widened the gap.
+                    z = _widening(rule, limit_of(rule.name)._replace(harm="either"), old, new, 1)
+                    change = _record(rule, audit.name, audit.attribute, name, place, after, z)
+                    yield _Pair(change, place, old, new)
+
+
+def _earlier(place: Place, before: Figures) -> list[Place]:
+    """A new stratum is held against the old whole, and a new period against the old latest too."""
+    latest = before.latest if place.scope == "latest" else []
+    if not place.within or place in before.sizes or place.within in latest:
+        return [place]
+    return [place.whole, *(place._replace(within=name) for name in latest)]
+
+
+def _facing(rule: Rule, gap: Estimate) -> Limit:
+    """The rule's limit on the side of parity where the gap lies, so that a reversal counts."""
+    limit = limit_of(rule.name)
+    if limit.harm != "either":
+        return limit
+    return limit._replace(harm="low" if (gap.value or 0) < limit.is_ratio else "high")
+
+
+def _size(rule: Rule, limit: Limit, gap: Estimate) -> float:
+    """A gap that was not stored is taken to have been right on its bound."""
+    if gap.value is None:
+        return float(gap_size(limit._replace(harm="either"), rule.bound))
+    return float(gap_size(limit, gap.value))
+
+
+def _widening(
+    rule: Rule, limit: Limit, old: Estimate, new: Estimate, growth: float
+) -> float | None:
+    """The z of the change in a gap's size, from the ends of the intervals that face each other.
+
+    It takes the samples as independent, which is cautious when they share people. An old gap with
+    no interval gets the new one's, times the `growth` in precision.
+    """
+
+    def half_widths(gap: Estimate) -> list[float]:
+        if gap.low is None or gap.high is None:
+            return []
+        side = _facing(rule, gap) if limit.harm == "either" else limit
+        size, *ends = (float(gap_size(side, own or 0)) for own in (gap.value, gap.low, gap.high))
+        sign = -1 if limit.harm == "either" and size < 0 else 1
+        ends = sorted(sign * (end - size) for end in ends)
+        return [-ends[0], ends[1]]
+
+    if not (now := half_widths(new)):
+        return None
+    then = half_widths(old) or [growth * max(now)] * 2
+    change = _size(rule, limit, new) - _size(rule, limit, old)
+    half_width = hypot(then[1], now[0]) if change > 0 else hypot(then[0], now[1])
+    return Z_95 * change / half_width if half_width else None
+
+
+def _is_beyond_tolerance(
+    rule: Rule, limit: Limit, old: Estimate, new: Estimate, tolerance: float
+) -> bool:
+    """Any rule may lose the same part of the way to its bound as four-fifths may."""
+    if rule.name != FOUR_FIFTHS:
+        tolerance *= abs(rule.bound - limit.is_ratio) / (1 - _FOUR_FIFTHS_RULE.bound)
+    change = _size(rule, limit, new) - _size(rule, limit, old)
+    if limit.is_ratio and rule.bound > 1:  # In the bound's own units.
+        change = (new.value or 0) - (old.value or 0)
+    return change > tolerance + 1e-9
+
+
+def _is_fixed_and_major(finding: Finding, place: Place, before: Figures, after: Figures) -> bool:
+    """Whether the groups are as large as they were, and this one is major where the gap is."""
+    audit = after.audits.get(place[:2]) or after.audits.get(("", place.attributes))
+    if not audit:
         return False
-    place = after.place(finding.audit, finding.attribute, finding.group)
-    if (finding.rule, place) in before.failed:
+    groups = {after.place(audit.name, audit.attribute, own.name): own for own in audit.groups}
+    if any(own not in before.groups or before.groups[own].n != groups[own].n for own in groups):
         return False
-    if finding.rule in SCREENS and any((rule, place) in before.failed for rule in SCREENS):
-        return False  # The same gap, under the other screen. Whether it widened is tested apart.
-    # More rows may only have confirmed a gap that was already beyond the bound.
-    earlier = before.doubtful.get((finding.rule, place))
-    if earlier and earlier.inconclusive and finding.value is not None:
-        return not (earlier.low or 0) <= finding.value <= (earlier.high or 0)
-    return finding.rule in {rule.name for rule in before.report.gate.rules} or _widened(
-        place, before, after
+    is_major = any(own.group == place.group and groups[own].major for own in groups)
+    if not place.within:
+        return is_major or finding.rule == CATEGORY_GAP or finding.group is None
+    now, then = (report.sizes.get(place, (0, None))[0] for report in (after, before))
+    return is_major and now == then >= _LARGE_PART * sum(own.n for own in audit.groups)
+
+
+def _record(
+    rule: Rule,
+    audit: str,
+    attribute: str,
+    group: str | None,
+    place: Place,
+    after: Figures,
+    z: float | None,
+) -> GroupComparison:
+    """The test of a change, as the gate's correction takes it."""
+    own = after.groups.get(place.whole)
+    family: Family = "major" if place.within or not own or own.major else "minor"
+    return GroupComparison(
+        Rule(rule.name, rule.bound, "balanced"),
+        audit,
+        attribute,
+        group,
+        reference=None,
+        value=z or 0.0,
+        estimate=Estimate(z, None, None, None if z is None else normal_p(z)),
+        family="intersection" if len(place.attributes) > 1 else family,
+        tests=z is not None and not place.within,
+        scope=place.scope,
     )
 
 
-def _separate_tests(report: Report) -> int:
-    """Under `evidence: point`, each attribute, its small groups and their pool stand alone."""
-    if all(rule.evidence != "point" for rule in report.gate.rules):
-        return 1
-    audits = gated_audits(report)
-    return len(audits) + 2 * sum(any(group.small for group in own.groups) for own in audits)
+def _other_looks(report: Report) -> Iterator[GroupComparison]:
+    """Counts the strata, periods and categories, any of which could have been a finding."""
+    counts: dict[Scope, int] = {
+        "stratum": sum(len(own.strata) for own in report.stratified),
+        "latest": len(report.trends),
+        "whole": len(report.pay_report.categories) if report.pay_report else 0,
+    }
+    for scope, tests in counts.items():
+        nothing = Estimate(None, None, None)
+        yield GroupComparison(
+            _FOUR_FIFTHS_RULE, "", "", None, None, 0, nothing, tests=tests, scope=scope
+        )
 
 
-def _widened(place: _Place, before: _Index, after: _Index) -> bool:
-    """For a rule that the old report lacked: whether the group's rate fell, or it is new."""
-    old, new = before.groups.get(place), after.groups.get(place)
-    if not (old and new and "selection_rate" in old.rates):
-        return new is not None or any(place[:2] == own[:2] for own in before.groups)
-    return (new.rate or 0) < (old.rates["selection_rate"].low or 0)
+def _change(pair: _Pair, correction: Correction) -> Change:
+    one, p_value = pair.change, correction.p_value(pair.change)
+    direction: Literal["worse", "better"] | None = "worse" if pair.is_worse else None
+    if p_value is not None and p_value < ALPHA:
+        direction = "worse" if one.value > 0 else "better"
+    old, new = (
+        Estimate(None, own.low, None, reason="it is infinite") if own.value == inf else own
+        for own in (pair.old, pair.new)
+    )
+    fails = direction == "worse" and pair.finding is not None
+    about = one.rule.name, one.attribute, one.group
+    return Change(*about, old, new, p_value, direction, one.audit, one.within, fails)
 
 
-def _resolved(before: _Index, after: _Index) -> Iterator[Finding]:
-    """A group that has become too small to fail is not resolved."""
-    for (rule, place), finding in reversed(before.failed.items()):
-        was, now = before.groups.get(place), after.groups.get(place)
+def _resolved(before: Figures, after: Figures) -> Iterator[Finding]:
+    """A gap is not resolved because its group has become too small to fail."""
+    for (name, place), finding in before.counted.items():
+        if finding.inconclusive:
+            continue
+        was, now = before.groups.get(place.whole), after.groups.get(place.whole)
         if was and not now and len(place.attributes) == 1:
             raise InputError(
                 f"{finding.attribute} {quoted(finding.group)} had a violation and is not in the "
                 "new report, so it can no longer be judged. Check the data, or accept the new "
                 "report."
             )
-        faded = was and (not now or (now.small and now.n < was.n / 2))
-        if not faded and (rule, place) not in after.beyond:
+        if was and (not now or (now.small and now.n < was.n / 2)):
+            continue
+        against = before.group_key(finding.attribute, finding.reference)
+        places = [place]
+        if place.scope == "latest":
+            places = [place._replace(within=period) for period in after.latest]
+        gaps = [after.figure(name, own, against) for own in places]
+        rule = Rule(name, finding.bound, "balanced")
+        is_open = any((name, own) in after.findings for own in places)
+        if place.within:  # There, a gap can stay beyond its bound and be no finding.
+            is_open = is_open or not all(
+                own and not is_beyond(rule, own.value or 0) for own in gaps
+            )
+        if not is_open:
             yield finding
 
 
-def _changes(before: _Index, after: _Index, resolved: list[Finding]) -> list[Change]:
-    found = [
-        own
-        for audit in gated_audits(after.report)
-        for rule in after.report.gate.rules
-        for own in _paired(rule, audit, before, after)
-    ]
-    followed = {(r.rule.name, after.place(r.audit, r.attribute, r.group)) for r, *_ in found}
-    found += _paired_findings(before, after, followed)
-    correction = Correction(record for record, *_ in found)
-    mended = {before.place(own.audit, own.attribute, None) for own in resolved}
-    changes = []
-    for record, was, now, z in found:
-        p_value = correction.p_value(record)
-        direction: Literal["worse", "better"] | None = None
-        if z and p_value is not None and p_value < ALPHA:
-            direction = "worse" if z > 0 else "better"
-        # Closing one gap moves the other groups, which is no harm while they stay within bounds.
-        whole = after.place(record.audit, record.attribute, None)
-        in_fix = any(
-            own.audit == whole.audit and own.attributes <= whole.attributes for own in mended
+def _verdict(
+    failing: list[tuple[_Pair, Change]], appeared: int, remaining: int, new: Report
+) -> str:
+    if not failing:
+        parts = ["There is no new violation: no gap beyond its bound has really worsened."]
+        if remaining:
+            parts.append(f"Still open: {counted(remaining, 'known violation')}.")
+        if not new.gate.passed and len(new.gate.violations) + (not remaining) > remaining:
+            parts.append(f"By itself, the new audit is {new.gate.status}: {new.gate.verdict}")
+        return " ".join(parts)
+    pair, change = failing[0]
+    assert pair.finding
+    parts = [f"{counted(appeared, 'new violation')}."] if appeared else []
+    if change.old.value is not None and change.new.value is not None:
+        group = f" {quoted(change.group)}" if change.group else ""
+        where = f" in {quoted(change.within)}" if pair.place.scope != "whole" else ""
+        why = "by more than the tolerance"
+        if change.p_value is not None and change.p_value < ALPHA:
+            why = f"which is beyond chance ({p_text(change.p_value)})"
+        parts.append(
+            f"The {spoken(change.rule)} figure for {change.attribute}{group}{where} worsened from "
+            f"{change.old.value:.3f} to {change.new.value:.3f}, {why}."
         )
-        if direction == "worse" and in_fix and not is_beyond(record.rule, record.value):
-            direction = None
-        where = record.rule.name, record.attribute, record.group
-        changes.append(Change(*where, was, now, p_value, direction, record.audit))
-    return changes
+    return " ".join([*parts, pair.finding.message])
 
 
-def _paired(
-    rule: Rule, audit: Audit, before: _Index, after: _Index
-) -> Iterator[tuple[GroupComparison, Estimate, Estimate, float | None]]:
-    """Each group's figure in both reports, against the new report's reference."""
-    earlier = before.audits.get(after.place(audit.name, audit.attribute, None))
-    if not earlier:
-        return
-    name = audit.gate_reference if rule.name in SCREENS else audit.reference
-
-    def both(group: str | None) -> tuple[Group, Group] | None:
-        place = after.place(audit.name, audit.attribute, group)
-        old = before.groups.get(place)
-        return (old, audit.group(group)) if old and group else None
-
-    limit, references = limit_of(rule.name), both(name)
-    if after.report.provenance.spec.get("gate", {}).get("reference") != "privileged":
-        limit = limit._replace(harm="either")  # A picked reference may have been the one behind.
-    metric = metric_of(rule.name) if rule.name in (*METRICS, *SCREENS) else None
-    figures: list[tuple[Group | None, Estimate | None, Estimate | None]] = []
-    if metric and not isinstance(metric, PairMetric):
-        figures.append((None, earlier.metrics.get(rule.name), audit.metrics.get(rule.name)))
-    for group in audit.groups:
-        if group.role == "unknown" or group.name == name or not (groups := both(group.name)):
-            continue
-        if isinstance(metric, PairMetric) and references:
-            pairs = zip(map(StoredRates, groups), map(StoredRates, references), strict=True)
-            old, new = (metric.estimate(*pair) for pair in pairs)
-            figures.append((group, old, new))
-        elif not metric and references and references[0].name == earlier.reference:
-            figures.append((group, groups[0].metrics.get(rule.name), group.metrics.get(rule.name)))
-    for own, was, now in figures:
-        if was and now and was.value is not None and now.value is not None:
-            z = _widening(limit, was, now)
-            record = GroupComparison(
-                structs.replace(rule, evidence="balanced"),
-                audit.name,
-                audit.attribute,
-                own.name if own else None,
-                name,
-                now.value,
-                Estimate(z, None, None, None if z is None else normal_p(z)),
-                family=_family(audit, own),
-                tests=z is not None,
-            )
-            yield record, was, now, z
-
-
-def _paired_findings(
-    before: _Index, after: _Index, followed: set[tuple[str, _Place]]
-) -> Iterator[tuple[GroupComparison, Estimate, Estimate, float | None]]:
-    """Known gaps that no group's metrics follow: in a category, or against a new reference."""
-    earlier = before.beyond
-    for key, finding in after.failed.items():
-        of_rates = finding.rule in (*METRICS, *SCREENS)  # Those are worked out from stored rates.
-        if of_rates or key in followed or key not in earlier or not finding.significant:
-            continue
-        was, now = (Estimate(own.value, own.low, own.high) for own in (earlier[key], finding))
-        z = _widening(limit_of(finding.rule), was, now)
-        if z is not None and finding.value is not None:
-            rule = Rule(finding.rule, finding.bound, "balanced")
-            where = finding.audit, finding.attribute, finding.group, finding.reference
-            test = Estimate(z, None, None, normal_p(z))
-            yield GroupComparison(rule, *where, finding.value, test), was, now, z
-
-
-def _family(audit: Audit, group: Group | None) -> Family:
-    if len(audit.attributes) > 1:
-        return "intersection"
-    return "major" if not group or group.major else "minor"
-
-
-def _widening(limit: Limit, old: Estimate, new: Estimate) -> float | None:
-    """The z of the change in a gap's size, from the ends of the intervals that face each other.
-
-    It takes the two samples as independent, which is cautious when they share people.
-    """
-    sides = []
-    for own in (old, new):
-        if own.value is None or own.low is None or own.high is None:
-            return None
-        signed = limit._replace(harm="low") if limit.harm == "either" else limit
-        size, *ends = (float(gap_size(signed, v)) for v in (own.value, own.low, own.high))
-        if limit.harm == "either" and size < 0:
-            size, ends = -size, [-end for end in ends]
-        sides.append((max(size, 0), size - min(ends), max(ends) - size))
-    narrow, wide = sorted(sides)
-    reach = hypot(narrow[2], wide[1])
-    return Z_95 * (sides[1][0] - sides[0][0]) / reach if reach else None
-
-
-def _verdict(appeared: list[Finding], worse: list[Change], remaining: int, new: Report) -> str:
-    if appeared:
-        return f"{counted(len(appeared), 'new violation')}. {appeared[0].message}"
-    if worse:
-        first = worse[0]
-        return (
-            f"The {spoken(first.rule)} figure for {first.attribute} {quoted(first.group)} worsened "
-            f"from {first.old.value:.3f} to {first.new.value:.3f}, which is beyond chance "
-            f"({p_text(first.p_value or 0)})."
-        )
-    parts = ["There is no new violation, and no gap has widened beyond chance."]
-    if remaining:
-        parts.append(f"Still open: {counted(remaining, 'known violation')}.")
-    elif not new.gate.passed:
-        parts.append(f"By itself, the new audit is {new.gate.status}: {new.gate.verdict}")
-    return " ".join(parts)
-
-
-def _notes(before: _Index, after: _Index) -> Iterator[str]:
+def _notes(before: Figures, after: Figures, tolerance: float) -> Iterator[str]:
     old, new = before.report, after.report
     yield f"Rows used: {old.rows.used:,} before, {new.rows.used:,} now."
     sizes = [{place: group.n for place, group in own.groups.items()} for own in (before, after)]
     if sizes[0] == sizes[1]:
         yield (
-            "Every group has the same size in both. If they are the same people, a paired test is "
-            "sharper: put both decisions in one file, and run measure with --prediction OLD "
+            f"Every group has the same size in both, so a tolerance of {tolerance:g} applies. For "
+            "a paired test, put both decisions in one file, and run measure with --prediction OLD "
             "--prediction NEW."
         )
     ours, theirs = old.provenance.spec, new.provenance.spec

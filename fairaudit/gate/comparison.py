@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from typing import Literal, NamedTuple
 
-from fairaudit.results.audit import Estimate, Rule, Unjudged
+from fairaudit.results.audit import Estimate, Rule, Scope, Unjudged
 
 # Which groups are compared. The gate shares its chance of a false alarm among these families.
 Family = Literal[
@@ -14,13 +14,6 @@ Family = Literal[
     "two minor",
     "intersection",  # Any two groups of an intersection of attributes.
     "unknown",  # People of unknown group, and the others.
-]
-# Which rows are compared. The chance of a false alarm is shared among these first.
-Scope = Literal[
-    "whole",
-    "strata",  # All rows, with each group set against its reference only within strata.
-    "stratum",
-    "latest",  # The latest period.
 ]
 
 

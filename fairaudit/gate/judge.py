@@ -7,9 +7,9 @@ from statistics import NormalDist
 from typing import NamedTuple
 
 from fairaudit.gate import sentences
-from fairaudit.gate.comparison import Check, Family, GroupComparison, Scope
+from fairaudit.gate.comparison import Check, Family, GroupComparison
 from fairaudit.gate.rules import is_beyond, limit_of, rounded_gap
-from fairaudit.results.audit import Finding, Gate, Outcome, Rule, Status, Unjudged
+from fairaudit.results.audit import Finding, Gate, Outcome, Rule, Scope, Status, Unjudged
 from fairaudit.stats.significance import ALPHA
 
 # Shares of the 5% chance of a false alarm, among the families that an audit has. With one even
@@ -174,22 +174,15 @@ def _stops_the_run(gap: _Judged, correction: Correction) -> bool:
 
 
 def _one_for_each_group(judged: list[_Judged], rules: list[Rule]) -> list[_Judged]:
-    """Each group's worst result under each rule, with the most telling first."""
+    """Each group's worst result by rule, stratum and period, with the most telling first."""
     order = {rule.name: place for place, rule in enumerate(rules)}
     worst: dict[Hashable, _Judged] = {}
     scopes = list(_SCOPE_SHARES)
-
-    def precedence(gap: _Judged) -> tuple[int, int, float]:
-        """Of a group's strata, the surest speaks for them all."""
-        scope = gap.comparison.scope
-        sureness = (gap.p_value or 0) if scope == "stratum" else 0
-        return _WORST_FIRST.index(gap.status), scopes.index(scope), sureness
-
-    for gap in sorted(judged, key=precedence):
+    for gap in sorted(judged, key=lambda gap: _WORST_FIRST.index(gap.status)):
         one = gap.comparison
         if gap.status != "passed" or (one.primary and one.scope == "whole" and one.rule.bound):
-            period = one.within if one.scope == "latest" else ""
-            worst.setdefault((one.rule.name, one.audit, one.attribute, one.group, period), gap)
+            key = one.rule.name, one.audit, one.attribute, one.group, one.scope, one.within
+            worst.setdefault(key, gap)
 
     def rank(gap: _Judged) -> tuple[float, ...]:
         one = gap.comparison
@@ -226,6 +219,7 @@ def _finding(gap: _Judged, correction: Correction) -> Finding:
         inconclusive=inconclusive,
         rows_to_settle=_rows_to_settle(one, factor) if inconclusive else None,
         within=one.within,
+        scope=one.scope,
     )
 
 

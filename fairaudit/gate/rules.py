@@ -11,8 +11,9 @@ from fairaudit.stats.catalog import (
     CATEGORY_GAP,
     ERROR_GAP,
     ERROR_RATIO,
-    EXPOSURE_RATIO,
     FOUR_FIFTHS,
+    RANKING_RULES,
+    STANDARDIZED,
 )
 
 # Enough to tell any two real rates apart, and to absorb rounding in sums of weights.
@@ -38,9 +39,10 @@ LIMITS = {
     ADVERSE_RATIO: Limit("high", is_ratio=True, inclusive=True, needs_test=True),
     ADVERSE_GAP: Limit("high", inclusive=True, is_share=True),
     ERROR_GAP: Limit("high", inclusive=True, is_share=True),
+    **dict.fromkeys(STANDARDIZED.values(), Limit("high", inclusive=True)),
     CATEGORY_GAP: Limit("either", inclusive=True, is_share=True),
     ERROR_RATIO: Limit("high", is_ratio=True),
-    EXPOSURE_RATIO: Limit("low", is_ratio=True),
+    **dict.fromkeys(RANKING_RULES, Limit("low", is_ratio=True)),
     "consistency": Limit("low", is_ratio=True),
     UNKNOWN_RULE: Limit("high", inclusive=True),
 }
@@ -71,13 +73,16 @@ def rounded_gap(rule: Rule, value: float | Fraction) -> float:
 
 
 def is_beyond(rule: Rule, value: float | Fraction) -> bool:
-    """A Fraction is judged exactly: as floats, (36/100) / (45/100) falls just under 0.8."""
+    """Whether a value breaks a rule. Parity never does, even where the bound is 0.
+
+    A Fraction is judged exactly: as floats, (36/100) / (45/100) falls just under 0.8.
+    """
     limit = limit_of(rule.name)
     exact = type(value) is Fraction
     excess: float | Fraction = gap_size(limit, value) - _allowed_size(limit, rule.bound, exact)
     if not exact and -1e-9 < excess < 1e-9:  # Rounding is slow, and matters only near the bound.
         excess = round(float(excess), _DECIMALS)
-    return excess >= 0 if limit.inclusive else excess > 0
+    return excess >= 0 if limit.inclusive and rule.bound else excess > 0
 
 
 @lru_cache(maxsize=64)  # Every pair of groups asks.

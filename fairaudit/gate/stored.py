@@ -7,13 +7,13 @@ from typing import Any
 import msgspec
 
 from fairaudit.errors import InputError
+from fairaudit.gate.figures import StoredRates, gated_audits
 from fairaudit.io.text import decoded
-from fairaudit.results.audit import SCHEMA_VERSION, Audit, Estimate, Group, Report, Saved
-from fairaudit.stats.counts import UndefinedError
-from fairaudit.stats.intervals import Z_95, Proportion
+from fairaudit.results.audit import SCHEMA_VERSION, Audit, Estimate, Report, Saved
+from fairaudit.stats.intervals import Proportion
 from fairaudit.stats.significance import equal_rates_p
 from fairaudit.values import name_key, outcome_key
-from fairaudit.wording import listing, percent, quoted, spoken
+from fairaudit.wording import listing, percent, quoted
 
 MAX_REPORT_BYTES = 500 * 2**20
 # Keys that may differ: they say where the data is and how it is stored, which model decided, or
@@ -26,24 +26,6 @@ _FREE_KEYS = frozenset(
 )
 # Unknown people come and go by chance, so only a plain shift refuses a comparison.
 _PLAIN_SHIFT = 0.001
-
-
-class StoredRates:
-    """A group's rates as a report holds them, from which any gap can be worked out again."""
-
-    def __init__(self, group: Group) -> None:
-        self.name, self._rates = group.name, group.rates
-
-    def rate(self, name: str) -> Proportion:
-        """Wilson's interval gives the effective size back."""
-        if name == "adverse_rate":
-            selected = self.rate("selection_rate")
-            return Proportion(1 - selected.value, selected.size)
-        own = self._rates.get(name)
-        if not own or own.value is None or own.low is None or own.high is None:
-            raise UndefinedError(f"{self.name} has no {spoken(name)}")
-        end = own.low if own.value > 0.5 else own.high
-        return Proportion(own.value, round(end * (1 - end) * (Z_95 / (own.value - end)) ** 2, 6))
 
 
 def read_report(path: Path) -> Report:
@@ -68,10 +50,6 @@ def read_report(path: Path) -> Report:
             "fairaudit measure --json."
         ) from error
     return report
-
-
-def gated_audits(report: Report) -> list[Audit]:
-    return [audit for audit in report.audits if audit.outcome == report.gate.outcome]
 
 
 def refuse_incomparable(old: Report, new: Report) -> None:
@@ -124,6 +102,12 @@ def _dropped(old: Report, new: Report) -> Iterator[str]:
     yield from (name for name in singles if name_key(name) not in kept)
     rules = {rule.name for rule in new.gate.rules}
     yield from (rule.name for rule in old.gate.rules if rule.name not in rules)
+    ours, theirs = old.provenance.spec, new.provenance.spec
+    strata = [set(map(name_key, spec.get("strata", []))) for spec in (ours, theirs)]
+    if strata[0] and strata[0] != strata[1]:
+        yield f"each {' & '.join(ours['strata'])}"
+    if any(period.gated for period in old.periods) and not theirs.get("by"):
+        yield "the latest period"
     if len({audit.name for audit in before}) > 1:
         names = {name_key(audit.name) for audit in after}
         yield from (audit.name for audit in before if name_key(audit.name) not in names)
@@ -168,7 +152,8 @@ def _other_readings(role: str, ours: Any, theirs: Any) -> Iterator[str]:
     # `_meaning` ignores the order of a list, which here is all that counts.
     if [*map(outcome_key, ours.get("order", []))] != [*map(outcome_key, theirs.get("order", []))]:
         yield f"{role}.order"
-    if ours.get("higher_is", "favorable") != theirs.get("higher_is", "favorable"):
+    decides = role != "score" or {"threshold", "top", "above_median"} & {*ours, *theirs}
+    if decides and ours.get("higher_is", "favorable") != theirs.get("higher_is", "favorable"):
         yield f"{role}.higher_is"
     if ours.get("missing", "exclude") != theirs.get("missing", "exclude"):
         yield f"{role}.missing"

@@ -1,8 +1,10 @@
 """What changed between two audits."""
 
 from fairaudit.report.figures import p_number, value_text
+from fairaudit.report.groups import FAILS
 from fairaudit.report.page import Page
 from fairaudit.results.comparison import ChangeReport
+from fairaudit.stats.catalog import CATEGORY_GAP
 from fairaudit.wording import quoted, spoken
 
 _MOST_CHANGES, _MOST_FINDINGS = 15, 5
@@ -18,29 +20,33 @@ def write_comparison(page: Page, comparison: ChangeReport) -> None:
         page.paragraph(finding.message, "  Also new  ")
     for finding in comparison.resolved_violations[:most]:
         group = f" {quoted(finding.group)}" if finding.group else ""
+        group += f", in {quoted(finding.within)}" if finding.scope != "whole" else ""
         page.paragraph(f"{spoken(finding.rule)}, for {finding.attribute}{group}.", "  Resolved  ")
     hidden = sum(
         len(own[most:]) for own in (comparison.new_violations, comparison.resolved_violations)
     )
     page.more(hidden if most else 0, "more", "more")
     moved = [c for c in comparison.changes if c.p_value is not None or c.old.value != c.new.value]
-    moved.sort(key=lambda change: (not change.direction, " & " in change.attribute))
+    moved.sort(
+        key=lambda change: (not change.fails, not change.direction, " & " in change.attribute)
+    )
     shown = page.first(moved, _MOST_CHANGES)
     several = len({change.audit for change in comparison.changes}) > 1
     for rule in dict.fromkeys(change.rule for change in shown):
         page.heading(spoken(rule).capitalize())
         rows = [
             [
-                f"{c.audit + ', ' if several else ''}{c.attribute} {c.group or ''}",
+                f"{c.audit + ', ' if several else ''}{c.attribute} {c.group or ''}"
+                + (f", in {c.within}" if c.within and c.rule != CATEGORY_GAP else ""),
                 value_text(c.old),
                 value_text(c.new),
                 p_number(c.p_value),
-                c.direction or "",
+                FAILS if c.fails else c.direction or "",
             ]
             for c in shown
             if c.rule == rule
         ]
-        page.table([["Group", "Old", "New", "p", ""], *rows], ["worse"])
+        page.table([["Group", "Old", "New", "p", ""], *rows], [FAILS])
     page.more(len(moved) - len(shown), "more change")
     page.gap()
     page.paragraph(" ".join(comparison.notes))

@@ -84,10 +84,12 @@ def _distances(audit: Audit) -> Iterator[str]:
 def _add_exposure(page: Page, audit: Audit, marked: Marks) -> None:
     page.heading(f"Exposure by {audit.attribute}")
     adjusted = _are_adjusted([audit])
-    rows = [["Group", "People", "Mean exposure", *_ratio_titles(adjusted), ""]]
+    rows = [["Group", "People", "Mean exposure", *_ratio_titles(adjusted), "Percentile", ""]]
     shown = _telling(page, audit, marked, lambda group: group.metrics["mean_exposure"].value or 0)
     for group in shown:
         mean, ratios = group.metrics["mean_exposure"], _ratios(group, EXPOSURE_RATIO, adjusted)
+        percentile = group.metrics.get("mean_percentile")  # Reports of 0.2.0 have none.
+        ratios.append(share_text(percentile.value) if percentile else "")
         rows.append([*_who(group), value_text(mean), *ratios, marked.get(group.name, "")])
     page.table(rows, ALARMS)
     hidden = len(audit.groups) - len(shown)

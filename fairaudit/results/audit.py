@@ -13,6 +13,13 @@ SCHEMA_VERSION = 2  # It only adds to version 1, whose reports take the defaults
 Outcome = Literal["label", "prediction", "amount"]
 Evidence = Literal["balanced", "point", "significant"]
 Status = Literal["passed", "inconclusive", "failed", "not_judged"]
+# Which rows are compared. The chance of a false alarm is shared among these first.
+Scope = Literal[
+    "whole",
+    "strata",  # All rows, with each group set against its reference only within strata.
+    "stratum",
+    "latest",  # The latest period.
+]
 
 
 class Estimate(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -27,6 +34,12 @@ class Estimate(Struct, frozen=True, omit_defaults=True, gc=False):
     @classmethod
     def undefined(cls, reason: str) -> "Estimate":
         return cls(None, None, None, reason=reason)
+
+    def excludes(self, value: float | None) -> bool:
+        """Whether there is an interval, and a value that lies outside it."""
+        if value is None or self.low is None or self.high is None:
+            return False
+        return not self.low <= value <= self.high
 
 
 class CalibrationBin(Struct, frozen=True):
@@ -305,6 +318,7 @@ class Finding(Struct, frozen=True):
     inconclusive: bool = False
     rows_to_settle: int | None = None
     within: str = ""  # The stratum or period, unless it is about all rows.
+    scope: Scope = "whole"
 
 
 class Unjudged(Struct, frozen=True):

@@ -6,6 +6,8 @@ from msgspec import Struct
 
 from fairaudit.results.audit import Estimate, Finding, Saved
 
+TOLERANCE = 0.05  # How far the four-fifths ratio may fall on a fixed test set.
+
 
 class Change(Struct, frozen=True):
     """`p_value` is for a change in the gap's size, corrected for the number of comparisons."""
@@ -16,8 +18,10 @@ class Change(Struct, frozen=True):
     old: Estimate
     new: Estimate
     p_value: float | None
-    direction: Literal["worse", "better"] | None  # Only if beyond chance.
+    direction: Literal["worse", "better"] | None  # Only if beyond chance or the tolerance.
     audit: str = ""  # Its name.
+    within: str = ""  # The stratum or period, unless it is about all rows.
+    fails: bool = False  # Whether it is worse, and ends beyond its bound.
 
 
 class ChangeReport(Saved, frozen=True):

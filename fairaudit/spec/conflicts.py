@@ -2,7 +2,7 @@
 
 from fairaudit.spec.conditions import as_literals
 from fairaudit.spec.model import AMOUNT_RULES, MAX_CONTROLS, PAY_PRESETS, Spec
-from fairaudit.stats.catalog import CATEGORY_GAP, ERROR_METRICS, EXPOSURE_RATIO, INDIVIDUAL_RULES
+from fairaudit.stats.catalog import CATEGORY_GAP, ERROR_METRICS, INDIVIDUAL_RULES, RANKING_RULES
 from fairaudit.values import name_key, outcome_key
 from fairaudit.wording import quoted
 
@@ -43,9 +43,11 @@ def _check_amount(spec: Spec) -> None:
         raise ValueError("ll144 is for decisions and scores. Name the column as a score")
     if amount.variable and spec.preset not in PAY_PRESETS:
         raise ValueError("amount.variable belongs to preset: eu-pay or uk-pay. Add one")
+    if amount.scale in ("logged", "standardized") and spec.preset in PAY_PRESETS:
+        raise ValueError(f"{spec.preset} reports shares of pay itself. Remove scale")
     if not amount.actual and (needy := [n for n in rules if n in ERROR_METRICS]):
         raise ValueError(f"the rule {needy[0]} needs the true amounts: set amount.actual")
-    if CATEGORY_GAP in rules and not (spec.preset == "eu-pay" and (spec.strata or spec.by)):
+    if CATEGORY_GAP in rules and not (spec.preset == "eu-pay" and spec.strata):
         raise ValueError(f"the rule {CATEGORY_GAP} needs preset: eu-pay, with strata")
     _check_controls(spec)
 
@@ -103,8 +105,8 @@ def _check_estimated(spec: Spec) -> None:
 
 def _check_ranking(spec: Spec) -> None:
     if not spec.ranking:
-        if EXPOSURE_RATIO in (spec.gate.rules or {}):
-            raise ValueError(f"{EXPOSURE_RATIO} is a rule for rankings. Add one, or remove it")
+        for name in (name for name in spec.gate.rules or {} if name in RANKING_RULES):
+            raise ValueError(f"{name} is a rule for rankings. Add one, or remove it")
         return
     for key in ("amount", "prediction", "score", "count", "preset"):
         if getattr(spec, key):

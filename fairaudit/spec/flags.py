@@ -57,7 +57,10 @@ class Flags:
     amount: Text = _flag("COLUMN", "Amounts, such as pay, prices or a regression's predictions.")
     actual: Text = _flag("COLUMN", "The true amounts, where --amount holds predictions.")
     variable_pay: Text = _flag("COLUMN", "Bonuses and other variable pay, for a pay preset.")
-    scale: Text = _flag("linear|log", "Fit the amount itself, or its logarithm.")
+    scale: Text = _flag(
+        "linear|log|logged|standardized",
+        "The amount itself, its logarithm, logarithms already, or in standard deviations.",
+    )
     controls: Texts = _flag("A,B", "Compare people who are alike in these columns.")
     categorical: Texts = _flag("A,B", "Controls whose numbers are labels, such as job codes.")
     stages: Text = _flag("[COLUMN=]A,B,C", "A funnel: yes/no columns, or one column's stages.")

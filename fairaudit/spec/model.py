@@ -9,6 +9,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from msgspec import Meta, Struct, field, structs
 
 from fairaudit.results.audit import Evidence
+from fairaudit.results.comparison import TOLERANCE
 from fairaudit.spec.amount_names import is_named_like_amount
 from fairaudit.spec.conditions import as_condition, as_literals
 from fairaudit.stats.catalog import (
@@ -16,13 +17,13 @@ from fairaudit.stats.catalog import (
     AMOUNT_METRICS,
     CATEGORY_GAP,
     ERROR_RATIO,
-    EXPOSURE_RATIO,
     FOUR_FIFTHS,
     INDIVIDUAL_RULES,
     METRICS,
+    RANKING_RULES,
     is_ratio,
 )
-from fairaudit.values import Unknowns, name_key, outcome_key, value_key
+from fairaudit.values import Unknowns, keeping_labels, name_key, outcome_key, value_key
 from fairaudit.wording import quoted, suggestion
 
 # A spec needs one of these.
@@ -39,7 +40,7 @@ MAX_NEIGHBOURS = 100
 
 PAY_PRESETS = ("eu-pay", "uk-pay")
 AMOUNT_RULES = (*AMOUNT_METRICS, CATEGORY_GAP)
-RULE_NAMES = (FOUR_FIFTHS, EXPOSURE_RATIO, *METRICS, *AMOUNT_RULES, *INDIVIDUAL_RULES)
+RULE_NAMES = (FOUR_FIFTHS, *RANKING_RULES, *METRICS, *AMOUNT_RULES, *INDIVIDUAL_RULES)
 
 Selection = list[str] | str  # Literal values, or one condition.
 Seed = Annotated[int, Meta(ge=0, lt=2**32)]
@@ -122,7 +123,9 @@ class OutcomeSpec(Section, frozen=True):
             raise ValueError("missing: favorable is for a yes or a no, and not order or classes")
         if self.order is not None and not 2 <= len(self.order) <= MAX_LEVELS:
             raise ValueError(f"order lists 2 to {MAX_LEVELS} values, worst first, like [1, 2, 3]")
-        if self.order and len(set(map(outcome_key, self.order))) < len(self.order):
+        if self.order and len(set(map(keeping_labels(self.order, outcome_key), self.order))) < len(
+            self.order
+        ):
             raise ValueError("a value stands twice in order. Keep one")
 
     @property
@@ -202,7 +205,7 @@ class AmountSpec(Section, frozen=True):
 
     column: str
     higher_is: Literal["favorable", "unfavorable"] | None = None
-    scale: Literal["linear", "log"] | None = None
+    scale: Literal["linear", "log", "logged", "standardized"] | None = None
     actual: str | None = None  # The true amounts, where `column` holds a model's predictions.
     variable: str | None = None  # Bonuses and other variable pay, for a pay preset.
     missing: Literal["exclude", "zero"] | None = None  # What a blank means.
@@ -222,13 +225,12 @@ class RankingSpec(Section, frozen=True):
 
     column: str  # Scores or positions.
     within: list[str] = field(default_factory=list)  # With none, all rows form one list.
-    # What is seen at a glance, and a first page.
-    top: list[Annotated[int, Meta(ge=1, le=10**9)]] = field(default_factory=lambda: [3, 10])
+    top: list[Annotated[int, Meta(ge=1, le=10**9)]] | None = None  # Unset, it suits the lists.
     higher_is: Literal["favorable", "unfavorable"] | None = None
     missing: Missing | None = None
 
     def __post_init__(self) -> None:
-        if not 0 < len(set(self.top)) == len(self.top) <= MAX_SIDE_BY_SIDE:
+        if self.top is not None and not 0 < len(set(self.top)) == len(self.top) <= MAX_SIDE_BY_SIDE:
             raise ValueError(f"top lists 1 to {MAX_SIDE_BY_SIDE} different numbers, like [3, 10]")
 
 
@@ -285,8 +287,11 @@ class GateSpec(Section, frozen=True):
     evidence: Evidence = "balanced"
     reference: Literal["highest", "privileged"] = "highest"
     max_unknown: float = 0.5  # Beyond half, the known people no longer speak for everyone.
+    tolerance: float = TOLERANCE
 
     def __post_init__(self) -> None:
+        if not 0 <= self.tolerance < 1:
+            raise ValueError("tolerance is a fall in the four-fifths ratio, such as 0.05")
         if not 0 <= self.max_unknown <= 1:
             raise ValueError("max_unknown is a share between 0 and 1; write 0.7 for 70%")
         if self.rules == {}:

@@ -10,7 +10,7 @@ from fairaudit.stats.counts import RATES, Counts, UndefinedError
 
 FOUR_FIFTHS, ADVERSE_RATIO = "four_fifths", "adverse_ratio"
 SCREENS = (FOUR_FIFTHS, ADVERSE_RATIO)  # They read one gap in selection rates from its two sides.
-EXPOSURE_RATIO = "exposure_ratio"  # Of a ranking.
+RANKING_RULES = EXPOSURE_RATIO, PERCENTILE_RATIO = "exposure_ratio", "percentile_ratio"
 ADJUSTED_RATIO = "length_adjusted_ratio"  # Of a ranking whose groups are in unlike lists.
 TOTAL_VARIATION = "total_variation_distance"  # Between two groups' grades or classes.
 # Rules on measures that need the rows themselves, not only their counts.
@@ -18,7 +18,12 @@ INDIVIDUAL_RULES = ("consistency", "flip_rate", "treatment_effect", "causal_path
 # An amount's rules. Each gap is a share of the reference's mean, positive where it harms.
 ADVERSE_GAP, ERROR_GAP, CATEGORY_GAP = "adverse_gap", "adverse_error_gap", "category_gap"
 ERROR_RATIO = "mean_absolute_error_ratio"
-ERROR_METRICS = ("mean_error_difference", ERROR_RATIO, ERROR_GAP)
+# The first two in standard deviations, for an amount with no natural zero.
+STANDARDIZED = {
+    ADVERSE_GAP: "adverse_standardized_difference",
+    ERROR_GAP: "adverse_standardized_error_difference",
+}
+ERROR_METRICS = ("mean_error_difference", ERROR_RATIO, ERROR_GAP, STANDARDIZED[ERROR_GAP])
 AMOUNT_METRICS = (
     "mean_difference",
     "median_difference",
@@ -28,8 +33,11 @@ AMOUNT_METRICS = (
     "adjusted_difference",
     "adjusted_ratio",
     ADVERSE_GAP,
+    STANDARDIZED[ADVERSE_GAP],
     *ERROR_METRICS,
 )
+# These divide by an amount, and so mean nothing unless it has a natural zero.
+SHARE_METRICS = frozenset({"mean_ratio", "median_ratio", "adjusted_ratio", *STANDARDIZED})
 _RATE_FORMS: tuple[Literal["difference", "ratio"], ...] = ("difference", "ratio")
 SELECTION, ADVERSE = ("selection_rate",), ("adverse_rate",)
 ODDS = ("true_positive_rate", "false_positive_rate")

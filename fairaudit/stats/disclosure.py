@@ -1,6 +1,10 @@
-"""Rounds figures so that a report or a model does not give one person's own value away."""
+"""Rounds or withholds figures so that no report or model gives one person's own value away."""
 
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from itertools import islice
 from math import ceil, floor, log10
+from typing import Any
 
 # Statistical offices commonly publish no figure that rests on fewer people.
 FEWEST_PEOPLE = 5
@@ -38,3 +42,33 @@ def roundest_above(low: float, high: float) -> float:
     """The number with the fewest digits that is over `low` and at most `high`."""
     candidates = (float(f"{low / 2 + high / 2:.{digits}g}") for digits in range(1, 16))
     return next((number for number in candidates if low < number <= high), high)
+
+
+def suppressed(
+    sizes: Mapping[tuple[Any, ...], float],
+    summed: Iterable[int],
+    unpublished: Collection[tuple[Any, ...]] = (),
+    kept: Collection[tuple[Any, ...]] = (),
+) -> set[tuple[Any, ...]]:
+    """The cells of a table whose means are withheld, so that none of too few people can be found.
+
+    `sizes` counts the people behind each cell's sum, and a total is known along each dimension in
+    `summed`. A lone blank in such a line is its total less the rest, so the line's smallest other
+    cell is withheld too (complementary suppression). Cells in `kept` never serve for that.
+    """
+    cells = sorted((cell for cell in sizes if sizes[cell]), key=lambda cell: (sizes[cell], cell))
+    hidden = {cell for cell in cells if sizes[cell] < FEWEST_FOR_A_MEAN}
+    lines = defaultdict(list)
+    for place in summed if hidden else ():
+        for cell in cells:
+            lines[place, cell[:place], cell[place + 1 :]].append(cell)
+    before = 0
+    while before < len(hidden):
+        before = len(hidden)
+        for line in lines.values():
+            blanks = [cell for cell in line if cell in hidden or cell in unpublished]
+            is_safe = len(blanks) > 1 and sum(map(sizes.__getitem__, blanks)) >= FEWEST_FOR_A_MEAN
+            if not (is_safe or hidden.isdisjoint(blanks)):
+                spare = (cell for cell in line if cell not in blanks and cell not in kept)
+                hidden.update(islice(spare, 1))
+    return hidden

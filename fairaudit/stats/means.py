@@ -6,12 +6,14 @@ from math import fsum, sqrt
 from typing import NamedTuple
 
 from fairaudit.results.audit import Estimate
+from fairaudit.stats.disclosure import FEWEST_FOR_A_MEAN
 from fairaudit.stats.student import student_95, student_p
 
 # Fewer people can all happen to be alike, so their spread is never taken as below everyone's.
 FEWEST_FOR_OWN_SPREAD = 30
 # The samples that mislead show a fraction of the true skew. This keeps 95% from 30 people.
 _SKEW_ALLOWANCE = 2.5
+_ROUNDING = 1e-11  # The relative error that a sum of millions of doubles can carry.
 
 
 class SamplingError(NamedTuple):
@@ -54,6 +56,7 @@ class Moments(NamedTuple):
     wws: float
     wss: float
     sss: float
+    nonzero: float  # Persons whose amount is not 0.
 
     @classmethod
     def pooled(cls, parts: Iterable["Moments"]) -> "Moments":
@@ -71,7 +74,14 @@ class Moments(NamedTuple):
 
     @property
     def mean(self) -> float:
-        return self.origin + self.offset
+        """Exactly 0 where the amounts are, so that no gap is a share of rounding error."""
+        mean = self.origin + self.offset
+        return mean if abs(mean) > _ROUNDING * abs(self.origin) else 0.0
+
+    @property
+    def is_private(self) -> bool:
+        """Whether the mean would give an amount away: so few have one, or one that is not 0."""
+        return self.persons < FEWEST_FOR_A_MEAN or 0 < self.nonzero < FEWEST_FOR_A_MEAN
 
     @property
     def size(self) -> float:
@@ -166,7 +176,7 @@ def gap_error(group: Moments, reference: Moments, factor: float = 1) -> Sampling
 def difference(group: Moments, reference: Moments) -> Estimate:
     """The group's mean less the reference's."""
     gap = group.offset - reference.offset
-    if abs(gap) <= 1e-12 * max(abs(group.offset), abs(reference.offset)):
+    if abs(gap) <= _ROUNDING * max(abs(group.offset), abs(reference.offset)):
         gap = 0.0  # Rounding error, which would be beyond chance where nothing varies.
     return estimate(gap, gap_error(group, reference))
 

@@ -6,7 +6,7 @@ from math import sqrt
 from typing import NamedTuple
 
 from fairaudit.data.sums.control_sums import ControlSums, Design
-from fairaudit.data.sums.controls import Control
+from fairaudit.data.sums.controls import Control, control_names
 from fairaudit.data.sums.people_rows import Cell
 from fairaudit.results.audit import Estimate
 from fairaudit.stats.counts import UndefinedError
@@ -80,6 +80,16 @@ class AdjustedGaps:
             raise UndefinedError(f"{self.giveaway(pair)}, so no two people can be compared")
         return contrast.value
 
+    def base(self, pair: Pair) -> float:
+        """What the group would get on the reference's terms, where the two are compared.
+
+        The reference's own mean would not do: if men hold the best-paid jobs, a gap of 8% in every
+        job is a much smaller share of it.
+        """
+        contrast = self._contrast(pair)
+        assert contrast
+        return self.design.balanced_mean(pair[0], contrast.influence) - contrast.value
+
     @property
     def noise(self) -> float:
         """The variance of what the groups and the controls leave unexplained."""
@@ -105,7 +115,7 @@ class AdjustedGaps:
         named = [own for own in ranked if alone(own) < THIN_OVERLAP]
         culprits = named or ranked
         subject, verb = f"the control {self._names(culprits)}", "gives"
-        if len(culprits) > 1:
+        if len(control_names(culprits)) > 1:
             subject = f"the controls {self._names(culprits)} {'each' if named else 'together'}"
             verb = "give"
         if not overlap:
@@ -131,7 +141,7 @@ class AdjustedGaps:
         With the adjusted gap, the parts add up to the raw gap among the people in the fit.
         """
         design, (slopes, effects) = self.design, self._fit.coefficients
-        found = {}
+        found = dict.fromkeys((control.column.name for control in self.controls), 0.0)
         for control in self.controls:
             if control.is_text:
                 levels = design.levels[control].values()
@@ -143,7 +153,7 @@ class AdjustedGaps:
             else:
                 slope = slopes[design.numbers.index(control)]
                 ours, theirs = (slope * design.mean(own, control) for own in pair)
-            found[control.column.name] = ours - theirs
+            found[control.column.name] += ours - theirs
         return found
 
     def estimate(self, pair: Pair) -> Estimate:
@@ -214,7 +224,7 @@ class AdjustedGaps:
 
     @staticmethod
     def _names(controls: Sequence[Control]) -> str:
-        return listing(control.column.name for control in controls)
+        return listing(control_names(controls))
 
 
 def _contrast(design: Design, fit: LeastSquares, pair: Pair) -> _Contrast | None:

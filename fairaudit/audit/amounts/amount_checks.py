@@ -1,29 +1,31 @@
 """An amount's comparisons, for the gate."""
 
 from collections.abc import Iterator
-from math import sqrt
+from math import copysign, floor, sqrt
 
 from fairaudit.audit import checks
 from fairaudit.audit.amounts.adjusted import NO_OVERLAP, THIN_OVERLAP
-from fairaudit.audit.amounts.amount_gaps import AmountGaps
+from fairaudit.audit.amounts.amount_gaps import AmountGaps, judged_column
 from fairaudit.audit.estimated.rates import uninformative
 from fairaudit.audit.pairs import GroupPair, Lineup
 from fairaudit.audit.yes_no.phrases import who
+from fairaudit.data.sums.controls import control_names
+from fairaudit.decision.amounts import GAP_BOUND
 from fairaudit.gate.comparison import Check, GroupComparison
 from fairaudit.gate.rules import is_beyond, limit_of
 from fairaudit.results.audit import Estimate, Rule
 from fairaudit.stats import means
-from fairaudit.stats.catalog import ADVERSE_GAP, ERROR_GAP, ERROR_METRICS, ERROR_RATIO
+from fairaudit.stats.catalog import ADVERSE_GAP, ERROR_METRICS, ERROR_RATIO, STANDARDIZED
 from fairaudit.stats.counts import Counts, UndefinedError
 from fairaudit.stats.means import Moments
 from fairaudit.stats.significance import ALPHA
-from fairaudit.wording import amount_text, listing, percent, quoted
+from fairaudit.wording import amount_text, listing, percent, quoted, spoken
 
 # The surest gaps are against the best and the worst groups, so only this many of each are tried.
 _EXTREMES = 3
 # With fewer of a group's people lacking a control, they can hardly carry its gap.
 _UNCONTROLLED_THAT_MATTER = 0.1
-ADJUSTED_RULES = (ADVERSE_GAP, "adjusted_difference", "adjusted_ratio")
+ADJUSTED_RULES = (ADVERSE_GAP, STANDARDIZED[ADVERSE_GAP], "adjusted_difference", "adjusted_ratio")
 
 
 def gate_lineup(gaps: AmountGaps, rule: Rule) -> Lineup[Counts] | None:
@@ -38,10 +40,7 @@ def gate_pairs(gaps: AmountGaps, rule: Rule) -> list[GroupPair[Counts]]:
     lineup = None if checks.obstacle(gaps.grouping) else gate_lineup(gaps, rule)
     if not lineup:
         return []
-    column = {ERROR_RATIO: "absolute_error"}.get(rule.name, "amount")
-    if rule.name in ERROR_METRICS and rule.name != ERROR_RATIO:
-        column = "error"
-    ends = _mean_ends(gaps, rule, column, lineup.reference)
+    ends = _mean_ends(gaps, rule, judged_column(rule.name), lineup.reference)
     minors = [group for group in ends if group not in lineup.majors]
     others = [group for group in ends if group in lineup.majors]
     others += sorted(minors, key=lambda group: -ends[group][0])[:_EXTREMES]
@@ -120,7 +119,7 @@ def _pair_checks(gaps: AmountGaps, rule: Rule, pair: GroupPair[Counts]) -> Itera
     reason = estimate.reason
     if estimate.value is not None:
         harm = "" if group is reference else _harm(gaps, rule, group, reference)
-        yield GroupComparison(
+        record = GroupComparison(
             rule=rule,
             audit=grouping.words.name,
             attribute=grouping.name,
@@ -135,8 +134,13 @@ def _pair_checks(gaps: AmountGaps, rule: Rule, pair: GroupPair[Counts]) -> Itera
             primary=pair.primary,
             small=grouping.is_small(group) or grouping.is_small(reference),
             people=grouping.people,
-            detail=_detail(gaps, rule, reference),
+            detail=_detail(gaps, rule),
         )
+        if harm and gaps.is_withheld(group, reference):
+            ours, theirs = (who(grouping, own) for own in (group, reference))
+            apart = f"The {quoted(gaps.data.name)} of people {ours} differs from that of people"
+            record = coarsened(record)._replace(harm=f"{apart} {theirs}")
+        yield record
         could_pass = not (rule.bound and is_beyond(rule, estimate.value))
         if harm and rule.name in ADJUSTED_RULES and could_pass:
             reason = _doubt(gaps, rule, estimate, group, reference)
@@ -149,15 +153,29 @@ def _pair_checks(gaps: AmountGaps, rule: Rule, pair: GroupPair[Counts]) -> Itera
         yield checks.unjudged(grouping, rule.name, why, group, excused)
 
 
-def _detail(gaps: AmountGaps, rule: Rule, reference: Counts) -> str:
-    if rule.name != ADVERSE_GAP or _has_percent(gaps, reference):
-        return ""
-    return f"Against a mean of {amount_text(gaps.shown(reference).mean)}, the gap"
+def coarsened(exact: GroupComparison) -> GroupComparison:
+    """With the same status, and a value rounded to a multiple of the bound, which hides amounts."""
+    rule, parity = exact.rule, float(limit_of(exact.rule.name).is_ratio)
+    step = copysign(abs(rule.bound - parity) or 0.01, exact.value - parity)
+    value = round(parity + floor((exact.value - parity) / step + 1e-9) * step, 10)
+    if is_beyond(rule, exact.value) and not is_beyond(rule, value):
+        value += step
+    p_value = max(float(f"{exact.estimate.p_value or 0:.2g}"), 1e-12)
+    detail = f"Rounded so that nobody's own amount shows, the {spoken(rule.name)}"
+    return exact._replace(value=value, estimate=Estimate(value, None, None, p_value), detail=detail)
+
+
+def _detail(gaps: AmountGaps, rule: Rule) -> str:
+    if rule.name in STANDARDIZED.values():
+        return "In standard deviations, the gap"
+    is_odd = rule.name == ADVERSE_GAP and not gaps.data.has_natural_zero
+    return "As a share of a mean that is near 0, the gap" if is_odd else ""
 
 
 def _has_percent(gaps: AmountGaps, reference: Counts) -> bool:
-    """Nobody says "600% above" of a mean that is below 0, as a rate spread's may be."""
-    return gaps.data.holds_logarithms or gaps.shown(reference).mean > 0
+    """Nobody says "600% above" of a mean that is near 0 or below it, as a rate spread's may be."""
+    is_positive = gaps.data.holds_logarithms or gaps.shown(reference).mean > 0
+    return is_positive and gaps.data.has_natural_zero
 
 
 def _doubt(
@@ -176,8 +194,11 @@ def _doubt(
             fit.uncontrolled(gaps.pair(*own)) for own in ((ours, theirs), (theirs, ours))
         )
         raw = gaps.raw_share(ours, theirs).value or 0
+        if gaps.data.is_standardized:
+            apart = gaps.metric("standardized_mean_difference", ours, theirs).value or 0
+            raw = -gaps.data.sign * apart
         lopsided = share >= max(_UNCONTROLLED_THAT_MATTER, 2 * other)
-        if lopsided and rule.name == ADVERSE_GAP and is_beyond(rule, raw):
+        if lopsided and limit_of(rule.name).harm == "high" and is_beyond(rule, raw):
             return (
                 f"a control is missing for {percent(share)} of {quoted(ours.name)}, far more than "
                 "among the others, and those people could carry the raw gap. Fill in the controls"
@@ -189,7 +210,8 @@ def _unknown_harm(gaps: AmountGaps, rules: list[Rule]) -> tuple[str, bool]:
     """They matter if, all in one major group, they would move its mean by the bound."""
     grouping, unknown = gaps.grouping, gaps.grouping.unknown
     assert unknown
-    by_errors = any(rule.name == ERROR_GAP for rule in rules)
+    rule = next((own for own in rules if own.name in (*STANDARDIZED, *STANDARDIZED.values())), None)
+    by_errors = rule and rule.name in ERROR_METRICS
     column, base = ("error", "actual") if by_errors else ("amount", "amount")
     try:
         ours = gaps.shown(unknown, column)
@@ -199,14 +221,16 @@ def _unknown_harm(gaps: AmountGaps, rules: list[Rule]) -> tuple[str, bool]:
         )
     except UndefinedError:
         return "", False
-    gap = gaps.adverse_share(means.difference(ours, theirs), level, gaps.data.holds_logarithms)
+    in_deviations = rule and rule.name in STANDARDIZED.values()
+    unit = sqrt(level.variance) if in_deviations else level.mean
+    gap = gaps.adverse_share(means.difference(ours, theirs), unit, gaps.data.holds_logarithms)
     if gap.value is None or gap.p_value is None:
         return "", False
-    bound = next((rule.bound for rule in rules if rule.name in (ADVERSE_GAP, ERROR_GAP)), 0.05)
     smallest = min(group.people for group in grouping.majors or grouping.groups)
     moved = gap.value * unknown.people / (unknown.people + smallest)
-    harm = f"their {quoted(gaps.data.name)} is {_apart(gaps, gap.value)} that of the major groups"
-    return harm, moved >= bound and gap.p_value < ALPHA
+    apart = _apart(gaps, None if in_deviations or gaps.is_withheld(unknown) else gap.value)
+    harm = f"their {quoted(gaps.data.name)} is {apart} that of the major groups"
+    return harm, moved >= (rule.bound if rule else GAP_BOUND) and gap.p_value < ALPHA
 
 
 def _harm(gaps: AmountGaps, rule: Rule, group: Counts, reference: Counts) -> str:
@@ -231,7 +255,7 @@ def _harm(gaps: AmountGaps, rule: Rule, group: Counts, reference: Counts) -> str
         gap = gaps.metric("adjusted_difference", group, reference).value or 0
         units = " log points" if gaps.data.fits_logarithms else ""
         raw = f"; with no controls, {unadjusted}" if gaps.controls else ""
-        equal = f"At equal {listing((c.column.name for c in gaps.controls), 4)}, the"
+        equal = f"At equal {listing(control_names(gaps.controls), 4)}, the"
         return (
             f"{equal if gaps.controls else 'The typical'} {name} of people {ours} is "
             f"{_apart(gaps, share) if in_percent else _apart_by(gap)} that of people {theirs} "

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
-from math import exp
+from math import exp, sqrt
 
 from fairaudit.audit.amounts.adjusted import AdjustedGaps, Pair
 from fairaudit.data.groupings import Grouping, group_key
@@ -15,18 +15,19 @@ from fairaudit.data.sums.people_rows import Cell, pooled_by
 from fairaudit.data.table import OUTSIDE, UNKNOWN
 from fairaudit.results.audit import Estimate
 from fairaudit.stats import means
-from fairaudit.stats.catalog import ERROR_GAP, ERROR_RATIO
+from fairaudit.stats.catalog import ERROR_METRICS, ERROR_RATIO, SHARE_METRICS
 from fairaudit.stats.counts import Counts, UndefinedError
-from fairaudit.stats.disclosure import FEWEST_FOR_A_MEAN, FEWEST_PEOPLE
+from fairaudit.stats.disclosure import FEWEST_FOR_A_MEAN, FEWEST_PEOPLE, suppressed
 from fairaudit.stats.intervals import LARGEST_LOG
 from fairaudit.stats.means import Moments
 from fairaudit.stats.quantiles import Distribution, median_difference
 from fairaudit.values import name_key
 
 _NO_RATIO = Estimate.undefined(
-    "the reference's mean is 0, so a gap is no share of it. Set gate.rules to "
-    "{standardized_mean_difference: 0.3}"
+    "the mean that it is compared with is 0, so a gap is no share of it. Pass --scale standardized"
 )
+NO_ZERO = Estimate.undefined("the amount has no natural zero, so a share of it means nothing")
+_WITHHELD = Estimate.undefined("it could give away the amounts of one or two people")
 _BELOW_ZERO = Estimate.undefined(
     "the reference's mean is below 0, so a ratio would point the wrong way"
 )
@@ -49,6 +50,8 @@ class AmountGaps:
         self._by_column = cache(self._sum)
         self.distribution = cache(self._distribution)
         self.metric = cache(self._metric)
+        self.withheld = cache(self._withheld)
+        self.also_withheld: set[Cell] = set()  # In a stratum or period, by the whole's table.
 
         # An attribute is no control in its own audit, though it may be one in another's.
         own = {name_key(attribute.name) for attribute in grouping.attributes}
@@ -93,6 +96,41 @@ class AmountGaps:
             raise UndefinedError(_too_few(group, FEWEST_FOR_A_MEAN))
         return own
 
+    def is_withheld(self, *groups: Counts) -> bool:
+        """Whether the mean of any of them would give an amount away, by itself or by subtraction.
+
+        The gate still judges such a group, if it has a mean at all.
+        """
+        hidden = self.withheld()[""] | self.also_withheld
+        return any(not hidden.isdisjoint(self._members[group]) for group in groups)
+
+    def published(self, name: str, group: Counts, reference: Counts) -> Estimate:
+        """A metric as a report may give it."""
+        estimate = self.metric(name, group, reference)
+        is_known = estimate.value is not None
+        return _WITHHELD if is_known and self.is_withheld(group, reference) else estimate
+
+    def _withheld(self, *further: str) -> dict[str, set[Cell]]:
+        """The keys of the groups with no published mean, by the value of a further key or ''."""
+        hidden: dict[str, set[Cell]] = defaultdict(set)
+        grouping, width = self.grouping, len(self.grouping.places)
+        if grouping.is_estimated:
+            return hidden
+        table = self.data.rows.moments("amount", grouping.places, *further)
+        # Another attribute's groups add up to the same people, and a pay report links the sexes.
+        has_total = len(self.data.table.attributes) > 1 or (further and self.data.spec.preset)
+        summed = [*range(width if has_total else 0), *range(width, width + len(further))]
+        is_whole = not (further or grouping.is_intersection)
+        cells = suppressed(
+            {cell: own.nonzero for cell, own in table.items()},
+            summed,
+            unpublished={c for c in table if min(c[:width]) < (UNKNOWN if is_whole else 0)},
+            kept=[grouping.key_of[group] for group in grouping.majors] if is_whole else (),
+        )
+        for cell in cells:
+            hidden["".join(cell[width:])].add(group_key(cell, tuple(range(width))))
+        return hidden
+
     def median(self, group: Counts) -> float:
         if self.moments(group).persons < FEWEST_PEOPLE:
             raise UndefinedError(_too_few(group, FEWEST_PEOPLE))
@@ -118,7 +156,7 @@ class AmountGaps:
 
     def best_major(self, rule: str) -> Counts | None:
         """The major group that fares best in what a rule judges."""
-        column = {ERROR_GAP: "error", ERROR_RATIO: "absolute_error"}.get(rule, "amount")
+        column = judged_column(rule)
         sign = -1 if rule == ERROR_RATIO else self.data.sign
         levels = {}
         for group in sorted(self.grouping.majors, key=lambda own: -own.people):
@@ -139,13 +177,11 @@ class AmountGaps:
         privileged = self.grouping.privileged
         return privileged if privileged and self._is_shown(privileged) else self.best_major(rule)
 
-    def adverse_share(self, gap: Estimate, reference: Moments, in_logs: bool) -> Estimate:
-        """A gap as a share of the reference's mean, positive where the group is worse off."""
+    def adverse_share(self, gap: Estimate, base: float, in_logs: bool = False) -> Estimate:
+        """A gap as a share of `base`, positive where the group is worse off."""
         if in_logs:
             return rescaled(gap, lambda own: self.data.sign * (1 - exp(min(own, LARGEST_LOG))))
-        if not reference.mean:
-            return _NO_RATIO
-        return rescaled(gap, lambda own: -self.data.sign * own / abs(reference.mean))
+        return rescaled(gap, lambda own: -self.data.sign * own / abs(base)) if base else _NO_RATIO
 
     def _is_shown(self, group: Counts, column: str = "amount") -> bool:
         try:
@@ -166,6 +202,8 @@ class AmountGaps:
 
     def _metric(self, name: str, group: Counts, reference: Counts) -> Estimate:
         """Each of `AMOUNT_METRICS` is the method below that has its name."""
+        if name in SHARE_METRICS and self.data.is_standardized:
+            return NO_ZERO
         try:
             found: Estimate = getattr(self, f"_{name}")(group, reference)
         except UndefinedError as error:
@@ -203,23 +241,33 @@ class AmountGaps:
         return self.adjusted.estimate(self.pair(group, reference))
 
     def _adjusted_ratio(self, group: Counts, reference: Counts) -> Estimate:
-        if self.shown(reference).mean < 0 and not self.data.holds_logarithms:
-            return _BELOW_ZERO
         share = self._adjusted_share(group, reference)
+        if share.value is not None and not self.in_logs and self.base(group, reference) < 0:
+            return _BELOW_ZERO
         return rescaled(share, lambda own: 1 - self.data.sign * own)
 
     def _adjusted_share(self, group: Counts, reference: Counts) -> Estimate:
         gap = self.metric("adjusted_difference", group, reference)
-        in_logs = self.data.fits_logarithms or self.data.holds_logarithms
-        return self.adverse_share(gap, self.shown(reference), in_logs)
+        if gap.value is None or self.in_logs:
+            return self.adverse_share(gap, 1, self.in_logs)
+        return self.adverse_share(gap, self.base(group, reference))
+
+    @property
+    def in_logs(self) -> bool:
+        """Whether an adjusted gap is one of logarithms."""
+        return self.data.fits_logarithms or self.data.holds_logarithms
+
+    def base(self, group: Counts, reference: Counts) -> float:
+        """What an adjusted gap is a share of: the group's amount on the reference's terms."""
+        assert self.adjusted
+        return self.adjusted.base(self.pair(group, reference))
 
     def raw_share(self, group: Counts, reference: Counts) -> Estimate:
         """The adverse gap with nothing held equal."""
         ours, theirs = self._both(group, reference)
         if self.data.holds_logarithms or theirs.mean <= 0:
-            return self.adverse_share(
-                means.difference(ours, theirs), theirs, self.data.holds_logarithms
-            )
+            gap = means.difference(ours, theirs)
+            return self.adverse_share(gap, theirs.mean, self.data.holds_logarithms)
         return rescaled(means.ratio(ours, theirs), lambda own: self.data.sign * (1 - own))
 
     def _adverse_gap(self, group: Counts, reference: Counts) -> Estimate:
@@ -230,13 +278,35 @@ class AmountGaps:
 
     def _adverse_error_gap(self, group: Counts, reference: Counts) -> Estimate:
         gap = self._mean_error_difference(group, reference)
-        return self.adverse_share(gap, self.shown(reference, "actual"), self.data.holds_logarithms)
+        return self.adverse_share(gap, self.shown(group, "actual").mean, self.data.holds_logarithms)
+
+    def _adverse_standardized_difference(self, group: Counts, reference: Counts) -> Estimate:
+        name = "adjusted_difference" if self.is_adjusted else "mean_difference"
+        both = self._both(group, reference, self.data.fitted_column)
+        return self._in_deviations(self.metric(name, group, reference), *both)
+
+    def _adverse_standardized_error_difference(self, group: Counts, reference: Counts) -> Estimate:
+        gap = self._mean_error_difference(group, reference)
+        return self._in_deviations(gap, *self._both(group, reference, "actual"))
+
+    def _in_deviations(self, gap: Estimate, group: Moments, reference: Moments) -> Estimate:
+        deviation = sqrt(means.pooled_variance(group, reference))
+        if gap.value and not deviation:
+            return Estimate.undefined("the amounts do not vary within the groups")
+        return self.adverse_share(gap, deviation or 1)
 
     def _mean_absolute_error_ratio(self, group: Counts, reference: Counts) -> Estimate:
         ours, theirs = self._both(group, reference, "absolute_error")
         if not (ours.mean or theirs.mean):
             return Estimate(1.0, 1.0, 1.0, 1.0)
         return rescaled(means.ratio(ours, theirs), lambda own: max(own, 0))
+
+
+def judged_column(rule: str) -> str:
+    """The column of `AmountData.rows` whose means a rule compares."""
+    if rule == ERROR_RATIO:
+        return "absolute_error"
+    return "error" if rule in ERROR_METRICS else "amount"
 
 
 def ratio_of_means(group: Moments, reference: Moments) -> Estimate:

@@ -1,37 +1,26 @@
 """The figures that the EU's and the UK's pay gap reports ask for. Gaps are shares of men's pay."""
 
-from collections.abc import Iterator
 from itertools import pairwise
-from math import floor
 
-from msgspec import structs
-
-from fairaudit.audit.amounts.amount_gaps import AmountGaps, rescaled
-from fairaudit.audit.amounts.justification import adjusted_category_gap
-from fairaudit.audit.amounts.slices import MOST_STRATA_READ
+from fairaudit.audit.amounts.amount_gaps import AmountGaps
+from fairaudit.audit.amounts.categories import Categories, share_of_mens
+from fairaudit.audit.amounts.slices import gaps_in_slice
 from fairaudit.audit.assessment import Assessment
 from fairaudit.audit.checks import unjudged
-from fairaudit.data.cells.slices import natural_order
+from fairaudit.data.cells.periods import in_time_order
+from fairaudit.data.cells.sexes import FEMALE, MALE, sexes_of
+from fairaudit.data.cells.slices import BLANK_NAME
 from fairaudit.data.sums.amounts import AmountData
 from fairaudit.data.sums.distributions import Distributions
-from fairaudit.decision.amounts import GAP_BOUND
-from fairaudit.decision.engine import every_rule
 from fairaudit.errors import InputError
-from fairaudit.gate.comparison import GroupComparison
-from fairaudit.gate.rules import is_beyond
-from fairaudit.results.audit import Estimate, Rule
 from fairaudit.results.pay import PayCategory, PayGap, PayReport, Quartile, Shares
 from fairaudit.spec.amount_names import VARIABLE_PAY
-from fairaudit.stats import means
 from fairaudit.stats.catalog import CATEGORY_GAP
 from fairaudit.stats.counts import Counts, UndefinedError
-from fairaudit.stats.disclosure import FEWEST_FOR_A_MEAN, FEWEST_PEOPLE
-from fairaudit.stats.means import Moments
-from fairaudit.values import name_words, value_key
-from fairaudit.wording import CHECK, listing, percent, quoted
+from fairaudit.stats.disclosure import FEWEST_PEOPLE
+from fairaudit.values import name_words
+from fairaudit.wording import CHECK, listing, quoted
 
-_MEN = frozenset("h hombre homme m male males man mann männlich men uomo".split())
-_WOMEN = frozenset("donna f female females femme frau mujer v vrouw w weiblich woman women".split())
 _QUARTILES = ("Lower", "Lower middle", "Upper middle", "Upper")
 _CUTS = (0.25, 0.5, 0.75)
 
@@ -64,9 +53,16 @@ class PayFigures:
                 f"The figures on {'variable pay' if is_eu else 'bonuses'} need its column{hint}: "
                 "pass --variable-pay COLUMN."
             )
-        categories = []
-        if is_eu and (spec.strata or spec.by):
-            categories = list(self._categories(found, distributions))
+        categories = self._add_categories(found, distributions) if is_eu and spec.strata else []
+        if (
+            is_eu
+            and spec.by
+            and not (categories or in_time_order(spec.by, found.periods.keys() - {BLANK_NAME}))
+        ):
+            raise InputError(
+                f"{quoted(spec.by)} holds no periods. If it holds the categories of worker, name "
+                "it with --strata, and not --by."
+            )
         if is_eu and not categories:
             missing.append("The gaps by category of worker need its column: pass --strata COLUMN.")
         alone = sum(own.women + own.men for own in categories if own.triggered is None)
@@ -91,7 +87,11 @@ class PayFigures:
 
     def _gap(self, name: str, column: str, distributions: Distributions | None = None) -> PayGap:
         try:
-            women, men = (self.gaps.shown(own, column) for own in self._sexes)
+            women, men = (self.gaps.moments(sex, column) for sex in self._sexes)
+            # Beside the total, basic pay would give the rest away.
+            rest = (self.gaps.moments(sex, "variable") for sex in self._sexes if column == "basic")
+            if any(own.is_private for own in (women, men, *rest)):
+                return PayGap(name, None, None)
         except UndefinedError:
             return PayGap(name, None, None)
         if not distributions:
@@ -99,7 +99,7 @@ class PayFigures:
             distributions.make_exact([(cells, 0.5) for cells in self._cells])
         ours, theirs = (distributions.of(cells).quantile(0.5) for cells in self._cells)
         shown = theirs and min(women.persons, men.persons) >= FEWEST_PEOPLE
-        return PayGap(name, _share_of_mens(women, men).value, 1 - ours / theirs if shown else None)
+        return PayGap(name, share_of_mens(women, men).value, 1 - ours / theirs if shown else None)
 
     def _share_receiving(self, sex: Counts) -> float:
         try:
@@ -121,85 +121,20 @@ class PayFigures:
             for name, share in zip(_QUARTILES, shares, strict=True)
         ]
 
-    def _categories(self, found: Assessment, distributions: Distributions) -> Iterator[PayCategory]:
-        spec = self._data.spec
-        key = "stratum" if spec.strata else "period"
-        columns = ["amount", *(["basic", "variable"] if self._data.amount.variable else [])]
-        sums = [[self.gaps.by_slice(sex, key, column) for sex in self._sexes] for column in columns]
-        rule = next(rule for rule in every_rule(spec) if rule.name == CATEGORY_GAP)
-        trigger = Rule(CATEGORY_GAP, GAP_BOUND, spec.gate.evidence)
-        fitted = self._to_adjust(rule, found, *sums[0])
-        for name in sorted({*sums[0][0], *sums[0][1]}, key=natural_order):
-            women, men = (round(own[name].persons) if name in own else 0 for own in sums[0])
-            if not (women and men):
-                yield PayCategory(name, women, men)
-                continue
-            gap, *parts = (_share_of_mens(ours[name], theirs[name]) for ours, theirs in sums)
-            triggered = None if gap.value is None else is_beyond(trigger, gap.value)
-            is_shown = min(women, men) >= FEWEST_FOR_A_MEAN
-            adjusted = None
-            if name in fitted:
-                adjusted = adjusted_category_gap(self.gaps, self._sexes, (key, name), distributions)
-            if gap.value is not None:
-                people = women + men
-                found.checks.append(self._comparison(rule, name, gap, adjusted, people, is_shown))
-            values = [own.value if is_shown else None for own in (gap, *parts)]
-            category = PayCategory(name, women, men, triggered, *values)
-            yield structs.replace(category, adjusted_gap=adjusted.value if adjusted else None)
-
-    def _to_adjust(
-        self, rule: Rule, found: Assessment, women: dict[str, Moments], men: dict[str, Moments]
-    ) -> set[str]:
-        """The categories with a gap to justify, and enough people for the controls to do so."""
-        if not self.gaps.controls or self.gaps.grouping.is_estimated:
-            return set()
-        names = [
-            name
-            for name in women.keys() & men.keys()
-            if min(women[name].persons, men[name].persons) >= FEWEST_PEOPLE
-            and is_beyond(rule, _share_of_mens(women[name], men[name]).value or 0)
-        ]
-        if len(names) > MOST_STRATA_READ:
-            found.notes.append(
-                f"The controls are held equal in only the {MOST_STRATA_READ} largest categories "
-                "that have a gap. The others are judged on their raw gaps."
-            )
-        names.sort(key=lambda name: (-women[name].persons - men[name].persons, name))
-        return set(names[:MOST_STRATA_READ])
-
-    def _comparison(
-        self,
-        rule: Rule,
-        category: str,
-        raw: Estimate,
-        adjusted: Estimate | None,
-        people: int,
-        is_shown: bool,
-    ) -> GroupComparison:
-        """The gap that the controls leave, or else the raw one."""
-        gap = adjusted or raw
-        value, about = gap.value or 0, ""
-        if not is_shown:  # The exact gap would give somebody's pay away.
-            value = floor(abs(value) / GAP_BOUND + 1e-9) * GAP_BOUND * (1 if value > 0 else -1)
-            gap, about = Estimate(value, None, None, 1.0), "at least "
-        side = "below" if value > 0 else "above"
-        harm = (
-            f"In the category {quoted(category)}, women's mean {quoted(self._data.name)} is "
-            f"{about}{percent(abs(value))} {side} men's"
-        )
-        if adjusted:
-            harm += f" with the controls held equal (the raw gap is {percent(raw.value or 0)})"
-        return GroupComparison(
-            rule,
-            self._data.name,
-            self.gaps.grouping.name,
-            f"{self.women.name} in {category}",
-            f"{self.men.name} in {category}",
-            value,
-            gap,
-            harm,
-            people=people if is_shown else 0,
-        )
+    def _add_categories(self, found: Assessment, distributions: Distributions) -> list[PayCategory]:
+        """Gate each category, over all rows and in each period."""
+        whole = Categories(self.gaps, *self._sexes, distributions)
+        found.checks.extend(whole.checks())
+        keys = [self.gaps.grouping.key_of[sex] for sex in self._sexes]
+        for name, cells in self._data.table.periods.items():
+            where = "period", name
+            for gaps in gaps_in_slice(self._data, [self.gaps], distributions, [], where, cells):
+                women, men = map(gaps.grouping.by_key.get, keys)
+                if women and men:
+                    found.periods[name].checks += Categories(
+                        gaps, women, men, distributions
+                    ).checks()
+        return list(whole.rows())
 
 
 def trigger_headline(categories: list[PayCategory]) -> str:
@@ -211,16 +146,13 @@ def trigger_headline(categories: list[PayCategory]) -> str:
     return f"The raw gap reaches the 5% trigger in {names}, which the employer must justify."
 
 
-def _share_of_mens(women: Moments, men: Moments) -> Estimate:
-    return rescaled(means.ratio(women, men), lambda ratio: 1 - ratio)
-
-
 def _sexes(split: list[AmountGaps], preset: str) -> tuple[AmountGaps, Counts, Counts]:
     """The attribute that tells women from men, and those two groups."""
     singles = [gaps for gaps in split if not gaps.grouping.is_intersection]
     for gaps in singles:
         groups = gaps.grouping.groups
-        women, men = ([g for g in groups if value_key(g.name) in own] for own in (_WOMEN, _MEN))
+        sex_of = sexes_of(group.name for group in groups)
+        women, men = ([g for g in groups if sex_of.get(g.name) == sex] for sex in (FEMALE, MALE))
         if len(women) == len(men) == 1:
             return gaps, women[0], men[0]
     for gaps in singles:

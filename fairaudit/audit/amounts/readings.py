@@ -12,7 +12,7 @@ from fairaudit.data.sums.amounts import AmountData
 from fairaudit.data.sums.distributions import Distributions
 from fairaudit.results.audit import Rule
 from fairaudit.spec.model import Spec
-from fairaudit.stats.catalog import ADVERSE_GAP
+from fairaudit.stats.catalog import ADVERSE_GAP, STANDARDIZED
 from fairaudit.stats.means import Moments
 from fairaudit.stats.quantiles import Distribution
 from fairaudit.wording import CHECK, number_text, quoted
@@ -20,6 +20,7 @@ from fairaudit.wording import CHECK, number_text, quoted
 # The skewness of a mean is 1 if one person carries all its variance, and 0.5 if four share it.
 _CARRIED_BY_A_FEW = 0.5
 _FEW = 4
+_MEAN_GAPS = ADVERSE_GAP, STANDARDIZED[ADVERSE_GAP]
 # The ordinary amounts are all but a hundredth at each end; in a small file, all but a few people
 # or a tenth. Quartiles would not do, since most people's bonus may be 0.
 _LEAST_TAIL, _MOST_TAIL = 0.01, 0.1
@@ -46,7 +47,7 @@ def add_doubts(
         doubt("a blank means none", fix, missing="zero")
     else:
         found.notes.extend(f"{CHECK}{own}. They are left out." for own in blanks)
-    if not is_plain or amount.scale or all(rule.name != ADVERSE_GAP for rule in rules):
+    if not is_plain or amount.scale or all(rule.name not in _MEAN_GAPS for rule in rules):
         return
     everyone = Moments.pooled(data.rows.moments("amount", [0]).values())
     whole = distributions.of({key.groups for key in data.table.cells})
@@ -68,6 +69,7 @@ def _without_extremes(
     tail = min(max(_LEAST_TAIL, _FEW / everyone.persons), _MOST_TAIL)
     low, high = whole.quantile(tail), whole.quantile(1 - tail)
     reach = _SPANS_AWAY * (high - low)
+    scale = "standardized" if data.is_standardized else "linear"
     if not reach:
         return
     for side, fence in ((1, high + reach), (-1, low - reach)):
@@ -76,7 +78,7 @@ def _without_extremes(
             far = f"{'above' if side > 0 else 'below'} {edge}"
             yield Doubt(
                 f"the extreme values of {quoted(data.name)}, {far}, are mistakes",
-                "Correct them or leave them out with --drop, or keep them with --scale linear",
+                f"Correct them or leave them out with --drop, or keep them with --scale {scale}",
                 _without(data.spec, side, edge),
             )
 

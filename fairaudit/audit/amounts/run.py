@@ -15,7 +15,7 @@ from fairaudit.audit.amounts.amount_checks import (
     gate_pairs,
     overlap_notes,
 )
-from fairaudit.audit.amounts.amount_gaps import AmountGaps, ratio_of_means
+from fairaudit.audit.amounts.amount_gaps import NO_ZERO, AmountGaps, ratio_of_means
 from fairaudit.audit.amounts.readings import add_doubts
 from fairaudit.audit.amounts.slices import add_strata_checks, period_checks
 from fairaudit.audit.assessment import Assessment
@@ -41,15 +41,21 @@ from fairaudit.results.audit import (
 )
 from fairaudit.spec.model import PAY_PRESETS, AmountSpec, Spec
 from fairaudit.stats import means
-from fairaudit.stats.catalog import ADVERSE_GAP, AMOUNT_METRICS, CATEGORY_GAP, ERROR_METRICS
+from fairaudit.stats.catalog import (
+    ADVERSE_GAP,
+    AMOUNT_METRICS,
+    CATEGORY_GAP,
+    ERROR_METRICS,
+    STANDARDIZED,
+)
 from fairaudit.stats.counts import Counts, UndefinedError
-from fairaudit.stats.disclosure import FEWEST_FOR_A_MEAN, FEWEST_PEOPLE, rounded_within
+from fairaudit.stats.disclosure import FEWEST_PEOPLE, rounded_within
 from fairaudit.stats.means import Moments
 from fairaudit.stats.quantiles import Distribution
 from fairaudit.wording import CHECK
 
 _BINS = 12  # About as many as a chart of a few hundred people can fill.
-_FEW_THERE = Estimate.undefined(f"one of the groups has under {FEWEST_FOR_A_MEAN} people there")
+_FEW_THERE = Estimate.undefined("one of the groups has no mean there that can be shown")
 _FOR_RATES = Estimate.undefined("it is for yes/no outcomes")
 
 
@@ -57,6 +63,17 @@ def assess_amount(source: Source, spec: Spec) -> Assessment:
     """The spec's amount, by each attribute and intersection."""
     data = AmountData(source, spec)
     distributions = Distributions(data.rows, "amount")
+    bonus = _bonus_checks(source, spec) if spec.preset == "uk-pay" else []
+
+    def refit() -> Assessment | None:
+        flexible = data.flexible()
+        return _assess(flexible, distributions, bonus) if flexible else None
+
+    return replace(_assess(data, distributions, bonus), refit=refit)
+
+
+def _assess(data: AmountData, distributions: Distributions, bonus: list[Check]) -> Assessment:
+    spec = data.spec
     split = [
         (EstimatedGaps if grouping.is_estimated else AmountGaps)(data, grouping, distributions)
         for grouping in groupings(data.table, data.table.outcomes, spec.gate)
@@ -75,7 +92,7 @@ def assess_amount(source: Source, spec: Spec) -> Assessment:
     notes = list(data.notes)
     if data.sums and data.shares and len(spec.protected) > 1:
         notes.append("With controls or a log scale, an estimated attribute has no intersections.")
-    found = Assessment("amount", data.table, data.table.rows, notes)
+    found = Assessment("amount", data.table, data.table.rows, notes, resolved=spec)
     found.sections.update(stratified=[], trends=[])
     rules = [rule for rule in every_rule(spec) if rule.name != CATEGORY_GAP]
     leading = rules[0] if rules else Rule(ADVERSE_GAP, 0, spec.gate.evidence)
@@ -94,18 +111,17 @@ def assess_amount(source: Source, spec: Spec) -> Assessment:
                 *(p[:2] for own in pairs.values() for p in own if p.group is not p.reference),
             ]
         )
-        found.audits.append(_audit(gaps, reference, leading, edges))
+        found.audits.append(_audit(gaps, reference, rules or [leading], edges))
         found.checks.extend(amount_checks(gaps, pairs))
         if reference and not gaps.grouping.is_intersection:
             notes += (f"{CHECK}{note}" for note in overlap_notes(gaps, reference))
             _add_slices(found.sections, gaps, reference)
-    if spec.preset != "eu-pay":  # It takes `strata` or `by` for its categories of workers.
+    if spec.preset != "eu-pay":  # Its strata are categories of worker, with a rule of their own.
         add_strata_checks(found, split, distributions, rules)
-        found.periods.update(period_checks(data, split, distributions, rules))
+    found.periods.update(period_checks(data, split, distributions, rules))
     if pay:
         pay.add_to(found, distributions)
-    if spec.preset == "uk-pay":
-        found.checks.extend(_bonus_checks(source, spec))
+    found.checks.extend(bonus)
     if pay and spec.controls:
         from fairaudit.audit.amounts.pay_reports import trigger_headline
 
@@ -118,12 +134,12 @@ def _bonus_checks(source: Source, spec: Spec) -> list[Check]:
     """Hourly pay leaves bonuses out. They vary so widely that only a sure gap counts."""
     if not (spec.amount and spec.amount.variable):
         return []
-    bonus = AmountSpec(spec.amount.variable, "favorable", missing="zero")
+    bonus = AmountSpec(spec.amount.variable, "favorable", "linear", missing="zero")
     alone = structs.replace(spec, amount=bonus, preset=None, strata=[], by=None, period=None)
-    checks = assess_amount(source, alone).checks
+    found = assess_amount(source, alone)
     return [
         check._replace(primary=False)
-        for check in checks
+        for check in (found.refit() or found).checks
         if isinstance(check, GroupComparison) and check.family != "unknown"
     ]
 
@@ -132,13 +148,16 @@ def _everyone(gaps: AmountGaps) -> list[Counts]:
     return [*gaps.grouping.groups, *filter(None, [gaps.grouping.unknown])]
 
 
-def _audit(gaps: AmountGaps, reference: Counts | None, rule: Rule, edges: list[float]) -> Audit:
+def _audit(
+    gaps: AmountGaps, reference: Counts | None, rules: list[Rule], edges: list[float]
+) -> Audit:
     grouping, data = gaps.grouping, gaps.data
     names = [
         name
         for name in AMOUNT_METRICS
         if (gaps.is_adjusted or not name.startswith("adjusted"))
         and (data.amount.actual or name not in ERROR_METRICS)
+        and (name not in STANDARDIZED.values() or name in (rule.name for rule in rules))
     ]
     if grouping.is_intersection:
         edges = []
@@ -147,14 +166,14 @@ def _audit(gaps: AmountGaps, reference: Counts | None, rule: Rule, edges: list[f
         against = None if group in (reference, grouping.unknown) else reference
         return structs.replace(
             bare_group(grouping, group, reference),
-            metrics={name: gaps.metric(name, group, against) for name in names if against}
+            metrics={name: gaps.published(name, group, against) for name in names if against}
             | gaps.other_estimates(group, against),
             amount=_figures(gaps, group, against, edges),
         )
 
     groups = list(map(describe, _everyone(gaps)))
     compared = [group for group in groups if group.role == "compared"]
-    lineup = gate_lineup(gaps, rule)
+    lineup = gate_lineup(gaps, rules[0])
     more, less = "get more", "get less"
     return structs.replace(
         bare_audit(grouping, groups, reference, lineup.reference if lineup else None),
@@ -173,6 +192,8 @@ def _figures(
         own = gaps.shown(group)
     except UndefinedError:
         return None
+    if gaps.is_withheld(group):
+        return None
     figures: dict[str, Any] = {"mean": means.mean(own)}
     if own.persons >= FEWEST_PEOPLE and not group.is_estimated:
         deviation, whole = sqrt(own.variance), gaps.distribution(group)
@@ -187,7 +208,7 @@ def _figures(
     if not reference:
         return AmountFigures(**figures)
     name = "adjusted_difference" if gaps.is_adjusted else "mean_difference"
-    gap = gaps.metric(name, group, reference).value
+    gap = gaps.published(name, group, reference).value
     if gap is not None and gaps.adjusted and gaps.controls:
         pair = gaps.pair(group, reference)
         figures |= {
@@ -221,7 +242,7 @@ def _add_slices(sections: dict[str, Any], gaps: AmountGaps, reference: Counts) -
         names = attribute, group.name, reference.name
         if spec.strata:
             strata = [Slice(**own) for own, _ in _slices(gaps, group, reference, "stratum")]
-            pooled, no_tests = gaps.metric("mean_ratio", group, reference), [None] * 7
+            pooled, no_tests = gaps.published("mean_ratio", group, reference), [None] * 7
             figures: list[Any] = [pooled, _FOR_RATES, _FOR_RATES, *no_tests, strata, name]
             sections["stratified"].append(Stratified(*names, *figures))
         if spec.by:
@@ -239,12 +260,15 @@ def _slices(
     for name in sorted({*ours, *theirs}, key=natural_order):
         fields: dict[str, Any] = {"name": name, "ratio": _FEW_THERE}
         shown: list[Moments] = []
-        for side, own in (("", ours.get(name)), ("reference_", theirs.get(name))):
-            fields |= {f"{side}n": round(own.persons) if own else 0, f"{side}rate": None}
-            if own and own.persons >= FEWEST_FOR_A_MEAN:
-                fields[f"{side}mean"] = own.mean
-                shown.append(own)
+        for side, who, own in (("", group, ours), ("reference_", reference, theirs)):
+            there = own.get(name)
+            fields |= {f"{side}n": round(there.persons) if there else 0, f"{side}rate": None}
+            is_withheld = gaps.grouping.key_of[who] in gaps.withheld(column)[name]
+            if there and not (there.is_private or is_withheld):
+                fields[f"{side}mean"] = there.mean
+                shown.append(there)
         if len(shown) == 2:
-            yield fields | {"ratio": ratio_of_means(*shown)}, means.difference(*shown)
+            ratio = NO_ZERO if gaps.data.is_standardized else ratio_of_means(*shown)
+            yield fields | {"ratio": ratio}, means.difference(*shown)
         else:
             yield fields, _FEW_THERE

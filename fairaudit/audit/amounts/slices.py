@@ -12,6 +12,7 @@ from fairaudit.data.groupings import within
 from fairaudit.data.sums.amounts import AmountData
 from fairaudit.data.sums.control_sums import ControlSums
 from fairaudit.data.sums.controls import Control
+from fairaudit.data.sums.curves import PEOPLE_A_STEP
 from fairaudit.data.sums.distributions import Distributions
 from fairaudit.data.table import Cells
 from fairaudit.gate.comparison import Check, restricted
@@ -100,12 +101,17 @@ def gaps_in_slice(
     part.table = replace(data.table, cells=cells)
     count = min(round(sum(tally.people for tally in cells.values())), data.rows.count)
     with data.rows.in_slice(*where, count, _reads_rows(data, rules)) as part.rows:
+        if sum(control.levels for control in data.controls) * PEOPLE_A_STEP > count:
+            part.controls = [control for control in data.controls if not control.levels]
         if data.sums:
-            part.sums = ControlSums(part.rows, data.controls, data.fitted_column)
+            part.sums = ControlSums(part.rows, part.controls, data.fitted_column)
         # Only a rule on medians reads the distributions, which would take a pass for each slice.
         own = Distributions(part.rows, "amount") if _needs_medians(rules) else distributions
         for whole in split:
-            yield type(whole)(part, within(whole.grouping, data.table, cells), own)
+            gaps = type(whole)(part, within(whole.grouping, data.table, cells), own)
+            if not whole.grouping.is_intersection:
+                gaps.also_withheld = whole.withheld(where[0])[where[1]]
+            yield gaps
 
 
 def _checks(gaps: AmountGaps, rules: list[Rule]) -> Iterator[Check]:

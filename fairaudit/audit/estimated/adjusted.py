@@ -1,11 +1,12 @@
 """Gaps at equal controls between estimated groups, from a fit on their probabilities."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 from fairaudit.audit.amounts.adjusted import NO_OVERLAP
 from fairaudit.data.sums.control_sums import ControlSums, Design
-from fairaudit.data.sums.controls import Control
-from fairaudit.data.sums.people_rows import PeopleRows
+from fairaudit.data.sums.controls import Control, control_names
+from fairaudit.data.sums.people_rows import PeopleRows, product
 from fairaudit.data.table import MIXED
 from fairaudit.io.source import Column
 from fairaudit.results.audit import Estimate
@@ -53,7 +54,7 @@ class EstimatedFit:
         held, plain = (
             fit.influence(self._padded(weights, fit)) for fit in (self._fit, self._uncontrolled)
         )
-        names = listing(control.column.name for control in self._controls)
+        names = listing(control_names(self._controls))
         if not (held and plain) or (
             dot(weights, plain.numeric) < NO_OVERLAP * dot(weights, held.numeric)
         ):
@@ -61,6 +62,31 @@ class EstimatedFit:
         variance = dot(paired(weights, weights), self._covariances)
         error = SamplingError(max(variance, 0) * self._design.people / self._spare, 0, freedom)
         return estimate(dot(weights, self._fit.coefficients.numeric), error)
+
+    def base(self, ours: Sequence[int], theirs: Sequence[int]) -> float:
+        """What the first group would get on the second's terms, as in `AdjustedGaps.base`."""
+        weights, (slopes, _) = self._contrast(ours, theirs), self._fit.coefficients
+        # The fit's prediction for somebody who is surely in the second group, less the controls.
+        level = self._sums.origins[-1] + sum(
+            slope * (max(-weight, 0) - origin)
+            for slope, weight, origin in zip(slopes, weights, self._sums.origins, strict=False)
+        )
+        return level + sum(dot(weights, self._balanced[place]) for place in ours)
+
+    @cached_property
+    def _balanced(self) -> list[Vector]:
+        """By probability and influence, the sum of both times the controls' part of the fit."""
+        count, (slopes, levels) = len(self._sizes), self._fit.coefficients
+        controls_alone = Coefficients([*[0.0] * count, *slopes[count:]], levels)
+        relation, (part, *each) = self._design.predictions([controls_alone, *self._influences])
+        rows = self._sums.rows
+        sums = [
+            f"sum({product(rows.mass, share.name, part, influence)})"
+            for share in self._sums.numbers[:count]
+            for influence in each
+        ]
+        [found] = rows.source.rows(f"SELECT {', '.join(sums)} FROM {relation}")
+        return [list(found[place * count :][:count]) for place in range(count)]
 
     def _contrast(self, ours: Sequence[int], theirs: Sequence[int]) -> Vector:
         weights = [0.0] * len(self._sizes)
@@ -79,7 +105,7 @@ class EstimatedFit:
         rows, count = self._sums.rows, len(self._sizes)
         largest = self._sizes.index(max(self._sizes))
         nothing = Coefficients(*([0.0] * len(own) for own in self._fit.coefficients))
-        influences = []
+        self._influences = influences = list[Coefficients]()
         for place in range(count):
             weights = [(own == place) - (own == largest) * 1.0 for own in range(count)]
             influence = self._fit.influence(self._padded(weights, self._fit))

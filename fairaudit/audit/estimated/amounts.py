@@ -109,6 +109,11 @@ class EstimatedGaps(AmountGaps):
         freedom = min(_sample_size(group), _sample_size(reference)) - 1
         return self._fit().gap(group.parts[0].members, reference.parts[0].members, freedom)
 
+    def base(self, group: Counts, reference: Counts) -> float:
+        assert isinstance(group, EstimatedCounts)
+        assert isinstance(reference, EstimatedCounts)
+        return self._fit().base(group.parts[0].members, reference.parts[0].members)
+
     def _mean_difference(self, group: Counts, reference: Counts) -> Estimate:
         return self._confirmed(super()._mean_difference(group, reference), group, reference)
 
@@ -164,9 +169,11 @@ class EstimatedGaps(AmountGaps):
         squares = max(sum(dot(a, sums.squares) for sums, a in terms), weight * mean**2)
         uu, spread = (own * group.covariance_allowance for own in _spread(terms, mean))
         uu = min(uu, weight**2 / min(_sample_size(group), means.FEWEST_FOR_OWN_SPREAD))
+        persons = weight * group.people / group.total_weight
         return Moments(
             origin=self.data.rows.origins(column)[0],
-            persons=weight * group.people / group.total_weight,
+            persons=persons,
+            nonzero=persons,
             squares=squares,
             w=weight,
             s=weight * mean,

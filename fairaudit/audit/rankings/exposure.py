@@ -1,4 +1,4 @@
-"""Exposure and NDKL: how a ranking shares attention over whole lists."""
+"""Exposure, percentiles and NDKL: how a ranking treats each group over whole lists."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -14,7 +14,7 @@ from fairaudit.data.groupings import Grouping
 from fairaudit.data.sums.rankings import Divergences, RankedCell, RankSums
 from fairaudit.gate.comparison import GroupComparison
 from fairaudit.results.audit import Audit, Estimate, Group, Rule
-from fairaudit.stats.catalog import ADJUSTED_RATIO, EXPOSURE_RATIO
+from fairaudit.stats.catalog import ADJUSTED_RATIO, EXPOSURE_RATIO, PERCENTILE_RATIO
 from fairaudit.stats.counts import Counts
 from fairaudit.stats.intervals import Z_95
 from fairaudit.stats.ranking import ClusterSums, Mean, exposure_ratio, few_clusters_allowance
@@ -24,13 +24,17 @@ NAME = "exposure"
 
 
 class ExposureAudit:
-    """The exposure of one attribute's groups. A top k's `grouping` says who they are."""
+    """What one attribute's groups gain from their places. A top k's `grouping` says who they are.
 
-    def __init__(self, grouping: Grouping, sums: RankSums) -> None:
-        self._grouping, self._sums = grouping, sums
-        self._persons = ClusterSums(sums.exposure.by_person) if sums.exposure.by_person else None
-        self._clusterings = [ClusterSums(sums.exposure.by_query), *filter(None, [self._persons])]
-        self._lengths = ListLengths(grouping, sums, sums.exposure)
+    `metric` says whether the gain is exposure or the percentile, whose test is one of ranks.
+    """
+
+    def __init__(self, grouping: Grouping, sums: RankSums, metric: str) -> None:
+        self._grouping, self._sums, self._metric = grouping, sums, metric
+        self._gain = gain = sums.exposure if metric == EXPOSURE_RATIO else sums.percentile
+        self._persons = ClusterSums(gain.by_person) if gain.by_person else None
+        self._clusterings = [ClusterSums(gain.by_query), *filter(None, [self._persons])]
+        self._lengths = ListLengths(grouping, sums, gain)
         self._cells = self._lengths.cells
         self._means = {group: self._mean(cells) for group, cells in self._cells.items()}
         self._best = max(
@@ -42,11 +46,20 @@ class ExposureAudit:
         )
 
     def audit(self) -> Audit:
+        """With the figures of both gains, against one reference."""
         grouping = self._grouping
         reference, gate_reference = grouping.privileged or self._best, self._gate_reference
-        groups = [self._group(own, reference) for own in grouping.groups]
+        percentiles = ExposureAudit(grouping, self._sums, PERCENTILE_RATIO)
+
+        def describe(group: Counts, against: Counts | None) -> Group:
+            metrics = self._metrics(group, against) | percentiles._metrics(group, against)
+            if against and gate_reference and self._lengths.matter:
+                metrics[ADJUSTED_RATIO] = self._ratio(group, gate_reference, adjusted=True)
+            return structs.replace(bare_group(grouping, group, against), metrics=metrics)
+
+        groups = [describe(own, reference) for own in grouping.groups]
         if grouping.unknown:
-            groups.append(self._group(grouping.unknown, None))
+            groups.append(describe(grouping.unknown, None))
         return structs.replace(
             bare_audit(grouping, groups, reference, gate_reference),
             metrics={"ndkl": _ndkl(self._sums.divergences[grouping.places])},
@@ -78,6 +91,11 @@ class ExposureAudit:
                 f"People {who(grouping, group)} get {percent(1 - ratio.value)} less exposure"
                 f"{where} than those {who(grouping, reference)} ({ours:.3f} against {theirs:.3f})"
             )
+            if self._metric == PERCENTILE_RATIO:
+                harm = (
+                    f"People {who(grouping, group)} are on average ahead of {percent(ours)} of "
+                    f"their list, and those {who(grouping, reference)} of {percent(theirs)}"
+                )
             yield GroupComparison(
                 rule,
                 NAME,
@@ -96,7 +114,7 @@ class ExposureAudit:
 
     def _mean(self, cells: frozenset[RankedCell]) -> Mean:
         weight = fsum(self._sums.everyone[cell].weight for cell in cells)
-        gained = fsum(self._sums.exposure.gained[cell].weight for cell in cells)
+        gained = fsum(self._gain.gained[cell].weight for cell in cells)
         return Mean(cells, weight, gained / weight)
 
     def _adjusted(self, group: Counts) -> float:
@@ -108,7 +126,7 @@ class ExposureAudit:
         cells = frozenset[RankedCell]().union(*self._cells.values())
         everyone, squares = (
             self._mean(cells),
-            fsum(map(self._sums.squared_exposure.__getitem__, cells)),
+            fsum(map(self._gain.squared.__getitem__, cells)),
         )
         return max(squares / everyone.weight - everyone.value**2, 0.0)
 
@@ -132,17 +150,15 @@ class ExposureAudit:
         factor = self._lengths.factor(group) / self._lengths.factor(reference) if adjusted else 1
         return exposure_ratio(*means, independent, self._clusterings, factor)
 
-    def _group(self, counts: Counts, reference: Counts | None) -> Group:
-        grouping, mean = self._grouping, self._means[counts]
+    def _metrics(self, counts: Counts, reference: Counts | None) -> dict[str, Estimate]:
+        mean = self._means[counts]
         clustered = (own.covariance(mean, mean) * own.allowance(mean) for own in self._clusterings)
         reach = Z_95 * sqrt(max(self._independent_variance(counts), *clustered))
         ends = max(mean.value - reach, 0.0), min(mean.value + reach, 1.0)
-        metrics = {"mean_exposure": Estimate(mean.value, *ends)}
+        metrics = {f"mean_{self._metric.removesuffix('_ratio')}": Estimate(mean.value, *ends)}
         if reference:
-            metrics[EXPOSURE_RATIO] = self._ratio(counts, reference)
-        if reference and self._gate_reference and self._lengths.matter:
-            metrics[ADJUSTED_RATIO] = self._ratio(counts, self._gate_reference, adjusted=True)
-        return structs.replace(bare_group(grouping, counts, reference), metrics=metrics)
+            metrics[self._metric] = self._ratio(counts, reference)
+        return metrics
 
 
 def _ndkl(sums: Divergences) -> Estimate:

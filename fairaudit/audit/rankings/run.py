@@ -9,6 +9,7 @@ from msgspec import structs
 from fairaudit.audit.assessment import Assessment
 from fairaudit.audit.rankings.exposure import ExposureAudit
 from fairaudit.audit.rankings.list_lengths import ListLengths
+from fairaudit.audit.yes_no.rarity import allow_for_rarity
 from fairaudit.audit.yes_no.rate_checks import rate_checks
 from fairaudit.audit.yes_no.rates import impact_ratio
 from fairaudit.audit.yes_no.run import assess_tables
@@ -25,7 +26,7 @@ from fairaudit.gate.comparison import Check, GroupComparison, restricted
 from fairaudit.io.source import Source
 from fairaudit.results.audit import Group, Outcome, Rule, Unjudged
 from fairaudit.spec.model import OutcomeSpec, RankingSpec, Spec
-from fairaudit.stats.catalog import ADJUSTED_RATIO, EXPOSURE_RATIO, SCREENS
+from fairaudit.stats.catalog import ADJUSTED_RATIO, EXPOSURE_RATIO, RANKING_RULES, SCREENS
 from fairaudit.stats.counts import NOBODY, Clusters, CrossProduct, Tally
 from fairaudit.stats.ranking import ClusterSums, RankedTally, TopPlaces
 from fairaudit.values import name_key, name_words
@@ -45,7 +46,7 @@ def assess_ranking(source: Source, spec: Spec) -> Assessment:
     roles = RoleMapping(source, spec)
     _refuse_blank_queries(roles, ranking)
     sums = RankedLists(roles).sums()
-    tables = {k: _top_table(roles, sums, k) for k in sorted(ranking.top)}
+    tables = {k: _top_table(roles, sums, k) for k in sums.tops}
     first = tables[min(tables)]
     found = replace(assess_tables([*tables.values()], spec), advice="review what orders the lists")
     found.notes.extend(_notes(ranking, sums, spec))
@@ -55,13 +56,15 @@ def assess_ranking(source: Source, spec: Spec) -> Assessment:
     for k, table in tables.items():
         for grouping in groupings(table, ["prediction"], spec.gate):
             _add_top(found, grouping, table, sums, sums.tops[k], spec)
-    rule = next((own for own in every_rule(spec) if own.name == EXPOSURE_RATIO), None)
+    if not ranking.top:  # The user did not choose these, and in long lists they hold few people.
+        allow_for_rarity(found, [*tables.values()], spec)
+    rules = [own for own in every_rule(spec) if own.name in RANKING_RULES]
     for grouping in groupings(first, ["prediction"], spec.gate):
-        found.audits.append(ExposureAudit(grouping, sums).audit())
+        found.audits.append(ExposureAudit(grouping, sums, EXPOSURE_RATIO).audit())
         found.checks.extend(_unmixed_lists(grouping, sums, spec))
-        if rule:
+        for rule in rules:
             _gate_exposure(found, grouping, sums, rule, spec)
-    if not rule and min(ranking.top) >= sums.longest and ranking.missing != "unfavorable":
+    if not rules and min(sums.tops) >= sums.longest and ranking.missing != "unfavorable":
         reason = "everybody is in the top k. Give a smaller top, or add the exposure_ratio rule"
         name = next(iter(spec.protected))
         found.checks.append(Unjudged(every_rule(spec)[0].name, name, None, reason, blocking=True))
@@ -117,13 +120,13 @@ def _gate_exposure(
     found: Assessment, grouping: Grouping, sums: RankSums, rule: Rule, spec: Spec
 ) -> None:
     table = found.table
-    found.checks.extend(ExposureAudit(grouping, sums).checks(rule))
+    found.checks.extend(ExposureAudit(grouping, sums, rule.name).checks(rule))
     for name, part in parts_of(grouping, table, table.periods).items():
-        found.periods[name].checks.extend(ExposureAudit(part, sums).checks(rule))
+        found.periods[name].checks.extend(ExposureAudit(part, sums, rule.name).checks(rule))
     if len(table.strata) > 1 and not grouping.is_intersection:
         for name, part in parts_of(grouping, table, table.strata).items():
             opening = f"In {' & '.join(spec.strata)} {quoted(name)}"
-            checks = ExposureAudit(part, sums).checks(rule)
+            checks = ExposureAudit(part, sums, rule.name).checks(rule)
             found.checks.extend(restricted(checks, "stratum", name, opening))
 
 
@@ -284,5 +287,5 @@ def _notes(ranking: RankingSpec, sums: RankSums, spec: Spec) -> Iterator[str]:
             f"{CHECK}The highest {quoted(ranking.column)} is taken as the top of the list. If 1 is "
             "the top, pass --higher-is unfavorable."
         )
-    if whole := [f"top {k}" for k in ranking.top if k >= sums.longest]:
+    if whole := [f"top {k}" for k in sums.tops if k >= sums.longest]:
         yield f"No list has over {sums.longest:,} rows, so all are in {listing(whole)}."

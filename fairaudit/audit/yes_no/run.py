@@ -21,7 +21,7 @@ from fairaudit.gate.comparison import Check
 from fairaudit.gate.judge import judge
 from fairaudit.gate.sentences import EXPLAIN
 from fairaudit.io.source import Source
-from fairaudit.results.audit import Audit, Gate
+from fairaudit.results.audit import Audit, Gate, Unjudged
 from fairaudit.spec.model import OutcomeSpec, ScoreSpec, Spec
 from fairaudit.stats.counts import NOBODY, Tally
 from fairaudit.wording import counted, quoted
@@ -30,8 +30,9 @@ from fairaudit.wording import counted, quoted
 def assess_yes_no(source: Source, spec: Spec) -> Assessment:
     """Every decision that the spec names, or else its label."""
     roles = RoleMapping(source, spec)
-    tables = roles.count_tables()
-    found = assess_tables(tables, spec)
+    resolved = None if roles.decisions else roles.with_direction()
+    spec, tables = resolved or spec, roles.count_tables()
+    found = replace(assess_tables(tables, spec), resolved=resolved)
     if spec.controls or spec.preset == "lending":
         from fairaudit.audit.yes_no.odds_ratios import add_odds_ratios
 
@@ -68,10 +69,33 @@ def assess_tables(tables: list[CountTable], spec: Spec) -> Assessment:
             used = counted(table.rows.used, "row")
             found.notes.append(f"For {quoted(table.words[gated].name)}, {used} could be used.")
     found.audits.extend(audits.values())
+    found.checks.extend(_undivided(tables, spec))
     found.notes.extend(_unlabelled_notes(first))
     if spec.preset == "ll144":
         found.sections["ll144"] = local_law_144(tables, spec)
     return found
+
+
+def _undivided(tables: list[CountTable], spec: Spec) -> Iterator[Unjudged]:
+    """An outcome that everyone shares would pass at a ratio of 1, and it shows nothing.
+
+    A cut or a step that everyone passes is ordinary, as long as another one tells people apart.
+    """
+    gated = tables[0].outcomes[0]
+    states = [{getattr(key, gated) for key in table.cells} for table in tables]
+    divided = [{State.FAVORABLE, State.UNFAVORABLE} <= seen for seen in states]
+    if spec.ranking or (any(divided) and not spec.is_side_by_side):
+        return
+    for table, seen in zip(tables, states, strict=True):
+        if State.UNFAVORABLE not in seen:
+            name = table.words[gated].name
+            reason = (
+                f"everybody has the favorable outcome in {quoted(name)}, so there is nothing to "
+                "compare. Check that the file also holds the people who did not get it"
+            )
+            yield Unjudged(
+                every_rule(spec)[0].name, table.attributes[0].name, None, reason, True, name
+            )
 
 
 def _add_slices(found: Assessment, grouping: Grouping, table: CountTable, spec: Spec) -> None:

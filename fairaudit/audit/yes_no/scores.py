@@ -50,7 +50,7 @@ class GroupScores:
             _moments(reduce(add, s)) for s in sides
         )
         squares = (n - 1) * variance + (m - 1) * other_variance
-        if squares <= 0:
+        if squares <= 0 or n + m <= 2 + 1e-9:
             return Estimate.undefined("the scores do not vary within the groups")
         pooled = squares / (n + m - 2)
         value = self._sign * (mean - other_mean) / sqrt(pooled)
@@ -77,6 +77,6 @@ def _moments(tally: ScoreTally) -> tuple[float, float, float]:
     """The mean, the sample variance and the effective size."""
     weight, size = tally.everyone.weight, tally.everyone.share_of(tally.everyone).size
     mean = tally.weighted_score / weight
-    if tally.lowest == tally.highest or size <= 1:
+    if tally.lowest == tally.highest or size <= 1 + 1e-9:
         return mean, 0.0, size
     return mean, max(tally.weighted_square / weight - mean * mean, 0.0) * size / (size - 1), size

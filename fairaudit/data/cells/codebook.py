@@ -3,12 +3,22 @@
 Counts, training rows and a saved model all look cells up here, so they cannot disagree.
 """
 
+from collections.abc import Mapping
+from typing import Any
+
 from msgspec import Struct
 
 from fairaudit.data.cells.numbers import BLANK
 from fairaudit.data.table import UNKNOWN
 from fairaudit.errors import InputError
-from fairaudit.values import MISSING_MARKERS, gives_no_answer, outcome_key, value_key
+from fairaudit.values import (
+    MISSING_MARKERS,
+    gives_no_answer,
+    keeping_labels,
+    label_key,
+    outcome_key,
+    value_key,
+)
 from fairaudit.wording import listing, quoted
 
 # A cell as a query returns it: its text or, in a column with cuts, its region among them.
@@ -30,7 +40,14 @@ class Codebook(Struct, frozen=True):
         if self.cuts:
             return str(BLANK if cell is None else cell)
         text = str(cell or "")
+        if label_key(text) in self.codes:  # The column held both 1.1 and 1.10.
+            return label_key(text)
         return outcome_key(text) if self.is_outcome else value_key(text)
+
+    def record(self, codes: Mapping[Any, int]) -> None:
+        """Add the code of each of a column's cells."""
+        key = self.key if self.cuts else keeping_labels(codes, self.key)
+        self.codes.update({key(cell if self.cuts else cell or ""): codes[cell] for cell in codes})
 
     def code(self, cell: Cell) -> int:
         """Raises InputError for a value that the book was not made from."""

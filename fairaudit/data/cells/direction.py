@@ -54,6 +54,15 @@ def refuse_unclear_direction(spec: ScoreSpec, cells: list[tuple[State, Scanned]]
     )
 
 
+def points_down(spec: ScoreSpec, cells: list[tuple[State, Scanned]]) -> bool:
+    """Whether a high score is bad, by the outcomes or, where they do not show it, by its name.
+
+    It serves a score that decides nothing, so that no verdict rests on the answer.
+    """
+    z = _agreement(cells)
+    return z < 0 if abs(z) > _SETTLES else not _MORE_IS_WORSE.isdisjoint(name_words(spec.column))
+
+
 def named_good(column: str) -> bool:
     """True for `score`, `credit_score` and `p_repay`; False for `pd` and `decile_score`."""
     words = {word.rstrip("0123456789") for word in name_words(column)} - {"", "v"}

@@ -74,13 +74,13 @@ def _matches(
         tests = (f"{number} {sign} {double(cut)}" for sign, cut in condition.clauses)
         return f"coalesce(isfinite({number}) AND {' AND '.join(tests)}, false)"
     spellings, listed = _spellings(source, column), as_literals(selection)
-    absent = [value for value in listed if outcome_key(value) not in spellings.shown]
+    absent = [value for value in listed if spellings.key(value) not in spellings.shown]
     if absent == listed:
         spellings.matching("listed", listed)
     spellings.refuse_near_misses(listed)
     if absent:
         notes.append(f"{quoted(column.name)} never holds {listing(absent)}.")
-    keys = set(map(outcome_key, listed))
+    keys = set(map(spellings.key, listed))
     cells = sorted(cell or "" for cell, key in spellings.key_of.items() if key in keys)
     return f"(coalesce({column.as_text()}, '') IN ({', '.join(map(literal, cells))}))"
 

@@ -67,9 +67,10 @@ def read_groups(
         places[key] = len(names)
         names.append(spellings.shown[key])
     codebook = Codebook(name, cuts, {}, names, unknown=list(unknowns.listed))
-    for cell, text in possible.items():
-        if cell in seen or value_key(text or "") in places:
-            codebook.codes[codebook.key(cell)] = places.get(value_key(text or ""), OUTSIDE)
+    keys = {cell: spellings.key(text or "") for cell, text in possible.items()}
+    codebook.record(
+        {c: places.get(k, OUTSIDE) for c, k in keys.items() if c in seen or k in places}
+    )
     return Attribute(name, names, 0 if privileged else None), codebook
 
 
@@ -113,7 +114,7 @@ def _renamed(
     real = [*unknowns.known, *as_literals(spec.privileged), *as_literals(spec.unprivileged)]
     plain = _plainly_unknown(name, set(spellings.shown)) if unknowns.guess else set()
     by_key: dict[str, str | None] = dict.fromkeys(plain - set(map(value_key, real)))
-    by_key |= {value_key(old): new for old, new in new_names.items()}
+    by_key |= {spellings.key(old): new for old, new in new_names.items()}
     return new_names | {
         cell: by_key.get(key, spellings.garbled.get(cell, cell))
         for cell, key in spellings.key_of.items()

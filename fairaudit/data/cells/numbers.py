@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from math import inf, nextafter
+from math import inf, log, nextafter
 from typing import NamedTuple
 
 from fairaudit.errors import InputError
 from fairaudit.io.source import FILE_NUMBER, Column, NumberStyle, Source
 from fairaudit.io.sql import literal
 from fairaudit.values import MISSING_MARKERS, NO_ANSWER, Unknowns, name_key, tidy, value_key
-from fairaudit.wording import quoted
+from fairaudit.wording import listing, quoted
 
 # Region codes for cells that hold no number.
 BLANK, NOT_A_NUMBER = -1, -2
@@ -97,12 +97,21 @@ class NumberReader:
         self._source = source
         self._decimal = decimal
         self._studied: dict[Column, str] = {}
+        self._in_several_units: set[Column] = set()  # These are checked when they are first used.
 
     def unknowns(self, column: Column) -> Unknowns:
         return self._unknowns.get(name_key(column.name), Unknowns())
 
     def sql(self, column: Column) -> str:
         """SQL for the column's number. A code for "not recorded" is no number."""
+        number = self._number(column)
+        if column in self._in_several_units:
+            self._refuse_mixed_units(column)
+            self._in_several_units.remove(column)
+        return number
+
+    def _number(self, column: Column) -> str:
+        """As `sql`, for a column that may only be looked at, and never used."""
         if is_code := self._is_code(column):
             return f"CASE WHEN {is_code} THEN NULL ELSE {self._as_written(column)} END"
         return self._as_written(column)
@@ -133,7 +142,7 @@ class NumberReader:
         """Settle from all its cells how a column writes numbers. False if that was known."""
         if column in self._studied or column.is_number:
             return False
-        marks = self._decimal_marks(column)
+        marks, units = self._marks_and_units(column)
         if len(set(marks)) == 1:
             self._studied[column] = _formatted(column, marks[0])
         else:
@@ -142,6 +151,8 @@ class NumberReader:
                 f"CASE WHEN {column.file_sql} IN ({files}) THEN {_formatted(column, ',')} "
                 f"ELSE {_formatted(column, '.')} END"
             )
+        if len(units) > 1:
+            self._in_several_units.add(column)
         return True
 
     def tally(self, columns: Sequence[Column], among: str = "") -> dict[Column, Contents]:
@@ -153,7 +164,7 @@ class NumberReader:
         if not columns:
             return {}
         parts = (
-            f"count({self.sql(c)}), count(*) FILTER ({self._is_word(c)}), "
+            f"count({self._number(c)}), count(*) FILTER ({self._is_word(c)}), "
             f"min({c.as_text()}) FILTER ({self._is_word(c)}), "
             f"max({c.as_text()}) FILTER ({self._is_word(c)})"
             for c in columns
@@ -167,7 +178,7 @@ class NumberReader:
         return not column.is_number and self.tally([column])[column].words > 0
 
     def _is_word(self, column: Column) -> str:
-        return f"CASE WHEN {self.sql(column)} IS NULL THEN NOT {self.is_blank(column)} END"
+        return f"CASE WHEN {self._number(column)} IS NULL THEN NOT {self.is_blank(column)} END"
 
     def first(self, column: Column, test: str) -> str | None:
         """Where the first cell that passes `test` is. In that SQL, {number} is its value."""
@@ -194,20 +205,41 @@ class NumberReader:
         message = f"{cell} is not a number. Correct it or leave it empty.{advice}"
         return NotANumberError(message, column)
 
-    def _decimal_marks(self, column: Column) -> list[str]:
-        """The mark of each file. A stated one holds unless the file's format speaks against it."""
-        styles = set(column.styles)
-        if self._decimal and len(styles) == 1 and self._takes_stated_mark(*styles):
-            return [self._decimal]
+    def _refuse_mixed_units(self, column: Column) -> None:
+        """7.5% beside 0.075 is one unit. Beside 7.5 it is not, and neither is $75 beside €75."""
         rows = self._source.rows(
-            "SELECT file, count_if(point), count_if(comma), min(cell) FILTER (point AND comma) "
-            f"FROM (SELECT *, {_is_formatted('narrow', '.')} AS point, "
-            f"{_is_formatted('narrow', ',')} AS comma FROM (SELECT {column.file_sql} AS file, "
-            f"{column.as_text()} AS cell, {_narrowed(column)} AS narrow FROM people) "
-            "WHERE contains(narrow, '.') OR contains(narrow, ',')) GROUP BY file ORDER BY file"
+            "SELECT unit, avg(ln(abs(number))), min(cell) FROM "
+            f"(SELECT {_unit(_narrowed(column))} AS unit, {self._number(column)} AS number, "
+            f"{column.as_text()} AS cell FROM people) WHERE isfinite(number) AND number <> 0 "
+            "GROUP BY unit ORDER BY unit"
         )
+        sizes = {unit: size for unit, size, _ in rows}
+        # The two readings of a bare number are a factor of 100 apart.
+        are_percents = {"", "%"} <= sizes.keys() and sizes[""] - sizes["%"] > log(10)
+        if are_percents or len(sizes.keys() - {""}) > 1:
+            raise InputError(
+                f"{quoted(column.name)} mixes units, as in {listing(row[2] for row in rows)}. "
+                "Write all its numbers in one unit, each with its sign or each without."
+            )
+
+    def _marks_and_units(self, column: Column) -> tuple[list[str], set[str]]:
+        """Each file's decimal mark, and some of the column's units: two or more, if it has two.
+
+        A stated mark holds unless the file's format speaks against it.
+        """
+        rows = self._source.rows(
+            "SELECT file, count_if(point), count_if(comma), min(cell) FILTER (point AND comma), "
+            f"min(unit), max(unit) FROM (SELECT *, {_unit('narrow')} AS unit, "
+            f"{_has_mark('narrow', '.')} AS point, {_has_mark('narrow', ',')} AS comma "
+            f"FROM (SELECT {column.file_sql} AS file, {column.as_text()} AS cell, "
+            f"{_narrowed(column)} AS narrow FROM people) WHERE narrow <> '') "
+            "GROUP BY file ORDER BY file"
+        )
+        styles, units = set(column.styles), {unit for row in rows for unit in row[-2:]}
+        if self._decimal and len(styles) == 1 and self._takes_stated_mark(*styles):
+            return [self._decimal], units
         marks = ["."] * len(column.styles)
-        for file, by_point, by_comma, differing in rows:
+        for file, by_point, by_comma, differing, *_ in rows:
             style = column.styles[file]
             if self._decimal and self._takes_stated_mark(style):
                 marks[file] = self._decimal
@@ -217,7 +249,7 @@ class NumberReader:
                 marks[file] = ","
             elif by_comma == by_point and differing:
                 self._refuse_either_mark(column, style, differing)
-        return marks
+        return marks, units
 
     def _takes_stated_mark(self, style: NumberStyle) -> bool:
         """Beside files that leave the mark open, it is stated for those, not for a workbook."""
@@ -253,6 +285,18 @@ def _narrowed(column: Column) -> str:
     text, unusual = column.as_text(), f"{_FULL_WIDTH}\u2212"
     narrow = f"translate({text}, '{unusual}', '{_NARROW}-')"
     return f"CASE WHEN regexp_matches({text}, '[{unusual}]') THEN {narrow} ELSE {text} END"
+
+
+def _unit(text: str) -> str:
+    """SQL for a number's percent or currency sign, or '' if it has none."""
+    signs = (f"WHEN contains({text}, '{sign}') THEN '{sign}'" for sign in "%$\u20ac\xa3")
+    return f"CASE {' '.join(signs)} ELSE '' END"
+
+
+def _has_mark(text: str, decimal: str) -> str:
+    """As `_is_formatted`, but false for digits alone, which fit either mark."""
+    has_any = f"contains({text}, '.') OR contains({text}, ',')"
+    return f"CASE WHEN {has_any} THEN {_is_formatted(text, decimal)} ELSE false END"
 
 
 def _is_formatted(text: str, decimal: str) -> str:

@@ -62,7 +62,7 @@ def read_outcome(
     codebook = Codebook(
         spec.column, outcome_cuts(spec), {}, [], is_outcome=True, unknown=list(unknowns.listed)
     )
-    codebook.codes.update({codebook.key(cell): int(state) for cell, state in states.items()})
+    codebook.record({cell: int(state) for cell, state in states.items()})
     codebook.names.extend(sorted(filter(None, codebook.codes)))
     return codebook, notes
 

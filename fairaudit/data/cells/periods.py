@@ -67,7 +67,7 @@ def _label(text: str, named_for_time: bool) -> _Label | None:
     plain = " ".join(words)
     if re.fullmatch(_YEAR, plain):
         return _Label(int(plain), 1, "year")
-    if found := re.fullmatch(rf"({_YEAR}) ?(0[1-9]|1[0-2])", plain):
+    if found := re.fullmatch(rf"({_YEAR})( [1-9]| ?0[1-9]| ?1[0-2])", plain):
         return _Label(int(found[1]), int(found[2]), "month")
     if plain in MONTHS:
         return _Label(0, MONTHS[plain], "month")

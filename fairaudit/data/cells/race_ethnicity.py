@@ -14,7 +14,7 @@ NON_HISPANIC_WHITE = "Non-Hispanic White"
 _JOINT = "Joint"  # HMDA's word for two applicants who differ.
 _MOST_PAIRS = 2000  # Far more than any form's answers give.
 # The codes of the HMDA loan register, from the FFIEC's list of fields. The others mean unknown.
-_HMDA_CODES = {
+HMDA_CODES = {
     "applicant race 1": {
         "American Indian or Alaska Native": [1],
         "Asian": [2, *range(21, 28)],
@@ -73,7 +73,7 @@ def _answers(
     column: Column, texts: set[str], unknowns: Mapping[str, Unknowns]
 ) -> Mapping[str, str]:
     """What each text says, leaving out those that say nothing."""
-    coded = _HMDA_CODES.get(" ".join(name_words(column.name)), {})
+    coded = HMDA_CODES.get(" ".join(name_words(column.name)), {})
     names = {str(code): name for name, codes in coded.items() for code in codes}
     listed = set(map(value_key, unknowns.get(name_key(column.name), Unknowns()).listed))
     answers = {}

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 
 from fairaudit.errors import InputError
 from fairaudit.spec.conditions import as_condition
-from fairaudit.values import tidy, value_key
+from fairaudit.values import keeping_labels, tidy, value_key
 from fairaudit.wording import listing, quoted, suggestion
 
 # What a spreadsheet shows for a broken formula. #N/A is not among them: it means missing.
@@ -35,10 +35,10 @@ class Spellings:
                     "broken or was never calculated. Mend it in the spreadsheet, or empty the cell."
                 )
         self.column = column
-        self.garbled = _garbled(rows)
+        self.garbled, key = _garbled(rows), keeping_labels(rows, key)
         mended = {key(cell or ""): key(original) for cell, original in self.garbled.items()}
-        self._key = (lambda text: mended.get(key(text), key(text))) if mended else key
-        self.key_of = {cell: self._key(cell or "") for cell in rows}
+        self.key = (lambda text: mended.get(key(text), key(text))) if mended else key
+        self.key_of = {cell: self.key(cell or "") for cell in rows}
         by_spelling: Counter[tuple[str, str]] = Counter()
         for cell, count in rows.items():
             by_spelling[self.key_of[cell], tidy(self.garbled.get(cell) or cell or "")] += count
@@ -57,20 +57,20 @@ class Spellings:
     def matching(self, side: str, listed: Iterable[str]) -> list[str]:
         """The keys of the listed values, each of which the column must hold."""
         for value in listed:
-            if self._key(value) not in self.shown:
+            if self.key(value) not in self.shown:
                 hint = " A condition compares numbers only." if value.startswith(("<", ">")) else ""
                 raise InputError(
                     f"The {side} value {quoted(value)} matches no cell of {quoted(self.column)}. "
                     f"Values present: {self.present()}.{hint}"
                 )
-        return list(dict.fromkeys(map(self._key, listed)))
+        return list(dict.fromkeys(map(self.key, listed)))
 
     def refuse_near_misses(self, listed: Collection[str], also_known: Iterable[str] = ()) -> None:
         """For lists whose values a file may simply lack. One that is nearly there is a typo."""
-        keys = set(map(self._key, [*listed, *also_known]))
+        keys = set(map(self.key, [*listed, *also_known]))
         others = {key: text for key, text in self.shown.items() if key not in keys and len(key) > 3}
         for value in listed:
-            key = self._key(value)
+            key = self.key(value)
             if key not in self.shown and len(key) > 3 and not key.isdecimal():
                 longer = [text for own, text in others.items() if own.startswith(key)]
                 hint = suggestion(value, others.values(), 0.8) or suggestion(value, longer, 0)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import replace
 
 from msgspec import structs
@@ -10,13 +11,16 @@ from fairaudit.data.cells.numbers import BLANK, finite
 from fairaudit.data.roles import RoleMapping, YesNo
 from fairaudit.data.sums.control_sums import ControlSums, Design
 from fairaudit.data.sums.controls import controls_note, read_controls, refuse_coded_control
+from fairaudit.data.sums.curves import flexible_controls
 from fairaudit.data.sums.people_rows import PeopleRows
 from fairaudit.data.sums.scan import Scanned
 from fairaudit.data.table import CountTable, EstimatedAttribute, OutcomeWords, State
 from fairaudit.errors import InputError
 from fairaudit.io.source import Source
+from fairaudit.io.sql import aliased
 from fairaudit.spec.amount_names import direction_by_name, is_named_like_logarithm
 from fairaudit.spec.model import PAY_PRESETS, AmountSpec, Spec
+from fairaudit.stats.catalog import SHARE_METRICS
 from fairaudit.stats.intervals import Proportion
 from fairaudit.stats.regression import LeastSquares
 from fairaudit.stats.significance import equal_rates_p
@@ -25,6 +29,8 @@ from fairaudit.wording import counted, percent, quoted
 MAX_AMOUNT = 1e60  # Its cube and that of its inverse, times weights, must fit in a double.
 # A control that leaves less of the amount's variance than this is the amount in other units.
 _RESTATES = 1e-4
+_LARGEST_LOGARITHM = 25  # Of about 70 billion.
+ON_EACH_SIDE = 0.05  # Of 0. Fewer negative amounts are refunds, losses or corrections.
 _BLANKS_THAT_MATTER = 0.1  # A difference between groups in the share with no amount.
 
 
@@ -53,13 +59,12 @@ class AmountData:
         self.name = source.column(spec.amount.column).name
         if spec.preset == "eu-pay" and spec.amount.variable:
             self.name += f" + {source.column(spec.amount.variable).name}"
-        self.holds_logarithms = spec.amount.scale is None and is_named_like_logarithm(self.name)
+        self.holds_logarithms = spec.amount.scale == "logged"
         self.fits_logarithms = spec.amount.scale == "log"
         self.fitted_column = "fitted" if self.fits_logarithms else "amount"
         self._roles = roles = RoleMapping(source, spec)
         self.table = self._headcounts()
         self._refuse_out_of_range()
-        self.notes = [*self.table.notes, *self._notes()]
 
         # Each estimated attribute's probabilities, as columns of `rows`.
         self.shares = {own.attribute: own.shares for own in roles.fields.estimated}
@@ -73,12 +78,49 @@ class AmountData:
                 self.rows, self.sums = self._read()
         if self.controls:
             self._check_numeric_controls()
-            self.notes.append(controls_note(self.controls))
-        if incomplete := self._incomplete():
-            self.notes.append(
-                f"A numeric control is missing for {counted(incomplete, 'person', 'people')}, who "
-                "count toward the raw gap but not the adjusted one."
-            )
+        self.has_natural_zero = self._has_natural_zero()
+        if not (self.has_natural_zero or self.amount.scale or spec.preset in PAY_PRESETS):
+            self._standardize()
+
+    @property
+    def is_standardized(self) -> bool:
+        """Whether gaps are in standard deviations, by the spec or for want of a natural zero."""
+        return bool(self.spec.amount and self.spec.amount.scale == "standardized")
+
+    def flexible(self) -> "AmountData | None":
+        """The same rows, with steps in each numeric control that a straight line fits badly."""
+        if not (self.sums and (steps := flexible_controls(self.sums))):
+            return None
+        data, columns = copy(self), aliased({step.name: step.sql for step in steps})
+        data.controls, data.rows = [*self.controls, *steps], copy(self.rows)
+        data.rows.relation = f"(SELECT *, {columns} FROM {self.rows.relation})"
+        data.sums = ControlSums(data.rows, data.controls, self.fitted_column)
+        return data
+
+    def _has_natural_zero(self) -> bool:
+        """A z-score or a spread has none: it lies on both sides of 0, and its mean is arbitrary."""
+        low, high = self._roles.number_range(self._roles.fields.amounts["column"])
+        if self.amount.scale or not low < 0 < high:
+            return self.amount.scale != "standardized"
+        size = self.rows.size
+        [(below, above, everyone)] = self.rows.source.rows(
+            f"SELECT sum(if(amount < 0, {size}, 0)), sum(if(amount > 0, {size}, 0)), sum({size}) "
+            f"FROM {self.rows.relation} WHERE amount IS NOT NULL"
+        )
+        return bool(min(below, above) < ON_EACH_SIDE * everyone)
+
+    def _standardize(self) -> None:
+        for name, rule in (self.spec.gate.rules or {}).items():
+            if name in SHARE_METRICS and rule.bound:
+                raise InputError(
+                    f"{quoted(self.name)} lies on both sides of 0, so {name}, a share of its mean, "
+                    "says little. Remove that rule to judge it in standard deviations, or pass "
+                    "--scale linear to keep it."
+                )
+        # Under a bound of 0, as for prices, the unit cannot change the verdict.
+        if not self.spec.preset and SHARE_METRICS.isdisjoint(self.spec.gate.rules or ()):
+            amount = structs.replace(self.amount, scale="standardized")
+            self.spec = structs.replace(self.spec, amount=amount)
 
     def _headcounts(self) -> CountTable:
         """People who have an amount count as favorable, and the others as blank."""
@@ -136,6 +178,13 @@ class AmountData:
         for role, field in self._roles.fields.amounts.items():
             low, high = self._roles.number_range(field)
             _refuse_scale(field.column.name, low, high)
+            could_be = max(-low, high) < _LARGEST_LOGARITHM and self.spec.preset not in PAY_PRESETS
+            if could_be and not self.amount.scale and is_named_like_logarithm(field.column.name):
+                raise InputError(
+                    f"By its name and its values, {quoted(field.column.name)} could hold natural "
+                    "logarithms. If it does, pass --scale logged, and if not, --scale linear. The "
+                    "spec's key is amount.scale."
+                )
             if role == "column" and self.fits_logarithms and low <= 0:
                 raise InputError(
                     f"{numbers.first(field.column, '{number} <= 0')} has no logarithm. Use "
@@ -157,15 +206,21 @@ class AmountData:
             if control.is_continuous and left < _RESTATES * squares:
                 raise RestatedAmountError(name, self.name)
 
-    def _notes(self) -> Iterator[str]:
-        direction = "favorable" if self.sign > 0 else "unfavorable"
-        yield f"A higher {quoted(self.name)} is {direction}."
+    @property
+    def notes(self) -> Iterator[str]:
+        """How the amount and its controls were read."""
+        yield from self.table.notes
+        yield f"A higher {quoted(self.name)} is {'favorable' if self.sign > 0 else 'unfavorable'}."
         if self.amount.missing == "zero":
             yield "A blank amount counts as 0."
-        if self.holds_logarithms:
+        if self.is_standardized and not self.amount.scale:
+            yield "It lies on both sides of 0, so gaps are in standard deviations, not percent."
+        if self.controls:
+            yield controls_note(self.controls)
+        if incomplete := self._incomplete():
             yield (
-                f"By its name, {quoted(self.name)} holds natural logarithms, and gaps in percent "
-                "allow for that. If it does not, set `scale: linear`."
+                f"A numeric control is missing for {counted(incomplete, 'person', 'people')}, who "
+                "count toward the raw gap but not the adjusted one."
             )
 
     def uneven_blanks(self) -> Iterator[str]:

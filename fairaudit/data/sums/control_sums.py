@@ -8,13 +8,13 @@ from math import inf
 from operator import add
 from typing import Any, NamedTuple
 
-from fairaudit.data.sums.controls import Control, level_key
+from fairaudit.data.sums.controls import Control, level_keys
 from fairaudit.data.sums.people_rows import Cell, PeopleRows, product, total
 from fairaudit.errors import InputError
 from fairaudit.io.keeping import discard, kept
 from fairaudit.io.sql import literal
 from fairaudit.stats.regression import Coefficients, CrossProducts
-from fairaudit.stats.vectors import Vector
+from fairaudit.stats.vectors import Vector, dot
 from fairaudit.wording import listing
 
 # Of one text control's levels, or of the pairs of levels that two share, within groups. More
@@ -68,7 +68,7 @@ class ControlSums:
         }
         discard(rows.source, self._relation)
         self.keys = {
-            control: {text: level_key(text) for text in {key[-1] for key, _ in found}}
+            control: level_keys({key[-1] for key, _ in found})
             for control, found in self.by_level.items()
         }
 
@@ -125,6 +125,8 @@ class Design:
         self.people = 0.0
         self._products: dict[tuple[int, int], float] = defaultdict(float)
         self._totals = [[0.0] * (self._outcome + 1) for _ in range(self.groups)]
+        # By group, the sums of the outcome times 1 and times each numeric control.
+        self._with_outcome = [[0.0] * (self._outcome + 1) for _ in range(self.groups)]
         pairs = list(combinations_with_replacement(range(self._outcome + 1), 2))
         for cell, own in sums.cells.items():
             if (group := group_of.get(cell)) is not None:
@@ -132,12 +134,15 @@ class Design:
                 self._totals[group] = list(map(add, self._totals[group], own.products))
                 for pair, value in zip(pairs, own.products, strict=True):
                     self._products[pair] += value
+                    if pair[1] == self._outcome:
+                        self._with_outcome[group][pair[0]] += value
         self.weights = [own[0] for own in self._totals]
 
         self.levels: dict[Control, dict[str, int]] = {}  # Each level's number, by its key.
         self.level_people: Vector = []
         self._level_totals: list[Vector] = []
         self.level_weights: list[dict[int, float]] = [{} for _ in range(self.groups)]  # By group.
+        self._level_outcomes: list[dict[int, float]] = [defaultdict(float) for _ in self.weights]
         for control in self.texts:
             self._add_levels(control)
 
@@ -153,6 +158,7 @@ class Design:
             self.level_people[level] += people
             self._level_totals[level] = list(map(add, self._level_totals[level], totals))
             self.level_weights[group][level] = self.level_weights[group].get(level, 0) + totals[0]
+            self._level_outcomes[group][level] += totals[-1]
 
     @cached_property
     def cross_products(self) -> CrossProducts:
@@ -228,6 +234,21 @@ class Design:
         place = 1 + self._sums.numbers.index(control) if control else self._outcome
         return sum(self._totals[group][place] for group in groups) / self.weight(groups)
 
+    def balanced_mean(self, groups: Sequence[int], influence: Coefficients) -> float:
+        """The groups' mean outcome, with each person weighted by their influence on a gap.
+
+        A coefficient is a difference of two such means, between people who are alike in the
+        controls (Chattopadhyay and Zubizarreta 2023).
+        """
+        first, mean = len(self.numbers), self._sums.origins[-1]
+        for group in groups:
+            sums = self._with_outcome[group]
+            by_level = self._level_outcomes[group] if self.texts else {0: sums[0]}
+            mean += influence.numeric[first + group] * sums[0]
+            mean += dot(influence.numeric, [sums[place] for place in self._places])
+            mean += sum(influence.levels[level] * total for level, total in by_level.items())
+        return mean
+
     def span(self, groups: Sequence[int], control: Control) -> tuple[float, float]:
         """The lowest and highest value of a numeric control."""
         place = self._sums.numbers.index(control)
@@ -253,7 +274,9 @@ class Design:
         joins = {"of_group": _join("of_group", sums.rows.groups, by_cell)}
         for control in self.texts:
             by_text = {
-                literal(text): [fit.levels[level] for fit in fits]
+                _number(text) if control.levels else literal(text): [
+                    fit.levels[level] for fit in fits
+                ]
                 for text, level in self._numbers_by_text(control).items()
             }
             joins[f"of_{control.name}"] = _join(f"of_{control.name}", [control.name], by_text)

@@ -1,31 +1,40 @@
 """The columns that a comparison holds equal: numbers, or text with any number of levels."""
 
 import re
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Sequence
+from datetime import date
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 from fairaudit.data.cells.codes import looks_like_code, refuse_codes
-from fairaudit.data.cells.dates import day_texts, read_dates
+from fairaudit.data.cells.dates import are_dates, day_sql, day_texts, is_stand_in, read_dates
 from fairaudit.data.cells.numbers import finite
 from fairaudit.data.sums.fields import Fields
 from fairaudit.data.sums.scan import number_spread
-from fairaudit.errors import InputError
-from fairaudit.io.source import Column
+from fairaudit.io.source import Column, Source
 from fairaudit.spec.model import Spec
-from fairaudit.values import MISSING_MARKERS, is_age, name_key, name_words, value_key
+from fairaudit.values import (
+    MISSING_MARKERS,
+    is_age,
+    keeping_labels,
+    name_key,
+    name_words,
+    value_key,
+)
 from fairaudit.wording import listing, quoted
 
 _SAMPLE_ROWS = 2000
 # A column of numbers and words with no more values than this is a scale such as 1, 2, 3, Exec.
 _MOST_GRADES = 30
 _MOSTLY = 0.9
+_DAY_ZERO = date(2000, 1, 1)
 _NUMBER_LIKE = re.compile(
     r"[\s$\u20ac\xa3+\u2212(-]*[\d.,][\d\s.,'\u2019]*(e[+-]?\d+)?[\s%$\u20ac\xa3)]*"
 )
 _BRACKETED_CODE = re.compile(r"\(\d+\)")
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ t].*)?")
-_OTHER_DATE = re.compile(r"\d\d?[-/. ](\d\d?|[a-z]{3})[-/. ](\d\d){1,2}( .*)?|\d{4}/\d\d?/\d\d?")
-_DATE_PARTS = "^ *([0-9]+)[-/.]([0-9]+)[-/.]([0-9]+)"  # Python and both engines read it alike.
+_COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
+_GRADE = re.compile(r"\d\d?\.\d\d?")
+_MOST_NUMBERED_GRADES = 100
 # Under a name with such a word, numbers are labels, and their size means nothing.
 _LABEL_WORDS = frozenset(
     "branch category center centre code county department dept division id industry job lender "
@@ -47,6 +56,7 @@ class Control(NamedTuple):
     is_text: bool
     is_continuous: bool  # Whether its first rows have many different numbers.
     is_mostly_distinct: bool  # Whether most of its first rows differ from each other.
+    levels: int = 0  # How many values or bins it has, if it makes a numeric control flexible.
 
 
 def read_controls(
@@ -66,9 +76,12 @@ def read_controls(
         missing = MISSING_MARKERS | fields.numbers.unknowns(column).keys
         cells = {cell.strip().lower() for cell in {row[place] for row in sample} if cell} - missing
         number = None
-        if name_key(column.name) not in as_text and not _is_named_like_label(column.name):
-            is_doubted = any(c.column == column for c in doubted)
-            number = _number_sql(fields, column, cells, is_doubted, spec.date_order)
+        if name_key(column.name) not in as_text:
+            if _holds_dates(fields.source, column, cells):
+                number = _days_sql(fields, column, spec.date_order)
+            elif not _is_named_like_label(column.name):
+                is_doubted = any(c.column == column for c in doubted)
+                number = _number_sql(fields, column, cells, is_doubted)
         sql = finite(number) if number else f"coalesce({column.as_text()}, '')"
         many = len(cells) > _MOST_GRADES
         looks = many and bool(number), many and 2 * len(cells) > len(sample)
@@ -93,13 +106,30 @@ def level_key(text: str) -> str:
     return "" if key in MISSING_MARKERS and key != "none" else key
 
 
+def level_keys(cells: Collection[Any]) -> dict[Any, str]:
+    """The `level_key` of each of a control's cells."""
+    key = keeping_labels(map(str, cells), level_key)
+    return {cell: key(str(cell)) for cell in cells}
+
+
+def control_names(controls: Sequence[Control]) -> list[str]:
+    """Their columns, each once."""
+    return list(dict.fromkeys(control.column.name for control in controls))
+
+
 def controls_note(controls: Sequence[Control]) -> str:
     """A sentence on how the controls were read."""
-    numbers, texts = ([c.column.name for c in controls if c.is_text == t] for t in (False, True))
+    curves = {c.column.name: c.levels for c in controls if c.levels}
+    numbers, texts = (
+        [c.column.name for c in controls if c.is_text == is_text and c.column.name not in curves]
+        for is_text in (False, True)
+    )
     parts = [f"{listing(numbers)} as numbers, in a straight line"] if numbers else []
+    parts += [f"{quoted(name)} flexibly, in {count:,} steps" for name, count in curves.items()]
     if texts:
         parts.append(f"{listing(texts)} as categories")
-    return f"Controls were read thus: {'; '.join(parts)}."
+    why = " A straight line fits badly and gives another result, so the flexible fit decides."
+    return f"Controls were read thus: {'; '.join(parts)}.{why if curves else ''}"
 
 
 def _is_named_like_label(name: str) -> bool:
@@ -107,24 +137,16 @@ def _is_named_like_label(name: str) -> bool:
     return bool(words & _LABEL_WORDS) and not words & _QUANTITY_WORDS
 
 
-def _number_sql(
-    fields: Fields, column: Column, cells: set[str], doubted: bool, date_order: str | None
-) -> str | None:
+def _number_sql(fields: Fields, column: Column, cells: set[str], doubted: bool) -> str | None:
     """None for text. `cells` are the distinct values of the first rows."""
-
-    def mostly(pattern: re.Pattern[str]) -> bool:
-        return sum(bool(pattern.fullmatch(cell)) for cell in cells) >= _MOSTLY * len(cells)
-
     numbers = fields.numbers
     if column.is_number:
         return numbers.sql(column)
-    if cells and mostly(_ISO_DATE):
-        return _days(f"substr(trim({column.as_text()}), 1, 10)")
-    if len(cells) > _MOST_GRADES and mostly(_OTHER_DATE):
-        return _days(_iso_date_sql(fields, column, date_order))
+    if _holds_grades(fields.source, column, cells):
+        return None
     if cells and len(cells) <= _MOST_GRADES and all(map(_BRACKETED_CODE.fullmatch, cells)):
         return None  # Labels such as (1) and (2). Accounts would also hold plain numbers.
-    if not mostly(_NUMBER_LIKE):
+    if sum(bool(_NUMBER_LIKE.fullmatch(cell)) for cell in cells) < _MOSTLY * len(cells):
         return None
     if cells and not doubted and all(map(_is_float, cells)):
         return numbers.sql(column)
@@ -138,27 +160,35 @@ def _number_sql(
     raise numbers.refuse_text(column, advice)
 
 
-def _days(iso_date: str) -> str:
-    return f"date_diff('day', DATE '2000-01-01', try_cast({iso_date} AS DATE))::DOUBLE"
+def _holds_grades(source: Source, column: Column, cells: set[str]) -> bool:
+    """Whether it has both 1.1 and 1.10, which as numbers would be one."""
+    if not (0 < len(cells) <= _MOST_NUMBERED_GRADES and all(map(_GRADE.fullmatch, cells))):
+        return False
+    query = f"SELECT DISTINCT {column.as_text()} FROM people LIMIT {_MOST_NUMBERED_GRADES + 1}"
+    texts = [text for (text,) in source.rows(query)]
+    return len(texts) <= _MOST_NUMBERED_GRADES and keeping_labels(texts, str) is not str
 
 
-def _iso_date_sql(fields: Fields, column: Column, date_order: str | None) -> str:
-    """SQL that puts the parts of dates such as 03/31/2026 in the order of year, month and day."""
-    dates = read_dates(column.name, day_texts(fields.source, column), date_order)
-    found = [(re.match(_DATE_PARTS, text), span.first) for text, span in dates.items()]
-    for places in ((3, 1, 2), (3, 2, 1), (1, 2, 3)):
-        if all(
-            parts and [int(parts[n]) for n in places] == [day.year, day.month, day.day]
-            for parts, day in found
-        ):
-            text = column.as_text()
-            return " || '-' || ".join(
-                f"regexp_extract({text}, '{_DATE_PARTS}', {n})" for n in places
-            )
-    raise InputError(
-        f"The control {quoted(column.name)} holds dates. Write them all in digits with the whole "
-        "year, as 2026-03-31 or 03/31/2026, or give a number such as years of service."
-    )
+def _holds_dates(source: Source, column: Column, cells: set[str]) -> bool:
+    """Of bare numbers, only those such as 20260331. A spreadsheet's serial dates count days."""
+    if all(map(_is_float, cells)) and not (cells and all(map(_COMPACT_DATE.fullmatch, cells))):
+        return False
+    return are_dates(column.name, day_texts(source, column, _SAMPLE_ROWS))
+
+
+def _days_sql(fields: Fields, column: Column, date_order: str | None) -> str:
+    """SQL for each date as a number of days."""
+    unknown = fields.numbers.unknowns(column).keys
+    texts = [t for t in day_texts(fields.source, column) if value_key(t) not in unknown]
+    texts = [text for text in texts if not is_stand_in(text)]
+    dates = read_dates(column.name, texts, date_order)
+    # A two-digit year has no century, so the century is taken to turn where no year lies.
+    years = sorted({span.first.year for span in dates.values()})
+    gap, last_year = max(((b - a, a) for a, b in pairwise(years)), default=(0, 0))
+    if gap and gap > years[0] + 100 - years[-1]:
+        dates = read_dates(column.name, texts, date_order, last_year)
+    days = {text: (span.first - _DAY_ZERO).days for text, span in dates.items()}
+    return f"({fields.source.lookup(day_sql(fields.source, column), days)})::DOUBLE"
 
 
 def _is_float(cell: str) -> bool:

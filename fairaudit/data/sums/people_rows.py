@@ -76,6 +76,7 @@ class PeopleRows:
         """
         part, query = copy(self), f"SELECT * FROM {self.relation} WHERE {key} = {literal(name)}"
         part.count, part._slice_of = count, (self, key, name)
+        part._by_slice = {}  # For slices of this slice.
         part.relation = kept(self.source, query, count * self._width) if is_read else f"({query})"
         yield part
         discard(self.source, part.relation)
@@ -98,11 +99,11 @@ class PeopleRows:
         if self._slice_of:
             whole, key, name = self._slice_of
             asked = column, tuple(places), *further, key
-            if asked not in self._by_slice:
-                self._by_slice[asked] = defaultdict(dict)
+            if asked not in whole._by_slice:
+                whole._by_slice[asked] = defaultdict(dict)
                 for cell, own in whole.moments(column, places, *further, key).items():
-                    self._by_slice[asked][cell[-1]][cell[:-1]] = own
-            return self._by_slice[asked][name]
+                    whole._by_slice[asked][cell[-1]][cell[:-1]] = own
+            return whole._by_slice[asked][name]
         if self.clustered:  # One person may be in several cells of a finer split.
             return self._moments(column, [*(self.groups[place] for place in places), *further])
         return pooled_by(
@@ -166,8 +167,10 @@ class PeopleRows:
         persons = "persons" if self.clustered or self.size != "1" else "1"
         terms = [
             product(persons, *(letter for letter in name if not (ones and letter == "w")))
-            for name in ("", "q", *Moments._fields[3:])
+            for name in ("", "q", *Moments._fields[3:-1])
         ]
+        sums["nonzero"] = f"({column} <> 0)::INT"
+        terms.append(product(persons, "least(nonzero, 1)"))
         rows, listed = (
             f"(SELECT * FROM {self.relation} WHERE {column} IS NOT NULL)",
             ", ".join(keys),

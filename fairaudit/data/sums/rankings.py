@@ -17,7 +17,8 @@ from fairaudit.wording import listing
 # Ranking sorts rows in memory, so a larger file is split into parts that each hold whole queries.
 # A part has this many rows, divided by the number of sorts. No result depends on it.
 _ROWS_A_PART = 1_200_000
-_EACH = 6  # How many sums the engine returns for each kind of gain.
+_USUAL_TOPS = 3, 10  # What is seen at a glance, and a first page.
+_EACH = 7  # How many sums the engine returns for each kind of gain.
 # SQL's default frame ends after the last row that is tied with the current one.
 _IN_ORDER = "PARTITION BY query ORDER BY demerit NULLS LAST"
 _WHOLE = "ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING"
@@ -34,7 +35,7 @@ class RankedCell(NamedTuple):
 
 
 class Gains(NamedTuple):
-    """Sums over a cell's rows of what each gains: its share of a top place, or its exposure."""
+    """Sums over a cell's rows of what each gains: its share of a top place, or the like."""
 
     people: float
     weight: float
@@ -58,6 +59,7 @@ class GainSums(NamedTuple):
 
     gained: dict[RankedCell, Gains]
     by_chance: dict[RankedCell, float]  # The weighted gain if every list were in random order.
+    squared: dict[RankedCell, float]  # The weighted sum of the gain's square.
     by_query: CellProducts
     by_person: CellProducts
 
@@ -81,12 +83,12 @@ class RankSums(NamedTuple):
     everyone: dict[RankedCell, Gains]  # As if each row gained 1.
     tops: dict[int, GainSums]
     exposure: GainSums
-    squared_exposure: dict[RankedCell, float]  # Weighted.
+    percentile: GainSums  # The share of its list that a row is ahead of, counting itself half.
     divergences: dict[tuple[int, ...], Divergences]  # By the attributes that form the groups.
 
     @property
     def kinds(self) -> list[GainSums]:
-        return [*self.tops.values(), self.exposure]
+        return [*self.tops.values(), self.exposure, self.percentile]
 
 
 class RankedLists:
@@ -139,32 +141,35 @@ class RankedLists:
 
     def _empty_sums(self, relations: list[str]) -> RankSums:
         """With only the number of lists, and the length of the longest."""
-        queries = longest = 0
+        queries = longest = rows = 0
         for relation in relations:
-            [(count, most)] = self._fields.source.rows(
-                f"SELECT count(*), max(size) FROM (SELECT count(*) AS size FROM {relation} "
-                "WHERE demerit IS NOT NULL GROUP BY query)"
+            [(count, most, total)] = self._fields.source.rows(
+                "SELECT count(*), max(size), sum(size) FROM (SELECT count(*) AS size "
+                f"FROM {relation} WHERE demerit IS NOT NULL GROUP BY query)"
             )
-            queries, longest = queries + count, max(longest, most or 0)
+            queries, longest, rows = queries + count, max(longest, most or 0), rows + (total or 0)
         if longest < 2:
             raise InputError(
                 f"No list has two ranked rows. Check {listing([self._ranking.column])}, and that "
                 "within names the query, job or search that several rows share."
             )
-        tops = {k: GainSums({}, {}, {}, {}) for k in self._ranking.top}
-        return RankSums(queries, longest, {}, tops, GainSums({}, {}, {}, {}), {}, {})
+        # Ten places say little about a list of thousands, so its first twentieth is audited too.
+        twentieth = int(float(f"{rows / queries / 20:.1g}"))
+        wanted = self._ranking.top or {*_USUAL_TOPS, max(twentieth, *_USUAL_TOPS)}
+        exposure, percentile, *tops = (GainSums({}, {}, {}, {}, {}) for _ in range(len(wanted) + 2))
+        by_k = dict(zip(sorted(wanted), tops, strict=True))
+        return RankSums(queries, longest, {}, by_k, exposure, percentile, {})
 
     def _add_queries(self, sums: RankSums, relation: str) -> None:
         placed = f"({_placed(relation, sums.longest)} SELECT *, query AS unit FROM placed)"
         for first, second, numbers in self._cell_pairs(placed, sums, shares=False):
-            size, mass, squared, squared_exposure, weights, shares, *rest = numbers
+            size, mass, squared, weights, shares, *rest = numbers
             if first == second:  # Every row is in just one pair of a cell with itself.
                 _add(sums.everyone, first, Gains(size, mass, squared))
-                earlier = sums.squared_exposure.get(first, 0)
-                sums.squared_exposure[first] = earlier + squared_exposure
             for place, kind in enumerate(sums.kinds):
-                *gained, by_chance, mixed, gains = rest[_EACH * place : _EACH * (place + 1)]
+                *gained, by_chance, square, mixed, gains = rest[_EACH * place :][:_EACH]
                 if first == second:
+                    kind.squared[first] = kind.squared.get(first, 0) + square
                     kind.by_chance[first] = kind.by_chance.get(first, 0) + by_chance
                     _add(kind.gained, first, Gains(*gained))
                 products = Products(weights, mixed, gains, shares)
@@ -178,14 +183,14 @@ class RankedLists:
         unit = "coalesce(person, query || chr(31) || number::VARCHAR)"
         placed = [
             f"{_placed(relation, sums.longest, number)} SELECT {unit} AS unit, {keys}, mass, "
-            "demerit, ahead, reach, exposure FROM placed"
+            "demerit, ahead, reach, exposure, percentile FROM placed"
             for relation in relations
         ]
         parts = ceil(2 * self._roles.row_count / _ROWS_A_PART)
         with split(self._fields.source, placed, "unit", parts) as by_person:
             for relation in by_person:
                 for first, second, numbers in self._cell_pairs(relation, sums, shares=True):
-                    weights, shares, *rest = numbers[4:]
+                    weights, shares, *rest = numbers[3:]
                     for place, kind in enumerate(sums.kinds):
                         *_, mixed, gains = rest[_EACH * place : _EACH * (place + 1)]
                         products = Products(weights, mixed, gains, shares)
@@ -242,27 +247,26 @@ class RankedLists:
         ]
         inner, outer, in_unit = [], [], "OVER (PARTITION BY unit)"
         with_place = f"sum(count(*) * {self._keys[-1]}) {in_unit}"
-        for n, gain in enumerate([*gains, "exposure"]):
+        for n, gain in enumerate([*gains, "exposure", "percentile"]):
             inner += [
                 f"sum({gain}) AS size{n}, sum(mass * {gain}) AS mass{n}",
-                f"sum(mass * mass * {gain}) AS squared{n}",
+                f"sum(mass * mass * {gain}) AS squared{n}, sum(mass * {gain} * {gain}) AS gain{n}",
                 f"sum(mass) * sum(sum({gain})) {in_unit} / greatest({with_place}, 1) AS chance{n}",
             ]
             outer += [
                 f"fsum(a.size{n}), fsum(a.mass{n}), fsum(a.squared{n}), fsum(a.chance{n})",
-                f"fsum(a.mass{n} * b.mass), fsum(a.mass{n} * b.mass{n})",
+                f"fsum(a.gain{n}), fsum(a.mass{n} * b.mass), fsum(a.mass{n} * b.mass{n})",
             ]
         own, first, second = (", ".join(t + key for key in self._keys) for t in ("", "a.", "b."))
         share = f"count(*) / sum(count(*)) {in_unit}" if shares else "0"
         return f"""
             WITH parts AS (
                 SELECT unit, {own}, count(*) AS size, sum(mass) AS mass,
-                    sum(mass * mass) AS squared, {share} AS share,
-                    sum(mass * exposure * exposure) AS squared_exposure, {", ".join(inner)}
+                    sum(mass * mass) AS squared, {share} AS share, {", ".join(inner)}
                 FROM {placed} WHERE mass > 0 GROUP BY unit, {own}
             )
             SELECT {first}, {second}, fsum(a.size), fsum(a.mass), fsum(a.squared),
-                fsum(a.squared_exposure), fsum(a.mass * b.mass), fsum(a.share * b.share),
+                fsum(a.mass * b.mass), fsum(a.share * b.share),
                 {", ".join(outer)}
             FROM parts a JOIN parts b ON a.unit = b.unit GROUP BY {first}, {second} ORDER BY ALL
         """
@@ -328,11 +332,13 @@ def _placed(rows: str, longest: int, windows: str = "") -> str:
             FROM (SELECT unnest(generate_series(0, {longest})) AS place)
         ), ranked AS (
             SELECT *, rank() OVER ({_IN_ORDER}) - 1 AS ahead,
-                count(*) OVER ({_IN_ORDER}) AS reach {windows}
+                count(*) OVER ({_IN_ORDER}) AS reach,
+                count(demerit) OVER ({_IN_ORDER} {_WHOLE}) AS ranks {windows}
             FROM {rows}
         ), placed AS (
             SELECT ranked.*,
-                if(demerit IS NULL, 0, (b.so_far - a.so_far) / (reach - ahead)) AS exposure
+                if(demerit IS NULL, 0, (b.so_far - a.so_far) / (reach - ahead)) AS exposure,
+                if(demerit IS NULL, 0, 1 - (ahead + reach) / 2 / ranks) AS percentile
             FROM ranked LEFT JOIN exposures a ON a.place = ahead
                 LEFT JOIN exposures b ON b.place = reach
         )"""

@@ -1,0 +1,128 @@
+"""Finds the numeric controls that a straight line fits badly, and gives each of them steps.
+
+Prices step with a credit score, and pay multiplies with each level. What a line misses is put down
+to whichever group has more people where it errs.
+"""
+
+from collections.abc import Sequence
+from itertools import accumulate, groupby
+from math import sinh, sqrt
+from typing import NamedTuple
+
+from fairaudit.data.cells.numbers import double
+from fairaudit.data.sums.control_sums import ControlSums, Design
+from fairaudit.data.sums.controls import Control
+from fairaudit.data.sums.people_rows import product
+from fairaudit.io.sql import aliased
+from fairaudit.stats.regression import LeastSquares
+from fairaudit.stats.significance import ALPHA, chi_squared_p
+
+_BINS = 20
+PEOPLE_A_STEP = 5  # With fewer, the steps would use up the people who can be compared.
+_MOST_VALUES = 1000  # More than any list of occupations has.
+_MOST_PAIRS = 100_000  # Of two controls' levels. More would slow the fit.
+_MOST_GROUPS = 50  # In the fit that is tested. Any further ones are taken together.
+_FINE = 256  # Bins are made from a grid of this many steps to each e-fold distance from the mean.
+
+
+class _Residuals(NamedTuple):
+    """Sums over the rows from one value of a control up to the next."""
+
+    start: float
+    people: float
+    total: float
+    squares: float
+
+
+def flexible_controls(sums: ControlSums) -> list[Control]:
+    """For each numeric control whose residuals bend, one more: its values if few, or else bins."""
+    if not (sums.numbers and sums.cells):
+        return []
+    by_size = sorted(sums.cells, key=lambda cell: -sums.cells[cell].people)
+    group_of = {cell: min(place, _MOST_GROUPS) for place, cell in enumerate(by_size)}
+    design = Design(sums, group_of, [*sums.numbers, *sums.texts])
+    fit = LeastSquares(design.cross_products)
+    if fit.residual_squares <= 1e-12 * design.cross_products.numeric[-1][-1]:
+        return []  # Only rounding error is left.
+    most = int(design.people // PEOPLE_A_STEP)
+    few = [c for c in sums.numbers if _has_few_values(sums, c, min(most, _MOST_VALUES))]
+    widest = max(map(len, design.levels.values()), default=1)
+    steps = []
+    for control, parts in _residuals(sums, design, fit, few).items():
+        bins, level = _binned(parts, min(most, _BINS)), control.name
+        if not (_bends(bins) or (control in few and _bends(parts))):
+            continue
+        if control not in few or len(parts) > max(_MOST_PAIRS / widest, _BINS):
+            edges = (f"WHEN {level} < {double(b.start)} THEN {n}" for n, b in enumerate(bins[1:]))
+            parts, level = bins, f"CASE {' '.join(edges)} ELSE {len(bins) - 1} END::DOUBLE"
+        widest = max(widest, len(parts))
+        name = f"{control.name}_step"
+        steps.append(Control(control.column, name, level, True, False, False, len(parts)))
+    return steps
+
+
+def _has_few_values(sums: ControlSums, control: Control, most: int) -> bool:
+    if control.is_mostly_distinct:  # The first rows already hold too many.
+        return False
+    [(count,)] = sums.rows.source.rows(
+        f"SELECT count(*) FROM (SELECT DISTINCT {control.name} FROM {sums.rows.relation} "
+        f"WHERE {sums.complete} LIMIT {most + 1})"
+    )
+    return bool(count <= most)
+
+
+def _residuals(
+    sums: ControlSums, design: Design, fit: LeastSquares, few: Sequence[Control]
+) -> dict[Control, list[_Residuals]]:
+    """In one pass: by each value of the `few` controls, and by a fine grid of the others."""
+    everyone, rows = range(design.groups), sums.rows
+    keys, grids = {}, {}
+    for place, control in enumerate(sums.numbers):
+        keys[f"key{place}"] = control.name
+        if control not in few:
+            mean = design.mean(everyone, control)
+            variance = design.cross_products.numeric[place][place] / sum(design.weights) - mean**2
+            # Rounded, so that the order of the rows cannot move the grid.
+            unit = float(f"{sqrt(max(variance, 0)) / 100:.2g}") or 1.0
+            centre = round((mean + sums.origins[place]) / unit) * unit
+            grids[control] = centre, unit
+            distance = f"({control.name} - {double(centre)}) / {double(unit)}"
+            keys[f"key{place}"] = f"floor({_FINE} * asinh({distance}) + 0.5)"
+    relation, [fitted] = design.predictions([fit.coefficients])
+    residual = product(rows.weight, f"({sums.centred[-1]} - {fitted})")
+    found = rows.source.rows(
+        f"SELECT sum(size), sum(size * residual), sum(size * residual * residual), "
+        f"{', '.join(keys)} FROM (SELECT {rows.size} AS size, {residual} AS residual, "
+        f"{aliased(keys)} FROM {relation}) "
+        f"GROUP BY GROUPING SETS ({', '.join(f'({key})' for key in keys)})"
+    )
+
+    def start(control: Control, key: float) -> float:
+        if control in few:
+            return key
+        centre, unit = grids[control]
+        return centre + unit * sinh((key - 0.5) / _FINE)
+
+    return {
+        control: sorted(
+            _Residuals(start(control, float(row[place])), *map(float, row[:3]))
+            for row in found
+            if row[place] is not None
+        )
+        for place, control in enumerate(sums.numbers, 3)
+    }
+
+
+def _binned(parts: list[_Residuals], count: int) -> list[_Residuals]:
+    """Neighbours joined into at most `count` bins of about equal size."""
+    ends = dict(zip(parts, accumulate(part.people for part in parts), strict=True))
+    everyone = ends[parts[-1]]
+    runs = groupby(parts, lambda part: int(count * (ends[part] - part.people / 2) / everyone))
+    columns = (list(zip(*run, strict=True)) for _, run in runs)
+    return [_Residuals(starts[0], *map(sum, totals)) for starts, *totals in columns]
+
+
+def _bends(parts: list[_Residuals]) -> bool:
+    """A test of lack of fit: whether the parts' mean residuals differ from 0 beyond chance."""
+    statistic = sum(part.total**2 / part.squares for part in parts if part.squares)
+    return len(parts) > 2 and chi_squared_p(statistic, len(parts) - 2) < ALPHA

@@ -1,0 +1,225 @@
+"""Finds a gap again in a saved report: for any two groups, over all rows or in a part of them."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from math import hypot, inf
+from typing import NamedTuple
+
+from fairaudit.gate.rules import limit_of
+from fairaudit.results.audit import Audit, Estimate, Finding, Group, Report, Scope, Slice
+from fairaudit.stats.catalog import (
+    ADJUSTED_RATIO,
+    ADVERSE_GAP,
+    CATEGORY_GAP,
+    EXPOSURE_RATIO,
+    FOUR_FIFTHS,
+    METRICS,
+    PairMetric,
+    metric_of,
+)
+from fairaudit.stats.counts import UndefinedError
+from fairaudit.stats.intervals import Z_95, Proportion, koopman
+from fairaudit.values import label_key, name_key
+from fairaudit.wording import spoken
+
+_POOL_SIZE = re.compile(r"^the [\d,]+ (?=(minor|smallest) groups$)")
+
+GroupKey = frozenset[str]
+
+
+class Place(NamedTuple):
+    """Whom a gap is about. It is equal however a spec orders the attributes or data spells them."""
+
+    audit: str
+    attributes: frozenset[str]
+    group: GroupKey
+    scope: Scope = "whole"
+    within: str = ""
+
+    @property
+    def whole(self) -> "Place":
+        """The same group over all rows."""
+        return Place(self.audit, self.attributes, self.group)
+
+
+class StoredRates:
+    """A group's rates as a report holds them, from which any gap can be worked out again."""
+
+    def __init__(self, group: Group, part: tuple[int, float] | None = None) -> None:
+        """`part` is the group's size and selection rate in one stratum or period."""
+        self.name, self._group, self._part = group.name, group, part
+
+    def rate(self, name: str) -> Proportion:
+        """Wilson's interval gives the effective size back."""
+        if name == "adverse_rate":
+            selected = self.rate("selection_rate")
+            return Proportion(1 - selected.value, selected.size)
+        own = self._group.rates.get(name)
+        if not own or own.value is None or own.low is None or own.high is None:
+            raise UndefinedError(f"{self.name} has no {spoken(name)}")
+        end = own.low if own.value > 0.5 else own.high
+        size = round(end * (1 - end) * (Z_95 / (own.value - end)) ** 2, 6)
+        if self._part:
+            return Proportion(self._part[1], size * self._part[0] / max(self._group.n, 1))
+        return Proportion(own.value, size)
+
+
+def gated_audits(report: Report) -> list[Audit]:
+    return [audit for audit in report.audits if audit.outcome == report.gate.outcome]
+
+
+class Figures:
+    """A report's groups, strata, periods and findings, by their places."""
+
+    def __init__(self, report: Report, by_name: bool, outcome: str | None = None) -> None:
+        """Unless `by_name`, the outcome may be renamed, as when a new model has a new column.
+
+        `outcome` picks one of several that stand side by side.
+        """
+        self.report, self._by_name = report, by_name
+        audits = [own for own in gated_audits(report) if outcome in (None, own.name)]
+        self._outcomes = {"", *(audit.name for audit in audits)}
+        self._columns = {audit.attribute: audit.attributes for audit in audits}
+        self.audits = {self.place(own.name, own.attribute)[:2]: own for own in audits}
+        self.groups = {self.place(a.name, a.attribute, g.name): g for a in audits for g in a.groups}
+        self.latest = [label_key(period.name) for period in report.periods if period.gated]
+        self._slices: dict[Place, Slice] = {}
+        self.sizes: dict[Place, tuple[int, float | None]] = {}  # With the selection rate.
+        self._common: dict[Place, Estimate] = {}
+        for strata in report.stratified:
+            place = self.place(strata.audit, strata.attribute, strata.group)
+            self._common[place] = strata.common_ratio
+            self._add_slices(place, strata.attribute, strata.reference, "stratum", strata.strata)
+        for trend in report.trends:
+            place = self.place(trend.audit, trend.attribute, trend.group)
+            self._add_slices(place, trend.attribute, trend.reference, "latest", trend.periods)
+        others = {audit.name for audit in gated_audits(report)} - self._outcomes
+        failed, doubtful = (
+            {(own.rule, self.place_of(own)): own for own in findings if own.audit not in others}
+            for findings in (report.gate.violations, report.gate.within_chance)
+        )
+        self.findings = doubtful | failed
+        # Those that bear on the verdict, with the most telling first.
+        self.counted = failed | {key: own for key, own in doubtful.items() if own.inconclusive}
+
+    def place(self, audit: str, attribute: str, group: str | None = None) -> Place:
+        """Over all rows. A further amount, such as the bonus, always goes by its name."""
+        columns = self._columns.get(attribute, [attribute])
+        name = "" if audit in self._outcomes and not self._by_name else name_key(audit)
+        return Place(name, frozenset(map(name_key, columns)), self.group_key(attribute, group))
+
+    def group_key(self, attribute: str, group: str | None) -> GroupKey:
+        """A pool of minor groups stays the same pool when it gains a member."""
+        columns, parts = self._columns.get(attribute, [attribute]), (group or "").split(" & ")
+        if len(columns) == 1 or len(columns) != len(parts):
+            return frozenset([label_key(_POOL_SIZE.sub("", group or ""))])
+        pairs = zip(columns, parts, strict=True)
+        return frozenset(f"{name_key(column)}={label_key(part)}" for column, part in pairs)
+
+    def place_of(self, finding: Finding) -> Place:
+        """With its stratum or period."""
+        place, scope = self.place(finding.audit, finding.attribute, finding.group), finding.scope
+        within = label_key(finding.within)
+        if finding.rule == CATEGORY_GAP and scope == "whole":  # The group's name has the category.
+            return place
+        if within and scope == "whole":  # Reports of 0.2.0 give only the name.
+            is_common = finding.within.startswith("each ")
+            scope = "latest" if within in self.latest else "strata" if is_common else "stratum"
+        return place._replace(scope=scope, within="" if scope == "strata" else within)
+
+    def figure(
+        self, rule: str, place: Place, reference: GroupKey, as_found: bool = False
+    ) -> Estimate | None:
+        """A rule's figure for a group against any other, or None if the report does not hold it.
+
+        It comes from the report's tables or from a finding, which leads if `as_found`.
+        """
+        known = [self._from_tables(rule, place, reference)]
+        own = self.findings.get((rule, place))
+        if own and self.group_key(own.attribute, own.reference) == reference:
+            known.insert(0 if as_found else 1, Estimate(own.value, own.low, own.high))
+        return next((each for each in known if each and each.value is not None), None)
+
+    def _from_tables(self, rule: str, place: Place, reference: GroupKey) -> Estimate | None:
+        audit, other = self.audits.get(place[:2]), place._replace(group=reference)
+        if audit and rule == CATEGORY_GAP:
+            return None if place.within else self._category_gap(place)
+        group, against = (self.groups.get(own.whole) for own in (place, other))
+        if not (audit and group and against):
+            return audit.metrics.get(rule) if audit and not any(place.group) else None
+        if place.scope == "strata":
+            both = (self._common.get(own.whole) for own in (place, other))
+            return _between(rule, *both) if rule == FOUR_FIFTHS else None
+        is_adjusted = rule in (FOUR_FIFTHS, EXPOSURE_RATIO) and ADJUSTED_RATIO in group.metrics
+        metric = metric_of(rule) if rule in (*METRICS, FOUR_FIFTHS) else None
+        if place.scope != "whole":
+            if isinstance(metric, PairMetric) and not metric.needs_labels:
+                return self._rates_in_part(metric, (place, group), (other, against))
+            if rule == ADVERSE_GAP and "adjusted_difference" not in group.metrics | against.metrics:
+                return self._amounts_in_part(audit, place, other)
+            return None
+        if isinstance(metric, PairMetric) and not is_adjusted:
+            return _of_rates(metric, StoredRates(group), StoredRates(against))
+        name = ADJUSTED_RATIO if is_adjusted else rule
+        return _between(rule, group.metrics.get(name), against.metrics.get(name))
+
+    def _add_slices(
+        self, place: Place, attribute: str, reference: str, scope: Scope, slices: Sequence[Slice]
+    ) -> None:
+        against = self.group_key(attribute, reference)
+        for part in slices:
+            there = place._replace(scope=scope, within=label_key(part.name))
+            self._slices[there] = part
+            self.sizes[there] = part.n, part.rate
+            self.sizes[there._replace(group=against)] = part.reference_n, part.reference_rate
+
+    def _rates_in_part(self, metric: PairMetric, *sides: tuple[Place, Group]) -> Estimate | None:
+        rates = []
+        for place, group in sides:
+            size, rate = self.sizes.get(place, (0, None))
+            if not size or rate is None:
+                return None
+            rates.append(StoredRates(group, (size, rate)))
+        return _of_rates(metric, *rates)
+
+    def _amounts_in_part(self, audit: Audit, *places: Place) -> Estimate | None:
+        ratios = (self._slices[own].ratio if own in self._slices else None for own in places)
+        ratio = _between("mean_ratio", *ratios) if all(p in self.sizes for p in places) else None
+        if not ratio or ratio.value is None or ratio.low is None or ratio.high is None:
+            return None
+        sign = 1 if audit.wording[:1] == ["get more"] else -1
+        low, high = sorted((sign * (1 - ratio.low), sign * (1 - ratio.high)))
+        return Estimate(sign * (1 - ratio.value), low, high)
+
+    def _category_gap(self, place: Place) -> Estimate | None:
+        [group] = place.group
+        for category in self.report.pay_report.categories if self.report.pay_report else []:
+            if group.partition(" in ")[2] == category.name.casefold():
+                raw, adjusted = category.mean_gap, category.adjusted_gap
+                return Estimate(raw if adjusted is None else adjusted, None, None)
+        return None
+
+
+def _of_rates(metric: PairMetric, group: StoredRates, reference: StoredRates) -> Estimate:
+    """A ratio to a rate of 0 is infinite, and still has a lower limit."""
+    estimate = metric.estimate(group, reference)
+    if estimate.value is None and metric.kind == "ratio":
+        with suppress(UndefinedError):
+            ours, theirs = (own.rate(metric.rates[0]) for own in (group, reference))
+            return Estimate(inf if ours.value else 1.0, *koopman(ours, theirs))
+    return estimate
+
+
+def _between(rule: str, group: Estimate | None, other: Estimate | None) -> Estimate | None:
+    """From two groups' gaps to the report's reference, which itself has none."""
+    if not other or other.low is None or other.high is None:
+        return None if other and other.value is None else group
+    is_ratio = limit_of(rule).is_ratio
+    group = group or Estimate(float(is_ratio), None, None)
+    if group.value is None or other.value is None or (is_ratio and not other.value):
+        return None
+    value = group.value / other.value if is_ratio else group.value - other.value
+    widths = (group.high or 0) - (group.low or 0), other.high - other.low
+    half_width = hypot(*widths) / 2 / (other.value if is_ratio else 1)
+    return Estimate(value, value - half_width, value + half_width)
