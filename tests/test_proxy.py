@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fairaudit.models.bisg.keys import surname_keys, zip_keys
+from fairaudit.models.bisg.keys import zip_keys
 
 ADDED = ["p_white", "p_black", "p_hispanic", "p_api", "p_aian", "p_multiple"]
 SURNAMES = """name,rank,count,prop100k,cum_prop100k,pctwhite,pctblack,pctapi,pctaian,pct2prace,pcthispanic
@@ -79,22 +79,53 @@ def test_each_fallback_is_used_and_counted(proxy):
     assert Path("out.csv").read_text().splitlines()[5].startswith("Smith-Zzyzx Jr.,02134-1001,")
 
 
-@pytest.mark.parametrize(
-    ("typed", "keys"),
-    [
-        (" o\u2019Brien ", ["OBRIEN"]),
-        ("Muñoz, Jr.", ["MUNOZ"]),
-        ("Smith III", ["SMITH"]),
-        ("Nasr", ["NASR"]),
-        ("Sørensen", ["SORENSEN"]),
-        ("Nguyễn", ["NGUYEN"]),
-        ("García-López", ["GARCIALOPEZ", "GARCIA", "LOPEZ"]),
-        ("de la Cruz", ["DELACRUZ", "CRUZ"]),
-        ("N/A", []),
+# By the surname that each should match, and under "" those that should match none.
+TYPED = {
+    "OBRIEN": [" o\u2019Brien ", "O Brien", "Pat O Brien", "Pat O'Brien-Miller"],
+    "MUNOZ": ["Muñoz, Jr."],
+    "NASR": ["Nasr"],
+    "SORENSEN": ["Sørensen"],
+    "NGUYEN": ["Nguyễn", "Thomas Nguyen", "Mei-Ling Nguyen", "Minh Van Nguyen"],
+    "LEBLANC": ["Le Blanc-Miller", "Le-Blanc-Miller", "Mary Le Blanc"],
+    "MCDONALD": ["Mc Donald-Miller", "Mc Donald Miller", "John Mc Donald III"],
+    "DEJESUS": ["De Jesus Rivera", "Maria de Jesus"],
+    "DELACRUZ": ["de la Cruz", "Jose de la Cruz Lopez"],
+    "STJOHN": ["St. John", "Mary St. John"],
+    "GARCIA": ["García-López", "Garcia Lopez", "Maria Garcia Lopez", "Garcia y Lopez", "de Garcia"],
+    "LOPEZ": ["Jose Lopez", "Zzyzx-Lopez", "Lopez Zzyzx", "Lopez Garcia, Maria"],
+    "SMITH": [
+        *("John Smith", "Smith, John", "SMITH,JOHN Q", "John Q. Smith", "Robert S Smith"),
+        *("Dr. John Smith, MD", "Mrs Smith", "John Smith Ph.D.", "John Smith M.D.", "J.Smith"),
+        *("Mary-Jane Smith", "John Smith - Miller", "Smith/Miller", "Smith (Miller)", "Smith D"),
+        *("Smith III", "Smith 3rd", "Maria Smith", "Cruz Smith", "Al Smith"),
     ],
-)
-def test_names_as_people_type_them(typed, keys):
-    assert surname_keys(typed) == keys
+    "RICE": ["T. Rice", "T Rice"],
+    "JOHN": ["John, Mary", "Thomas John"],
+    "LE": ["Le", "Minh Le"],
+    "YELLOWHORSE": ["Yellow Horse", "Yellow Horse, Mary"],
+    "": ["N/A", "John Zzyzx", "Al-Zzyzx", "Van Der Zzyzx", "J."],
+}
+# Also surnames, and so easily matched by mistake.
+DECOYS = "AL BLANC BRIEN CRUZ DONALD HORSE JESUS JOSE MARIA MARY MEILING MILLER MINH PAT RIVERA ROBERT ROBERTS THOMAS TRICE VANDER"
+HISPANIC = dict.fromkeys(["CRUZ", "GARCIA", "LOPEZ", "RIVERA"], 90) | {"JOSE": 40, "MARIA": 60}
+
+
+@pytest.mark.parametrize("surname", TYPED)
+def test_names_as_people_type_them(proxy, surname):
+    """Only the right surname has any Black bearers."""
+    lines = ["name,count,pctwhite,pctblack,pctapi,pctaian,pct2prace,pcthispanic"]
+    for name in filter(None, [*TYPED, *DECOYS.split()]):
+        black, hispanic = 5 * (name == surname), HISPANIC.get(name, 0)
+        lines.append(f"{name},100,{100 - black - hispanic},{black},0,0,0,{hispanic}")
+    Path("names.csv").write_text("\n".join(lines))
+    assert proxy([("", "02134"), *((typed, "") for typed in TYPED[surname])]).code == 0
+    black = dict(zip(TYPED[surname], np.nan_to_num(written()[1:, 1], nan=-1), strict=True))
+    assert black == pytest.approx(dict.fromkeys(black, 0.05 if surname else -1))
+
+
+def test_a_column_of_whole_names_is_told_which_word_was_read(proxy):
+    assert "Warning: 'last name' seems" in proxy([("John Smith", "02134")]).err
+    assert "Warning: 'last name' seems" not in proxy([("Smith, John", "02134")]).err
 
 
 def test_zip_codes_as_spreadsheets_mangle_them():

@@ -1,7 +1,7 @@
 """Streams a file through the tables, adding each person's six probabilities to their row."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from pathlib import Path
 
@@ -23,7 +23,10 @@ from fairaudit.wording import quoted
 ADDED = tuple(PROXY_COLUMNS.values())
 BOTH, SURNAME_ONLY = "from surname and ZIP code", "from the surname alone"
 ZIP_ONLY, NEITHER = "from the ZIP code alone", "with no match, left blank"
-BY_PART = "matched on one part of a compound surname"
+BY_PART = "matched on one part of a longer name"
+# Garcia and Cruz are above this share, and given names such as Jose, Maria and Luis are below it.
+_HISPANIC_SURNAME = 0.8
+_HISPANIC = ADDED.index("p_hispanic")
 
 # No result depends on these.
 _CACHED_ROWS = 16_384  # Their arithmetic stays in the processor's cache.
@@ -34,9 +37,8 @@ _NO_ROW = -1
 class _Lookup:
     """Finds the table's row for each cell."""
 
-    def __init__(self, keys: pa.Array, keys_of: Callable[[str], list[str]]) -> None:
-        """`keys_of` gives a cell's possible keys, the best first."""
-        self._keys, self._keys_of = keys, keys_of
+    def __init__(self, table: Surnames | Areas) -> None:
+        self._table, self._keys = table, table.keys
         self._find = lru_cache(_SPELLINGS_REMEMBERED)(self._search)
 
     def rows(self, cells: pa.Array) -> tuple[NDArray[np.int32], NDArray[np.bool_]]:
@@ -55,10 +57,16 @@ class _Lookup:
         return {key: row for row, key in enumerate(self._keys.to_pylist())}
 
     def _search(self, cell: str) -> tuple[int, int]:
-        for choice, key in enumerate(self._keys_of(cell)):
+        is_zip = isinstance(self._table, Areas)
+        keys = zip_keys(cell) if is_zip else surname_keys(cell, self._is_hispanic)
+        for choice, key in enumerate(keys):
             if key in self._row_of:
                 return self._row_of[key], choice
         return _NO_ROW, 0
+
+    def _is_hispanic(self, key: str) -> bool:
+        row = self._row_of.get(key)
+        return row is not None and self._table.groups[row, _HISPANIC] > _HISPANIC_SURNAME
 
 
 def proxy_output(out: Path) -> Output:
@@ -77,7 +85,7 @@ def add_probabilities(
     inputs = [f"coalesce({source.column(name).as_text()}, '')" for name in columns]
     source.expose_every_column()
     own = [column.sql for column in source.columns]
-    names, zips = _Lookup(surnames.keys, surname_keys), _Lookup(areas.keys, zip_keys)
+    names, zips = _Lookup(surnames), _Lookup(areas)
     is_text = out.suffix.lower() not in (*PARQUET_SUFFIXES, ".xlsx")
     cases = Counter(dict.fromkeys((BOTH, SURNAME_ONLY, ZIP_ONLY, NEITHER, BY_PART), 0))
 

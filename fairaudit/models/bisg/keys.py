@@ -2,14 +2,17 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 
 from fairaudit.values import MISSING_MARKERS, tidy
 
 _SUFFIXES = frozenset("CPA DDS ESQ II III IV JNR JR JUNIOR MD PHD SNR SR".split())
-# Each is a surname too, but says nothing as a part of a longer one.
+# Each belongs to the word after it, and is a surname by itself only at the end of a name.
 _PARTICLES = frozenset(
-    "AL BIN DA DE DEL DELA DER DI DOS DU EL LA LAS LOS MAC MC ST VAN VON Y".split()
+    "AL BIN D DA DE DEL DELA DEN DER DI DOS DU EL LA LAS LE LOS MAC MC O SAN ST VAN VON".split()
 )
+# Remarks in brackets, "3rd", and initials, of which O and D with no full stop may be particles.
+_ASIDES = re.compile(r"\(.*?\)|\b[0-9]\w*|(?<![^\s,])(?:(?:[A-Z]\.)+|[A-CE-NP-Z](?![^\s,]))")
 NO_SURNAME = MISSING_MARKERS - {"na", "nan", "null"}  # People have these three.
 # Letters that Unicode does not write as a plain letter with a mark.
 _LETTERS = str.maketrans({"Æ": "AE", "Ð": "D", "Đ": "D", "Ł": "L", "Ø": "O", "Œ": "OE", "Þ": "TH"})
@@ -17,19 +20,29 @@ _ZIP_PLUS_FOUR = re.compile(r"([0-9]{3,5})(?:\s*[-\u2013+ ]\s*[0-9]{0,4})?|([0-9
 _ZCTA = re.compile(r"(?:ZCTA5 |\w+US)([0-9]{5})")
 
 
-def surname_keys(text: str) -> list[str]:
-    """The whole name in plain capitals, and then each part of a compound one.
+def surname_keys(text: str, is_hispanic: Callable[[str], bool]) -> list[str]:
+    """The whole name in plain capitals, and then each part that may be the surname, in order.
 
-    'García-López Jr.' gives GARCIALOPEZ, GARCIA and LOPEZ. A blank gives nothing.
+    'García-López Jr.' gives GARCIALOPEZ, GARCIA and LOPEZ. A word before the last may be a given
+    name, so it wins only with a particle, or if both are Hispanic surnames, as in 'Garcia Lopez'.
     """
     if tidy(text).casefold() in NO_SURNAME:
         return []
-    letters = unicodedata.normalize("NFKD", text).upper().translate(_LETTERS)
-    words = re.findall("[A-Z]+", re.sub(r"[^A-Z\s,/\u2010-\u2015-]", "", letters))
-    while len(words) > 1 and words[-1] in _SUFFIXES:
+    letters = _ASIDES.sub(" ", unicodedata.normalize("NFKD", text).upper().translate(_LETTERS))
+    name = re.sub(r"\s*[/\u2010-\u2015-]\s*", "-", letters.partition(",")[0])
+    words = re.findall("-?[A-Z]+", re.sub(r"[^A-Z\s-]", "", name))
+    while len(words) > 1 and (len(words[-1]) == 1 or words[-1].lstrip("-") in _SUFFIXES):
         words.pop()
-    parts = [word for word in words if len(word) > 1 and word not in _PARTICLES]
-    return ["".join(words), *(parts if len(words) > 1 else [])] if words else []
+    parts = [word.lstrip("-") for word in words]
+    last_word = max((place for place, word in enumerate(words) if word[0] != "-"), default=0)
+    keys, start = ["".join(parts)], 0
+    for place, part in enumerate(parts):
+        if part not in _PARTICLES or place == len(parts) - 1:
+            keys += ["".join(parts[first : place + 1]) for first in range(start, place)]
+            if place >= last_word or (is_hispanic(part) and is_hispanic(parts[-1])):
+                keys.append(part)
+            start = place + 1
+    return list(dict.fromkeys(filter(None, [*keys, *filter(is_hispanic, parts)])))
 
 
 def zip_keys(text: str) -> list[str]:
