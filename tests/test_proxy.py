@@ -118,7 +118,8 @@ def test_names_as_people_type_them(proxy, surname):
         black, hispanic = 5 * (name == surname), HISPANIC.get(name, 0)
         lines.append(f"{name},100,{100 - black - hispanic},{black},0,0,0,{hispanic}")
     Path("names.csv").write_text("\n".join(lines))
-    assert proxy([("", "02134"), *((typed, "") for typed in TYPED[surname])]).code == 0
+    rows = [("", "02134"), *((typed, "") for typed in TYPED[surname])]
+    assert proxy(rows, "--mix", "national").code == 0
     black = dict(zip(TYPED[surname], np.nan_to_num(written()[1:, 1], nan=-1), strict=True))
     assert black == pytest.approx(dict.fromkeys(black, 0.05 if surname else -1))
 
@@ -138,7 +139,7 @@ def test_it_agrees_with_surgeo_on_its_tables(proxy):
     surgeo = pytest.importorskip("surgeo")
     names = ["Washington", "DIAZ", "o'connor", "Kim Jr", "Begay", "Van Dyke"]
     rows = [(name, code) for name in names for code in ("63144", "2134", "10027", "87301")]
-    assert "2010 Census" in proxy(rows, geography=None).err
+    assert "2010 Census" in proxy(rows, "--mix", "national", geography=None).err
     theirs = surgeo.SurgeoModel().get_probabilities(*map(pd.Series, zip(*rows, strict=True)))
     columns = ["white", "black", "hispanic", "api", "native", "multiple"]
     np.testing.assert_allclose(written(), theirs[columns], atol=1e-9)

@@ -2,7 +2,7 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Option
 
@@ -30,6 +30,10 @@ def proxy(
     geography: Annotated[
         str | None, Option(metavar="TABLE", help="A Census table of ZIP areas.")
     ] = None,
+    mix: Annotated[
+        Literal["file", "national"],
+        Option(help="Fit the mix of races to this file, or take the Census's as the CFPB does."),
+    ] = "file",
     force: Force = False,
 ) -> int:
     """Estimate race and ethnicity from surnames and ZIP codes (BISG), for an audit.
@@ -48,13 +52,16 @@ def proxy(
         inputs = [Path(data), *source.files, name_table, area_table]
         check_outputs([estimate.proxy_output(Path(out))], inputs, force)
         census = tables.read_surnames(name_table), tables.read_areas(area_table)
-        cases = estimate.add_probabilities(source, (surname, zip_code), *census, Path(out))
+        cases, mix_used = estimate.add_probabilities(
+            source, (surname, zip_code), *census, Path(out), fit=mix == "file"
+        )
     rows = cases.total() - cases[estimate.BY_PART]
     output.tell(f"Wrote {out}: {counted(rows, 'row')}.")
     for case, count in cases.items():
         output.tell(f"  {count:,} {case}")
     packaged = f"the {tables.SURGEO_YEAR} Census, as surgeo carries it"
     output.tell(f"Surnames: {surnames or packaged}. ZIP areas: {geography or packaged}.")
+    output.tell(f"Mix of races: {mix_used}.")
     for column, alone in ((surname, estimate.SURNAME_ONLY), (zip_code, estimate.ZIP_ONLY)):
         if (matched := (cases[estimate.BOTH] + cases[alone]) / rows) < _USUAL_MATCH:
             output.tell(f"Warning: only {percent(matched)} of {quoted(column)} matched. Check it.")

@@ -16,7 +16,8 @@ from fairaudit.io.source import Source, batch_rows
 from fairaudit.io.writing import PARQUET_SUFFIXES, table_output, write_rows
 from fairaudit.models.bisg.arrow import places, probability_array, to_numpy
 from fairaudit.models.bisg.keys import surname_keys, zip_keys
-from fairaudit.models.bisg.tables import Areas, Shares, Surnames, by_row
+from fairaudit.models.bisg.mix import NATIONAL, fit_mix
+from fairaudit.models.bisg.tables import NO_ROW, Areas, Shares, Surnames, by_row
 from fairaudit.spec.probabilities import PROXY_COLUMNS
 from fairaudit.wording import quoted
 
@@ -31,7 +32,6 @@ _HISPANIC = ADDED.index("p_hispanic")
 # No result depends on these.
 _CACHED_ROWS = 16_384  # Their arithmetic stays in the processor's cache.
 _SPELLINGS_REMEMBERED = 250_000
-_NO_ROW = -1
 
 
 class _Lookup:
@@ -44,8 +44,8 @@ class _Lookup:
     def rows(self, cells: pa.Array) -> tuple[NDArray[np.int32], NDArray[np.bool_]]:
         """Each cell's row or -1, and whether it took a key other than the best."""
         # Most cells are keys as they stand, which Arrow finds far sooner than Python.
-        rows = to_numpy(pc.index_in(pc.ascii_upper(cells), self._keys), np.int32, _NO_ROW)
-        others, by_part = rows == _NO_ROW, np.zeros(len(rows), bool)
+        rows = to_numpy(pc.index_in(pc.ascii_upper(cells), self._keys), np.int32, NO_ROW)
+        others, by_part = rows == NO_ROW, np.zeros(len(rows), bool)
         if others.any():
             coded = cells.take(places(others)).dictionary_encode()
             found = np.array(list(map(self._find, coded.dictionary.to_pylist())))
@@ -62,7 +62,7 @@ class _Lookup:
         for choice, key in enumerate(keys):
             if key in self._row_of:
                 return self._row_of[key], choice
-        return _NO_ROW, 0
+        return NO_ROW, 0
 
     def _is_hispanic(self, key: str) -> bool:
         row = self._row_of.get(key)
@@ -75,17 +75,22 @@ def proxy_output(out: Path) -> Output:
 
 
 def add_probabilities(
-    source: Source, columns: tuple[str, str], surnames: Surnames, areas: Areas, out: Path
-) -> Counter[str]:
-    """Write the rows with their probabilities, and count how each was found.
+    source: Source, columns: tuple[str, str], surnames: Surnames, areas: Areas, out: Path, fit: bool
+) -> tuple[Counter[str], str]:
+    """Write the rows with their probabilities. Returns how many matched in each way, and the mix.
 
-    `columns` are those of the surnames and of the ZIP codes.
+    `columns` are those of the surnames and of the ZIP codes. To `fit` the mix takes a first pass.
     """
     source.refuse_taken(ADDED)
     inputs = [f"coalesce({source.column(name).as_text()}, '')" for name in columns]
     source.expose_every_column()
     own = [column.sql for column in source.columns]
     names, zips = _Lookup(surnames), _Lookup(areas)
+    mix = NATIONAL
+    if fit:
+        pairs = source.batches(f"SELECT {', '.join(inputs)} FROM people", batch_rows(len(ADDED)))
+        matched = ((names.rows(pair[0])[0], zips.rows(pair[1])[0]) for pair in pairs)
+        surnames, areas, mix = fit_mix(matched, surnames, areas)
     is_text = out.suffix.lower() not in (*PARQUET_SUFFIXES, ".xlsx")
     cases = Counter(dict.fromkeys((BOTH, SURNAME_ONLY, ZIP_ONLY, NEITHER, BY_PART), 0))
 
@@ -108,7 +113,7 @@ def add_probabilities(
             )
 
     write_rows(out, source, batches())
-    return cases
+    return cases, mix
 
 
 def _posterior(
@@ -122,7 +127,7 @@ def _posterior(
 
     Where the area has nobody of any group that bears the name, the name decides.
     """
-    has_name, has_area = name != _NO_ROW, area != _NO_ROW
+    has_name, has_area = name != NO_ROW, area != NO_ROW
     shares = by_row(surnames.groups.take(name, axis=0) * areas.of_group.take(area, axis=0))
     both = has_name & has_area & ~np.isnan(shares[:, 0])
     name_only, area_only, neither = has_name & ~both, has_area & ~has_name, ~has_name & ~has_area

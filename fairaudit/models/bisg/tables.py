@@ -26,9 +26,12 @@ from fairaudit.wording import listing
 
 Shares = NDArray[np.float64]  # A row for each key, and a column for each of `PROXY_COLUMNS`.
 
+NO_ROW = -1
 SURGEO_YEAR = 2010
 # Each group's share of that year's Census, for tables that give no counts.
 _NATION_2010 = np.array([0.63101923, 0.12092184, 0.17372795, 0.04798286, 0.00720026, 0.01914786])
+# The same among the bearers of that year's listed surnames, whose counts surgeo leaves out.
+_LISTED_2010 = np.array([0.639956, 0.123896, 0.165784, 0.045638, 0.007260, 0.017466])
 # The surname tables leave out Puerto Rico and the Virgin Islands, so national totals must too.
 _ISLANDS = ("006", "007", "008", "009")
 
@@ -66,6 +69,7 @@ _CENSUS_LINE = re.compile(r"p0*(?:2|4|9|11)0?([0-9]{3})n?")
 class Surnames(NamedTuple):
     keys: pa.Array
     groups: Shares  # P(group | surname)
+    nation: Shares | None  # P(group) among all who bear these names, if the table tells.
 
 
 class Areas(NamedTuple):
@@ -91,18 +95,25 @@ def read_surnames(path: Path) -> Surnames:
         key, groups = _key_column(source, _SURNAME_HEADERS), _group_columns(source)
         if not (key and groups):
             raise _unknown_layout(source, "surnames", "name, pctwhite, pctblack, pctapi...")
-        names, shares = _fetched(source, key, groups, counts=not _are_shares(groups))
+        count = _key_column(source, ("count", "frequency count"))
+        is_surgeo = source.has_column("native") and source.has_column("multiple")
+        columns = [*groups, count] if count else groups
+        names, numbers = _fetched(source, key, columns, counts=not _are_shares(groups))
+    shares = numbers[:, : len(groups)]
     hidden = np.isnan(shares)
     known = np.nansum(shares, axis=1, keepdims=True)
     whole = 1 if known.max(initial=0) < 2 else 100
     rest = np.maximum(whole - known, 0) / np.maximum(hidden.sum(axis=1, keepdims=True), 1)
     names = pc.ascii_upper(names)
     # The Census lists UNK as a surname. In a lender's file it means that there is none.
-    blanks = text_array([marker.upper() for marker in NO_SURNAME])
+    blanks = text_array(["ALL OTHER NAMES", *(marker.upper() for marker in NO_SURNAME)])
     usable = (known[:, 0] > 0) & (to_numpy(pc.index_in(names, blanks), np.int32, -1) < 0)
     _refuse_empty(path, usable)
-    keys = names.take(places(usable))
-    return Surnames(keys, by_row(np.where(hidden, rest, shares)[usable]))
+    shares = by_row(np.where(hidden, rest, shares)[usable])
+    nation = _LISTED_2010 if is_surgeo else None
+    if count and (people := numbers[usable, -1]).sum() > 0:
+        nation = people @ shares / people.sum()
+    return Surnames(names.take(places(usable)), shares, nation)
 
 
 def read_areas(path: Path) -> Areas:
