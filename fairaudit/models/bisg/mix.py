@@ -78,6 +78,7 @@ def _weights(joint: Shares, prior: Shares, counts: NDArray[Any]) -> Shares | Non
     A surname's likelihood given its area is proportional to (joint @ weights) / (prior @ weights).
     """
     from scipy.optimize import minimize
+    from threadpoolctl import threadpool_limits
 
     usable = (counts > 0) & joint.any(axis=1)
     joint, prior, counts = joint[usable], prior[usable], counts[usable]
@@ -89,5 +90,6 @@ def _weights(joint: Shares, prior: Shares, counts: NDArray[Any]) -> Shares | Non
         return counts @ np.log(bottom / top) + log_weights @ pull / 2, gradient + pull
 
     start = np.zeros(joint.shape[1])
-    best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=[(-30, 30)], tol=1e-12)
+    with threadpool_limits(1, "blas"):  # On six columns, threads mostly wait for each other.
+        best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=[(-30, 30)], tol=1e-12)
     return np.exp(best.x) if 2 * (loss(start)[0] - best.fun) > _BEYOND_CHANCE else None
