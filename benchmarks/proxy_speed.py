@@ -1,8 +1,9 @@
 """`proxy` against surgeo, each as a whole process from one CSV file to another.
 
-    python -m benchmarks.proxy_speed [--rows 1000000]
+    python -m benchmarks.proxy_speed [--rows 1000000] [--mix national]
 
 The people are synthetic: names and ZIP codes drawn from surgeo's tables, so both read the same.
+surgeo has only the national mix, so the figures should agree only under that.
 """
 
 import argparse
@@ -43,11 +44,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--mix", choices=["national", "file"], default="national")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         people, ours, theirs = (Path(folder, f"{name}.csv") for name in ("in", "ours", "theirs"))
         write_people(people, options.rows)
-        flags = ["--surname", "surname", "--zip", "zip", "--out", str(ours)]
+        flags = ["--surname", "surname", "--zip", "zip", "--out", str(ours), "--mix", options.mix]
         peer = {"surgeo": [sys.executable, "-c", PEER, str(people), str(theirs)]}
         runs = race([FAIRAUDIT, "proxy", str(people), *flags], peer, options.repeats)
         for name, run in runs.items():
