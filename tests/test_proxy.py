@@ -2,6 +2,7 @@
 # ruff: noqa: E501
 
 import lzma
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -124,9 +125,13 @@ def test_names_as_people_type_them(proxy, surname):
     assert black == pytest.approx(dict.fromkeys(black, 0.05 if surname else -1))
 
 
-def test_a_column_of_whole_names_is_told_which_word_was_read(proxy):
-    assert "Warning: 'last name' seems" in proxy([("John Smith", "02134")]).err
-    assert "Warning: 'last name' seems" not in proxy([("Smith, John", "02134")]).err
+@pytest.mark.parametrize(
+    ("order", "code"), [("{0} {1}", 0), ("{1}, {0}", 0), ("{1} {0}", 2), ("{1} {0} Q", 2)]
+)
+def test_whole_names_with_the_surname_first_need_a_comma(proxy, order, code):
+    surnames = ["SMITH", *map("".join, product("BDGK", "AEIOU", "LMNRST"))]
+    names = [order.format(("JOHN", "MARY")[row % 2], own) for row, own in enumerate(surnames)]
+    assert proxy([(name, "02134") for name in names], "--mix", "national").code == code
 
 
 def test_zip_codes_as_spreadsheets_mangle_them():

@@ -65,11 +65,6 @@ def proxy(
     for column, alone in ((surname, estimate.SURNAME_ONLY), (zip_code, estimate.ZIP_ONLY)):
         if (matched := (cases[estimate.BOTH] + cases[alone]) / rows) < _USUAL_MATCH:
             output.tell(f"Warning: only {percent(matched)} of {quoted(column)} matched. Check it.")
-    if cases[estimate.BY_PART] > rows / 2:
-        output.tell(
-            f"Warning: {quoted(surname)} seems to hold whole names, whose last word is read as the "
-            "surname. A surname that comes first needs a comma after it."
-        )
     output.tell("These estimates are for audits, and never for deciding about a person.")
     output.tell(f"To audit it: fairaudit measure {shlex.quote(out)}")
     return 0

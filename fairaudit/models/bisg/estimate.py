@@ -27,6 +27,7 @@ ZIP_ONLY, NEITHER = "from the ZIP code alone", "with no match, left blank"
 BY_PART = "matched on one part of a longer name"
 # Garcia and Cruz are above this share, and given names such as Jose, Maria and Luis are below it.
 _HISPANIC_SURNAME = 0.8
+_SAMPLE_ROWS, _MORE_VARIED = 5000, 1.1
 _HISPANIC = ADDED.index("p_hispanic")
 
 # No result depends on these.
@@ -82,6 +83,7 @@ def add_probabilities(
     `columns` are those of the surnames and of the ZIP codes. To `fit` the mix takes a first pass.
     """
     source.refuse_taken(ADDED)
+    _refuse_surnames_first(source, columns[0])
     inputs = [f"coalesce({source.column(name).as_text()}, '')" for name in columns]
     source.expose_every_column()
     own = [column.sql for column in source.columns]
@@ -114,6 +116,20 @@ def add_probabilities(
 
     write_rows(out, source, batches())
     return cases, mix
+
+
+def _refuse_surnames_first(source: Source, name: str) -> None:
+    """In 'SMITH JOHN' the last word is a given name. Those vary far less than surnames do."""
+    cells = source.rows(f"SELECT {source.column(name).as_text()} FROM people LIMIT {_SAMPLE_ROWS}")
+    names = [text.upper().split() for (text,) in cells if text and "," not in text]
+    whole = [words for words in names if len(words) > 1]
+    first, second = (len({words[place] for words in whole}) for place in (0, 1))
+    last = len({words[-1] for words in whole})
+    if 2 * len(whole) > len(cells) and first > _MORE_VARIED * max(second, last) + 10:
+        raise InputError(
+            f"{quoted(name)} seems to hold whole names with the surname first. Put a comma after "
+            "each surname, or give a column of surnames alone."
+        )
 
 
 def _posterior(
