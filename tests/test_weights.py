@@ -54,3 +54,13 @@ def test_shortfalls_are_on_the_scale_of_the_weights(measure):
     assert impact["shortfall_to_parity"] == pytest.approx(30)
     assert impact["shortfall_to_pooled_rate"] == pytest.approx(15)
     assert impact["shortfall_to_four_fifths"] == 18
+
+
+def test_an_outcome_that_never_occurs_weighs_what_it_does_in_the_other_groups(measure):
+    """One approval in fifty is sampled. At A's rate, B's 100 refusals come with 0.9 of one."""
+    rows = "A,1,50\n" * 90 + "A,0,1\n" * 10_000 + "B,0,1\n" * 100
+    result = measure("group,hired,w\n" + rows, weight="w")
+    # Wilson's upper limit for none of 100 / 50 people.
+    assert result.group("B")["rates"]["selection_rate"]["high"] == pytest.approx(0.6576, abs=1e-4)
+    assert result.report["gate"]["status"] == "inconclusive"
+    assert measure("group,hired,w\n" + rows.replace("A,0,1", "A,0,50"), weight="w").code == 1

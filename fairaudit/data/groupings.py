@@ -238,6 +238,10 @@ def _grouping(
             "attributes at once."
         )
     by_key, inseparable = _groups(attributes, cells)
+    if any(tally.weight != tally.people for tally in table.cells.values()):
+        peers = sorted(by_key.values(), key=lambda group: -group.records)
+        for group in peers:
+            group.peers = peers
     privileged = tuple(UNKNOWN if a.privileged is None else a.privileged for a in attributes)
     return Grouping(
         attributes=attributes,

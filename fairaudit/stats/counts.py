@@ -178,6 +178,7 @@ class Counts:
     def __init__(self, name: str, cells: dict[Cell, Tally]) -> None:
         self.name = name
         self.cells = cells
+        self.peers: Sequence[Counts] = ()  # Where rows have weights, all groups, the largest first.
         self._rates: dict[str, Proportion] = {}
         self._totals: dict[tuple[Cell, ...], Tally] = {}
 
@@ -249,7 +250,21 @@ class Counts:
 
     def _proportion(self, name: str) -> Proportion:
         counted, among, _ = RATES[name]
-        return self.total(counted).share_of(self.total(among))
+        rate, size = self.total(counted).share_of(self.total(among))
+        if self.peers and rate in (0, 1):
+            # An outcome that never occurs shows nothing of its weight, which the others do show.
+            rest = tuple(cell for cell in among if cell not in counted)
+            size /= max(self._weight_ratio(*((rest, counted) if rate else (counted, rest))), 1)
+            size = max(size, 1)
+        return Proportion(rate, size)
+
+    def _weight_ratio(self, absent: tuple[Cell, ...], present: tuple[Cell, ...]) -> float:
+        """How many times as much one outcome's rows weigh, in the largest group that has both."""
+        for group in self.peers:
+            ours, theirs = group.total(absent), group.total(present)
+            if ours.weight and theirs.weight:
+                return (ours.weight / ours.people) / (theirs.weight / theirs.people)
+        return 1
 
     def has_rate(self, name: str) -> bool:
         try:

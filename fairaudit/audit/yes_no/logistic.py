@@ -19,7 +19,7 @@ from fairaudit.stats.counts import UndefinedError
 from fairaudit.stats.odds import from_log_odds
 from fairaudit.stats.regression import Coefficients, LeastSquares
 from fairaudit.stats.vectors import dot
-from fairaudit.wording import listing
+from fairaudit.wording import listing, quoted
 
 OUTCOME = "outcome"  # The column of `PeopleRows` that is 1 if favorable, and otherwise 0.
 # A fit that has an answer takes under ten steps, or about twenty if a number decides some rows.
@@ -27,6 +27,7 @@ _MOST_STEPS = 30
 _SETTLED = 1e-6  # A step's change in a log odds ratio, and the relative change in its variance.
 _SURE = 30  # Log odds beyond this are 0 or 1 to thirteen decimals.
 _RUNAWAY = 0.01  # A last step that still moves log odds this much, over a control's range.
+_PEOPLE_A_LEVEL = 10  # With m people to a level, a log odds ratio is about m / (m - 1) too large.
 _ONE_OUTCOME = "the reference's people who have every control all get the same outcome"
 
 
@@ -68,6 +69,12 @@ class AdjustedOdds:
         self._group_of = {cell: kept.index(n) for cell, n in group_of.items() if n in kept}
         linear = AdjustedGaps(sums, self._group_of, controls, [])
         self.design, self._distinct = linear.design, sums.distinct
+        for control, levels in self.design.levels.items():
+            if self.design.people < _PEOPLE_A_LEVEL * len(levels):
+                raise UndefinedError(
+                    f"{quoted(control.column.name)} has under {_PEOPLE_A_LEVEL} people for each "
+                    "value, which would push the ratio away from 1. Name it under strata"
+                )
         pairs: dict[int, Pair] = {}
         for group in set(kept) - {reference}:
             pair = (kept.index(group),), (kept.index(reference),)

@@ -26,8 +26,6 @@ from fairaudit.wording import CHECK, counted, listing, quoted
 
 ODDS_RATIO, ADJUSTED_ODDS_RATIO = "odds_ratio", "adjusted_odds_ratio"
 ADJUSTED_RATE_DIFFERENCE = "adjusted_rate_difference"
-# With fewer people for each level, fitting the levels pushes an odds ratio away from 1.
-_PEOPLE_A_LEVEL = 10
 _NEEDS_GROUPS = "a logistic regression needs each person's group, and these are probabilities"
 
 
@@ -137,12 +135,6 @@ def _fit_notes(fit: AdjustedOdds, grouping: Grouping) -> Iterator[str]:
             yield (
                 f"{CHECK}For {grouping.name} {quoted(group.name)}, {why}. The adjusted odds ratio "
                 "rests on the few people who can be compared."
-            )
-    for control, levels in fit.design.levels.items():
-        if fit.design.people < _PEOPLE_A_LEVEL * len(levels):
-            yield (
-                f"{CHECK}{quoted(control.column.name)} has under {_PEOPLE_A_LEVEL} people for each "
-                "value, which pushes adjusted odds ratios away from 1. Use strata for it."
             )
 
 
