@@ -12,12 +12,12 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import combinations
+from multiprocessing import Pool
 from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 from scipy.special import ndtr, ndtri
 from scipy.stats import binom
 
@@ -342,17 +342,18 @@ def main() -> None:
     parser.add_argument("--kind", choices=list(KINDS), action="append")
     parser.add_argument("--most-features", type=int, default=len(FEATURES))
     parser.add_argument("--draws", type=int, default=3, help="The fewest fair draws of a cell.")
-    parser.add_argument("--jobs", type=int, default=-1)
+    parser.add_argument("--jobs", type=int)
     options = parser.parse_args()
     print("| Outcome | Cells | Refused | Draws | Fair: failed | Unfair: failed | Covered |")
     print("|---|--:|--:|--:|--:|--:|--:|")
     for kind in options.kind or KINDS:
         every = [cell for cell in cells(options.most_features) if cell.kind == kind]
         accepted = list(filter(is_accepted, every))
-        fair, unfair = (
-            Parallel(options.jobs)(delayed(trial)(cell, *own, 100) for cell in accepted)
-            for own in ((False, options.draws), (True, 1))
-        )
+        with Pool(options.jobs) as pool:
+            fair, unfair = (
+                pool.starmap(trial, [(cell, *own, 100) for cell in accepted], chunksize=1)
+                for own in ((False, options.draws), (True, 1))
+            )
         results = {cell: a + b for cell, a, b in zip(accepted, fair, unfair, strict=True)}
         total = sum(results.values(), Counter())
         draws = total["fair"] + total["unfair"]

@@ -235,3 +235,10 @@ def test_an_amounts_latest_period_is_gated(controls):
     assert (finding.low, finding.high) == pytest.approx((alone.low, alone.high))
     assert [own.status for own in report.periods] == ["passed"] * 4 + ["failed"]
     assert "FAILED" in report.to_html().partition("By year")[2]
+
+
+def test_thin_levels_give_no_ratio_in_place_of_a_biased_one():
+    """In matched pairs, a fit with a level for each pair doubles the log odds ratio."""
+    frame = loans(400).assign(group=[*"AC"] * 200, pair=[f"p{n // 2}" for n in range(400)])
+    ratio, _ = adjusted(frame, ["pair"])
+    assert (ratio.value, "'pair'" in ratio.reason) == (None, True)

@@ -299,7 +299,7 @@ def _verdict(
             f"The {spoken(change.rule)} figure for {change.attribute}{group}{where} worsened from "
             f"{change.old.value:.3f} to {change.new.value:.3f}, {why}."
         )
-    return " ".join([*parts, pair.finding.message])
+    return " ".join([*parts, pair.finding.message] if appeared or not parts else parts)
 
 
 def _notes(before: Figures, after: Figures, tolerance: float) -> Iterator[str]:

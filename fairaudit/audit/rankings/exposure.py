@@ -94,7 +94,8 @@ class ExposureAudit:
             if self._metric == PERCENTILE_RATIO:
                 harm = (
                     f"People {who(grouping, group)} are on average ahead of {percent(ours)} of "
-                    f"their list, and those {who(grouping, reference)} of {percent(theirs)}"
+                    f"their list, and those {who(grouping, reference)} of {percent(theirs)}, so "
+                    "their exposure is lower"
                 )
             yield GroupComparison(
                 rule,
