@@ -23,6 +23,7 @@ from sklearn.svm import LinearSVC
 from xgboost import XGBClassifier
 
 import fairaudit
+from tests.shipping import own_model
 
 FEATURES = ["Debt Ratio", "years", "Home", "grade", "insured"]
 
@@ -207,3 +208,41 @@ def test_a_saved_pipeline_names_no_rare_level():
     stored = text.encode() + b"".join(map(archive.read, archive.namelist()))
     assert b"OWNS" in stored
     assert b"lighthouse" not in stored.lower().replace(b"\0", b"")
+
+
+@pytest.mark.parametrize("scaled", [False, True])
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        XGBClassifier(n_estimators=30, n_jobs=1),
+        XGBClassifier(n_estimators=30, n_jobs=1, tree_method="exact"),
+        LGBMClassifier(n_estimators=30, verbose=-1, n_jobs=1),
+        HistGradientBoostingClassifier(max_iter=30),
+        RandomForestClassifier(9, random_state=0),
+    ],
+    ids=["xgboost", "xgboost exact", "lightgbm", "boosting", "forest"],
+)
+def test_saved_trees_score_new_rows_as_the_estimator_itself_does(estimator, scaled):
+    """New values fall between those of training, where a split that was moved would show."""
+    numbers = ["Debt Ratio", "years"]
+    frame = loans(6000)[[*numbers, "sex", "default"]].astype({"Debt Ratio": float})
+    frame["years"] += np.random.default_rng(1).random(6000)
+    frame.loc[::17, "Debt Ratio"] = np.nan
+    old, new = frame[:1000], frame[1000:]
+    if scaled:
+        estimator = make_pipeline(StandardScaler(), estimator)
+    label = {"column": "default", "favorable": [1]}
+    own_model(estimator, old, protected=["sex"], label=label).save("model")
+    expected = clone(estimator).fit(old[numbers], old.default).predict_proba(new[numbers])
+    assert fairaudit.load("model").predict_proba(new) == pytest.approx(expected, abs=1e-6)
+
+
+def test_a_split_of_blanks_from_numbers_does_not_give_the_largest_away():
+    """XGBoost sets it at twice the largest number."""
+    frame = loans()[["sex", "default"]].assign(pay=np.linspace(30_000, 98_765, 800))
+    frame.loc[(frame.default == 1) & (frame.index < 240), "pay"] = np.nan
+    label = {"column": "default", "favorable": [1]}
+    estimator = XGBClassifier(n_estimators=3, max_depth=1)
+    native = own_model(estimator, frame, protected=["sex"], label=label).decider.scorer.model.native
+    assert b"1.9753" in estimator.fit(frame[["pay"]], frame.default).get_booster().save_raw("json")
+    assert "1.9753" not in native.to_text()

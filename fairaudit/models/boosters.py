@@ -19,6 +19,7 @@ from fairaudit.errors import InputError, missing_extra
 from fairaudit.models.arrays import Floats
 from fairaudit.models.features.frames import as_matrix, dense
 from fairaudit.models.trees import LEAF, Tree, Trees, between_values
+from fairaudit.stats.disclosure import rounded_outward
 
 LIBRARIES = ("lightgbm", "xgboost")
 
@@ -236,8 +237,8 @@ class XGBoost(NativeBooster):
     library = "xgboost"
 
     @classmethod
-    def from_fitted(cls, booster: Any, matrix: Floats) -> "XGBoost":
-        """XGBoost splits on values of the training `matrix`, so each split is moved off them."""
+    def from_fitted(cls, booster: Any, matrix: Floats, exact: bool) -> "XGBoost":
+        """XGBoost splits on values of the training `matrix`. Unless `exact`, they are moved."""
         model = json.loads(booster.save_raw("json"))
         learner = model["learner"]
         learner["feature_names"] = []  # It will be given a matrix, in the order of training.
@@ -246,7 +247,7 @@ class XGBoost(NativeBooster):
         if "cats" in forest:  # The names of levels.
             forest["cats"] = {key: [] for key in forest["cats"]}
         if trees := forest.get("trees"):
-            _move_xgboost_splits(trees, matrix)
+            _move_xgboost_splits(trees, matrix, exact)
         return cls._loaded(model)
 
     @classmethod
@@ -289,7 +290,7 @@ class XGBoost(NativeBooster):
         return _xgboost_trees(json.loads(self.to_text()))
 
 
-def _move_xgboost_splits(trees: list[dict[str, Any]], matrix: Floats) -> None:
+def _move_xgboost_splits(trees: list[dict[str, Any]], matrix: Floats, exact: bool) -> None:
     feature, left, is_category, bound = (
         np.concatenate([tree[key] for tree in trees])
         for key in ("split_indices", "left_children", "split_type", "split_conditions")
@@ -297,10 +298,17 @@ def _move_xgboost_splits(trees: list[dict[str, Any]], matrix: Floats) -> None:
     bound, on_number = bound.astype(np.float32), (left != LEAF) & (is_category == 0)
     for place in np.unique(feature[on_number]):
         values, nodes = matrix[:, place].astype(np.float32), on_number & (feature == place)
-        bound[nodes] = between_values(bound[nodes], np.unique(values[~np.isnan(values)]))
+        move = _rounded_beyond if exact else between_values
+        bound[nodes] = move(bound[nodes], np.unique(values[~np.isnan(values)]))
     ends = np.cumsum([len(tree["split_indices"]) for tree in trees])
     for tree, own in zip(trees, np.split(np.nan_to_num(bound), ends[:-1]), strict=True):
         tree["split_conditions"] = own.tolist()
+
+
+def _rounded_beyond(bounds: Floats, values: Floats) -> Floats:
+    """A split of blanks from all numbers lies at twice the farthest one, so it keeps two digits."""
+    low, high = np.transpose([rounded_outward(bound, bound) for bound in bounds.tolist()])
+    return np.select([bounds < values[0], bounds > values[-1]], [low, high], bounds)
 
 
 def _xgboost_trees(model: dict[str, Any]) -> Trees:
@@ -371,7 +379,7 @@ def _check_features(plain: Trees, count: int) -> None:
             raise ValueError("a tree splits on a feature that the model lacks")
 
 
-def fitted_booster(model: Any, table: Any) -> NativeBooster | None:
+def fitted_booster(model: Any, table: Any, exact: bool = False) -> NativeBooster | None:
     """The booster of an LGBMClassifier or XGBClassifier that was fitted on `table`.
 
     None if the classifier reads another number than NaN as missing, which its booster would not.
@@ -380,7 +388,7 @@ def fitted_booster(model: Any, table: Any) -> NativeBooster | None:
         return LightGBM(model.booster_)
     if not np.isnan(model.missing):
         return None
-    return XGBoost.from_fitted(model.get_booster(), dense(as_matrix(table)))
+    return XGBoost.from_fitted(model.get_booster(), dense(as_matrix(table)), exact)
 
 
 def library_of(model: Any) -> str:

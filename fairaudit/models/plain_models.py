@@ -37,11 +37,12 @@ def plain_model(model: Any, table: Any, flipped: bool, is_encoded: bool) -> Matr
     """The model of the favorable class, or None where its settings leave it no plain form.
 
     `table` is what it was fitted on. `flipped` says that the favorable class is its first.
+    A model of the user's own columns keeps its splits, so that it decides new rows as theirs does.
     """
     kind = sklearn_kind(model)
     plain: MatrixModel | None
     if library_of(model) in LIBRARIES:
-        native = fitted_booster(model, table)
+        native = fitted_booster(model, table, exact=not is_encoded)
         if native is None or (flipped and not native.has_plain_trees):
             return None
         plain = Booster(native.negated() if flipped else native)
@@ -68,7 +69,8 @@ def _of_sklearn(model: Any, table: Any, is_encoded: bool) -> Linear | Trees | No
     if kind == BOOSTING:
         if (plain := _plain_boosting(model, table)) is None:
             return None
-        _move_splits_off_values(plain, dense(as_matrix(table)))
+        if is_encoded:
+            _move_splits_off_values(plain, dense(as_matrix(table)))
     else:
         members = [model] if kind == "DecisionTreeClassifier" else model.estimators_
         plain = Trees([_plain_tree(member.tree_) for member in members], "mean")
