@@ -1,6 +1,6 @@
 """The people and outcomes to be explained."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from fairaudit.data.groupings import Grouping, groupings
 from fairaudit.data.table import CountTable
+from fairaudit.decision.engine import individual_rules
 from fairaudit.models.arrays import Bools, Ints, at_most
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.features.encoding import FeatureMatrix, encode, learn_codings
@@ -44,6 +45,7 @@ class Flipper(NamedTuple):
 
     decide: Callable[[Ints, tuple[int, int] | None], Bools]
     reads: list[bool]  # By attribute.
+    unflipped: Sequence[str] = ()  # Columns that it decides by, and that can tell a group too.
 
 
 @dataclass
@@ -69,9 +71,11 @@ class ExplainContext:
         """Each attribute's widest gaps, the widest first."""
         split = groupings(self.table, self.table.outcomes[:1], self.spec.gate)
         each = [_pairs(grouping) for grouping in split if not grouping.is_intersection]
-        if any(len(pairs) > _MOST_PAIRS for pairs in each):
+        # A rule is about every group.
+        most = None if individual_rules(self.spec) else _MOST_PAIRS
+        if any(pairs[:most] != pairs for pairs in each):
             self.limits.add(f"only the {_MOST_PAIRS} widest gaps of an attribute are examined")
-        return [pair for pairs in each for pair in pairs[:_MOST_PAIRS]]
+        return [pair for pairs in each for pair in pairs[:most]]
 
     @property
     def limit_notes(self) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """The flip test: does a model's decision change when only the person's group does?"""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,19 +10,20 @@ from fairaudit.errors import InputError
 from fairaudit.explanation.context import CannotRunError, ExplainContext, Flipper
 from fairaudit.explanation.uncertainty import proportion
 from fairaudit.io.source import Column, Source
-from fairaudit.models.arrays import Bools, Ints
+from fairaudit.models.arrays import Bools, Ints, at_most
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.features.columns import describe_features, feature_sql
+from fairaudit.models.features.leakage import settles_decision
 from fairaudit.results.audit import Estimate
 from fairaudit.results.explanation import Flip, FlipTest
 from fairaudit.stats.intervals import wilson
 from fairaudit.values import NO, YES, outcome_key
-from fairaudit.wording import quoted
+from fairaudit.wording import listing, quoted
 
 _ROWS = 20_000  # Of each group: enough for an interval within 0.7 points either way.
 _ASSUMPTIONS = (
-    "Only the attribute is changed, not the features that it shapes. A model that never reads it "
-    "passes trivially, even if it leans on proxies."
+    "Only the attribute is changed, not the features that it shapes. A model with no flips may "
+    "still lean on proxies."
 )
 
 
@@ -29,7 +31,7 @@ def flip_test(context: ExplainContext) -> FlipTest:
     """Move each pair's people to the other group, and count the decisions that change."""
     if not context.flipper:
         raise CannotRunError("it needs a model. Pass --model DIR, or an estimator in Python")
-    decide, reads = context.flipper
+    decide, reads, _ = context.flipper
     flips = []
     for pair in context.pairs:
         names = context.people.attributes[pair.place].groups
@@ -48,6 +50,19 @@ def flip_test(context: ExplainContext) -> FlipTest:
         a.name for a, read in zip(context.people.attributes, reads, strict=True) if not read
     ]
     return FlipTest(flips, blind_to, _ASSUMPTIONS)
+
+
+def untried_flips(context: ExplainContext) -> Iterator[tuple[str, str]]:
+    """Each attribute for which the test shows nothing, or not enough to pass, and why."""
+    assert context.flipper
+    _, reads, unflipped = context.flipper
+    for place, name in enumerate(attribute.name for attribute in context.people.attributes):
+        if not reads[place]:
+            yield name, "the model has no such column to flip; remove that rule"
+        elif all(pair.place != place for pair in context.pairs):
+            yield name, "it has no two groups that are large enough to flip between"
+        elif unflipped:
+            yield name, f"the model also decides by {listing(unflipped)}, which can tell the group"
 
 
 def frame_flipper(model: Any, roles: RoleMapping, people: Dataset, features: list[str]) -> Flipper:
@@ -79,19 +94,38 @@ def frame_flipper(model: Any, roles: RoleMapping, people: Dataset, features: lis
             lenders = np.random.default_rng(0).choice(members, len(rows))
             for place in held_in[change[0]]:
                 part = part.set_column(place, names[place], table.column(place).take(lenders))
+        return favorable(part)
+
+    def favorable(part: Any) -> Bools:
         try:
             answers = np.ravel(model.predict(part.to_pandas()))
         except InputError:
             raise
         except (ValueError, TypeError, KeyError) as error:
             raise InputError(f"The model could not decide these rows: {error}") from error
+        if len(answers) != len(part):
+            raise InputError(f"The model gave {len(answers):,} answers for {len(part):,} rows.")
         distinct, code = np.unique(answers.astype(str), return_inverse=True)
         for answer in distinct:
             if outcome_key(answer) not in meanings:
                 raise InputError(f"The model predicts {quoted(answer)}, which is no outcome here.")
         return np.asarray(np.array([meanings[outcome_key(answer)] for answer in distinct])[code])
 
-    return Flipper(decide, reads)
+    def can_tell_group(place: int) -> bool:
+        """Whether it is a copy of an attribute, or text that is no feature, such as a name."""
+        if (name := columns[place].name) not in features:
+            return not columns[place].is_number
+        return any(settles_decision(people.columns[name], groups) for groups in people.groups.T)
+
+    unflipped = []
+    if table is not None:
+        some = table.take(at_most(_ROWS, len(table)))
+        shuffled = some.take(np.random.default_rng(0).permutation(len(some)))
+        for place, name in enumerate(names):
+            if all(place not in held for held in held_in) and can_tell_group(place):
+                changed = some.set_column(place, name, shuffled.column(place))
+                unflipped += [name] if (favorable(changed) != favorable(some)).any() else []
+    return Flipper(decide, reads, unflipped)
 
 
 def _holding(roles: RoleMapping, attribute: str) -> list[Column]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from fairaudit.decision.engine import individual_rules
+from fairaudit.explanation.flips import untried_flips
 from fairaudit.explanation.parts import Parts
 from fairaudit.gate.comparison import Check, GroupComparison
 from fairaudit.results.audit import Estimate, Unjudged
@@ -50,6 +51,8 @@ def _measures(rule: str, parts: Parts) -> Iterator[_Measure]:
         yield *_EVERYONE, Estimate(own.value, own.low, own.high)
     if rule == "flip_rate" and parts.flip_test:
         yield from ((f.attribute, f.group, f.to, f.changed) for f in parts.flip_test.flips)
+        for attribute, reason in untried_flips(parts.context):
+            yield attribute, None, None, Estimate.undefined(reason)
     if rule == "treatment_effect":
         yield from ((e.attribute, e.group, e.reference, e.effect) for e in parts.effects)
     if rule == "causal_paths" and parts.graph:
