@@ -130,7 +130,7 @@ def test_numeric_groups_keep_their_cut():
     [
         (lambda text: text[:-40], "damaged"),
         (lambda text: text.replace('"passed":', '"passed": '), "checksum"),
-        (lambda text: text.replace('"format_version":2', '"format_version":3'), "Upgrade"),
+        (lambda text: text.replace('"format_version":3', '"format_version":4'), "Upgrade"),
         (lambda text: "[" * 100_000, "damaged"),
     ],
 )

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from msgspec import structs
 
 import fairaudit
 from tests.shipping import PEOPLE, plain_model
@@ -16,15 +17,20 @@ def _workers_have_fairaudit(request):
     request.getfixturevalue("spark").sparkContext.pythonExec = sys.executable
 
 
-def test_a_dataframe(request):
-    model, people = plain_model("boosting"), PEOPLE.assign(place=range(len(PEOPLE)))
+@pytest.mark.parametrize("labels", [None, (1, 0), (True, False)])
+def test_a_dataframe(request, labels):
+    model = structs.replace(plain_model("boosting"), labels=labels)
+    people = PEOPLE.assign(place=range(len(PEOPLE)))
     people.to_parquet("people.parquet")
     frame = request.getfixturevalue("spark").read.parquet(str(Path("people.parquet").absolute()))
     # Each partition holds one area, which alone would look like a recoded column.
     decided = fairaudit.apply(model, frame.repartition(2, "area"), reasons=2).toArrow()
     found = decided.sort_by("place").to_pandas()
     pd.testing.assert_frame_equal(found, fairaudit.apply(model, people, reasons=2))
-    assert found["fair_decision"].tolist() == model.predict(people).tolist()
+    assert (
+        found["fair_prediction" if labels else "fair_decision"].tolist()
+        == model.predict(people).tolist()
+    )
 
 
 def test_a_folder_keeps_its_order_and_a_workers_refusal_is_plain(cli, monkeypatch):

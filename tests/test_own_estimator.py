@@ -152,7 +152,7 @@ def test_a_saved_model_scores_as_the_estimator_itself_does(estimator, columns):
     expected = clone(estimator).fit(frame[columns], frame.default).predict_proba(frame[columns])
     frame.to_csv("new.csv", index=False)
     scores = fairaudit.load("model").predict_proba("new.csv")
-    assert scores[:, 1] == pytest.approx(expected[:, 0], abs=1e-5)
+    assert scores == pytest.approx(expected, abs=1e-5)
 
 
 @pytest.mark.parametrize(

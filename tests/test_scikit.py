@@ -8,6 +8,7 @@ from pathlib import Path
 from unittest import SkipTest
 
 import numpy as np
+import onnxruntime
 import pandas as pd
 import pytest
 import sklearn
@@ -210,3 +211,46 @@ def test_a_scorer_finds_the_favorable_class_inside_a_fitted_search(routing):
     expected = fairlearn.demographic_parity_ratio(y, chosen, sensitive_features=group)
     found = scorer("disparate_impact_ratio")(search, X, 1 - y, sensitive_features=group)
     assert found == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("bad", "good"),
+    [(1, 0), (0, 1), (True, False), ("pass", "hire"), ("a", "b"), (1, -1), (2.0, 1.0)],
+)
+def test_what_is_saved_predicts_the_classifiers_labels(cli, bad, good):
+    X, merit, group = people(400)
+    y = merit.map({0: bad, 1: good})
+    fair = FairClassifier(LogisticRegression(), favorable=good, rules={"four_fifths": 0.1})
+    fair.set_params(capacity="free").fit(X, y, sensitive_features=group).model_.save("m")
+    plain, saved = LogisticRegression().fit(X, y), fairaudit.load("m")
+    expected = plain.predict(X).tolist()
+    for model in (fair, saved):
+        assert repr(model.predict(X).tolist()) == repr(expected)
+        assert model.predict_proba(X) == pytest.approx(plain.predict_proba(X), abs=1e-6)
+        rates = pd.Series(expected).eq(good).groupby(group).mean()
+        ratio = scorer("four_fifths")(model, X, sensitive_features=group)
+        assert ratio == pytest.approx(rates.min() / rates.max())
+
+    X.to_csv("new.csv", index=False)
+    for out in ("out.csv", "out.csv", "out.parquet", "out.xlsx"):
+        assert cli("apply", "m", "new.csv", "--out", out, "--reasons", 1).code == 0
+    for decided in (pd.read_csv("out.csv"), pd.read_parquet("out.parquet")):
+        assert decided.fair_prediction.tolist() == expected
+        assert decided.fair_decision.tolist() == [label == good for label in expected]
+        assert decided.fair_reason_1.isna().tolist() == decided.fair_decision.tolist()
+
+    saved.export("m.onnx")
+    feed = {name: np.append(X[name], np.nan)[:, None] for name in X}  # The last row is empty.
+    [labels] = onnxruntime.InferenceSession("m.onnx").run(["fair_prediction"], feed)
+    assert labels[:-1].tolist() == expected
+    assert labels[-1] not in (bad, good)
+
+
+def test_the_flip_test_knows_which_of_a_saved_classifiers_labels_is_favorable():
+    X, merit, group = people(600)
+    fair = FairClassifier(method="reject_option", favorable=0)
+    fair.fit(X, 1 - merit, sensitive_features=group)
+    spec = {"protected": ["group"], "label": {"column": "merit", "favorable": [1]}}
+    test = fairaudit.explain(X.assign(group=group, merit=merit), spec, model=fair.model_).flip_test
+    [to_b] = (flip for flip in test.flips if flip.to == "b")
+    assert to_b.gained > to_b.lost == 0  # The method lifts b, which is behind.

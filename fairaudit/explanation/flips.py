@@ -83,7 +83,10 @@ def frame_flipper(model: Any, roles: RoleMapping, people: Dataset, features: lis
     reads = list(map(bool, held_in))
     places, table_row = np.unique(people.row, return_inverse=True)
     table = _table(source, roles, names, places) if any(reads) else None
-    meanings = {YES: True, NO: False} if is_ours else _meanings(roles)
+    meanings = _meanings(roles)
+    if is_ours:
+        refusal, approval = (outcome_key(str(label)) for label in model.labels or (NO, YES))
+        meanings = {refusal: False, approval: True}
 
     def decide(rows: Ints, change: tuple[int, int] | None) -> Bools:
         assert table is not None

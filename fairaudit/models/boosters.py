@@ -308,7 +308,7 @@ def _move_xgboost_splits(trees: list[dict[str, Any]], matrix: Floats, exact: boo
 def _rounded_beyond(bounds: Floats, values: Floats) -> Floats:
     """A split of blanks from all numbers lies at twice the farthest one, so it keeps two digits."""
     low, high = np.transpose([rounded_outward(bound, bound) for bound in bounds.tolist()])
-    return np.select([bounds < values[0], bounds > values[-1]], [low, high], bounds)
+    return np.where(bounds < values[0], low, np.where(bounds > values[-1], high, bounds))
 
 
 def _xgboost_trees(model: dict[str, Any]) -> Trees:

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from msgspec import structs
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils import check_array, check_consistent_length, column_or_1d
@@ -18,8 +19,10 @@ from fairaudit.decision.tables import TABLE_10_2
 from fairaudit.errors import InputError
 from fairaudit.job import open_job
 from fairaudit.models.arrays import Floats
+from fairaudit.models.features.frame_description import plain_cell
 from fairaudit.models.features.frames import dense
 from fairaudit.models.features.screening import explained
+from fairaudit.models.serving.saved import Model
 from fairaudit.models.threads import in_parallel
 from fairaudit.scikit.scoring import NO_GROUPS, positive_class
 from fairaudit.search.single import SingleFit, fit_single
@@ -42,7 +45,7 @@ class FairClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
         random_state: Seeds the folds, and any part of the estimator that has no seed.
 
     Attributes:
-        model_: The fitted model, as `mitigate` delivers one. It can be saved and exported.
+        model_: The fitted model, which predicts the same labels. It can be saved and exported.
         tuning_: Its figures on rows that it was not trained on, within the training data.
         passed_: Whether it met the rules there and stayed useful.
         notes_: How the data was read.
@@ -107,7 +110,7 @@ class FairClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
         self.favorable_ = labels[people.row[people.label == 1][0]]
         self.sensitive_names_ = list(groups)
         self.is_aware_ = fitted.model.decider.layout.aware
-        self.model_, self.passed_ = fitted.model, fitted.model.passed
+        self.model_, self.passed_ = self._labelled(fitted.model), fitted.model.passed
         self.tuning_, self.notes_ = fitted.tuned.tuning, fitted.data.notes
         self._warn(fitted)
         return self
@@ -115,14 +118,12 @@ class FairClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
     def predict(self, X: Any, *, sensitive_features: Any = None) -> Any:
         """Each row's decision, as a label. Only an aware method reads `sensitive_features`."""
         rows = self._model_input(X, sensitive_features)
-        favorable = self.model_.predict(rows)
-        return self.classes_[favorable if self.favorable_ == self.classes_[1] else 1 - favorable]
+        return self._labelled(self.model_).predict(rows).astype(self.classes_.dtype)
 
     def predict_proba(self, X: Any, *, sensitive_features: Any = None) -> Floats:
         """The fair score of each of `classes_`. `predict` cuts it at a tuned point, not at 0.5."""
         rows = self._model_input(X, sensitive_features)
-        scores: Floats = self.model_.predict_proba(rows)
-        return scores if self.favorable_ == self.classes_[1] else scores[:, ::-1]
+        return self._labelled(self.model_).predict_proba(rows)
 
     def score(
         self, X: Any, y: Any, sample_weight: Any = None, *, sensitive_features: Any = None
@@ -136,6 +137,11 @@ class FairClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
         tags.classifier_tags.multi_class = False
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
         return tags
+
+    def _labelled(self, model: Model) -> Model:
+        """Also for `model_`, which has no labels in a classifier that 0.2.0 pickled."""
+        labels = sorted(self.classes_, key=lambda label: label == self.favorable_)
+        return structs.replace(model, labels=tuple(map(plain_cell, labels)))
 
     def _favorable(self, classes: list[Any], name: str) -> Any:
         """None leaves it to the labels' own words, such as "approved"."""

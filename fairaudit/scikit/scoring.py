@@ -15,6 +15,7 @@ from fairaudit.errors import InputError
 from fairaudit.models.arrays import Bools, Ints
 from fairaudit.models.dataset import tallies_by
 from fairaudit.models.estimators import last_step
+from fairaudit.models.serving.saved import Model
 from fairaudit.stats.catalog import FOUR_FIFTHS, METRICS, Index, PairMetric, metric_of
 from fairaudit.stats.counts import Cell, Counts, Tally, UndefinedError
 from fairaudit.values import gives_no_answer, value_key
@@ -88,7 +89,8 @@ class FairnessScorer:
             getattr(estimator, "favorable_", None) if self.favorable is None else self.favorable
         )
         if favorable is None:
-            favorable = positive_class(classes)
+            labels = estimator.labels if isinstance(estimator, Model) else None
+            favorable = labels[1] if labels else positive_class(classes)
         if favorable is None or (favorable not in classes and len(classes) > 1):
             raise InputError(
                 f"Say which of {listing(map(str, classes), 6)} is favorable, as in "

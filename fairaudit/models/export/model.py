@@ -1,4 +1,4 @@
-"""A whole model as ONNX: one input for each raw column, and the two outputs of `apply`."""
+"""A whole model as ONNX: one input for each raw column, and the outputs of `apply`."""
 
 from functools import reduce
 
@@ -18,6 +18,7 @@ from fairaudit.models.export.graph import DOUBLE, INT64, STRING, Graph, NotExpor
 from fairaudit.models.export.policies import decision, refuse_unexportable
 from fairaudit.models.features.columns import Feature
 from fairaudit.models.features.encoding import NumberCoding
+from fairaudit.models.features.frames import Labels
 from fairaudit.models.policies import Decider
 from fairaudit.models.scorers import FrameScorer
 from fairaudit.models.serving.checks import InputChecks
@@ -26,7 +27,7 @@ from fairaudit.models.serving.inputs import SCORE_FEATURE, Inputs
 UNDECIDED = -1  # Where `apply` leaves the decision blank, or refuses the row's group.
 
 
-def onnx_bytes(inputs: Inputs, decider: Decider, metadata: dict[str, str]) -> bytes:
+def onnx_bytes(inputs: Inputs, decider: Decider, labels: Labels, metadata: dict[str, str]) -> bytes:
     """Raises NotExportableError for a model that the graph could not match."""
     refuse_unexportable(decider)
     if inputs.decision:
@@ -71,6 +72,10 @@ def onnx_bytes(inputs: Inputs, decider: Decider, metadata: dict[str, str]) -> by
     graph.output("fair_decision", decided, INT64)
     score = graph.op("Min", graph.op("Max", score, 0.0), 1.0)
     graph.output("fair_score", graph.op("Where", no_decision, np.nan, score), DOUBLE)
+    if labels:
+        is_text = isinstance(labels[0], str)
+        label = graph.op("Gather", [*labels, "" if is_text else np.nan], decided)  # -1 is the last.
+        graph.output("fair_prediction", label, STRING if is_text else DOUBLE)
     return bytes(graph.model(metadata).SerializeToString())
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from fairaudit.errors import InputError, missing_extra
 from fairaudit.io.outputs import Output, replacing
+from fairaudit.models.features.frames import Labels
 from fairaudit.models.policies import Decider
 from fairaudit.models.serving.inputs import Inputs
 
@@ -16,14 +17,16 @@ def onnx_output(path: Path) -> Output:
     return Output(path, "an earlier export", _is_export)
 
 
-def write_onnx(inputs: Inputs, decider: Decider, path: Path, metadata: dict[str, str]) -> None:
+def write_onnx(
+    inputs: Inputs, decider: Decider, labels: Labels, path: Path, metadata: dict[str, str]
+) -> None:
     if not find_spec("onnx"):
         raise missing_extra("onnx", "Exporting a model")
     from fairaudit.models.export.graph import NotExportableError
     from fairaudit.models.export.model import onnx_bytes
 
     try:
-        exported = onnx_bytes(inputs, decider, metadata)
+        exported = onnx_bytes(inputs, decider, labels, metadata)
     except NotExportableError as error:
         raise InputError(
             f"This model cannot be exported: {error}. Decide with fairaudit apply, or run "

@@ -51,7 +51,7 @@ def label_coding(cells: pd.Series, people: Dataset) -> tuple[Cell, Cell]:
     """The user's unfavorable and favorable label. Where either has several values, 0 and 1."""
     unfavorable, favorable = (cells[people.label == state].unique() for state in (0, 1))
     if len(unfavorable) == len(favorable) == 1 and not cells.isna().any():
-        return _cell(unfavorable[0]), _cell(favorable[0])
+        return plain_cell(unfavorable[0]), plain_cell(favorable[0])
     return 0, 1
 
 
@@ -62,7 +62,7 @@ def describe_column(cells: pd.Series, people: Dataset, aware: bool) -> FrameColu
         name, str(cells.dtype), _typical(cells), has_number_as_name=isinstance(cells.name, int)
     )
     if cells.dtype == "category":
-        categories = list(map(_cell, cells.cat.categories))
+        categories = list(map(plain_cell, cells.cat.categories))
         column = structs.replace(column, categories=categories, ordered=bool(cells.cat.ordered))
     read = people.columns.get(name)
     if aware and name in attributes:
@@ -79,7 +79,9 @@ def describe_column(cells: pd.Series, people: Dataset, aware: bool) -> FrameColu
     pairs = pd.DataFrame({"level": levels.codes, "cell": cells.astype(object)})
     commonest = pairs.value_counts(dropna=False).reset_index().drop_duplicates("level")
     spelled = zip(commonest["level"], commonest["cell"], strict=True)
-    return structs.replace(column, cells={levels.levels[n]: _cell(cell) for n, cell in spelled})
+    return structs.replace(
+        column, cells={levels.levels[n]: plain_cell(cell) for n, cell in spelled}
+    )
 
 
 def with_blanks_filled(column: FrameColumn, people: Dataset) -> FrameColumn:
@@ -136,10 +138,11 @@ def _typical(cells: pd.Series) -> Cell:
         finite = numbers[np.isfinite(numbers)]
         mean = float(f"{finite.mean():.3g}") if len(finite) else 0.0
         return mean if cells.dtype.kind == "f" else round(mean)
-    return _cell(counts.index[0]) if is_shared or cells.dtype.kind == "b" else RARE
+    return plain_cell(counts.index[0]) if is_shared or cells.dtype.kind == "b" else RARE
 
 
-def _cell(value: Any) -> Cell:
+def plain_cell(value: Any) -> Cell:
+    """The value as JSON can hold it."""
     if pd.api.types.is_scalar(value) and pd.isna(value):
         return None
     value = value.item() if isinstance(value, np.generic) else value

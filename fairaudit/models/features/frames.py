@@ -15,6 +15,7 @@ from fairaudit.models.dataset import Dataset
 from fairaudit.models.features.columns import Categories, as_levels
 
 Cell = bool | int | float | str | None
+Labels = tuple[Cell, Cell] | None  # A FairClassifier's unfavorable and favorable class.
 
 
 class FrameColumn(Struct, frozen=True, omit_defaults=True):

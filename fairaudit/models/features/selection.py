@@ -19,7 +19,7 @@ from fairaudit.wording import CHECK, listing
 _ID_WORDS = frozenset({"email", "guid", "id", "identifier", "ssn", "uuid"})
 _ID_NAMES = frozenset({"index", "name", "first name", "last name", "full name", "row", "surname"})
 _ID_ENDINGS = ("id", "no", "nr", "num", "number", "key", "ref", "code")  # If no value repeats.
-_OUR_OUTPUTS = frozenset({"fair decision", "fair score", "fair label", "fair weight"})
+_OUR_OUTPUTS = {f"fair {word}" for word in ("decision", "score", "prediction", "label", "weight")}
 _DATE = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|[a-z]{3})[-/. ](\d\d){1,2})([ t]\d.*)?"
 )

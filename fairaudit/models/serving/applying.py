@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from fairaudit.io.spark_source import SparkSource
 
 ADDED = ("fair_decision", "fair_score")
+LABEL = "fair_prediction"  # Follows them for a model that has labels.
 
 
 @dataclass
@@ -46,7 +47,8 @@ class Appender:
     def __init__(self, model: Model, source: Source, reasons: int | None) -> None:
         """`reasons` is the number of reasons to give for each refusal."""
         self.model = model
-        self.added = [*ADDED, *([] if reasons is None else reason_columns(reasons))]
+        self._reason_columns = [] if reasons is None else reason_columns(reasons)
+        self.added = [*ADDED, *([LABEL] if model.labels else []), *self._reason_columns]
         self._reasons = Reasons(model.inputs, model.decider) if reasons else None
         source.refuse_taken(self.added)
         self.own = [column.sql for column in source.columns]
@@ -57,8 +59,10 @@ class Appender:
         kept = part.rows.select(self.own).columns
         blank = part.undecided | _empty_rows(kept)
         added = [pa.array(own, mask=blank) for own in (part.favorable.astype(np.int8), part.score)]
+        if self.model.labels:
+            added.append(pa.array(self.model.labels).take(added[0]))
         if self._reasons:
-            count = len(self.added) - len(ADDED)
+            count = len(self._reason_columns)
             added += self._reasons.of_refused(part.people, ~part.favorable & ~blank, count)
         return pa.record_batch([*kept, *added], [*self.own, *self.added])
 

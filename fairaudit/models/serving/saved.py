@@ -19,10 +19,11 @@ from fairaudit.errors import InputError, MissingExtraError
 from fairaudit.io.opening import Data, open_source
 from fairaudit.io.outputs import OUTPUT_STARTS, Output, check_outputs, write_text
 from fairaudit.io.source import ReadOptions, Source, batch_rows
-from fairaudit.models.arrays import Bools, Floats, Ints
+from fairaudit.models.arrays import Bools, Floats
 from fairaudit.models.boosters import NativeBooster, load_booster
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.export.writing import onnx_output, write_onnx
+from fairaudit.models.features.frames import Labels
 from fairaudit.models.layout import EncodedData
 from fairaudit.models.policies import Decider
 from fairaudit.models.scorers import Opaque, Scorer
@@ -34,7 +35,7 @@ from fairaudit.wording import listing
 if TYPE_CHECKING:
     import pandas
 
-FORMAT_VERSION = 2  # Version 2 added kinds of scorer, so version 1 is read as it stands.
+FORMAT_VERSION = 3  # Each version only added kinds and fields, so older ones are read as they are.
 MODEL_FILE = "model.json"
 MAX_MODEL_BYTES = 500 * 2**20
 
@@ -76,6 +77,7 @@ class Model(Struct, frozen=True):
     passed: bool  # Whether it passed the gate on held-out rows.
     inputs: Inputs
     decider: Decider
+    labels: Labels = None
 
     def __repr__(self) -> str:
         return f"<fairaudit model {self.method} of {listing(self.columns)}>"
@@ -85,14 +87,14 @@ class Model(Struct, frozen=True):
         """The columns that new data must have."""
         return self.inputs.columns
 
-    def predict(self, data: Data) -> Ints:
-        """1 for each row that gets the favorable decision, and 0 for the others."""
-        return self._predicted(data)[1].astype(int)
+    def predict(self, data: Data) -> Any:
+        """Each row's decision: one of `labels` or, with none, 1 for favorable and 0 otherwise."""
+        return np.array(self.labels or (0, 1))[self._predicted(data)[1].astype(int)]
 
     def predict_proba(self, data: Data) -> Floats:
-        """Two columns: one minus each row's fair score, and the fair score."""
+        """A column for each value of `predict`, sorted. The favorable one has the fair score."""
         score = self._predicted(data)[0]
-        return np.column_stack([1 - score, score])
+        return np.column_stack([1 - score, score])[:, np.argsort(np.array(self.labels or (0, 1)))]
 
     def reasons(self, data: Data, count: int = 4) -> "pandas.DataFrame":
         """fair_reason_1 and onward: the features that most lowered each refused row's score."""
@@ -117,7 +119,7 @@ class Model(Struct, frozen=True):
         """Write the model as ONNX. Without `force`, it replaces only an earlier export."""
         check_outputs([onnx_output(Path(path))], [], force)
         about = {"method": self.method, "passed": str(self.passed).lower()}
-        write_onnx(self.inputs, self.decider, Path(path), about)
+        write_onnx(self.inputs, self.decider, self.labels, Path(path), about)
 
     def save(self, folder: str | os.PathLike[str], *, force: bool = False) -> None:
         """Write model.json in `folder`. Without `force`, it replaces only an earlier model."""

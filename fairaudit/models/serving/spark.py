@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from fairaudit.io.sql import aliased
-from fairaudit.models.serving.applying import Appender
+from fairaudit.models.serving.applying import LABEL, Appender
 from fairaudit.models.serving.checks import InputChecks
 from fairaudit.models.serving.inputs import InputReader, read_people
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _CHECKED_ROWS = 10_000  # A column in another unit or coding shows in far fewer.
 _SPARK_TYPES = {"fair_decision": "TINYINT", "fair_score": "DOUBLE"}
+_LABEL_TYPES: dict[type, str] = {bool: "BOOLEAN", int: "BIGINT", float: "DOUBLE", str: "STRING"}
 
 
 def decided_frame(
@@ -31,10 +32,11 @@ def decided_frame(
 
     _check_columns(appender, source, reader)
     rows = source.frame(f"{', '.join(appender.own)}, {aliased(reader.selected)}")
-    added = ", ".join(f"{name} {_SPARK_TYPES.get(name, 'STRING')}" for name in appender.added)
+    model = appender.model
+    types = _SPARK_TYPES | ({LABEL: _LABEL_TYPES[type(model.labels[0])]} if model.labels else {})
+    added = ", ".join(f"{name} {types.get(name, 'STRING')}" for name in appender.added)
     added_fields = rows.sparkSession.createDataFrame([], added).schema
     schema = StructType([*rows.select(appender.own).schema, *added_fields])
-    model = appender.model
 
     def decide(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         # One partition may hold only one kind of person, so it cannot speak for a whole column.
