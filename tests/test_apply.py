@@ -1,6 +1,7 @@
 """A saved model on new data."""
 
 import json
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -81,8 +82,6 @@ def test_batches_keep_their_order(cli, models):
         (lambda new: new.drop(columns="group"), "needs 'group'"),
         (lambda new: new.drop(columns="skill"), "needs 'skill'"),
         (lambda new: new.assign(skill=[1] * 99 + ["high"]), "row 100, column 'skill'"),
-        (lambda new: new.assign(area=["north", "south"] * 50), "Code it as it was"),
-        (lambda new: new.replace("area 1", "zone 1"), "Code it as it was"),
         (lambda new: new.assign(skill=new["skill"] * 1000), "Check its unit"),
         (lambda new: new.assign(fair_score=1), "already has"),
         (lambda new: new[:0], "no rows"),
@@ -93,6 +92,23 @@ def test_unusable_data_keeps_the_previous_output(apply, change, cause):
     result = apply(change(applicants(100)), "aware")
     assert (result.code, Path("out.csv").read_text()) == (2, "previous")
     assert cause in result.err
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda new: new.assign(area=["north", "south"] * 50), "Code it as it was"),
+        (lambda new: new.replace("area 1", "zone 1"), "Code it as it was"),
+        (lambda new: new.assign(skill=new["skill"] / 1e6), "Check its unit"),
+    ],
+)
+def test_a_column_that_is_unlike_training_as_a_whole_is_warned_of(apply, change, cause):
+    with pytest.warns(UserWarning, match=cause):
+        assert apply(change(applicants(100)), "aware").code == 0
+    Path("out.csv").write_text("previous")
+    with warnings.catch_warnings(action="error", category=UserWarning):
+        result = apply(change(applicants(100)), "aware")
+    assert (result.code, Path("out.csv").read_text()) == (2, "previous")
 
 
 def test_a_late_unseen_group_leaves_no_partial_output(apply):

@@ -54,12 +54,8 @@ def describe_features(
     numbers: NumberReader,
     columns: list[Column],
     like: Mapping[str, Feature] | None = None,
-    among: str = "",
 ) -> dict[Column, Feature]:
-    """Judged on every row. With `like`, checks that the columns are of the kinds given there.
-
-    `among` is as for `NumberReader.tally`.
-    """
+    """Judged on every row. With `like`, checks that the columns are of the kinds given there."""
     expected = {source.column(name): feature for name, feature in (like or {}).items()}
 
     def described(column: Column, is_number: bool, holds_words: bool = False) -> Feature:
@@ -70,7 +66,7 @@ def describe_features(
     features = {c: expected.get(c) or described(c, c.is_number) for c in columns}
     wanted = [c for c in columns if (features[c].is_number if like else c.type == "VARCHAR")]
     texts = [column for column in wanted if not column.is_number]
-    for column, (parsed, words, first_word, last_word) in numbers.tally(texts, among).items():
+    for column, (parsed, words, first_word, last_word) in numbers.tally(texts).items():
         if like and words and (not features[column].holds_words or words > max(4 * parsed, 9)):
             raise numbers.refuse_text(column)
         least = _NUMERIC_SHARE if first_word != last_word else _NUMERIC_SHARE_BESIDE_ONE_WORD

@@ -1,8 +1,10 @@
 """Signs that new data is not written as the training data was. Read on, it would decide wrongly.
 
-Whatever can be judged on a row is, so that a person fares the same alone as in a batch.
+Only what a row shows by itself is refused, so that a person fares the same alone as in any batch.
+What takes many rows to see is a warning, since those rows may be a true selection of people.
 """
 
+import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -14,9 +16,8 @@ from fairaudit.models.arrays import Bools, Floats
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.features.columns import Categories, is_missing
 from fairaudit.models.features.encoding import CategoryCoding, Coding, NumberCoding
-from fairaudit.models.layout import fingerprints
 from fairaudit.models.serving.inputs import SCORE_FEATURE, Inputs, Profile
-from fairaudit.wording import listing, number_text, quoted
+from fairaudit.wording import number_text, quoted
 
 _FEWEST_ROWS = 10  # Fewer say nothing about a column as a whole.
 _ANOTHER_SCALE = 10  # A slip of the decimal mark is at least this large.
@@ -29,19 +30,21 @@ _OFTEN_BLANK = 0.9  # Assumed of a column with blanks, by a model that stored no
 _FEWEST_FOR_A_PERSON = 3  # Nobody has this many inputs and lacks them all.
 
 
+class UnlikeTrainingWarning(InputError, UserWarning):  # noqa: N818
+    """Where warnings are made errors, it stops the run as any bad input does."""
+
+
 class InputChecks:
     """Holds each batch of new rows against the training data, and then the whole of them."""
 
-    def __init__(self, inputs: Inputs, codings: list[Coding], whole_columns: bool = True) -> None:
-        """Without `whole_columns`, only what one row can show is checked."""
-        self._whole_columns = whole_columns
+    def __init__(self, inputs: Inputs, codings: list[Coding]) -> None:
         self._inputs, self._codings = inputs, codings
         self._rows = 0
         self._blanks: Counter[str] = Counter()
-        self._is_varied = False  # Ten copies of a row are no more evidence than one.
+        self._doubts: list[str] = []
 
     def check(self, people: Dataset) -> Bools:
-        """Refuse a batch that cannot be read as in training. Returns the rows that hold nothing."""
+        """Refuse a row that cannot be read as in training. Returns the rows that hold nothing."""
         inputs = self._inputs
         blanks = {f.name: is_missing(people.columns[f.name]) for f in inputs.features}
         for attribute, groups in zip(inputs.attributes, people.groups.T, strict=True):
@@ -51,30 +54,28 @@ class InputChecks:
             people = people.take(~empty)
         for name in inputs.spans:
             self._refuse_far_numbers(name, np.asarray(people.columns[name]))
-        if self._whole_columns and not self._is_varied and len(people) >= _FEWEST_ROWS:
-            prints = fingerprints(people, [feature.name for feature in inputs.features])
-            self._is_varied = bool((prints != prints[0]).any())
-            if self._is_varied:
-                self._refuse_other_scales(people)
-                self._refuse_recoded(people)
+        if self._rows < _FEWEST_ROWS <= len(people):
+            self._doubts += [*self._other_scales(people), *self._recoded(people)]
         self._rows += len(people)
         self._blanks.update({name: int(own[~empty].sum()) for name, own in blanks.items()})
         return empty
 
     def finish(self) -> None:
-        """Refuse a column that was blank on every row, where training makes that no accident."""
+        """Warn of each column that, as a whole, is unlike the training data."""
         for name, blanks in self._blanks.items():
             if name == self._inputs.identifier and blanks > _MOST_BLANK_IDS * self._rows:
-                raise InputError(
-                    f"{quoted(name)} is blank on many rows, which would all get the same random "
+                self._doubts.append(
+                    f"{quoted(name)} is blank on many rows, which all get the same random "
                     "draw. Give each person their own."
                 )
             chance = self._profile(name).blank_share ** self._rows
-            if self._is_varied and blanks == self._rows and chance < _ALL_BLANK_BY_CHANCE:
-                raise InputError(
-                    f"{quoted(name)} is blank on all {self._rows:,} rows, and the model decides "
-                    "by it. Fill it in, or train a model without it."
+            if blanks == self._rows >= _FEWEST_ROWS and chance < _ALL_BLANK_BY_CHANCE:
+                self._doubts.append(
+                    f"{quoted(name)} is blank on all {self._rows:,} rows, as it seldom was in "
+                    "training. The model decides by it, so check that it was not lost."
                 )
+        for doubt in self._doubts:
+            warnings.warn(doubt, UnlikeTrainingWarning, stacklevel=2)
 
     def _profile(self, name: str) -> Profile:
         """As stored, or for a model that has none, as its codings and spans imply."""
@@ -119,26 +120,26 @@ class InputChecks:
                     "mark. If it means not recorded, leave the cell empty."
                 )
 
-    def _refuse_other_scales(self, people: Dataset) -> None:
+    def _other_scales(self, people: Dataset) -> Iterator[str]:
         for name, (least, greatest) in self._inputs.spans.items():
             sizes = np.abs(np.asarray(people.columns[name]))
             if len(sizes := sizes[sizes > 0]) < _FEWEST_ROWS:
                 continue
             usual = np.median(sizes)
             if not least / _ANOTHER_SCALE <= usual <= greatest * _ANOTHER_SCALE:
-                raise InputError(
+                yield (
                     f"{self._shown(name)} is about {usual:.4g} here, but ran from {least:.4g} to "
                     f"{greatest:.4g} in training. Check its unit and its decimal mark."
                 )
 
-    def _refuse_recoded(self, people: Dataset) -> None:
+    def _recoded(self, people: Dataset) -> Iterator[str]:
         closed = [c for c in self._codings if isinstance(c, CategoryCoding) and not c.is_open]
         for name, count, known, found in unfamiliar_levels(people, closed):
             renamed = len(found) > 1 and not set(known) <= set(found)
             if renamed and len(known) <= _FEW_LEVELS and count > _RECODED_SHARE * len(people):
-                raise InputError(
-                    f"Column {quoted(name)} holds {listing(found, 6)}, but the model was trained "
-                    f"on {listing(known, 6)}. Code it as it was in training."
+                yield (
+                    f"{quoted(name)} holds a category that the model does not know on {count:,} "
+                    f"of {len(people):,} rows. Code it as it was in training."
                 )
 
     def _shown(self, name: str) -> str:

@@ -22,7 +22,6 @@ from fairaudit.models.features.columns import (
     Feature,
     Values,
     as_numbers,
-    describe_features,
     feature_sql,
     feature_values,
     is_missing,
@@ -168,14 +167,17 @@ class InputReader:
         self._numbers.tally([column for column in banded if not column.is_number])
         is_footer = self._footer_sql()
         is_person = f"NOT {is_footer}" if is_footer else "true"
-        columns = [source.column(name) for name in like]
         self._assumed: dict[str, str] = {}  # The column that each selected number is read from.
         if assume_plain:
             for place, name in enumerate(inputs.columns):
                 if name in like and like[name].is_number and not source.column(name).is_number:
                     self._assumed[f"input{place}"] = source.column(name).sql
         else:
-            describe_features(source, self._numbers, columns, like, among=is_person)
+            numbers = {source.column(name): one for name, one in like.items() if one.is_number}
+            texts = [column for column in numbers if not column.is_number]
+            for column, contents in self._numbers.tally(texts, is_person).items():
+                if contents.words and not numbers[column].holds_words:
+                    raise self._numbers.refuse_text(column)
         self.selected = {f"input{place}": sql for place, sql in enumerate(self._sql())}
         if is_footer:
             self.selected["is_footer"] = is_footer

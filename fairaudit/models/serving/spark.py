@@ -39,8 +39,7 @@ def decided_frame(
     schema = StructType([*rows.select(appender.own).schema, *added_fields])
 
     def decide(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        # One partition may hold only one kind of person, so it cannot speak for a whole column.
-        checks = InputChecks(model.inputs, model.decider.layout.codings, whole_columns=False)
+        checks = InputChecks(model.inputs, model.decider.layout.codings)
         for batch in batches:
             part = model.decide_batch(batch, checks)
             on_unfamiliar(appender.unfamiliar(part))
