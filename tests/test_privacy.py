@@ -1,13 +1,25 @@
 """Models and reports hold no person's name and no person's own value."""
 
+import io
 import json
 import re
+import zipfile
+from base64 import b64decode
 from itertools import product
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
+from lightgbm import LGBMClassifier
+from sklearn.base import clone
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, RobustScaler
 from sklearn.svm import SVC
 
 import fairaudit
@@ -15,6 +27,7 @@ from fairaudit.models.features.columns import Categories
 from fairaudit.models.features.privacy import blurred, names_people
 from fairaudit.stats.disclosure import rounded_outward, roundest_above
 from tests.people import SEPARATION, applicants, spec
+from tests.shipping import own_model, plain_model
 
 ROWS = 1000
 
@@ -136,3 +149,119 @@ def test_rounding_and_blurring():
     assert roundest_above(53_190.5, 53_211.37) == 53_200
     assert blurred(np.array([0.0] * 5 + [1, 2, 3, 4, 90])).tolist() == [0] * 5 + [20] * 5
     assert blurred(np.array([0.0] * 5 + [90])).tolist() == [0] * 6
+
+
+STAFF = {
+    "titles": ["Fr. Zielinski", "Hr. Oberhuber", "Hr. Yilmaz"],
+    "surnames": ["Achterberg", "Okonkwo", "Wojciechowski"],
+    "logins": ["bkowalcz", "mnakamur2", "tvirtane"],
+    "cyrillic": ["Иванова", "Кузнецов", "Смирнов"],
+    "japanese": ["佐藤", "田中", "鈴木"],
+}
+
+
+def with_staff(names, rows=900):
+    """The last of the three refuses most of group B."""
+    frame = applicants(rows, gap=0)[["group", "skill", "label"]]
+    frame["Sachbearbeiter"] = np.resize(names, rows)
+    frame.loc[(frame.index % 3 == 2) & (frame.group == "B") & (frame.skill < 1), "label"] = 0
+    return frame
+
+
+def named_in(names, *paths):
+    """The names that the files hold, also within the archive of a Pipeline's steps."""
+    stored = b"".join(Path(path).read_bytes() for path in paths)
+    for packed in re.findall(rb'"(UEsD[^"]+)"', stored):
+        archive = zipfile.ZipFile(io.BytesIO(b64decode(packed)))
+        stored += b"".join(map(archive.read, archive.namelist()))
+    text = stored.replace(b"\0", b"").decode(errors="ignore").casefold()
+    return [name for name in names if name.split()[-1].casefold() in text]
+
+
+@pytest.mark.parametrize("names", STAFF.values(), ids=STAFF)
+def test_a_model_knows_names_without_holding_them(cli, names):
+    frame = with_staff(names)
+    plain_model("logistic", frame).save("m")
+    assert not named_in(names, "m/model.json")
+    rows = frame.iloc[[0] * 4].assign(Sachbearbeiter=[*names, f" {names[2].upper()}"])
+    first, second, third, respelled = fairaudit.load("m").predict_proba(rows)[:, 1]
+    assert min(first, second) > third == respelled
+    refused = cli("export", "m", "--out", "m.onnx")
+    assert (refused.code, "features.allow" in refused.err) == (2, True)
+
+
+@pytest.mark.parametrize("method", ["reweighing", "optimized_preprocessing"])
+def test_a_search_decides_alike_whether_or_not_it_may_spell_the_names(method):
+    names = STAFF["titles"]
+    frame, options = with_staff(names), spec(True, methods=[method])
+    result = fairaudit.mitigate(frame, options, out="m")
+    Path("report.html").write_text(result.to_html(), encoding="utf-8")
+    assert result.chosen == method
+    assert not named_in(names, "m/model.json", "m/report.json", "report.html")
+    assert set(pd.read_csv(f"m/{method}.csv").Sachbearbeiter) == set(names)
+    if method == "reweighing":  # The other draws lots, from the hashes.
+        allowed = fairaudit.mitigate(frame, options | {"features": {"allow": ["Sachbearbeiter"]}})
+        scores = fairaudit.load("m").predict_proba(frame)
+        assert np.array_equal(scores, allowed.model.predict_proba(frame))
+
+
+def test_allowed_values_can_be_exported():
+    frame = with_staff(["Einkauf", "Lager", "Vertrieb"])
+    plain_model("logistic", frame, features={"allow": ["Sachbearbeiter"]}).export("m.onnx")
+
+
+def encoding(encoder, last):
+    columns = make_column_transformer((encoder, ["Sachbearbeiter"]), remainder="passthrough")
+    return make_pipeline(columns, last)
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        encoding(OneHotEncoder(), LogisticRegression()),
+        encoding(OrdinalEncoder(), RandomForestClassifier(5, random_state=0)),
+        LGBMClassifier(n_estimators=5, verbose=-1, n_jobs=1),
+    ],
+)
+def test_the_users_estimator_holds_no_names_and_scores_as_with_them(estimator):
+    names = STAFF["surnames"]
+    frame = with_staff(names).astype({"Sachbearbeiter": "category"})
+    own_model(estimator, frame).save("m")
+    assert not named_in(names, "m/model.json")
+    X = frame[["skill", "Sachbearbeiter"]]
+    expected = clone(estimator).fit(X, frame.label).predict_proba(X)
+    assert fairaudit.load("m").predict_proba(frame) == pytest.approx(expected, abs=1e-6)
+
+
+def test_a_column_of_people_that_a_pipeline_expects_does_not_hold_the_commonest():
+    names = ["Anna Achterberg", "John Okonkwo", "Maria Virtanen"]
+    own_model(encoding(OneHotEncoder(), LogisticRegression()), with_staff(names)).save("m")
+    assert not named_in(names, "m/model.json")
+
+
+@pytest.mark.parametrize(
+    ("names", "outcome", "expected"),
+    [
+        (STAFF["titles"], {"label": "label"}, "value_3"),
+        (STAFF["japanese"], {"label": "label"}, "value_3"),
+        (STAFF["surnames"], {"amount": "salary"}, "value_3"),
+        (["Anna Huber", "John Okonkwo", "Maria Virtanen"], {"amount": "salary"}, "names people"),
+        (
+            ["Anna Huber", "John Okonkwo", "Maria Virtanen"],
+            {"amount": "salary", "controls": ["Sachbearbeiter"]},
+            "value_3",
+        ),
+    ],
+)
+def test_an_explanation_points_to_a_name_without_quoting_it(names, outcome, expected):
+    frame = with_staff(names, 1800)
+    if "amount" in outcome:
+        frame["salary"] = 50_000 + 9000 * frame.pop("label") + 500 * frame.skill
+    keys = {"protected": ["group"]} | (spec() if "label" in outcome else outcome)
+    result = fairaudit.explain(frame, keys)
+    text = result.to_json() + result.to_html() + result.to_markdown() + str(result)
+    Path("every format").write_text(text, encoding="utf-8")
+    assert expected in text
+    assert not named_in(names, "every format")
+    allowed = fairaudit.explain(frame, keys | {"features": {"allow": ["Sachbearbeiter"]}})
+    assert names[2] in allowed.to_markdown()

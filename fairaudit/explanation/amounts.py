@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from math import sqrt
 from typing import Any
 
+import pyarrow as pa
 from msgspec import structs
 
 from fairaudit.audit.amounts.adjusted import NO_OVERLAP, AdjustedGaps, Pair
@@ -18,8 +19,15 @@ from fairaudit.data.sums.fields import Fields
 from fairaudit.data.sums.people_rows import pooled_by
 from fairaudit.decision.engine import decide
 from fairaudit.errors import InputError
-from fairaudit.io.source import Source
-from fairaudit.models.features.selection import candidate_columns
+from fairaudit.io.source import Column, Source
+from fairaudit.models.features.columns import Categories, as_categories
+from fairaudit.models.features.privacy import stand_ins
+from fairaudit.models.features.selection import (
+    candidate_columns,
+    is_identifier,
+    is_unquoted,
+    unquoted_note,
+)
 from fairaudit.results.audit import SCHEMA_VERSION, Estimate
 from fairaudit.results.explanation import Explanation, Gap, Insight, Skipped
 from fairaudit.spec.amount_names import direction_by_name
@@ -29,12 +37,13 @@ from fairaudit.stats.catalog import ADVERSE_GAP, ERROR_GAP
 from fairaudit.stats.counts import Counts, UndefinedError
 from fairaudit.stats.disclosure import FEWEST_PEOPLE
 from fairaudit.stats.significance import ALPHA, normal_p
-from fairaudit.values import name_key, tidy
+from fairaudit.values import name_key, outcome_key, tidy
 from fairaudit.wording import amount_interval, amount_text, number_text, percent, quoted
 
 _WORTH_TELLING = 0.05  # A column's part, as a share of the gap.
 _MOST_LEVELS_SEARCHED = 200  # More leave too few people in each for a gap to stand out.
 _MOST_PLACES = 3
+_MOST_LEVELS_READ = 10_000  # Enough to tell what a column holds.
 
 
 def explain_amount(source: Source, spec: Spec, notes: list[str], model: Any = None) -> Explanation:
@@ -61,6 +70,8 @@ def explain_amount(source: Source, spec: Spec, notes: list[str], model: Any = No
     by_errors = decision.metric == "mean_error_difference"
     sums = ControlSums(data.rows, data.controls, "error") if by_errors else data.sums
     distributions, found = Distributions(data.rows, "amount"), []
+    texts = {c.column.name: _levels(source, c.column) for c in data.controls if c.is_text}
+    unquoted = {n: stand_ins(v.spellings) for n, v in texts.items() if is_unquoted(n, v, spec)}
     findings: list[Insight] = []
     for grouping in groupings(data.table, data.table.outcomes, spec.gate, intersections=False):
         gaps = AmountGaps(data, grouping, distributions)
@@ -71,13 +82,13 @@ def explain_amount(source: Source, spec: Spec, notes: list[str], model: Any = No
         gap = means.difference(*(gaps.shown(own, column) for own in both))
         found.append(Gap(grouping.name, both[0].name, both[1].name, gap))
         try:
-            findings += _Sources(gaps, *both, column).findings(sums) if sums else []
+            findings += _Sources(gaps, *both, column).findings(sums, unquoted) if sums else []
         except UndefinedError as error:
             skipped[grouping.name] = str(error)
     return Explanation(
         schema_version=SCHEMA_VERSION,
         rows=data.table.rows,
-        notes=[*notes, *data.notes],
+        notes=[*notes, *data.notes, *([unquoted_note(list(unquoted))] if unquoted else [])],
         decision=decision,
         outcome="amount",
         gaps=found,
@@ -103,11 +114,22 @@ def _columns(source: Source, spec: Spec) -> tuple[list[str], dict[str, str]]:
             skipped[column.name] = "it is named like another part of the outcome"
         elif control.is_text and control.is_mostly_distinct:
             skipped[column.name] = "few of its values repeat"
+        elif control.is_text and is_identifier(column.name, _levels(source, column), spec):
+            skipped[column.name] = "it names people"
         elif len(names) == MAX_CONTROLS:
             skipped[column.name] = f"only {MAX_CONTROLS} columns are tried"
         else:
             names.append(column.name)
     return names, skipped
+
+
+def _levels(source: Source, column: Column) -> Categories:
+    """A row for each of the column's texts."""
+    cells = source.rows(
+        f"SELECT DISTINCT {column.as_text()} FROM people WHERE {source.is_person} "
+        f"ORDER BY 1 LIMIT {_MOST_LEVELS_READ}"
+    )
+    return as_categories(pa.array([cell for (cell,) in cells], pa.string()))
 
 
 def _widest(gaps: AmountGaps, rule: str) -> tuple[Counts, Counts] | None:
@@ -136,7 +158,7 @@ class _Sources:
         # Sizes rank the findings, so they are all in the amount's own units.
         self._scale = abs(gaps.shown(reference).mean) if in_logs else 1.0
 
-    def findings(self, sums: ControlSums) -> Iterator[Insight]:
+    def findings(self, sums: ControlSums, unquoted: dict[str, dict[str, str]]) -> Iterator[Insight]:
         gaps, pair, controls = self._gaps, self._pair, []
         raw = means.difference(*(gaps.shown(own, self._column) for own in self._both))
         for control in gaps.controls:
@@ -157,7 +179,11 @@ class _Sources:
         if rest.value is None:
             raise UndefinedError(rest.reason)
         yield from self._parts(fit, rest)
-        places = [own for control in controls for own in self._places(control)]
+        places = [
+            own
+            for control in controls
+            for own in self._places(control, unquoted.get(control.column.name))
+        ]
         sure = [own for p_value, own in places if p_value * len(places) < ALPHA]
         yield from sorted(sure, key=lambda own: -own.size)[:_MOST_PLACES]
 
@@ -181,7 +207,9 @@ class _Sources:
         )
         yield Insight("unexplained", abs(left) * self._scale, text)
 
-    def _places(self, control: Control) -> Iterator[tuple[float, Insight]]:
+    def _places(
+        self, control: Control, shown: dict[str, str] | None
+    ) -> Iterator[tuple[float, Insight]]:
         """The gap at each of a column's values, with a p-value for its being the wider there."""
         if control.is_continuous:
             return
@@ -193,6 +221,8 @@ class _Sources:
             if v is not None
         }
         spelt = {level_key(text): tidy(text) for text in sorted(texts.values(), reverse=True)}
+        if shown:  # Stand-ins for values that could be names.
+            spelt = {key: key and shown.get(outcome_key(key), "(other)") for key in spelt}
         ours, theirs = (
             pooled_by(((spelt[level_key(texts[v])],), own[v]) for v in own.keys() & texts)
             for own in both

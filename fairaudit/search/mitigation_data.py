@@ -3,6 +3,7 @@ of rows where the training data lacks the protected attribute."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 from msgspec import structs
@@ -15,7 +16,7 @@ from fairaudit.io.opening import open_source
 from fairaudit.io.source import ReadOptions, Source
 from fairaudit.models.arrays import Floats, quantiles
 from fairaudit.models.dataset import Dataset, GroupCells
-from fairaudit.models.features.columns import Feature
+from fairaudit.models.features.columns import Categories, Feature
 from fairaudit.models.features.correction import stated_offsets
 from fairaudit.models.features.screening import explained, screen_features
 from fairaudit.models.features.selection import candidate_columns, column_kinds, feature_notes
@@ -93,9 +94,13 @@ def read_mitigation_data(
     if role == "label":
         _refuse_selective_labels(source, spec, people, kinds.features, grouped=not audit_data)
     loaded, people, rows = people, with_role(people, role, spec), roles.rows(role)
+    features, left_out, screening_notes = screen_features(people, kinds.features, spec)
+    for name in kinds.unquoted:  # Only now, since screening reads the levels.
+        described[name] = structs.replace(described[name], is_hashed=True)
+        for dataset in (loaded, people):
+            dataset.columns[name] = cast(Categories, dataset.columns[name]).hashed()
     everyone = loaded if role == "label" and len(loaded) > len(people) else people
     del loaded
-    features, left_out, screening_notes = screen_features(people, kinds.features, spec)
     if left_out and not features and role == "label":
         raise InputError(
             f"No column is left to learn from: {explained(left_out)}. Add other features to the "

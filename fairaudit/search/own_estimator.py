@@ -19,6 +19,7 @@ from fairaudit.models.features.frame_description import (
     label_coding,
     own_frame,
     with_blanks_filled,
+    without_names,
     without_rare_levels,
 )
 from fairaudit.models.features.frames import Cell, FrameColumn
@@ -68,11 +69,23 @@ def adapt_to_estimator(plan: SearchPlan, source: Source, named: bool, saves: boo
             warnings.warn(notes[-1], stacklevel=4)
     if learner.columns and not obstacle:
         stated = set(_stated(learner.estimator.get_params()))
-        columns = (
-            without_rare_levels(own, trial.people, data.features, stated) for own in learner.columns
+        learner = learner._replace(
+            columns=tuple(
+                _savable(column, trial.people, data, stated) for column in learner.columns
+            )
         )
-        learner = learner._replace(columns=tuple(columns))
     return replace(plan, learner=learner, data=replace(data, notes=[*data.notes, *notes]))
+
+
+def _savable(
+    column: FrameColumn, people: Dataset, data: MitigationData, stated: set[str]
+) -> FrameColumn:
+    column = without_rare_levels(column, people, data.features, stated)
+    if column.name in data.features:
+        is_private = any(one.is_hashed for one in data.inputs.features if one.name == column.name)
+    else:  # It holds its commonest cell throughout, and may have been left out for naming people.
+        is_private = column.attribute is None and any(map(str.isalpha, str(column.typical)))
+    return without_names(column, stated) if is_private else column
 
 
 class _Trial:

@@ -4,6 +4,7 @@ from functools import reduce
 
 import numpy as np
 
+from fairaudit.errors import InputError
 from fairaudit.models.export import scores
 from fairaudit.models.export.columns import (
     NO_GROUP,
@@ -23,6 +24,7 @@ from fairaudit.models.policies import Decider
 from fairaudit.models.scorers import FrameScorer
 from fairaudit.models.serving.checks import InputChecks
 from fairaudit.models.serving.inputs import SCORE_FEATURE, Inputs
+from fairaudit.wording import listing
 
 UNDECIDED = -1  # Where `apply` leaves the decision blank, or refuses the row's group.
 
@@ -34,6 +36,11 @@ def onnx_bytes(inputs: Inputs, decider: Decider, labels: Labels, metadata: dict[
         raise NotExportableError("it adjusts yes-or-no decisions, and has no score of its own")
     if not inputs.columns:
         raise NotExportableError("it reads no column")
+    if hashed := [feature.name for feature in inputs.features if feature.is_hashed]:
+        raise InputError(
+            f"An ONNX file would spell out the values of {listing(hashed)}, which could be names. "
+            "Run mitigate again with features.allow if they are not, or features.exclude."
+        )
     graph = Graph()
     raw = {own.name: (own, _input(graph, own)) for own in inputs.features}
     existing = number_input(graph, inputs.score, inputs.score_unknown) if inputs.score else None

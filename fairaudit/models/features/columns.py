@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
+from hashlib import blake2b
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,6 +33,14 @@ class Categories(NamedTuple):
     def take(self, rows: Any) -> "Categories":
         return self._replace(codes=self.codes[rows])
 
+    def hashed(self) -> "Categories":
+        """With a hash for each level, by which a model can know it without holding it."""
+        keys = {
+            key: key and blake2b(key.encode(), digest_size=8).hexdigest() for key in self.levels
+        }
+        spellings = {keys[level]: cell for level, cell in self.spellings.items()}
+        return Categories(self.codes, list(keys.values()), spellings)
+
 
 Values = Floats | Categories
 
@@ -47,6 +56,7 @@ class Feature(Struct, frozen=True):
     is_number: bool
     holds_words: bool = False  # A number with a few words ("Exempt"), which count as missing.
     unknown: list[str] = []  # Values that count as missing too.
+    is_hashed: bool = False  # Its levels could be people's names.
 
 
 def describe_features(
@@ -80,7 +90,10 @@ def feature_sql(feature: Feature, column: Column, numbers: NumberReader) -> str:
 
 
 def feature_values(feature: Feature, array: pa.ChunkedArray | pa.Array) -> Values:
-    return as_numbers(array) if feature.is_number else as_categories(array, feature.unknown)
+    if feature.is_number:
+        return as_numbers(array)
+    values = as_categories(array, feature.unknown)
+    return values.hashed() if feature.is_hashed else values
 
 
 def as_numbers(array: pa.ChunkedArray | pa.Array) -> Floats:

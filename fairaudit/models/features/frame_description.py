@@ -11,7 +11,7 @@ from fairaudit.io.source import Source
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.features.columns import Categories, Values, as_levels, is_missing
 from fairaudit.models.features.frames import Cell, FrameColumn
-from fairaudit.models.features.privacy import SHARED_ROWS, nameable_levels
+from fairaudit.models.features.privacy import SHARED_ROWS, nameable_levels, stand_ins
 from fairaudit.values import BLANK_MARKERS
 
 RARE = "(rare)"
@@ -125,6 +125,20 @@ def without_rare_levels(
     if column.dtype == "category" and other is not None and other not in categories:
         categories.append(other)
     return structs.replace(column, cells=cells, other=other, categories=categories)
+
+
+def without_names(column: FrameColumn, stated: Collection[Any]) -> FrameColumn:
+    """With a stand-in for each text that could be a name, as a saved estimator would list it."""
+    cells = {column.typical, *(cell for level, cell in column.cells.items() if level)}
+    texts = (cell for cell in cells - {RARE, *stated} if isinstance(cell, str))
+    new: dict[Any, str] = stand_ins(texts)
+    return structs.replace(
+        column,
+        typical=new.get(column.typical, column.typical),
+        cells={level: new.get(cell, cell) for level, cell in column.cells.items()},
+        other=new.get(column.other, column.other),
+        categories=[new.get(cell, cell) for cell in column.categories],
+    )
 
 
 def _typical(cells: pd.Series) -> Cell:

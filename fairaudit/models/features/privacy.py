@@ -1,6 +1,7 @@
 """Keeps people's names and their own values out of a saved model."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,14 @@ _GIVEN_NAMES = frozenset(
 _NAMED_SHARE = 0.2
 _FEWEST_NAMES = 3
 _FEW_KINDS = 12  # A column such as `customer` with so few levels may hold kinds of people.
+# No list of names is complete, so words are taken for names unless the header ends in one of these.
+_THINGS = frozenset(
+    "area band branch category channel city class country county degree department dept district "
+    "division education employment function grade home housing industry job kind level "
+    "location occupation office ownership plan position product purpose rank rating region role "
+    "sector segment shift site source state status tier title type unit workclass".split()
+)
+_WORD = re.compile(r"[a-z]{2,}|[^\W\da-z_]+")  # The one letter of a code such as A11 is none.
 _EMAIL = re.compile(r"\S+@\S+\.\w+")
 # scikit-learn's transformers that store a column's largest or smallest value.
 _KEEP_EXTREMES = frozenset(
@@ -57,6 +66,21 @@ def names_people(name: str, values: Categories) -> bool:
         for level in sample
     )
     return named >= max(_FEWEST_NAMES, _NAMED_SHARE * len(sample))
+
+
+def could_name_people(name: str, values: Categories) -> bool:
+    """Whether the levels differ in their words, under a header that does not say what they are."""
+    if _THINGS.intersection([word for word in name_words(name) if word != "name"][-1:]):
+        return names_people(name, values)
+    levels = [level for level in values.levels if level]
+    words = {word for level in levels for word in _WORD.findall(level)}
+    return len(words) > min(len(levels) / 2, 2)  # "Step 1" and "Step 2" have one between them.
+
+
+def stand_ins(texts: Iterable[str]) -> dict[str, str]:
+    """For each text another that tells only its place in sorted order, and sorts alike."""
+    ordered = sorted(texts)
+    return {text: f"value_{n:0{len(str(len(ordered)))}}" for n, text in enumerate(ordered, 1)}
 
 
 def nameable_levels(values: Categories) -> Bools:

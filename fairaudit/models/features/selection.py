@@ -11,7 +11,7 @@ from fairaudit.errors import InputError
 from fairaudit.io.source import Column, Source
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.features.columns import Categories, Feature, Values
-from fairaudit.models.features.privacy import names_people
+from fairaudit.models.features.privacy import could_name_people, names_people
 from fairaudit.spec.model import Spec
 from fairaudit.values import name_key, name_words
 from fairaudit.wording import CHECK, listing
@@ -31,6 +31,7 @@ class ColumnKinds(NamedTuple):
     features: list[str]
     identifiers: list[str]
     dates: list[str]
+    unquoted: list[str]  # The features whose levels no model or report may spell out.
 
 
 def candidate_columns(source: Source, spec: Spec, with_identifiers: bool = True) -> list[Column]:
@@ -88,19 +89,41 @@ def column_kinds(people: Dataset, spec: Spec) -> ColumnKinds:
     """Sort the loaded columns into features, identifiers and dates."""
     rows = np.unique(people.row, return_index=True)[1]
     columns = (people.take(rows) if len(rows) < len(people) else people).columns
-    # A code such as branch_id, which the user asks for and which repeats, is a feature.
-    asked = requested_features(spec)
-    kinds = ColumnKinds([], [], [])
+    kinds = ColumnKinds([], [], [], [])
     for name, values in columns.items():
-        is_people = isinstance(values, Categories) and names_people(name, values)
-        named_id = (is_people or _named_like_id(name, spec)) and name_key(name) not in asked
-        if named_id or name == people.person_column or _never_repeats(name, values):
+        if (
+            is_identifier(name, values, spec)
+            or name == people.person_column
+            or _never_repeats(name, values)
+        ):
             kinds.identifiers.append(name)
         elif isinstance(values, Categories) and _are_dates(values.levels):
             kinds.dates.append(name)  # New people's dates are ones that training never saw.
         else:
             kinds.features.append(name)
+            if is_unquoted(name, values, spec):
+                kinds.unquoted.append(name)
     return kinds
+
+
+def is_identifier(name: str, values: Values, spec: Spec) -> bool:
+    """Whether it holds ids or people. One that the spec asks for, such as branch_id, is none."""
+    is_people = isinstance(values, Categories) and names_people(name, values)
+    asked = name_key(name) in requested_features(spec)
+    return (is_people or _named_like_id(name, spec)) and not asked
+
+
+def is_unquoted(name: str, values: Values, spec: Spec) -> bool:
+    """Whether a column's levels must be kept out of models and reports."""
+    allowed = name_key(name) in map(name_key, spec.features.allow)
+    return isinstance(values, Categories) and not allowed and could_name_people(name, values)
+
+
+def unquoted_note(names: list[str]) -> str:
+    return (
+        f"The values of {listing(names)} could be people's names, so they are hashed in a model, "
+        "and elsewhere numbered in sorted order. To spell them out, use features.allow."
+    )
 
 
 def feature_notes(kinds: ColumnKinds, described: Mapping[str, Feature]) -> Iterator[str]:
@@ -108,6 +131,8 @@ def feature_notes(kinds: ColumnKinds, described: Mapping[str, Feature]) -> Itera
     yield f"Features: {listing(kinds.features, 20)}."
     if others := [*kinds.identifiers, *kinds.dates]:
         yield f"Identifiers and dates are no features: {listing(others)}."
+    if unquoted := [name for name in kinds.unquoted if name in kinds.features]:
+        yield unquoted_note(unquoted)
     if mixed := [name for name in kinds.features if described[name].holds_words]:
         yield f"{CHECK}Text among the numbers of {listing(mixed)} was read as missing."
 
