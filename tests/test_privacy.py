@@ -265,3 +265,22 @@ def test_an_explanation_points_to_a_name_without_quoting_it(names, outcome, expe
     assert not named_in(names, "every format")
     allowed = fairaudit.explain(frame, keys | {"features": {"allow": ["Sachbearbeiter"]}})
     assert names[2] in allowed.to_markdown()
+
+
+@pytest.mark.parametrize(
+    ("step", "stored"),
+    [
+        (SimpleImputer(strategy="median"), "statistics_"),
+        (SimpleImputer(strategy="most_frequent"), "statistics_"),
+        (RobustScaler(), "center_"),
+    ],
+)
+def test_a_pipelines_median_is_nobodys_number(step, stored):
+    frame = applicants(601)[["group", "skill", "label"]]
+    plain = make_pipeline(step, LogisticRegression()).fit(frame[["skill"]], frame.label)
+    assert getattr(plain[0], stored)[0] in set(frame.skill)
+    own_model(plain, frame).save("m")
+    model = fairaudit.load("m")
+    assert getattr(model.decider.scorer.steps.estimator[0], stored)[0] not in set(frame.skill)
+    expected = plain.predict_proba(frame[["skill"]])
+    assert model.predict_proba(frame) == pytest.approx(expected, abs=1e-3)

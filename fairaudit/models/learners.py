@@ -45,7 +45,8 @@ class Learner(NamedTuple):
     columns: tuple[FrameColumn, ...] = ()  # Of the user's own DataFrame, if it takes that.
     labels: tuple[Cell, Cell] = ZERO_AND_ONE  # What it calls the unfavorable and the favorable.
     monotone: MonotoneSetting | None = None  # For an encoded matrix, whose features can vary.
-    blurs: bool = False  # Whether it trains on blurred numbers, since it would store some of them.
+    # The quantiles between which it trains on blurred numbers, since it would store some of them.
+    blurs: tuple[float, float] | None = None
 
     @classmethod
     def named(cls, name: str, seed: int, params: Mapping[str, Any] | None = None) -> "Learner":
@@ -132,7 +133,7 @@ class Learner(NamedTuple):
             return table_of(rows)
         # Rows are repeated afterwards, or one person's copies would pass for a shared value.
         distinct, place = np.unique(rows, return_inverse=True)
-        table = blurred_table(table_of(distinct))
+        table = blurred_table(table_of(distinct), self.blurs)
         return table.iloc[place].reset_index(drop=True) if self.columns else table[place]
 
     def _frame_scorer(self, model: Any, frame: Any, flipped: bool) -> FrameScorer:

@@ -11,7 +11,7 @@ from fairaudit.errors import InputError, first_line
 from fairaudit.io.source import Source
 from fairaudit.models.arrays import at_most
 from fairaudit.models.dataset import Dataset
-from fairaudit.models.estimators import monotone_setting
+from fairaudit.models.estimators import last_step, monotone_setting
 from fairaudit.models.features.columns import Categories, is_missing
 from fairaudit.models.features.encoding import FeatureMatrix, learn_codings
 from fairaudit.models.features.frame_description import (
@@ -23,9 +23,10 @@ from fairaudit.models.features.frame_description import (
     without_rare_levels,
 )
 from fairaudit.models.features.frames import Cell, FrameColumn
-from fairaudit.models.features.privacy import steps_keeping_extremes
+from fairaudit.models.features.privacy import keeps_medians, steps_keeping_extremes
 from fairaudit.models.layout import EncodedData, Layout
 from fairaudit.models.learners import ZERO_AND_ONE, Learner
+from fairaudit.models.plain_models import is_trees
 from fairaudit.models.scorers import Scorer
 from fairaudit.models.serving.saved import why_unsavable
 from fairaudit.search.mitigation_data import MitigationData
@@ -60,13 +61,16 @@ def adapt_to_estimator(plan: SearchPlan, source: Source, named: bool, saves: boo
             raise InputError(obstacle)
         notes.append(obstacle)
     elif steps := steps_keeping_extremes(learner.estimator):
-        learner = learner._replace(blurs=True)
+        learner = learner._replace(blurs=(0, 1))
         notes.append(
             f"{' and '.join(steps)} would store one person's own value. So in training, each "
             "number that fewer than five people share is averaged with its neighbours."
         )
         if saves:
             warnings.warn(notes[-1], stacklevel=4)
+    elif keeps_medians(learner.estimator) and not is_trees(last_step(learner.estimator)[1]):
+        # Trees would grow otherwise from the least change, and their splits are quantiles anyway.
+        learner = learner._replace(blurs=(0.4, 0.6))
     if learner.columns and not obstacle:
         stated = set(_stated(learner.estimator.get_params()))
         learner = learner._replace(

@@ -114,14 +114,25 @@ def steps_keeping_extremes(estimator: Any) -> list[str]:
     return sorted(kinds & _KEEP_EXTREMES)
 
 
-def blurred_table(table: Any) -> Any:
-    """A copy of a DataFrame or a matrix, with each column of numbers `blurred`."""
+def keeps_medians(estimator: Any) -> bool:
+    """Whether a part stores a median, or a mode, which for a quantity is one person's too."""
+    settings = [
+        part if isinstance(part, str) else type(part).__name__
+        for part in estimator.get_params().values()
+    ]
+    return bool({"median", "most_frequent", "RobustScaler"}.intersection(settings))
+
+
+def blurred_table(table: Any, quantiles: tuple[float, float]) -> Any:
+    """A copy of a DataFrame or a matrix, with each column `blurred` between these quantiles."""
     import pandas as pd
 
     frame = pd.DataFrame(table).copy()
     for name in frame.select_dtypes("number"):
         numbers = frame[name].to_numpy(float, na_value=np.nan, copy=True)
-        known = np.isfinite(numbers)
+        if (known := np.isfinite(numbers)).any():
+            low, high = np.quantile(numbers[known], quantiles, method="nearest")
+            known &= (low <= numbers) & (numbers <= high)
         if known.any() and not np.array_equal(new := blurred(numbers[known]), numbers[known]):
             numbers[known] = new
             frame[name] = numbers
