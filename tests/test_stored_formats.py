@@ -39,3 +39,9 @@ def test_the_kinds_of_model_of_version_2_still_decide_the_same(name):
     folder = Path(__file__).parent / "formats" / "v2"
     people, model = pd.read_csv(folder / "people.csv"), fairaudit.load(folder / name)
     assert model.predict(people).tolist() == people[f"{name}_decided"].tolist()
+
+
+def test_the_labels_of_version_3_are_still_predicted():
+    folder = Path(__file__).parent / "formats" / "v3"
+    people, model = pd.read_csv(folder / "people.csv"), fairaudit.load(folder / "labelled")
+    assert model.predict(people).tolist() == people["labelled_decided"].tolist()
