@@ -345,3 +345,13 @@ def test_the_sospital_story(cli):
     assert "race -> outpatient_visits -> enrolled" in result.text
     assert "race -> enrolled" not in result.text
     assert max(map(len, result.out.splitlines())) <= 80
+
+
+def test_paths_that_were_not_all_counted_do_not_pass():
+    """Each of the 32 subsets of five features is a path."""
+    names = ["a", "b", "c", "d", "e"]
+    frame = applicants(200).assign(**{name: np.arange(200) % 7 for name in names})
+    nodes = ["group", *names, "label"]
+    graph = {node: nodes[place + 1 :] for place, node in enumerate(nodes[:-1])}
+    keys = spec(gate={"rules": {"causal_paths": 25}}) | {"explain": {"graph": graph}}
+    assert fairaudit.measure(frame, keys).gate.status == "not_judged"

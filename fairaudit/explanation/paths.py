@@ -7,7 +7,7 @@ import numpy as np
 
 from fairaudit.errors import InputError
 from fairaudit.explanation.binning import regressors
-from fairaudit.explanation.context import ExplainContext
+from fairaudit.explanation.context import CannotRunError, ExplainContext
 from fairaudit.explanation.discovery import Dependence, discover
 from fairaudit.models.features.columns import Categories
 from fairaudit.results.explanation import CausalGraph, CausalPath, Effect
@@ -108,5 +108,9 @@ def _paths(context: ExplainContext, graph: Graph, ends: list[str]) -> list[Causa
                 certain = path.certain and last not in graph.get(node, [])
                 queue.append(CausalPath([*path.nodes, node], certain))
     if queue:
+        if (rule := (context.spec.gate.rules or {}).get("causal_paths")) and len(
+            found
+        ) <= rule.bound:
+            raise CannotRunError(f"the search for paths stopped at {len(found)}, within the bound")
         context.limits.add(f"the search for causal paths stopped at {len(found)}")
     return sorted(found, key=lambda path: not path.certain)
