@@ -40,3 +40,11 @@ def test_a_summary_table():
     Path("a.csv").write_text("sex,applied,hired\nM,100,60\nF,100,30\nTotal,200,90\n")
     spec = {"protected": "sex", "applicants": "applied", "selected": "hired"}
     assert assert_same_on_spark("a.csv", spec).audits[0].group("F").impact_ratio == 0.5
+
+
+def test_a_key_in_two_cases_stops_the_run(spark):  # noqa: F811
+    Path("a.jsonl").write_text('{"g": "A", "hired": 1}\n{"G": "B", "hired": 0}\n')
+    frame = spark.sql("VALUES ('A', NULL, 1), (NULL, 'B', 0)").toDF("g", "G", "hired")
+    for data in ("a.jsonl", frame):
+        with pytest.raises(fairaudit.InputError, match="'g' and 'G'"):
+            fairaudit.measure(data, {"protected": "g", "prediction": "hired"}, engine="spark")

@@ -122,6 +122,42 @@ def test_parquet_columns_that_differ_only_in_case_stay_apart(measure):
     assert list(counts(measure(Path("t.parquet")))) == ["A", "B"]
 
 
+def respelled(key):
+    """Four records, of which the last two write one key in capitals."""
+    records = [{"group": group, "hired": hired} for group in "AB" for hired in (1, 0)]
+    return records[:2] + [{k.upper() if k == key else k: r[k] for k in r} for r in records[2:]]
+
+
+@pytest.mark.parametrize("key", ["group", "hired"])
+@pytest.mark.parametrize("write", [json.dumps, lambda rows: "\n".join(map(json.dumps, rows))])
+def test_a_json_key_in_two_cases_stops_the_run(measure, key, write):
+    result = measure(write(respelled(key)))
+    assert (result.code, f"'{key}' and '{key.upper()}'" in result.err) == (2, True)
+
+
+def test_json_keys_are_read_as_they_are_written(measure):
+    records = [{"": 0, "a.b/c": g, "hired_1": "x", "hired": h} for g in "AB" for h in (1, 0)]
+    assert counts(measure(json.dumps(records), protected="a.b/c")) == {"A": (1, 2), "B": (1, 2)}
+
+
+def test_files_may_each_spell_a_json_key_in_their_own_way(measure):
+    Path("parts").mkdir()
+    for number, record in enumerate(respelled("group")):
+        Path(f"parts/{number}.jsonl").write_text(json.dumps(record))
+    assert counts(measure(Path("parts"))) == {"A": (1, 2), "B": (1, 2)}
+
+
+@pytest.mark.parametrize("key", ["group", "hired"])
+@pytest.mark.parametrize("form", ["pandas", "polars", "csv", "parquet"])
+def test_a_column_that_is_split_between_two_spellings_stops_the_run(key, form):
+    frame = pd.DataFrame(respelled(key))
+    frame.to_csv("csv", index=False)
+    frame.to_parquet("parquet")
+    data = {"pandas": frame, "polars": pl.DataFrame(respelled(key))}.get(form, form)
+    with pytest.raises(fairaudit.InputError, match=f"'{key}' and '{key.upper()}'"):
+        fairaudit.measure(data, {"protected": "group", "prediction": "hired"})
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [

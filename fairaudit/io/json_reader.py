@@ -4,20 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import duckdb
-
 from fairaudit.errors import InputError
 from fairaudit.io.csv_reader import MAX_LINE_BYTES
 from fairaudit.io.source import NumberStyle, Source
 from fairaudit.io.sql import file_list, literal
 from fairaudit.values import name_key
 from fairaudit.wording import quoted
-
-# A key may first appear in the last record.
-_EVERY_KEY = (
-    "sample_size = -1, maximum_depth = 1, map_inference_threshold = -1, "
-    "field_appearance_threshold = 0"
-)
 
 
 @dataclass(frozen=True)
@@ -35,17 +27,18 @@ class JsonReader:
 
     def relation(self, paths: Sequence[Path]) -> str:
         types = ", ".join(f"{literal(key)}: 'VARCHAR'" for key in self.keys)
-        return _relation(paths, f"columns = {{{types}}}, format = 'auto'")
+        return f"read_json({_arguments(paths)}, records = true, columns = {{{types}}})"
 
 
 def json_reader(path: Path, shown: str, source: Source) -> JsonReader:
-    """Finds the keys of every record."""
-    try:
-        keys = [column.name for column in source.describe(_relation([path], _EVERY_KEY))]
-    except duckdb.BinderException as error:  # Here the file's keys are bound too.
-        raise InputError(
-            f"Cannot read {shown}: it must hold one flat object for each person."
-        ) from error
+    """Finds the keys of every record, in the order in which they first appear."""
+    # DuckDB's own detection would rename `G` to `G_1` if it follows `g`.
+    every = f"SELECT unnest(json_keys(json)) AS key FROM read_json_objects({_arguments([path])})"
+    numbered = f"SELECT key, row_number() OVER () AS place FROM ({every}) WHERE key <> ''"
+    rows = source.rows(f"SELECT key FROM ({numbered}) GROUP BY key ORDER BY min(place)")
+    keys = [key for (key,) in rows]
+    if not keys:
+        raise InputError(f"Cannot read {shown}: it must hold one flat object for each person.")
     spellings: dict[str, str] = {}
     for key in keys:
         # Read as two columns, each would be blank for the records that use the other.
@@ -57,8 +50,8 @@ def json_reader(path: Path, shown: str, source: Source) -> JsonReader:
     return JsonReader(keys)
 
 
-def _relation(paths: Sequence[Path], options: str) -> str:
+def _arguments(paths: Sequence[Path]) -> str:
     return (
-        f"read_json({file_list(paths)}, records = true, compression = 'uncompressed', "
-        f"hive_partitioning = false, maximum_object_size = {MAX_LINE_BYTES}, {options})"
+        f"{file_list(paths)}, format = 'auto', compression = 'uncompressed', "
+        f"hive_partitioning = false, maximum_object_size = {MAX_LINE_BYTES}"
     )

@@ -204,6 +204,15 @@ class Source:
                     "differ. Rename all but one."
                 )
             self._alike.add((first.sql, repeat.sql))
+        # Records that spell a key in two ways make two columns, each blank for some people.
+        for other in self.columns if first.name == name else ():
+            if other.name != name and name_key(other.name) == name_key(name) and not other.fault:
+                ours, theirs = (f"coalesce({self._ready(c).as_text()}, '')" for c in (first, other))
+                if self.rows(f"SELECT 1 FROM {self.view} WHERE {ours}='' AND {theirs}<>'' LIMIT 1"):
+                    raise InputError(
+                        f"{self.name} has the columns {quoted(name)} and {quoted(other.name)}, and "
+                        "some rows fill only the second. Make them one column, or rename one."
+                    )
         return first
 
     def refuse_merged(self, outcomes: Collection[str]) -> None:
