@@ -1,6 +1,5 @@
 """Large data is split into parts by query or by person, which changes no result."""
 
-import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -51,7 +50,7 @@ def test_parts_and_row_order_change_nothing_and_leave_no_copy(outcome, monkeypat
         monkeypatch.setattr(module, "_ROWS_A_PART" if module is rankings else "ROWS_A_PART", 400)
     scratch = Path("scratch [*]").absolute()
     scratch.mkdir()
-    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    monkeypatch.setenv("TMPDIR", str(scratch))
     report = fairaudit.measure(frame.sample(frac=1, random_state=0), spec)
     assert flattened(report.to_dict()["audits"]) == pytest.approx(whole)
     assert not list(scratch.iterdir())

@@ -1,6 +1,5 @@
 """No figure depends on the order of the rows, or on where they are kept between queries."""
 
-import tempfile
 from pathlib import Path
 
 import pytest
@@ -35,7 +34,7 @@ def test_rows_kept_in_a_temporary_file_give_the_same_report_and_leave_nothing(mo
     payroll(3000, penalty=0.1).to_csv("pay.csv", index=False)
     expected = figures("pay.csv", SPECS["adjusted"])
     Path("temporary").mkdir()
-    monkeypatch.setattr(tempfile, "tempdir", str(Path("temporary").absolute()))
+    monkeypatch.setenv("TMPDIR", str(Path("temporary").absolute()))
     monkeypatch.setattr(keeping, "_MOST_VALUES_IN_MEMORY", 0)
     assert figures("pay.csv", SPECS["adjusted"]) == pytest.approx(expected, abs=1e-5)
     assert not list(Path("temporary").iterdir())

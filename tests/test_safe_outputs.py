@@ -248,7 +248,7 @@ def test_a_temporary_copy_does_not_outlast_a_stopped_run(stop, monkeypatch, cli)
     process.stdin.write(gzip.compress(UNFAIR.encode()))
     while process.poll() is None and not list(temporary.rglob("copy*")):
         time.sleep(0.01)
-    monkeypatch.setattr("tempfile.tempdir", str(temporary))
+    monkeypatch.setenv("TMPDIR", str(temporary))
     with scratch_folder():
         assert list(temporary.rglob("copy*"))  # A run that still lives keeps its copy.
     process.send_signal(getattr(signal, stop))

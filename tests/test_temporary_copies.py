@@ -4,11 +4,12 @@ import gzip
 import os
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
+import fairaudit
 from fairaudit.errors import InputError
 from fairaudit.io import keeping
 from fairaudit.io.opening import open_source
@@ -76,8 +77,51 @@ def test_no_room_for_a_copy_is_not_blamed_on_the_data(form):
     assert not list(Path("scratch").iterdir())
 
 
-def test_a_temporary_folder_that_cannot_be_made_is_named(late_accent, monkeypatch):
-    with open_source(late_accent, ReadOptions(["id"])) as source:
-        monkeypatch.setattr(tempfile, "tempdir", "gone")
-        with pytest.raises(InputError, match="TMPDIR"):
-            keeping.copied(source, EVERY_ROW)
+PEOPLE = "group,hired\n" + "A,1\nA,0\nB,1\nB,0\n" * 200
+SPEC = {"protected": "group", "prediction": "hired"}
+
+
+@pytest.fixture(params=["missing", "a file", "read-only"])
+def bad_tmpdir(request, monkeypatch):
+    if request.param == "read-only" and sys.platform != "linux":
+        pytest.skip("Only /proc is read-only for root too.")
+    Path("a file").touch()
+    monkeypatch.setenv("TMPDIR", "/proc" if request.param == "read-only" else request.param)
+
+
+def test_no_copy_is_made_outside_tmpdir(measure, bad_tmpdir):
+    result = measure(gzip.compress(PEOPLE.encode()))
+    assert (result.code, f"TMPDIR is '{os.environ['TMPDIR']}'" in result.err) == (2, True)
+    with pytest.raises(InputError, match="TMPDIR"):
+        fairaudit.measure("data.csv", SPEC)
+
+
+def test_a_run_that_makes_no_copy_needs_no_tmpdir(measure, bad_tmpdir):
+    assert measure(PEOPLE).code == 0
+    assert fairaudit.measure(pd.read_csv("data.csv"), SPEC).gate.passed
+
+
+def test_tmpdir_may_be_set_after_python_has_chosen_a_folder(late_accent, monkeypatch):
+    for name in ("first", "second"):
+        Path(name).mkdir()
+        monkeypatch.setenv("TMPDIR", name)
+        with open_source(late_accent, ReadOptions(["id"])) as source:
+            assert keeping.copied(source, EVERY_ROW).is_relative_to(Path(name).absolute())
+
+
+def test_a_local_spark_spills_only_under_tmpdir():
+    Path("data.csv").write_text(PEOPLE)
+    script = (
+        f"import fairaudit, glob; fairaudit.measure('data.csv', {SPEC}, engine='spark'); "
+        "print(len(glob.glob('scratch/blockmgr-*')))"
+    )
+
+    def run():
+        env = os.environ | {"TMPDIR": "scratch"}
+        env.pop("SPARK_LOCAL_DIRS", None)
+        command = [sys.executable, "-c", script]
+        return subprocess.run(command, capture_output=True, text=True, env=env)
+
+    assert "TMPDIR is 'scratch'" in run().stderr
+    Path("scratch").mkdir()
+    assert run().stdout.strip() == "1"

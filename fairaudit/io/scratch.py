@@ -52,12 +52,24 @@ def _no_room(reason: str | None) -> InputError:
     )
 
 
+def temporary_root() -> Path:
+    """The folder for temporary files. Python would pass over a bad TMPDIR without a word."""
+    return Path(os.environ.get("TMPDIR") or tempfile.gettempdir()).absolute()
+
+
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
     """A folder that only this user can read, and that goes when the block ends."""
     remove_abandoned_scratch()
     with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=_PREFIX)))
+        try:
+            private = tempfile.TemporaryDirectory(prefix=_PREFIX, dir=temporary_root())
+        except OSError as error:
+            raise InputError(
+                f"This run needs a temporary folder, and TMPDIR is '{os.getenv('TMPDIR', '')}' "
+                f"({error.strerror}). Set it to a folder that exists and that you can write to."
+            ) from error
+        folder = Path(stack.enter_context(private))
         # It takes its name once it is locked, so no other run can find it unlocked.
         unnamed = folder / "lock"
         if _locked(stack.enter_context(unnamed.open("wb")).fileno()):
@@ -68,7 +80,7 @@ def scratch_folder() -> Iterator[Path]:
 def remove_abandoned_scratch() -> None:
     """Remove the folders of runs that were killed. The system frees a dead process's locks."""
     with suppress(OSError):  # There may be no temporary folder at all.
-        for lock in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*/{_LOCK}"):
+        for lock in temporary_root().glob(f"{_PREFIX}*/{_LOCK}"):
             with suppress(OSError):  # Another user's, or another run has just removed it.
                 _remove_if_unlocked(lock)
 

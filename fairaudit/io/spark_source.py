@@ -14,6 +14,7 @@ from uuid import uuid4
 from fairaudit.errors import InputError, missing_extra
 from fairaudit.io.file_source import FileSource
 from fairaudit.io.keeping import copied
+from fairaudit.io.scratch import scratch_folder
 from fairaudit.io.source import FILE_NUMBER, Column, Setting, Source
 
 try:
@@ -224,10 +225,12 @@ def _session(master: str | None) -> Any:
         return active
     if not (os.environ.get("JAVA_HOME") or shutil.which("java")):
         raise InputError("Spark needs Java 17 or later. Install it, or set JAVA_HOME.")
-    if not master or master.startswith("local"):
-        os.environ.setdefault("PYSPARK_PYTHON", sys.executable)  # Workers must import fairaudit.
     builder = SparkSession.Builder().appName("fairaudit").master(master or "local[*]")
     options = {"ui.enabled": "false", "ui.showConsoleProgress": "false", "log.level": "OFF"}
+    if not master or master.startswith("local"):
+        os.environ.setdefault("PYSPARK_PYTHON", sys.executable)  # Workers must import fairaudit.
+        with scratch_folder() as usable:  # Java ignores TMPDIR, and Spark spills rows to disk.
+            options["local.dir"] = str(usable.parent)
     if not master:
         options |= {"driver.host": "127.0.0.1", "driver.bindAddress": "127.0.0.1"}
     try:
