@@ -5,7 +5,6 @@ import pytest
 
 import fairaudit
 from fairaudit import InputError
-from fairaudit.data import subtotals
 from fairaudit.io import margins
 
 
@@ -64,7 +63,6 @@ def test_a_funnel_that_widens_must_pass_both_ways(measure):
 @pytest.mark.parametrize("subtotal", ["Sales Total,,1,600", "Sales,Subtotal,1,600"])
 def test_a_subtotal_beyond_the_searched_part_is_not_counted(measure, monkeypatch, subtotal):
     monkeypatch.setattr(margins, "_SEARCHED_BYTES", 0)
-    monkeypatch.setattr(subtotals, "_ALWAYS_SEARCHED_ROWS", 0)
     people = ["Sales,F,1,1", "Sales,F,0,1", "Sales,M,1,1", "Sales,M,0,1"] * 300
     text = "\n".join(["dept,group,hired,n", *people, subtotal, *people])
     result = measure(text, count="n")

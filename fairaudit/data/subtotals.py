@@ -1,29 +1,26 @@
 """Stops a run in which a subtotal would be counted as people.
 
 The reader of CSV files leaves out those that it can be sure of. Others have words beside their
-label, lie deep in a large file, or come from a frame.
+label, are in another language, lie deep in a large file, or come from a frame.
 """
 
 import re
-import shlex
+from collections import Counter
 
 from fairaudit.data.sums.fields import Fields
 from fairaudit.data.sums.scan import Scanned
 from fairaudit.data.table import Attribute
-from fairaudit.errors import InputError
+from fairaudit.data.totals import find_totals, maybe_a_total
 from fairaudit.io.margins import SUBTOTAL
 from fairaudit.io.source import Column
 from fairaudit.io.sql import literal
-from fairaudit.values import name_words, value_key
-from fairaudit.wording import quoted
+from fairaudit.values import name_words, tidy, value_key
 
 _TOTAL = f"{SUBTOTAL}|^totals?:?$"
 # In a column with such a name, "Total" and "Permanent total" are ordinary values.
 _MAY_BE_TOTAL = frozenset({"disability", "disabled", "impairment", "incapacity", "loss"})
-# Pivot tables are shorter than this. Searching a longer file would slow its audit, so that is done
-# only where the rows of some group and outcome have far larger counts than the rest.
-_ALWAYS_SEARCHED_ROWS = 100_000
-_TIMES_THE_MEAN = 2
+# Pivot tables are shorter than this. In a longer file, only the audit's own columns are added up.
+_MOST_ROWS_FETCHED = 20_000
 
 
 def refuse_subtotals(fields: Fields, attributes: list[Attribute], cells: list[Scanned]) -> None:
@@ -34,10 +31,6 @@ def refuse_subtotals(fields: Fields, attributes: list[Attribute], cells: list[Sc
                 _refuse(fields, field.column, group)
     if not fields.count:
         return  # One row more, of no group, changes no group's figures.
-    rows, people = sum(cell.rows for cell in cells), sum(cell.people for cell in cells)
-    stands_out = any(cell.people / cell.rows > _TIMES_THE_MEAN * people / rows for cell in cells)
-    if rows > _ALWAYS_SEARCHED_ROWS and not stands_out:
-        return
     source = fields.source
     source.expose_every_column()
     columns = [c for c in source.columns if c.type.startswith(("VARCHAR", "ENUM")) and not c.fault]
@@ -46,12 +39,36 @@ def refuse_subtotals(fields: Fields, attributes: list[Attribute], cells: list[Sc
         f"THEN {c.as_text()} END)"
         for c in columns
     )
+    counted = f"aside IS NULL AND {fields.count.number} > 0"
     if labels:
-        counted = f"aside IS NULL AND {fields.count.number} > 0"
         [found] = source.rows(f"SELECT {labels} FROM {fields.relation} WHERE {counted}")
         for column, label in zip(columns, found, strict=True):
             if label and _has_parts(fields, column, label, counted):
                 _refuse(fields, column, label)
+    is_short = sum(cell.rows for cell in cells) <= _MOST_ROWS_FETCHED
+    _refuse_sums(fields, columns if is_short else [], counted)
+
+
+def _refuse_sums(fields: Fields, columns: list[Column], counted: str) -> None:
+    """Look for a label that adds up the others, in each audited column and each of `columns`."""
+    roles = [field for field in fields.every if field.cuts is None]
+    others = [column for column in columns if column not in (f.column for f in fields.every)]
+    columns = [*(field.column for field in roles), *others]
+    texts = [*(field.readable(field.key) for field in roles), *(c.as_text() for c in others)]
+    keys = "".join(f", {text}" for text in texts)
+    rows = fields.source.rows(
+        f"SELECT sum({fields.people}){keys} FROM {fields.relation} WHERE {counted} GROUP BY ALL"
+    )
+    for place, column in reversed(list(enumerate(columns))):
+        people: Counter[tuple[str, ...]] = Counter()
+        for count, *cells in rows:
+            people[(*cells[: len(roles)], *cells[max(place, len(roles)) : place + 1])] += count
+        table = [(labels, [count]) for labels, count in people.items()]
+        known = fields.numbers.unknowns(column).known
+        for label, _ in find_totals(table, min(place, len(roles)), known):
+            # A blank outcome may only mean that the person never got so far.
+            if tidy(label) or column in (f.column for f in fields.protected):
+                raise maybe_a_total(column.name, tidy(label))
 
 
 def _has_parts(fields: Fields, column: Column, label: str, counted: str) -> bool:
@@ -68,9 +85,4 @@ def _has_parts(fields: Fields, column: Column, label: str, counted: str) -> bool
 def _refuse(fields: Fields, column: Column, label: str) -> None:
     is_known = value_key(label) in map(value_key, fields.numbers.unknowns(column).known)
     if not (is_known or _MAY_BE_TOTAL & set(name_words(column.name))):
-        cell = shlex.quote(f"{column.name}={label}")
-        raise InputError(
-            f"{quoted(label)} in {quoted(column.name)} reads like a total, whose people would be "
-            f"counted twice. Leave such rows out with --drop {cell}, or pass --known {cell} if "
-            "it is no total."
-        )
+        raise maybe_a_total(column.name, label, "reads like a total")

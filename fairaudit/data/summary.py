@@ -4,15 +4,17 @@ import csv
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import cache, partial
 from itertools import combinations, pairwise
-from typing import NamedTuple
 
 from msgspec import structs
 
 from fairaudit.data.cells.filters import row_filters
 from fairaudit.data.cells.numbers import NumberReader
 from fairaudit.data.guess import describes_person
+from fairaudit.data.summary_figures import Line, misprints
 from fairaudit.data.summary_names import is_impact_ratio_name, is_rate_name
+from fairaudit.data.totals import find_totals, maybe_a_total
 from fairaudit.errors import InputError
 from fairaudit.io.opening import open_source
 from fairaudit.io.scratch import scratch_file
@@ -21,7 +23,7 @@ from fairaudit.io.sql import literal
 from fairaudit.results.audit import Rows
 from fairaudit.spec.model import PredictionSpec, Spec, StagesSpec
 from fairaudit.values import MISSING_MARKERS, gives_no_answer, name_key, tidy, value_key
-from fairaudit.wording import CHECK, counted, listing, number_text, percent, quoted
+from fairaudit.wording import CHECK, counted, listing, number_text, quoted
 
 MAX_ROWS = 100_000  # Twenty groups in each of the 5,000 strata that an audit can have.
 
@@ -30,18 +32,7 @@ _TOTAL = re.compile(
     r"(all|total) (applicants|candidates|categories|departments|genders|groups|jobs|races|sexes)"
 )
 _TABLE_NAMES = re.compile(r"\b(age|ethnicity|gender|intersection\w*|race|sex)\b")
-_FIGURE = re.compile(r"(?=.*\d)(\d*)[.,]?(\d*) ?(%?)")
 PEOPLE = "people in the table's row"  # A name that no user's column has.
-
-
-class Line(NamedTuple):
-    """One row of the table."""
-
-    number: int
-    labels: tuple[str | None, ...]  # None where the row sums over every value of that column.
-    counts: tuple[float | None, ...]  # Applicants, then those selected at each step.
-    rate: str  # As printed, if the table has one column of selection rates.
-    ratio: str  # Likewise, of impact ratios.
 
 
 class SummaryTable:
@@ -57,15 +48,20 @@ class SummaryTable:
         self._roles = len(self._labels)
         self.notes = list(source.notes)
         self._left_out: Counter[str] = Counter()
-        self._rates = [c for c in source.columns if is_rate_name(c.name) and not spec.stages][:2]
-        self._ratios = [
-            c for c in source.columns if is_impact_ratio_name(c.name) and not spec.stages
+        self._printed = [
+            column
+            for column in source.columns
+            if not spec.stages and (is_rate_name(column.name) or is_impact_ratio_name(column.name))
         ]
         self._labels += self._other_labels()
-        self._lines = self._without_totals(self._read())
+        further = list(enumerate(self._labels))[self._roles :]
+        unaudited = (place for place, column in further if describes_person(column.name))
+        self._attributes = {*range(len(spec.protected)), *unaudited}  # Places among the labels.
+        self.maybe_totals: dict[str, str] = {}  # By column, a label that was audited as a group.
+        self._lines, margins = self._without_totals(self._read())
         self._refuse_stacked_tables()
         self._refuse_pivot()
-        self.notes += [*self._misprinted_rates(), *self._misprinted_ratios()]
+        self.notes += self._misprints([*self._lines, *margins])
 
     @property
     def rows(self) -> Rows:
@@ -91,8 +87,10 @@ class SummaryTable:
                         writer.writerow([reached - beyond, *labels, *decisions])
         rows = self._source.cleanup.enter_context(open_source(path, ReadOptions([PEOPLE])))
         rows.name = self._source.name
+        known = {n: [*spec.known.get(n, []), label] for n, label in self.maybe_totals.items()}
         plain = structs.replace(
             spec,
+            known=spec.known | known,
             applicants=None,
             selected=None,
             rejected=None,
@@ -130,8 +128,7 @@ class SummaryTable:
         reasons = "".join(f"WHEN {test} THEN {literal(why)} " for why, test in filters.items())
         selected = [
             f"CASE {reasons}END" if reasons else "NULL",
-            self._rates[0].as_text() if len(self._rates) == 1 else "NULL",
-            self._ratios[0].as_text() if len(self._ratios) == 1 else "NULL",
+            *(column.as_text() for column in self._printed),
             *(source.local_time(column) for column in (*self._labels, *self._counts)),
             *map(numbers.sql, self._counts),
         ]
@@ -141,11 +138,11 @@ class SummaryTable:
                 f"{source.name} has over {MAX_ROWS:,} rows, the limit for a summary table. If each "
                 "row is a person, name the decision with --prediction."
             )
-        lines, width = [], len(self._counts)
-        for number, (reason, rate, ratio, *cells) in enumerate(found, 1):
+        lines, width, figures = [], len(self._counts), len(self._printed)
+        for number, (reason, *cells) in enumerate(found, 1):
             texts = [tidy(cell or "") for cell in cells[:-width]]
-            labels = tuple(map(self._label, self._labels, texts))
-            line = Line(number, labels, tuple(cells[-width:]), tidy(rate or ""), tidy(ratio or ""))
+            labels = tuple(map(self._label, self._labels, texts[figures:]))
+            line = Line(number, labels, tuple(cells[-width:]), tuple(texts[:figures]))
             if reason := reason or self._why_unusable(line, texts[-width:]):
                 self._left_out[reason] += 1
             elif self._spec.rejected:
@@ -193,8 +190,8 @@ class SummaryTable:
                 )
         return None
 
-    def _without_totals(self, lines: list[Line]) -> list[Line]:
-        """The finest rows that name a group. Totals are checked against them, and left out."""
+    def _without_totals(self, lines: list[Line]) -> tuple[list[Line], list[Line]]:
+        """The rows to audit, and the tables of single attributes that were checked against them."""
         lines = _with_blanks_as_totals(lines)
         named = [line for line in lines if None not in line.labels[: self._roles]]
         if not named:
@@ -203,31 +200,59 @@ class SummaryTable:
                 f"{listing(c.name for c in self._labels[: self._roles])}. If it holds a table for "
                 "each, audit one at a time with --protected COLUMN."
             )
-        finest = min((_summed_over(line) for line in named), key=len)
-        kept = [line for line in named if _summed_over(line) == finest]
-        sums: dict[tuple[int, ...], dict[tuple[str, ...], list[float]]] = {}
+        sizes: Counter[tuple[int, ...]] = Counter()
+        for line in named:
+            sizes[_summed_over(line)] += int(line.counts[0] or 0)
+        finest = min(map(set[int], sizes), key=len)
+        # A table by sex also holds the people of unknown race, whom one by sex and race lacks.
+        tables = (over for over in sizes if finest <= set(over) <= finest | self._attributes)
+        chosen = max(tables, key=lambda over: (sizes[over], len(over)))
+        kept = self._without_sums([line for line in named if _summed_over(line) == chosen])
+        columns = zip(*(line.labels for line in kept), strict=True)
+        used = [{value_key(label or "") for label in set(column)} for column in columns]
+        sums_over, margins = cache(partial(_sums, kept)), []
         for total in lines:
-            over = _summed_over(total)
-            if over == finest:
-                continue
-            if not set(over) >= set(finest):
+            if not set(_summed_over(total)) >= set(chosen):
                 self._left_out["another table's row"] += 1
-                continue
-            self._left_out["total row"] += 1
-            if over not in sums:
-                sums[over] = _sums(kept, over)
-            self._check_total(total, sums[over], kept)
-        return kept
+            elif _summed_over(total) != chosen:
+                self._left_out["total row"] += 1
+                # A label that no audited row has, such as a table's name, narrows nothing.
+                keys = enumerate(value_key(label or "") for label in total.labels)
+                over = {*_summed_over(total), *(n for n, key in keys if key not in used[n])}
+                summed = sums_over(places := tuple(over)).get(_key(total, places), [0, 0])
+                if list(total.counts) != summed:
+                    self._check_total(total, summed, lines)
+                if set(_summed_over(total)) - set(chosen) < self._attributes:
+                    margins.append(total)
+        return kept, margins
 
-    def _check_total(
-        self, total: Line, sums: dict[tuple[str, ...], list[float]], kept: list[Line]
-    ) -> None:
+    def _without_sums(self, lines: list[Line]) -> list[Line]:
+        """Leave out the totals that only their arithmetic shows, one level at a time."""
+        places = [*range(self._roles), *self._splitting(lines)]
+        rows = [([x.labels[n] for n in places], [c or 0 for c in x.counts]) for x in lines]
+        for position, place in enumerate(places):
+            column = self._labels[place]
+            totals = dict(find_totals(rows, position, self._numbers.unknowns(column).known))
+            if any(totals.values()):
+                rest = [line for line in lines if line.labels[place] not in totals]
+                self._left_out["total row"] += len(lines) - len(rest)
+                self.notes.append(
+                    f"Left out as a total, since it adds up the other rows: {listing(totals)} in "
+                    f"{quoted(column.name)}. If it is a group, pass --known COLUMN=VALUE."
+                )
+                return self._without_sums(rest)
+            for label in totals:
+                if not label or len({line.rates for line in lines}) > 1:
+                    raise maybe_a_total(column.name, label)
+                self.maybe_totals[column.name] = label  # No ratio depends on the answer.
+        return lines
+
+    def _check_total(self, total: Line, summed: list[float], lines: list[Line]) -> None:
         """One that is labelled only "Sales Total" may sum the rows above it, or those below."""
-        counts = list(total.counts)
-        if counts == sums.get(_key(total, _summed_over(total))):
-            return
-        above = [line for line in reversed(kept) if line.number < total.number]
-        below = [line for line in kept if line.number > total.number]
+        counts, depth = list(total.counts), len(_summed_over(total))
+        finer = [line for line in lines if len(_summed_over(line)) < depth]
+        above = [line for line in reversed(finer) if line.number < total.number]
+        below = [line for line in finer if line.number > total.number]
         for block in (above, below):
             running = [0.0] * len(counts)
             for line in block:
@@ -236,13 +261,17 @@ class SummaryTable:
                     break
             if running == counts:
                 return
-        summed = sums.get(_key(total, _summed_over(total)), [0] * len(counts))
+        is_stacked = {total.labels[place] is None for place in self._attributes} == {True, False}
+        fix = (
+            "If the file holds several tables, audit one at a time, with --protected or --keep."
+            if is_stacked
+            else "If it is a group and no total, pass --known COLUMN=VALUE."
+        )
         raise InputError(
             f"{self._source.name}, data row {total.number:,}, is a total of "
             f"{' and '.join(number_text(own or 0) for own in counts)}, but the rows that it covers "
             f"add up to {' and '.join(map(number_text, summed))}. Add the missing people as "
-            "Unknown, correct the total or leave it out with --drop. If it is a group and no "
-            "total, pass --known COLUMN=VALUE."
+            f"Unknown, correct the total or leave it out with --drop. {fix}"
         )
 
     def _refuse_stacked_tables(self) -> None:
@@ -280,74 +309,39 @@ class SummaryTable:
                     "Unknown."
                 )
 
+    def _splitting(self, lines: list[Line]) -> list[int]:
+        """The places of further labels that tell rows apart, as a department does and no remark."""
+        places = list(range(self._roles))
+        for place in range(self._roles, len(self._labels)):
+            before = [tuple(line.labels[n] for n in places) for line in lines]
+            cells = [line.labels[place] for line in lines]
+            splits = len(set(zip(before, cells, strict=True))) > len(set(before))
+            if splits and len(set(cells)) < len(lines):
+                places.append(place)
+        return places[self._roles :]
+
     def _strata(self) -> list[str]:
         """Columns that tell apart the rows of one group, such as a department."""
-        groups = Counter(line.labels[: self._roles] for line in self._lines)
-        found = []
-        for place, column in list(enumerate(self._labels))[self._roles :]:
-            values = {line.labels[place] for line in self._lines}
-            splits = len({(own.labels[: self._roles], own.labels[place]) for own in self._lines})
-            is_shared = 1 < len(values) < len(self._lines) and all(values)
-            if is_shared and splits > len(groups) and not describes_person(column.name):
-                found.append(column.name)
-        if found:
-            self.notes.append(f"The table's strata are {listing(found)}.")
-        return found
+        names = [
+            self._labels[place].name
+            for place in self._splitting(self._lines)
+            if place not in self._attributes and all(line.labels[place] for line in self._lines)
+        ]
+        if names:
+            self.notes.append(f"The table's strata are {listing(names)}.")
+        return names
 
-    def _misprinted_rates(self) -> Iterator[str]:
-        """The counts decide. A printed rate must match them to its last digit."""
-        wrong = []
-        for line in self._lines:
-            if printed := _FIGURE.fullmatch(line.rate):
-                rate = _rate(line)
-                value = float(f"0{printed[1]}.{printed[2]}0")
-                slack = max(10.0 ** -len(printed[2]), 1e-6)  # It may be rounded or cut off.
-                scales = [100] if printed[3] else [1, 100]
-                if all(abs(value - scale * rate) > slack for scale in scales):
-                    wrong.append(f"{line.rate} on data row {line.number:,} is {percent(rate)}")
-        if wrong:
-            yield _disagreement(self._rates[0], wrong)
-
-    def _misprinted_ratios(self) -> Iterator[str]:
-        """A printed ratio may be against the highest rate, or against the group printed as 1."""
-        groups = len(self._spec.protected)
-        blocks: dict[tuple[str | None, ...], list[Line]] = defaultdict(list)
-        for line in self._lines:
-            blocks[line.labels[groups:]].append(line)
-        wrong = []
-        for lines in blocks.values():
-            if len(lines) == 1:
-                continue  # Its reference is not in the rows that were kept.
-            printed = {line: found for line in lines if (found := _printed_ratio(line.ratio))}
-            highest = max(map(_rate, lines))
-            stated = max((_rate(own) for own in printed if printed[own][0] == 1), default=highest)
-            for line, (value, slack) in printed.items():
-                ratios = [_rate(line) / reference for reference in (highest, stated) if reference]
-                if ratios and all(abs(value - ratio) > slack for ratio in ratios):
-                    wrong.append(f"{line.ratio} on data row {line.number:,} is {ratios[-1]:.3f}")
-        if wrong:
-            yield _disagreement(self._ratios[0], wrong)
+    def _misprints(self, lines: list[Line]) -> Iterator[str]:
+        """A ratio's reference stands in the same table and the same stratum."""
+        strata = {*range(self._roles), *self._splitting(self._lines)} - self._attributes
+        blocks: dict[object, list[Line]] = defaultdict(list)
+        for line in lines:
+            blocks[_summed_over(line), *(line.labels[place] for place in strata)].append(line)
+        return misprints([column.name for column in self._printed], list(blocks.values()))
 
 
-def _disagreement(column: Column, wrong: list[str]) -> str:
-    return (
-        f"{CHECK}{quoted(column.name)} disagrees with the counts on {counted(len(wrong), 'row')}: "
-        f"{'; '.join(wrong[:3])}. The audit uses the counts."
-    )
-
-
-def _rate(line: Line) -> float:
-    return (line.counts[1] or 0) / (line.counts[0] or 1)
-
-
-def _printed_ratio(text: str) -> tuple[float, float] | None:
-    """Its value and how far off it may be: by its last digit, or by 0.01 from rounded rates."""
-    if not (printed := _FIGURE.fullmatch(text)):
-        return None
-    value = float(f"0{printed[1]}.{printed[2]}0")
-    if printed[3]:
-        return value / 100, 0.01
-    return value, 0.1 if len(printed[2]) == 1 and value != 1 else 0.01
+def _people(lines: set[Line]) -> float:
+    return sum(line.counts[0] or 0 for line in lines)
 
 
 def _summed_over(line: Line) -> tuple[int, ...]:
@@ -369,13 +363,15 @@ def _sums(lines: list[Line], over: tuple[int, ...]) -> dict[tuple[str, ...], lis
 def _with_blanks_as_totals(lines: list[Line]) -> list[Line]:
     """A blank label means "all" beside a total, in tables that are stacked, or on a bare sum."""
     places = range(len(lines[0].labels)) if lines else range(0)
-    filled = [{n for n, line in enumerate(lines) if line.labels[place]} for place in places]
-    stacked = {
-        place
-        for pair in combinations(places, 2)
-        if all(len(filled[own]) > 1 for own in pair) and not filled[pair[0]] & filled[pair[1]]
-        for place in pair
-    }
+    filled = [{line for line in lines if line.labels[place]} for place in places]
+
+    def are_stacked(one: set[Line], other: set[Line]) -> bool:
+        """Each has a table of its own, with too many people to be the other's unknowns."""
+        both = _people(one & other)
+        return all(len(a) > 1 and 2 * _people(a) > both for a in (one - other, other - one))
+
+    pairs = combinations(places, 2)
+    stacked = {place for a, b in pairs if are_stacked(filled[a], filled[b]) for place in (a, b)}
     whole = [line for line in lines if None not in line.labels]
     everyone = _sums(whole, tuple(places)).get((), []) if whole else []
 

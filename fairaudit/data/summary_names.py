@@ -24,6 +24,7 @@ _SELECTED = GOOD_DECISIONS | frozenset(
 _REJECTED = frozenset({"denials", "denied", "failed", "refused", "rejected", "rejections"})
 _STEPS = frozenset({"assessment", "exam", "interview", "screen", "test"})
 _RATES = frozenset({"pct", "percent", "percentage", "rate", "ratio", "share"})
+_BOUNDS = frozenset("bound ci high lcl low lower max min threshold ucl upper".split())
 _ROWS_TO_TELL = 2000
 _MOST_GROUPS = 16  # Two sexes by seven races, unknown and a total.
 
@@ -31,11 +32,12 @@ _MOST_GROUPS = 16  # Two sexes by seven races, unknown and a total.
 def is_rate_name(name: str) -> bool:
     """Whether a column holds selection rates, and neither impact ratios nor shares of the pool."""
     words = set(name_words(name))
-    return _is_share(name) and not words & {"impact", "ratio", "share", *_APPLICANTS}
+    return _is_share(name) and not words & {"impact", "ratio", "share", *_APPLICANTS, *_BOUNDS}
 
 
 def is_impact_ratio_name(name: str) -> bool:
-    return {"impact", "ratio"} <= set(name_words(name))
+    """Whether a column holds impact ratios, and not the ends of their intervals."""
+    return {"impact", "ratio"} <= set(name_words(name)) and _BOUNDS.isdisjoint(name_words(name))
 
 
 def counts_above_median(name: str) -> bool:

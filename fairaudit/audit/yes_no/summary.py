@@ -6,9 +6,11 @@ from dataclasses import replace
 from msgspec import structs
 
 from fairaudit.audit.assessment import Assessment
+from fairaudit.audit.doubts import Doubt
 from fairaudit.data.summary import PEOPLE, SummaryTable
 from fairaudit.data.summary_names import counts_above_median
 from fairaudit.io.source import Source
+from fairaudit.spec.conditions import as_literals
 from fairaudit.spec.model import Spec
 from fairaudit.wording import counted, quoted
 
@@ -30,5 +32,11 @@ def assess_summary(
     ]
     if (law := found.sections.get("ll144")) and counts_above_median(spec.selected or ""):
         found.sections["ll144"] = structs.replace(law, rate="scoring", heading="Above median")
+    for column, label in table.maybe_totals.items():
+        cell = quoted(f"{column}={label}")
+        drop = spec.drop | {column: [*as_literals(spec.drop.get(column)), label]}
+        supposing = f"{quoted(label)} in {quoted(column)} is a total"
+        fix = f"Leave it out with --drop {cell}, or pass --known {cell} if it is a group"
+        found.doubts.append(Doubt(supposing, fix, structs.replace(spec, drop=drop)))
     advice = "to find the cause, ask for the applications behind the table"
     return replace(found, rows=table.rows, notes=notes, advice=advice)
