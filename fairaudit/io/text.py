@@ -1,7 +1,9 @@
 """Bytes as text: a small file decoded whole, and a large one copied as plain UTF-8."""
 
 import codecs
+import re
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 
 from fairaudit.errors import InputError
@@ -9,6 +11,8 @@ from fairaudit.wording import quoted
 
 _HEAD_BYTES = 256 * 1024
 _TAIL_BYTES = 16 * 1024
+# Read in another encoding, each accented letter of UTF-8 becomes two or more.
+_MAYBE_UTF8 = re.compile(r"[A-Za-z]{0,20}[^\0-\x7f]{2}[^\0-@|]*")
 
 
 def decoded(content: bytes) -> str:
@@ -76,6 +80,8 @@ def copy_plainly(path: Path, copy: Path, encoding: str | None, shown: Path) -> N
             copy.open("w", encoding="utf-8", newline="") as plain,
         ):
             for line in lines:
+                if not (line.isascii() or lines.encoding.startswith("utf")):
+                    line = _MAYBE_UTF8.sub(lambda word: _mended(word[0]), line)
                 plain.write(line.removeprefix("\ufeff") if line.strip(" \t\n\xa0\x1a") else "\n")
     except (LookupError, UnicodeError) as error:
         raise InputError(
@@ -87,6 +93,14 @@ def copy_plainly(path: Path, copy: Path, encoding: str | None, shown: Path) -> N
             f"{shown} is not a table, or not in UTF-8, UTF-16 or Windows-1252. For other text, "
             "name its encoding, such as utf-16-le, with --encoding or `encoding:` in the spec."
         )
+
+
+@lru_cache(maxsize=2**16)
+def _mended(word: str) -> str:
+    """Exports that were joined may leave rows of UTF-8 in a file of another encoding."""
+    import ftfy
+
+    return ftfy.fix_encoding(word)
 
 
 def _encoding_of(content: bytes) -> str:
