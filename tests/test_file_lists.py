@@ -348,3 +348,13 @@ def test_gzip_past_the_limit_is_refused(measure, monkeypatch):
     monkeypatch.setattr("fairaudit.io.file_formats.ALWAYS_UNPACKED_BYTES", 1000)
     result = measure(gzip.compress(b"group,hired\n" + b"A,1\nB,0\n" * 100_000))
     assert (result.code, "100 times its size" in result.err) == (2, True)
+
+
+@pytest.mark.parametrize("copy", ["a.parquet", "a.csv.gz"])
+def test_one_table_in_two_formats_is_not_counted_twice(measure, copy):
+    LAKE.mkdir()
+    UNFAIR.to_csv(LAKE / "a.csv", index=False)
+    (UNFAIR.to_parquet if copy == "a.parquet" else UNFAIR.to_csv)(LAKE / copy, index=False)
+    result = measure(LAKE)
+    assert (result.code, "one table in two formats" in result.err) == (2, True)
+    assert measure(LAKE / "*.csv").report["rows"]["read"] == 8

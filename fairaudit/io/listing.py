@@ -49,6 +49,7 @@ TABLE_LOGS = {
     "metadata/*.metadata.json": "an Iceberg table",
     "_spark_metadata": "the output of a Spark stream",
 }
+_FORMAT = re.compile(f"({'|'.join(map(re.escape, TABLE_SUFFIXES))})+$", re.IGNORECASE)
 _NO_PARTITION_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -163,6 +164,13 @@ def _sort_out(
         file = DataFile(path, str(shown / name), name.as_posix(), _partition(name))
         # A link such as latest.csv must not make its rows count twice.
         tables.setdefault(os.path.realpath(path), file)
+    stems: dict[str, DataFile] = {}
+    for file in tables.values():
+        if (twin := stems.setdefault(_FORMAT.sub("", file.name), file)) != file:
+            raise InputError(
+                f"{twin.shown} and {file.shown} may be one table in two formats, whose people "
+                "would count twice. Pick one with a glob such as '*.csv', or rename one."
+            )
     return list(tables.values()), len(paths) - len(tables)
 
 
