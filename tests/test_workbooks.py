@@ -1,5 +1,6 @@
 """Error cells, formulas, merged cells and several sheets, in xlsx and ODS."""
 
+import struct
 import zipfile
 from pathlib import Path
 
@@ -16,6 +17,11 @@ SCORED = {"prediction": None, "score": {"column": "s", "threshold": 0.5, "higher
 
 _ODF = "urn:oasis:names:tc:opendocument:xmlns"
 _CALC = "urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:1.0"
+LINK_TYPES = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+PACKAGE_LINKS = (
+    f'<Relationships><Relationship Id="r" Type="{LINK_TYPES}/officeDocument" '
+    'Target="xl/workbook.bin"/></Relationships>'
+)
 # As LibreOffice saves them.
 ODS_ERROR = (
     '<table:table-cell table:formula="of:=#REF!" office:value-type="string" '
@@ -97,6 +103,55 @@ def test_formulas_never_calculated_stop_only_a_run_that_needs_them(measure, writ
 def test_an_ods_formula_never_calculated(measure):
     book = ods([HEADER, *PEOPLE, ["B", '<table:table-cell table:formula="of:=1"/>', 0.5]])
     assert "row 8: column 'hired' holds formulas that were never" in measure(book).err
+
+
+def xlsb(rows):
+    """The records of [MS-XLSB] that a sheet needs. A tuple is a formula's stored result."""
+
+    def record(kind, body=b""):
+        return (
+            bytes([kind] if kind < 128 else [kind & 127 | 128, kind >> 7])
+            + bytes([len(body)])
+            + body
+        )
+
+    def text(value):
+        return struct.pack("<I", len(value)) + value.encode("utf-16-le")
+
+    def cell(place, content):
+        is_formula = isinstance(content, tuple)
+        value = content[0] if is_formula else content
+        kinds, body = (
+            ((6, 8), text(value)) if isinstance(value, str) else ((5, 9), struct.pack("<d", value))
+        )
+        return record(
+            kinds[is_formula], struct.pack("<II", place, 0) + body + bytes(10 * is_formula)
+        )
+
+    sheet = record(148, struct.pack("<4I", 0, len(rows) - 1, 0, 2)) + record(145)
+    for number, row in enumerate(rows):
+        sheet += record(0, struct.pack("<I", number) + bytes(21))
+        sheet += b"".join(cell(*pair) for pair in enumerate(row))
+    with zipfile.ZipFile("book.xlsb", "w") as book:
+        book.writestr("[Content_Types].xml", "<Types/>")
+        book.writestr("_rels/.rels", PACKAGE_LINKS)
+        target = 'Target="worksheets/sheet1.bin"'
+        link = f'<Relationship Id="r" {target} Type="{LINK_TYPES}/worksheet"/>'
+        book.writestr("xl/_rels/workbook.bin.rels", f"<Relationships>{link}</Relationships>")
+        listed = record(156, bytes(8) + text("r") + text("Data"))
+        book.writestr("xl/workbook.bin", listed + record(144) + record(132))
+        book.writestr("xl/worksheets/sheet1.bin", sheet + record(146) + record(130))
+    return Path("book.xlsb")
+
+
+@pytest.mark.parametrize("stored", [0, ""])
+def test_a_binary_workbook_with_formulas_never_calculated(measure, stored):
+    book = xlsb([HEADER, *([group, hired, (stored,)] for group, hired, _ in PEOPLE)])
+    result = measure(book, strata=["s"])
+    assert (result.code, "column 's' holds only blanks or zeros" in result.err) == (2, True)
+    assert counts(measure(book)) == EXPECTED
+    book = xlsb([HEADER, *([group, hired, (s,)] for group, hired, s in PEOPLE)])
+    assert counts(measure(book, **SCORED)) == EXPECTED
 
 
 def test_stored_results_and_a_sum_under_the_table_are_fine(measure):

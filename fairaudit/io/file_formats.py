@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from fairaudit.errors import InputError
-from fairaudit.io.source import DataFile, ReadOptions, Setting, Synonyms
+from fairaudit.io.source import Copied, DataFile, ReadOptions, Setting
 
 # Tables shrink about tenfold in an archive. Far more than that is a bomb that would fill the disk.
 MAX_ARCHIVE_RATIO = 100
@@ -30,22 +30,21 @@ class Converter(NamedTuple):
     suffixes: tuple[str, ...]  # By which its files count as tables in a folder.
     starts: tuple[bytes, ...]  # One of these begins each file.
     # Takes the file, the copy to write (UTF-8 CSV or Parquet), the options and the name to show.
-    # Returns a note for the report, or "", and the file's value labels.
-    copy: Callable[[Path, Path, ReadOptions, Path], tuple[str, Synonyms]]
+    copy: Callable[[Path, Path, ReadOptions, Path], Copied]
 
 
-def _copy_sheet(path: Path, copy: Path, options: ReadOptions, shown: Path) -> tuple[str, Synonyms]:
+def _copy_sheet(path: Path, copy: Path, options: ReadOptions, shown: Path) -> Copied:
     from fairaudit.io.workbook import copy_sheet
 
-    return copy_sheet(path, copy, options, shown), {}
+    return copy_sheet(path, copy, options, shown)
 
 
 def _copy_labelled(
     reader: str, path: Path, copy: Path, options: ReadOptions, shown: Path
-) -> tuple[str, Synonyms]:
+) -> Copied:
     from fairaudit.io.labelled import copy_labelled
 
-    return "", copy_labelled(path, copy, reader, options, shown)
+    return Copied("", copy_labelled(path, copy, reader, options, shown), {})
 
 
 # Before Stata 13, a file began with its format's number, its byte order and a 1.
@@ -73,28 +72,27 @@ class PlainFile(NamedTuple):
     path: Path
     kind: Literal["csv", "parquet", "json"]
     encoding: str | None
-    note: str
-    synonyms: Synonyms
+    copied: Copied
 
 
 def plain_file(file: DataFile, options: ReadOptions, setting: Setting) -> PlainFile:
     """Decompresses and converts a file, where it needs that."""
-    path, start, encoding, note = file.path, _start(file.path), options.encoding, ""
-    synonyms: Synonyms = {}
+    path, start, encoding = file.path, _start(file.path), options.encoding
+    copied = Copied("", {}, {})
     if start.startswith(_GZIP):
         _decompress(file, path := setting.scratch_file())
         start = _start(path)
     for converter in CONVERTERS:
         if start.startswith(converter.starts):
             copy = setting.scratch_file()
-            note, synonyms = converter.copy(path, copy, options, Path(file.shown))
+            copied = converter.copy(path, copy, options, Path(file.shown))
             # The copy is UTF-8, whatever the spec says of other files.
             path, start, encoding = copy, _start(copy), "utf_8"
             break
     if start.startswith(b"PAR1"):
-        return PlainFile(path, "parquet", None, note, synonyms)
+        return PlainFile(path, "parquet", None, copied)
     is_json = _JSON_START.match(start.translate(None, b"\0\xef\xbb\xbf\xfe\xff"))
-    return PlainFile(path, "json" if is_json else "csv", encoding, note, synonyms)
+    return PlainFile(path, "json" if is_json else "csv", encoding, copied)
 
 
 def is_archive(path: Path) -> bool:

@@ -38,8 +38,8 @@ class FileSource(Source):
         self._may_copy = False  # Until the columns are known.
         several = len(self.tables) > 1
         for file, plain in self._plain.items():
-            if plain.note:
-                self.notes.append(f"{file.name}: {plain.note}" if several else plain.note)
+            if note := plain.copied.note:
+                self.notes.append(f"{file.name}: {note}" if several else note)
         kinds = {plain.kind for plain in self._plain.values()}
         self.is_parquet = kinds == {"parquet"}
         self._read(copying=False)
@@ -111,7 +111,7 @@ class FileSource(Source):
             for file, plain in self._plain.items()
         ]
         self.stack = Stack(self._in_scans(parts))
-        self.columns = [self._with_synonyms(column) for column in self.stack.columns]
+        self.columns = [self._as_copied(column) for column in self.stack.columns]
         self.expose(f"({self.stack.query})", self.columns, [FILE_NUMBER] if parts[1:] else [])
         first = parts[0].reader
         self.delimiter = first.header.delimiter if isinstance(first, CsvReader) else ","
@@ -176,16 +176,15 @@ class FileSource(Source):
                 self.notes.append(note)
         return FilePart(file, path, reader)
 
-    def _with_synonyms(self, column: Column) -> Column:
-        """One file's labels beside another's bare codes would make two groups of one."""
-        if not any(plain.synonyms for plain in self._plain.values()):
+    def _as_copied(self, column: Column) -> Column:
+        """The column with its value labels, and with any fault that copying a file showed."""
+        key, copies = name_key(column.name), [plain.copied for plain in self._plain.values()]
+        if fault := next((copy.faults[key] for copy in copies if key in copy.faults), None):
+            return column._replace(fault=fault)
+        if not any(copy.synonyms for copy in copies):
             return column
-        files = [
-            {name_key(name): own for name, own in plain.synonyms.items()}.get(
-                name_key(column.name), {}
-            )
-            for plain in self._plain.values()
-        ]
+        files = [{name_key(n): own for n, own in c.synonyms.items()}.get(key, {}) for c in copies]
+        # One file's labels beside another's bare codes would make two groups of one.
         if any(own != files[0] for own in files):
             return column._replace(
                 fault=f"The files of {self.name} differ in the value labels of "

@@ -114,6 +114,14 @@ class ReadOptions(NamedTuple):
     joined_sheet: str | None = None  # One that is not the data, since it is joined to it.
 
 
+class Copied(NamedTuple):
+    """What a file's plain copy does not say by itself."""
+
+    note: str  # For the report, or "".
+    synonyms: Synonyms
+    faults: dict[str, str]  # By a column's name key, why a run that needs it must stop.
+
+
 class Source:
     """The rows stand in a view named `people`, with columns c0, c1, ..."""
 

@@ -11,7 +11,7 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError
 from fairaudit.errors import InputError
 from fairaudit.io.header import MAX_ROWS_ABOVE, Likeness, is_total, names_found
 from fairaudit.io.sheet_xml import UNCALCULATED, Corrections, ods_corrections, xlsx_corrections
-from fairaudit.io.source import ReadOptions
+from fairaudit.io.source import Copied, ReadOptions
 from fairaudit.values import name_key
 from fairaudit.wording import listing, quoted
 
@@ -26,8 +26,8 @@ class _Preview(NamedTuple):
     body: list[list[str]]
 
 
-def copy_sheet(path: Path, copy: Path, options: ReadOptions, shown: Path) -> str:
-    """Returns a note of which sheet it was, if there are several."""
+def copy_sheet(path: Path, copy: Path, options: ReadOptions, shown: Path) -> Copied:
+    """Its note says which sheet it was, if there are several."""
     try:
         parts = _parts(path, shown)
         with path.open("rb") as file:
@@ -40,7 +40,7 @@ def copy_sheet(path: Path, copy: Path, options: ReadOptions, shown: Path) -> str
         previews = {name: _preview(sheet, options) for name, sheet in sheets.items()}
         name = _chosen(previews, shown)
         corrections = Corrections({}, [])
-        if is_ods or "xl/workbook.xml" in parts:
+        if is_xml := is_ods or "xl/workbook.xml" in parts:
             with zipfile.ZipFile(path) as archive:
                 corrections = (ods_corrections if is_ods else xlsx_corrections)(archive, name)
         if not is_ods:
@@ -51,18 +51,23 @@ def copy_sheet(path: Path, copy: Path, options: ReadOptions, shown: Path) -> str
             "is damaged or has a password, save it again."
         ) from error
     rows = _corrected(_rows(sheets[name]), corrections)
-    _refuse_uncalculated(
-        rows, corrections, options.columns or previews[name].header, options, shown
-    )
+    header = options.columns or previews[name].header
+    faults = _uncalculated(rows, corrections, header, shown)
+    # calamine cannot show the formulas of .xls and .xlsb. A program stores 0 or "" as their result.
+    for title, *cells in [] if is_xml else zip(header, *rows, strict=False):
+        if title and all(cell in ("", 0, title) for cell in cells):
+            faults[name_key(title)] = (
+                f"{shown}: column {quoted(title)} holds only blanks or zeros, as formulas do that "
+                "were never calculated. Recalculate the workbook, and save it as .xlsx."
+            )
     with copy.open("w", encoding="utf-8", newline="") as plain:
         csv.writer(plain, lineterminator="\n").writerows(map(_plain, row) for row in rows)
-    if len(book.sheet_names) == 1:
-        return ""
     used = {name_key(name), name_key(options.joined_sheet or "")}
     others = [other for other in book.sheet_names if name_key(other) not in used]
-    if options.sheet or not others:
-        return f"Sheet {quoted(name)} was read."
-    return f"Sheet {quoted(name)} was read, and not {listing(others)}."
+    unread = f", and not {listing(others)}" if others and not options.sheet else ""
+    return Copied(
+        f"Sheet {quoted(name)} was read{unread}." if book.sheet_names[1:] else "", {}, faults
+    )
 
 
 def _parts(path: Path, shown: Path) -> list[str]:
@@ -147,26 +152,23 @@ def _corrected(rows: list[list[Any]], corrections: Corrections) -> list[list[Any
     return rows
 
 
-def _refuse_uncalculated(
-    rows: list[list[Any]],
-    corrections: Corrections,
-    header: list[str],
-    options: ReadOptions,
-    shown: Path,
-) -> None:
-    """Only in a column that the run needs, and not for a sum under the table."""
-    needed = {n: name for n, name in enumerate(header) if names_found([name], options.expected)}
+def _uncalculated(
+    rows: list[list[Any]], corrections: Corrections, header: list[str], shown: Path
+) -> dict[str, str]:
+    """The fault of each column with such a formula, unless that is a sum under the table."""
+    faults: dict[str, str] = {}
     for (row, column), text in corrections.cells.items():
-        if text != UNCALCULATED or column not in needed:
+        if text != UNCALCULATED or column >= len(header):
             continue
         filled = (cell for cell in rows[row] if cell not in ("", UNCALCULATED))
         if is_total(str(next(filled, ""))):
             rows[row][column] = ""
-            continue
-        raise InputError(
-            f"{shown}, row {row + 1}: column {quoted(needed[column])} holds formulas that were "
-            "never calculated. Open the workbook in a spreadsheet, recalculate it and save it."
-        )
+        elif name_key(header[column]) not in faults:
+            faults[name_key(header[column])] = (
+                f"{shown}, row {row + 1}: column {quoted(header[column])} holds formulas that were "
+                "never calculated. Open the workbook in a spreadsheet, recalculate it and save it."
+            )
+    return faults
 
 
 def _plain(cell: Any) -> Any:
