@@ -156,3 +156,36 @@ def test_an_unknown_race_is_unknown_beside_its_ethnicity(measure):
 def test_salaries_are_not_filtered_as_serial_dates(measure):
     text = table("group,salary,hired", {f"{g},{s},1": 10 for g in "XY" for s in (31000, 45000)})
     assert counts(measure(text, "--keep", "salary>2000")) == {"X": (20, 20), "Y": (20, 20)}
+
+
+def test_a_subtotal_in_a_long_file_with_a_count_is_found(measure):
+    """Its counts are too few to raise any group's mean."""
+    people = ["Sales,F,1,1", "Sales,F,0,1", "Sales,M,1,1", "Sales,M,0,1"] * 13_000
+    text = "\n".join(["dept,group,hired,n", *people, "Ops Total,F,1,900", *people])
+    assert "--drop 'dept=Ops Total'" in measure(text, count="n").err
+
+
+@pytest.mark.parametrize(
+    ("name", "as_utf8", "encoding"),
+    [("Mestiço", "MESTIÇO", None), ("Métis", "Me\u0301tis", None), ("Жен", "Жен", "cp1251")],
+)
+def test_utf8_rows_in_a_file_of_another_encoding_are_mended(measure, name, as_utf8, encoding):
+    text = table("group,hired", {f"{name},1": 30, "White,1": 20}).encode(encoding or "cp1252")
+    text += (f"{as_utf8},0\n" * 20).encode()
+    assert counts(measure(text, encoding=encoding)) == {name: (30, 50), "White": (20, 20)}
+
+
+@pytest.mark.parametrize(
+    "subtotal", ["Subtotal,Sales,,10000000", "All staff,Sales Total,,10000000"]
+)
+def test_a_subtotal_of_amounts_is_no_person_of_unknown_group(measure, subtotal):
+    people = [f"E{n},Sales,{'FM'[n % 2]},{49000 + 10 * n}" for n in range(200)]
+    rows = ["who,dept,group,salary", *people, "E200,Total Rewards,,50000"]
+    rows.append("E201,Total Rewards,F,50000")
+    keys = {"prediction": None, "amount": "salary"}
+    assert measure("\n".join(rows), **keys).report["rows"]["used"] == 202
+    frame = pd.DataFrame(
+        [row.split(",") for row in [*rows[1:], subtotal]], columns=rows[0].split(",")
+    )
+    with pytest.raises(InputError, match="reads like a total"):
+        fairaudit.measure(frame, {"protected": "group", "amount": "salary"})

@@ -8,7 +8,7 @@ import re
 from collections import Counter
 
 from fairaudit.data.sums.fields import Fields
-from fairaudit.data.sums.scan import Scanned
+from fairaudit.data.sums.scan import Scanned, is_empty
 from fairaudit.data.table import Attribute
 from fairaudit.data.totals import find_totals, maybe_a_total
 from fairaudit.io.margins import SUBTOTAL
@@ -24,29 +24,33 @@ _MOST_ROWS_FETCHED = 20_000
 
 
 def refuse_subtotals(fields: Fields, attributes: list[Attribute], cells: list[Scanned]) -> None:
-    """One may be the name of a group or, where rows carry counts, stand in any other column."""
+    """One may be the name of a group or, beside counts or amounts, stand in any other column."""
     for field, attribute in zip(fields.protected, attributes, strict=True):
         for group in attribute.groups:
             if re.search(SUBTOTAL, group.lower()):
                 _refuse(fields, field.column, group)
+    counted = suspect = f"aside IS NULL AND {fields.people} > 0"
     if not fields.count:
-        return  # One row more, of no group, changes no group's figures.
+        # Here it would be one person of no group, which matters only if it brings a sum of amounts.
+        if not (fields.amounts and attributes and any(is_empty(cell.keys[0]) for cell in cells)):
+            return
+        suspect += f" AND {fields.numbers.is_blank(fields.protected[0].column)}"
     source = fields.source
     source.expose_every_column()
     columns = [c for c in source.columns if c.type.startswith(("VARCHAR", "ENUM")) and not c.fault]
     labels = ", ".join(
-        f"min(CASE WHEN regexp_matches(lower(trim({c.as_text()})), {literal(_TOTAL)}) "
-        f"THEN {c.as_text()} END)"
-        for c in columns
+        f"min(CASE WHEN ({text} LIKE '%otal%' OR {text} LIKE '%OTAL%') "  # Quicker than a pattern.
+        f"AND regexp_matches(lower(trim({text})), {literal(_TOTAL)}) THEN {text} END)"
+        for text in map(Column.as_text, columns)
     )
-    counted = f"aside IS NULL AND {fields.count.number} > 0"
     if labels:
-        [found] = source.rows(f"SELECT {labels} FROM {fields.relation} WHERE {counted}")
+        [found] = source.rows(f"SELECT {labels} FROM {fields.relation} WHERE {suspect}")
         for column, label in zip(columns, found, strict=True):
             if label and _has_parts(fields, column, label, counted):
                 _refuse(fields, column, label)
-    is_short = sum(cell.rows for cell in cells) <= _MOST_ROWS_FETCHED
-    _refuse_sums(fields, columns if is_short else [], counted)
+    if fields.count:
+        is_short = sum(cell.rows for cell in cells) <= _MOST_ROWS_FETCHED
+        _refuse_sums(fields, columns if is_short else [], counted)
 
 
 def _refuse_sums(fields: Fields, columns: list[Column], counted: str) -> None:
@@ -60,6 +64,8 @@ def _refuse_sums(fields: Fields, columns: list[Column], counted: str) -> None:
         f"SELECT sum({fields.people}){keys} FROM {fields.relation} WHERE {counted} GROUP BY ALL"
     )
     for place, column in reversed(list(enumerate(columns))):
+        if place >= len(roles) and not any((row[place + 1] or " ")[0].isalpha() for row in rows):
+            continue  # A total's label is a word, and columns of numbers are slow to search.
         people: Counter[tuple[str, ...]] = Counter()
         for count, *cells in rows:
             people[(*cells[: len(roles)], *cells[max(place, len(roles)) : place + 1])] += count
