@@ -1,7 +1,6 @@
 """A saved model on new data."""
 
 import json
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -102,13 +101,9 @@ def test_unusable_data_keeps_the_previous_output(apply, change, cause):
         (lambda new: new.assign(skill=new["skill"] / 1e6), "Check its unit"),
     ],
 )
-def test_a_column_that_is_unlike_training_as_a_whole_is_warned_of(apply, change, cause):
-    with pytest.warns(UserWarning, match=cause):
-        assert apply(change(applicants(100)), "aware").code == 0
-    Path("out.csv").write_text("previous")
-    with warnings.catch_warnings(action="error", category=UserWarning):
-        result = apply(change(applicants(100)), "aware")
-    assert (result.code, Path("out.csv").read_text()) == (2, "previous")
+def test_a_column_that_is_unlike_training_as_a_whole_fails_the_run(apply, change, cause):
+    result = apply(change(applicants(100)), "aware")
+    assert (result.code, cause in result.err) == (1, True)
 
 
 def test_a_late_unseen_group_leaves_no_partial_output(apply):

@@ -248,8 +248,8 @@ def test_saved_models_and_the_flip_rule(command):
     fairaudit.mitigate(frame, spec(True, methods=["reject_option"]), out="aware")
     keys = spec(prediction=None, gate={"rules": {"flip_rate": 0.01}})
     blind = command("explain", frame.to_csv(index=False), "--model", "blind", **keys)
-    assert (blind.code, blind.report["flip_test"]["blind_to"]) == (2, ["group"])
-    assert blind.report["gate"]["status"] == "not_judged"
+    assert (blind.code, blind.report["flip_test"]["blind_to"]) == (0, ["group"])
+    assert "nothing flips" in blind.text
     assert command("measure", Path("data.csv"), **keys, explain={"model": "aware"}).code == 1
     assert "needs a model" in command("measure", Path("data.csv"), **keys).err
     assert not fairaudit.mitigate(

@@ -68,9 +68,9 @@ def test_names_that_a_model_ignores_do_not_stand_in_the_way():
     assert fairaudit.explain(frame, HIRING, model=model).gate.status == "passed"
 
 
-def test_a_search_of_blind_models_does_not_pass_the_flip_rule():
+def test_a_search_of_blind_models_meets_the_flip_rule():
     options = people.spec(methods=["reweighing"], **RULE)
-    assert fairaudit.mitigate(people.applicants(600, gap=0), options).gate.status == "not_judged"
+    assert fairaudit.mitigate(people.applicants(600, gap=0), options).gate.passed
 
 
 class RefusesF:

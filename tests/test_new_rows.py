@@ -29,8 +29,8 @@ def apply(cli, model):
 
 @pytest.mark.parametrize("column", FEATURES)
 def test_a_wholly_blank_feature_is_warned_of(apply, column):
-    with pytest.warns(UserWarning, match=f"'{column}' is blank on all 600 rows"):
-        apply(applicants().assign(**{column: None}).to_csv(index=False))
+    result = apply(applicants().assign(**{column: None}).to_csv(index=False))
+    assert (result.code, f"'{column}' is blank on all 600 rows" in result.err) == (0, True)
 
 
 @pytest.mark.parametrize("first", ["group", "income", "region"])

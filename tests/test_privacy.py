@@ -154,7 +154,7 @@ def test_rounding_and_blurring():
 STAFF = {
     "titles": ["Fr. Zielinski", "Hr. Oberhuber", "Hr. Yilmaz"],
     "surnames": ["Achterberg", "Okonkwo", "Wojciechowski"],
-    "logins": ["bkowalcz", "mnakamur2", "tvirtane"],
+    "particles": ["de Vries", "van der Berg", "Al-Rashid"],
     "cyrillic": ["Иванова", "Кузнецов", "Смирнов"],
     "japanese": ["佐藤", "田中", "鈴木"],
 }
@@ -203,6 +203,19 @@ def test_a_search_decides_alike_whether_or_not_it_may_spell_the_names(method):
         allowed = fairaudit.mitigate(frame, options | {"features": {"allow": ["Sachbearbeiter"]}})
         scores = fairaudit.load("m").predict_proba(frame)
         assert np.array_equal(scores, allowed.model.predict_proba(frame))
+
+
+def test_many_logins_are_not_held_either():
+    names = [f"{initial}kowalcz" for initial in "abcdefghijklmno"]
+    plain_model("logistic", with_staff(names)).save("m")
+    assert not named_in(names, "m/model.json")
+
+
+@pytest.mark.parametrize(
+    "words", [["all paid", "critical", "delayed"], ["Not set", "Own home", "Rented room"]]
+)
+def test_ordinary_words_can_be_exported(words):
+    plain_model("logistic", with_staff(words)).export("m.onnx")
 
 
 def test_allowed_values_can_be_exported():

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import warnings
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
@@ -164,17 +165,19 @@ def apply(
     """Decide new rows with a model that `mitigate --out DIR` saved.
 
     Writes every row and column of DATA, in order, plus fair_decision (1 is favorable) and
-    fair_score.
+    fair_score. Exits 1 if a column seems to have another unit or coding than in training.
     """
     from fairaudit.io.opening import Engine, open_source
     from fairaudit.io.source import ReadOptions
     from fairaudit.job import join_without_spec
     from fairaudit.models.serving.applying import apply_model, decisions_output
+    from fairaudit.models.serving.checks import MiswrittenWarning, UnlikeTrainingWarning
     from fairaudit.models.serving.saved import load_model, model_path
 
     if flags.decimal not in (None, ".", ","):
         raise InputError(f"--decimal is '.' or ',', not {quoted(flags.decimal)}.")
-    with progress("Deciding"):
+    with progress("Deciding"), warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UnlikeTrainingWarning)
         model = load_model(folder)
         options = ReadOptions(model.columns, flags.encoding, flags.column_names, flags.sheet)
         with open_source(data, options, join_without_spec(flags), Engine(engine, master)) as source:
@@ -193,9 +196,12 @@ def apply(
         output.tell(
             f"Warning: {quoted(name)} holds a rare or new category on {counted(count, 'row')}."
         )
+    for own in caught:
+        if isinstance(own.message, UnlikeTrainingWarning):
+            output.tell(f"Warning: {own.message}")
     if not model.passed:
         output.tell(_NOT_PASSED)
-    return 0
+    return int(any(own.category is MiswrittenWarning for own in caught))
 
 
 def export(

@@ -13,7 +13,7 @@ from fairaudit.audit.provenance import provenance
 from fairaudit.data.groupings import groupings
 from fairaudit.data.sums.amounts import AmountData, RestatedAmountError
 from fairaudit.data.sums.control_sums import ControlSums
-from fairaudit.data.sums.controls import Control, level_key, read_controls
+from fairaudit.data.sums.controls import Control, level_keys, read_controls
 from fairaudit.data.sums.distributions import Distributions
 from fairaudit.data.sums.fields import Fields
 from fairaudit.data.sums.people_rows import pooled_by
@@ -139,7 +139,7 @@ def _widest(gaps: AmountGaps, rule: str) -> tuple[Counts, Counts] | None:
     raw = "mean_error_difference" if rule == ERROR_GAP else "mean_difference"
     sureness = {}
     for group in gaps.grouping.groups:
-        gap = gaps.metric(raw, group, reference)
+        gap = gaps.published(raw, group, reference)
         if group is not reference and gap.value is not None:
             reach = (gap.high or 0) - (gap.low or 0)
             sureness[group] = abs(gap.value) / reach if reach else abs(gap.value)
@@ -220,11 +220,12 @@ class _Sources:
             for v in own
             if v is not None
         }
-        spelt = {level_key(text): tidy(text) for text in sorted(texts.values(), reverse=True)}
+        keys = level_keys(set(texts.values()))
+        spelt = {keys[text]: tidy(text) for text in sorted(texts.values(), reverse=True)}
         if shown:  # Stand-ins for values that could be names.
             spelt = {key: key and shown.get(outcome_key(key), "(other)") for key in spelt}
         ours, theirs = (
-            pooled_by(((spelt[level_key(texts[v])],), own[v]) for v in own.keys() & texts)
+            pooled_by(((spelt[keys[texts[v]]],), own[v]) for v in own.keys() & texts)
             for own in both
         )
         shared = [

@@ -57,12 +57,10 @@ def untried_flips(context: ExplainContext) -> Iterator[tuple[str, str]]:
     assert context.flipper
     _, reads, unflipped = context.flipper
     for place, name in enumerate(attribute.name for attribute in context.people.attributes):
-        if not reads[place]:
-            yield name, "the model has no such column to flip; remove that rule"
-        elif all(pair.place != place for pair in context.pairs):
+        if unflipped:
+            yield name, f"the model decides by {listing(unflipped)}, which can tell the group"
+        elif reads[place] and all(pair.place != place for pair in context.pairs):
             yield name, "it has no two groups that are large enough to flip between"
-        elif unflipped:
-            yield name, f"the model also decides by {listing(unflipped)}, which can tell the group"
 
 
 def frame_flipper(model: Any, roles: RoleMapping, people: Dataset, features: list[str]) -> Flipper:
@@ -82,14 +80,13 @@ def frame_flipper(model: Any, roles: RoleMapping, people: Dataset, features: lis
     ]
     reads = list(map(bool, held_in))
     places, table_row = np.unique(people.row, return_inverse=True)
-    table = _table(source, roles, names, places) if any(reads) else None
+    table = _table(source, roles, names, places)
     meanings = _meanings(roles)
     if is_ours:
         refusal, approval = (outcome_key(str(label)) for label in model.labels or (NO, YES))
         meanings = {refusal: False, approval: True}
 
     def decide(rows: Ints, change: tuple[int, int] | None) -> Bools:
-        assert table is not None
         part = table.take(table_row[rows])
         if change:
             # Where a group is a range, such as of ages, its members lend their own values.
@@ -121,13 +118,12 @@ def frame_flipper(model: Any, roles: RoleMapping, people: Dataset, features: lis
         return any(settles_decision(people.columns[name], groups) for groups in people.groups.T)
 
     unflipped = []
-    if table is not None:
-        some = table.take(at_most(_ROWS, len(table)))
-        shuffled = some.take(np.random.default_rng(0).permutation(len(some)))
-        for place, name in enumerate(names):
-            if all(place not in held for held in held_in) and can_tell_group(place):
-                changed = some.set_column(place, name, shuffled.column(place))
-                unflipped += [name] if (favorable(changed) != favorable(some)).any() else []
+    some = table.take(at_most(_ROWS, len(table)))
+    shuffled = some.take(np.random.default_rng(0).permutation(len(some)))
+    for place, name in enumerate(names):
+        if all(place not in held for held in held_in) and can_tell_group(place):
+            changed = some.set_column(place, name, shuffled.column(place))
+            unflipped += [name] if (favorable(changed) != favorable(some)).any() else []
     return Flipper(decide, reads, unflipped)
 
 

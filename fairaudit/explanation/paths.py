@@ -108,9 +108,8 @@ def _paths(context: ExplainContext, graph: Graph, ends: list[str]) -> list[Causa
                 certain = path.certain and last not in graph.get(node, [])
                 queue.append(CausalPath([*path.nodes, node], certain))
     if queue:
-        if (rule := (context.spec.gate.rules or {}).get("causal_paths")) and len(
-            found
-        ) <= rule.bound:
+        rule = (context.spec.gate.rules or {}).get("causal_paths")
+        if rule and len(found) <= rule.bound:
             raise CannotRunError(f"the search for paths stopped at {len(found)}, within the bound")
         context.limits.add(f"the search for causal paths stopped at {len(found)}")
     return sorted(found, key=lambda path: not path.certain)

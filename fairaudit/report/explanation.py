@@ -68,7 +68,7 @@ def _sections(explanation: Explanation, every: bool) -> list[tuple[str, list[str
     if test := explanation.flip_test:
         lines = []
         if test.blind_to:
-            lines.append(f"The model never reads {listing(test.blind_to)}, so no flip was tried.")
+            lines.append(f"The model never reads {listing(test.blind_to)}, so nothing flips there.")
         lines += [
             f"{own.attribute} {quoted(own.group)} to {quoted(own.to)}: "
             f"{percent(own.changed.value or 0)} change."

@@ -38,7 +38,8 @@ _GIVEN_NAMES = frozenset(
 _NAMED_SHARE = 0.2
 _FEWEST_NAMES = 3
 _FEW_KINDS = 12  # A column such as `customer` with so few levels may hold kinds of people.
-# No list of names is complete, so words are taken for names unless the header ends in one of these.
+_PROPER_SHARE = 0.65
+# No list of names is complete, so proper nouns are taken for names unless the header ends so.
 _THINGS = frozenset(
     "area band branch category channel city class country county degree department dept district "
     "division education employment function grade home housing industry job kind level "
@@ -56,9 +57,7 @@ _KEEP_EXTREMES = frozenset(
 def names_people(name: str, values: Categories) -> bool:
     """Whether a text column's levels are people, going by its header or by the levels."""
     levels = [level for level in values.levels if level]
-    words = [word for word in name_words(name) if word != "name"]
-    has_role = bool(words) and (words[-1] in _PEOPLE or words[-1] == "by")
-    if has_role and (len(levels) > _FEW_KINDS or "name" in name_words(name)):
+    if _has_role(name) and (len(levels) > _FEW_KINDS or "name" in name_words(name)):
         return True
     sample = levels[:: len(levels) // 500 + 1]
     named = sum(
@@ -69,12 +68,25 @@ def names_people(name: str, values: Categories) -> bool:
 
 
 def could_name_people(name: str, values: Categories) -> bool:
-    """Whether the levels differ in their words, under a header that does not say what they are."""
+    """Whether the levels are many words or proper nouns, and the header does not say of what."""
     if _THINGS.intersection([word for word in name_words(name) if word != "name"][-1:]):
         return names_people(name, values)
     levels = [level for level in values.levels if level]
     words = {word for level in levels for word in _WORD.findall(level)}
-    return len(words) > min(len(levels) / 2, 2)  # "Step 1" and "Step 2" have one between them.
+    if len(words) <= min(len(levels) / 2, 2):  # "Step 1" and "Step 2" have one between them.
+        return False
+    proper = sum(map(_is_proper_noun, values.spellings.values()))
+    return len(levels) > _FEW_KINDS or _has_role(name) or proper > _PROPER_SHARE * len(levels)
+
+
+def _has_role(name: str) -> bool:
+    words = [word for word in name_words(name) if word != "name"]
+    return bool(words) and (words[-1] in _PEOPLE or words[-1] == "by")
+
+
+def _is_proper_noun(text: str) -> bool:
+    """So is any text in a script without capitals. Short words such as van and de do not count."""
+    return not text.islower() and not any(w[0].islower() for w in re.findall(r"\w{4,}", text))
 
 
 def stand_ins(texts: Iterable[str]) -> dict[str, str]:

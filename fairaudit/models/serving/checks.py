@@ -30,8 +30,12 @@ _OFTEN_BLANK = 0.9  # Assumed of a column with blanks, by a model that stored no
 _FEWEST_FOR_A_PERSON = 3  # Nobody has this many inputs and lacks them all.
 
 
-class UnlikeTrainingWarning(InputError, UserWarning):  # noqa: N818
-    """Where warnings are made errors, it stops the run as any bad input does."""
+class UnlikeTrainingWarning(UserWarning):
+    """A column as a whole is unlike the training data, though each row could be decided."""
+
+
+class MiswrittenWarning(UnlikeTrainingWarning):
+    """It is so unlike that the decisions are probably wrong."""
 
 
 class InputChecks:
@@ -70,12 +74,13 @@ class InputChecks:
                 )
             chance = self._profile(name).blank_share ** self._rows
             if blanks == self._rows >= _FEWEST_ROWS and chance < _ALL_BLANK_BY_CHANCE:
-                self._doubts.append(
+                text = (
                     f"{quoted(name)} is blank on all {self._rows:,} rows, as it seldom was in "
                     "training. The model decides by it, so check that it was not lost."
                 )
+                warnings.warn(text, UnlikeTrainingWarning, stacklevel=2)
         for doubt in self._doubts:
-            warnings.warn(doubt, UnlikeTrainingWarning, stacklevel=2)
+            warnings.warn(doubt, MiswrittenWarning, stacklevel=2)
 
     def _profile(self, name: str) -> Profile:
         """As stored, or for a model that has none, as its codings and spans imply."""
