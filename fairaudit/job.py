@@ -249,7 +249,7 @@ def _opened(
             notes.extend(lending.complete(source, document, flags))
             return document, build_spec(document)
         if source and not names_roles:
-            notes.extend(hmda.fill_roles(hmda.register_fields(source), document))
+            notes.extend(hmda.fill_roles(source, hmda.register_fields(source), document))
             notes.extend(guess_roles(source, document.values))
         flags.describe_columns(document, columns)
         return document, build_spec(document)

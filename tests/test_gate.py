@@ -220,7 +220,7 @@ def test_a_few_lucky_people_at_the_top_hide_no_certain_gap(measure):
         {"prediction": {"column": "stop", "order": ["arrest", "citation", "warning"]}},
         {"prediction": {"column": "stop", "classes": "all"}},
         {"score": {"column": "score", "threshold": 0}},
-        {"prediction": ["some", "all"]},
+        {"prediction": [{"column": name, "favorable": ["yes"]} for name in ("some", "all")]},
         {"stages": ["all"]},
     ],
     ids=str,

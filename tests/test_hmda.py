@@ -94,6 +94,15 @@ def test_its_coded_fields_are_categories_as_controls(control):
     assert black.metrics["adjusted_difference"].value == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("flags", [(), ("--prediction", "action_taken", "--unfavorable", "3")])
+def test_a_protected_column_that_the_lender_added_is_audited_too(cli, flags):
+    frame = register().assign(action_taken=np.resize([1, 1, 1, 3], 3000))
+    frame["marital_status"] = np.resize(["Married", "Single"], 3000)
+    frame.to_csv("lar.csv", index=False)
+    result = cli("measure", "lar.csv", *flags)
+    assert (result.code, "marital_status 'Single'" in result.text) == (1, True)
+
+
 def test_another_files_action_taken_is_left_alone():
     frame = pd.DataFrame({"sex": [*"FFMM"] * 30, "action_taken": [1, 4] * 60})
     spec = {"protected": ["sex"], "prediction": {"column": "action_taken", "favorable": [1]}}

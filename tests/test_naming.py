@@ -38,7 +38,7 @@ def write_races(header):
 def test_a_plainly_protected_column_is_audited_without_a_spec(cli, name):
     write_races(name)
     result = cli("measure", "data.csv")
-    assert (result.code, f"protected '{name}'" in result.text) == (1, True)
+    assert (result.code, f"{name} 'Black'" in result.text) == (1, True)
     assert name in yaml.safe_load(cli("init", "data.csv", "--out", "-").out)["protected"]
 
 

@@ -69,7 +69,7 @@ def draft_spec(source: Source, document: Document, flags: Flags, asker: Intervie
     is_lending = lending.is_lending(document)
     if is_lending:
         lending.complete(source, document, flags)
-    hmda.fill_roles(hmda.register_fields(source), document)
+    hmda.fill_roles(source, hmda.register_fields(source), document)
     _find_roles(guesser, source.names, values, asker)
     in_layoffs = is_about_layoffs(source)
     gaps = [] if values.get("protected") else ["protected"]

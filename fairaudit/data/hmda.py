@@ -6,6 +6,7 @@ from typing import Any
 from msgspec import structs
 
 from fairaudit.data.cells.race_ethnicity import HMDA_CODES, NON_HISPANIC_WHITE
+from fairaudit.data.guess import Guesser, describes_person
 from fairaudit.io.source import Source
 from fairaudit.spec.conditions import as_literals
 from fairaudit.spec.document import Document
@@ -17,6 +18,7 @@ from fairaudit.wording import listing, quoted
 ACTION = "action_taken"
 # Only the register, or an extract of it, has one of these.
 _OWN_FIELDS = re.compile(r"derived_(race|ethnicity)|applicant_(race|ethnicity)_1|aus_1")
+_ABOUT = re.compile(r"(derived|(co_)?applicant)_(race|ethnicity|sex|age)")
 _NO_ANSWER = {
     "(co_)?applicant_race_.": ["6", "7", "8"],
     "(co_)?applicant_ethnicity_.": ["3", "4", "5"],
@@ -55,10 +57,13 @@ def choose_review(source: Source, document: Document, flags: Flags) -> list[str]
     return ["This is an HMDA loan register, so the preset is lending."]
 
 
-def fill_roles(columns: dict[str, str], document: Document) -> list[str]:
+def fill_roles(source: Source, columns: dict[str, str], document: Document) -> list[str]:
     """Name the attributes and the decision, where the user has not. Returns notes."""
     values, notes = document.values, []
     if not values.get("protected") and (protected := _attributes(columns)):
+        # A lender may have added columns of its own.
+        added = [n for own, n in columns.items() if describes_person(n) and not _ABOUT.match(own)]
+        protected |= {name: Guesser(source).grouping(name) for name in added}
         values["protected"] = protected
         notes.append(f"By HMDA's column names, these attributes were taken: {listing(protected)}.")
     if (action := columns.get(ACTION)) and not any(map(values.get, OUTCOME_KEYS)):

@@ -51,7 +51,7 @@ def complete(source: Source | None, document: Document, flags: Flags) -> list[st
         return []
     stated = document.section("protected").values()
     has_bins = any(isinstance(own, Mapping) and own.get("bins") for own in stated)
-    notes = hmda.fill_roles(hmda.register_fields(source, is_lending=True), document)
+    notes = hmda.fill_roles(source, hmda.register_fields(source, is_lending=True), document)
     if not _names_every_role(document):
         guessed = guess_roles(source, document.values)
         notes += [note.replace(f"split at {AGE_EDGE}", f"split at {ELDERLY}") for note in guessed]
