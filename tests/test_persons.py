@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+from scipy.stats import norm, t
 from statsmodels.stats.proportion import proportion_confint
 
 import fairaudit
@@ -16,6 +17,7 @@ from fairaudit.job import open_job
 from fairaudit.models.dataset import tallies_by
 from fairaudit.stats.counts import NOBODY
 from fairaudit.stats.intervals import mean_difference
+from fairaudit.stats.significance import equal_rates_mid_p
 
 SPEC = {"protected": {"sex": {"privileged": ["M"]}}, "prediction": "hired"}
 
@@ -40,11 +42,15 @@ def applications(people=300, seed=0):
 
 
 def clustered_interval(rows, outcome, weight=1.0):
-    """Wilson's interval at the size that statsmodels' clustered error implies."""
+    """Wilson's interval at the size that statsmodels' clustered error implies, as in Korn and
+    Graubard (1998), with Kish's count of the persons."""
     model = sm.WLS(outcome.to_numpy(float), np.ones(len(rows)), weight)
     options = {"groups": rows["who"].to_numpy(), "use_correction": False}
     fit = model.fit(cov_type="cluster", cov_kwds=options)
     size = fit.params[0] * (1 - fit.params[0]) / fit.bse[0] ** 2
+    totals = pd.Series(weight, rows.index).groupby(rows["who"]).sum()
+    persons = totals.sum() ** 2 / (totals**2).sum()
+    size *= (persons - 1) / persons * (norm.ppf(0.975) / t.ppf(0.975, persons - 1)) ** 2
     return pytest.approx(proportion_confint(fit.params[0] * size, size, method="wilson"))
 
 
@@ -146,6 +152,20 @@ def test_clustered_intervals_cover_the_truth():
         low, high = mean_difference([tuple(rates)])
         covered += low <= 0 <= high
     assert covered / 400 >= 0.93
+
+
+def test_few_persons_do_not_make_small_p_values_common():
+    """A gate of ten comparisons reads each p-value at 0.005."""
+    random, alarms, draws = np.random.default_rng(0), 0, 2000
+    for _ in range(draws):
+        rates = []
+        for people in (10, 100):
+            who = np.repeat(np.arange(people), 6)
+            hired = random.logistic(random.normal(0, 2, people)[who]) > 0
+            tallies = tallies_by(hired.astype(int), np.ones(len(who)), who)
+            rates.append(tallies.get(1, NOBODY).share_of(sum(tallies.values(), NOBODY)))
+        alarms += equal_rates_mid_p(*rates) < 0.005
+    assert alarms / draws < 0.009
 
 
 @pytest.mark.parametrize("name", ["candidate_id", "Employee No", "CUSTID", "id", "loan_id"])

@@ -10,8 +10,9 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from fairaudit.results.audit import Estimate
-from fairaudit.stats.intervals import Proportion, wilson
+from fairaudit.stats.intervals import Z_95, Proportion, wilson
 from fairaudit.stats.significance import equal_rates_p
+from fairaudit.stats.student import student_95
 
 # With fewer effective rows of an outcome, their typical weight is too uncertain to narrow an
 # interval by. It may always widen one.
@@ -120,15 +121,23 @@ class Tally(Struct, frozen=True, gc=False):
                 - 2 * rate * self.clusters.weight_product(whole.clusters)
                 + rate * rate * whole.clusters.weight_product(whole.clusters)
             )
+            persons = whole.kish_size
             if spread > 0:  # Clustering never makes a rate surer than independent rows would.
                 size = min(size, rate * (1 - rate) * whole.weight**2 / spread)
-            # Few persons show too little of how persons differ, and one shows nothing. So each
-            # counts for at most as many rows as there are persons.
-            size = min(size, whole.kish_size**2)
+            # However alike their rows may be, each person is one observation.
+            size = max(size * _trust_in_spread(persons), min(size, persons))
+            # Very few persons can agree by luck, so each counts for at most as many rows as there
+            # are persons.
+            size = min(size, persons**2)
         return Proportion(rate, size)
 
 
 NOBODY = Tally()
+
+
+def _trust_in_spread(persons: float) -> float:
+    """Korn and Graubard's factor for a size whose variance was estimated from so many clusters."""
+    return (1 - 1 / persons) * (Z_95 / student_95(persons - 1)) ** 2 if persons >= 2 else 0.0
 
 
 def added(first: tuple[float, ...], second: tuple[float, ...]) -> tuple[float, ...]:
