@@ -1,5 +1,6 @@
 """Real local Spark and DuckDB give equal reports on amounts."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -39,3 +40,34 @@ def test_equal_reports(spark, rows, spec):  # noqa: F811
     expected = figures(fairaudit.measure("pay", spec))
     found = figures(fairaudit.measure("pay", spec, engine="spark"))
     assert found == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"controls": ["score", "grade", "start"]},
+        {"amount": {"column": "z", "higher_is": "favorable"}, "count": "n"},
+        {"preset": "eu-pay", "strata": ["grade"], "by": "year"},
+    ],
+    ids=["flexible", "standardized", "periods"],
+)
+def test_equal_reports_where_the_data_chooses_the_fit(spark, keys):  # noqa: F811
+    random, rows = np.random.default_rng(0), 1500
+    is_woman, z = random.random(rows) < 0.5, random.normal(size=rows)
+    score = np.where(is_woman, random.normal(700, 15, rows), random.normal(700, 60, rows))
+    columns = {
+        "sex": np.where(is_woman, "Female", "Male"),
+        "score": score,
+        "grade": random.choice(["1.1", "1.10", "2.1"], rows),
+        "start": random.choice(["31-Mar-24", "15-Jun-25", "02-Jan-26"], rows),
+        "year": random.choice([2025, 2026], rows),
+        "n": random.integers(1, 4, rows),
+        "z": z,
+        "pay": 6 + 3 * (score < 660) + z / 10,
+    }
+    pd.DataFrame(columns).to_parquet("pay")
+    keys = {"protected": ["sex"], "amount": {"column": "pay", "higher_is": "favorable"}} | keys
+    expected = fairaudit.measure("pay", keys)
+    assert ("flexible" in expected.to_json()) == ("controls" in keys)
+    found = figures(fairaudit.measure("pay", keys, engine="spark"))
+    assert found == pytest.approx(figures(expected), abs=1e-5)

@@ -6,6 +6,7 @@ label, are in another language, lie deep in a large file, or come from a frame.
 
 import re
 from collections import Counter
+from typing import Any
 
 from fairaudit.data.sums.fields import Fields
 from fairaudit.data.sums.scan import Scanned, is_empty
@@ -50,19 +51,28 @@ def refuse_subtotals(fields: Fields, attributes: list[Attribute], cells: list[Sc
                 _refuse(fields, column, label)
     if fields.count:
         is_short = sum(cell.rows for cell in cells) <= _MOST_ROWS_FETCHED
-        _refuse_sums(fields, columns if is_short else [], counted)
+        _refuse_sums(fields, cells, columns if is_short else [], counted)
 
 
-def _refuse_sums(fields: Fields, columns: list[Column], counted: str) -> None:
+def _refuse_sums(
+    fields: Fields, scanned: list[Scanned], columns: list[Column], counted: str
+) -> None:
     """Look for a label that adds up the others, in each audited column and each of `columns`."""
     roles = [field for field in fields.every if field.cuts is None]
     others = [column for column in columns if column not in (f.column for f in fields.every)]
     columns = [*(field.column for field in roles), *others]
-    texts = [*(field.readable(field.key) for field in roles), *(c.as_text() for c in others)]
-    keys = "".join(f", {text}" for text in texts)
-    rows = fields.source.rows(
-        f"SELECT sum({fields.people}){keys} FROM {fields.relation} WHERE {counted} GROUP BY ALL"
-    )
+    places = list(map(fields.every.index, roles))
+    rows: list[tuple[Any, ...]] = [
+        (cell.people, *(cell.keys[n] and str(cell.keys[n]) for n in places))
+        for cell in scanned
+        if cell.people and not cell.aside
+    ]
+    if others:
+        texts = [*(field.readable(field.key) for field in roles), *(c.as_text() for c in others)]
+        rows = fields.source.rows(
+            f"SELECT sum({fields.people}), {', '.join(texts)} FROM {fields.relation} "
+            f"WHERE {counted} GROUP BY ALL"
+        )
     for place, column in reversed(list(enumerate(columns))):
         if place >= len(roles) and not any((row[place + 1] or " ")[0].isalpha() for row in rows):
             continue  # A total's label is a word, and columns of numbers are slow to search.
