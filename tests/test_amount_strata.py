@@ -70,3 +70,14 @@ def test_the_uk_preset_gates_the_latest_period():
     frame = payroll(3000).assign(year=lambda f: 2021 + f.index % 6)
     frame.loc[(frame.sex == "F") & (frame.year == 2026), "salary"] *= 0.85
     assert audit(frame, preset="uk-pay", by="year").gate.violations[0].within == "2026"
+
+
+@pytest.mark.xfail(strict=True, reason="With controls, only the 100 largest strata are gated.")
+def test_a_gap_at_the_smallest_of_many_sites_fails():
+    random = np.random.default_rng(0)
+    site = np.repeat(np.arange(101), [40] * 100 + [30])
+    woman, tenure = np.arange(len(site)) % 2, random.integers(0, 20, len(site))
+    pay = random.normal(50_000 + 500 * tenure, 1500) * np.where(woman & (site == 100), 0.6, 1)
+    sex = np.where(woman, "F", "M")
+    frame = pd.DataFrame({"sex": sex, "site": site, "tenure": tenure, "salary": pay})
+    assert audit(frame, strata=["site"], controls=["tenure"]).gate.status == "failed"
