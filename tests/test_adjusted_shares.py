@@ -144,6 +144,24 @@ def test_job_codes_give_one_odds_ratio_under_any_name():
     assert first.value == pytest.approx(second.value)
 
 
+@pytest.mark.parametrize("penalty", [0, 0.08])
+@pytest.mark.parametrize("levels", [[1, 2, 3, 4, 5, 6], [*"abcdef"]], ids=["numbers", "words"])
+def test_pay_that_multiplies_with_two_controls(penalty, levels):
+    random, rows = np.random.default_rng(0), 4000
+    woman = random.random(rows) < 0.5
+    step = np.clip(random.normal(np.where(woman, 1.5, 3.5), 1.3).round(), 0, 5).astype(int)
+    abroad = random.random(rows) < np.where(woman, 0.25, 0.7)
+    pay = 30_000 * 1.4**step * (1 + abroad) * (1 - penalty * woman) * random.normal(1, 0.05, rows)
+    sex, place = np.where(woman, "F", "M"), np.where(abroad, "abroad", "home")
+    frame = pd.DataFrame(
+        {"sex": sex, "level": np.take(levels, step), "place": place, "salary": pay}
+    )
+    report = audit(frame, controls=["level", "place"])
+    gap = report.audit("sex").group("F").metrics["adverse_gap"].value
+    assert (gap, report.gate.passed) == (pytest.approx(penalty, abs=0.01), not penalty)
+    assert list(report.audit("sex").group("F").amount.explained) == ["level & place"]
+
+
 def test_the_line_stands_where_it_gives_the_same_result():
     frame = payroll(penalty=0.1).assign(salary=lambda own: own["salary"] + 30 * own["tenure"] ** 2)
     gap = women(audit(frame, controls=["level", "tenure"])).metrics["adjusted_difference"]

@@ -106,7 +106,7 @@ def test_a_name_with_log_in_it_changes_nothing_where_the_values_are_none(plain, 
     assert first.metrics == second.metrics
 
 
-@pytest.mark.parametrize("name", ["ln_int_rate", "log_wage"])
+@pytest.mark.parametrize("name", ["ln_int_rate", "log_wage", "lnwage", "lwage"])
 def test_where_the_values_too_could_be_logarithms_the_run_asks(name):
     frame = pd.DataFrame({"sex": [*"FM"] * 100, name: [6.9, 7.0, 7.1, 7.2] * 50})
     amount = {"column": name, "higher_is": "favorable"}

@@ -45,7 +45,7 @@ def test_equal_reports(spark, rows, spec):  # noqa: F811
 @pytest.mark.parametrize(
     "keys",
     [
-        {"controls": ["score", "grade", "start"]},
+        {"controls": ["score", "grade", "start", "year"]},
         {"amount": {"column": "z", "higher_is": "favorable"}, "count": "n"},
         {"preset": "eu-pay", "strata": ["grade"], "by": "year"},
     ],
@@ -65,9 +65,10 @@ def test_equal_reports_where_the_data_chooses_the_fit(spark, keys):  # noqa: F81
         "z": z,
         "pay": 6 + 3 * (score < 660) + z / 10,
     }
+    columns["pay"] += (columns["grade"] == "1.1") * (columns["year"] == 2026)
     pd.DataFrame(columns).to_parquet("pay")
     keys = {"protected": ["sex"], "amount": {"column": "pay", "higher_is": "favorable"}} | keys
     expected = fairaudit.measure("pay", keys)
-    assert ("flexible" in expected.to_json()) == ("controls" in keys)
+    assert ("year' flexibly" in expected.to_json()) == ("controls" in keys)
     found = figures(fairaudit.measure("pay", keys, engine="spark"))
     assert found == pytest.approx(figures(expected), abs=1e-5)

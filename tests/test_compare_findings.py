@@ -218,3 +218,39 @@ def test_models_that_differ_only_in_seed_seldom_differ():
     assert len({frozenset(own.group for own in r.gate.violations) for r in reports}) > 1
     failed = [not fairaudit.compare(a, b) for a in reports for b in reports if a is not b]
     assert np.mean(failed) <= 0.05
+
+
+@pytest.mark.parametrize("scale", ["linear", "log"])
+@pytest.mark.parametrize(("key", "parts"), [("strata", ["a", "b"]), ("by", [2026, 2025])])
+def test_a_new_adjusted_gap_in_one_part_of_a_fixed_set_fails(key, parts, scale):
+    frame = payroll(6000).assign(part=np.resize([parts[0], *[parts[1]] * 2], 6000))
+    keys = {key: "part", "controls": ["level", "job", "tenure"]}
+    keys["amount"] = {"column": "salary", "scale": scale}
+    old = audit(frame, **keys)
+    frame.loc[(frame["sex"] == "F") & (frame["part"] == parts[0]), "salary"] *= 0.93
+    assert failing(old, audit(frame, **keys)) == {("salary", str(parts[0]))}
+
+
+@pytest.mark.parametrize("controls", [[], ["level"]])
+def test_a_known_pay_gap_is_not_new_for_being_in_each_stratum_too(controls):
+    report = audit(payroll(3000, jobs=3, penalty=0.12), strata=["job"], controls=controls)
+    assert len(report.gate.violations) > 1
+    assert fairaudit.compare(as_in_0_2_0(report), report).passed
+
+
+@pytest.mark.parametrize(("handicap", "passed"), [(0.3, True), (0.6, False)])
+def test_a_known_gap_is_not_new_under_a_further_rule(handicap, passed):
+    frame = pd.DataFrame({"sex": [*"FM"] * 1500, "query": np.arange(3000) // 20})
+    luck = np.random.default_rng(0).random(3000)
+    ranking = {"column": "score", "within": "query", "higher_is": "favorable"}
+    old, new = (
+        fairaudit.measure(
+            frame.assign(score=luck - size * (frame["sex"] == "F")),
+            {"protected": ["sex"], "ranking": ranking | top, "gate": gate},
+        )
+        for size, top, gate in (
+            (0.3, {"top": [3]}, {"rules": {"four_fifths": 0.8}}),
+            (handicap, {"top": [3, 10]}, {}),
+        )
+    )
+    assert fairaudit.compare(old, new).passed == passed

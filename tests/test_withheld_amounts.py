@@ -102,6 +102,29 @@ def test_no_sum_or_difference_of_the_means_is_one_persons_pay(keys, seed):
     assert np.diag(np.linalg.pinv(sums) @ sums).max() < 0.99
 
 
+@pytest.mark.parametrize(
+    "keys", [{}, {"controls": ["level", "tenure"], "strata": ["job"]}], ids=str
+)
+@pytest.mark.parametrize("few", [["X"], ["X", "Prefer not to say"], [None]], ids=str)
+def test_no_figure_depends_on_one_or_two_people_beside_major_groups(few, keys):
+    frame = payroll(600, jobs=3)
+    frame.loc[: len(few) - 1, "sex"] = few
+    first = audit(frame, protected=["sex", "race"], **keys)
+    frame.loc[0, "salary"] += 1500
+    assert moved(first, audit(frame, protected=["sex", "race"], **keys)) == []
+    assert list(first.rows.left_out.values()) == [len(few)]
+    women = frame["salary"][frame["sex"] == "F"].mean()
+    assert first.audit("sex").group("F").amount.mean.value == pytest.approx(women)
+
+
+def test_a_second_attribute_does_not_give_a_lone_bonus_away():
+    frame, _ = with_bonuses(1)
+    report = audit(frame, amount="bonus", protected=["sex", "race"])
+    sums, women = np.array(list(published_sums(report, frame)), float), frame["sex"] == "F"
+    assert np.linalg.matrix_rank(np.vstack([sums, women])) > np.linalg.matrix_rank(sums)
+    assert report.gate.status == "failed"
+
+
 def test_a_withheld_group_still_fails():
     frame = payroll(900)
     frame.loc[:20, "race"] = ["D"] * 20 + ["E"]

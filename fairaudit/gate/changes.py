@@ -12,7 +12,7 @@ from fairaudit.gate.rules import UNKNOWN_RULE, Limit, gap_size, is_beyond, limit
 from fairaudit.gate.stored import refuse_incomparable
 from fairaudit.results.audit import SCHEMA_VERSION, Estimate, Finding, Report, Rule, Scope
 from fairaudit.results.comparison import TOLERANCE, Change, ChangeReport
-from fairaudit.stats.catalog import CATEGORY_GAP, FOUR_FIFTHS, METRICS, SCREENS, Index
+from fairaudit.stats.catalog import ADVERSE_GAP, CATEGORY_GAP, FOUR_FIFTHS, METRICS, SCREENS, Index
 from fairaudit.stats.intervals import Z_95
 from fairaudit.stats.significance import ALPHA, normal_p
 from fairaudit.wording import counted, listing, p_text, quoted, spoken
@@ -86,6 +86,13 @@ def _findings(before: Figures, after: Figures, tolerance: float) -> Iterator[_Pa
         limit = _facing(rule, new)
         olds = (before.figure(rule.name, own, against, as_found) for own in _earlier(place, before))
         old = max((own or _NOT_STORED for own in olds), key=lambda own: _size(rule, limit, own))
+        is_fixed = _is_fixed_and_major(finding, place, before, after)
+        if old is _NOT_STORED and is_fixed and rule.name == ADVERSE_GAP:
+            # Among the same people, an adjusted gap moves as the raw one does, which is stored.
+            then, now = (own.raw_gap(place, against) for own in (before, after))
+            old, new = (then, now) if then and now else (old, new)
+        if old is _NOT_STORED and _is_measured_anew(finding, place, before):
+            continue
         if place.whole in after.groups and place.whole not in before.groups:
             old, z = _ABSENT, None
         else:
@@ -94,7 +101,7 @@ def _findings(before: Figures, after: Figures, tolerance: float) -> Iterator[_Pa
         is_untested = z is None and not finding.inconclusive
         is_worse = is_untested
         if old.value is not None:
-            is_sure = is_untested or _is_fixed_and_major(finding, place, before, after)
+            is_sure = is_untested or is_fixed
             is_worse = is_sure and _is_beyond_tolerance(rule, limit, old, new, tolerance)
         change = _record(rule, finding.audit, finding.attribute, finding.group, place, after, z)
         yield _Pair(change._replace(within=finding.within), place, old, new, finding, is_worse)
@@ -119,10 +126,27 @@ def _other_gaps(before: Figures, after: Figures) -> Iterator[_Pair]:
 
 def _earlier(place: Place, before: Figures) -> list[Place]:
     """A new stratum is held against the old whole, and a new period against the old latest too."""
+    if (
+        place.scope == "strata"
+        and (ADVERSE_GAP, place) not in before.findings
+        and (ADVERSE_GAP, place.whole) in before.findings
+    ):
+        return [place, place.whole]  # Reports of 0.2.0 give a group only its first finding.
     latest = before.latest if place.scope == "latest" else []
     if not place.within or place in before.sizes or place.within in latest:
         return [place]
     return [place.whole, *(place._replace(within=name) for name in latest)]
+
+
+def _is_measured_anew(finding: Finding, place: Place, before: Figures) -> bool:
+    """Whether a group's known violation only shows under a further rule, or a further top k."""
+    old = before.report
+    is_new = finding.rule not in {rule.name for rule in old.gate.rules} or (
+        bool(old.provenance.spec.get("ranking")) and place[:2] not in before.audits
+    )
+    return is_new and any(
+        own[1:3] == place[1:3] and not was.inconclusive for (_, own), was in before.counted.items()
+    )
 
 
 def _facing(rule: Rule, gap: Estimate) -> Limit:

@@ -157,7 +157,7 @@ class Figures:
             if isinstance(metric, PairMetric) and not metric.needs_labels:
                 return self._rates_in_part(metric, (place, group), (other, against))
             if rule == ADVERSE_GAP and "adjusted_difference" not in group.metrics | against.metrics:
-                return self._amounts_in_part(audit, place, other)
+                return self.raw_gap(place, reference)
             return None
         if isinstance(metric, PairMetric) and not is_adjusted:
             return _of_rates(metric, StoredRates(group), StoredRates(against))
@@ -183,10 +183,12 @@ class Figures:
             rates.append(StoredRates(group, (size, rate)))
         return _of_rates(metric, *rates)
 
-    def _amounts_in_part(self, audit: Audit, *places: Place) -> Estimate | None:
+    def raw_gap(self, place: Place, reference: GroupKey) -> Estimate | None:
+        """An amount's adverse gap in a stratum or period, with no controls."""
+        audit, places = self.audits.get(place[:2]), (place, place._replace(group=reference))
         ratios = (self._slices[own].ratio if own in self._slices else None for own in places)
         ratio = _between("mean_ratio", *ratios) if all(p in self.sizes for p in places) else None
-        if not ratio or ratio.value is None or ratio.low is None or ratio.high is None:
+        if not (audit and ratio) or ratio.value is None or ratio.low is None or ratio.high is None:
             return None
         sign = 1 if audit.wording[:1] == ["get more"] else -1
         low, high = sorted((sign * (1 - ratio.low), sign * (1 - ratio.high)))

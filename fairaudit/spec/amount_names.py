@@ -45,8 +45,9 @@ def is_named_like_amount(column: str) -> bool:
 
 
 def is_named_like_logarithm(column: str) -> bool:
-    """True for `ln_wage` and `log_salary`."""
-    return not _LOGARITHMS.isdisjoint(name_words(column))
+    """True for `ln_wage`, `log_salary` and the textbooks' `lwage`."""
+    joined = {start + word for start in ("l", *_LOGARITHMS) for word in _RECEIVED | _CHARGED}
+    return not (_LOGARITHMS | joined).isdisjoint(name_words(column))
 
 
 def _words(column: str) -> list[str]:

@@ -48,13 +48,12 @@ def suppressed(
     sizes: Mapping[tuple[Any, ...], float],
     summed: Iterable[int],
     unpublished: Collection[tuple[Any, ...]] = (),
-    kept: Collection[tuple[Any, ...]] = (),
 ) -> set[tuple[Any, ...]]:
     """The cells of a table whose means are withheld, so that none of too few people can be found.
 
     `sizes` counts the people behind each cell's sum, and a total is known along each dimension in
     `summed`. A lone blank in such a line is its total less the rest, so the line's smallest other
-    cell is withheld too (complementary suppression). Cells in `kept` never serve for that.
+    cell is withheld too (complementary suppression).
     """
     cells = sorted((cell for cell in sizes if sizes[cell]), key=lambda cell: (sizes[cell], cell))
     hidden = {cell for cell in cells if sizes[cell] < FEWEST_FOR_A_MEAN}
@@ -69,6 +68,6 @@ def suppressed(
             blanks = [cell for cell in line if cell in hidden or cell in unpublished]
             is_safe = len(blanks) > 1 and sum(map(sizes.__getitem__, blanks)) >= FEWEST_FOR_A_MEAN
             if not (is_safe or hidden.isdisjoint(blanks)):
-                spare = (cell for cell in line if cell not in blanks and cell not in kept)
+                spare = (cell for cell in line if cell not in blanks)
                 hidden.update(islice(spare, 1))
     return hidden

@@ -141,7 +141,10 @@ class AdjustedGaps:
         With the adjusted gap, the parts add up to the raw gap among the people in the fit.
         """
         design, (slopes, effects) = self.design, self._fit.coefficients
-        found = dict.fromkeys((control.column.name for control in self.controls), 0.0)
+        # Columns that are crossed have one part between them, since any split would fit as well.
+        names = {control.column.name: control.column.name for control in self.controls}
+        names |= {name: own.column.name for own in self.controls for name in own.crosses}
+        found = dict.fromkeys(names.values(), 0.0)
         for control in self.controls:
             if control.is_text:
                 levels = design.levels[control].values()
@@ -153,7 +156,7 @@ class AdjustedGaps:
             else:
                 slope = slopes[design.numbers.index(control)]
                 ours, theirs = (slope * design.mean(own, control) for own in pair)
-            found[control.column.name] += ours - theirs
+            found[names[control.column.name]] += ours - theirs
         return found
 
     def estimate(self, pair: Pair) -> Estimate:

@@ -125,7 +125,6 @@ class AmountGaps:
             {cell: own.nonzero for cell, own in table.items()},
             summed,
             unpublished={c for c in table if min(c[:width]) < (UNKNOWN if is_whole else 0)},
-            kept=[grouping.key_of[group] for group in grouping.majors] if is_whole else (),
         )
         for cell in cells:
             hidden["".join(cell[width:])].add(group_key(cell, tuple(range(width))))

@@ -1,29 +1,32 @@
 """Reads an amount, with its true values and its controls, into rows that the engine can sum."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from copy import copy
 from dataclasses import replace
 
 from msgspec import structs
 
 from fairaudit.data.cells.numbers import BLANK, finite
+from fairaudit.data.groupings import groupings
 from fairaudit.data.roles import RoleMapping, YesNo
 from fairaudit.data.sums.control_sums import ControlSums, Design
 from fairaudit.data.sums.controls import controls_note, read_controls, refuse_coded_control
 from fairaudit.data.sums.curves import flexible_controls
 from fairaudit.data.sums.people_rows import PeopleRows
 from fairaudit.data.sums.scan import Scanned
-from fairaudit.data.table import CountTable, EstimatedAttribute, OutcomeWords, State
+from fairaudit.data.table import UNKNOWN, CountTable, EstimatedAttribute, OutcomeWords, State
 from fairaudit.errors import InputError
 from fairaudit.io.source import Source
 from fairaudit.io.sql import aliased
 from fairaudit.spec.amount_names import direction_by_name, is_named_like_logarithm
 from fairaudit.spec.model import PAY_PRESETS, AmountSpec, Spec
 from fairaudit.stats.catalog import SHARE_METRICS
+from fairaudit.stats.disclosure import FEWEST_FOR_A_MEAN
 from fairaudit.stats.intervals import Proportion
 from fairaudit.stats.regression import LeastSquares
 from fairaudit.stats.significance import equal_rates_p
+from fairaudit.values import name_key
 from fairaudit.wording import counted, percent, quoted
 
 MAX_AMOUNT = 1e60  # Its cube and that of its inverse, times weights, must fit in a double.
@@ -32,6 +35,7 @@ _RESTATES = 1e-4
 _LARGEST_LOGARITHM = 25  # Of about 70 billion.
 ON_EACH_SIDE = 0.05  # Of 0. Fewer negative amounts are refunds, losses or corrections.
 _BLANKS_THAT_MATTER = 0.1  # A difference between groups in the share with no amount.
+_EXPOSED = "in a group so small that its amounts could be worked out"
 
 
 class RestatedAmountError(InputError):
@@ -64,6 +68,9 @@ class AmountData:
         self.fitted_column = "fitted" if self.fits_logarithms else "amount"
         self._roles = roles = RoleMapping(source, spec)
         self.table = self._headcounts()
+        self._exposed = _exposed_groups(self.table, spec)
+        if self._exposed:
+            self.table = self._headcounts(self._exposed)
         self._refuse_out_of_range()
 
         # Each estimated attribute's probabilities, as columns of `rows`.
@@ -88,8 +95,9 @@ class AmountData:
         return bool(self.spec.amount and self.spec.amount.scale == "standardized")
 
     def flexible(self) -> "AmountData | None":
-        """The same rows, with steps in each numeric control that a straight line fits badly."""
-        if not (self.sums and (steps := flexible_controls(self.sums))):
+        """The same rows, with steps in the controls that straight lines fit badly."""
+        attributes = set(map(name_key, self.spec.protected))
+        if not (self.sums and (steps := flexible_controls(self.sums, attributes))):
             return None
         data, columns = copy(self), aliased({step.name: step.sql for step in steps})
         data.controls, data.rows = [*self.controls, *steps], copy(self.rows)
@@ -122,19 +130,22 @@ class AmountData:
             amount = structs.replace(self.amount, scale="standardized")
             self.spec = structs.replace(self.spec, amount=amount)
 
-    def _headcounts(self) -> CountTable:
+    def _headcounts(self, without: Collection[tuple[int, int]] = ()) -> CountTable:
         """People who have an amount count as favorable, and the others as blank."""
         fields = self._roles.fields
         place = fields.every.index(fields.amounts["column"])
 
         def state(cell: Scanned) -> list[tuple[State, float]]:
             is_blank = cell.keys[place] == BLANK and self.amount.missing != "zero"
+            if without and any(own in without for own in enumerate(self._roles.groups_of(cell))):
+                return [(State.UNLISTED, 1)]
             return [(State.BLANK if is_blank else State.FAVORABLE, 1)]
 
         table = self._roles.count_table(YesNo(OutcomeWords(self.name), state))
         if not table.rows.used:
             raise InputError(f"Column {quoted(self.name)} holds no amounts. Name another.")
-        left_out = {k.replace("prediction", "amount"): n for k, n in table.rows.left_out.items()}
+        reasons = {"missing prediction": "missing amount", "unlisted prediction": _EXPOSED}
+        left_out = {reasons.get(k, k): n for k, n in table.rows.left_out.items()}
         return replace(table, rows=structs.replace(table.rows, left_out=left_out))
 
     def _read(self) -> tuple[PeopleRows, ControlSums | None]:
@@ -159,6 +170,8 @@ class AmountData:
         columns |= {name: name for own in self.shares.values() for name in own}
         clustered = any(tally.clusters for tally in self.table.cells.values())
         rows = PeopleRows(self._roles, columns, clustered)
+        if shown := " AND ".join(f"{rows.groups[place]} <> {n}" for place, n in self._exposed):
+            rows.relation = f"(SELECT * FROM {rows.relation} WHERE {shown})"
         if self.fits_logarithms or self.controls:
             return rows, ControlSums(rows, self.controls, self.fitted_column)
         return rows, None
@@ -231,7 +244,7 @@ class AmountData:
             people, blank = Counter[int](), Counter[int]()
             for key, tally in self.table.cells.items():
                 people[key.groups[place]] += round(tally.people)
-                blank[key.groups[place]] += round(tally.people) * (key.prediction < 0)
+                blank[key.groups[place]] += round(tally.people) * (key.prediction == State.BLANK)
             for group, name in enumerate(attribute.groups):
                 others = people.total() - people[group]
                 if not (people[group] and others):
@@ -245,6 +258,21 @@ class AmountData:
                         f"{attribute.name} {quoted(name)}, against {percent(theirs.value)} of "
                         "the others"
                     )
+
+
+def _exposed_groups(table: CountTable, spec: Spec) -> list[tuple[int, int]]:
+    """One or two people beside major groups only, by their attribute's place and their group.
+
+    Another attribute's groups give everybody's total, and theirs is that less the major groups'.
+    """
+    found = []
+    for own in groupings(table, table.outcomes, spec.gate, False) if table.attributes[1:] else []:
+        rest = {key[0]: group for key, group in own.by_key.items() if group not in own.majors}
+        rest |= {UNKNOWN: own.unknown} if own.unknown else {}
+        people = sum(group.people for group in rest.values())
+        if not own.is_estimated and people < FEWEST_FOR_A_MEAN <= own.people - people:
+            found += [(own.places[0], code) for code, group in rest.items() if group.people]
+    return found
 
 
 def _refuse_scale(column: str, low: float, high: float) -> None:

@@ -274,7 +274,7 @@ class Design:
         joins = {"of_group": _join("of_group", sums.rows.groups, by_cell)}
         for control in self.texts:
             by_text = {
-                _number(text) if control.levels else literal(text): [
+                literal(text) if isinstance(text, str) else _number(text): [
                     fit.levels[level] for fit in fits
                 ]
                 for text, level in self._numbers_by_text(control).items()

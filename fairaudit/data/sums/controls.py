@@ -56,7 +56,8 @@ class Control(NamedTuple):
     is_text: bool
     is_continuous: bool  # Whether its first rows have many different numbers.
     is_mostly_distinct: bool  # Whether most of its first rows differ from each other.
-    levels: int = 0  # How many values or bins it has, if it makes a numeric control flexible.
+    levels: int = 0  # How many values or bins it has, if it makes other controls flexible.
+    crosses: tuple[str, ...] = ()  # The columns whose combinations are its levels.
 
 
 def read_controls(
@@ -128,7 +129,7 @@ def controls_note(controls: Sequence[Control]) -> str:
     parts += [f"{quoted(name)} flexibly, in {count:,} steps" for name, count in curves.items()]
     if texts:
         parts.append(f"{listing(texts)} as categories")
-    why = " A straight line fits badly and gives another result, so the flexible fit decides."
+    why = " The plain fit is poor and gives another result, so the flexible fit decides."
     return f"Controls were read thus: {'; '.join(parts)}.{why if curves else ''}"
 
 

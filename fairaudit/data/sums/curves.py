@@ -1,21 +1,24 @@
-"""Finds the numeric controls that a straight line fits badly, and gives each of them steps.
+"""Finds the controls that a sum of straight lines fits badly, and gives them steps.
 
-Prices step with a credit score, and pay multiplies with each level. What a line misses is put down
-to whichever group has more people where it errs.
+Prices step with a credit score, and pay multiplies with each level and country. What a line misses
+is put down to whichever group has more people where it errs.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import accumulate, groupby
 from math import sinh, sqrt
+from operator import mul
 from typing import NamedTuple
 
 from fairaudit.data.cells.numbers import double
 from fairaudit.data.sums.control_sums import ControlSums, Design
 from fairaudit.data.sums.controls import Control
 from fairaudit.data.sums.people_rows import product
+from fairaudit.io.source import Column
 from fairaudit.io.sql import aliased
 from fairaudit.stats.regression import LeastSquares
 from fairaudit.stats.significance import ALPHA, chi_squared_p
+from fairaudit.values import name_key
 
 _BINS = 20
 PEOPLE_A_STEP = 5  # With fewer, the steps would use up the people who can be compared.
@@ -34,21 +37,34 @@ class _Residuals(NamedTuple):
     squares: float
 
 
-def flexible_controls(sums: ControlSums) -> list[Control]:
-    """For each numeric control whose residuals bend, one more: its values if few, or else bins."""
-    if not (sums.numbers and sums.cells):
+def flexible_controls(sums: ControlSums, attributes: Collection[str]) -> list[Control]:
+    """For each numeric control whose residuals bend, one more: its values if few, or else bins.
+
+    Controls with few values may also get one for their combinations. `attributes` are never among
+    those, since an attribute is no control in its own audit.
+    """
+    if not (sums.cells and (sums.numbers or sums.texts[1:])):
         return []
     by_size = sorted(sums.cells, key=lambda cell: -sums.cells[cell].people)
     group_of = {cell: min(place, _MOST_GROUPS) for place, cell in enumerate(by_size)}
     design = Design(sums, group_of, [*sums.numbers, *sums.texts])
+    most = int(design.people // PEOPLE_A_STEP)
+    limit = min(most, _MOST_VALUES)
+    counts = {c: _count_values(sums, c, limit) for c in sums.numbers}
+    few = [control for control, count in counts.items() if count <= limit]
+    widest = max(map(len, design.levels.values()), default=1)
+    counts |= {control: len(levels) for control, levels in design.levels.items()}
+    crossed = _crossed(
+        {c: n for c, n in counts.items() if name_key(c.column.name) not in attributes}, limit
+    )
+    if not (sums.numbers or crossed):
+        return []
     fit = LeastSquares(design.cross_products)
     if fit.residual_squares <= 1e-12 * design.cross_products.numeric[-1][-1]:
         return []  # Only rounding error is left.
-    most = int(design.people // PEOPLE_A_STEP)
-    few = [c for c in sums.numbers if _has_few_values(sums, c, min(most, _MOST_VALUES))]
-    widest = max(map(len, design.levels.values()), default=1)
-    steps = []
-    for control, parts in _residuals(sums, design, fit, few).items():
+    residuals = _residuals(sums, design, fit, few, crossed)
+    steps = [own for own in crossed if _bends(residuals.pop(own))]
+    for control, parts in residuals.items():
         bins, level = _binned(parts, min(most, _BINS)), control.name
         if not (_bends(bins) or (control in few and _bends(parts))):
             continue
@@ -61,18 +77,37 @@ def flexible_controls(sums: ControlSums) -> list[Control]:
     return steps
 
 
-def _has_few_values(sums: ControlSums, control: Control, most: int) -> bool:
+def _crossed(counts: Mapping[Control, int], most: int) -> list[Control]:
+    """One control with a level for each combination of those that have the fewest values."""
+    order = sorted(
+        (c for c in counts if counts[c] > 1 and not c.is_continuous), key=counts.__getitem__
+    )
+    sizes = [size for size in accumulate(map(counts.__getitem__, order), mul) if size <= most]
+    if len(parts := sorted(order[: len(sizes)], key=lambda c: c.name)) < 2:
+        return []
+    keys = ", ".join(f"lower(trim({c.name}))" if c.is_text else c.name for c in parts)
+    names = tuple(c.column.name for c in parts)
+    column, sql = Column(" & ".join(names), "crossed", "VARCHAR"), f"concat_ws('|', {keys})"
+    return [Control(column, "crossed", sql, True, False, False, sizes[-1], names)]
+
+
+def _count_values(sums: ControlSums, control: Control, most: int) -> int:
+    """It stops at one more than `most`."""
     if control.is_mostly_distinct:  # The first rows already hold too many.
-        return False
+        return most + 1
     [(count,)] = sums.rows.source.rows(
         f"SELECT count(*) FROM (SELECT DISTINCT {control.name} FROM {sums.rows.relation} "
         f"WHERE {sums.complete} LIMIT {most + 1})"
     )
-    return bool(count <= most)
+    return int(count)
 
 
 def _residuals(
-    sums: ControlSums, design: Design, fit: LeastSquares, few: Sequence[Control]
+    sums: ControlSums,
+    design: Design,
+    fit: LeastSquares,
+    few: Sequence[Control],
+    crossed: Sequence[Control],
 ) -> dict[Control, list[_Residuals]]:
     """In one pass: by each value of the `few` controls, and by a fine grid of the others."""
     everyone, rows = range(design.groups), sums.rows
@@ -88,6 +123,7 @@ def _residuals(
             grids[control] = centre, unit
             distance = f"({control.name} - {double(centre)}) / {double(unit)}"
             keys[f"key{place}"] = f"floor({_FINE} * asinh({distance}) + 0.5)"
+    keys |= {f"key{len(keys)}": f"hash({own.sql})" for own in crossed}
     relation, [fitted] = design.predictions([fit.coefficients])
     residual = product(rows.weight, f"({sums.centred[-1]} - {fitted})")
     found = rows.source.rows(
@@ -98,7 +134,7 @@ def _residuals(
     )
 
     def start(control: Control, key: float) -> float:
-        if control in few:
+        if control not in grids:
             return key
         centre, unit = grids[control]
         return centre + unit * sinh((key - 0.5) / _FINE)
@@ -109,7 +145,7 @@ def _residuals(
             for row in found
             if row[place] is not None
         )
-        for place, control in enumerate(sums.numbers, 3)
+        for place, control in enumerate([*sums.numbers, *crossed], 3)
     }
 
 
