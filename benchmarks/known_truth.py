@@ -79,7 +79,7 @@ def _errors(people: People) -> dict:
 
 
 def _classes(people: People) -> dict:
-    return {"team": np.where(people.wins(0.4), "a", np.where(people.other_luck < 0.5, "b", "c"))}
+    return {"team": np.where(people.wins(0.4), "a", np.where(people.other_luck < 0.86, "b", "c"))}
 
 
 def _funnel(people: People) -> dict:
@@ -137,7 +137,7 @@ KINDS = {
         **_RATES | {"metric": "true_positive_rate_ratio"},
     ),
     "grades": Kind(
-        lambda p: {"rating": 1 + sum(p.wins(rate) for rate in (0.55, 0.35, 0.15))},
+        lambda p: {"rating": 1 + sum(p.wins(rate) for rate in (0.55, 0.35, 0.08))},
         {"prediction": {"column": "rating", "order": [1, 2, 3, 4]}},
         **_RATES,
         audit="3 or better",

@@ -244,3 +244,21 @@ def test_a_grade_that_nobody_got_lately_does_not_block(measure):
     result = measure("group,rating,day\n" + "".join(rows), prediction=ORDER, by="day")
     assert result.code == 0
     assert [own["status"] for own in result.report["periods"]] == ["passed", "passed"]
+
+
+@pytest.mark.parametrize(
+    ("outcome", "shares"),
+    [(ORDER, [0.03, 0.12, 0.54, 0.23, 0.08]), (CLASSES, [0.08] * 9 + [0.28])],
+    ids=["grades", "classes"],
+)
+def test_rare_levels_in_many_strata_seldom_fail_fair_data(outcome, shares):
+    random, failed = np.random.default_rng(0), 0
+    for _ in range(20):
+        columns = {
+            "sex": random.choice([*"FM"], 5000),
+            "dept": random.integers(20, size=5000),
+            "rating": 1 + random.choice(len(shares), 5000, p=shares),
+        }
+        spec = {"protected": ["sex"], "prediction": outcome, "strata": ["dept"]}
+        failed += fairaudit.measure(pd.DataFrame(columns), spec).gate.status == "failed"
+    assert failed <= 3  # At 5%, more than that happens in under 2% of such trials.

@@ -77,7 +77,9 @@ def _allowing(
             surely = _unknown_p(singles[check.audit, check.attribute]) * len(sizes) < ALPHA
             yield check if surely else check._replace(value=0.0)
         else:
-            family = "minor" if check.family == "major" and check.group else check.family
+            # The strata's count of tests has no group, and must go where their pairs go.
+            is_pairs = check.group or check.scope == "stratum"
+            family = "minor" if check.family == "major" and is_pairs else check.family
             looks = inf if sides.is_tiny else rare
             yield check._replace(family=family, small=check.small or sides.is_tiny, looks=looks)
 
