@@ -92,8 +92,8 @@ def _salary(people: People) -> dict:
 
 
 def _regression(people: People) -> dict:
-    noise = 1 + 0.1 * ndtri(people.other_luck)
-    predicted = people.pay * (noise - PAY_GAP * people.harmed)
+    noise = 5000 * ndtri(people.other_luck)  # As a share of pay, it would be larger for men.
+    predicted = people.pay * (1 - PAY_GAP * people.harmed) + noise
     return {"salary": people.pay.round(-2), "predicted": predicted.round(-2)}
 
 
