@@ -162,6 +162,17 @@ def test_pay_that_multiplies_with_two_controls(penalty, levels):
     assert list(report.audit("sex").group("F").amount.explained) == ["level & place"]
 
 
+def test_a_slight_bend_counts_where_the_groups_lie_on_different_parts_of_it():
+    """The step is under 1% of the variance, and women are mostly on it."""
+    random, rows = np.random.default_rng(0), 60_000
+    woman = random.random(rows) < 0.5
+    score = np.where(woman, random.integers(8, 13, rows), random.integers(0, 21, rows))
+    apr = 6 + 0.2 * (abs(score - 10) < 3) + random.normal(0, 1, rows)
+    frame = pd.DataFrame({"sex": np.where(woman, "Female", "Male"), "score": score, "apr": apr})
+    spec = {"protected": ["sex"], "preset": "lending", "amount": "apr", "controls": ["score"]}
+    assert fairaudit.measure(frame, spec).gate.passed
+
+
 def test_the_line_stands_where_it_gives_the_same_result():
     frame = payroll(penalty=0.1).assign(salary=lambda own: own["salary"] + 30 * own["tenure"] ** 2)
     gap = women(audit(frame, controls=["level", "tenure"])).metrics["adjusted_difference"]

@@ -16,8 +16,9 @@ from fairaudit.data.sums.controls import Control
 from fairaudit.data.sums.people_rows import product
 from fairaudit.io.source import Column
 from fairaudit.io.sql import aliased
-from fairaudit.stats.regression import LeastSquares
+from fairaudit.stats.regression import Coefficients, LeastSquares
 from fairaudit.stats.significance import ALPHA, chi_squared_p
+from fairaudit.stats.vectors import dot
 from fairaudit.values import name_key
 
 _BINS = 20
@@ -25,6 +26,10 @@ PEOPLE_A_STEP = 5  # With fewer, the steps would use up the people who can be co
 _MOST_VALUES = 1000  # More than any list of occupations has.
 _MOST_PAIRS = 100_000  # Of two controls' levels. More would slow the fit.
 _MOST_GROUPS = 50  # In the fit that is tested. Any further ones are taken together.
+_GROUPS_FOLLOWED = 16  # Likewise, in judging whether steps would move a gap.
+# In a large file every line bends beyond chance, so steps must also matter in one of two ways.
+_LEAST_SHARE = 0.02  # Of the residual variance.
+_LEAST_MOVE = 0.3  # Of a gap, in standard errors.
 _FINE = 256  # Bins are made from a grid of this many steps to each e-fold distance from the mean.
 
 
@@ -35,6 +40,7 @@ class _Residuals(NamedTuple):
     people: float
     total: float
     squares: float
+    groups: tuple[float, ...]  # The people of each.
 
 
 def flexible_controls(sums: ControlSums, attributes: Collection[str]) -> list[Control]:
@@ -123,15 +129,23 @@ def _residuals(
             grids[control] = centre, unit
             distance = f"({control.name} - {double(centre)}) / {double(unit)}"
             keys[f"key{place}"] = f"floor({_FINE} * asinh({distance}) + 0.5)"
-    keys |= {f"key{len(keys)}": f"hash({own.sql})" for own in crossed}
-    relation, [fitted] = design.predictions([fit.coefficients])
+    for own in crossed:
+        parts = (c.name for c in (*sums.numbers, *sums.texts) if c.column.name in own.crosses)
+        keys[f"key{len(keys)}"] = f"hash({', '.join(parts)})"
+    # A second fit, whose prediction is the number of the row's group.
+    numbers = [0.0] * len(sums.numbers) + [min(n, _GROUPS_FOLLOWED - 1) for n in everyone]
+    marker = Coefficients(numbers, [0.0] * len(fit.coefficients.levels))
+    relation, [fitted, group] = design.predictions([fit.coefficients, marker])
     residual = product(rows.weight, f"({sums.centred[-1]} - {fitted})")
+    followed = range(min(design.groups, _GROUPS_FOLLOWED))
+    people = "".join(f"sum(if(own = {n}, size, 0)), " for n in followed)
     found = rows.source.rows(
-        f"SELECT sum(size), sum(size * residual), sum(size * residual * residual), "
+        f"SELECT sum(size), sum(size * residual), sum(size * residual * residual), {people}"
         f"{', '.join(keys)} FROM (SELECT {rows.size} AS size, {residual} AS residual, "
-        f"{aliased(keys)} FROM {relation}) "
+        f"{group} AS own, {aliased(keys)} FROM {relation}) "
         f"GROUP BY GROUPING SETS ({', '.join(f'({key})' for key in keys)})"
     )
+    first = 3 + len(followed)
 
     def start(control: Control, key: float) -> float:
         if control not in grids:
@@ -139,13 +153,13 @@ def _residuals(
         centre, unit = grids[control]
         return centre + unit * sinh((key - 0.5) / _FINE)
 
+    def part(control: Control, key: float, sums: Sequence[float]) -> _Residuals:
+        people, total, squares, *groups = map(float, sums)
+        return _Residuals(start(control, float(key)), people, total, squares, tuple(groups))
+
     return {
-        control: sorted(
-            _Residuals(start(control, float(row[place])), *map(float, row[:3]))
-            for row in found
-            if row[place] is not None
-        )
-        for place, control in enumerate([*sums.numbers, *crossed], 3)
+        control: sorted(part(control, row[n], row[:first]) for row in found if row[n] is not None)
+        for n, control in enumerate([*sums.numbers, *crossed], first)
     }
 
 
@@ -155,10 +169,28 @@ def _binned(parts: list[_Residuals], count: int) -> list[_Residuals]:
     everyone = ends[parts[-1]]
     runs = groupby(parts, lambda part: int(count * (ends[part] - part.people / 2) / everyone))
     columns = (list(zip(*run, strict=True)) for _, run in runs)
-    return [_Residuals(starts[0], *map(sum, totals)) for starts, *totals in columns]
+    return [
+        _Residuals(
+            starts[0],
+            sum(people),
+            sum(totals),
+            sum(squares),
+            tuple(map(sum, zip(*groups, strict=True))),
+        )
+        for starts, people, totals, squares, groups in columns
+    ]
 
 
 def _bends(parts: list[_Residuals]) -> bool:
-    """A test of lack of fit: whether the parts' mean residuals differ from 0 beyond chance."""
+    """Whether the parts' mean residuals differ from 0 beyond chance, and by enough to matter."""
     statistic = sum(part.total**2 / part.squares for part in parts if part.squares)
-    return len(parts) > 2 and chi_squared_p(statistic, len(parts) - 2) < ALPHA
+    if len(parts) <= 2 or chi_squared_p(statistic, len(parts) - 2) >= ALPHA:
+        return False
+    squares = sum(part.squares for part in parts)
+    means = [part.total / part.people for part in parts]
+    # What the steps would take from each group. Its sum of squares bounds the move of any gap.
+    by_group = zip(*(part.groups for part in parts), strict=True)
+    moved = sum(dot(people, means) ** 2 / sum(people) for people in by_group if any(people))
+    variance = squares / sum(part.people for part in parts)
+    explained = dot(means, [part.total for part in parts])
+    return explained > _LEAST_SHARE * squares or moved > _LEAST_MOVE**2 * variance
