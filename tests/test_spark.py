@@ -310,6 +310,7 @@ def test_adjusted_odds_ratios_and_the_lending_preset(spark, frame):
         derived_race=race, derived_ethnicity=ethnicity, action_taken=3 - 2 * frame["label"]
     ).to_parquet("data")
     spec = {"preset": "lending", "controls": ["tenure", "area"], "weight": "w"}
+    spec["unknown"] = {"age": [999]}
     report = fairaudit.measure("data", spec, engine="spark")
     assert report.audits[0].group("Asian").metrics["adjusted_odds_ratio"].value
     assert figures(report) == pytest.approx(figures(fairaudit.measure("data", spec)), abs=1e-6)
