@@ -12,12 +12,12 @@ import numpy as np
 from benchmarks.verdict_rates import draw_table
 from fairaudit.audit.monitoring import monitor
 from fairaudit.audit.yes_no.run import assess_tables
-from fairaudit.data.table import Key
 from fairaudit.decision.engine import gate_rules
+from fairaudit.estimate.counts import NOBODY
 from fairaudit.gate.judge import judge
+from fairaudit.people.table import Key
 from fairaudit.spec.build import build_spec
 from fairaudit.spec.document import Document
-from fairaudit.stats.counts import NOBODY
 
 # The key that slices the data, the rows in each slice, and the range of the slices' rates.
 CASES = {

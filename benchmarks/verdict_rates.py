@@ -10,12 +10,12 @@ from itertools import product
 import numpy as np
 
 from fairaudit.audit.yes_no.rate_checks import judge_table
-from fairaudit.data.table import Attribute, CountTable, Key, State
 from fairaudit.decision.engine import gate_rules
+from fairaudit.estimate.counts import Tally
+from fairaudit.people.table import Attribute, CountTable, Key, State
 from fairaudit.results.audit import Rows
 from fairaudit.spec.build import build_spec
 from fairaudit.spec.document import Document
-from fairaudit.stats.counts import Tally
 
 RACES = np.array([55, 18, 13, 8, 4, 1.5, 0.5]) / 100
 SIZES = [(1000, 0.1), (1000, 0.5), (5000, 0.1), (5000, 0.5), (20_000, 0.1)]

@@ -11,12 +11,6 @@ import msgspec
 
 from fairaudit.audit.doubts import Guessed
 from fairaudit.audit.run import measure_source
-from fairaudit.data import hmda, lending
-from fairaudit.data.cells.ages import add_ages, age_rules
-from fairaudit.data.cells.race_ethnicity import add_race_ethnicity
-from fairaudit.data.guess import LIKELY_NAMES, guess_roles
-from fairaudit.data.layoffs import refuse_selection_as_good
-from fairaudit.data.summary_names import refuse_summary_as_people
 from fairaudit.decision.engine import individual_rules
 from fairaudit.errors import InputError, MissingExtraError
 from fairaudit.gate.comparison import Check
@@ -24,6 +18,12 @@ from fairaudit.io.listing import STANDARD_INPUT
 from fairaudit.io.opening import DUCKDB, Data, Engine, Join, is_url, open_source
 from fairaudit.io.outputs import Output, check_outputs
 from fairaudit.io.source import ReadOptions, Source
+from fairaudit.people import hmda, lending
+from fairaudit.people.cells.ages import add_ages, age_rules
+from fairaudit.people.cells.race_ethnicity import add_race_ethnicity
+from fairaudit.people.guess import LIKELY_NAMES, guess_roles
+from fairaudit.people.layoffs import refuse_selection_as_good
+from fairaudit.people.summary_names import refuse_summary_as_people
 from fairaudit.results.audit import Report
 from fairaudit.spec.build import build_spec
 from fairaudit.spec.document import DEFAULT_NAME, Document, read_document

@@ -5,13 +5,13 @@ from functools import cache
 import numpy as np
 from msgspec import structs
 
-from fairaudit.data.sums.capacity import Cutoff
 from fairaudit.job import open_job
 from fairaudit.mitigators.training import FitSettings, Fitted, Training
 from fairaudit.models.features.encoding import learn_codings
 from fairaudit.models.layout import Layout
 from fairaudit.models.learners import Learner
 from fairaudit.models.serving.saved import Model
+from fairaudit.people.capacity import Cutoff
 from fairaudit.search.mitigation_data import read_mitigation_data
 from fairaudit.search.own_estimator import adapt_to_estimator
 from fairaudit.search.tuner import SearchPlan

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 from statsmodels.stats.contingency_tables import StratifiedTable
 
-from fairaudit.stats.significance import chi_squared_p
+from fairaudit.estimate.significance import chi_squared_p
 from tests.published import BERKELEY, SELECTIONS
 from tests.tables import selections
 

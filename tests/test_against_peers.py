@@ -12,8 +12,8 @@ from sklearn.metrics import mutual_info_score
 from statsmodels.stats import proportion
 
 import fairaudit
-from fairaudit.stats.intervals import Proportion, koopman
-from fairaudit.stats.significance import fisher_exact
+from fairaudit.estimate.intervals import Proportion, koopman
+from fairaudit.estimate.significance import fisher_exact
 
 SPEC = {
     "protected": {"group": {"privileged": [0]}},

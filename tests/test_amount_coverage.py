@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks.amount_coverage import CASES, Case, coverage
-from fairaudit.stats import means
+from fairaudit.estimate import means
 
 
 def moments(amounts):

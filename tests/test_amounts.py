@@ -12,7 +12,7 @@ from scipy import stats
 
 import fairaudit
 from fairaudit import InputError
-from fairaudit.stats.student import student_95, student_p
+from fairaudit.estimate.student import student_95, student_p
 from tests.payroll import audit, payroll, women
 
 

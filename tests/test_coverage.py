@@ -6,8 +6,8 @@ from itertools import product
 import numpy as np
 import pytest
 
-from fairaudit.stats.catalog import METRICS
-from fairaudit.stats.counts import FN, FP, TN, TP, Counts, Tally
+from fairaudit.estimate.catalog import METRICS
+from fairaudit.estimate.counts import FN, FP, TN, TP, Counts, Tally
 
 ROWS = 20
 RATES = np.linspace(0.1, 0.9, 9)

@@ -13,11 +13,11 @@ import pytest
 from msgspec import structs
 
 import fairaudit
-from fairaudit.data.sums.capacity import Cutoff
 from fairaudit.mitigators.registry import MITIGATORS
 from fairaudit.mitigators.training import Training
 from fairaudit.models.serving.saved import Model
 from fairaudit.models.trees import LEAF
+from fairaudit.people.capacity import Cutoff
 from tests.people import SEPARATION, applicants, spec, tuner
 from tests.shipping import KINDS, PEOPLE, plain_model, with_cutoff
 from tests.tables import ROOT

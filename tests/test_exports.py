@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairaudit.data.cells.dates import read_dates
+from fairaudit.people.cells.dates import read_dates
 
 SPELLINGS = {
     "iso": lambda day: f"{day}",

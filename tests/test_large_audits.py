@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 
 import fairaudit
-from fairaudit.data.sums import clusters, people_rows, rankings
 from fairaudit.io import csv_reader, database, file_source
 from fairaudit.io.opening import open_source
 from fairaudit.io.source import FILE_NUMBER, ReadOptions
+from fairaudit.people import clusters, people_rows, rankings
 from tests.tables import flattened
 
 RANKING = {"column": "score", "within": "query", "top": [3], "higher_is": "favorable"}

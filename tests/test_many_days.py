@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import fairaudit
-from fairaudit.data.sums import scan
+from fairaudit.people import scan
 from tests.tables import flattened
 from tests.test_spark import spark  # noqa: F401
 

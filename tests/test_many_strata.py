@@ -9,8 +9,8 @@ from scipy.stats import binom
 
 import fairaudit
 from fairaudit.audit.yes_no import each_stratum
-from fairaudit.stats.intervals import Proportion
-from fairaudit.stats.significance import equal_rates_mid_p, likelihoods
+from fairaudit.estimate.intervals import Proportion
+from fairaudit.estimate.significance import equal_rates_mid_p, likelihoods
 
 sizes = st.one_of(st.integers(1, 40), st.integers(1, 5000), st.integers(1, 10**6))
 rates = st.builds(lambda n, share: Proportion(round(n * share) / n, n), sizes, st.floats(0, 1))

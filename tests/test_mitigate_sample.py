@@ -11,10 +11,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 import fairaudit
-from fairaudit.data.roles import RoleMapping
 from fairaudit.job import open_job
 from fairaudit.models.loading import load_dataset
 from fairaudit.models.sampling import stratified_sample
+from fairaudit.people.roles import RoleMapping
 from fairaudit.search import final, whole_file
 
 ROWS, LIMIT = 20_000, 3000

@@ -3,9 +3,9 @@
 import pandas as pd
 import pytest
 
-from fairaudit.data.cells.numbers import NumberReader
 from fairaudit.io.opening import open_source
 from fairaudit.io.source import ReadOptions
+from fairaudit.people.cells.numbers import NumberReader
 from tests.payroll import audit, payroll, women
 
 WITH_POINTS = {

@@ -10,14 +10,13 @@ from scipy.stats import norm, t
 from statsmodels.stats.proportion import proportion_confint
 
 import fairaudit
-from fairaudit.data import persons
-from fairaudit.data.sums import clusters
+from fairaudit.estimate.counts import NOBODY
+from fairaudit.estimate.intervals import mean_difference
+from fairaudit.estimate.significance import equal_rates_mid_p
 from fairaudit.explanation.reading import read_context
 from fairaudit.job import open_job
 from fairaudit.models.dataset import tallies_by
-from fairaudit.stats.counts import NOBODY
-from fairaudit.stats.intervals import mean_difference
-from fairaudit.stats.significance import equal_rates_mid_p
+from fairaudit.people import clusters, persons
 
 SPEC = {"protected": {"sex": {"privileged": ["M"]}}, "prediction": "hired"}
 

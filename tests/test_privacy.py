@@ -23,9 +23,9 @@ from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, RobustScaler
 from sklearn.svm import SVC
 
 import fairaudit
+from fairaudit.estimate.disclosure import rounded_outward, roundest_above
 from fairaudit.models.features.columns import Categories
 from fairaudit.models.features.privacy import blurred, names_people
-from fairaudit.stats.disclosure import rounded_outward, roundest_above
 from tests.people import SEPARATION, applicants, spec
 from tests.shipping import own_model, plain_model
 

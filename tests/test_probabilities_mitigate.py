@@ -5,9 +5,9 @@ import pytest
 
 import fairaudit
 from benchmarks.probabilistic_groups import SPEC, applicants
-from fairaudit.data.roles import RoleMapping
 from fairaudit.job import open_job
 from fairaudit.models.loading import load_dataset
+from fairaudit.people.roles import RoleMapping
 
 TRAINING = {
     "protected": {"race": {"probabilities": {"White": "p_white", "Black": "p_black"}}},

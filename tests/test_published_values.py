@@ -2,8 +2,8 @@
 
 import pytest
 
-from fairaudit.stats.intervals import Proportion, koopman, mean_difference, wilson
-from fairaudit.stats.significance import fisher_exact, pooled_z
+from fairaudit.estimate.intervals import Proportion, koopman, mean_difference, wilson
+from fairaudit.estimate.significance import fisher_exact, pooled_z
 from tests.tables import LABEL, ROOT, confusions, selections
 
 PRIVILEGED = {"group": {"privileged": ["p"]}}

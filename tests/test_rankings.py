@@ -10,7 +10,7 @@ from FairRankTune import Metrics
 from junitparser import JUnitXml
 
 import fairaudit
-from fairaudit.data.sums import rankings
+from fairaudit.people import rankings
 from tests.tables import flattened
 
 RANKING = {"column": "score", "within": "query", "top": [3], "higher_is": "favorable"}

@@ -19,7 +19,7 @@ FLAGS = ["people.csv", "--protected", "sex", "--privileged", "m", "--prediction"
 HEAVY = "joblib matplotlib numpy pandas pyarrow pydantic pyspark scipy sklearn sqlglot".split()
 OTHER_JOBS = """
     audit.amounts audit.rankings audit.yes_no.funnel audit.yes_no.levels audit.yes_no.odds_ratios
-    audit.yes_no.summary data.sums.amounts data.sums.rankings data.levels data.stages data.summary
+    audit.yes_no.summary people.amounts people.rankings people.levels people.stages people.summary
     report.amounts report.charts report.html
     explanation mitigators models scikit search
 """.split()

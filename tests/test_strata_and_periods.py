@@ -4,7 +4,7 @@ import pytest
 from statsmodels.stats.contingency_tables import StratifiedTable
 
 from benchmarks.slice_rates import shares
-from fairaudit.data.cells.periods import in_time_order
+from fairaudit.people.cells.periods import in_time_order
 from tests.test_adverse_impact import counted, stratified
 from tests.test_report_formats import browser, opened  # noqa: F401
 

@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fairaudit
-from fairaudit.data.roles import RoleMapping
 from fairaudit.decision.engine import gate_rules
 from fairaudit.job import open_job
 from fairaudit.mitigators.constraints import Constraints
 from fairaudit.models.loading import load_dataset
+from fairaudit.people.roles import RoleMapping
 
 
 def verdicts(groups, gate):

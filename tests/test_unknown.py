@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import fairaudit
-from fairaudit.data.cells.codes import find_codes
+from fairaudit.people.cells.codes import find_codes
 from fairaudit.values import Unknowns
 from tests.tables import selections
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 
+from fairaudit.estimate.counts import NOBODY
+from fairaudit.estimate.intervals import koopman, mean_difference, wilson
 from fairaudit.models.dataset import tallies_by
-from fairaudit.stats.counts import NOBODY
-from fairaudit.stats.intervals import koopman, mean_difference, wilson
 
 
 def sampled_rate(random, rows, share, weight_if_selected, spread):

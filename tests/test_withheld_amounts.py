@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fairaudit
-from fairaudit.stats.disclosure import suppressed
+from fairaudit.estimate.disclosure import suppressed
 from tests.payroll import audit, payroll
 from tests.tables import flattened
 

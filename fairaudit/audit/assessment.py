@@ -6,9 +6,9 @@ from typing import Any
 
 from fairaudit.audit.doubts import Doubt
 from fairaudit.audit.monitoring import PeriodChecks
-from fairaudit.data.table import CountTable
 from fairaudit.gate.comparison import Check
 from fairaudit.gate.sentences import EXPLAIN
+from fairaudit.people.table import CountTable
 from fairaudit.results.audit import Audit, Gate, Outcome, Rows
 from fairaudit.spec.model import Spec
 

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator
 
 from fairaudit.audit.pairs import Lineup
-from fairaudit.data.groupings import SMALL_PERCENT, SMALL_ROWS, Grouping
+from fairaudit.estimate.counts import Counts
 from fairaudit.gate.comparison import Check, GroupComparison
 from fairaudit.gate.rules import UNKNOWN_RULE
+from fairaudit.people.groupings import SMALL_PERCENT, SMALL_ROWS, Grouping
 from fairaudit.results.audit import Estimate, Rule, Unjudged
-from fairaudit.stats.counts import Counts
 from fairaudit.wording import listing, percent
 
 # Fewer people of unknown group than this share can hardly turn a gap around.

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 from msgspec import structs
 
-from fairaudit.data.cells.groups import alike_groups, maybe_unknown
-from fairaudit.data.guess import COUNT_NAMES, unused_weights
-from fairaudit.data.table import Attribute, CountTable
 from fairaudit.io.source import Source
+from fairaudit.people.cells.groups import alike_groups, maybe_unknown
+from fairaudit.people.guess import COUNT_NAMES, unused_weights
+from fairaudit.people.table import Attribute, CountTable
 from fairaudit.spec.model import AGE_EDGE, Spec
 from fairaudit.values import OUR_DECISION, Unknowns, is_age, name_key
 from fairaudit.wording import listing, quoted

@@ -2,9 +2,9 @@
 
 from typing import Literal
 
-from fairaudit.data.groupings import Grouping
+from fairaudit.estimate.counts import Counts
+from fairaudit.people.groupings import Grouping
 from fairaudit.results.audit import Audit, Group
-from fairaudit.stats.counts import Counts
 
 
 def bare_group(grouping: Grouping, counts: Counts, reference: Counts | None) -> Group:

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from fairaudit.data.cells.periods import in_time_order
-from fairaudit.data.cells.slices import BLANK_NAME, natural_order
 from fairaudit.gate.comparison import Check, GroupComparison, restricted
 from fairaudit.gate.judge import judge
 from fairaudit.gate.rules import gap_size, limit_of
+from fairaudit.people.cells.periods import in_time_order
+from fairaudit.people.cells.slices import BLANK_NAME, natural_order
 from fairaudit.results.audit import Gate, Outcome, PeriodVerdict, Rule, Status, Trend, Unjudged
 from fairaudit.wording import quoted
 

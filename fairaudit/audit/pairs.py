@@ -4,8 +4,8 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from math import comb
 from typing import Generic, NamedTuple
 
-from fairaudit.data.groupings import AnyGroup
 from fairaudit.gate.comparison import Family
+from fairaudit.people.groupings import AnyGroup
 
 
 class GroupPair(NamedTuple, Generic[AnyGroup]):

@@ -6,9 +6,9 @@ from pathlib import Path
 import msgspec
 
 from fairaudit import __version__
-from fairaudit.data.table import CountTable
 from fairaudit.decision.engine import every_rule
 from fairaudit.io.source import Source
+from fairaudit.people.table import CountTable
 from fairaudit.results.audit import Fingerprint, Provenance
 from fairaudit.spec.model import Spec
 

@@ -9,12 +9,12 @@ from fairaudit.audit.doubts import Guessed, doubts
 from fairaudit.audit.monitoring import monitor
 from fairaudit.audit.provenance import provenance
 from fairaudit.audit.yes_no.run import assess_yes_no
-from fairaudit.data.layoffs import selection_taken_as_good
 from fairaudit.decision.engine import decide, every_rule
 from fairaudit.errors import InputError
 from fairaudit.gate.comparison import Check
 from fairaudit.gate.judge import judge
 from fairaudit.io.source import Source
+from fairaudit.people.layoffs import selection_taken_as_good
 from fairaudit.results.audit import SCHEMA_VERSION, Audit, Gate, Report
 from fairaudit.spec.model import Spec
 from fairaudit.wording import CHECK

@@ -11,23 +11,23 @@ from typing import Any, NamedTuple
 from msgspec import structs
 
 from fairaudit.audit.doubts import Doubt, Guessed
-from fairaudit.data.cells.ages import add_ages, age_rules
-from fairaudit.data.cells.codes import OLDEST_AGE
-from fairaudit.data.cells.dates import are_dates, day_texts, possible_days
-from fairaudit.data.cells.direction import point_biserial
-from fairaudit.data.guess import (
+from fairaudit.errors import InputError
+from fairaudit.io.source import Source
+from fairaudit.io.sql import literal
+from fairaudit.people.cells.ages import add_ages, age_rules
+from fairaudit.people.cells.codes import OLDEST_AGE
+from fairaudit.people.cells.dates import are_dates, day_texts, possible_days
+from fairaudit.people.cells.direction import point_biserial
+from fairaudit.people.fields import Fields
+from fairaudit.people.guess import (
     SAMPLE_ROWS,
     Guesser,
     describes_person,
     is_birth_date,
     is_named_like_decisions,
 )
-from fairaudit.data.lending import ELDERLY
-from fairaudit.data.sums.fields import Fields
-from fairaudit.data.table import CountTable, State
-from fairaudit.errors import InputError
-from fairaudit.io.source import Source
-from fairaudit.io.sql import literal
+from fairaudit.people.lending import ELDERLY
+from fairaudit.people.table import CountTable, State
 from fairaudit.spec.model import (
     AGE_EDGE,
     MAX_ATTRIBUTES,

@@ -7,18 +7,18 @@ from typing import Any, NamedTuple
 import typer
 
 from fairaudit.cli import output
-from fairaudit.data import hmda, lending
-from fairaudit.data.cells.dates import are_dates
-from fairaudit.data.cells.direction import named_good
-from fairaudit.data.cells.numbers import is_plain_number
-from fairaudit.data.cells.outcomes import clearly_favorable, present_keys
-from fairaudit.data.cells.spellings import Spellings
-from fairaudit.data.guess import Guesser, are_birth_dates_alone
-from fairaudit.data.layoffs import is_about_layoffs, says_selected
-from fairaudit.data.sums.amounts import ON_EACH_SIDE
 from fairaudit.decision.engine import every_rule
 from fairaudit.errors import InputError
 from fairaudit.io.source import Source
+from fairaudit.people import hmda, lending
+from fairaudit.people.amounts import ON_EACH_SIDE
+from fairaudit.people.cells.dates import are_dates
+from fairaudit.people.cells.direction import named_good
+from fairaudit.people.cells.numbers import is_plain_number
+from fairaudit.people.cells.outcomes import clearly_favorable, present_keys
+from fairaudit.people.cells.spellings import Spellings
+from fairaudit.people.guess import Guesser, are_birth_dates_alone
+from fairaudit.people.layoffs import is_about_layoffs, says_selected
 from fairaudit.spec.amount_names import direction_by_name
 from fairaudit.spec.build import build_spec
 from fairaudit.spec.document import Document

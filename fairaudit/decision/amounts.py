@@ -1,9 +1,15 @@
 """Table 10.1, carried over from yes/no outcomes to amounts and regression models."""
 
 from fairaudit.decision.tables import TABLE_10_2
+from fairaudit.estimate.catalog import (
+    ADVERSE_GAP,
+    CATEGORY_GAP,
+    ERROR_GAP,
+    ERROR_RATIO,
+    STANDARDIZED,
+)
 from fairaudit.results.audit import Decision, MitigatorChoice, Rule
 from fairaudit.spec.model import Spec
-from fairaudit.stats.catalog import ADVERSE_GAP, CATEGORY_GAP, ERROR_GAP, ERROR_RATIO, STANDARDIZED
 
 # The size of gap at which Article 10 of Directive (EU) 2023/970 calls for a pay assessment.
 GAP_BOUND = 0.05

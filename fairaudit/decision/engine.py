@@ -3,9 +3,9 @@
 from fairaudit.decision.amounts import amount_rules, category_rules, decide_for_amount
 from fairaudit.decision.tables import TABLE_10_1, TABLE_10_2, MetricRow, MitigatorRow
 from fairaudit.errors import InputError
+from fairaudit.estimate.catalog import ADVERSE_RATIO, FOUR_FIFTHS, INDIVIDUAL_RULES, RANKING_RULES
 from fairaudit.results.audit import SCHEMA_VERSION, Advice, Decision, MitigatorChoice, Rule
 from fairaudit.spec.model import Fairness, Spec
-from fairaudit.stats.catalog import ADVERSE_RATIO, FOUR_FIFTHS, INDIVIDUAL_RULES, RANKING_RULES
 from fairaudit.wording import quoted, spoken, suggestion
 
 _WORLDVIEWS = {

@@ -10,15 +10,13 @@ from msgspec import structs
 from fairaudit.audit.amounts.adjusted import NO_OVERLAP, AdjustedGaps, Pair
 from fairaudit.audit.amounts.amount_gaps import AmountGaps
 from fairaudit.audit.provenance import provenance
-from fairaudit.data.groupings import groupings
-from fairaudit.data.sums.amounts import AmountData, RestatedAmountError
-from fairaudit.data.sums.control_sums import ControlSums
-from fairaudit.data.sums.controls import Control, level_keys, read_controls
-from fairaudit.data.sums.distributions import Distributions
-from fairaudit.data.sums.fields import Fields
-from fairaudit.data.sums.people_rows import pooled_by
 from fairaudit.decision.engine import decide
 from fairaudit.errors import InputError
+from fairaudit.estimate import means
+from fairaudit.estimate.catalog import ADVERSE_GAP, ERROR_GAP
+from fairaudit.estimate.counts import Counts, UndefinedError
+from fairaudit.estimate.disclosure import FEWEST_PEOPLE
+from fairaudit.estimate.significance import ALPHA, normal_p
 from fairaudit.io.source import Column, Source
 from fairaudit.models.features.columns import Categories, as_categories
 from fairaudit.models.features.privacy import stand_ins
@@ -28,15 +26,17 @@ from fairaudit.models.features.selection import (
     is_unquoted,
     unquoted_note,
 )
+from fairaudit.people.amounts import AmountData, RestatedAmountError
+from fairaudit.people.control_sums import ControlSums
+from fairaudit.people.controls import Control, level_keys, read_controls
+from fairaudit.people.distributions import Distributions
+from fairaudit.people.fields import Fields
+from fairaudit.people.groupings import groupings
+from fairaudit.people.people_rows import pooled_by
 from fairaudit.results.audit import SCHEMA_VERSION, Estimate
 from fairaudit.results.explanation import Explanation, Gap, Insight, Skipped
 from fairaudit.spec.amount_names import direction_by_name
 from fairaudit.spec.model import MAX_CONTROLS, Spec
-from fairaudit.stats import means
-from fairaudit.stats.catalog import ADVERSE_GAP, ERROR_GAP
-from fairaudit.stats.counts import Counts, UndefinedError
-from fairaudit.stats.disclosure import FEWEST_PEOPLE
-from fairaudit.stats.significance import ALPHA, normal_p
 from fairaudit.values import name_key, outcome_key, tidy
 from fairaudit.wording import amount_interval, amount_text, number_text, percent, quoted
 

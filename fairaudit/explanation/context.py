@@ -6,17 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairaudit.data.groupings import Grouping, groupings
-from fairaudit.data.table import CountTable
 from fairaudit.decision.engine import individual_rules
+from fairaudit.estimate.catalog import SELECTION, PairMetric
+from fairaudit.estimate.counts import Counts
 from fairaudit.models.arrays import Bools, Ints, at_most
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.features.encoding import FeatureMatrix, encode, learn_codings
 from fairaudit.models.threads import once
+from fairaudit.people.groupings import Grouping, groupings
+from fairaudit.people.table import CountTable
 from fairaudit.results.explanation import Gap
 from fairaudit.spec.model import Spec
-from fairaudit.stats.catalog import SELECTION, PairMetric
-from fairaudit.stats.counts import Counts
 
 _MOST_PAIRS = 4  # Of an attribute. Each pair costs ten model fits.
 _FEWEST_ROWS = 40  # With fewer, a held-out third is too small to measure anything on.

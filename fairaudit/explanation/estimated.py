@@ -9,18 +9,18 @@ import numpy as np
 from msgspec import structs
 
 from fairaudit.audit.provenance import provenance
-from fairaudit.data.groupings import groupings
 from fairaudit.decision.engine import decide
+from fairaudit.estimate.significance import ALPHA
 from fairaudit.explanation.context import CannotRunError, ExplainContext, Pair
 from fairaudit.explanation.reading import read_context
 from fairaudit.explanation.uncertainty import Linearised
 from fairaudit.io.source import Source
 from fairaudit.models.additive import additive_terms
+from fairaudit.people.groupings import groupings
 from fairaudit.results.audit import SCHEMA_VERSION
 from fairaudit.results.explanation import Explanation, Insight, Skipped
 from fairaudit.spec.model import Spec
 from fairaudit.spec.probabilities import is_proxy_input, is_race_probability
-from fairaudit.stats.significance import ALPHA
 from fairaudit.wording import points, quoted
 
 _WORTH_TELLING = 0.005  # Half a point.

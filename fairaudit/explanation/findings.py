@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from fairaudit.estimate.significance import ALPHA
 from fairaudit.explanation.proxies import strength
 from fairaudit.results.audit import Estimate
 from fairaudit.results.explanation import Explanation, Insight, Proxy
-from fairaudit.stats.significance import ALPHA
 from fairaudit.wording import conditions_text, percent, points, quoted, spoken
 
 _MOST_OF_A_KIND = 3  # So that one part cannot fill the list. Each part's section has the rest.

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from fairaudit.data.roles import RoleMapping
 from fairaudit.errors import InputError
+from fairaudit.estimate.intervals import wilson
 from fairaudit.explanation.context import CannotRunError, ExplainContext, Flipper
 from fairaudit.explanation.uncertainty import proportion
 from fairaudit.io.source import Column, Source
@@ -14,9 +14,9 @@ from fairaudit.models.arrays import Bools, Ints, at_most
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.features.columns import describe_features, feature_sql
 from fairaudit.models.features.leakage import settles_decision
+from fairaudit.people.roles import RoleMapping
 from fairaudit.results.audit import Estimate
 from fairaudit.results.explanation import Flip, FlipTest
-from fairaudit.stats.intervals import wilson
 from fairaudit.values import NO, YES, outcome_key
 from fairaudit.wording import listing, quoted
 

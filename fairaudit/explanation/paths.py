@@ -6,12 +6,12 @@ from graphlib import CycleError, TopologicalSorter
 import numpy as np
 
 from fairaudit.errors import InputError
+from fairaudit.estimate.significance import ALPHA
 from fairaudit.explanation.binning import regressors
 from fairaudit.explanation.context import CannotRunError, ExplainContext
 from fairaudit.explanation.discovery import Dependence, discover
 from fairaudit.models.features.columns import Categories
 from fairaudit.results.explanation import CausalGraph, CausalPath, Effect
-from fairaudit.stats.significance import ALPHA
 from fairaudit.values import name_key
 from fairaudit.wording import listing, quoted
 

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 from msgspec import structs
 
+from fairaudit.estimate.significance import ALPHA
 from fairaudit.explanation.binning import binned
 from fairaudit.explanation.context import CannotRunError, ExplainContext, Pair
 from fairaudit.explanation.uncertainty import Linearised, auc, mean
@@ -18,7 +19,6 @@ from fairaudit.models.threads import in_parallel, once
 from fairaudit.models.trees import LEAF, Trees
 from fairaudit.results.audit import Estimate
 from fairaudit.results.explanation import Proxy, Reconstruction
-from fairaudit.stats.significance import ALPHA
 
 _ROWS = 40_000  # The held-out third then gives an AUC to about 0.01.
 _MOST_GROUPS = 4  # To tell apart. Each costs a model fit.

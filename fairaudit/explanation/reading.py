@@ -6,8 +6,6 @@ import numpy as np
 from msgspec import structs
 
 from fairaudit.audit.yes_no.run import refuse_unexplained_blanks
-from fairaudit.data.roles import RoleMapping
-from fairaudit.data.table import CountTable
 from fairaudit.errors import InputError
 from fairaudit.explanation.context import ExplainContext
 from fairaudit.explanation.flips import frame_flipper
@@ -19,6 +17,8 @@ from fairaudit.models.features.selection import candidate_columns, column_kinds,
 from fairaudit.models.layout import fingerprints, uniform
 from fairaudit.models.loading import load_dataset
 from fairaudit.models.sampling import Sampling
+from fairaudit.people.roles import RoleMapping
+from fairaudit.people.table import CountTable
 from fairaudit.spec.model import Spec
 from fairaudit.values import name_key
 

@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 from itertools import accumulate
 
-from fairaudit.data.cells.groups import named_group
+from fairaudit.estimate.counts import NOBODY, Tally
+from fairaudit.estimate.intervals import Proportion, mean_difference, wilson
+from fairaudit.estimate.significance import ALPHA, bonferroni, equal_rates_p
 from fairaudit.explanation.context import CannotRunError
 from fairaudit.explanation.uncertainty import proportion
 from fairaudit.models.arrays import Bools
 from fairaudit.models.dataset import Dataset, tallies_by
+from fairaudit.people.cells.groups import named_group
 from fairaudit.results.audit import Estimate
 from fairaudit.results.explanation import Missingness, Representation
 from fairaudit.spec.model import Spec
-from fairaudit.stats.counts import NOBODY, Tally
-from fairaudit.stats.intervals import Proportion, mean_difference, wilson
-from fairaudit.stats.significance import ALPHA, bonferroni, equal_rates_p
 
 _SMALLEST_DIFFERENCE = 0.01  # Large files make gaps under one point significant, but not important.
 

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fairaudit.decision.engine import metric_row
+from fairaudit.estimate.intervals import mean_difference
+from fairaudit.estimate.significance import ALPHA, bonferroni, normal_p
 from fairaudit.explanation.binning import MISSING, Bins, binned
 from fairaudit.explanation.context import CannotRunError, ExplainContext
 from fairaudit.explanation.subgroup_search import Description, gap_test, worst_subgroup
@@ -17,8 +19,6 @@ from fairaudit.models.features.selection import is_unquoted
 from fairaudit.models.threads import in_parallel
 from fairaudit.results.audit import Estimate
 from fairaudit.results.explanation import Subgroup
-from fairaudit.stats.intervals import mean_difference
-from fairaudit.stats.significance import ALPHA, bonferroni, normal_p
 
 _ROWS = 400_000  # Keeps the finder to seconds.
 _MOST_GROUPS = 12  # Of an attribute, the largest first. Each costs a finder.

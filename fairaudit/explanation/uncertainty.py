@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fairaudit.estimate.counts import NOBODY
+from fairaudit.estimate.intervals import Z_95, Proportion
+from fairaudit.estimate.significance import normal_p
 from fairaudit.models.arrays import Bools, Floats, Ints
 from fairaudit.models.dataset import Dataset, tallies_by
 from fairaudit.results.audit import Estimate
-from fairaudit.stats.counts import NOBODY
-from fairaudit.stats.intervals import Z_95, Proportion
-from fairaudit.stats.significance import normal_p
 
 
 class Linearised(NamedTuple):

@@ -5,6 +5,16 @@ from math import hypot, inf, sqrt
 from typing import Literal, NamedTuple
 
 from fairaudit.errors import InputError
+from fairaudit.estimate.catalog import (
+    ADVERSE_GAP,
+    CATEGORY_GAP,
+    FOUR_FIFTHS,
+    METRICS,
+    SCREENS,
+    Index,
+)
+from fairaudit.estimate.intervals import Z_95
+from fairaudit.estimate.significance import ALPHA, normal_p
 from fairaudit.gate.comparison import Family, GroupComparison
 from fairaudit.gate.figures import Figures, Place, gated_audits
 from fairaudit.gate.judge import Correction
@@ -12,9 +22,6 @@ from fairaudit.gate.rules import UNKNOWN_RULE, Limit, gap_size, is_beyond, limit
 from fairaudit.gate.stored import refuse_incomparable
 from fairaudit.results.audit import SCHEMA_VERSION, Estimate, Finding, Report, Rule, Scope
 from fairaudit.results.comparison import TOLERANCE, Change, ChangeReport
-from fairaudit.stats.catalog import ADVERSE_GAP, CATEGORY_GAP, FOUR_FIFTHS, METRICS, SCREENS, Index
-from fairaudit.stats.intervals import Z_95
-from fairaudit.stats.significance import ALPHA, normal_p
 from fairaudit.wording import counted, listing, p_text, quoted, spoken
 
 _FOUR_FIFTHS_RULE = Rule(FOUR_FIFTHS, 0.8, "balanced")

@@ -6,9 +6,7 @@ from contextlib import suppress
 from math import hypot, inf
 from typing import NamedTuple
 
-from fairaudit.gate.rules import limit_of
-from fairaudit.results.audit import Audit, Estimate, Finding, Group, Report, Scope, Slice
-from fairaudit.stats.catalog import (
+from fairaudit.estimate.catalog import (
     ADJUSTED_RATIO,
     ADVERSE_GAP,
     CATEGORY_GAP,
@@ -18,8 +16,10 @@ from fairaudit.stats.catalog import (
     PairMetric,
     metric_of,
 )
-from fairaudit.stats.counts import UndefinedError
-from fairaudit.stats.intervals import Z_95, Proportion, koopman
+from fairaudit.estimate.counts import UndefinedError
+from fairaudit.estimate.intervals import Z_95, Proportion, koopman
+from fairaudit.gate.rules import limit_of
+from fairaudit.results.audit import Audit, Estimate, Finding, Group, Report, Scope, Slice
 from fairaudit.values import label_key, name_key
 from fairaudit.wording import spoken
 

@@ -6,11 +6,11 @@ from math import ceil, isfinite
 from statistics import NormalDist
 from typing import NamedTuple
 
+from fairaudit.estimate.significance import ALPHA
 from fairaudit.gate import sentences
 from fairaudit.gate.comparison import Check, Family, GroupComparison
 from fairaudit.gate.rules import is_beyond, limit_of, rounded_gap
 from fairaudit.results.audit import Finding, Gate, Outcome, Rule, Scope, Status, Unjudged
-from fairaudit.stats.significance import ALPHA
 
 # Shares of the 5% chance of a false alarm, among the families that an audit has. With one even
 # correction, hundreds of thin intersections would hide a plain gap between the largest groups.

@@ -4,8 +4,7 @@ from fractions import Fraction
 from functools import cache, lru_cache
 from typing import Literal, NamedTuple
 
-from fairaudit.results.audit import Rule
-from fairaudit.stats.catalog import (
+from fairaudit.estimate.catalog import (
     ADVERSE_GAP,
     ADVERSE_RATIO,
     CATEGORY_GAP,
@@ -15,6 +14,7 @@ from fairaudit.stats.catalog import (
     RANKING_RULES,
     STANDARDIZED,
 )
+from fairaudit.results.audit import Rule
 
 # Enough to tell any two real rates apart, and to absorb rounding in sums of weights.
 _DECIMALS = 12

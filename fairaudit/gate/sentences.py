@@ -4,11 +4,11 @@ from math import isfinite
 
 from msgspec import structs
 
+from fairaudit.estimate.catalog import FOUR_FIFTHS
+from fairaudit.estimate.significance import ALPHA
 from fairaudit.gate.comparison import GroupComparison
 from fairaudit.gate.rules import is_beyond, limit_of, rounded_gap
 from fairaudit.results.audit import Finding, Gate, Rule
-from fairaudit.stats.catalog import FOUR_FIFTHS
-from fairaudit.stats.significance import ALPHA
 from fairaudit.wording import beside_bound, counted, p_text, quoted, roughly, spoken
 
 _MOST_NAMED = 5

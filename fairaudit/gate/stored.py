@@ -7,11 +7,11 @@ from typing import Any
 import msgspec
 
 from fairaudit.errors import InputError
+from fairaudit.estimate.intervals import Proportion
+from fairaudit.estimate.significance import equal_rates_p
 from fairaudit.gate.figures import StoredRates, gated_audits
 from fairaudit.io.text import decoded
 from fairaudit.results.audit import SCHEMA_VERSION, Audit, Estimate, Report, Saved
-from fairaudit.stats.intervals import Proportion
-from fairaudit.stats.significance import equal_rates_p
 from fairaudit.values import name_key, outcome_key
 from fairaudit.wording import listing, percent, quoted
 

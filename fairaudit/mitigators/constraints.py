@@ -13,15 +13,15 @@ from typing import NamedTuple
 import numpy as np
 
 from fairaudit.audit.yes_no.rate_checks import judge_table, lineup
-from fairaudit.data.groupings import groupings
+from fairaudit.estimate.catalog import Index, PairMetric, metric_of
+from fairaudit.estimate.significance import ALPHA
 from fairaudit.gate.rules import limit_of
 from fairaudit.mitigators.tallies import GroupTallies, Rates
 from fairaudit.models.arrays import Bools, Floats, Ints
 from fairaudit.models.dataset import Dataset
+from fairaudit.people.groupings import groupings
 from fairaudit.results.audit import Rule
 from fairaudit.spec.model import GateSpec
-from fairaudit.stats.catalog import Index, PairMetric, metric_of
-from fairaudit.stats.significance import ALPHA
 
 # Where sampling error leaves no room, a gap within this share of its bound counts as parity.
 _PARITY = 0.1

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from fairaudit.data.groupings import groupings
+from fairaudit.estimate.counts import RATES, Cell, Counts
 from fairaudit.models.arrays import Floats, divided
 from fairaudit.models.dataset import Dataset
+from fairaudit.people.groupings import groupings
 from fairaudit.spec.model import GateSpec
-from fairaudit.stats.counts import RATES, Cell, Counts
 
 _LABELS = (False, True, None)
 # Thinner cells give tuning nothing but noise to follow. The gate still judges them.

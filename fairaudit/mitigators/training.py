@@ -12,7 +12,6 @@ import numpy as np
 from msgspec import structs
 from scipy.optimize import linprog
 
-from fairaudit.data.sums.capacity import Cutoff
 from fairaudit.decision.tables import MitigatorRow
 from fairaudit.mitigators.constraints import Constraints
 from fairaudit.models.arrays import Bools, Floats, Ints, divided, means_by
@@ -28,6 +27,7 @@ from fairaudit.models.policies import Decider, Plain, Policy, filling_cutoff
 from fairaudit.models.repairs import Repair, without_groups
 from fairaudit.models.scorers import ExistingScore, Scorer
 from fairaudit.models.threads import once
+from fairaudit.people.capacity import Cutoff
 from fairaudit.spec.model import Device, Fairness, Spec
 
 PENALISED_STEPS = 60  # Of L-BFGS. It starts at the plain fit, so few are needed.

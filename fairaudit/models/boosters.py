@@ -16,10 +16,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from fairaudit.errors import InputError, missing_extra
+from fairaudit.estimate.disclosure import rounded_outward
 from fairaudit.models.arrays import Floats
 from fairaudit.models.features.frames import as_matrix, dense
 from fairaudit.models.trees import LEAF, Tree, Trees, between_values
-from fairaudit.stats.disclosure import rounded_outward
 
 LIBRARIES = ("lightgbm", "xgboost")
 

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
-from fairaudit.data.cells.outcome_words import DECISION_WORDS
-from fairaudit.data.groupings import Grouping, is_small
-from fairaudit.data.table import MIXED, UNKNOWN, Attribute, CountTable, Key, State
+from fairaudit.estimate.counts import Clusters, Counts, CrossProduct, Tally
+from fairaudit.estimate.estimated_counts import EstimatedCounts
 from fairaudit.models.arrays import Bools, Floats, Ints, distinct_rows
 from fairaudit.models.features.columns import Categories, Values, take
 from fairaudit.models.memberships import linear_shares, person_products, probability_sums
 from fairaudit.models.threads import once
+from fairaudit.people.cells.outcome_words import DECISION_WORDS
+from fairaudit.people.groupings import Grouping, is_small
+from fairaudit.people.table import MIXED, UNKNOWN, Attribute, CountTable, Key, State
 from fairaudit.results.audit import Outcome, Rows
-from fairaudit.stats.counts import Clusters, Counts, CrossProduct, Tally
-from fairaudit.stats.estimated_counts import EstimatedCounts
 
 _ARRAYS = ("row", "groups", "label", "prediction", "score", "construct", "weight")
 MAX_CELLS = 64  # A blind mitigator fits a model for each cell, in every fold.

@@ -7,15 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairaudit.data.cells.codebook import Codebook
-from fairaudit.data.cells.codes import find_codes, refuse_codes
-from fairaudit.data.cells.numbers import region
-from fairaudit.data.cells.outcomes import outcome_cuts, read_outcome
-from fairaudit.data.persons import person_sql
-from fairaudit.data.roles import RoleMapping
-from fairaudit.data.sums.fields import Field
-from fairaudit.data.sums.scan import is_empty
-from fairaudit.data.table import OUTSIDE, EstimatedAttribute, State
 from fairaudit.errors import InputError
 from fairaudit.io.source import Column, batch_rows
 from fairaudit.io.sql import aliased
@@ -34,6 +25,15 @@ from fairaudit.models.features.selection import column_kinds
 from fairaudit.models.memberships import drawn_groups
 from fairaudit.models.sampling import EVERYONE, Sampling, numbered, sampled_counts
 from fairaudit.models.serving.inputs import SCORE_FEATURE
+from fairaudit.people.cells.codebook import Codebook
+from fairaudit.people.cells.codes import find_codes, refuse_codes
+from fairaudit.people.cells.numbers import region
+from fairaudit.people.cells.outcomes import outcome_cuts, read_outcome
+from fairaudit.people.fields import Field
+from fairaudit.people.persons import person_sql
+from fairaudit.people.roles import RoleMapping
+from fairaudit.people.scan import is_empty
+from fairaudit.people.table import OUTSIDE, EstimatedAttribute, State
 from fairaudit.results.audit import Outcome
 from fairaudit.spec.model import OutcomeSpec
 

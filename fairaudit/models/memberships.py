@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.sparse import csr_array
 
-from fairaudit.data.table import OUTSIDE, UNKNOWN
+from fairaudit.estimate.estimated_counts import Part
+from fairaudit.estimate.unmixing import THRESHOLD, ProbabilityLayout
 from fairaudit.models.arrays import Floats, Ints
-from fairaudit.stats.estimated_counts import Part
-from fairaudit.stats.unmixing import THRESHOLD, ProbabilityLayout
+from fairaudit.people.table import OUTSIDE, UNKNOWN
 
 # In every array of probabilities, a person who has none has a row of zeros.
 

@@ -5,13 +5,13 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from msgspec import Struct
 
-from fairaudit.data.sums.capacity import Cutoff, find_cutoff
 from fairaudit.models.arrays import Bools, Floats, clipped, quantiles
 from fairaudit.models.estimates import Basis, Estimates, Predicted
 from fairaudit.models.features.privacy import just_below
 from fairaudit.models.layout import EncodedData, Layout
 from fairaudit.models.repairs import RandomRemap, Repair, without_groups
 from fairaudit.models.scorers import Scorer
+from fairaudit.people.capacity import Cutoff, find_cutoff
 
 # Fewer ties than this all get a place: so small an excess is not worth making a model random.
 _TIES_THAT_MATTER = 0.005

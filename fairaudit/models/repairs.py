@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 from msgspec import Struct, field
 
-from fairaudit.data.table import UNKNOWN
 from fairaudit.models.arrays import Floats, Ints
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.features.columns import Categories, Values
 from fairaudit.models.features.quantile_map import QuantileMap
 from fairaudit.models.layout import EncodedData
+from fairaudit.people.table import UNKNOWN
 
 _REMAPPING = 2  # The `purpose` of a remap's random draws, which keeps them apart from others.
 

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairaudit.data.persons import person_sql
-from fairaudit.data.roles import RoleMapping
-from fairaudit.data.sums.fields import Field, Fields
 from fairaudit.io.source import Column
 from fairaudit.io.sql import literal
 from fairaudit.models.arrays import Floats, Ints
+from fairaudit.people.fields import Field, Fields
+from fairaudit.people.persons import person_sql
+from fairaudit.people.roles import RoleMapping
 
 _PRIME = 2**31 - 1
 _BETWEEN_KEYS = "\x1f"

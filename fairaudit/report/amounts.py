@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from fairaudit.estimate.catalog import ADVERSE_GAP, ERROR_RATIO
 from fairaudit.report.audit import add_metric, add_verdict
 from fairaudit.report.closing import add_checks, add_closing
 from fairaudit.report.details import add_details
@@ -20,7 +21,6 @@ from fairaudit.report.page import Page
 from fairaudit.report.pay import add_pay_report, write_filing
 from fairaudit.report.slices import add_statuses
 from fairaudit.results.audit import Audit, Estimate, Group, Report, Slice
-from fairaudit.stats.catalog import ADVERSE_GAP, ERROR_RATIO
 from fairaudit.wording import amount_text, percent, quoted
 
 # What stays readable; --all shows the rest.

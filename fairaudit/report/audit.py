@@ -1,5 +1,6 @@
 """An audit: the verdict, then the metric and why, then the groups."""
 
+from fairaudit.estimate.catalog import ADVERSE_RATIO, FOUR_FIFTHS, SCREENS
 from fairaudit.report.adverse_impact import add_adverse_impact
 from fairaudit.report.closing import add_checks, add_closing
 from fairaudit.report.details import add_details
@@ -30,7 +31,6 @@ from fairaudit.report.series import add_series
 from fairaudit.report.side_by_side import add_side_by_side
 from fairaudit.report.slices import add_periods, add_strata
 from fairaudit.results.audit import Audit, Decision, Finding, Gate, Group, Report
-from fairaudit.stats.catalog import ADVERSE_RATIO, FOUR_FIFTHS, SCREENS
 from fairaudit.wording import counted, quoted, spoken
 
 _STATUS: dict[str, tuple[str, Style]] = {

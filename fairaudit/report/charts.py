@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from fairaudit.estimate.catalog import FOUR_FIFTHS
 from fairaudit.report.groups import screen_bound
 from fairaudit.report.page import printable
 from fairaudit.report.plotting import Axis, Look, Panel, draw
@@ -10,7 +11,6 @@ from fairaudit.results.audit import Audit, Estimate, Gate, Report, Status, Trend
 from fairaudit.results.explanation import Explanation
 from fairaudit.results.funnel import Funnel, FunnelGroup
 from fairaudit.results.mitigation import FrontierPoint, MitigationReport
-from fairaudit.stats.catalog import FOUR_FIFTHS
 from fairaudit.wording import spoken
 
 _INK, _ALARM, _GOOD, _DOUBT, _GREY = "#1f3a5f", "#a3201d", "#1b6b3a", "#7a5b00", "#777777"

@@ -1,10 +1,10 @@
 """What changed between two audits."""
 
+from fairaudit.estimate.catalog import CATEGORY_GAP
 from fairaudit.report.figures import p_number, value_text
 from fairaudit.report.groups import FAILS
 from fairaudit.report.page import Page
 from fairaudit.results.comparison import ChangeReport
-from fairaudit.stats.catalog import CATEGORY_GAP
 from fairaudit.wording import quoted, spoken
 
 _MOST_CHANGES, _MOST_FINDINGS = 15, 5

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection
 
+from fairaudit.estimate.catalog import FOUR_FIFTHS
 from fairaudit.report.page import Page
 from fairaudit.results.audit import Audit, Gate, Group
-from fairaudit.stats.catalog import FOUR_FIFTHS
 from fairaudit.wording import quoted
 
 FAILS, FAILS_IN_PART = ALARMS = "FAILS", "FAILS in part"

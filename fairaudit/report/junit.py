@@ -2,10 +2,10 @@
 
 from xml.etree import ElementTree
 
+from fairaudit.estimate.catalog import EXPOSURE_RATIO, INDIVIDUAL_RULES, METRICS, Index
 from fairaudit.gate.rules import UNKNOWN_RULE
 from fairaudit.report.page import printable
 from fairaudit.results.audit import Finding, Gate, Report
-from fairaudit.stats.catalog import EXPOSURE_RATIO, INDIVIDUAL_RULES, METRICS, Index
 
 # By the title of each test case: the element that is added to it, and its message.
 Results = dict[str, tuple[str, str] | None]

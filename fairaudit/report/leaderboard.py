@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from functools import partial
 
+from fairaudit.estimate.catalog import FOUR_FIFTHS
 from fairaudit.report.audit import add_metric, add_verdict
 from fairaudit.report.closing import add_checks, add_closing
 from fairaudit.report.figures import UNDEFINED
 from fairaudit.report.page import Page
 from fairaudit.results.audit import Estimate
 from fairaudit.results.mitigation import Candidate, FrontierPoint, Mark, MitigationReport, Spread
-from fairaudit.stats.catalog import FOUR_FIFTHS
 from fairaudit.wording import beside_bound, percent
 
 MARKS: dict[Mark, str] = {

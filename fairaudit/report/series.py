@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
+from fairaudit.estimate.catalog import ADJUSTED_RATIO, EXPOSURE_RATIO, TOTAL_VARIATION
 from fairaudit.report.figures import (
     interval_text,
     ratio_text,
@@ -12,7 +13,6 @@ from fairaudit.report.figures import (
 from fairaudit.report.groups import ALARMS, FAILS, MOST_WITH_ROOM, Marks, gate_marks, group_name
 from fairaudit.report.page import Page
 from fairaudit.results.audit import Audit, Gate, Group
-from fairaudit.stats.catalog import ADJUSTED_RATIO, EXPOSURE_RATIO, TOTAL_VARIATION
 from fairaudit.wording import counted, quoted
 
 _TITLES = {"cut": "Cut", "class": "Class", "top": "Places"}

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from itertools import groupby
 
+from fairaudit.estimate.catalog import FOUR_FIFTHS
 from fairaudit.report.figures import UNDEFINED, interval_text, p_number, stated, value_text
 from fairaudit.report.page import Page
 from fairaudit.results.audit import Report, Slice, Status, Stratified
-from fairaudit.stats.catalog import FOUR_FIFTHS
 from fairaudit.wording import counted, percent, quoted, spoken
 
 # What stays readable, such as two years of months; --all shows the rest.

@@ -14,7 +14,6 @@ from sklearn.utils import check_array, check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fairaudit.data.cells.outcomes import clearly_favorable
 from fairaudit.decision.tables import TABLE_10_2
 from fairaudit.errors import InputError
 from fairaudit.job import open_job
@@ -24,6 +23,7 @@ from fairaudit.models.features.frames import dense
 from fairaudit.models.features.screening import explained
 from fairaudit.models.serving.saved import Model
 from fairaudit.models.threads import in_parallel
+from fairaudit.people.cells.outcomes import clearly_favorable
 from fairaudit.scikit.scoring import NO_GROUPS, positive_class
 from fairaudit.search.single import SingleFit, fit_single
 from fairaudit.values import NO, YES, name_key, name_words

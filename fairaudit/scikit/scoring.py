@@ -12,12 +12,12 @@ from sklearn.exceptions import UndefinedMetricWarning
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from fairaudit.errors import InputError
+from fairaudit.estimate.catalog import FOUR_FIFTHS, METRICS, Index, PairMetric, metric_of
+from fairaudit.estimate.counts import Cell, Counts, Tally, UndefinedError
 from fairaudit.models.arrays import Bools, Ints
 from fairaudit.models.dataset import tallies_by
 from fairaudit.models.estimators import last_step
 from fairaudit.models.serving.saved import Model
-from fairaudit.stats.catalog import FOUR_FIFTHS, METRICS, Index, PairMetric, metric_of
-from fairaudit.stats.counts import Cell, Counts, Tally, UndefinedError
 from fairaudit.values import gives_no_answer, value_key
 from fairaudit.wording import listing, quoted, suggestion
 

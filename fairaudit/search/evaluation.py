@@ -7,14 +7,15 @@ from statistics import fmean, median, stdev
 import numpy as np
 
 from fairaudit.audit.yes_no.rate_checks import judge_table
-from fairaudit.data.groupings import Grouping, groupings
-from fairaudit.data.table import CountTable
 from fairaudit.decision.engine import metric_row
+from fairaudit.estimate.catalog import METRICS, PairMetric
 from fairaudit.mitigators.training import RepairedData
 from fairaudit.models.arrays import Bools, Floats, Ints, divided, log_loss, means_by
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.learners import hard_labels
 from fairaudit.models.policies import Decisions
+from fairaudit.people.groupings import Grouping, groupings
+from fairaudit.people.table import CountTable
 from fairaudit.results.audit import Rule
 from fairaudit.results.mitigation import (
     DatasetChange,
@@ -24,7 +25,6 @@ from fairaudit.results.mitigation import (
     WholeFileFigures,
 )
 from fairaudit.spec.model import GateSpec, Spec
-from fairaudit.stats.catalog import METRICS, PairMetric
 
 _REPEATED = (
     "metric absolute_metric impact_ratio selection_rate accuracy balanced_accuracy agreement "

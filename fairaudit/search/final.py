@@ -12,7 +12,6 @@ from msgspec import structs
 
 from fairaudit.audit.assessment import Assessment
 from fairaudit.audit.yes_no.run import assess
-from fairaudit.data.cells.outcome_words import DECISION_WORDS
 from fairaudit.decision.engine import individual_rules
 from fairaudit.explanation.context import ExplainContext, Flipper
 from fairaudit.explanation.parts import Parts
@@ -26,6 +25,7 @@ from fairaudit.models.layout import EncodedData
 from fairaudit.models.policies import Decider
 from fairaudit.models.serving.inputs import SCORE_FEATURE, Inputs
 from fairaudit.models.serving.saved import Model
+from fairaudit.people.cells.outcome_words import DECISION_WORDS
 from fairaudit.results.audit import Audit, Gate
 from fairaudit.search import choice
 from fairaudit.search.holdout import FIT_ERRORS, TestedCandidate, failure_reason, misses_capacity

@@ -6,8 +6,6 @@ import numpy as np
 from msgspec import structs
 
 from fairaudit.audit.yes_no.run import refuse_unexplained_blanks
-from fairaudit.data.roles import Role, RoleMapping
-from fairaudit.data.sums.capacity import Cutoff
 from fairaudit.errors import InputError
 from fairaudit.io.source import Source
 from fairaudit.models.arrays import Bools
@@ -19,6 +17,8 @@ from fairaudit.models.logistic import LogisticFitter
 from fairaudit.models.policies import filling_cutoff
 from fairaudit.models.scorers import ExistingScore
 from fairaudit.models.serving.inputs import SCORE_FEATURE, model_inputs, with_role
+from fairaudit.people.capacity import Cutoff
+from fairaudit.people.roles import Role, RoleMapping
 from fairaudit.results.audit import Rows
 from fairaudit.search.mitigation_data import MitigationData
 from fairaudit.search.selective_labels import label_weights

@@ -10,7 +10,6 @@ from msgspec import structs
 
 from fairaudit.audit.provenance import provenance
 from fairaudit.audit.yes_no.run import refuse_unexplained_blanks
-from fairaudit.data.roles import Role, RoleMapping
 from fairaudit.errors import InputError
 from fairaudit.io.opening import open_source
 from fairaudit.io.source import ReadOptions, Source
@@ -24,6 +23,7 @@ from fairaudit.models.layout import fingerprints
 from fairaudit.models.loading import load_dataset, with_extremes
 from fairaudit.models.sampling import EVERYONE, Sampling, stratified_sample
 from fairaudit.models.serving.inputs import Inputs, model_inputs, with_role
+from fairaudit.people.roles import Role, RoleMapping
 from fairaudit.results.audit import Provenance, Rows
 from fairaudit.results.features import LeftOutFeature
 from fairaudit.search.selective_labels import refuse_labels_of_selected, refuse_unlabelled_region

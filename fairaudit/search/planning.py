@@ -8,6 +8,7 @@ import numpy as np
 from fairaudit.decision.engine import gate_rules
 from fairaudit.decision.tables import TABLE_10_2, MitigatorRow
 from fairaudit.errors import InputError
+from fairaudit.estimate.catalog import metric_of
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.learners import Learner
 from fairaudit.results.audit import Decision
@@ -17,7 +18,6 @@ from fairaudit.search.incumbent import selected_share
 from fairaudit.search.mitigation_data import MitigationData
 from fairaudit.search.tuner import SearchPlan, TunedCandidate
 from fairaudit.spec.model import Spec
-from fairaudit.stats.catalog import metric_of
 
 
 def eligible_rows(decision: Decision, spec: Spec) -> list[MitigatorRow]:

@@ -11,6 +11,7 @@ from msgspec import structs
 
 from fairaudit.decision.engine import decide, metric_row
 from fairaudit.decision.tables import MitigatorRow
+from fairaudit.estimate.catalog import metric_of
 from fairaudit.io.source import Source
 from fairaudit.models.arrays import Bools, Floats
 from fairaudit.models.dataset import Dataset
@@ -30,7 +31,6 @@ from fairaudit.search.own_estimator import adapt_to_estimator
 from fairaudit.search.planning import eligible_rows, plan_for, refuse_unjudgeable
 from fairaudit.search.tuner import SearchPlan, is_useful
 from fairaudit.spec.model import Spec
-from fairaudit.stats.catalog import metric_of
 
 # Candidates to repeat beside the baseline. Repeats never change the choice.
 _REPEATED = {"winner": 1, "top": 3, "all": None}

@@ -8,11 +8,11 @@ from collections import Counter
 
 import numpy as np
 
-from fairaudit.data.table import CountTable, State
 from fairaudit.errors import InputError
 from fairaudit.models.arrays import Bools, Floats, at_most
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.features.encoding import encode, learn_codings
+from fairaudit.people.table import CountTable, State
 from fairaudit.spec.model import Spec
 from fairaudit.wording import listing, percent, quoted
 

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import structs
 
-from fairaudit.data.sums.capacity import Cutoff
 from fairaudit.decision.engine import metric_row, served_fairness
 from fairaudit.decision.tables import MitigatorRow
 from fairaudit.mitigators.constraints import Constraints, Violation
@@ -30,6 +29,7 @@ from fairaudit.models.learners import Learner
 from fairaudit.models.policies import Decider, Decisions, make_decisions
 from fairaudit.models.serving.inputs import SCORE_FEATURE
 from fairaudit.models.threads import once
+from fairaudit.people.capacity import Cutoff
 from fairaudit.results.audit import Rule
 from fairaudit.results.mitigation import Evaluation
 from fairaudit.search import splits

@@ -13,8 +13,6 @@ from msgspec import structs
 
 from fairaudit.audit.assessment import Assessment
 from fairaudit.audit.run import audit_and_judge, settle_doubts
-from fairaudit.data.cells.outcome_words import DECISION_WORDS
-from fairaudit.data.roles import Role, RoleMapping
 from fairaudit.gate.comparison import Check
 from fairaudit.gate.sentences import SEARCH_AGAIN
 from fairaudit.io.source import Source
@@ -26,6 +24,8 @@ from fairaudit.models.loading import stream_dataset
 from fairaudit.models.policies import Decider
 from fairaudit.models.sampling import Sampling
 from fairaudit.models.serving.inputs import with_role
+from fairaudit.people.cells.outcome_words import DECISION_WORDS
+from fairaudit.people.roles import Role, RoleMapping
 from fairaudit.results.audit import Gate
 from fairaudit.spec.model import PredictionSpec, Spec
 from fairaudit.values import name_key

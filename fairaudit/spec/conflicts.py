@@ -1,8 +1,8 @@
 """Keys of a spec that are each valid, but cannot stand together."""
 
+from fairaudit.estimate.catalog import CATEGORY_GAP, ERROR_METRICS, INDIVIDUAL_RULES, RANKING_RULES
 from fairaudit.spec.conditions import as_literals
 from fairaudit.spec.model import AMOUNT_RULES, MAX_CONTROLS, PAY_PRESETS, Spec
-from fairaudit.stats.catalog import CATEGORY_GAP, ERROR_METRICS, INDIVIDUAL_RULES, RANKING_RULES
 from fairaudit.values import name_key, outcome_key
 from fairaudit.wording import quoted
 

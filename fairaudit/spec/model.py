@@ -8,11 +8,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import Meta, Struct, field, structs
 
-from fairaudit.results.audit import Evidence
-from fairaudit.results.comparison import TOLERANCE
-from fairaudit.spec.amount_names import is_named_like_amount
-from fairaudit.spec.conditions import as_condition, as_literals
-from fairaudit.stats.catalog import (
+from fairaudit.estimate.catalog import (
     ADVERSE_RATIO,
     AMOUNT_METRICS,
     CATEGORY_GAP,
@@ -23,6 +19,10 @@ from fairaudit.stats.catalog import (
     RANKING_RULES,
     is_ratio,
 )
+from fairaudit.results.audit import Evidence
+from fairaudit.results.comparison import TOLERANCE
+from fairaudit.spec.amount_names import is_named_like_amount
+from fairaudit.spec.conditions import as_condition, as_literals
 from fairaudit.values import Unknowns, keeping_labels, name_key, outcome_key, value_key
 from fairaudit.wording import quoted, suggestion
 

@@ -5,14 +5,14 @@ from functools import cache
 from math import sqrt
 from typing import NamedTuple
 
-from fairaudit.data.sums.control_sums import ControlSums, Design
-from fairaudit.data.sums.controls import Control, control_names
-from fairaudit.data.sums.people_rows import Cell
+from fairaudit.estimate.counts import UndefinedError
+from fairaudit.estimate.means import FEWEST_FOR_OWN_SPREAD, Moments, SamplingError, estimate
+from fairaudit.estimate.regression import Coefficients, LeastSquares
+from fairaudit.estimate.vectors import dot
+from fairaudit.people.control_sums import ControlSums, Design
+from fairaudit.people.controls import Control, control_names
+from fairaudit.people.people_rows import Cell
 from fairaudit.results.audit import Estimate
-from fairaudit.stats.counts import UndefinedError
-from fairaudit.stats.means import FEWEST_FOR_OWN_SPREAD, Moments, SamplingError, estimate
-from fairaudit.stats.regression import Coefficients, LeastSquares
-from fairaudit.stats.vectors import dot
 from fairaudit.wording import listing, percent
 
 # The work on each row grows with the number of groups. Censuses have fewer categories than this.

@@ -9,16 +9,16 @@ from fairaudit.audit.amounts.amount_gaps import AmountGaps, judged_column
 from fairaudit.audit.estimated.rates import uninformative
 from fairaudit.audit.pairs import GroupPair, Lineup
 from fairaudit.audit.yes_no.phrases import who
-from fairaudit.data.sums.controls import control_names
 from fairaudit.decision.amounts import GAP_BOUND
+from fairaudit.estimate import means
+from fairaudit.estimate.catalog import ADVERSE_GAP, ERROR_METRICS, ERROR_RATIO, STANDARDIZED
+from fairaudit.estimate.counts import Counts, UndefinedError
+from fairaudit.estimate.means import Moments
+from fairaudit.estimate.significance import ALPHA
 from fairaudit.gate.comparison import Check, GroupComparison
 from fairaudit.gate.rules import is_beyond, limit_of
+from fairaudit.people.controls import control_names
 from fairaudit.results.audit import Estimate, Rule
-from fairaudit.stats import means
-from fairaudit.stats.catalog import ADVERSE_GAP, ERROR_METRICS, ERROR_RATIO, STANDARDIZED
-from fairaudit.stats.counts import Counts, UndefinedError
-from fairaudit.stats.means import Moments
-from fairaudit.stats.significance import ALPHA
 from fairaudit.wording import amount_text, listing, percent, quoted, spoken
 
 # The surest gaps are against the best and the worst groups, so only this many of each are tried.

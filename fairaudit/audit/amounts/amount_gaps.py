@@ -6,21 +6,21 @@ from functools import cache
 from math import exp, sqrt
 
 from fairaudit.audit.amounts.adjusted import AdjustedGaps, Pair
-from fairaudit.data.groupings import Grouping, group_key
-from fairaudit.data.sums.amounts import AmountData
-from fairaudit.data.sums.control_sums import ControlSums
-from fairaudit.data.sums.controls import Control
-from fairaudit.data.sums.distributions import Distributions
-from fairaudit.data.sums.people_rows import Cell, pooled_by
-from fairaudit.data.table import OUTSIDE, UNKNOWN
+from fairaudit.estimate import means
+from fairaudit.estimate.catalog import ERROR_METRICS, ERROR_RATIO, SHARE_METRICS
+from fairaudit.estimate.counts import Counts, UndefinedError
+from fairaudit.estimate.disclosure import FEWEST_FOR_A_MEAN, FEWEST_PEOPLE, suppressed
+from fairaudit.estimate.intervals import LARGEST_LOG
+from fairaudit.estimate.means import Moments
+from fairaudit.estimate.quantiles import Distribution, median_difference
+from fairaudit.people.amounts import AmountData
+from fairaudit.people.control_sums import ControlSums
+from fairaudit.people.controls import Control
+from fairaudit.people.distributions import Distributions
+from fairaudit.people.groupings import Grouping, group_key
+from fairaudit.people.people_rows import Cell, pooled_by
+from fairaudit.people.table import OUTSIDE, UNKNOWN
 from fairaudit.results.audit import Estimate
-from fairaudit.stats import means
-from fairaudit.stats.catalog import ERROR_METRICS, ERROR_RATIO, SHARE_METRICS
-from fairaudit.stats.counts import Counts, UndefinedError
-from fairaudit.stats.disclosure import FEWEST_FOR_A_MEAN, FEWEST_PEOPLE, suppressed
-from fairaudit.stats.intervals import LARGEST_LOG
-from fairaudit.stats.means import Moments
-from fairaudit.stats.quantiles import Distribution, median_difference
 from fairaudit.values import name_key
 
 _NO_RATIO = Estimate.undefined(

@@ -7,19 +7,19 @@ from fairaudit.audit.amounts.adjusted import THIN_OVERLAP
 from fairaudit.audit.amounts.amount_checks import coarsened
 from fairaudit.audit.amounts.amount_gaps import AmountGaps, rescaled
 from fairaudit.audit.amounts.slices import gaps_in_slice
-from fairaudit.data.cells.slices import natural_order
-from fairaudit.data.sums.distributions import Distributions
 from fairaudit.decision.amounts import GAP_BOUND
 from fairaudit.decision.engine import every_rule
+from fairaudit.estimate import means
+from fairaudit.estimate.catalog import CATEGORY_GAP
+from fairaudit.estimate.counts import Counts
+from fairaudit.estimate.disclosure import FEWEST_PEOPLE, suppressed
+from fairaudit.estimate.means import Moments
 from fairaudit.gate.comparison import GroupComparison
 from fairaudit.gate.rules import is_beyond
+from fairaudit.people.cells.slices import natural_order
+from fairaudit.people.distributions import Distributions
 from fairaudit.results.audit import Estimate, Rule
 from fairaudit.results.pay import PayCategory
-from fairaudit.stats import means
-from fairaudit.stats.catalog import CATEGORY_GAP
-from fairaudit.stats.counts import Counts
-from fairaudit.stats.disclosure import FEWEST_PEOPLE, suppressed
-from fairaudit.stats.means import Moments
 from fairaudit.wording import percent, quoted
 
 # If more of either sex lack a control, a gap could shrink only because they were left out.

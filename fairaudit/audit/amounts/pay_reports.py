@@ -7,17 +7,17 @@ from fairaudit.audit.amounts.categories import Categories, share_of_mens
 from fairaudit.audit.amounts.slices import gaps_in_slice
 from fairaudit.audit.assessment import Assessment
 from fairaudit.audit.checks import unjudged
-from fairaudit.data.cells.periods import in_time_order
-from fairaudit.data.cells.sexes import FEMALE, MALE, sexes_of
-from fairaudit.data.cells.slices import BLANK_NAME
-from fairaudit.data.sums.amounts import AmountData
-from fairaudit.data.sums.distributions import Distributions
 from fairaudit.errors import InputError
+from fairaudit.estimate.catalog import CATEGORY_GAP
+from fairaudit.estimate.counts import Counts, UndefinedError
+from fairaudit.estimate.disclosure import FEWEST_PEOPLE
+from fairaudit.people.amounts import AmountData
+from fairaudit.people.cells.periods import in_time_order
+from fairaudit.people.cells.sexes import FEMALE, MALE, sexes_of
+from fairaudit.people.cells.slices import BLANK_NAME
+from fairaudit.people.distributions import Distributions
 from fairaudit.results.pay import PayCategory, PayGap, PayReport, Quartile, Shares
 from fairaudit.spec.amount_names import VARIABLE_PAY
-from fairaudit.stats.catalog import CATEGORY_GAP
-from fairaudit.stats.counts import Counts, UndefinedError
-from fairaudit.stats.disclosure import FEWEST_PEOPLE
 from fairaudit.values import name_words
 from fairaudit.wording import CHECK, listing, quoted
 

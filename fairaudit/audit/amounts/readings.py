@@ -8,13 +8,13 @@ from msgspec import structs
 from fairaudit.audit.amounts.amount_gaps import AmountGaps
 from fairaudit.audit.assessment import Assessment
 from fairaudit.audit.doubts import Doubt
-from fairaudit.data.sums.amounts import AmountData
-from fairaudit.data.sums.distributions import Distributions
+from fairaudit.estimate.catalog import ADVERSE_GAP, STANDARDIZED
+from fairaudit.estimate.means import Moments
+from fairaudit.estimate.quantiles import Distribution
+from fairaudit.people.amounts import AmountData
+from fairaudit.people.distributions import Distributions
 from fairaudit.results.audit import Rule
 from fairaudit.spec.model import Spec
-from fairaudit.stats.catalog import ADVERSE_GAP, STANDARDIZED
-from fairaudit.stats.means import Moments
-from fairaudit.stats.quantiles import Distribution
 from fairaudit.wording import CHECK, number_text, quoted
 
 # The skewness of a mean is 1 if one person carries all its variance, and 0.5 if four share it.

@@ -21,13 +21,25 @@ from fairaudit.audit.amounts.slices import add_strata_checks, period_checks
 from fairaudit.audit.assessment import Assessment
 from fairaudit.audit.estimated.amounts import EstimatedGaps
 from fairaudit.audit.groups import bare_audit, bare_group
-from fairaudit.data.cells.slices import natural_order
-from fairaudit.data.groupings import groupings
-from fairaudit.data.sums.amounts import AmountData
-from fairaudit.data.sums.distributions import Distributions
 from fairaudit.decision.engine import every_rule
+from fairaudit.estimate import means
+from fairaudit.estimate.catalog import (
+    ADVERSE_GAP,
+    AMOUNT_METRICS,
+    CATEGORY_GAP,
+    ERROR_METRICS,
+    STANDARDIZED,
+)
+from fairaudit.estimate.counts import Counts, UndefinedError
+from fairaudit.estimate.disclosure import FEWEST_PEOPLE, rounded_within
+from fairaudit.estimate.means import Moments
+from fairaudit.estimate.quantiles import Distribution
 from fairaudit.gate.comparison import Check, GroupComparison
 from fairaudit.io.source import Source
+from fairaudit.people.amounts import AmountData
+from fairaudit.people.cells.slices import natural_order
+from fairaudit.people.distributions import Distributions
+from fairaudit.people.groupings import groupings
 from fairaudit.results.audit import (
     AmountFigures,
     Audit,
@@ -40,18 +52,6 @@ from fairaudit.results.audit import (
     Trend,
 )
 from fairaudit.spec.model import PAY_PRESETS, AmountSpec, Spec
-from fairaudit.stats import means
-from fairaudit.stats.catalog import (
-    ADVERSE_GAP,
-    AMOUNT_METRICS,
-    CATEGORY_GAP,
-    ERROR_METRICS,
-    STANDARDIZED,
-)
-from fairaudit.stats.counts import Counts, UndefinedError
-from fairaudit.stats.disclosure import FEWEST_PEOPLE, rounded_within
-from fairaudit.stats.means import Moments
-from fairaudit.stats.quantiles import Distribution
 from fairaudit.wording import CHECK
 
 _BINS = 12  # About as many as a chart of a few hundred people can fill.

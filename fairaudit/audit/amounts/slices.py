@@ -8,17 +8,17 @@ from fairaudit.audit.amounts.amount_checks import ADJUSTED_RULES, amount_checks,
 from fairaudit.audit.amounts.amount_gaps import AmountGaps
 from fairaudit.audit.assessment import Assessment
 from fairaudit.audit.monitoring import PeriodChecks
-from fairaudit.data.groupings import within
-from fairaudit.data.sums.amounts import AmountData
-from fairaudit.data.sums.control_sums import ControlSums
-from fairaudit.data.sums.controls import Control
-from fairaudit.data.sums.curves import PEOPLE_A_STEP
-from fairaudit.data.sums.distributions import Distributions
-from fairaudit.data.table import Cells
+from fairaudit.estimate.disclosure import FEWEST_FOR_A_MEAN
 from fairaudit.gate.comparison import Check, restricted
 from fairaudit.io.source import Column
+from fairaudit.people.amounts import AmountData
+from fairaudit.people.control_sums import ControlSums
+from fairaudit.people.controls import Control
+from fairaudit.people.curves import PEOPLE_A_STEP
+from fairaudit.people.distributions import Distributions
+from fairaudit.people.groupings import within
+from fairaudit.people.table import Cells
 from fairaudit.results.audit import Rule
-from fairaudit.stats.disclosure import FEWEST_FOR_A_MEAN
 from fairaudit.values import name_key
 from fairaudit.wording import quoted
 

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from fairaudit.audit.amounts.adjusted import NO_OVERLAP
-from fairaudit.data.sums.control_sums import ControlSums, Design
-from fairaudit.data.sums.controls import Control, control_names
-from fairaudit.data.sums.people_rows import PeopleRows, product
-from fairaudit.data.table import MIXED
+from fairaudit.estimate.counts import UndefinedError
+from fairaudit.estimate.means import SamplingError, estimate
+from fairaudit.estimate.regression import Coefficients, LeastSquares
+from fairaudit.estimate.unmixing import paired, triangle
+from fairaudit.estimate.vectors import Vector, dot
 from fairaudit.io.source import Column
+from fairaudit.people.control_sums import ControlSums, Design
+from fairaudit.people.controls import Control, control_names
+from fairaudit.people.people_rows import PeopleRows, product
+from fairaudit.people.table import MIXED
 from fairaudit.results.audit import Estimate
-from fairaudit.stats.counts import UndefinedError
-from fairaudit.stats.means import SamplingError, estimate
-from fairaudit.stats.regression import Coefficients, LeastSquares
-from fairaudit.stats.unmixing import paired, triangle
-from fairaudit.stats.vectors import Vector, dot
 from fairaudit.wording import listing
 
 _FEWEST_SPARE_ROWS = 30  # Beyond one for each coefficient. The variance is for large samples.

@@ -7,21 +7,21 @@ from msgspec import structs
 
 from fairaudit.audit.amounts.amount_gaps import AmountGaps
 from fairaudit.audit.estimated.adjusted import EstimatedFit
-from fairaudit.data.groupings import Grouping
-from fairaudit.data.sums.amounts import AmountData
-from fairaudit.data.sums.distributions import Distributions
-from fairaudit.data.sums.estimated_amounts import MixtureSums, mixture_sums
-from fairaudit.data.sums.people_rows import Cell
-from fairaudit.data.table import MIXED, EstimatedAttribute
+from fairaudit.estimate import means
+from fairaudit.estimate.catalog import ERROR_METRICS
+from fairaudit.estimate.counts import Counts, UndefinedError
+from fairaudit.estimate.disclosure import FEWEST_PEOPLE
+from fairaudit.estimate.estimated_counts import EstimatedCounts
+from fairaudit.estimate.means import Moments, SamplingError
+from fairaudit.estimate.unmixing import directions, paired
+from fairaudit.estimate.vectors import Vector, dot, plus, summed
+from fairaudit.people.amounts import AmountData
+from fairaudit.people.distributions import Distributions
+from fairaudit.people.estimated_amounts import MixtureSums, mixture_sums
+from fairaudit.people.groupings import Grouping
+from fairaudit.people.people_rows import Cell
+from fairaudit.people.table import MIXED, EstimatedAttribute
 from fairaudit.results.audit import Estimate
-from fairaudit.stats import means
-from fairaudit.stats.catalog import ERROR_METRICS
-from fairaudit.stats.counts import Counts, UndefinedError
-from fairaudit.stats.disclosure import FEWEST_PEOPLE
-from fairaudit.stats.estimated_counts import EstimatedCounts
-from fairaudit.stats.means import Moments, SamplingError
-from fairaudit.stats.unmixing import directions, paired
-from fairaudit.stats.vectors import Vector, dot, plus, summed
 
 _NO_MEDIAN = "a median needs each person's group, and not its probability"
 _FEW_ASSIGNED = Estimate.undefined(f"under {FEWEST_PEOPLE} people are very probably in the group")

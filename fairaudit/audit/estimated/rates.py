@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 from msgspec import structs
 
-from fairaudit.data.groupings import SMALL_ROWS, Grouping, major_groups
+from fairaudit.estimate import intervals
+from fairaudit.estimate.catalog import PairMetric
+from fairaudit.estimate.counts import Counts
+from fairaudit.estimate.estimated_counts import EstimatedCounts
+from fairaudit.estimate.significance import equal_rates_mid_p, equal_rates_p
+from fairaudit.estimate.unmixing import THRESHOLD
 from fairaudit.gate.comparison import GroupComparison
+from fairaudit.people.groupings import SMALL_ROWS, Grouping, major_groups
 from fairaudit.results.audit import Estimate
-from fairaudit.stats import intervals
-from fairaudit.stats.catalog import PairMetric
-from fairaudit.stats.counts import Counts
-from fairaudit.stats.estimated_counts import EstimatedCounts
-from fairaudit.stats.significance import equal_rates_mid_p, equal_rates_p
-from fairaudit.stats.unmixing import THRESHOLD
 from fairaudit.wording import CHECK, counted, listing, quoted
 
 # Surname and ZIP code are worth a third of a major group's people or more. Under this share, a

@@ -10,14 +10,14 @@ from fairaudit.audit.groups import bare_audit, bare_group
 from fairaudit.audit.pairs import Lineup
 from fairaudit.audit.rankings.list_lengths import EQUAL_LENGTHS, ListLengths
 from fairaudit.audit.yes_no.phrases import who
-from fairaudit.data.groupings import Grouping
-from fairaudit.data.sums.rankings import Divergences, RankedCell, RankSums
+from fairaudit.estimate.catalog import ADJUSTED_RATIO, EXPOSURE_RATIO, PERCENTILE_RATIO
+from fairaudit.estimate.counts import Counts
+from fairaudit.estimate.intervals import Z_95
+from fairaudit.estimate.ranking import ClusterSums, Mean, exposure_ratio, few_clusters_allowance
 from fairaudit.gate.comparison import GroupComparison
+from fairaudit.people.groupings import Grouping
+from fairaudit.people.rankings import Divergences, RankedCell, RankSums
 from fairaudit.results.audit import Audit, Estimate, Group, Rule
-from fairaudit.stats.catalog import ADJUSTED_RATIO, EXPOSURE_RATIO, PERCENTILE_RATIO
-from fairaudit.stats.counts import Counts
-from fairaudit.stats.intervals import Z_95
-from fairaudit.stats.ranking import ClusterSums, Mean, exposure_ratio, few_clusters_allowance
 from fairaudit.wording import percent
 
 NAME = "exposure"

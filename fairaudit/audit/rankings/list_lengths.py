@@ -4,11 +4,11 @@ from dataclasses import replace
 from math import fsum
 from typing import cast
 
-from fairaudit.data.groupings import Grouping
-from fairaudit.data.sums.rankings import GainSums, RankedCell, RankSums
-from fairaudit.data.table import OutcomeWords
-from fairaudit.stats.counts import EVERYONE, Counts, Tally
-from fairaudit.stats.ranking import RankedTally
+from fairaudit.estimate.counts import EVERYONE, Counts, Tally
+from fairaudit.estimate.ranking import RankedTally
+from fairaudit.people.groupings import Grouping
+from fairaudit.people.rankings import GainSums, RankedCell, RankSums
+from fairaudit.people.table import OutcomeWords
 
 EQUAL_LENGTHS = "in lists of equal length"
 # A smaller difference moves a ratio by a fifth of the way to four-fifths at most. The plain ratio,

@@ -15,20 +15,20 @@ from fairaudit.audit.yes_no.rates import impact_ratio
 from fairaudit.audit.yes_no.run import assess_tables
 from fairaudit.audit.yes_no.slices import Parts, parts_of
 from fairaudit.audit.yes_no.strata_checks import strata_checks
-from fairaudit.data.cells.slices import natural_order, refuse_too_many_slices
-from fairaudit.data.groupings import MAJOR_PERCENT, Grouping, groupings
-from fairaudit.data.roles import RoleMapping
-from fairaudit.data.sums.rankings import GainSums, RankedCell, RankedLists, RankSums
-from fairaudit.data.table import Cells, CountTable, Key, OutcomeWords, State
 from fairaudit.decision.engine import every_rule, gate_rules
 from fairaudit.errors import InputError
+from fairaudit.estimate.catalog import ADJUSTED_RATIO, EXPOSURE_RATIO, RANKING_RULES, SCREENS
+from fairaudit.estimate.counts import NOBODY, Clusters, CrossProduct, Tally
+from fairaudit.estimate.ranking import ClusterSums, RankedTally, TopPlaces
 from fairaudit.gate.comparison import Check, GroupComparison, restricted
 from fairaudit.io.source import Source
+from fairaudit.people.cells.slices import natural_order, refuse_too_many_slices
+from fairaudit.people.groupings import MAJOR_PERCENT, Grouping, groupings
+from fairaudit.people.rankings import GainSums, RankedCell, RankedLists, RankSums
+from fairaudit.people.roles import RoleMapping
+from fairaudit.people.table import Cells, CountTable, Key, OutcomeWords, State
 from fairaudit.results.audit import Group, Outcome, Rule, Unjudged
 from fairaudit.spec.model import OutcomeSpec, RankingSpec, Spec
-from fairaudit.stats.catalog import ADJUSTED_RATIO, EXPOSURE_RATIO, RANKING_RULES, SCREENS
-from fairaudit.stats.counts import NOBODY, Clusters, CrossProduct, Tally
-from fairaudit.stats.ranking import ClusterSums, RankedTally, TopPlaces
 from fairaudit.values import name_key, name_words
 from fairaudit.wording import CHECK, counted, listing, quoted
 

@@ -8,13 +8,13 @@ from itertools import permutations
 from fairaudit.audit.pairs import GroupPair, Lineup
 from fairaudit.audit.yes_no.rate_checks import hypothesis, lineup, pair_checks
 from fairaudit.audit.yes_no.slices import Parts
-from fairaudit.data.groupings import Grouping
+from fairaudit.estimate.catalog import PairMetric
+from fairaudit.estimate.counts import Counts, UndefinedError
+from fairaudit.estimate.significance import ALPHA, likelihoods
 from fairaudit.gate.comparison import Family, GroupComparison, restricted
 from fairaudit.gate.rules import limit_of
+from fairaudit.people.groupings import Grouping
 from fairaudit.results.audit import Estimate, Rule
-from fairaudit.stats.catalog import PairMetric
-from fairaudit.stats.counts import Counts, UndefinedError
-from fairaudit.stats.significance import ALPHA, likelihoods
 from fairaudit.wording import quoted
 
 

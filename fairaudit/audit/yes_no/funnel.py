@@ -11,19 +11,19 @@ from fairaudit.audit.assessment import Assessment
 from fairaudit.audit.doubts import Doubt
 from fairaudit.audit.yes_no.ll144 import local_law_144
 from fairaudit.audit.yes_no.run import assess_tables
-from fairaudit.data.cells.dispositions import Move
-from fairaudit.data.groupings import UNKNOWN_NAME
-from fairaudit.data.roles import RoleMapping, YesNo
-from fairaudit.data.stages import FunnelReader, Journey
-from fairaudit.data.table import OUTSIDE, UNKNOWN, OutcomeWords, State
 from fairaudit.decision.engine import every_rule
+from fairaudit.estimate.counts import NOBODY, Tally
 from fairaudit.gate.comparison import Check, GroupComparison
 from fairaudit.gate.judge import judge
 from fairaudit.io.source import Source
+from fairaudit.people.cells.dispositions import Move
+from fairaudit.people.groupings import UNKNOWN_NAME
+from fairaudit.people.roles import RoleMapping, YesNo
+from fairaudit.people.stages import FunnelReader, Journey
+from fairaudit.people.table import OUTSIDE, UNKNOWN, OutcomeWords, State
 from fairaudit.results.audit import Finding, Gate, Rows
 from fairaudit.results.funnel import BOTTOM_LINE, Funnel, FunnelGroup, Step, StepCounts
 from fairaudit.spec.model import PredictionSpec, Spec
-from fairaudit.stats.counts import NOBODY, Tally
 from fairaudit.values import YES
 from fairaudit.wording import CHECK, listing, quoted
 

@@ -7,12 +7,12 @@ from msgspec import structs
 from fairaudit.audit.assessment import Assessment
 from fairaudit.audit.yes_no.rarity import Sides, allow_for_rarity
 from fairaudit.audit.yes_no.run import assess_tables
-from fairaudit.data.levels import LevelMapping
+from fairaudit.estimate.catalog import TOTAL_VARIATION
 from fairaudit.gate.sentences import EXPLAIN
 from fairaudit.io.source import Source
+from fairaudit.people.levels import LevelMapping
 from fairaudit.results.audit import Audit, Estimate, Group
 from fairaudit.spec.model import Spec
-from fairaudit.stats.catalog import TOTAL_VARIATION
 
 _NO_PAIR = Estimate.undefined("there are not two groups that are large enough")
 

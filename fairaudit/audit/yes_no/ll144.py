@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
 
-from fairaudit.data.eeo1 import recoded
-from fairaudit.data.groupings import Grouping, groupings
-from fairaudit.data.table import CountTable
+from fairaudit.estimate.counts import SELECTED, Counts
+from fairaudit.people.eeo1 import recoded
+from fairaudit.people.groupings import Grouping, groupings
+from fairaudit.people.table import CountTable
 from fairaudit.results.audit import Category, CategoryTable, LocalLaw144
 from fairaudit.spec.ll144 import FACTS, category_columns, missing_keys
 from fairaudit.spec.model import Spec
-from fairaudit.stats.counts import SELECTED, Counts
 
 _EXCLUDABLE_PERCENT = 2  # 5-301(d)
 

@@ -10,15 +10,15 @@ from copy import copy
 from typing import NamedTuple
 
 from fairaudit.audit.amounts.adjusted import MAX_ADJUSTED_GROUPS, THIN_OVERLAP, AdjustedGaps, Pair
-from fairaudit.data.sums.control_sums import ControlSums, Design
-from fairaudit.data.sums.controls import Control
-from fairaudit.data.sums.people_rows import Cell, product
+from fairaudit.estimate.counts import UndefinedError
+from fairaudit.estimate.odds import from_log_odds
+from fairaudit.estimate.regression import Coefficients, LeastSquares
+from fairaudit.estimate.vectors import dot
 from fairaudit.io.sql import literal
+from fairaudit.people.control_sums import ControlSums, Design
+from fairaudit.people.controls import Control
+from fairaudit.people.people_rows import Cell, product
 from fairaudit.results.audit import Estimate
-from fairaudit.stats.counts import UndefinedError
-from fairaudit.stats.odds import from_log_odds
-from fairaudit.stats.regression import Coefficients, LeastSquares
-from fairaudit.stats.vectors import dot
 from fairaudit.wording import listing, quoted
 
 OUTCOME = "outcome"  # The column of `PeopleRows` that is 1 if favorable, and otherwise 0.

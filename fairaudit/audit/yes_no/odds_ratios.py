@@ -7,20 +7,20 @@ from fairaudit.audit.assessment import Assessment
 from fairaudit.audit.estimated.adjusted import EstimatedFit
 from fairaudit.audit.yes_no.logistic import OUTCOME, AdjustedOdds
 from fairaudit.audit.yes_no.scores import MEAN_DIFFERENCE
-from fairaudit.data.cells.numbers import BLANK, double
-from fairaudit.data.groupings import Grouping, group_key, groupings
-from fairaudit.data.roles import RoleMapping, YesNo
-from fairaudit.data.sums.control_sums import ControlSums
-from fairaudit.data.sums.controls import Control, controls_note, read_controls, refuse_coded_control
-from fairaudit.data.sums.people_rows import PeopleRows
-from fairaudit.data.table import CountTable, State
+from fairaudit.estimate import odds
+from fairaudit.estimate.catalog import ADVERSE, PairMetric
+from fairaudit.estimate.counts import UndefinedError
+from fairaudit.estimate.estimated_counts import EstimatedCounts
 from fairaudit.io.sql import literal
+from fairaudit.people.cells.numbers import BLANK, double
+from fairaudit.people.control_sums import ControlSums
+from fairaudit.people.controls import Control, controls_note, read_controls, refuse_coded_control
+from fairaudit.people.groupings import Grouping, group_key, groupings
+from fairaudit.people.people_rows import PeopleRows
+from fairaudit.people.roles import RoleMapping, YesNo
+from fairaudit.people.table import CountTable, State
 from fairaudit.results.audit import Audit, Estimate
 from fairaudit.spec.model import ScoreSpec
-from fairaudit.stats import odds
-from fairaudit.stats.catalog import ADVERSE, PairMetric
-from fairaudit.stats.counts import UndefinedError
-from fairaudit.stats.estimated_counts import EstimatedCounts
 from fairaudit.values import name_key
 from fairaudit.wording import CHECK, counted, listing, quoted
 

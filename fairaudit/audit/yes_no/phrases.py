@@ -1,9 +1,9 @@
 """A gap in rates, said in the outcome's own words."""
 
-from fairaudit.data.groupings import Grouping
+from fairaudit.estimate.catalog import ADVERSE_RATIO, FOUR_FIFTHS, PairMetric
+from fairaudit.estimate.counts import Counts
+from fairaudit.people.groupings import Grouping
 from fairaudit.results.audit import Rule
-from fairaudit.stats.catalog import ADVERSE_RATIO, FOUR_FIFTHS, PairMetric
-from fairaudit.stats.counts import Counts
 from fairaudit.wording import percent, quoted, spoken
 
 

@@ -6,14 +6,14 @@ from math import inf
 from msgspec import structs
 
 from fairaudit.audit.assessment import Assessment
-from fairaudit.data.groupings import MAJOR_PERCENT, Grouping, groupings, is_small
-from fairaudit.data.table import CountTable, State
+from fairaudit.estimate.counts import Counts
+from fairaudit.estimate.significance import ALPHA, equal_rates_p
 from fairaudit.gate.comparison import Check, GroupComparison
 from fairaudit.gate.rules import UNKNOWN_RULE
+from fairaudit.people.groupings import MAJOR_PERCENT, Grouping, groupings, is_small
+from fairaudit.people.table import CountTable, State
 from fairaudit.results.audit import Unjudged
 from fairaudit.spec.model import Spec
-from fairaudit.stats.counts import Counts
-from fairaudit.stats.significance import ALPHA, equal_rates_p
 from fairaudit.wording import listing
 
 

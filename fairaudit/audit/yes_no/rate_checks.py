@@ -9,14 +9,7 @@ from fairaudit.audit import checks
 from fairaudit.audit.estimated.rates import confirmed, uninformative
 from fairaudit.audit.pairs import GroupPair, Lineup
 from fairaudit.audit.yes_no import phrases
-from fairaudit.data.groupings import Grouping, groupings
-from fairaudit.data.table import CountTable
-from fairaudit.gate.comparison import Check, GroupComparison
-from fairaudit.gate.judge import judge
-from fairaudit.gate.rules import is_beyond, limit_of
-from fairaudit.results.audit import Estimate, Gate, Rule
-from fairaudit.spec.model import GateSpec
-from fairaudit.stats.catalog import (
+from fairaudit.estimate.catalog import (
     ADVERSE_RATIO,
     FOUR_FIFTHS,
     SCREENS,
@@ -24,9 +17,16 @@ from fairaudit.stats.catalog import (
     PairMetric,
     metric_of,
 )
-from fairaudit.stats.counts import Counts, UndefinedError
-from fairaudit.stats.intervals import wilson
-from fairaudit.stats.significance import ALPHA, equal_rates_mid_p, equal_rates_p, pooled_z
+from fairaudit.estimate.counts import Counts, UndefinedError
+from fairaudit.estimate.intervals import wilson
+from fairaudit.estimate.significance import ALPHA, equal_rates_mid_p, equal_rates_p, pooled_z
+from fairaudit.gate.comparison import Check, GroupComparison
+from fairaudit.gate.judge import judge
+from fairaudit.gate.rules import is_beyond, limit_of
+from fairaudit.people.groupings import Grouping, groupings
+from fairaudit.people.table import CountTable
+from fairaudit.results.audit import Estimate, Gate, Rule
+from fairaudit.spec.model import GateSpec
 from fairaudit.wording import quoted, spoken
 
 # Up to this many groups, every pair is tried. Among more, the widest gaps lie at the extremes.

@@ -5,12 +5,12 @@ from msgspec import structs
 from fairaudit.audit.estimated.rates import other_estimates
 from fairaudit.audit.groups import bare_audit, bare_group
 from fairaudit.audit.yes_no.scores import MEAN_DIFFERENCE, GroupScores
-from fairaudit.data.groupings import Grouping
-from fairaudit.data.table import UNKNOWN, CountTable
+from fairaudit.estimate.adverse_impact import adverse_impact
+from fairaudit.estimate.catalog import ADVERSE, ADVERSE_RATIO, IMPACT_RATIO, METRICS, PairMetric
+from fairaudit.estimate.counts import RATES, SELECTED, Counts
+from fairaudit.people.groupings import Grouping
+from fairaudit.people.table import UNKNOWN, CountTable
 from fairaudit.results.audit import Audit, Estimate, Group
-from fairaudit.stats.adverse_impact import adverse_impact
-from fairaudit.stats.catalog import ADVERSE, ADVERSE_RATIO, IMPACT_RATIO, METRICS, PairMetric
-from fairaudit.stats.counts import RATES, SELECTED, Counts
 
 NO_LABELS = Estimate.undefined("it needs true outcomes, and the spec names no label")
 _NO_REFERENCE = Estimate.undefined("no group is large enough to be the reference")

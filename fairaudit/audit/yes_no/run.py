@@ -12,18 +12,18 @@ from fairaudit.audit.yes_no.rates import audit
 from fairaudit.audit.yes_no.side_by_side import alternatives, cutoff_curve
 from fairaudit.audit.yes_no.slices import parts_of, stratified, trends
 from fairaudit.audit.yes_no.strata_checks import strata_checks
-from fairaudit.data.groupings import Grouping, groupings
-from fairaudit.data.roles import RoleMapping
-from fairaudit.data.table import CountTable, Key, State
 from fairaudit.decision.engine import every_rule, gate_rules
 from fairaudit.errors import InputError
+from fairaudit.estimate.counts import NOBODY, Tally
 from fairaudit.gate.comparison import Check
 from fairaudit.gate.judge import judge
 from fairaudit.gate.sentences import EXPLAIN
 from fairaudit.io.source import Source
+from fairaudit.people.groupings import Grouping, groupings
+from fairaudit.people.roles import RoleMapping
+from fairaudit.people.table import CountTable, Key, State
 from fairaudit.results.audit import Audit, Gate, Unjudged
 from fairaudit.spec.model import OutcomeSpec, ScoreSpec, Spec
-from fairaudit.stats.counts import NOBODY, Tally
 from fairaudit.wording import counted, quoted
 
 

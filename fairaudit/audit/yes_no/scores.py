@@ -5,14 +5,14 @@ from functools import reduce
 from math import sqrt
 from operator import add
 
-from fairaudit.data.groupings import Grouping, group_key
-from fairaudit.data.table import CountTable, ScoreCells
+from fairaudit.estimate.calibration import ScoreTally, SharedBins, merged
+from fairaudit.estimate.counts import Counts
+from fairaudit.estimate.disclosure import shown_mean
+from fairaudit.estimate.intervals import Z_95
+from fairaudit.estimate.significance import normal_p
+from fairaudit.people.groupings import Grouping, group_key
+from fairaudit.people.table import CountTable, ScoreCells
 from fairaudit.results.audit import Calibration, Estimate, Scores
-from fairaudit.stats.calibration import ScoreTally, SharedBins, merged
-from fairaudit.stats.counts import Counts
-from fairaudit.stats.disclosure import shown_mean
-from fairaudit.stats.intervals import Z_95
-from fairaudit.stats.significance import normal_p
 
 MEAN_DIFFERENCE = "standardized_mean_difference"
 

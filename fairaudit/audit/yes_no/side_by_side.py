@@ -6,9 +6,12 @@ from decimal import ROUND_FLOOR, Context
 
 from msgspec import structs
 
-from fairaudit.data.groupings import Grouping, group_key, groupings
-from fairaudit.data.roles import JointCell
-from fairaudit.data.table import OUTSIDE, Cells, CountTable, Key, ScoreCells, State
+from fairaudit.estimate import paired
+from fairaudit.estimate.calibration import ScoreTally
+from fairaudit.estimate.counts import EVERYONE, NOBODY, Counts, Tally
+from fairaudit.people.groupings import Grouping, group_key, groupings
+from fairaudit.people.roles import JointCell
+from fairaudit.people.table import OUTSIDE, Cells, CountTable, Key, ScoreCells, State
 from fairaudit.results.audit import (
     Alternative,
     CutoffPoint,
@@ -18,9 +21,6 @@ from fairaudit.results.audit import (
     Status,
 )
 from fairaudit.spec.model import Spec
-from fairaudit.stats import paired
-from fairaudit.stats.calibration import ScoreTally
-from fairaudit.stats.counts import EVERYONE, NOBODY, Counts, Tally
 
 # Each cutoff is a small audit of its own, so the curve is kept to what a chart can show.
 _MOST_CUTOFFS, _MOST_CURVE_CELLS = 30, 20_000

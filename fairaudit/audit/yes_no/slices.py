@@ -4,17 +4,17 @@ from typing import Literal
 
 from msgspec import structs
 
-from fairaudit.data.groupings import Grouping, within
-from fairaudit.data.table import Cells, CountTable
 from fairaudit.decision.engine import metric_row
+from fairaudit.estimate import mantel_haenszel
+from fairaudit.estimate.catalog import IMPACT_RATIO, METRICS, PairMetric
+from fairaudit.estimate.counts import Counts
+from fairaudit.estimate.intervals import Proportion
+from fairaudit.estimate.mantel_haenszel import Fourfold
+from fairaudit.estimate.significance import ALPHA, chi_squared_p
+from fairaudit.people.groupings import Grouping, within
+from fairaudit.people.table import Cells, CountTable
 from fairaudit.results.audit import Estimate, Period, Slice, Stratified, Trend
 from fairaudit.spec.model import Spec
-from fairaudit.stats import mantel_haenszel
-from fairaudit.stats.catalog import IMPACT_RATIO, METRICS, PairMetric
-from fairaudit.stats.counts import Counts
-from fairaudit.stats.intervals import Proportion
-from fairaudit.stats.mantel_haenszel import Fourfold
-from fairaudit.stats.significance import ALPHA, chi_squared_p
 from fairaudit.wording import p_text, quoted
 
 _ONE_SIDED = Estimate.undefined("one of the two groups has nobody there")

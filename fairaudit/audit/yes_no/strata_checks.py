@@ -11,16 +11,16 @@ from fairaudit.audit.yes_no.each_stratum import each_stratum_checks
 from fairaudit.audit.yes_no.phrases import who
 from fairaudit.audit.yes_no.rate_checks import hypothesis, lineup, rate_obstacle
 from fairaudit.audit.yes_no.slices import Parts, Sides, fourfolds, sides_of
-from fairaudit.data.groupings import Grouping
+from fairaudit.estimate import mantel_haenszel
+from fairaudit.estimate.catalog import ADVERSE, FOUR_FIFTHS, PairMetric, metric_of
+from fairaudit.estimate.counts import Counts
+from fairaudit.estimate.estimated_counts import EstimatedCounts
+from fairaudit.estimate.mantel_haenszel import Fourfold
+from fairaudit.estimate.significance import chi_squared_p
 from fairaudit.gate.comparison import GroupComparison, restricted
 from fairaudit.gate.rules import is_beyond
+from fairaudit.people.groupings import Grouping
 from fairaudit.results.audit import Estimate, Rule
-from fairaudit.stats import mantel_haenszel
-from fairaudit.stats.catalog import ADVERSE, FOUR_FIFTHS, PairMetric, metric_of
-from fairaudit.stats.counts import Counts
-from fairaudit.stats.estimated_counts import EstimatedCounts
-from fairaudit.stats.mantel_haenszel import Fourfold
-from fairaudit.stats.significance import chi_squared_p
 from fairaudit.wording import percent, spoken
 
 

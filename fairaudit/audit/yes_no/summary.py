@@ -7,9 +7,9 @@ from msgspec import structs
 
 from fairaudit.audit.assessment import Assessment
 from fairaudit.audit.doubts import Doubt
-from fairaudit.data.summary import PEOPLE, SummaryTable
-from fairaudit.data.summary_names import counts_above_median
 from fairaudit.io.source import Source
+from fairaudit.people.summary import PEOPLE, SummaryTable
+from fairaudit.people.summary_names import counts_above_median
 from fairaudit.spec.conditions import as_literals
 from fairaudit.spec.model import Spec
 from fairaudit.wording import counted, quoted

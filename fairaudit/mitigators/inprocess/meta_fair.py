@@ -5,14 +5,14 @@ from itertools import product
 import numpy as np
 from scipy.optimize import minimize
 
+from fairaudit.estimate.catalog import ODDS, PREDICTIVE_VALUES, SELECTION
+from fairaudit.estimate.counts import RATES, Cell
 from fairaudit.mitigators.tallies import linear_form
 from fairaudit.mitigators.training import FitAtStrength, Fitted, Training, basis_for
 from fairaudit.models.arrays import Bools, Floats, at_most, divided, sigmoid
 from fairaudit.models.logistic import row_losses
 from fairaudit.models.policies import Shifted
 from fairaudit.spec.model import Fairness
-from fairaudit.stats.catalog import ODDS, PREDICTIVE_VALUES, SELECTION
-from fairaudit.stats.counts import RATES, Cell
 
 _RATES = {"independence": SELECTION, "separation": ODDS, "sufficiency": PREDICTIVE_VALUES}
 # Band centres to try, by the number of rates. Two rates try every pair, so their grid is coarser.

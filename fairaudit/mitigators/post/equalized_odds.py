@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from fairaudit.data.sums.capacity import Cutoff
 from fairaudit.mitigators.training import (
     FitAtStrength,
     Fitted,
@@ -12,6 +11,7 @@ from fairaudit.mitigators.training import (
 )
 from fairaudit.models.features.privacy import just_below
 from fairaudit.models.policies import MixedThresholds
+from fairaudit.people.capacity import Cutoff
 from fairaudit.spec.model import Fairness
 
 _THRESHOLDS = 200  # For each cell: steps of half a point in selection rate.

@@ -9,12 +9,12 @@ probabilities cost some accuracy and no fairness.
 import numpy as np
 from scipy.optimize import minimize
 
-from fairaudit.data.groupings import major_groups
 from fairaudit.mitigators.constraints import Constraints
 from fairaudit.mitigators.training import FitAtStrength, Fitted, Training
 from fairaudit.models.arrays import Floats, quantiles, sigmoid
 from fairaudit.models.estimates import Basis
 from fairaudit.models.policies import Shifted
+from fairaudit.people.groupings import major_groups
 from fairaudit.spec.model import Fairness
 
 # The penalty starts this many widths inside the margin, so that a finite weight clears it.

@@ -14,13 +14,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from fairaudit.data.cells.numbers import NumberReader
 from fairaudit.errors import InputError, missing_extra
 from fairaudit.io.opening import open_source
 from fairaudit.io.scratch import scratch_file
 from fairaudit.io.source import Column, ReadOptions, Source
 from fairaudit.models.bisg.arrow import places, text_array, to_numpy
 from fairaudit.models.bisg.keys import NO_SURNAME, zip_keys
+from fairaudit.people.cells.numbers import NumberReader
 from fairaudit.values import name_words
 from fairaudit.wording import listing
 

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairaudit.data.cells.codebook import Codebook
-from fairaudit.data.cells.numbers import BLANK, numbers_among
-from fairaudit.data.table import UNKNOWN
 from fairaudit.models.export.graph import DOUBLE, FLOAT, INT64, STRING, Graph, Tensor
 from fairaudit.models.export.spellings import spellings
 from fairaudit.models.features.columns import Feature, blank_keys
 from fairaudit.models.features.encoding import FARTHEST, CategoryCoding, NumberCoding
+from fairaudit.people.cells.codebook import Codebook
+from fairaudit.people.cells.numbers import BLANK, numbers_among
+from fairaudit.people.table import UNKNOWN
 from fairaudit.values import MISSING_MARKERS, NO_ANSWER
 
 NO_GROUP = -9  # For a protected value that the model was not trained on.

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from fairaudit.data.sums.capacity import Cutoff
 from fairaudit.models.arrays import clipped
 from fairaudit.models.export.columns import Encoded
 from fairaudit.models.export.graph import DOUBLE, Graph, NotExportableError, Tensor
 from fairaudit.models.export.scores import OTHER_ESTIMATOR, Score, score
 from fairaudit.models.policies import Decider, Plain, Shifted, Transformed
 from fairaudit.models.scorers import FrameScorer, Scorer, SklearnScorer
+from fairaudit.people.capacity import Cutoff
 
 # A shifted score is decided on after an exponential, whose last digits differ between runtimes.
 # Within this of the cutoff it counts as on it.

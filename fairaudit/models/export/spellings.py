@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
 
-from fairaudit.data.cells.numbers import is_plain_number
+from fairaudit.people.cells.numbers import is_plain_number
 from fairaudit.values import INVISIBLE, TRUTH_WORDS
 
 _SPACES = "".join(char for char in map(chr, range(0x3001)) if char.isspace())

@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from msgspec import Struct
 
-from fairaudit.data.cells.numbers import NumberReader
 from fairaudit.io.source import Column, Source
 from fairaudit.models.arrays import Bools, Floats, Ints
+from fairaudit.people.cells.numbers import NumberReader
 from fairaudit.values import BLANK_MARKERS, outcome_key
 from fairaudit.wording import number_text
 

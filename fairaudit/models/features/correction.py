@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from fairaudit.data.cells.groups import named_group
 from fairaudit.errors import InputError
 from fairaudit.models.arrays import Floats, Ints
 from fairaudit.models.dataset import Dataset, GroupCells
 from fairaudit.models.features.columns import Categories
 from fairaudit.models.features.quantile_map import quantile_maps
+from fairaudit.people.cells.groups import named_group
 from fairaudit.spec.model import Spec
 from fairaudit.values import name_key
 from fairaudit.wording import listing, quoted

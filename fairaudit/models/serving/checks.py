@@ -10,13 +10,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from fairaudit.data.cells.codes import looks_like_code
 from fairaudit.errors import InputError
 from fairaudit.models.arrays import Bools, Floats
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.features.columns import Categories, is_missing
 from fairaudit.models.features.encoding import CategoryCoding, Coding, NumberCoding
 from fairaudit.models.serving.inputs import SCORE_FEATURE, Inputs, Profile
+from fairaudit.people.cells.codes import looks_like_code
 from fairaudit.wording import number_text, quoted
 
 _FEWEST_ROWS = 10  # Fewer say nothing about a column as a whole.

@@ -9,12 +9,8 @@ import numpy as np
 import pyarrow.compute as pc
 from msgspec import Meta, Struct, structs
 
-from fairaudit.data.cells.ages import AgeRule, add_ages, age_rules
-from fairaudit.data.cells.codebook import Codebook
-from fairaudit.data.cells.numbers import NumberReader, region
-from fairaudit.data.roles import Role, RoleMapping
-from fairaudit.data.table import OUTSIDE, UNKNOWN
 from fairaudit.errors import InputError
+from fairaudit.estimate.disclosure import rounded_outward
 from fairaudit.io.source import Source
 from fairaudit.models.arrays import Bools, Floats, Ints
 from fairaudit.models.dataset import Dataset
@@ -28,8 +24,12 @@ from fairaudit.models.features.columns import (
     looked_up,
 )
 from fairaudit.models.features.privacy import blurred
+from fairaudit.people.cells.ages import AgeRule, add_ages, age_rules
+from fairaudit.people.cells.codebook import Codebook
+from fairaudit.people.cells.numbers import NumberReader, region
+from fairaudit.people.roles import Role, RoleMapping
+from fairaudit.people.table import OUTSIDE, UNKNOWN
 from fairaudit.spec.model import Spec
-from fairaudit.stats.disclosure import rounded_outward
 from fairaudit.values import Unknowns
 from fairaudit.wording import listing
 

@@ -1,1 +1,0 @@
-"""The SQL that reduces rows to sums, on either engine."""

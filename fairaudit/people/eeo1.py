@@ -1,0 +1,102 @@
+"""The categories of the US EEO-1 report, and a count table brought into them."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+from fairaudit.errors import InputError
+from fairaudit.estimate.counts import NOBODY
+from fairaudit.people.cells.sexes import FEMALE, MALE, sexes_of
+from fairaudit.people.table import UNKNOWN, Attribute, Cells, CountTable
+from fairaudit.values import NO, YES, name_words, outcome_key, value_key
+from fairaudit.wording import listing, quoted
+
+HISPANIC = "Hispanic or Latino"
+_SEXES = MALE, FEMALE
+# Each category, and a pattern for the words that files use for it.
+_RACES = {
+    HISPANIC: "(hispanic ?)?(latin(o|a|x|e|o a))?",
+    "White": "white|caucasian|white caucasian",
+    "Black or African American": "(black ?)?(african american)?",
+    "Native Hawaiian or Pacific Islander": "(native hawaiian ?)?((other )?pacific islander)?"
+    "|nho?pi",
+    "Asian": "asian( american)?",
+    "Native American or Alaska Native": "((native american|american indian) ?)?(alaskan? native)?"
+    "|aian",
+    "Two or More Races": "(two|2) more( races)?|multi ?racial",
+}
+_NOT_HISPANIC = re.compile(r"\b(not|non) ?(hispanic|latino)( latin[oax])?\b")
+
+
+class Recoded(NamedTuple):
+    """A count table by sex and by race/ethnicity, and nothing else."""
+
+    table: CountTable
+    # For each of the two, whether every value was recognised. Only then is a category with no
+    # rows sure to have no applicants.
+    is_complete: list[bool]
+
+
+def recoded(table: CountTable, columns: dict[str, str]) -> Recoded | None:
+    """`columns` names the attributes of sex, race and perhaps ethnicity.
+
+    A value that is no EEO-1 category stays a category of its own. Hispanic or Latino people count
+    as such whatever their race. None if the ethnicity's values do not say who they are.
+    """
+    names = [attribute.name for attribute in table.attributes]
+    places = {kind: names.index(column) for kind, column in columns.items()}
+    sexes, races = (table.attributes[places[kind]] for kind in ("sex", "race"))
+    plain = sexes_of(sexes.groups)
+    if any(value_key(group) == "m" and group not in plain for group in sexes.groups):
+        raise InputError(
+            f"In {quoted(sexes.name)}, which holds {listing(sexes.groups)}, M could mean male or "
+            f"female. Say which under protected.{sexes.name} in the spec, as in "
+            "`merge: {Male: [H], Female: [M]}`."
+        )
+    sex, sex_of = _categories("sex", sexes, _SEXES, plain.get)
+    race, race_of = _categories("race/ethnicity", races, _RACES, race_category)
+    hispanic: set[int] | None = set()
+    if "ethnicity" in places:
+        hispanic = hispanic_groups(table.attributes[places["ethnicity"]].groups)
+    if hispanic is None:
+        return None
+    cells: Cells = {}
+    for key, tally in table.cells.items():
+        own_race = race_of.get(key.groups[places["race"]], UNKNOWN)
+        if hispanic and key.groups[places["ethnicity"]] in hispanic:
+            own_race = race.groups.index(HISPANIC)
+        new = key._replace(groups=(sex_of.get(key.groups[places["sex"]], UNKNOWN), own_race))
+        cells[new] = cells.get(new, NOBODY) + tally
+    is_complete = [len(sex.groups) == len(_SEXES), len(race.groups) == len(_RACES)]
+    return Recoded(replace(table, attributes=[sex, race], cells=cells), is_complete)
+
+
+def _categories(
+    title: str, attribute: Attribute, listed: Iterable[str], category: Callable[[str], str | None]
+) -> tuple[Attribute, dict[int, int]]:
+    """The EEO-1 categories and then any others, with the new place of each old group."""
+    names = [category(group) or group for group in attribute.groups]
+    every = list(dict.fromkeys([*listed, *names]))
+    return Attribute(title, every, None), dict(enumerate(map(every.index, names)))
+
+
+def race_category(value: str) -> str | None:
+    """The EEO-1 category that a value stands for, if it is recognised."""
+    text = " ".join(_NOT_HISPANIC.sub("", _plain(value)).split())
+    matches = (name for name, pattern in _RACES.items() if re.fullmatch(pattern, text))
+    return next(matches, None) if text else None
+
+
+def hispanic_groups(groups: list[str]) -> set[int] | None:
+    """The places of the answers that say Hispanic or Latino. None if they are not understood."""
+    answers = [outcome_key(group) for group in groups]
+    if set(answers) <= {YES, NO}:
+        return {place for place, answer in enumerate(answers) if answer == YES}
+    found = {place for place, own in enumerate(groups) if race_category(own) == HISPANIC}
+    says_nobody = any(_NOT_HISPANIC.search(_plain(group)) for group in groups)
+    return found if found or says_nobody else None
+
+
+def _plain(value: str) -> str:
+    return " ".join(word for word in name_words(value) if word not in ("or", "and"))

@@ -1,0 +1,285 @@
+"""Splits a count table into groups, and settles which are major and which is the reference."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cached_property
+from itertools import combinations, product
+from operator import attrgetter
+from typing import TypeVar
+
+from fairaudit.errors import InputError
+from fairaudit.estimate.catalog import FOUR_FIFTHS
+from fairaudit.estimate.counts import Cell, Counts, Tally
+from fairaudit.estimate.estimated_counts import EstimatedCounts, Mixture
+from fairaudit.people.table import (
+    OUTSIDE,
+    UNKNOWN,
+    Attribute,
+    Cells,
+    CountTable,
+    EstimatedAttribute,
+    OutcomeWords,
+    State,
+)
+from fairaudit.results.audit import Outcome
+from fairaudit.spec.model import GateSpec
+
+# A group is small under both. The Uniform Guidelines' questions and answers set aside groups under
+# 2%, and under 30 people one decision moves a rate by over three points.
+SMALL_ROWS = 30
+SMALL_PERCENT = 2
+# A group of this share is large enough that its luck cannot fail everyone else.
+MAJOR_PERCENT = 10
+MAX_INTERSECTION_GROUPS = 20_000
+UNKNOWN_NAME = "(unknown)"
+_EVERY_SUBSET_UP_TO = 4  # Four attributes have 15 subsets, and eight would have 255.
+
+# Where people count, by the audited outcome, their label and their decision. A blank has no cell.
+_CELLS: dict[tuple[Outcome, State, State], Cell] = {
+    **{
+        ("prediction", label, own): (bool(label) if label >= 0 else None, bool(own))
+        for label, own in product(State, (State.UNFAVORABLE, State.FAVORABLE))
+    },
+    **{
+        ("label", own, prediction): (None, bool(own))
+        for prediction, own in product(State, (State.UNFAVORABLE, State.FAVORABLE))
+    },
+}
+
+AnyGroup = TypeVar("AnyGroup")
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """One outcome, split by one attribute or by an intersection."""
+
+    attributes: list[Attribute]
+    places: tuple[int, ...]  # Of the attributes in the count table.
+    outcome: Outcome
+    by_key: dict[tuple[int, ...], Counts]
+    unknown: Counts | None
+    outside: int
+    privileged: Counts | None
+    gate: GateSpec
+    words: OutcomeWords
+    inseparable: Sequence[str] = ()  # Estimated groups that the rows cannot tell apart.
+    excluded: frozenset[Counts] = frozenset()  # Shown, but kept from the gate by the auditor.
+
+    @property
+    def is_estimated(self) -> bool:
+        """Whether one of the attributes is known only as probabilities."""
+        return bool(_estimated_places(self.attributes))
+
+    @property
+    def gate_on_privileged(self) -> bool:
+        return self.gate.reference == "privileged"
+
+    @property
+    def to_the_letter(self) -> bool:
+        """Whether every group that is not small counts as major, as in 29 CFR 1607.4(D)."""
+        rule = (self.gate.rules or {}).get(FOUR_FIFTHS)
+        return ((rule and rule.evidence) or self.gate.evidence) == "point"
+
+    @property
+    def name(self) -> str:
+        return " & ".join(attribute.name for attribute in self.attributes)
+
+    @property
+    def is_intersection(self) -> bool:
+        return len(self.attributes) > 1
+
+    @cached_property
+    def groups(self) -> list[Counts]:
+        return list(self.by_key.values())
+
+    @cached_property
+    def included(self) -> list[Counts]:
+        """The groups that the gate compares."""
+        return [group for group in self.groups if group not in self.excluded]
+
+    @cached_property
+    def people(self) -> int:
+        return sum(g.people for g in self.groups) + (self.unknown.people if self.unknown else 0)
+
+    @cached_property
+    def key_of(self) -> dict[Counts, tuple[int, ...]]:
+        return {group: key for key, group in self.by_key.items()}
+
+    def is_small(self, group: Counts) -> bool:
+        return is_small(group.effective_people, self.people)
+
+    @cached_property
+    def majors(self) -> list[Counts]:
+        """The groups that the gate may take as its reference. None, if every group is small."""
+        ordinary = [group for group in self.included if not self.is_small(group)]
+        if self.to_the_letter or not ordinary:
+            return ordinary
+        # Among groups of one size, an arbitrary few: the outcomes must not pick the reference.
+        return major_groups(self.included, attrgetter("people"))
+
+    @cached_property
+    def best_major(self) -> Counts | None:
+        return max(self.majors, key=lambda g: (g.exact_selection_rate, g.people), default=None)
+
+    @cached_property
+    def pools(self) -> dict[Counts, list[Counts]]:
+        """Minor groups taken together, with their members."""
+        pools = minor_pools(self.included, self.majors, attrgetter("people"))
+        return {Counts.pooled(name, members): members for name, members in pools.items()}
+
+    @property
+    def usable_privileged(self) -> Counts | None:
+        """The privileged group, unless it is too small for a gap against it to be seen."""
+        group = self.privileged
+        if not group or self.is_small(group) or group in self.excluded:
+            return None
+        return group if group in self.majors or group.people >= SMALL_ROWS else None
+
+    @property
+    def reference(self) -> Counts | None:
+        """What the metrics compare with."""
+        return self.privileged or self.best_major
+
+    @property
+    def gate_reference(self) -> Counts | None:
+        """What the four-fifths rule and the adverse ratio compare with."""
+        return (self.usable_privileged if self.gate_on_privileged else None) or self.best_major
+
+    @cached_property
+    def unfavorable_is_rare(self) -> bool:
+        return 2 * Counts.pooled("", self.groups).exact_selection_rate > 1
+
+    @property
+    def impact_ratios(self) -> dict[Counts, Fraction]:
+        """Of the groups that are not small, against the gate's reference."""
+        reference = self.gate_reference
+        if not (reference and reference.exact_selection_rate):
+            return {}
+        return {
+            group: group.exact_selection_rate / reference.exact_selection_rate
+            for group in self.groups
+            if group is not reference and not self.is_small(group)
+        }
+
+
+def is_small(people: int, among: int) -> bool:
+    return people < SMALL_ROWS and 100 * people < SMALL_PERCENT * among
+
+
+def major_groups(groups: Sequence[AnyGroup], size: Callable[[AnyGroup], float]) -> list[AnyGroup]:
+    """The two largest, and any other with a tenth of the people."""
+    ranked, everyone = sorted(groups, key=size, reverse=True), sum(map(size, groups))
+    return ranked[:2] + [g for g in ranked[2:] if 100 * size(g) >= MAJOR_PERCENT * everyone]
+
+
+def minor_pools(
+    groups: Sequence[AnyGroup], majors: Sequence[AnyGroup], size: Callable[[AnyGroup], float]
+) -> dict[str, list[AnyGroup]]:
+    """All minor groups, and those under 2% apart, so that larger ones cannot cover for them."""
+    minors, everyone = [g for g in groups if g not in majors], sum(map(size, groups))
+    smallest = [g for g in minors if 100 * size(g) < SMALL_PERCENT * everyone]
+    pools = {f"the {len(minors):,} minor groups": minors}
+    if len(smallest) < len(minors):
+        pools[f"the {len(smallest):,} smallest groups"] = smallest
+    return {name: members for name, members in pools.items() if len(members) > 1}
+
+
+def groupings(
+    table: CountTable, outcomes: list[Outcome], gate: GateSpec, intersections: bool = True
+) -> list[Grouping]:
+    """Single attributes first, then intersections with at most one estimated attribute."""
+    return [
+        _grouping(table, places, outcome, gate)
+        for places in attribute_sets(len(table.attributes))
+        if intersections or len(places) == 1
+        if len(_estimated_places([table.attributes[place] for place in places])) < 2
+        for outcome in outcomes
+    ]
+
+
+def within(grouping: Grouping, table: CountTable, cells: Cells) -> Grouping:
+    """The same split of a stratum's or a period's cells."""
+    part = _grouping(replace(table, cells=cells), grouping.places, grouping.outcome, grouping.gate)
+    keys = {grouping.key_of[group] for group in grouping.excluded} & part.by_key.keys()
+    return replace(part, excluded=frozenset(part.by_key[key] for key in keys)) if keys else part
+
+
+def group_key(groups: tuple[int, ...], places: tuple[int, ...]) -> tuple[int, ...]:
+    """A person's key in a grouping: (OUTSIDE,) or (UNKNOWN,) if any one attribute says so."""
+    key = tuple([groups[place] for place in places])
+    return (OUTSIDE,) if OUTSIDE in key else (UNKNOWN,) if UNKNOWN in key else key
+
+
+def attribute_sets(count: int) -> Iterator[tuple[int, ...]]:
+    """Every subset of a few attributes; of more, each alone, each pair and all together."""
+    for size in range(1, count + 1) if count <= _EVERY_SUBSET_UP_TO else (1, 2, count):
+        yield from combinations(range(count), size)
+
+
+def _grouping(
+    table: CountTable, places: tuple[int, ...], outcome: Outcome, gate: GateSpec
+) -> Grouping:
+    attributes = [table.attributes[place] for place in places]
+    cells: dict[tuple[int, ...], dict[Cell, Tally]] = {}
+    by_groups: dict[tuple[int, ...], dict[Cell, Tally]] = {}  # Saves finding a key for each cell.
+    for (groups, label, prediction), tally in table.cells.items():
+        if (cell := _CELLS.get((outcome, label, prediction))) is None:
+            continue
+        if groups not in by_groups:
+            by_groups[groups] = cells.setdefault(group_key(groups, places), {})
+        own = by_groups[groups]
+        own[cell] = own[cell] + tally if cell in own else tally
+    outside, unknown = cells.pop((OUTSIDE,), {}), cells.pop((UNKNOWN,), None)
+    if len(cells) > MAX_INTERSECTION_GROUPS:
+        raise InputError(
+            f"{' & '.join(a.name for a in attributes)} intersect in {len(cells):,} groups, and the "
+            f"limit is {MAX_INTERSECTION_GROUPS:,}. Give numeric attributes bins, or audit fewer "
+            "attributes at once."
+        )
+    by_key, inseparable = _groups(attributes, cells)
+    if any(tally.weight != tally.people for tally in table.cells.values()):
+        peers = sorted(by_key.values(), key=lambda group: -group.records)
+        for group in peers:
+            group.peers = peers
+    privileged = tuple(UNKNOWN if a.privileged is None else a.privileged for a in attributes)
+    return Grouping(
+        attributes=attributes,
+        places=places,
+        outcome=outcome,
+        by_key=by_key,
+        unknown=Counts(UNKNOWN_NAME, unknown) if unknown else None,
+        outside=Counts("", outside).people,
+        privileged=by_key.get(privileged),
+        gate=gate,
+        words=table.words.get(outcome) or OutcomeWords(outcome),
+        inseparable=inseparable,
+    )
+
+
+def _estimated_places(attributes: list[Attribute]) -> list[int]:
+    return [place for place, own in enumerate(attributes) if isinstance(own, EstimatedAttribute)]
+
+
+def _groups(
+    attributes: list[Attribute], cells: dict[tuple[int, ...], dict[Cell, Tally]]
+) -> tuple[dict[tuple[int, ...], Counts], list[str]]:
+    """The groups by key, and the names of any estimated ones that cannot be told apart."""
+
+    def name(key: tuple[int, ...]) -> str:
+        return " & ".join(a.groups[g] for a, g in zip(attributes, key, strict=True))
+
+    if not (places := _estimated_places(attributes)):
+        return {key: Counts(name(key), own) for key, own in sorted(cells.items())}, []
+    [place] = places
+    attribute = attributes[place]
+    assert isinstance(attribute, EstimatedAttribute)
+    parts = {
+        (*key[:place], group, *key[place + 1 :]): part
+        for key, own in cells.items()
+        for group, part in enumerate(Mixture(attribute.layout, own).groups)
+    }
+    return (
+        {k: EstimatedCounts(name(k), [parts[k]]) for k in sorted(parts) if parts[k].linear},
+        [name(key) for key, part in parts.items() if not part.linear and part.people >= 1],
+    )

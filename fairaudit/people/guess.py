@@ -1,0 +1,352 @@
+"""Reads the columns' roles from their names and values, for users who have no spec yet."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from fairaudit.errors import InputError
+from fairaudit.io.source import Source
+from fairaudit.people.cells.dispositions import ending
+from fairaudit.people.cells.numbers import is_plain_number
+from fairaudit.people.cells.orders import STAGE_PLACES
+from fairaudit.people.cells.outcomes import BAD, BAD_DECISIONS, GOOD, GOOD_DECISIONS, telling_word
+from fairaudit.people.layoffs import is_about_layoffs, says_selected
+from fairaudit.people.summary_names import summary_roles
+from fairaudit.spec.amount_names import VARIABLE_PAY, direction_by_name
+from fairaudit.spec.model import AGE_EDGE, MAX_ATTRIBUTES, OUTCOME_KEYS
+from fairaudit.spec.probabilities import proxy_columns_among
+from fairaudit.values import (
+    MISSING_MARKERS,
+    NO,
+    OUR_DECISION,
+    YES,
+    gives_no_answer,
+    is_age,
+    name_key,
+    name_words,
+    outcome_key,
+)
+from fairaudit.wording import CHECK, listing, quoted
+
+SAMPLE_ROWS = 2000
+_MANY_AGES = 12
+
+_PROTECTED = frozenset(
+    "age agep caste citizenship disability disabled ethnic ethnicity gender hisp hispanic latino "
+    "female male marital minority nationality nonwhite pregnancy pregnant rac1p race racial "
+    "religion religious sex veteran".split()
+)
+_PROTECTED_PHRASES = ("national origin", "sexual orientation")
+# Words beside which a name still describes the person: `age_group`, but not `account_age`.
+_DESCRIBING = frozenset(
+    "affiliation and applicant application assigned at band belief bin birth borrower bracket "
+    "bucket candidate cat category cd class client code customer defendant derived desc "
+    "description eeo eeoc emp employee flag group has hire id identified identity in ind indicator "
+    "is label legal member name of or origin patient person personal primary protected range "
+    "reported respondent self status student type user years yrs".split()
+)
+# Beside these, a name is about a measurement or about somebody else.
+_NOT_THE_PERSON = frozenset(
+    "co coapplicant gap manager match observed p pct percent prob probability ratio recruiter "
+    "score share spouse".split()
+)
+_AGE_WORDS = frozenset({"age", "agep"})
+_BIRTH_WORDS = frozenset(
+    {"birth", "birthdate", "birthday", "birthyear", "born", "dateofbirth", "dob", "yob"}
+)
+_ORIGIN_WORDS = frozenset({"birthplace", "foreign", "immigrant", "native"})
+_MOST_GROUPS = 30  # A column with more values, under a name that leaves doubt, is no attribute.
+_GROUP_NAMES = frozenset({"group", "protected", "protected group", "protected class"})
+_DECISION_NAMES = frozenset({"decision", "pred", "predicted", "prediction", "y pred"})
+_PREDICTED = frozenset({"pred", "predicted", "prediction", "preds", "proba", "yhat"})
+_LABEL_NAMES = frozenset({"actual", "label", "outcome", "target", "truth", "y", "y true"})
+COUNT_NAMES = frozenset({"count", "counts", "freq", "frequency", "headcount", "n"})
+WEIGHT_NAMES = frozenset({"fnlwgt", "sample weight", "sampling weight", "survey weight"})
+_UNSURE_WEIGHT_NAMES = frozenset({"weight", "weights"})
+
+_ALSO_VALUES = frozenset(
+    "disabled female hisp hispanic latino male minority nonwhite pregnant religious veteran".split()
+)
+# A header holds at least one of these, and neither a title above it nor a person's row does.
+LIKELY_NAMES = (_PROTECTED - _ALSO_VALUES) | _GROUP_NAMES | _DECISION_NAMES | _LABEL_NAMES
+
+
+def guess_roles(source: Source, spec: dict[str, Any]) -> list[str]:
+    """Fill in the roles that a spec's values lack, and return notes on what was taken."""
+    guesser, taken = Guesser(source), []
+    cautions = []
+    named = spec.get("protected") or {}
+    if are_birth_dates_alone(named):
+        spec["protected"] = guesser.protected(named)
+        if skipped := guesser.not_audited(spec["protected"]):
+            cautions.append(f"{CHECK}{skipped} To choose the attributes, use --protected.")
+        for name, grouping in spec["protected"].items():
+            how = f" (split at {AGE_EDGE})" if grouping else ""
+            if "probabilities" in grouping:
+                how = " (from the probabilities that proxy wrote)"
+            taken.append(f"protected {quoted(name)}{how}")
+    if not any(map(spec.get, OUTCOME_KEYS)):
+        for role, own in guesser.summary_or_funnel().items():
+            names = spec.setdefault(role, own)
+            if isinstance(names, dict):
+                taken.append(f"{role} {listing(names['order'])} in {quoted(names['column'])}")
+            else:
+                taken.append(f"{role} {listing(names) if role == 'stages' else quoted(names)}")
+    if not any(map(spec.get, OUTCOME_KEYS)):
+        for role, name in guesser.outcomes(list(spec["protected"])).items():
+            spec[role] = {"column": name}
+            taken.append(f"{role} {quoted(name)}")
+    for role, name in guesser.weights(spec):
+        if not spec.get(role) and name not in (spec.get("weight"), spec.get("count")):
+            spec[role] = name
+            taken.append(f"{role} {quoted(name)}")
+    if not (spec.get("weight") or spec.get("count")):
+        guesser.refuse_unsure_weight()
+    return (
+        [f"With no spec, these roles were taken: {', '.join(taken)}.", *cautions] if taken else []
+    )
+
+
+def are_birth_dates_alone(protected: Mapping[str, Any]) -> bool:
+    """Whether the attributes are still to be found. --born adds age to them, and names no other."""
+    return all("born" in (own or {}) for own in protected.values())
+
+
+class Guesser:
+    """Judges the columns by their names and by the values in the first rows."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        # A repeated column, or one that some files lack, is refused later if it is given a role.
+        source.expose_every_column()
+        columns = [source.columns_named(name)[0] for name in dict.fromkeys(source.names) if name]
+        texts = ", ".join(column.as_text() for column in columns)
+        among = f"{source.is_person} AND NOT coalesce({source.total_rows or 'false'}, false)"
+        rows = (
+            source.rows(f"SELECT {texts} FROM people WHERE {among} LIMIT {SAMPLE_ROWS}")
+            if texts
+            else []
+        )
+        self.cells: dict[str, set[str]] = {
+            column.name: {row[place] for row in rows if row[place]}
+            for place, column in enumerate(columns)
+        }
+        self.values = {
+            name: set(map(outcome_key, own)) - MISSING_MARKERS for name, own in self.cells.items()
+        }
+
+    def protected(self, ages: Mapping[str, Any] | None = None) -> dict[str, dict[str, Any]]:
+        """`ages` are attributes that are already taken from birth dates."""
+        named = [
+            n for n, own in self.values.items() if describes_person(n) or _holds_groups(n, own)
+        ]
+        names = [name for name in named if not _is_further_answer(name, named)]
+        estimated = proxy_columns_among(self._source.names)
+        names = [name for name in names if name not in estimated.values()]
+        if any(_words(name) & {"race", "racial", "rac1p"} for name in names):
+            estimated = {}  # The recorded race is better than any estimate.
+        if not estimated and not any(map(describes_person, names)):
+            names += [name for name in self._named(_GROUP_NAMES) if name not in names]
+        if not (names or ages or estimated):
+            raise InputError(
+                f"No column of {self._source.name} is named like a protected attribute. Add "
+                f"--protected COLUMN. Columns: {listing(self._source.names, 40)}."
+            )
+        found = {name: self.grouping(name) for name in names}
+        if any("age" in _words(name) and not found[name] for name in found):
+            found = {name: {} for name in found if not found[name]}  # The file has its own bands.
+        if ages:
+            found = {name: own for name, own in found.items() if not is_age(name)} | dict(ages)
+        if estimated:
+            found = {"race": {"probabilities": estimated}, **found}
+        if len(found) > MAX_ATTRIBUTES:
+            raise InputError(
+                f"{listing(found, 40)} all look like protected attributes, and an audit takes "
+                f"{MAX_ATTRIBUTES}. Choose among them with --protected COLUMN."
+            )
+        return found
+
+    def not_audited(self, protected: Mapping[str, Any]) -> str | None:
+        """A sentence on the other columns that may be protected attributes, if there are any."""
+        has_age = any(_words(name) & _AGE_WORDS for name in protected)
+        telling = _PROTECTED - _AGE_WORDS if has_age else _PROTECTED | _BIRTH_WORDS
+        telling |= _ORIGIN_WORDS
+        taken = {*protected}
+        for own in protected.values():
+            taken.update((own or {}).get("probabilities", {}).values())
+        names = [n for n in self._source.names if n not in taken and _words(n) & telling]
+        if not names:
+            return None
+        return f"Not audited, though named like a protected attribute: {listing(names)}."
+
+    def grouping(self, name: str) -> dict[str, Any]:
+        values = self.values.get(name, set())
+        answers = [value for value in values if not gives_no_answer(value)]
+        ages = _words(name) & _AGE_WORDS and len(answers) > _MANY_AGES
+        are_numbers = all(is_plain_number(value.replace(",", ".")) for value in answers)
+        return {"bins": [AGE_EDGE]} if ages and are_numbers else {}
+
+    def summary_or_funnel(self) -> dict[str, Any]:
+        """The spec's keys for a summary table, or for a column of stages whose order is plain."""
+        if summary := summary_roles(self._source):
+            if is_about_layoffs(self._source) and says_selected(summary.get("selected", "")):
+                raise InputError(
+                    f"{self._source.name} seems to count layoffs, where being selected is the "
+                    "harm. Give the count of those who were kept as --selected, and "
+                    f"{quoted(summary['selected'])} as --rejected."
+                )
+            return summary
+        for name, values in self.values.items():
+            stages = [value for value in values if not ending(value)]
+            places = {STAGE_PLACES.get(value) for value in stages}
+            if 0 in places and None not in places and len(places) == len(stages) > 2:
+                order = [
+                    stage.capitalize() for stage in sorted(stages, key=STAGE_PLACES.__getitem__)
+                ]
+                return {"stages": {"column": name, "order": order}}
+        return {}
+
+    def outcomes(self, taken: list[str]) -> dict[str, str]:
+        """The prediction and label columns. Which value is favorable is settled on all rows."""
+        found: dict[str, list[str]] = {}
+        for name, values in self.values.items():
+            if name_key(name) not in map(name_key, taken) and (role := _role(name, values)):
+                found.setdefault(role, []).append(name)
+        if ours := self._named(frozenset({OUR_DECISION})):
+            found["prediction"] = ours
+        if not found and (amount := self._amount(taken)):
+            return {"amount": amount}
+        if not found:
+            free = [n for n, v in self.values.items() if n not in taken and len(v) == 2]
+            two_valued = f"With two values: {listing(free)}. " if free else ""
+            raise InputError(
+                f"No column of {self._source.name} is clearly an outcome. Add --prediction COLUMN "
+                "for decisions or --label COLUMN for true outcomes, with --favorable VALUE, or "
+                "--amount COLUMN for pay or a price. Grades take --order, classes --classes all, "
+                "and a ranked list --ranking COLUMN. "
+                f"A funnel takes --stages, and a table of counts --applicants and --selected. "
+                + " ".join(
+                    [
+                        f"{two_valued}Columns: {listing(self._source.names, 40)}.",
+                        *self._source.notes,
+                    ]
+                )
+            )
+        for role, names in found.items():
+            if len(names) > 1:
+                raise InputError(
+                    f"{listing(names)} could each be the {role}. Pick one with --{role} COLUMN."
+                )
+        self._refuse_unaudited_model(found, taken)
+        return {role: names[0] for role, names in found.items()}
+
+    def _refuse_unaudited_model(self, found: dict[str, list[str]], taken: list[str]) -> None:
+        """A pass on the true outcomes would be mistaken for a pass of the model beside them."""
+        [chosen] = found.get("prediction") or found["label"]
+        if is_named_like_decisions(chosen):
+            return
+        telling = set(_PREDICTED)
+        if "prediction" not in found:
+            telling |= GOOD_DECISIONS | BAD_DECISIONS | {"decision", "model"}
+        used = {*taken, chosen, *found.get("label", [])}
+        names = [
+            name
+            for name, values in self.values.items()
+            if name not in used
+            if (len(values) == 2 and _words(name) & telling)
+            or ("prediction" not in found and _words(name) & _PREDICTED)
+        ]
+        if names:
+            raise InputError(
+                f"{listing(names)} may hold a model's output, which an audit of {quoted(chosen)} "
+                "would not judge. Name the decisions with --prediction COLUMN and --favorable "
+                f"VALUE, or a score with --score COLUMN. For true outcomes alone, pass --label "
+                f"{quoted(chosen)}."
+            )
+
+    def _amount(self, taken: list[str]) -> str | None:
+        """The one column that is plainly pay or a price. A bonus counts only if it is alone."""
+        names = [n for n in self.values if direction_by_name(n) and n not in taken]
+        names = [name for name in names if "income" not in name_words(name)]  # Mostly a feature.
+        names = [name for name in names if not VARIABLE_PAY & set(name_words(name))] or names
+        return names[0] if len(names) == 1 else None
+
+    def weights(self, spec: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+        """The keys count and weight, with their columns. A summary table has neither."""
+        if spec.get("applicants") or spec.get("rejected"):
+            return
+        for name in self._named(COUNT_NAMES)[:1]:
+            yield "count", name
+        for name in self._named(WEIGHT_NAMES)[:1]:
+            yield "weight", name
+
+    def refuse_unsure_weight(self) -> None:
+        for name in self._named(_UNSURE_WEIGHT_NAMES):
+            raise InputError(
+                f"Column {quoted(name)} may hold sampling weights. If so, add --weight {name}. If "
+                "not, name the columns yourself with --protected and --prediction or --label."
+            )
+
+    def _named(self, keys: frozenset[str]) -> list[str]:
+        return [name for name in self.values if name_key(name) in keys]
+
+
+def unused_weights(source: Source, used: list[str]) -> list[str]:
+    likely = (COUNT_NAMES | WEIGHT_NAMES | _UNSURE_WEIGHT_NAMES) - set(map(name_key, used))
+    return [name for name in source.names if name_key(name) in likely]
+
+
+def describes_person(name: str) -> bool:
+    """Whether the name alone shows a protected attribute, as `applicant_race-1` does."""
+    words = _words(name)
+    if any(phrase in " ".join(name_words(name)) for phrase in _PROTECTED_PHRASES):
+        return not words & _NOT_THE_PERSON
+    return bool(words & _PROTECTED) and words <= _PROTECTED | _DESCRIBING
+
+
+def is_named_like_decisions(name: str) -> bool:
+    """Whether the name says that these are the decisions, where `hired` may be a model's label."""
+    return name_key(name) in (*_DECISION_NAMES, OUR_DECISION)
+
+
+def is_birth_date(name: str) -> bool:
+    """Whether the name is that of the person's own day or year of birth, and not a child's."""
+    words = _words(name)
+    is_their_own = words <= _BIRTH_WORDS | _DESCRIBING | {"date", "day", "dt", "on", "year", "yr"}
+    return bool(words & _BIRTH_WORDS) and is_their_own
+
+
+def _words(name: str) -> set[str]:
+    """Without numbers, and with `applicantrace` as two words."""
+    words = set()
+    for word in filter(None, (own.rstrip("0123456789") for own in name_words(name))):
+        splits = ({word[:place], word[place:]} for place in range(3, len(word) - 2))
+        known = (two for two in splits if two & _PROTECTED and two <= _PROTECTED | _DESCRIBING)
+        words |= next(known, {word})
+    return words
+
+
+def _holds_groups(name: str, values: set[str]) -> bool:
+    """Whether the values settle it, where the name does not."""
+    if _words(name) & _NOT_THE_PERSON or not 1 < len(values) <= _MOST_GROUPS:
+        return False
+    if any(is_plain_number(value) and "." in value for value in values):  # A measurement.
+        return False
+    races = {value.split()[0] for value in values} & {"asian", "black", "hispanic", "white"}
+    sexes = {"male", "female"} <= values or {"man", "woman"} <= values
+    return sexes or len(races) > 2 or bool(_words(name) & (_PROTECTED - {"age"}))
+
+
+def _is_further_answer(name: str, names: list[str]) -> bool:
+    """Forms let a person give several races. Those after the first are mostly blank."""
+    return name[-1] in "23456789" and f"{name[:-1]}1" in names
+
+
+def _role(name: str, values: set[str]) -> str | None:
+    if name_key(name) in _DECISION_NAMES:
+        return "prediction"
+    if name_key(name) in _LABEL_NAMES:
+        return "label"
+    words = {telling_word(name)} if values and values <= {YES, NO} else values
+    if words & (GOOD_DECISIONS | BAD_DECISIONS) and len(values) <= 6:
+        return "prediction"
+    return "label" if words and words <= GOOD | BAD else None

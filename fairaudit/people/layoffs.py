@@ -1,0 +1,66 @@
+"""Layoff lists, in which being selected is the harm."""
+
+import re
+import shlex
+from pathlib import Path
+
+from fairaudit.errors import InputError
+from fairaudit.io.source import Source
+from fairaudit.people.table import CountTable, State
+from fairaudit.spec.model import OutcomeSpec, Spec
+from fairaudit.values import name_words, tidy
+from fairaudit.wording import quoted
+
+_LAYOFFS = re.compile(
+    r"\b(lay ?offs?|laid ?off|rif|redundanc(y|ies)|(reduction in|workforce) (force|reduction)|"
+    r"severance|downsizing|owbpa|decisional unit|furloughs?)\b"
+)
+_ROWS_TO_TELL = 2000
+
+
+def is_about_layoffs(source: Source) -> bool:
+    """Whether the name of the file, or of any column, says so."""
+    names = [Path(source.name).name, *source.names]
+    return any(_LAYOFFS.search(" ".join(name_words(name))) for name in names)
+
+
+def says_selected(text: str) -> bool:
+    return "selected" in name_words(text)
+
+
+def refuse_selection_as_good(source: Source, spec: Spec) -> None:
+    """Taken as favorable, selection for a layoff would name the spared group as the harmed one."""
+    if not is_about_layoffs(source):
+        return
+    for own in filter(None, [*(spec.prediction.each if spec.prediction else []), spec.label]):
+        if own.favorable or own.unfavorable or own.has_levels:
+            continue
+        cell = source.column(own.column).as_text()
+        rows = source.rows(f"SELECT {cell} FROM people LIMIT {_ROWS_TO_TELL}")
+        if any(map(says_selected, {own.column, *(text for (text,) in rows if text)})):
+            raise InputError(
+                f"{source.name} seems to be about layoffs, where being selected is the harm. Name "
+                f"the value of {quoted(own.column)} that is bad for the person with --unfavorable "
+                "VALUE, or under unfavorable in the spec."
+            )
+
+
+def selection_taken_as_good(table: CountTable, spec: Spec) -> str:
+    """A sentence for the verdict, where only the word "selected" says which outcome is favorable.
+
+    It nearly always is, so the run does not stop to ask. A layoff list has to be told apart.
+    """
+    if spec.rejected and spec.selected and name_words(spec.selected)[-1:] == ["selected"]:
+        return f"Being counted in {quoted(spec.selected)} was taken as good for the person."
+    role = table.outcomes[0]
+    own = table.columns.get(role)
+    if spec.hiring_columns or spec.levels or not isinstance(own, OutcomeSpec):
+        return ""
+    states = {} if own.favorable or own.unfavorable else table.states.get(role, {})
+    for cell in sorted(tidy(c) for c, state in states.items() if c and state is State.FAVORABLE):
+        if says_selected(own.column) or says_selected(cell):
+            return (
+                f"{quoted(cell)} in {quoted(own.column)} was taken as good for the person; for a "
+                f"layoff list, pass --unfavorable {shlex.quote(cell)}."
+            )
+    return ""

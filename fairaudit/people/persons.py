@@ -1,0 +1,176 @@
+"""Finds the column that says whose row each is, where one person may have several."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from enum import IntEnum
+from typing import NamedTuple
+
+from fairaudit.errors import InputError
+from fairaudit.io.source import Column
+from fairaudit.people.fields import Fields
+from fairaudit.people.guess import describes_person
+from fairaudit.spec.model import Spec
+from fairaudit.values import name_key, name_words
+from fairaudit.wording import quoted
+
+_PERSONS = frozenset(
+    "applicant borrower cand candidate claimant client cust customer defendant driver emp employee "
+    "individual member offender participant patient person respondent staff student subject tenant "
+    "user worker".split()
+)
+_PERSONAL_IDS = frozenset({"email", "email address", "mrn", "ssn"})
+_OWNED_BY_ONE_PERSON = frozenset("account application case claim loan policy record".split())
+_SHARED_BY_MANY = frozenset(
+    "agent batch branch category city company county dealer department dept district division "
+    "employer hospital interviewer job lender location manager model office officer opening org "
+    "position posting product program provider query recruiter region req requisition reviewer "
+    "role school site source state status store supervisor team tract type unit vacancy zip".split()
+)
+_ID_WORDS = frozenset({"guid", "id", "identifier", "uuid"})
+_NUMBER_WORDS = frozenset({"key", "nbr", "no", "nr", "num", "number", "ref"})
+
+# Up to here a second query checks every id in a moment. Beyond, the scan samples one id in 128
+# with all its rows. That is about 400 ids or more, which miss 1% of repeats once in 50 files.
+_CHECK_ALL_UP_TO = 50_000
+_SAMPLE_ONE_IN = 128
+_FEWEST_IDS = 10  # A column with fewer values is a category, unless its name says otherwise.
+_MOST_MIXED = 0.25  # People do change their answers, but strangers differ far more often.
+_WORTH_ASKING = 0.05  # Fewer repeated rows move a standard error by a few percent at most.
+
+
+class _Naming(IntEnum):
+    """What a column's name says it identifies."""
+
+    PERSON = 0  # candidate_id
+    LIKELY_PERSON = 1  # id, candidate, loan_id
+    UNCLEAR = 2  # household_id
+
+
+class _Repeats(NamedTuple):
+    ids: int
+    surplus: float  # The share of rows whose id stands on an earlier row.
+    same_groups: bool  # Whether rows with one id mostly agree on the protected attributes.
+
+
+def id_samples(fields: Fields, spec: Spec) -> str:
+    """SQL for the scan, which lists the hashes of some ids in each possible person column."""
+    lists = [
+        f"array_agg(hash({column.sql})) FILTER (WHERE {_is_sampled(column)})"
+        for column, _ in _id_columns(fields, spec)
+    ]
+    return f"[{', '.join(lists)}]" if lists else "NULL"
+
+
+def find_person(
+    fields: Fields, spec: Spec, rows: int, samples: Sequence[Sequence[list[int] | None]]
+) -> Column | None:
+    """The declared person column, or a repeating id that plainly is one. It asks when in doubt.
+
+    `samples` holds what `id_samples` gave for each scanned cell.
+    """
+    if spec.person_column:
+        return fields.source.column(spec.person_column)
+    sampled = rows > _CHECK_ALL_UP_TO
+    for place, (column, naming) in enumerate(_id_columns(fields, spec)):
+        seen = Counter(own for cell in samples for own in cell[place] or [])
+        if sampled and len(seen) == seen.total():
+            continue
+        repeats = _repeats(fields, column, sampled)
+        if not repeats.surplus:
+            continue
+        few_ids = repeats.ids * (_SAMPLE_ONE_IN if sampled else 1) < _FEWEST_IDS
+        if naming is not _Naming.PERSON and (few_ids or not repeats.same_groups):
+            continue
+        if repeats.same_groups and naming is not _Naming.UNCLEAR:
+            return column
+        if repeats.surplus >= _WORTH_ASKING:
+            raise InputError(
+                f"Values of {quoted(column.name)} repeat. Rows of one person are not independent, "
+                f"so say what they are: --person {quoted(column.name)} if one value is one person, "
+                "or --person none if every row is another person. The spec's key is person."
+            )
+    return None
+
+
+def person_note(column: Column) -> str:
+    return (
+        f"Rows with the same {quoted(column.name)} are taken as one person in intervals and tests. "
+        "If every row is another person, pass --person none."
+    )
+
+
+def person_sql(fields: Fields, column: Column) -> str:
+    """The id whatever its letter case and outer spaces, or NULL where it is blank or unknown."""
+    blank = fields.numbers.is_blank(column, protected=not column.is_number)
+    return f"CASE WHEN NOT {blank} THEN lower(trim({column.as_text()})) END"
+
+
+def _id_columns(fields: Fields, spec: Spec) -> list[tuple[Column, _Naming]]:
+    """The columns without a role that might identify a person, the likeliest first."""
+    if spec.person:
+        return []
+    source = fields.source
+    taken = {name_key(field.column.name) for field in fields.every}
+    taken |= {name_key(column.name) for column in fields.within}
+    keys = Counter(map(name_key, source.names))
+    found = [
+        (source.column(name), naming)
+        for name in source.names
+        if (naming := _naming(name, spec)) is not None
+        and name_key(name) not in taken
+        and keys[name_key(name)] == 1
+        and name not in source.merged
+    ]
+    return sorted(found, key=lambda pair: pair[1])
+
+
+def _naming(name: str, spec: Spec) -> _Naming | None:
+    words = list(_words(name))
+    is_join_id = spec.join and name_key(spec.join.id) == name_key(name)
+    if is_join_id and not set(words) & (_PERSONS | _SHARED_BY_MANY):
+        return _Naming.LIKELY_PERSON
+    if " ".join(words) in _PERSONAL_IDS:
+        return _Naming.PERSON
+    if len(words) == 1:
+        return _Naming.LIKELY_PERSON if words[0] in _PERSONS | _ID_WORDS else None
+    if words and words[0] in _ID_WORDS:
+        words = [*words[1:], words[0]]
+    if not words or words[-1] not in _ID_WORDS | _NUMBER_WORDS | _PERSONAL_IDS:
+        return None
+    noun = words[-2]
+    if noun in _PERSONS:
+        return _Naming.PERSON
+    if noun in _OWNED_BY_ONE_PERSON:
+        return _Naming.LIKELY_PERSON
+    if words[-1] in _ID_WORDS and noun not in _SHARED_BY_MANY and not describes_person(noun):
+        return _Naming.UNCLEAR
+    return None
+
+
+def _words(name: str) -> Iterator[str]:
+    """As `name_words`, and 'CUSTID' gives 'cust' and 'id'."""
+    for word in name_words(name):
+        noun = word.removesuffix("id")
+        if noun != word and noun in _PERSONS | _OWNED_BY_ONE_PERSON:
+            yield from (noun, "id")
+        else:
+            yield word
+
+
+def _is_sampled(column: Column) -> str:
+    return f"hash({column.sql}) % {_SAMPLE_ONE_IN} = 0"
+
+
+def _repeats(fields: Fields, column: Column, sampled: bool) -> _Repeats:
+    """One person's age changes, so it counts as evidence only where there is nothing else."""
+    lasting = [f for f in fields.protected if "age" not in name_words(f.column.name)]
+    differs = " OR ".join(f"min({f.key}) <> max({f.key})" for f in lasting or fields.protected)
+    [(ids, rows, repeated, mixed)] = fields.source.rows(
+        "SELECT count(*), sum(size), count(CASE WHEN size > 1 THEN 1 END), "
+        "count(CASE WHEN mixed THEN 1 END) "
+        f"FROM (SELECT {person_sql(fields, column)} AS person, count(*) AS size, "
+        f"{differs or 'false'} AS mixed FROM {fields.relation} WHERE aside IS NULL "
+        f"AND {_is_sampled(column) if sampled else 'true'} GROUP BY person) "
+        "WHERE person IS NOT NULL"
+    )
+    return _Repeats(ids, 1 - ids / rows if ids else 0, mixed <= _MOST_MIXED * repeated)

@@ -1,0 +1,375 @@
+"""Gives the scanned keys their meaning under a spec, and builds the count table."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
+from itertools import groupby
+from typing import Any, Literal, NamedTuple
+
+from msgspec import structs
+
+from fairaudit.errors import InputError
+from fairaudit.estimate.calibration import ScoreTally
+from fairaudit.estimate.counts import NOBODY, Tally
+from fairaudit.io.source import Source
+from fairaudit.people.cells.codebook import Codebook
+from fairaudit.people.cells.direction import points_down, refuse_unclear_direction
+from fairaudit.people.cells.dispositions import undecided_values
+from fairaudit.people.cells.filters import conditions_as_values
+from fairaudit.people.cells.groups import estimated_groups, read_groups, unknown_notes
+from fairaudit.people.cells.numbers import BLANK, NotANumberError
+from fairaudit.people.cells.outcome_words import outcome_words, score_words
+from fairaudit.people.cells.outcomes import read_outcome
+from fairaudit.people.cells.slices import natural_order, refuse_too_many_slices, slice_names
+from fairaudit.people.clusters import PersonClusters, Slicing
+from fairaudit.people.fields import Field, Fields
+from fairaudit.people.persons import find_person, person_note
+from fairaudit.people.scan import Scanned, scan, scanned_ends
+from fairaudit.people.scores import ScoreDecisions
+from fairaudit.people.subtotals import refuse_subtotals
+from fairaudit.people.table import OUTSIDE, Attribute, Cells, CountTable, Key, OutcomeWords, State
+from fairaudit.results.audit import Outcome, Rows
+from fairaudit.spec.model import OutcomeSpec, ScoreSpec, Spec
+from fairaudit.wording import counted, quoted
+
+Role = Outcome | Literal["score"]
+
+
+class YesNo(NamedTuple):
+    """One way to read a scanned cell as favorable or not: a column, cutoff, cut or stage."""
+
+    words: OutcomeWords
+    shares: Callable[[Scanned], list[tuple[State, float]]]  # Only ties at a cutoff have two.
+    spec: OutcomeSpec | ScoreSpec | None = None
+
+    def state(self, cell: Scanned) -> State:
+        return self.shares(cell)[0][0]
+
+
+class JointCell(NamedTuple):
+    """People who agree on every one of several decisions."""
+
+    groups: tuple[int, ...]
+    label: State
+    decisions: tuple[State, ...]
+    tally: Tally
+
+
+class RoleMapping:
+    """What each key of each field means. All of it is worked out on the small table."""
+
+    def __init__(self, source: Source, spec: Spec, grouped: bool = True) -> None:
+        spec, fields, (self.cells, self._other_rows) = _scanned(source, spec, grouped)
+        self.spec, self.fields = spec, fields
+        self._seen: dict[int, dict[Any, int]] = {}  # By a field's place.
+        if not self.cells:
+            after = " once keep and drop are applied" if spec.keep or spec.drop else ""
+            raise InputError(f"{source.name} has no rows of people to audit{after}.")
+        self.people = round(sum(cell.people for cell in self.cells))
+        self.notes = [*source.notes, *fields.notes]
+
+        self.attributes: list[Attribute] = []
+        self.group_codebooks: list[Codebook] = []
+        self._group_of: list[dict[Any, int]] = []
+        for field, (name, protected) in zip(fields.protected, spec.protected.items(), strict=False):
+            seen = self.seen(field)
+            unknowns = fields.numbers.unknowns(field.column)
+            if field.probabilities:
+                attribute, codebook = estimated_groups(
+                    field.probabilities, protected, self.attributes
+                )
+                self.notes += field.probabilities.notes()
+            else:
+                attribute, codebook = read_groups(name, protected, seen, unknowns)
+            self.attributes.append(attribute)
+            self.notes += unknown_notes(codebook, seen)
+            self.group_codebooks.append(codebook)
+            self._group_of.append({key: codebook.code(key) for key in seen})
+        refuse_subtotals(fields, self.attributes, self.cells)
+
+        self._undecided: dict[str, list[str]] = {}
+        self.outcome_codebooks: dict[Outcome, Codebook] = {}
+        self.state_of: dict[Outcome, dict[Any, State]] = {}
+        self._score_place = fields.every.index(fields.score) if fields.score else None
+        self.decisions: ScoreDecisions | None = None  # Of the first cutoff, if a score decides.
+        self.predictions: list[YesNo] = []
+        if spec.prediction and fields.prediction:
+            columns = zip(spec.prediction.each, [fields.prediction, *fields.beside], strict=True)
+            self.predictions = [self.read_yes_no("prediction", *own) for own in columns]
+        self.label: YesNo | None = None
+        if spec.label and fields.label:
+            self.label = self.read_yes_no("label", spec.label, fields.label)
+        if spec.score and spec.score.decides and not spec.prediction:
+            self.check_direction()
+            cutoffs = [
+                structs.replace(spec.score, threshold=t, beside=[]) for t in spec.score.thresholds
+            ]
+            self.predictions = [self._read_cutoff(own) for own in cutoffs or [spec.score]]
+        elif spec.score:
+            self.notes.append(f"Score {quoted(spec.score.column)} is used for calibration only.")
+
+        self.row_count = sum(cell.rows for cell in self.cells)
+        samples = [cell.id_samples for cell in self.cells if cell.id_samples]
+        self.person = find_person(fields, spec, self.row_count, samples)
+        if self.person:
+            self.notes.append(person_note(self.person))
+
+    def read_yes_no(self, role: Outcome, spec: OutcomeSpec, field: Field) -> YesNo:
+        """A column's values as favorable or not. The first of each role is the one to train on."""
+        seen, place = self.seen(field), self.fields.every.index(field)
+        codebook, notes = read_outcome(role, spec, seen, self.fields.numbers.unknowns(field.column))
+        states = {key: State(codebook.code(key)) for key in seen}
+        self.notes += notes
+        if undecided := undecided_values(spec, states):
+            self._undecided[spec.column] = undecided
+        self.outcome_codebooks.setdefault(role, codebook)
+        self.state_of.setdefault(role, states)
+        return YesNo(
+            outcome_words(spec, states), lambda cell: [(states[cell.keys[place]], 1)], spec
+        )
+
+    def _read_cutoff(self, spec: ScoreSpec) -> YesNo:
+        place, score = self._score_place, self.fields.score
+        assert score
+        assert place is not None
+        coded = [(cell.keys[place], cell) for cell in self.cells]
+        decisions = ScoreDecisions(spec, score.cuts or [], coded, bool(self.spec.weight))
+        self.decisions = self.decisions or decisions
+        self.notes.append(decisions.note)
+        return YesNo(
+            score_words(spec),
+            lambda cell: decisions.shares(cell.keys[place], cell.exact_score),
+            spec,
+        )
+
+    def count_tables(self) -> list[CountTable]:
+        """One for each decision that the spec names, all from the one scan."""
+        return [self.count_table(own) for own in self.predictions] or [self.count_table()]
+
+    def joint_cells(self) -> list[JointCell]:
+        """People by all their decisions at once, for paired tests."""
+        return [
+            JointCell(
+                self.groups_of(cell),
+                self.label.state(cell) if self.label else State.BLANK,
+                tuple(own.state(cell) for own in self.predictions),
+                Tally(cell.people, cell.weight, cell.weight_squared),
+            )
+            for cell in self.cells
+        ]
+
+    def count_table(
+        self, prediction: YesNo | None = None, label: YesNo | None = None
+    ) -> CountTable:
+        """People by group and outcome: overall, by stratum and period, and by score.
+
+        The outcomes default to the spec's first decision and its label.
+        """
+        prediction, label = prediction or next(iter(self.predictions), None), label or self.label
+        named: dict[Outcome, YesNo | None] = {"prediction": prediction, "label": label}
+        read = {role: own for role, own in named.items() if own}
+        outcomes = list(read)
+        keys_of = partial(self._keys, prediction=prediction, label=label)
+        rows = self.rows(outcomes[0], read[outcomes[0]])
+        table = CountTable(self.attributes, outcomes, {}, rows, list(self.notes))
+        table.words.update({role: own.words for role, own in read.items()})
+        table.undecided.update(self._undecided)
+        table.states.update(self.state_of)
+        table.columns.update({role: own.spec for role, own in read.items() if own.spec})
+        strata, periods = self._slicers
+        table.strata.update(strata.empty())
+        table.periods.update(periods.empty())
+        people = 0
+        for alike, size in zip(self._alike, self._people_alike, strict=True):
+            first, tallies = alike[0], [cell.tally for cell in alike]
+            for key, share in self._keys(first, prediction, label):
+                parts = tallies if share == 1 else [own.scaled(share) for own in tallies]
+                table.cells[key] = sum(parts, table.cells.get(key, NOBODY))
+                strata.add(table.strata, key, alike, parts)
+                periods.add(table.periods, key, alike, parts)
+            if not _left_out(key.groups, getattr(key, outcomes[0]), outcomes[0]):
+                people += size
+            if self._has_score(first):
+                _add_scores(table, key, alike)
+        table.notes.extend(self._weight_notes(people))
+        return self._clusters.added_to(table, keys_of) if self.person else table
+
+    @cached_property
+    def _alike(self) -> list[list[Scanned]]:
+        """The cells, in runs that differ only in stratum, period or score bucket.
+
+        A run is interpreted once, which matters where there are thousands of strata.
+        """
+        shared = self.fields.first_slice
+        runs = groupby(self.cells, lambda cell: (cell.keys[:shared], cell.exact_score))
+        return [list(alike) for _, alike in runs]
+
+    @cached_property
+    def _people_alike(self) -> list[int]:
+        return [sum(round(cell.people) for cell in alike) for alike in self._alike]
+
+    @cached_property
+    def _slicers(self) -> list["_Slicer"]:
+        """For strata, and for periods."""
+        strata, by = self.fields.strata, [self.fields.by] if self.fields.by else []
+        first = self.fields.first_slice
+        return [_Slicer(self, strata, first), _Slicer(self, by, first + len(strata))]
+
+    @cached_property
+    def _clusters(self) -> PersonClusters:
+        assert self.person
+        by_rank = self.spec.score and self.spec.score.by_rank
+        threshold = self.decisions.cutoff.threshold if self.decisions and by_rank else None
+        strata = self.slicing(self.fields.strata)
+        periods = self.slicing([self.fields.by] if self.fields.by else [])
+        return PersonClusters(self.fields, self.person, self.cells, threshold, strata, periods)
+
+    def check_direction(self) -> None:
+        """Ask which way the score points, unless its name, decisions or labels show it."""
+        if self.spec.score and self.spec.score.higher_is is None:
+            refuse_unclear_direction(self.spec.score, self._scored_outcomes())
+
+    def with_direction(self) -> Spec | None:
+        """The spec with `higher_is` filled in, if its score proves to be one of risk."""
+        score = self.spec.score
+        if not score or score.higher_is or not points_down(score, self._scored_outcomes()):
+            return None
+        self.notes.append(f"A higher {quoted(score.column)} is unfavorable.")
+        return structs.replace(self.spec, score=structs.replace(score, higher_is="unfavorable"))
+
+    def _scored_outcomes(self) -> list[tuple[State, Scanned]]:
+        known = self.predictions[0] if self.spec.prediction else self.label
+        scored = filter(self._has_score, self.cells)
+        return [(known.state(cell) if known else State.BLANK, cell) for cell in scored]
+
+    def slicing(self, fields: list[Field]) -> Slicing:
+        """Each field, with the stratum or period that each of its keys stands for."""
+        return [(field, slice_names(field, self.seen(field), self.spec)) for field in fields]
+
+    def rows(self, needed: Role, outcome: YesNo | None = None, with_label: bool = False) -> Rows:
+        """How many rows have the column that a job needs, and why the others are left out."""
+        if not outcome and needed != "score":
+            outcome = self.label if needed == "label" else self.predictions[0]
+        left_out, used = Counter(self._other_rows), 0
+        scores = self.spec.score or self.spec.ranking
+        for alike in self._alike:
+            cell, rows = alike[0], sum(own.rows for own in alike)
+            if outcome:
+                state = outcome.state(cell)
+            elif self._has_score(cell) or (scores and scores.missing == "unfavorable"):
+                state = State.UNFAVORABLE
+            else:
+                state = State.BLANK
+            if reason := _left_out(self.groups_of(cell), state, needed):
+                left_out[reason] += rows
+            elif with_label and self.label and self.label.state(cell) < 0:
+                left_out["missing label"] += rows
+            else:
+                used += rows
+        return Rows(used + left_out.total(), used, dict(sorted(left_out.items())))
+
+    def number_range(self, field: Field) -> tuple[float, float]:
+        """The lowest and the highest number of an amount's field."""
+        numbers = scanned_ends(self.fields, field, self.cells)
+        return min(numbers, default=0), max(numbers, default=0)
+
+    def seen(self, field: Field) -> Counter[Any]:
+        """How many people have each key of the field."""
+        place = self.fields.every.index(field)
+        if place not in self._seen:
+            seen = self._seen[place] = defaultdict(int)
+            if place < self.fields.first_slice:
+                for alike, people in zip(self._alike, self._people_alike, strict=True):
+                    seen[alike[0].keys[place]] += people
+            else:
+                for cell in self.cells:
+                    seen[cell.keys[place]] += round(cell.people)
+        return Counter(self._seen[place])
+
+    def _keys(
+        self, cell: Scanned, prediction: YesNo | None, label: YesNo | None
+    ) -> list[tuple[Key, float]]:
+        """Where a cell's people are counted. Those tied at a cutoff are split between two keys."""
+        groups, truth = self.groups_of(cell), label.state(cell) if label else State.BLANK
+        shares = prediction.shares(cell) if prediction else [(State.BLANK, 1.0)]
+        return [(Key(groups, truth, state), share) for state, share in shares]
+
+    def groups_of(self, cell: Scanned) -> tuple[int, ...]:
+        """The cell's group in each attribute."""
+        return tuple(map(dict.__getitem__, self._group_of, cell.keys))
+
+    def _has_score(self, cell: Scanned) -> bool:
+        return self._score_place is not None and cell.keys[self._score_place] != BLANK
+
+    def _weight_notes(self, people: int) -> Iterator[str]:
+        if self.spec.count:
+            whole = counted(people, "person", "people")
+            yield f"By the counts in {quoted(self.spec.count)}, the rows used stand for {whole}."
+        if self.spec.weight:
+            yield (
+                f"Figures are weighted by {quoted(self.spec.weight)}; intervals and tests use "
+                "effective sample sizes."
+            )
+
+
+class _Slicer:
+    """Names the stratum or period of scanned cells. With no fields, there are none."""
+
+    def __init__(self, roles: RoleMapping, fields: list[Field], first: int) -> None:
+        """The fields' keys stand side by side in a cell, from the place `first`."""
+        self._places = slice(first, first + len(fields))
+        name_of = [names for _, names in roles.slicing(fields)]
+        self._names = {
+            keys: " & ".join(map(dict.__getitem__, name_of, keys))
+            for keys in ({cell.keys[self._places] for cell in roles.cells} if fields else ())
+        }
+        refuse_too_many_slices(fields, len(set(self._names.values())))
+
+    def empty(self) -> dict[str, Cells]:
+        """Each slice in order, with nobody counted yet."""
+        return {name: {} for name in sorted(sorted(set(self._names.values())), key=natural_order)}
+
+    def add(
+        self, slices: dict[str, Cells], key: Key, cells: list[Scanned], tallies: list[Tally]
+    ) -> None:
+        """Count each cell's tally under `key` in the cell's own slice."""
+        if not self._names:
+            return
+        for cell, tally in zip(cells, tallies, strict=True):
+            own = slices[self._names[cell.keys[self._places]]]
+            own[key] = own[key] + tally if key in own else tally
+
+
+def _add_scores(table: CountTable, key: Key, cells: list[Scanned]) -> None:
+    """Count cells of one group and label by their score's bucket."""
+    for cell in cells:
+        if cell.bucket is None:
+            continue
+        favorable = cell.tally if key.label == State.FAVORABLE else NOBODY
+        sums = cell.weighted_score, cell.weighted_square
+        scored = ScoreTally(cell.tally, favorable, *sums, cell.lowest_score, cell.highest_score)
+        where = key.groups, cell.bucket
+        for scores in [table.scores, table.labelled_scores] if key.label >= 0 else [table.scores]:
+            scores[where] = scores[where] + scored if where in scores else scored
+
+
+def _scanned(
+    source: Source, spec: Spec, grouped: bool
+) -> tuple[Spec, Fields, tuple[list[Scanned], dict[str, int]]]:
+    """Scan the source. Where "<25" proves to be a band's name and no condition, scan again."""
+    try:
+        fields = Fields(source, spec, grouped)
+        return spec, fields, scan(fields, spec)
+    except NotANumberError as error:
+        by_value = conditions_as_values(source, error.column, spec)
+        if by_value == spec:
+            raise
+        return _scanned(source, by_value, grouped)
+
+
+def _left_out(groups: tuple[int, ...], state: State, role: Role) -> str | None:
+    if OUTSIDE in groups and set(groups) == {OUTSIDE}:
+        return "outside the listed groups"
+    if state >= 0:
+        return None
+    return f"missing {role}" if state is State.BLANK else f"unlisted {role}"

@@ -1,0 +1,340 @@
+"""The scan: one grouped query that reduces any number of rows to a few."""
+
+from collections.abc import Iterable
+from math import isfinite
+from typing import Any
+
+from msgspec import Struct
+
+from fairaudit.errors import InputError
+from fairaudit.estimate.counts import Tally
+from fairaudit.io.source import Source
+from fairaudit.io.sql import aliased
+from fairaudit.people.capacity import cutoff_window
+from fairaudit.people.cells.codes import YOUNGEST_CODED_AGE, looks_like_code, refuse_codes
+from fairaudit.people.cells.groups import MAX_GROUPS, too_many_groups
+from fairaudit.people.cells.numbers import BLANK, NOT_A_NUMBER, is_plain_number
+from fairaudit.people.fields import TOTAL_ROW, Field, Fields
+from fairaudit.people.persons import id_samples
+from fairaudit.people.probabilities import ODD_SUM
+from fairaudit.spec.model import Spec
+from fairaudit.values import is_age, name_key, value_key
+from fairaudit.wording import quoted
+
+MAX_CELLS = 500_000  # More would not fit in flat memory, and means an id among the columns.
+# Beyond this, two more queries that count by period are quicker than going through every day.
+_MOST_CELLS_BY_DAY = 100_000
+MAX_WEIGHT = 1e15  # Doubles count whole numbers exactly up to about here.
+_LARGE_BYTES = 200_000_000  # Below this, the whole scan takes about a second.
+
+
+class Scanned(Struct, frozen=True, gc=False):
+    """Rows that agree on every key. The keys stand in the order of `Fields.every`."""
+
+    keys: tuple[Any, ...]
+    rows: int
+    people: float
+    weight: float
+    weight_squared: float
+    out_of_range: bool
+    exact_score: float | None  # Only near the cutoff of a fixed capacity.
+    bucket: int | None
+    weighted_score: float
+    weighted_square: float
+    lowest_score: float
+    highest_score: float
+    aside: str | None
+    id_samples: list[list[int] | None] | None  # For each column that might identify a person.
+    probabilities: list[float] | None  # The sums for estimated attributes.
+    ends: tuple[float | None, ...]  # The numbers that `_ends` asks for, field after field.
+
+    @property
+    def tally(self) -> Tally:
+        sums = tuple(self.probabilities or ())
+        return Tally(self.people, self.weight, self.weight_squared, None, sums)
+
+
+_SUMS = len(Scanned.__struct_fields__) - 2  # All but the keys and the ends.
+
+
+def scan(fields: Fields, spec: Spec) -> tuple[list[Scanned], dict[str, int]]:
+    """The cells that stand for people, and the number of other rows by kind."""
+    _refuse_ids_early(fields, spec)
+    if fields.score and spec.score and spec.score.by_rank and not spec.prediction:
+        window = cutoff_window(fields, fields.score.number, spec.score)
+        fields.score = fields.score._replace(cuts=window)
+    most = _MOST_CELLS_BY_DAY if fields.by else MAX_CELLS
+    found = fields.source.rows(_query(fields, spec, most))
+    if fields.by and len(found) > most:
+        fields.merge_days(spec)
+        found = fields.source.rows(_query(fields, spec, MAX_CELLS))
+    every = fields.every
+    if len(found) > MAX_CELLS:
+        raise _too_many_cells(every, found)
+
+    cells, totals, others = [], [], dict[str, int]()
+    width, sums_end = len(every), len(every) + _SUMS
+    # One text field shows that nearly every cell is of people, so only the rest are read whole.
+    probe = next((place for place, field in enumerate(every) if field.cuts is None), 0)
+    odd = {key for key in {row[probe] for row in found} if _not_a_person([every[probe]], (key,))}
+    for row in found:
+        cell = Scanned(row[:width], *row[width:sums_end], row[sums_end:])  # type: ignore[call-arg]
+        if cell.aside == TOTAL_ROW:
+            totals.append(cell)
+        if kind := cell.aside or (row[probe] in odd and _not_a_person(every, cell.keys)):
+            others[kind] = others.get(kind, 0) + cell.rows
+        else:
+            cells.append(cell)
+    if _reread_probabilities(fields, cells):
+        return scan(fields, spec)
+    textual = [
+        field
+        for place, field in enumerate(every)
+        if field.cuts is not None and any(cell.keys[place] == NOT_A_NUMBER for cell in cells)
+    ]
+    if textual:
+        # Plain numbers are far quicker to read, so other formats are tried only now.
+        if any([fields.numbers.study(field.column) for field in textual]):  # noqa: C419
+            return scan(fields, spec)
+        condition = textual[0] in fields.categorical
+        advice = " To match text, give a list of values, not a condition or bins."
+        raise fields.numbers.refuse_text(textual[0].column, advice if condition else "")
+    if totals and not _are_totals(fields, totals, cells):
+        del fields.set_aside[TOTAL_ROW]
+        return scan(fields, spec)
+    _refuse_bad_weights(fields, cells)
+    _refuse_pivot(fields, cells)
+    _refuse_codes(fields, cells)
+    if weightless := sum(cell.rows for cell in cells if not cell.weight_squared):
+        others["zero weight or count"] = weightless
+    return [cell for cell in cells if cell.weight_squared], others
+
+
+def _reread_probabilities(fields: Fields, cells: list[Scanned]) -> bool:
+    """Whether some probabilities prove to be written otherwise than was assumed."""
+    for place, field in enumerate(fields.protected):
+        if not (own := field.probabilities):
+            continue
+        keys = {cell.keys[place] for cell in cells}
+        if NOT_A_NUMBER in keys:
+            if any([fields.numbers.study(column) for column in own.columns]):  # noqa: C419
+                return True
+            raise fields.numbers.refuse_text(next(filter(fields.numbers.holds_words, own.columns)))
+        if ODD_SUM in keys:
+            reread = own.reread(fields.source, fields.relation)
+            fields.protected[place] = field._replace(probabilities=reread)
+            return True
+    return False
+
+
+def _refuse_ids_early(fields: Fields, spec: Spec) -> None:
+    """Counting every distinct id of a large file would take long, only to be refused."""
+    source = fields.source
+    if sum(file.stat().st_size for file in source.files) < _LARGE_BYTES:
+        return
+    for field, own in zip(fields.protected, spec.protected.values(), strict=False):
+        if field.cuts is None and not (own.unprivileged or own.merge or spec.keep or spec.drop):
+            [(count,)] = source.rows(
+                f"SELECT count(DISTINCT cell) FROM (SELECT {field.column.sql} AS cell FROM people "
+                f"LIMIT {4 * MAX_GROUPS})"
+            )
+            if count > 3 * MAX_GROUPS:
+                raise too_many_groups(field.column.name, f"over {3 * MAX_GROUPS:,}")
+
+
+def is_empty(key: str | int | None) -> bool:
+    """Whether a key stands for a cell with nothing in it."""
+    return not key.strip() if isinstance(key, str) else key in (None, BLANK)
+
+
+def _query(fields: Fields, spec: Spec, most_cells: int) -> str:
+    every = fields.every
+    people = f"sum({fields.people})" if fields.count else "count(*)"
+    weight = squared = people
+    if fields.weight:
+        weight = f"fsum({fields.mass})"
+        squared = f"fsum({fields.mass} * {fields.weight.number})"
+    tests = [_out_of_range(fields, f, f.number) for f in (fields.weight, fields.count) if f]
+    out_of_range = f"bool_or({' OR '.join(tests)})" if tests else "false"
+    exact = bucket = "NULL"
+    scores = "0 AS total, 0 AS square, 0 AS lowest, 0 AS highest"
+    if fields.score:
+        score, cuts = fields.score.number, fields.score.cuts or []
+        if len(cuts) == 2 and spec.score and spec.score.by_rank:
+            exact = f"CASE WHEN {fields.score.key} = 2 THEN {score} END"
+        bucket = _bucket(score)
+        scores = (
+            f"fsum({fields.mass} * {score}) AS total, min({score}) AS lowest, "
+            f"fsum({fields.mass} * {score} * {score}) AS square, "
+            f"max({score}) AS highest"
+        )
+    keys = {f"key{place}": field.key for place, field in enumerate(every)}
+    readable = ", ".join(field.readable(key) for field, key in zip(every, keys, strict=True))
+    keys |= {"near_cutoff": exact, "bucket": bucket, "why": "aside" if fields.set_aside else "NULL"}
+    selected = aliased(keys)
+    ends = {name: sql for field in fields.coded for name, sql in _ends(field).items()}
+    selected += "".join(f", {sql} AS {name}" for name, sql in ends.items())
+    # Even a constant key would be hashed for every row.
+    grouping = ", ".join(name for name, sql in keys.items() if sql != "NULL")
+    return (
+        f"SELECT {readable}, size, persons, mass, squared, out_of_range, near_cutoff, bucket, "
+        f"total, square, lowest, highest, {', '.join(['why', 'ids', 'by_share', *ends])} "
+        f"FROM (SELECT {selected}, count(*) AS size, "
+        f"{people} AS persons, {weight} AS mass, {squared} AS squared, "
+        f"{id_samples(fields, spec)} AS ids, {_probability_sums(fields)} AS by_share, "
+        f"{out_of_range} AS out_of_range, {scores} FROM {fields.relation} "
+        f"GROUP BY {grouping} LIMIT {most_cells + 1}) ORDER BY ALL"
+    )
+
+
+def _probability_sums(fields: Fields) -> str:
+    weight = fields.weight.number if fields.weight else "1"
+    sums = [sql for own in fields.estimated for sql in own.sums(fields.people, fields.mass, weight)]
+    return f"[{', '.join(sums)}]" if sums else "NULL"
+
+
+def _ends(field: Field) -> dict[str, str]:
+    """Aggregates, by name, that show a code such as 999 without a second scan."""
+    if field.cuts is None:
+        return {}
+    number = field.number
+    ends = {f"least_{number}": f"min({number})", f"most_{number}": f"max({number})"}
+    if is_age(field.column.name):
+        ends[f"young_{number}"] = f"min(CASE WHEN {number} > 0 THEN {number} END)"
+        ends[f"old_{number}"] = f"max(CASE WHEN {number} < {YOUNGEST_CODED_AGE} THEN {number} END)"
+    return ends
+
+
+def scanned_ends(fields: Fields, field: Field, cells: list[Scanned]) -> set[float]:
+    """The lowest and highest numbers that the scan met in a field, cell by cell."""
+    names = list(dict.fromkeys(name for own in fields.coded for name in _ends(own)))
+    places = [names.index(name) for name in _ends(field)]
+    return _finite(cell.ends[place] for cell in cells for place in places)
+
+
+def _refuse_codes(fields: Fields, cells: list[Scanned]) -> None:
+    """Ask about any number that seems to stand for "not recorded"."""
+    for field in fields.coded:
+        unknowns = fields.numbers.unknowns(field.column)
+        if field.cuts is None:
+            place = fields.every.index(field)
+            keys = {value_key(text or "") for text in {cell.keys[place] for cell in cells}}
+            numbers = {float(key) for key in keys if is_plain_number(key)}
+        else:
+            numbers = scanned_ends(fields, field, cells)
+            suspect = numbers and any(map(looks_like_code, (min(numbers), max(numbers))))
+            if suspect and unknowns.guess and not is_age(field.column.name):
+                people = f"(SELECT * FROM {fields.relation} WHERE aside IS NULL)"
+                numbers = number_spread(fields.source, people, field.number)
+        refuse_codes(field.column.name, numbers, unknowns)
+    if score := fields.score:
+        numbers = _finite(end for cell in cells for end in (cell.lowest_score, cell.highest_score))
+        refuse_codes(score.column.name, numbers, fields.numbers.unknowns(score.column), True)
+
+
+def number_spread(source: Source, relation: str, number: str) -> set[float]:
+    """Enough of a column's numbers to show where its gaps are."""
+    found = source.rows(
+        f"SELECT min({number}), max({number}) FROM {relation} GROUP BY {_bucket(number)}"
+    )
+    return _finite(end for row in found for end in row)
+
+
+def _finite(numbers: Iterable[float | None]) -> set[float]:
+    return {number for number in numbers if number is not None and isfinite(number)}
+
+
+def _refuse_pivot(fields: Fields, cells: list[Scanned]) -> None:
+    """A pivot table or merged cells give a label once, and leave it blank on the rows below."""
+    every = fields.every
+    for field in [*fields.categorical, *fields.strata] if fields.count else fields.protected:
+        if field is fields.label and (fields.prediction or fields.score):
+            continue  # Outcomes are often known only for the selected.
+        place = every.index(field)
+        if not (empty := set(filter(is_empty, {cell.keys[place] for cell in cells}))):
+            continue
+        blank = [cell for cell in cells if cell.keys[place] in empty]
+        named = [cell for cell in cells if cell.keys[place] not in empty]
+        blank_rows, named_rows = (sum(cell.rows for cell in own) for own in (blank, named))
+        if field.cuts is not None or min(blank_rows, named_rows) < 2:
+            continue
+        labels = {cell.keys[place] for cell in named}
+        # An inner label comes again under each outer one, but always beside the first outcome.
+        beside_one_value = any(
+            len({cell.keys[other] for cell in named}) == 1
+            and any(cell.keys[other] != named[0].keys[other] for cell in blank)
+            for other in map(every.index, fields.categorical)
+            if other != place
+        )
+        is_summary = fields.count or fields.weight
+        if len(labels) == named_rows or (is_summary and beside_one_value and len(labels) > 1):
+            raise InputError(
+                f"{quoted(field.column.name)} is blank on {blank_rows:,} rows, as in a pivot table "
+                "or merged cells, where a blank repeats the label above it. Repeat the label on "
+                "every row. Where it is not known, write Unknown."
+            )
+
+
+def _bucket(score: str) -> str:
+    """Hundredths up to 0.1, twentieths up to 1, then two significant digits, in rising order.
+
+    The scores' range is not known until the scan ends, so bins are made from these afterwards.
+    """
+    decade = f"floor(log10(abs({score})))"
+    digits = f"floor(abs({score}) * 10 / pow(10, {decade}))"
+    return (
+        f"CASE WHEN abs({score}) < 0.1 THEN floor({score} * 100) "
+        f"WHEN abs({score}) <= 1 THEN 5 * floor({score} * 20) WHEN isfinite({score}) THEN "
+        f"sign({score}) * (90 + 90 * {decade} + {digits}) END::INT"
+    )
+
+
+def _are_totals(fields: Fields, marked: list[Scanned], others: list[Scanned]) -> bool:
+    """The word may be an ordinary value, as for a disability. A total is alone, or adds up."""
+    if fields.count:
+        theirs, rest = (sum(cell.people or 0 for cell in cells) for cells in (marked, others))
+        return theirs == rest
+    return sum(cell.rows for cell in marked) <= len(fields.source.tables)
+
+
+def _not_a_person(fields: list[Field], keys: tuple[Any, ...]) -> str | None:
+    pairs = list(zip(fields, keys, strict=True))
+    if all(map(is_empty, keys)):
+        return "empty row"
+    texts = [(f.column.name, key or "") for f, key in pairs if f.cuts is None]
+    numbers = {key for f, key in pairs if f.cuts is not None}
+    if texts and numbers <= {NOT_A_NUMBER} and all(name_key(a) == name_key(b) for a, b in texts):
+        return "repeated header"
+    return None
+
+
+def _out_of_range(fields: Fields, field: Field, number: str) -> str:
+    fraction = f" OR {number} <> floor({number})" if field is fields.count else ""
+    return f"({number} < 0 OR {number} > {MAX_WEIGHT}{fraction})"
+
+
+def _refuse_bad_weights(fields: Fields, cells: list[Scanned]) -> None:
+    demands = (
+        (fields.weight, "a weight. Give every row a weight from 0 to 1e15."),
+        (fields.count, "a count. Give every row a whole number from 0; fractions are weights."),
+    )
+    for field, demand in demands:
+        if field:
+            place = fields.every.index(field)
+            if any(cell.keys[place] == BLANK or cell.out_of_range for cell in cells):
+                filled = " OR ".join(
+                    f"NOT {fields.numbers.is_blank(f.column)}" for f in fields.every
+                )
+                wrong = f"{field.blank} OR {_out_of_range(fields, field, '{number}')}"
+                if error := fields.numbers.first(field.column, f"({wrong}) AND ({filled})"):
+                    raise InputError(f"{error} is not {demand}")
+
+
+def _too_many_cells(fields: list[Field], found: list[tuple[Any, ...]]) -> InputError:
+    distinct = {f.column.name: len({row[i] for row in found}) for i, f in enumerate(fields)}
+    widest = max(distinct, key=distinct.__getitem__)
+    return InputError(
+        f"The columns form over {MAX_CELLS:,} combinations, the limit; {quoted(widest)} alone has "
+        f"{distinct[widest]:,} values or more. Is it an id? If it is a quantity, give it bins "
+        "or a condition."
+    )

@@ -1,0 +1,72 @@
+"""The count table: all that the statistics ever see of the data."""
+
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+from fairaudit.estimate.calibration import ScoreTally
+from fairaudit.estimate.counts import Tally
+from fairaudit.estimate.unmixing import ProbabilityLayout
+from fairaudit.results.audit import Outcome, Rows
+from fairaudit.spec.model import OutcomeSpec, ScoreSpec
+
+# A row's group is its place in Attribute.groups, or one of these.
+UNKNOWN, OUTSIDE = -1, -2
+# Under an estimated attribute, everyone with probabilities has this one code.
+MIXED = 0
+
+
+class State(IntEnum):
+    UNFAVORABLE = 0
+    FAVORABLE = 1
+    BLANK = -1
+    UNLISTED = -2
+
+
+class Attribute(NamedTuple):
+    name: str
+    groups: list[str]
+    privileged: int | None
+
+
+class EstimatedAttribute(Attribute):
+    """One that is known only as probabilities. `layout` finds its sums in a tally."""
+
+    layout: ProbabilityLayout
+
+
+class OutcomeWords(NamedTuple):
+    """What an outcome is called, and what people with each of its values are said to do or be."""
+
+    name: str
+    favorable: str = "get the favorable outcome"
+    unfavorable: str = "get the unfavorable outcome"
+
+
+class Key(NamedTuple):
+    groups: tuple[int, ...]
+    label: State
+    prediction: State
+
+
+Cells = dict[Key, Tally]
+ScoreCells = dict[tuple[tuple[int, ...], int], ScoreTally]  # By groups and score bucket.
+
+
+@dataclass(frozen=True)
+class CountTable:
+    attributes: list[Attribute]
+    outcomes: list[Outcome]  # The gated one first.
+    cells: Cells
+    rows: Rows
+    notes: list[str] = field(default_factory=list)
+    scores: ScoreCells = field(default_factory=dict)
+    labelled_scores: ScoreCells = field(default_factory=dict)
+    strata: dict[str, Cells] = field(default_factory=dict)
+    periods: dict[str, Cells] = field(default_factory=dict)
+    words: dict[Outcome, OutcomeWords] = field(default_factory=dict)
+    # By column, values such as "withdrawn" that were counted as unfavorable.
+    undecided: dict[str, list[str]] = field(default_factory=dict)
+    columns: dict[Outcome, OutcomeSpec | ScoreSpec] = field(default_factory=dict)
+    # What each key of the label's and the first prediction's column means.
+    states: dict[Outcome, dict[Any, State]] = field(default_factory=dict)
