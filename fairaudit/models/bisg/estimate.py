@@ -14,7 +14,6 @@ from fairaudit.errors import InputError
 from fairaudit.io.outputs import Output
 from fairaudit.io.source import Source, batch_rows
 from fairaudit.io.writing import PARQUET_SUFFIXES, table_output, write_rows
-from fairaudit.models.bisg.arrow import places, probability_array, to_numpy
 from fairaudit.models.bisg.keys import surname_keys, zip_keys
 from fairaudit.models.bisg.mix import NATIONAL, fit_mix
 from fairaudit.models.bisg.tables import NO_ROW, Areas, Shares, Surnames, by_row
@@ -29,6 +28,7 @@ BY_PART = "matched on one part of a longer name"
 _HISPANIC_SURNAME = 0.8
 _SAMPLE_ROWS, _MORE_VARIED = 5000, 1.1
 _HISPANIC = ADDED.index("p_hispanic")
+_DECIMALS = 12
 
 # No result depends on these.
 _CACHED_ROWS = 16_384  # Their arithmetic stays in the processor's cache.
@@ -45,12 +45,12 @@ class _Lookup:
     def rows(self, cells: pa.Array) -> tuple[NDArray[np.int32], NDArray[np.bool_]]:
         """Each cell's row or -1, and whether it took a key other than the best."""
         # Most cells are keys as they stand, which Arrow finds far sooner than Python.
-        rows = to_numpy(pc.index_in(pc.ascii_upper(cells), self._keys), np.int32, NO_ROW)
+        rows = np.array(pc.index_in(pc.ascii_upper(cells), self._keys).fill_null(NO_ROW))
         others, by_part = rows == NO_ROW, np.zeros(len(rows), bool)
         if others.any():
-            coded = cells.take(places(others)).dictionary_encode()
+            coded = cells.filter(others).dictionary_encode()
             found = np.array(list(map(self._find, coded.dictionary.to_pylist())))
-            rows[others], by_part[others] = found[to_numpy(coded.indices, np.int32, 0)].T
+            rows[others], by_part[others] = found[coded.indices.to_numpy()].T
         return rows, by_part
 
     @cached_property
@@ -105,7 +105,7 @@ def add_probabilities(
             for start in range(0, len(batch), _CACHED_ROWS):
                 rows = slice(start, start + _CACHED_ROWS)
                 shares = _posterior(name[rows], area[rows], surnames, areas, cases)
-                added = [probability_array(column, is_text) for column in shares.T]
+                added = [_as_arrow(column, is_text) for column in shares.T]
                 cells = [*(column[rows] for column in kept), *added]
                 yield pa.RecordBatch.from_arrays(cells, [*source.names, *ADDED])
         if cases[NEITHER] and not cases[BOTH] + cases[SURNAME_ONLY] + cases[ZIP_ONLY]:
@@ -116,6 +116,14 @@ def add_probabilities(
 
     write_rows(out, source, batches())
     return cases, mix
+
+
+def _as_arrow(shares: Shares, fixed_point: bool) -> pa.Array:
+    """Null where a share is NaN. A fixed-point number is quicker to write as text than a double."""
+    if not fixed_point:
+        return pa.array(shares, from_pandas=True)
+    rounded = pa.array(shares.round(_DECIMALS), from_pandas=True)
+    return rounded.cast(pa.decimal128(_DECIMALS + 1, _DECIMALS))
 
 
 def _refuse_surnames_first(source: Source, name: str) -> None:

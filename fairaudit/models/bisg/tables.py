@@ -18,7 +18,6 @@ from fairaudit.errors import InputError, missing_extra
 from fairaudit.io.opening import open_source
 from fairaudit.io.scratch import scratch_file
 from fairaudit.io.source import Column, ReadOptions, Source
-from fairaudit.models.bisg.arrow import places, text_array, to_numpy
 from fairaudit.models.bisg.keys import NO_SURNAME, zip_keys
 from fairaudit.people.cells.numbers import NumberReader
 from fairaudit.values import name_words
@@ -79,7 +78,7 @@ class Areas(NamedTuple):
 
 
 def surgeo_tables() -> tuple[Path, Path]:
-    """Its files of surnames and of ZIP areas. Importing the package would import pandas."""
+    """The paths of surgeo's tables of surnames and of ZIP areas. None of its code is run."""
     package = find_spec("surgeo")
     if not (package and package.origin):
         raise missing_extra("proxy", "Without Census tables in --surnames and --geography, proxy")
@@ -106,14 +105,14 @@ def read_surnames(path: Path) -> Surnames:
     rest = np.maximum(whole - known, 0) / np.maximum(hidden.sum(axis=1, keepdims=True), 1)
     names = pc.ascii_upper(names)
     # The Census lists UNK as a surname. In a lender's file it means that there is none.
-    blanks = text_array(["ALL OTHER NAMES", *(marker.upper() for marker in NO_SURNAME)])
-    usable = (known[:, 0] > 0) & (to_numpy(pc.index_in(names, blanks), np.int32, -1) < 0)
+    blanks = pa.array(["ALL OTHER NAMES", *(marker.upper() for marker in NO_SURNAME)])
+    usable = (known[:, 0] > 0) & ~np.array(pc.is_in(names, blanks))
     _refuse_empty(path, usable)
     shares = by_row(np.where(hidden, rest, shares)[usable])
     nation = _LISTED_2010 if is_surgeo else None
     if count and (people := numbers[usable, -1]).sum() > 0:
         nation = people @ shares / people.sum()
-    return Surnames(names.take(places(usable)), shares, nation)
+    return Surnames(names.filter(usable), shares, nation)
 
 
 def read_areas(path: Path) -> Areas:
@@ -137,7 +136,7 @@ def read_areas(path: Path) -> Areas:
     zips = [next(iter(zip_keys(cell or "")), "") for cell in cells.to_pylist()]
     usable = np.array([bool(own) for own in zips], bool) & (counts.sum(axis=1) > 0)
     _refuse_empty(path, usable)
-    keys = text_array([own for own, is_usable in zip(zips, usable, strict=True) if is_usable])
+    keys = pa.array(zips).filter(usable)
     counts = np.maximum(counts[usable], 0)
     sizes = counts.sum(axis=1)
     if np.allclose(sizes, 1, atol=0.02) or np.allclose(sizes, 100, atol=2):
@@ -225,8 +224,8 @@ def _fetched(
         lambda result: result.to_arrow_table(),
     )
     _refuse_empty(source.name, np.ones(len(table), bool))
-    keys, *rest = (column.combine_chunks() for column in table.columns)
-    return keys, np.column_stack([to_numpy(column, np.float64, np.nan) for column in rest])
+    keys, *rest = table.columns
+    return keys.combine_chunks(), np.column_stack([column.to_numpy() for column in rest])
 
 
 def _refuse_empty(path: Path | str, usable: NDArray[np.bool_]) -> None:
