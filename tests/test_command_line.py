@@ -35,6 +35,21 @@ def test_switches_and_lists_may_be_repeated(measure):
     assert measure(UNFAIR, "--all", "--all", "--unknown", "x", "--unknown", "y").code == 1
 
 
+@pytest.mark.parametrize(
+    ("arguments", "named"),
+    [
+        (["compare", "a.json", "b.json", "--tolerance", "wide"], "--tolerance"),
+        (["measure", "--engine", "steam"], "--engine"),
+        (["compare", "a.json"], "NEW.json"),
+    ],
+)
+def test_typer_still_checks_numbers_choices_and_missing_arguments(cli, arguments, named):
+    """cli/options.py replaces Typer's undocumented `process_value`, and must pass these on."""
+    result = cli(*arguments)
+    assert result.code == 2
+    assert named in result.err.splitlines()[-1]
+
+
 def test_help_and_version(cli):
     assert cli("--version")[:2] == (0, f"fairaudit {__version__}\n")
     assert "[COLUMN=]VALUE" in cli("measure", "-h").out
