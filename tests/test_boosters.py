@@ -14,6 +14,7 @@ import xgboost
 
 import fairaudit
 from fairaudit.models.boosters import fitted_booster, load_booster
+from fairaudit.models.estimators import named_estimator
 
 QUICK = {"methods": ["reweighing"], "repeats": 1}
 SPEC = {"protected": {"group": {}}, "label": {"column": "hired", "favorable": [1]}}
@@ -52,6 +53,15 @@ def test_a_booster_is_saved_as_its_library_reads_it(model):
     loaded = fairaudit.load("model").predict_proba(people)
     assert np.array_equal(loaded, result.model.predict_proba(people))
     assert np.corrcoef(loaded[:, 1], people.hired)[0, 1] > 0.4
+
+
+@pytest.mark.parametrize(
+    ("alias", "keyword"),
+    [("eta", "learning_rate"), ("lambda_l2", "reg_lambda"), ("max_bins", "max_bin")],
+)
+def test_lightgbms_private_list_of_aliases_is_still_read(alias, keyword):
+    """The pairs are from the page of parameters in LightGBM's manual."""
+    assert named_estimator("lightgbm", {alias: 7}).get_params()[keyword] == 7
 
 
 def test_params_reach_the_built_in_models():

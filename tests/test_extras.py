@@ -34,9 +34,9 @@ def test_the_commands_install_what_the_extras_do():
     declared = {}
     for extra, lines in project["optional-dependencies"].items():
         here = [own for own in map(Requirement, lines) if not own.marker or own.marker.evaluate()]
-        declared[extra] = [f"{own.name}{own.specifier}" for own in here]
+        declared[extra] = [Requirement(f"{own.name}{own.specifier}") for own in here]
     del declared["dev"]
-    assert declared == EXTRAS
+    assert declared == {extra: list(map(Requirement, lines)) for extra, lines in EXTRAS.items()}
 
 
 @pytest.mark.parametrize(
