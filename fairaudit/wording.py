@@ -2,7 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 from math import floor, log10
-from typing import Protocol
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from fairaudit.results.audit import Estimate
 
 CHECK = "Check: "  # Opens a note that reports show beside the verdict.
 
@@ -72,22 +75,13 @@ def p_text(p_value: float) -> str:
     return "p < 0.001" if p_value < 0.001 else f"p = {beside_bound(p_value, 0.05)}"
 
 
-class _Interval(Protocol):
-    @property
-    def value(self) -> float | None: ...
-    @property
-    def low(self) -> float | None: ...
-    @property
-    def high(self) -> float | None: ...
-
-
-def points(gap: _Interval) -> str:
+def points(gap: "Estimate") -> str:
     """A difference of rates in percentage points, with its interval."""
     value, low, high = (f"{100 * (part or 0):z.1f}" for part in (gap.value, gap.low, gap.high))
     return f"{value} points ({low} to {high})"
 
 
-def amount_interval(gap: _Interval) -> str:
+def amount_interval(gap: "Estimate") -> str:
     """A difference of amounts, with its interval."""
     ends = gap.value or 0, gap.low or 0, gap.high or 0
     value, low, high = (amount_text(end, ends[2] - ends[1]) for end in ends)
