@@ -11,7 +11,7 @@ from fairaudit.errors import InputError
 from fairaudit.io import text
 from fairaudit.io.header import Header, find_header, stated_header, total_label
 from fairaudit.io.margins import Margins, find_margins
-from fairaudit.io.source import NumberStyle, ReadOptions
+from fairaudit.io.source import ReadOptions
 from fairaudit.io.sql import file_list, literal
 
 MAX_LINE_BYTES = 2_000_000
@@ -40,9 +40,6 @@ class CsvReader:
     @property
     def columns(self) -> list[tuple[str, str]]:
         return [(name, "VARCHAR") for name in self.header.names]
-
-    def number_style(self, column_type: str) -> NumberStyle:
-        return NumberStyle.COMMA_SEPARATED if self.header.delimiter == "," else NumberStyle.OPEN
 
     def relation(self, paths: Sequence[Path]) -> str:
         types = ", ".join(f"c{place}: 'VARCHAR'" for place in range(len(self.header.names)))

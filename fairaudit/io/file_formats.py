@@ -6,12 +6,16 @@ A new format is one line in `CONVERTERS`. Formats are told by content, since nam
 import re
 import zlib
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from fairaudit.errors import InputError
-from fairaudit.io.source import Copied, DataFile, ReadOptions, Setting
+from fairaudit.io.labelled import copy_labelled
+from fairaudit.io.scratch import scratch_file
+from fairaudit.io.source import Copied, DataFile, ReadOptions
+from fairaudit.io.text import head
 
 # Tables shrink about tenfold in an archive. Far more than that is a bomb that would fill the disk.
 MAX_ARCHIVE_RATIO = 100
@@ -19,6 +23,7 @@ MAX_ARCHIVE_RATIO = 100
 ALWAYS_UNPACKED_BYTES = 500 * 2**20
 
 _GZIP, _ZIP, _OLD_WORKBOOK = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_MAGIC_BYTES = 64  # How much of a file is read to tell its format.
 _JSON_START = re.compile(rb'\s*\[?\s*\{\s*"')
 # One of these is in every Office and OpenDocument file, which are zip archives too.
 _DOCUMENT_PARTS = {"[Content_Types].xml", "mimetype"}
@@ -39,24 +44,16 @@ def _copy_sheet(path: Path, copy: Path, options: ReadOptions, shown: Path) -> Co
     return copy_sheet(path, copy, options, shown)
 
 
-def _copy_labelled(
-    reader: str, path: Path, copy: Path, options: ReadOptions, shown: Path
-) -> Copied:
-    from fairaudit.io.labelled import copy_labelled
-
-    return Copied("", copy_labelled(path, copy, reader, options, shown), {})
-
-
 # Before Stata 13, a file began with its format's number, its byte order and a 1.
 _OLD_STATA = tuple(bytes([number, order, 1]) for number in range(104, 116) for order in (1, 2))
 _SAS = bytes(12) + b"\xc2\xea\x81\x60"
 
 CONVERTERS = (
     Converter((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), (_ZIP, _OLD_WORKBOOK), _copy_sheet),
-    Converter((".dta",), (b"<stata_dta>", *_OLD_STATA), partial(_copy_labelled, "read_dta")),
-    Converter((".sav", ".zsav"), (b"$FL2", b"$FL3"), partial(_copy_labelled, "read_sav")),
-    Converter((".sas7bdat",), (_SAS,), partial(_copy_labelled, "read_sas7bdat")),
-    Converter((".xpt",), (b"HEADER RECORD*******LIB",), partial(_copy_labelled, "read_xport")),
+    Converter((".dta",), (b"<stata_dta>", *_OLD_STATA), partial(copy_labelled, "read_dta")),
+    Converter((".sav", ".zsav"), (b"$FL2", b"$FL3"), partial(copy_labelled, "read_sav")),
+    Converter((".sas7bdat",), (_SAS,), partial(copy_labelled, "read_sas7bdat")),
+    Converter((".xpt",), (b"HEADER RECORD*******LIB",), partial(copy_labelled, "read_xport")),
 )
 
 TABLE_SUFFIXES = (
@@ -75,19 +72,19 @@ class PlainFile(NamedTuple):
     copied: Copied
 
 
-def plain_file(file: DataFile, options: ReadOptions, setting: Setting) -> PlainFile:
+def plain_file(file: DataFile, options: ReadOptions, cleanup: ExitStack) -> PlainFile:
     """Decompresses and converts a file, where it needs that."""
-    path, start, encoding = file.path, _start(file.path), options.encoding
+    path, start, encoding = file.path, head(file.path, size=_MAGIC_BYTES), options.encoding
     copied = Copied("", {}, {})
     if start.startswith(_GZIP):
-        _decompress(file, path := setting.scratch_file())
-        start = _start(path)
+        _decompress(file, path := scratch_file(cleanup))
+        start = head(path, size=_MAGIC_BYTES)
     for converter in CONVERTERS:
         if start.startswith(converter.starts):
-            copy = setting.scratch_file()
+            copy = scratch_file(cleanup)
             copied = converter.copy(path, copy, options, Path(file.shown))
             # The copy is UTF-8, whatever the spec says of other files.
-            path, start, encoding = copy, _start(copy), "utf_8"
+            path, start, encoding = copy, head(copy, size=_MAGIC_BYTES), "utf_8"
             break
     if start.startswith(b"PAR1"):
         return PlainFile(path, "parquet", None, copied)
@@ -97,7 +94,7 @@ def plain_file(file: DataFile, options: ReadOptions, setting: Setting) -> PlainF
 
 def is_archive(path: Path) -> bool:
     """Whether it is a zip archive of files, rather than a workbook."""
-    if not _start(path).startswith(_ZIP):
+    if not head(path, size=_MAGIC_BYTES).startswith(_ZIP):
         return False
     import zipfile
 
@@ -122,8 +119,7 @@ def unpack_archive(file: DataFile, folder: Path) -> None:
                     "size, which is the limit. If you trust it, unpack it and name the folder."
                 )
             folder.mkdir()
-            for member in members:
-                archive.extract(member, folder)
+            archive.extractall(folder, members)
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise InputError(
             f"Cannot unpack {file.shown}: it is damaged, has a password or is packed in a rare "
@@ -153,8 +149,3 @@ def _decompress(file: DataFile, copy: Path) -> None:
 
 def _most_unpacked(file: DataFile) -> int:
     return max(ALWAYS_UNPACKED_BYTES, MAX_ARCHIVE_RATIO * file.path.stat().st_size)
-
-
-def _start(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(64)

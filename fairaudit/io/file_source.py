@@ -14,7 +14,7 @@ from fairaudit.io.json_reader import json_reader
 from fairaudit.io.listing import Listing
 from fairaudit.io.margins import pad_footers
 from fairaudit.io.parquet_reader import parquet_readers
-from fairaudit.io.scratch import needing_room
+from fairaudit.io.scratch import needing_room, scratch_file
 from fairaudit.io.source import FILE_NUMBER, Column, DataFile, Fetched, ReadOptions, Setting, Source
 from fairaudit.io.spaced import copy_with_tabs, find_spacing
 from fairaudit.io.sql import literal
@@ -32,10 +32,9 @@ class FileSource(Source):
     def __init__(self, setting: Setting, listing: Listing, options: ReadOptions) -> None:
         super().__init__(setting._replace(files=listing.stored))
         self.tables, self.skipped_files = listing.tables, listing.skipped
-        self._setting, self._options = setting, options
-        self._plain = {file: plain_file(file, options, setting) for file in self.tables}
+        self._options = options
+        self._plain = {file: plain_file(file, options, self.cleanup) for file in self.tables}
         self._shown = {plain.path: file.shown for file, plain in self._plain.items()}
-        self._may_copy = False  # Until the columns are known.
         several = len(self.tables) > 1
         for file, plain in self._plain.items():
             if note := plain.copied.note:
@@ -101,7 +100,7 @@ class FileSource(Source):
             self._read(copying=True)
 
     def _read(self, copying: bool) -> None:
-        self._may_copy = False
+        self._may_copy = False  # Not before the columns are known, and never twice.
         stored = [plain.path for plain in self._plain.values() if plain.kind == "parquet"]
         readers = parquet_readers(stored, self)
         parts = [
@@ -115,8 +114,7 @@ class FileSource(Source):
         self.expose(f"({self.stack.query})", self.columns, [FILE_NUMBER] if parts[1:] else [])
         first = parts[0].reader
         self.delimiter = first.header.delimiter if isinstance(first, CsvReader) else ","
-        self.total_rows = self._total_rows()
-        self.margins = self._margins()
+        self._find_margins()
 
     def _in_scans(self, parts: list[FilePart]) -> list[FilePart]:
         """Large CSV files are scanned a few at a time, where that holds less in memory."""
@@ -148,7 +146,7 @@ class FileSource(Source):
         path = plain.path
         has_lead = plain.kind == "json" and text.head(path)[:1] not in b"[{"
         if copying or has_lead or not text.starts_as_utf8(path, plain.encoding):
-            path, copying = self._setting.scratch_file(), True
+            path, copying = scratch_file(self.cleanup), True
             text.copy_plainly(plain.path, path, plain.encoding, Path(file.shown))
             self._shown[path] = file.shown
         if plain.kind == "json":
@@ -156,16 +154,15 @@ class FileSource(Source):
         if spacing := find_spacing(path, self._options):
             if not copying:
                 return self._text_part(file, plain, copying=True)
-            spaced, path = path, self._setting.scratch_file()
+            spaced, path = path, scratch_file(self.cleanup)
             copy_with_tabs(spaced, path, spacing)
             self._shown[path] = file.shown
         reader = csv_reader(path, file.shown, self._options)
-        if reader.header.mixed_line_ends and not copying:
-            # DuckDB takes the first line break as the file's kind, and could then find no rows.
+        lines = reader.margins.ragged_footers
+        # DuckDB takes the first line break as the file's kind, and could then find no rows.
+        if (lines or reader.header.mixed_line_ends) and not copying:
             return self._text_part(file, plain, copying=True)
-        if lines := reader.margins.ragged_footers:
-            if not copying:
-                return self._text_part(file, plain, copying=True)
+        if lines:
             pad_footers(path, lines, reader.header)
             reader = csv_reader(path, file.shown, self._options)
         if self._options.columns and (above := reader.header.rows_above):
@@ -192,26 +189,25 @@ class FileSource(Source):
             )
         return column._replace(synonyms=tuple(files[0].items()))
 
-    def _total_rows(self) -> str | None:
-        tests = set()
-        for run in self.stack.runs:
-            for part in run.parts:
-                if isinstance(part.reader, CsvReader) and part.reader.total:
-                    place, label = part.reader.total
-                    if column := self.stack.place_of(run, place):
-                        tests.add(f"{column} = {literal(label)}")
-        return f"({' OR '.join(sorted(tests))})" if tests else None
-
-    def _margins(self) -> dict[str, str]:
+    def _find_margins(self) -> None:
+        """Set `total_rows` and `margins` from what the CSV files' readers saw."""
+        totals = set()
         tests: dict[str, set[str]] = {"row of units": set(), "subtotal row": set(), "footer": set()}
         for run in self.stack.runs:
-            places = range(len(run.stored))
-            names = [self.stack.place_of(run, place) or "NULL" for place in places]
-            for part in run.parts:
-                if isinstance(part.reader, CsvReader):
-                    for reason, test in part.reader.margins.tests(names):
-                        tests[reason].add(f"({test})")
-        return {why: f"({' OR '.join(sorted(own))})" for why, own in tests.items() if own}
+            names = self.stack.sql_names(run)
+            for reader in (part.reader for part in run.parts if isinstance(part.reader, CsvReader)):
+                for reason, test in reader.margins.tests(names):
+                    tests[reason].add(f"({test})")
+                if reader.total:
+                    index, label = reader.total
+                    if index < len(names) and names[index] != "NULL":
+                        totals.add(f"{names[index]} = {literal(label)}")
+        self.total_rows = _any_of(totals) if totals else None
+        self.margins = {reason: _any_of(sql) for reason, sql in tests.items() if sql}
+
+
+def _any_of(tests: set[str]) -> str:
+    return f"({' OR '.join(sorted(tests))})"
 
 
 def _csv_sizes(parts: list[FilePart]) -> list[int]:

@@ -132,7 +132,6 @@ class ArrowSource(_FrameSource):
 
         super().__init__(setting)
         table = pa.table(frame)
-        self._zones = {field.name: getattr(field.type, "tz", None) for field in table.schema}
         arrays = [
             # DuckDB has no float16. pandas writes its shortest digits, so 0.7 stays 0.7.
             pa.array(array.to_pandas().astype("string")) if array.type == pa.float16() else array
@@ -144,7 +143,7 @@ class ArrowSource(_FrameSource):
         self.columns = [column._replace(name=name) for column, name in described]
 
     def time_zone(self, column: Column) -> str | None:
-        return self._zones[column.name]
+        return getattr(self._table[column.sql].type, "tz", None)
 
     def _array(self, column: Column) -> Any:
         import pyarrow as pa

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from fairaudit.errors import InputError
 from fairaudit.io.csv_reader import MAX_LINE_BYTES
-from fairaudit.io.source import NumberStyle, Source
+from fairaudit.io.source import Source
 from fairaudit.io.sql import file_list, literal
 from fairaudit.values import name_key
 from fairaudit.wording import quoted
@@ -21,9 +21,6 @@ class JsonReader:
     @property
     def columns(self) -> list[tuple[str, str]]:
         return [(key, "VARCHAR") for key in self.keys]
-
-    def number_style(self, column_type: str) -> NumberStyle:
-        return NumberStyle.COMMA_SEPARATED
 
     def relation(self, paths: Sequence[Path]) -> str:
         types = ", ".join(f"{literal(key)}: 'VARCHAR'" for key in self.keys)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from fairaudit.errors import InputError, missing_extra
-from fairaudit.io.source import ReadOptions, Synonyms
+from fairaudit.io.source import Copied, ReadOptions, Synonyms
 from fairaudit.values import gives_no_answer, name_key, tidy, value_key
 
 # Each chunk is read from the file's start, so they are large. This takes about 200 MB.
@@ -19,9 +19,7 @@ _MOST_UNLABELLED_CATEGORIES = 10
 _TRANSPORT_RECORD_BYTES = 80
 
 
-def copy_labelled(
-    path: Path, copy: Path, reader: str, options: ReadOptions, shown: Path
-) -> Synonyms:
+def copy_labelled(reader: str, path: Path, copy: Path, options: ReadOptions, shown: Path) -> Copied:
     """Categories are written as their labels, and values declared missing as empty cells.
 
     `reader` names the function of pyreadstat that reads this kind of file.
@@ -34,7 +32,7 @@ def copy_labelled(
     if reader == "read_xport":
         _check_transport_file(path, shown)
     try:
-        return _copy(getattr(pyreadstat, reader), path, copy, options)
+        return Copied("", _copy(getattr(pyreadstat, reader), path, copy, options), {})
     except (
         pyreadstat.ReadstatError,
         pyreadstat.PyreadstatError,

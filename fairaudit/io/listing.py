@@ -6,7 +6,7 @@ import re
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from itertools import takewhile
 from pathlib import Path, PurePath
 from typing import NamedTuple
@@ -15,7 +15,9 @@ from urllib.parse import unquote
 from fairaudit.errors import InputError
 from fairaudit.io.file_formats import TABLE_SUFFIXES, is_archive, unpack_archive
 from fairaudit.io.outputs import OUTPUT_STARTS
-from fairaudit.io.source import DataFile, Setting
+from fairaudit.io.scratch import scratch_file
+from fairaudit.io.source import DataFile
+from fairaudit.io.text import head
 
 STANDARD_INPUT = "-"
 
@@ -61,11 +63,11 @@ class Listing(NamedTuple):
     skipped: int  # Files that hold no data, such as markers and readmes.
 
 
-def list_files(path: Path, setting: Setting) -> Listing:
+def list_files(path: Path, cleanup: ExitStack) -> Listing:
     """The tables at a file, a folder, a glob, a zip archive or a pipe, in the order of names."""
     if str(path) == STANDARD_INPUT or path.is_fifo():
         name = shown_name(path)
-        found, skipped = [DataFile(_copy_of_pipe(path, setting), name, name)], 0
+        found, skipped = [DataFile(_copy_of_pipe(path, cleanup), name, name)], 0
     elif path.is_file():
         found, skipped = [DataFile(path, str(path), path.name)], 0
     elif path.is_dir():
@@ -74,7 +76,7 @@ def list_files(path: Path, setting: Setting) -> Listing:
         found, skipped = _matching(path)
     tables = []
     for file in found:
-        members, others = _members(file, setting) if is_archive(file.path) else ([file], 0)
+        members, others = _members(file, cleanup) if is_archive(file.path) else ([file], 0)
         if len(found) > 1 and members != [file]:
             members = [member._replace(name=f"{file.name}/{member.name}") for member in members]
         tables += members
@@ -110,9 +112,9 @@ def table_with_a_log(folder: object, kind: str) -> InputError:
     )
 
 
-def _copy_of_pipe(path: Path, setting: Setting) -> Path:
+def _copy_of_pipe(path: Path, cleanup: ExitStack) -> Path:
     """A pipe can be read only once, and an audit may need several passes."""
-    copy = setting.scratch_file()
+    copy = scratch_file(cleanup)
     pipe = nullcontext(sys.stdin.buffer) if str(path) == STANDARD_INPUT else path.open("rb")
     with pipe as content, copy.open("wb") as kept:
         shutil.copyfileobj(content, kept)
@@ -138,8 +140,8 @@ def _matching(pattern: Path) -> tuple[list[DataFile], int]:
     return _sort_out(root, list(paths), root, pattern.suffix.lower())
 
 
-def _members(archive: DataFile, setting: Setting) -> tuple[list[DataFile], int]:
-    folder = setting.scratch_file()
+def _members(archive: DataFile, cleanup: ExitStack) -> tuple[list[DataFile], int]:
+    folder = scratch_file(cleanup)
     unpack_archive(archive, folder)
     members, skipped = _sort_out(folder, list(_walk(folder)), Path(archive.shown))
     for member in members:
@@ -194,8 +196,7 @@ def _is_marker_or_report(path: Path) -> bool:
         return path.name.startswith("part-") or suffix not in TABLE_SUFFIXES
     if suffix not in _OUR_OUTPUTS:
         return False
-    with path.open("rb") as file:
-        start = file.read(1024)
+    start = head(path, size=1024)
     return any(re.match(pattern, start, re.DOTALL) for pattern in _OUR_OUTPUTS[suffix])
 
 

@@ -88,7 +88,7 @@ def _local(data: Data, options: ReadOptions, setting: Setting) -> Source:
         path = Path(os.path.expanduser(data))  # noqa: PTH111 (pathlib raises on '~$lock.csv')
         try:
             with needing_room():
-                files = list_files(path, setting)
+                files = list_files(path, setting.cleanup)
                 return FileSource(setting._replace(name=shown_name(path)), files, options)
         except OSError as error:
             raise InputError(

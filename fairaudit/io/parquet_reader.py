@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from fairaudit.io.source import Column, NumberStyle, Source
+from fairaudit.io.source import Source
 from fairaudit.io.sql import file_list
 
 
@@ -13,10 +13,6 @@ class ParquetReader:
     """How to read the files that have these columns, each a name and a type."""
 
     columns: list[tuple[str, str]]
-
-    def number_style(self, column_type: str) -> NumberStyle:
-        is_number = Column("", "", column_type).is_number
-        return NumberStyle.TYPED if is_number else NumberStyle.COMMA_SEPARATED
 
     def relation(self, paths: Sequence[Path]) -> str:
         return parquet_relation(paths)

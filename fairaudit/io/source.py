@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 import duckdb
 
 from fairaudit.errors import InputError, TooLargeError
-from fairaudit.io.scratch import needing_room, scratch_file
+from fairaudit.io.scratch import needing_room
 from fairaudit.io.sql import aliased, literal
 from fairaudit.values import name_key, outcome_key
 from fairaudit.wording import listing, quoted, suggestion
@@ -97,10 +97,6 @@ class Setting(NamedTuple):
     connection: duckdb.DuckDBPyConnection
     cleanup: ExitStack
     view: str = "people"
-
-    def scratch_file(self, suffix: str = "") -> Path:
-        """In a private folder that goes when the source is closed."""
-        return scratch_file(self.cleanup, suffix)
 
 
 class ReadOptions(NamedTuple):

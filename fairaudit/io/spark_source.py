@@ -14,7 +14,7 @@ from uuid import uuid4
 from fairaudit.errors import InputError, missing_extra
 from fairaudit.io.file_source import FileSource
 from fairaudit.io.keeping import copied
-from fairaudit.io.scratch import scratch_folder
+from fairaudit.io.scratch import scratch_file, scratch_folder
 from fairaudit.io.source import FILE_NUMBER, Column, Setting, Source
 
 try:
@@ -55,7 +55,7 @@ class SparkSource(Source):
     def __init__(self, setting: Setting, data: Any, master: str | None) -> None:
         """`data` is a Spark DataFrame, a URL, or a local source that has found the columns."""
         super().__init__(setting)
-        self._setting, self.view = setting, f"fairaudit_{uuid4().hex}"
+        self.view = f"fairaudit_{uuid4().hex}"
         self.spark: Any = getattr(data, "sparkSession", None) or _session(master)
         self.cleanup.callback(self.spark.catalog.dropTempView, self.view)
         # While Spark reads the user's own files: their source, and the columns that it cannot read.
@@ -87,9 +87,8 @@ class SparkSource(Source):
     def frame(self, selected: str, in_order: bool = True) -> Any:
         """A lazy DataFrame of these SQL columns for every row."""
         if self._direct:
-            self.rows(
-                "SELECT count(*) FROM people"
-            )  # If Spark cannot read the files, a copy serves.
+            # If Spark cannot read the files, this query switches to a copy.
+            self.rows("SELECT count(*) FROM people")
         if not (in_order and self._direct and len(self.files) > 1):
             return self.spark.sql(self._translated(f"SELECT {selected} FROM people"))
         # Spark takes the largest file first.
@@ -99,7 +98,7 @@ class SparkSource(Source):
 
     def written(self, frame: Any) -> Path:
         """A temporary folder of Parquet files that hold the frame."""
-        folder = self._setting.scratch_file(".parts")
+        folder = scratch_file(self.cleanup, ".parts")
         with self._reading():
             frame.write.mode("overwrite").parquet(folder.as_uri())
         return folder

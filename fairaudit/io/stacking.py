@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from fairaudit.errors import InputError
+from fairaudit.io.csv_reader import CsvReader
+from fairaudit.io.json_reader import JsonReader
+from fairaudit.io.parquet_reader import ParquetReader
 from fairaudit.io.source import FILE_NUMBER, Column, DataFile, NumberStyle
 from fairaudit.io.sql import literal
 from fairaudit.values import name_key
@@ -16,26 +19,12 @@ _Key = tuple[str, int]
 _INDEX = "file_index::BIGINT"  # DuckDB's count of the files in one scan, from 0.
 
 
-class Reader(Protocol):
-    """How DuckDB reads a file. Neighbours with equal readers share one scan, and its buffers."""
-
-    @property
-    def columns(self) -> list[tuple[str, str]]:
-        """The name and type of each stored column."""
-
-    def number_style(self, column_type: str) -> NumberStyle:
-        """How a column of that type writes numbers."""
-
-    def relation(self, paths: Sequence[Path]) -> str:
-        """The table function that reads the files."""
-
-
 class FilePart(NamedTuple):
     """One file, ready to be read."""
 
     file: DataFile
     path: Path  # The file itself, or its plain copy.
-    reader: Reader
+    reader: CsvReader | JsonReader | ParquetReader  # Neighbours with equal ones share a scan.
     scan: int = 0  # Neighbours with other numbers are scanned apart, however alike they are.
 
 
@@ -61,6 +50,11 @@ class Run:
         name, _ = key
         return self.columns.get(key) or (self.columns.get((name, 0)) if name else None)
 
+    def number_style(self, column: Column | None) -> NumberStyle:
+        if isinstance(self.reader, CsvReader) and self.reader.header.delimiter != ",":
+            return NumberStyle.OPEN
+        return NumberStyle.TYPED if column and column.is_number else NumberStyle.COMMA_SEPARATED
+
     def select(self, wanted: dict[_Key, Column], numbered: bool) -> str:
         cells = [_converted(self.column(key), column.type) for key, column in wanted.items()]
         if numbered:
@@ -84,20 +78,17 @@ class Stack:
         # pandas stores a frame's index only if it was filtered, so some files have it and some not.
         kept = [k for k in keys if k[0] != "index level 0" or all(r.column(k) for r in self.runs)]
         self._columns = {key: self._lined_up(key, f"c{place}") for place, key in enumerate(kept)}
-
-    @property
-    def columns(self) -> list[Column]:
-        return list(self._columns.values())
+        self.columns = list(self._columns.values())
 
     @property
     def query(self) -> str:
         """SQL for every row: the columns and, if there are several files, the file's number."""
         return " UNION ALL ".join(run.select(self._columns, self._numbered) for run in self.runs)
 
-    def place_of(self, run: Run, stored: int) -> str | None:
-        """The SQL name of the column that stands at a place in a run's files."""
-        keys = (key for key, column in run.columns.items() if column.sql == f"c{stored}")
-        return next((self._columns[key].sql for key in keys if key in self._columns), None)
+    def sql_names(self, run: Run) -> list[str]:
+        """The stack's SQL name for each column that a run's files store, or NULL if it has none."""
+        names = {run.columns[k].sql: c.sql for k, c in self._columns.items() if k in run.columns}
+        return [names.get(column.sql, "NULL") for column in run.stored]
 
     def _lined_up(self, key: _Key, sql: str) -> Column:
         own = {run: run.column(key) for run in self.runs}
@@ -117,7 +108,7 @@ class Stack:
             )
         styles = []
         for run, column in own.items():
-            styles += [run.reader.number_style(column.type if column else "")] * len(run.parts)
+            styles += [run.number_style(column)] * len(run.parts)
         file_sql = FILE_NUMBER if self._numbered else "0"
         return Column(
             name, sql, _common_type(list(present.values())), tuple(styles), file_sql, fault

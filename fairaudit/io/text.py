@@ -20,10 +20,10 @@ def decoded(content: bytes) -> str:
     return content.decode(_encoding_of(content)).removeprefix("\ufeff")
 
 
-def head(path: Path, offset: int = 0) -> bytes:
+def head(path: Path, offset: int = 0, size: int = _HEAD_BYTES) -> bytes:
     with path.open("rb") as file:
         file.seek(offset)
-        return file.read(_HEAD_BYTES)
+        return file.read(size)
 
 
 def opening(utf8: Path) -> str:
