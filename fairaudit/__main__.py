@@ -10,7 +10,7 @@ INTERNAL_ERROR = 3
 INTERRUPTED = 130
 
 # A cancelled job, a closed terminal and the quit key, where the system has them.
-_STOP_SIGNALS = [own for own in signal.Signals if own.name in ("SIGTERM", "SIGHUP", "SIGQUIT")]
+_STOP_SIGNALS = [stop for stop in signal.Signals if stop.name in ("SIGTERM", "SIGHUP", "SIGQUIT")]
 
 
 def _stop(*_: object) -> None:

@@ -68,7 +68,7 @@ class Report(_Shown, audit.Report, frozen=True):
     def _records(self) -> list[dict[str, Any]]:
         """A row for each group of each audit."""
         return [
-            {"attribute": own.attribute, "outcome": own.outcome, "name": own.name}
+            {"attribute": result.attribute, "outcome": result.outcome, "name": result.name}
             | {"group": group.name}
             | {name: getattr(group, name) for name in ("role", "small", "n", "favorable", "rate")}
             | (
@@ -77,8 +77,8 @@ class Report(_Shown, audit.Report, frozen=True):
                 else {}
             )
             | _flat({**group.rates, **group.metrics})
-            for own in self.audits
-            for group in own.groups
+            for result in self.audits
+            for group in result.groups
         ]
 
 
@@ -115,11 +115,11 @@ class Comparison(_Shown, comparison.ChangeReport, frozen=True):
     def _records(self) -> list[dict[str, Any]]:
         return [
             {
-                name: getattr(own, name)
+                name: getattr(change, name)
                 for name in ("rule", "attribute", "group", "p_value", "direction")
             }
-            | _flat({"old": own.old, "new": own.new})
-            for own in self.changes
+            | _flat({"old": change.old, "new": change.new})
+            for change in self.changes
         ]
 
 
@@ -218,9 +218,9 @@ def compare(
     from fairaudit.gate.changes import compare_reports
     from fairaudit.gate.stored import read_report
 
-    if not all(isinstance(own, audit.Report | str | os.PathLike) for own in (old, new)):
+    if not all(isinstance(side, audit.Report | str | os.PathLike) for side in (old, new)):
         raise InputError("compare takes two results of measure or mitigate, or their paths.")
     old, new = (
-        own if isinstance(own, audit.Report) else read_report(Path(own)) for own in (old, new)
+        side if isinstance(side, audit.Report) else read_report(Path(side)) for side in (old, new)
     )
     return Comparison(*astuple(compare_reports(old, new, tolerance)))

@@ -49,8 +49,8 @@ def number_text(number: float) -> str:
 
 
 def amount_text(amount: float, detail: float = 0) -> str:
-    """Such as 52,310 or 7.88: three digits or more, and enough to show a difference of `detail`."""
-    sizes = [abs(own) for own in (amount, 10 * detail) if own]
+    """Format an amount, as 52,310 or 7.88: three digits or more, and enough to show `detail`."""
+    sizes = [abs(size) for size in (amount, 10 * detail) if size]
     if detail:  # Digits far below the detail are noise.
         sizes = [max(min(sizes), abs(detail))]
     decimals = min(max(2 - floor(log10(min(sizes))), 0), 12) if sizes else 0
@@ -92,7 +92,7 @@ def conditions_text(conditions: Mapping[str, list[str]]) -> str:
     def shown(value: str) -> str:
         return value if value.startswith((">= ", "<= ", "> ", "< ")) else quoted(value)
 
-    return ", ".join(f"{name} {' or '.join(map(shown, own))}" for name, own in conditions.items())
+    return ", ".join(f"{name} {' or '.join(map(shown, conditions[name]))}" for name in conditions)
 
 
 def spoken(name: str) -> str:

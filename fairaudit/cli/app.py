@@ -36,7 +36,7 @@ def _main(
 
 
 def build_app(only: str = "") -> typer.Typer:
-    """With every command, unless `only` names one: Typer takes time over each option."""
+    """Build the app with every command, or `only` one, since Typer is slow to add options."""
     app = typer.Typer(
         cls=MainGroup,
         callback=_main,
@@ -44,7 +44,7 @@ def build_app(only: str = "") -> typer.Typer:
         rich_markup_mode=None,  # Help has brackets, as in [COLUMN=]VALUE.
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    for command in [own for own in COMMANDS if own.__name__ == only] or COMMANDS:
+    for command in [c for c in COMMANDS if c.__name__ == only] or COMMANDS:
         summary = (command.__doc__ or "").partition("\n")[0]  # Typer's own cuts it short.
         app.command(cls=NoRepeats, short_help=summary)(command)
     return app

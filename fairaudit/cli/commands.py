@@ -196,12 +196,12 @@ def apply(
         output.tell(
             f"Warning: {quoted(name)} holds a rare or new category on {counted(count, 'row')}."
         )
-    for own in caught:
-        if isinstance(own.message, UnlikeTrainingWarning):
-            output.tell(f"Warning: {own.message}")
+    for warning in caught:
+        if isinstance(warning.message, UnlikeTrainingWarning):
+            output.tell(f"Warning: {warning.message}")
     if not model.passed:
         output.tell(_NOT_PASSED)
-    return int(any(own.category is MiswrittenWarning for own in caught))
+    return int(any(warning.category is MiswrittenWarning for warning in caught))
 
 
 def export(

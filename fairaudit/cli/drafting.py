@@ -37,11 +37,11 @@ class Interview:
 
     @classmethod
     def on_terminal(cls) -> "Interview | None":
-        """None where nobody is there to answer."""
+        """An interview, or None if there is no terminal to answer it."""
         return cls() if sys.stdin.isatty() and sys.stderr.isatty() else None
 
     def choose(self, question: str, options: Sequence[str], default: int | None = None) -> int:
-        """The place of the option that the user picks."""
+        """The index of the option that the user picks."""
         output.tell("")
         output.tell(question)
         for number, option in enumerate(options, 1):
@@ -78,11 +78,11 @@ def draft_spec(source: Source, document: Document, flags: Flags, asker: Intervie
     if not (gaps or is_lending):
         flags.describe_columns(document, source.names)
     hints = {"columns": listing(source.names, 60)}
-    for name, own in (values.get("protected") or {}).items():
-        if "probabilities" in (own or {}):
-            list(map(source.column, own["probabilities"].values()))  # Refuses a misspelt one.
+    for name, grouping in (values.get("protected") or {}).items():
+        if "probabilities" in (grouping or {}):
+            list(map(source.column, grouping["probabilities"].values()))  # Refuses a misspelt one.
             continue
-        if not {"born", "race"} & set(own or {}):  # Those are made from other columns.
+        if not {"born", "race"} & set(grouping or {}):  # Those are made from other columns.
             hints[f"protected.{name}"] = _spellings(source, name).present()
     if values.get("stages") and (column := document.section("stages").get("column")):
         hints["stages"] = _spellings(source, column).present()
@@ -95,17 +95,17 @@ def draft_spec(source: Source, document: Document, flags: Flags, asker: Intervie
     if (amount := values.get("amount")) and not amount.get("higher_is"):
         amount["higher_is"] = direction_by_name(amount["column"])
     if amount and not (amount.get("scale") or values.get("preset")):
-        keys = guesser.values.get(source.column(amount["column"]).name, ())
-        signs = [float(key) < 0 for key in keys if is_plain_number(key)]
+        cells = guesser.values.get(source.column(amount["column"]).name, ())
+        signs = [float(cell) < 0 for cell in cells if is_plain_number(cell)]
         if signs and ON_EACH_SIDE <= sum(signs) / len(signs) <= 1 - ON_EACH_SIDE:
             amount["scale"] = "standardized"
     for role in ("score", "amount", "ranking"):
-        own = values.get(role)
-        if not own or own.get("higher_is") or (role == "score" and named_good(own["column"])):
+        keys = values.get(role)
+        if not keys or keys.get("higher_is") or (role == "score" and named_good(keys["column"])):
             continue
         if asker:
-            question = f"Is a high {quoted(own['column'])} good for the person?"
-            own["higher_is"] = ("favorable", "unfavorable")[asker.choose(question, ["Yes", "No"])]
+            question = f"Is a high {quoted(keys['column'])} good for the person?"
+            keys["higher_is"] = ("favorable", "unfavorable")[asker.choose(question, ["Yes", "No"])]
         else:
             gaps.append(f"{role}.higher_is")
     if asker and (not amount or amount.get("actual")):
@@ -128,8 +128,8 @@ def ask_ll144(keys: list[str], columns: list[str], asker: Interview) -> dict[str
     for key in keys:
         if key in FACTS:
             answers[key] = asker.write(f"For the Local Law 144 page, {FACTS[key]}").strip()
-        elif place := asker.choose(f"Which is {COLUMNS[key]}?", ["None of them", *columns]):
-            answers[key] = columns[place - 1]
+        elif choice := asker.choose(f"Which is {COLUMNS[key]}?", ["None of them", *columns]):
+            answers[key] = columns[choice - 1]
     return {key: answer for key, answer in answers.items() if answer}
 
 
@@ -148,13 +148,13 @@ def _find_roles(
         values.update(guesser.summary_or_funnel() | values)
     if not any(map(values.get, OUTCOME_KEYS)):
         try:
-            found = guesser.outcomes(list(values.get("protected") or {}))
-            values.update({role: {"column": name} for role, name in found.items()})
+            outcomes = guesser.outcomes(list(values.get("protected") or {}))
+            values.update({role: {"column": name} for role, name in outcomes.items()})
         except InputError:
             for role, what in (("prediction", "decisions"), ("label", "true outcomes")):
                 question = f"Which column holds the {what}?"
-                if asker and (place := asker.choose(question, ["None of them", *names], 0)):
-                    values[role] = {"column": names[place - 1]}
+                if asker and (choice := asker.choose(question, ["None of them", *names], 0)):
+                    values[role] = {"column": names[choice - 1]}
     for role, name in guesser.weights(values):
         values.setdefault(role, name)
 
@@ -231,9 +231,9 @@ def _ask_worldview(values: dict[str, Any], asker: Interview) -> None:
         asker.write("Who chose this worldview, and why? (Enter skips)").strip() or None
     )
     access = ["The training data, the learner and its output", "The learner and its output"]
-    reach = asker.choose("What can you change?", [*access, "Only a bought model's output"], 0)
+    first_stage = asker.choose("What can you change?", [*access, "Only a bought model's output"], 0)
     aware = asker.choose("May the deployed model use protected attributes?", ["No", "Yes"], 0)
     values["mitigate"] = {
-        "intervene": ["pre", "in", "post"][reach:],
+        "intervene": ["pre", "in", "post"][first_stage:],
         "protected_in_deployment": bool(aware),
     }

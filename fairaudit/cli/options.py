@@ -67,7 +67,7 @@ class MainGroup(TyperGroup):
 
 
 def _convert_only_when_needed(command: TyperCommand | TyperGroup, ctx: Any) -> None:
-    """Hand on plain text and defaults as they are.
+    """Skip Typer's conversion for plain text and defaults.
 
     Typer converts every value with pydantic, even a missing one, and loading that takes a quarter
     of a small audit's time. Numbers, choices and missing arguments still go through it.
@@ -119,7 +119,7 @@ def _option(name: str, about: Any) -> Any:
 def _gathered(
     name: str, options: dict[str, Any], gather: Callable[[dict[str, Any]], Any]
 ) -> Callable[[Command], Command]:
-    """Typer reads options from a signature, so show it `options` in place of one parameter."""
+    """Decorate a command so that Typer sees `options`, and the command gets them as `name`."""
 
     def decorate(command: Command) -> Command:
         @wraps(command)
@@ -127,11 +127,11 @@ def _gathered(
             given[name] = gather({option: given.pop(option) for option in options})
             return command(**given)
 
-        parameters = [own for own in signature(command).parameters.values() if own.name != name]
+        parameters = [arg for arg in signature(command).parameters.values() if arg.name != name]
         for option, kind in options.items():
             parameters += [Parameter(option, Parameter.KEYWORD_ONLY, default=None, annotation=kind)]
         wrapper.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
-        wrapper.__annotations__ = {own.name: own.annotation for own in parameters}
+        wrapper.__annotations__ = {arg.name: arg.annotation for arg in parameters}
         return wrapper
 
     return decorate

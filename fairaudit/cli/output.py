@@ -48,13 +48,13 @@ def reports(to: Destinations) -> list[Output]:
 def pages(paths: Sequence[str]) -> list[Output]:
     """The files that `deliver` will publish."""
     outputs = [report_output(Path(path), page_format(Path(path))) for path in paths]
-    return [own._replace(kind="a page that fairaudit published") for own in outputs]
+    return [page._replace(kind="a page that fairaudit published") for page in outputs]
 
 
 def deliver(
     result: Saved, to: Destinations, view: View = BRIEF, publish: Sequence[str] = ()
 ) -> None:
-    """The terminal report is left out where a format takes standard output."""
+    """Write each report and page, and print the terminal one unless a format takes stdout."""
     texts = {path: rendered(result, name, view) for name, path in to.items()}
     for path in publish:
         texts[path] = rendered(result, page_format(Path(path)), View(published=True))

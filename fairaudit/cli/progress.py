@@ -12,7 +12,7 @@ _PATIENCE_SECONDS = 1.0
 
 @contextmanager
 def progress(task: str) -> Iterator[Callable[[str], None]]:
-    """Yields a function that renames the task. Short work never pays for importing rich."""
+    """Show a spinner on a terminal after a second. Yields a function that renames the task."""
     done = threading.Event()
     current = [task]
 

@@ -32,7 +32,7 @@ class CsvReader:
 
     header: Header
     has_header: bool
-    # The place and text of the cell that announces a total in the last row.
+    # The position and text of the cell that announces a total in the last row.
     total: tuple[int, str] | None = field(compare=False)
     parallel: bool
     margins: Margins = field(compare=False)
@@ -42,7 +42,7 @@ class CsvReader:
         return [(name, "VARCHAR") for name in self.header.names]
 
     def relation(self, paths: Sequence[Path]) -> str:
-        types = ", ".join(f"c{place}: 'VARCHAR'" for place in range(len(self.header.names)))
+        types = ", ".join(f"c{index}: 'VARCHAR'" for index in range(len(self.header.names)))
         return (
             f"read_csv({file_list(paths)}, auto_detect = false, columns = {{{types}}}, "
             f"header = {self.has_header}, skip = {self.header.rows_above}, "
@@ -57,7 +57,7 @@ def csv_reader(path: Path, shown: str, options: ReadOptions) -> CsvReader:
     """Finds the header, totals and footers of a UTF-8 file."""
     header = _header(path, shown, options)
     last_line = text.last_line(path, MAX_LINE_BYTES)
-    if last_line is None:  # DuckDB would drop one that outgrows its buffer, and say nothing.
+    if last_line is None:  # DuckDB would silently drop a last row that outgrows its buffer.
         raise InputError(f"{shown}: {_LONG_ROW}.")
     margins = find_margins(path, header)
     total = total_label(margins.last_line or last_line.decode(errors="replace"), header.delimiter)
@@ -80,10 +80,10 @@ def files_at_once(sizes: Sequence[int], threads: int) -> int:
 
 
 def _is_safe_in_parallel(path: Path, header: Header) -> bool:
-    """DuckDB drops a file's last slice without a word if that starts with a faulty row.
+    """Whether several threads can read the file without losing rows.
 
-    One thread meets the fault and reports it. The last slice may hold no start of a row, so the
-    one before it is checked too.
+    They silently drop a last slice that starts with a faulty row, where one thread reports it.
+    The last slice may hold no start of a row, so the one before it is checked too.
     """
     size = path.stat().st_size
     for start in range(_SLICE_BYTES, size, _SLICE_BYTES)[-2:]:
@@ -116,9 +116,9 @@ def csv_fault(problem: str, shown: str) -> str | None:
     line = re.search(r"CSV Error on Line: (\d+)", problem)
     widths = re.search(r"Expected Number of Columns: (\d+) Found: (\d+)", problem)
     if widths:
-        found = "more" if int(widths[2]) > int(widths[1]) else widths[2]
+        width = "more" if int(widths[2]) > int(widths[1]) else widths[2]
         cause = (
-            f"the header has {widths[1]} cells and this row has {found}. Mend or remove the "
+            f"the header has {widths[1]} cells and this row has {width}. Mend or remove the "
             "row; a cell that holds the separator needs quotes around it"
         )
     elif "unterminated quote" in problem or "invalid state" in problem:

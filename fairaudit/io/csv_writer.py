@@ -65,7 +65,7 @@ class CsvWriter:
         return [column.cast(pa.large_string()) for column in columns.values()]
 
     def _quoted(self, text: pa.Array) -> pa.Array | None:
-        """None if no cell needs quotes. Empty text gets them, to tell it from a missing value."""
+        """The column with quotes added, or None if it needs none. Empty text needs them."""
         whole = _concatenated(text.drop_null(), "")  # One search rules a mark out for all cells.
         needed = pc.equal(pc.binary_length(text), 0)
         for mark in (*_QUOTED, self._delimiter):

@@ -106,7 +106,7 @@ def is_archive(path: Path) -> bool:
 
 
 def unpack_archive(file: DataFile, folder: Path) -> None:
-    """Nothing lands outside the folder, and no member outgrows its stated size: zipfile checks."""
+    """Extract a zip archive. zipfile keeps members inside the folder and to their stated size."""
     import zipfile
 
     try:

@@ -24,7 +24,7 @@ from fairaudit.wording import counted, quoted
 
 
 class FileSource(Source):
-    """DuckDB reads UTF-8 with one kind of line end. Other text is read from a plain copy.
+    """Reads files in place, or from copies if they are not UTF-8 with one kind of line end.
 
     That may show only deep in a file, so a query that fails is tried once more, on copies.
     """
@@ -117,7 +117,7 @@ class FileSource(Source):
         self._find_margins()
 
     def _in_scans(self, parts: list[FilePart]) -> list[FilePart]:
-        """Large CSV files are scanned a few at a time, where that holds less in memory."""
+        """Split large CSV files into scans of a few each, where that takes less memory."""
         if len(sizes := _csv_sizes(parts)) < 2:
             return parts
         at_once = files_at_once(sizes, self._threads)
@@ -180,9 +180,9 @@ class FileSource(Source):
             return column._replace(fault=fault)
         if not any(copy.synonyms for copy in copies):
             return column
-        files = [{name_key(n): own for n, own in c.synonyms.items()}.get(key, {}) for c in copies]
+        files = [{name_key(n): s for n, s in c.synonyms.items()}.get(key, {}) for c in copies]
         # One file's labels beside another's bare codes would make two groups of one.
-        if any(own != files[0] for own in files):
+        if any(synonyms != files[0] for synonyms in files):
             return column._replace(
                 fault=f"The files of {self.name} differ in the value labels of "
                 f"{quoted(column.name)}. Give them the same labels, or make them one file."

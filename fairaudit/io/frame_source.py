@@ -18,7 +18,7 @@ _AS_DOUBLE = ("DOUBLE", *_INTEGERS)
 
 
 class _FrameSource(Source):
-    """Hands over a column as it stands where its SQL would change no cell.
+    """A frame in memory. `select` skips DuckDB for columns that need only a plain cast.
 
     Starting a query takes longer than deciding a thousand rows, and running it copies them all.
     """
@@ -42,7 +42,7 @@ class _FrameSource(Source):
             return
         for batch in super().select(queried, rows):
             beside, table = table.slice(0, len(batch)), table.slice(len(batch))
-            arrays = [*batch.columns, *(own.combine_chunks() for own in beside.columns)]
+            arrays = [*batch.columns, *(array.combine_chunks() for array in beside.columns)]
             yield pa.record_batch(arrays, [*queried, *held])
 
     def _array(self, column: Column) -> Any:
@@ -70,8 +70,8 @@ class PandasSource(_FrameSource):
         self._register()
         return super()._run(query)
 
-    def to_pandas(self, columns: Sequence[Column], places: Any) -> Any:
-        return self._frame.iloc[places, [self.columns.index(column) for column in columns]]
+    def to_pandas(self, columns: Sequence[Column], indices: Any) -> Any:
+        return self._frame.iloc[indices, [self.columns.index(column) for column in columns]]
 
     def time_zone(self, column: Column) -> str | None:
         import pyarrow as pa
@@ -84,8 +84,8 @@ class PandasSource(_FrameSource):
 
         if column.type:
             return column
-        place = self.columns.index(column)
-        values = self._frame.iloc[:, place]
+        index = self.columns.index(column)
+        values = self._frame.iloc[:, index]
         if isinstance(values.dtype, pd.SparseDtype):
             values = values.sparse.to_dense()  # type: ignore[attr-defined]
         # DuckDB types mixed objects from a sample, and cannot read intervals or periods.
@@ -102,8 +102,8 @@ class PandasSource(_FrameSource):
             values = values.astype(values.to_numpy().dtype.newbyteorder())
         self._shared[column.sql] = values
         self._is_registered = False
-        self.columns[place] = column._replace(type=self._type(column, values))
-        return self.columns[place]
+        self.columns[index] = column._replace(type=self._type(column, values))
+        return self.columns[index]
 
     def _type(self, column: Column, values: "pd.Series[Any]") -> str:
         dtype = str(values.dtype)
@@ -137,7 +137,7 @@ class ArrowSource(_FrameSource):
             pa.array(array.to_pandas().astype("string")) if array.type == pa.float16() else array
             for array in table.columns
         ]
-        self._table = pa.table(arrays, [f"c{place}" for place in range(len(arrays))])
+        self._table = pa.table(arrays, [f"c{index}" for index in range(len(arrays))])
         self.connection.register(self.view, self._table)
         described = zip(self.describe(self.view), table.column_names, strict=True)
         self.columns = [column._replace(name=name) for column, name in described]

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Collection, Iterable, Iterator
-from itertools import islice
+from itertools import compress, islice
 from typing import NamedTuple
 
 from fairaudit.errors import InputError
@@ -30,7 +30,7 @@ class Header(NamedTuple):
 
 
 def find_header(head: str, expected: Collection[str]) -> Header | None:
-    """Failing the expected names, the first of the widest rows that are mostly filled."""
+    """The row with the most expected names, or else the first widest that is mostly filled."""
     wanted = set(map(name_key, expected))
 
     def rank(header: Header) -> tuple[int, bool, int, int]:
@@ -44,7 +44,7 @@ def find_header(head: str, expected: Collection[str]) -> Header | None:
 
 
 def stated_header(head: str, columns: list[str], name: str) -> Header:
-    """For `columns`. Its `rows_above` are the notes and any header above the first person."""
+    """A header of the user's `columns`. `rows_above` skips any notes and stored header."""
     tables = [list(_first_rows(head, delimiter, _SAMPLE_ROWS)) for delimiter in DELIMITERS]
     rows = max(tables, key=lambda rows: sum(len(row.names) == len(columns) for row in rows))
     fitting = [row for row in rows if len(row.names) == len(columns)]
@@ -63,7 +63,7 @@ def stated_header(head: str, columns: list[str], name: str) -> Header:
 
 
 def _stands_above_table(cells: list[str], columns: list[str], below: list[list[str]]) -> bool:
-    """A note or a header: nothing in it is like the rows below, and something is plainly unlike."""
+    """Whether a row is a note or a header: it has no cell like those below, and some unlike."""
     if list(map(name_key, cells)) == list(map(name_key, columns)):
         return True
     likeness = Likeness(below)
@@ -95,7 +95,7 @@ class Likeness:
         )
 
     def is_foreign(self, row: list[str]) -> bool:
-        """For a row with no familiar cell: a word among numbers, or two unheard-of categories."""
+        """Whether a row has a word in a column of numbers, or words in two of categories."""
         words = [n for n, cell in enumerate(row) if value_key(cell) not in MISSING_MARKERS]
         return any(self._numeric[n] for n in words) or sum(self._repetitive[n] for n in words) > 1
 
@@ -104,7 +104,7 @@ class Likeness:
 
         One word that is no unit, such as "pending", may be all that is known of a person.
         """
-        keys = (value_key(cell) for cell, own in zip(row, self._numeric, strict=True) if own)
+        keys = map(value_key, compress(row, self._numeric))
         labels = {key for key in keys if not gives_no_answer(key) and not re.search(r"\d", key)}
         is_described = all(row) and len(labels) >= max(sum(self._numeric), _FEWEST_LABELS)
         return (is_described or any(map(_UNIT.search, labels))) and not self.familiar_cells(row)
@@ -124,10 +124,10 @@ def is_total(cell: str) -> bool:
 
 
 def total_label(last_line: str, delimiter: str) -> tuple[int, str] | None:
-    """The place and text of the last row's first filled cell, if that announces a total."""
-    for place, cell in enumerate(next(csv.reader([last_line[:1000]], delimiter=delimiter), [])):
+    """The position and text of the last row's first filled cell, if that announces a total."""
+    for index, cell in enumerate(next(csv.reader([last_line[:1000]], delimiter=delimiter), [])):
         if cell.strip():
-            return (place, cell) if is_total(cell) else None
+            return (index, cell) if is_total(cell) else None
     return None
 
 

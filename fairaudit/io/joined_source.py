@@ -26,7 +26,7 @@ class JoinedSource(Source):
         ids_of_theirs = second.columns_named(ids[1])
         added = [column for column in second.columns if column not in ids_of_theirs]
         selected = [*(f"a.{c.sql}" for c in first.columns), *(f"b.{c.sql}" for c in added)]
-        selected += ["a.own_file", "b.own_file"]
+        selected += ["a.source_file", "b.source_file"]
         ours, theirs = _keyed(first, our_id), _keyed(second, their_id)
         [(their_rows, repeats)] = second.rows(
             f"SELECT count(*), count(id) - count(DISTINCT id) FROM {theirs} WHERE is_person"
@@ -34,17 +34,17 @@ class JoinedSource(Source):
         if repeats:
             # A form that was sent twice is harmless, unless the run needs an answer that differs.
             added = [
-                own._replace(fault=own.fault or _disagreement(second, their_id, theirs, own))
-                for own in added
+                c._replace(fault=c.fault or _disagreement(second, their_id, theirs, c))
+                for c in added
             ]
             repeated = _disagreement(second, their_id, theirs) or ""
             self.merged = dict.fromkeys((column.name for column in added), repeated)
-            theirs = f"(FROM {theirs} QUALIFY place = min(place) OVER (PARTITION BY id))"
+            theirs = f"(FROM {theirs} QUALIFY data_row = min(data_row) OVER (PARTITION BY id))"
         every = [
             *(column._replace(file_sql="our_file") for column in first.columns),
             *(column._replace(file_sql="their_file") for column in added),
         ]
-        self.columns = [column._replace(sql=f"c{place}") for place, column in enumerate(every)]
+        self.columns = [column._replace(sql=f"c{index}") for index, column in enumerate(every)]
         pairs = f"{ours} AS a LEFT JOIN {theirs} AS b ON a.id = b.id"
         cells = ", ".join(f"a.{column.sql}::VARCHAR" for column in first.columns)
         is_filled = f"concat({cells}) <> ''"  # An empty row between blocks is nobody to match.
@@ -57,7 +57,7 @@ class JoinedSource(Source):
                 f"No {quoted(our_id.name)} in {first.name} matches a {quoted(their_id.name)} in "
                 f"{second.name}. Check that both hold the same kind of id."
             )
-        joined = f"(SELECT {', '.join(selected)} FROM {pairs} ORDER BY a.place)"
+        joined = f"(SELECT {', '.join(selected)} FROM {pairs} ORDER BY a.data_row)"
         self.expose(joined, self.columns, ["our_file", "their_file"])
         unused = their_rows - repeats - matched_ids
         self.notes = [
@@ -76,14 +76,14 @@ class JoinedSource(Source):
 
 
 def _keyed(source: Source, column: Column) -> str:
-    """A spreadsheet turns the id 007 into 7, and a frame turns it into 7.0."""
+    """SQL for the rows with a normalised id, since 007 is 7 in a sheet and 7.0 in a frame."""
     key = rf"regexp_replace(lower(trim({column.as_text()})), '^0*([0-9]+)(\.0+)?$', '\1')"
     no_ids = ", ".join(map(literal, sorted({*MISSING_MARKERS, column.name.lower()})))
     is_id = f"{source.is_person} AND {key} NOT IN ({no_ids})"
     return (
         f"(SELECT *, CASE WHEN {is_id} THEN {key} END AS id, "
-        f"{source.is_person} AS is_person, row_number() OVER () AS place, "
-        f"{column.file_sql} AS own_file FROM {source.view})"
+        f"{source.is_person} AS is_person, row_number() OVER () AS data_row, "
+        f"{column.file_sql} AS source_file FROM {source.view})"
     )
 
 
@@ -91,14 +91,14 @@ def _disagreement(
     source: Source, key: Column, keyed: str, column: Column | None = None
 ) -> str | None:
     """A message on the first rows that share an id and, if a column is given, differ in it."""
-    value = f"lower(trim(coalesce({column.as_text()}, '')))" if column else "place"
-    found = source.rows(
-        f"SELECT min({key.as_text()}), arg_min(place, {value}), arg_max(place, {value}), "
+    value = f"lower(trim(coalesce({column.as_text()}, '')))" if column else "data_row"
+    conflicts = source.rows(
+        f"SELECT min({key.as_text()}), arg_min(data_row, {value}), arg_max(data_row, {value}), "
         f"count(*) OVER () FROM {keyed} WHERE id IS NOT NULL GROUP BY id "
-        f"HAVING min({value}) <> max({value}) ORDER BY min(place) LIMIT 1"
+        f"HAVING min({value}) <> max({value}) ORDER BY min(data_row) LIMIT 1"
     )
     how = f", which differ in {quoted(column.name)}" if column else ""
-    for cell, one, other, count in found:
+    for cell, one, other, count in conflicts:
         return (
             f"{source.name} has the {quoted(key.name)} {quoted(cell)} on data rows "
             f"{min(one, other):,} and {max(one, other):,}{how} ({counted(count, 'id')} in all). "

@@ -31,8 +31,8 @@ def json_reader(path: Path, shown: str, source: Source) -> JsonReader:
     """Finds the keys of every record, in the order in which they first appear."""
     # DuckDB's own detection would rename `G` to `G_1` if it follows `g`.
     every = f"SELECT unnest(json_keys(json)) AS key FROM read_json_objects({_arguments([path])})"
-    numbered = f"SELECT key, row_number() OVER () AS place FROM ({every}) WHERE key <> ''"
-    rows = source.rows(f"SELECT key FROM ({numbered}) GROUP BY key ORDER BY min(place)")
+    numbered = f"SELECT key, row_number() OVER () AS ordinal FROM ({every}) WHERE key <> ''"
+    rows = source.rows(f"SELECT key FROM ({numbered}) GROUP BY key ORDER BY min(ordinal)")
     keys = [key for (key,) in rows]
     if not keys:
         raise InputError(f"Cannot read {shown}: it must hold one flat object for each person.")

@@ -20,7 +20,7 @@ _TRANSPORT_RECORD_BYTES = 80
 
 
 def copy_labelled(reader: str, path: Path, copy: Path, options: ReadOptions, shown: Path) -> Copied:
-    """Categories are written as their labels, and values declared missing as empty cells.
+    """Copy the file to CSV, with categories as their labels and declared missing values blank.
 
     `reader` names the function of pyreadstat that reads this kind of file.
     """
@@ -49,8 +49,8 @@ def _copy(read: Any, path: Path, copy: Path, options: ReadOptions) -> Synonyms:
     _, about = read(path, metadataonly=True, output_format="dict", encoding=options.encoding)
     names = about.column_names
     labels = {
-        name: {_text(code): tidy(label) for code, label in own.items() if tidy(label)}
-        for name, own in about.variable_value_labels.items()
+        name: {_text(code): tidy(label) for code, label in codes.items() if tidy(label)}
+        for name, codes in about.variable_value_labels.items()
     }
     numeric = set(map(name_key, options.numeric))
     categories: set[str] | None = None
@@ -65,13 +65,13 @@ def _copy(read: Any, path: Path, copy: Path, options: ReadOptions) -> Synonyms:
                     if name_key(name) not in numeric and _is_category(chunk[name], labels[name])
                 }
                 replacements = {
-                    name: own if name in categories else _non_answers(chunk[name], own)
-                    for name, own in labels.items()
+                    name: by_code if name in categories else _non_answers(chunk[name], by_code)
+                    for name, by_code in labels.items()
                 }
-            for name, own in replacements.items():
-                chunk[name] = [own.get(code, code) for code in chunk[name]]
+            for name, by_code in replacements.items():
+                chunk[name] = [by_code.get(code, code) for code in chunk[name]]
             writer.writerows(zip(*(chunk[name] for name in names), strict=True))
-    return {name: _synonyms(own, name in (categories or ())) for name, own in labels.items()}
+    return {name: _synonyms(labels[name], name in (categories or ())) for name in labels}
 
 
 def _chunks(
@@ -91,13 +91,13 @@ def _chunks(
 
 
 def _is_category(codes: list[str], labels: Mapping[str, str]) -> bool:
-    """An amount may have a label or two as well, such as "90 or older" for the age 90."""
+    """Whether most codes have a label. An amount may have a few, such as "90 or older"."""
     present = set(codes) - {""}
     return len(present - labels.keys()) < len(present & labels.keys())
 
 
 def _non_answers(codes: list[str], labels: Mapping[str, str]) -> dict[str, str]:
-    """Among amounts, a code labelled "Refused" is no amount, even if not declared missing."""
+    """Map to blank an amount's codes labelled like "Refused", even if not declared missing."""
     if len(set(codes) - labels.keys()) <= _MOST_UNLABELLED_CATEGORIES:
         return {}
     return {code: "" for code, label in labels.items() if _says_unknown(value_key(label))}
@@ -123,7 +123,7 @@ def _text(value: Any) -> str:
 
 
 def _float32_text(value: Any) -> str:
-    """Stata's usual type. Written in full, its 0.7 would fall just below a threshold of 0.7."""
+    """A float32's shortest text. Written in full, 0.7 would fall below a threshold of 0.7."""
     if not isinstance(value, float) or value != value or value.is_integer():
         return _text(value)
     stored = struct.pack("f", value)
@@ -132,7 +132,7 @@ def _float32_text(value: Any) -> str:
 
 
 def _check_transport_file(path: Path, shown: Path) -> None:
-    """It states no number of rows, so its reader notices neither of these."""
+    """Refuse an .xpt file that is cut short or holds several tables. pyreadstat would not."""
     with path.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as content:
         if len(content) % _TRANSPORT_RECORD_BYTES:
             raise InputError(f"{shown} is damaged or cut short. Export it again.")

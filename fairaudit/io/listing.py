@@ -67,23 +67,23 @@ def list_files(path: Path, cleanup: ExitStack) -> Listing:
     """The tables at a file, a folder, a glob, a zip archive or a pipe, in the order of names."""
     if str(path) == STANDARD_INPUT or path.is_fifo():
         name = shown_name(path)
-        found, skipped = [DataFile(_copy_of_pipe(path, cleanup), name, name)], 0
+        files, skipped = [DataFile(_copy_of_pipe(path, cleanup), name, name)], 0
     elif path.is_file():
-        found, skipped = [DataFile(path, str(path), path.name)], 0
+        files, skipped = [DataFile(path, str(path), path.name)], 0
     elif path.is_dir():
-        found, skipped = _sort_out(path, list(_walk(path)), path)
+        files, skipped = _sort_out(path, list(_walk(path)), path)
     else:
-        found, skipped = _matching(path)
+        files, skipped = _matching(path)
     tables = []
-    for file in found:
+    for file in files:
         members, others = _members(file, cleanup) if is_archive(file.path) else ([file], 0)
-        if len(found) > 1 and members != [file]:
+        if len(files) > 1 and members != [file]:
             members = [member._replace(name=f"{file.name}/{member.name}") for member in members]
         tables += members
         skipped += others
     if not tables:
         raise InputError(f"No data file at {path}. Check the path.")
-    return Listing([file.path for file in found], tables, skipped)
+    return Listing([file.path for file in files], tables, skipped)
 
 
 def shown_name(path: Path) -> str:
@@ -100,7 +100,7 @@ def is_known_as_no_data(name: PurePath) -> bool:
 
 
 def is_named_like_a_table(name: PurePath) -> bool:
-    """The parts that Hive writes have no ending."""
+    """Whether it has a table's ending, or none, as the parts that Hive writes do."""
     return name.suffix.lower() in (*TABLE_SUFFIXES, "")
 
 
@@ -113,7 +113,7 @@ def table_with_a_log(folder: object, kind: str) -> InputError:
 
 
 def _copy_of_pipe(path: Path, cleanup: ExitStack) -> Path:
-    """A pipe can be read only once, and an audit may need several passes."""
+    """Copy a pipe to a temporary file, since an audit may read the data several times."""
     copy = scratch_file(cleanup)
     pipe = nullcontext(sys.stdin.buffer) if str(path) == STANDARD_INPUT else path.open("rb")
     with pipe as content, copy.open("wb") as kept:
@@ -177,10 +177,10 @@ def _sort_out(
 
 
 def _refuse_table_logs(root: Path, paths: list[Path], shown: Path) -> None:
-    """Also where the path names only a part of such a table, so folders above it count."""
+    """Refuse files that are part of a table in `TABLE_LOGS`, looking in parent folders too."""
     top = root.absolute()
     holders = {path.absolute().parent for path in paths if path.suffix == ".parquet"}
-    for folder in sorted({top, *holders, *(above for own in holders for above in own.parents)}):
+    for folder in sorted({top, *holders, *(above for path in holders for above in path.parents)}):
         for log, kind in TABLE_LOGS.items():
             if glob.glob(log, root_dir=folder):  # noqa: PTH207 (pathlib would list the folder)
                 inside = folder.is_relative_to(top)

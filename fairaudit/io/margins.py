@@ -32,9 +32,9 @@ _FEWEST_COLUMNS = 3
 class Subtotals(NamedTuple):
     """A subtotal has a label that fits the pattern, and none of the words that people have."""
 
-    place: int
+    column: int  # The position of the label.
     pattern: str
-    worded: tuple[int, ...]  # The places of the columns of words to the label's right.
+    worded: tuple[int, ...]  # The positions of the columns of words to the label's right.
 
 
 class Margins(NamedTuple):
@@ -50,8 +50,8 @@ class Margins(NamedTuple):
         if self.units:
             cells = zip(columns, map(literal, self.units), strict=True)
             yield "row of units", " AND ".join(f"coalesce(trim({c}), '') = {u}" for c, u in cells)
-        for place, pattern, worded in self.subtotals:
-            labelled = f"regexp_matches(lower(trim({columns[place]})), {literal(pattern)})"
+        for index, pattern, worded in self.subtotals:
+            labelled = f"regexp_matches(lower(trim({columns[index]})), {literal(pattern)})"
             wordless = (
                 rf"NOT regexp_matches(coalesce({columns[n]}, ''), '\p{{L}}')" for n in worded
             )
@@ -62,7 +62,7 @@ class Margins(NamedTuple):
 
 
 def find_margins(path: Path, header: Header) -> Margins:
-    """Judged from the first and last rows, and from those between that speak of a total."""
+    """Find units, subtotals and footers from the first and last rows, and any with "total"."""
     width = len(header.names)
     opening = text.opening(path).splitlines()
     titles, top = opening[: header.rows_above + 1], opening[header.rows_above + 1 :]
@@ -78,12 +78,12 @@ def find_margins(path: Path, header: Header) -> Margins:
     between = _lines_about_totals(path) - {*titles, *top, *bottom}
     further = [row for line in between if len(row := _cells(line, header)) == width]
     # What the ends show stands, even if a department further in is named like a total.
-    found = [
+    subtotals = [
         *_subtotals(sample, [*suspects, *further], width),
         *_subtotals(sample, suspects, width),
     ]
     return Margins(
-        tuple({own.place: own for own in found}.values()),
+        tuple({form.column: form for form in subtotals}.values()),
         tuple(dict.fromkeys(row[0] for row in notes if any(row))),
         count if any(row and len(row) != width for row in notes) else 0,
         above[-1] if count and above else None,
@@ -96,10 +96,10 @@ def _units(rows: list[list[str]], header: Header) -> tuple[str, ...]:
     if len(rows) < 2:
         return ()
     # A name that is merged down over both rows of a sheet's header stands in each.
-    own = ["" if cell == name else cell for cell, name in zip(rows[0], header.names, strict=True)]
-    if any(re.fullmatch(r"[\d.,]+", cell) for cell in own):
+    cells = ["" if cell == name else cell for cell, name in zip(rows[0], header.names, strict=True)]
+    if any(re.fullmatch(r"[\d.,]+", cell) for cell in cells):
         return ()  # The usual case, settled quickly because a folder may hold thousands.
-    return tuple(rows[0]) if Likeness(rows[1:_ROWS_BELOW_UNITS]).holds_units(own) else ()
+    return tuple(rows[0]) if Likeness(rows[1:_ROWS_BELOW_UNITS]).holds_units(cells) else ()
 
 
 def pad_footers(copy: Path, lines: int, header: Header) -> None:
@@ -147,36 +147,36 @@ def _footer_lines(first: list[list[str]], last: list[list[str]], width: int) -> 
             break
         start -= 1
     is_apart = start > 0 and any(map(is_total, last[start - 1]))
-    found = None
-    for place in range(start, len(last)):
-        row = last[place]
+    first_note = None
+    for index in range(start, len(last)):
+        row = last[index]
         if not any(row):
             is_apart = True
         elif _NOTE.search(row[0].lower()) or (is_apart and " " in row[0] and not any(row[1:])):
-            is_apart, found = True, place if found is None else found
-        elif found is not None and any(row[1:]):
-            found = None
-    return 0 if found is None else len(last) - found
+            is_apart, first_note = True, index if first_note is None else first_note
+        elif first_note is not None and any(row[1:]):
+            first_note = None
+    return 0 if first_note is None else len(last) - first_note
 
 
 def _subtotals(
     rows: list[list[str]], suspects: list[list[str]], width: int
 ) -> tuple[Subtotals, ...]:
-    """'Total Rewards' is a department and 'Total' a disability, so a label alone shows nothing."""
+    """Find the columns that label subtotals. A label is not enough: 'Total Rewards' is a team."""
     if not suspects:
         return ()
     worded = [
-        place
-        for place in range(width)
-        if 2 * sum(bool(_WORD.search(row[place])) for row in rows) > len(rows)
+        column
+        for column in range(width)
+        if 2 * sum(bool(_WORD.search(row[column])) for row in rows) > len(rows)
     ]
-    found = []
-    for place in range(width):
-        right = tuple(own for own in worded if own > place)
+    subtotals = []
+    for column in range(width):
+        right = tuple(other for other in worded if other > column)
         for pattern in (_ANY_TOTAL, SUBTOTAL) if right else (SUBTOTAL,):
-            labelled = [row for row in suspects if re.search(pattern, row[place].lower())]
-            if labelled and not any(_WORD.search(row[own]) for row in labelled for own in right):
-                if right or any(re.search("sub.?total|grand", r[place].lower()) for r in labelled):
-                    found.append(Subtotals(place, pattern, right))
+            labelled = [row for row in suspects if re.search(pattern, row[column].lower())]
+            if labelled and not any(_WORD.search(row[n]) for row in labelled for n in right):
+                if right or any(re.search("sub.?total|grand", r[column].lower()) for r in labelled):
+                    subtotals.append(Subtotals(column, pattern, right))
                 break
-    return tuple(found)
+    return tuple(subtotals)

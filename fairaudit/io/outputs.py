@@ -40,7 +40,7 @@ def check_outputs(
 
     An input is a file, a folder, a glob or - for standard input. `force` lets an output replace a
     file of another kind, but never an input."""
-    files = [own for own in outputs if not is_stream(own.path)]
+    files = [output for output in outputs if not is_stream(output.path)]
     paths = [Path(os.path.expanduser(given)) for given in inputs]  # noqa: PTH111 ('~$lock.csv')
     for one, other in combinations(files, 2):
         first, second = _real(one.path), _real(other.path)
@@ -102,7 +102,7 @@ def _is_among(output: Path, given: Path) -> bool:
 
 
 def _matches(parts: tuple[str, ...], pattern: tuple[str, ...]) -> bool:
-    """As glob does it: ** spans folders, and no wildcard matches a hidden name."""
+    """Whether a path matches a glob: ** spans folders, and no wildcard matches a hidden name."""
     if not pattern or not parts:
         return not pattern  # A matched folder brings its files with it.
     if parts[0].startswith(".") and not pattern[0].startswith("."):
@@ -127,7 +127,7 @@ def _real(path: Path) -> Path:
 
 
 def is_stream(path: Path) -> bool:
-    """A device or a pipe holds nothing to lose, and renaming a file onto one would destroy it."""
+    """Whether it is a device or a pipe. Those are written directly, and never replaced."""
     with _writing(path):
         return path.is_char_device() or path.is_fifo()
 
@@ -164,7 +164,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def _remove_abandoned_drafts(target: Path) -> None:
-    """A killed process cannot remove its own. Only POSIX can ask whether one still runs."""
+    """Remove the drafts of killed processes. Only POSIX can ask whether a process still runs."""
     for draft in target.parent.glob(f".{glob.escape(target.name)}.*.draft"):
         if os.name == "posix" and (process := draft.suffixes[-2][1:]).isdecimal():
             try:
@@ -180,7 +180,7 @@ def write_text(path: Path, text: str) -> None:
 
 
 def write_texts(texts: Mapping[Path, str]) -> None:
-    """None takes its place until all are complete."""
+    """Write several files, replacing none of them until all are complete."""
     with ExitStack() as drafts:
         for path, text in texts.items():
             drafts.enter_context(replacing(path)).write_text(text, encoding="utf-8")

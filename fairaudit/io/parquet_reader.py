@@ -38,8 +38,8 @@ def parquet_readers(paths: Sequence[Path], source: Source) -> dict[Path, Parquet
 
 
 def _reader(path: Path, source: Source) -> ParquetReader:
-    found = source.describe(parquet_relation([path]))
-    names = [column.name for column in found]
+    columns = source.describe(parquet_relation([path]))
+    names = [column.name for column in columns]
     # DuckDB renames `Sex` to `Sex_1` if it follows `sex`.
     stems = [name.rpartition("_")[0] for name in names]
     if {stem.lower() for stem in stems} & {name.lower() for name in names}:
@@ -49,7 +49,7 @@ def _reader(path: Path, source: Source) -> ParquetReader:
             stem if name not in stored and stem in stored else name
             for name, stem in zip(names, stems, strict=True)
         ]
-    return ParquetReader([(name, column.type) for name, column in zip(names, found, strict=True)])
+    return ParquetReader([(name, column.type) for name, column in zip(names, columns, strict=True)])
 
 
 def parquet_relation(paths: Sequence[Path]) -> str:

@@ -22,7 +22,7 @@ _folders: WeakKeyDictionary[ExitStack, Path] = WeakKeyDictionary()
 
 
 def scratch_file(cleanup: ExitStack, suffix: str = "") -> Path:
-    """A new path that goes with `cleanup`. All of one stack share a folder, and so one lock."""
+    """A new temporary path, removed when `cleanup` closes. One stack's paths share a lock."""
     try:
         if cleanup not in _folders:
             _folders[cleanup] = cleanup.enter_context(scratch_folder())
@@ -33,7 +33,7 @@ def scratch_file(cleanup: ExitStack, suffix: str = "") -> Path:
 
 @contextmanager
 def needing_room() -> Iterator[None]:
-    """A temporary copy that does not fit is no fault of the data. DuckDB says so only in words."""
+    """Turn a full disk into a clear InputError. DuckDB reports one only in its message."""
     try:
         yield
     except InputError:

@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element, fromstring, iterparse
 from zipfile import ZipFile
 
 # Row and column, from zero.
-Place = tuple[int, int]
+Position = tuple[int, int]
 
 UNCALCULATED = "#UNCALCULATED!"
 
@@ -19,12 +19,12 @@ _BLOCK_BYTES = 2**20
 
 
 class Corrections(NamedTuple):
-    cells: dict[Place, str]  # The text that stands in for what calamine read.
-    merged: list[tuple[Place, Place]]  # The first and last cell of each range.
+    cells: dict[Position, str]  # The text that stands in for what calamine read.
+    merged: list[tuple[Position, Position]]  # The first and last cell of each range.
 
 
 def xlsx_corrections(archive: ZipFile, sheet: str) -> Corrections:
-    """A library that writes a formula stores no result, or 0 and a request to recalculate."""
+    """Mark formulas never calculated: they hold no result, or 0 and a request to recalculate."""
     book = fromstring(archive.read("xl/workbook.xml"))
     settings = book.find("{*}calcPr")
     stale = settings is not None and settings.get("fullCalcOnLoad") in ("1", "true")
@@ -32,43 +32,43 @@ def xlsx_corrections(archive: ZipFile, sheet: str) -> Corrections:
     if not _mentions(archive, part, _FORMULA):
         return Corrections({}, [])
     cells, zeros, calculated_columns = {}, [], set()
-    for place, result in _formula_results(archive, part):
+    for cell, result in _formula_results(archive, part):
         if result is None:
-            cells[place] = UNCALCULATED
+            cells[cell] = UNCALCULATED
         elif result != "0":
-            calculated_columns.add(place[1])
+            calculated_columns.add(cell[1])
         elif stale:
-            zeros.append(place)
-    cells |= {place: UNCALCULATED for place in zeros if place[1] not in calculated_columns}
+            zeros.append(cell)
+    cells |= {cell: UNCALCULATED for cell in zeros if cell[1] not in calculated_columns}
     return Corrections(cells, [])
 
 
 def ods_corrections(archive: ZipFile, sheet: str) -> Corrections:
-    found = Corrections({}, [])
+    corrections = Corrections({}, [])
     if not _mentions(archive, "content.xml", _ODS_DETAIL):
-        return found
+        return corrections
     for rows, columns, cell in _ods_cells(archive, sheet):
-        said = _attributes(cell)
-        if (height := int(said.get("number-rows-spanned", 1))) > 1:
-            found.merged.extend(((rows[0], c), (rows[0] + height - 1, c)) for c in columns)
+        attributes = _attributes(cell)
+        if (height := int(attributes.get("number-rows-spanned", 1))) > 1:
+            corrections.merged.extend(((rows[0], c), (rows[0] + height - 1, c)) for c in columns)
         shown = "".join("".join(line.itertext()) for line in cell.findall("{*}p"))
         kinds = [value for name, value in cell.items() if name.endswith("}value-type")]
         if "error" in kinds:
-            found.cells.update(dict.fromkeys(product(rows, columns), shown or "#VALUE!"))
-        elif "formula" in said and not kinds and cell.find("{*}p") is None:
-            found.cells.update(dict.fromkeys(product(rows, columns), UNCALCULATED))
-    return found
+            corrections.cells.update(dict.fromkeys(product(rows, columns), shown or "#VALUE!"))
+        elif "formula" in attributes and not kinds and cell.find("{*}p") is None:
+            corrections.cells.update(dict.fromkeys(product(rows, columns), UNCALCULATED))
+    return corrections
 
 
 def _part_of(archive: ZipFile, book: Element, sheet: str) -> str:
     links = fromstring(archive.read("xl/_rels/workbook.xml.rels"))
     targets = {link.get("Id"): link.get("Target", "") for link in links}
-    ids = {own.get("name"): _attributes(own)["id"] for own in book.iterfind("{*}sheets/{*}sheet")}
+    ids = {tab.get("name"): _attributes(tab)["id"] for tab in book.iterfind("{*}sheets/{*}sheet")}
     return normpath(join("/xl", targets[ids[sheet]])).lstrip("/")
 
 
 def _mentions(archive: ZipFile, part: str, pattern: re.Pattern[bytes]) -> bool:
-    """Most sheets have nothing to correct, and a search is far quicker than parsing."""
+    """Whether the pattern occurs in a part's XML. Searching is far quicker than parsing."""
     with archive.open(part) as xml:
         overlap = b""
         while block := xml.read(_BLOCK_BYTES):
@@ -78,7 +78,7 @@ def _mentions(archive: ZipFile, part: str, pattern: re.Pattern[bytes]) -> bool:
     return False
 
 
-def _formula_results(archive: ZipFile, part: str) -> Iterator[tuple[Place, str | None]]:
+def _formula_results(archive: ZipFile, part: str) -> Iterator[tuple[Position, str | None]]:
     """The stored result of each formula, None where there is none."""
     row = 0
     with archive.open(part) as xml:
@@ -127,5 +127,5 @@ def _repeats(element: Element, axis: str) -> int:
 
 
 def _attributes(element: Element) -> dict[str, str]:
-    """Without their namespaces, which differ between versions of a format."""
+    """The attributes without their namespaces, which differ between versions of a format."""
     return {name.rpartition("}")[2]: value for name, value in element.items()}

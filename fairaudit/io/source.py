@@ -35,7 +35,7 @@ def batch_rows(width: int) -> int:
 
 @contextmanager
 def interruptible() -> Iterator[None]:
-    """DuckDB passes Ctrl-C on as errors of its own."""
+    """Raise KeyboardInterrupt for the errors that DuckDB turns Ctrl-C into."""
     try:
         yield
     except (duckdb.InterruptException, RuntimeError) as error:
@@ -53,7 +53,7 @@ class NumberStyle(Enum):
 
 
 class Column(NamedTuple):
-    """Queries name columns by position, so users' headers never become SQL."""
+    """A column of a source. Its SQL name is by position, so a header never becomes SQL."""
 
     name: str
     sql: str
@@ -119,7 +119,7 @@ class Copied(NamedTuple):
 
 
 class Source:
-    """The rows stand in a view named `people`, with columns c0, c1, ..."""
+    """A table to query as the view `people`, whose columns are c0, c1, ..."""
 
     is_parquet = False
     is_distributed = False  # Whether a query may use more than this machine's memory.
@@ -162,15 +162,15 @@ class Source:
         return f"NOT coalesce({' OR '.join(self.margins.values()) or 'false'}, false)"
 
     def has_column(self, name: str) -> bool:
-        return name_key(name) in map(name_key, [*self.names, *(own.name for own in self.added)])
+        return name_key(name) in map(name_key, [*self.names, *(c.name for c in self.added)])
 
     def refuse_taken(self, names: Sequence[str]) -> None:
-        """Before columns of these names are written beside the source's own."""
+        """Refuse a source that already has one of the columns about to be added to it."""
         for name in filter(self.has_column, names):
             raise InputError(f"{self.name} already has a column {quoted(name)}. Rename it first.")
 
     def add_column(self, name: str, sql: str, kind: str) -> None:
-        """Found by name before any stored column, but never listed, and so never written out."""
+        """Add a computed column. It hides a stored one of its name, and is never written out."""
         self.added[Column(name, f"added{len(self.added)}", kind)] = sql
 
     def lookup(self, key: str, numbers: Mapping[str, int]) -> str:
@@ -220,7 +220,7 @@ class Source:
         return first
 
     def refuse_merged(self, outcomes: Collection[str]) -> None:
-        """Two rows with one id and the same outcome are two decisions, and may not count as one."""
+        """Refuse outcomes from a joined file with repeated ids, which would lose decisions."""
         for name, message in self.merged.items():
             if name_key(name) in map(name_key, outcomes):
                 raise InputError(message)
@@ -274,22 +274,22 @@ class Source:
         widened = self.with_added_columns(f"main.{self.view}")
         return f"WITH {self.view} AS NOT MATERIALIZED ({widened}) FROM ({sql})"
 
-    def take(self, columns: Sequence[Column], places: Any) -> Any:
-        """An Arrow table of the rows at these places, which ascend. No others are kept."""
+    def take(self, columns: Sequence[Column], indices: Any) -> Any:
+        """An Arrow table of the rows at these indices, which ascend. No others are kept."""
         import pyarrow as pa
 
         sql = f"SELECT {', '.join(column.sql for column in columns)} FROM people"
         parts, start = [], 0
         for batch in self.batches(sql, batch_rows(len(columns))):
-            first, last = places.searchsorted([start, start + len(batch)])
-            parts.append(batch.take(places[first:last] - start))
+            first, last = indices.searchsorted([start, start + len(batch)])
+            parts.append(batch.take(indices[first:last] - start))
             start += len(batch)
         return pa.Table.from_batches(parts)
 
-    def to_pandas(self, columns: Sequence[Column], places: Any) -> Any:
+    def to_pandas(self, columns: Sequence[Column], indices: Any) -> Any:
         """As `take`, under the user's names."""
         names = [column.name for column in columns]
-        return self.take(columns, places).rename_columns(names).to_pandas()
+        return self.take(columns, indices).rename_columns(names).to_pandas()
 
     @contextmanager
     def beside(self, name: str, values: Any, kind: str) -> Iterator[None]:
@@ -321,10 +321,10 @@ class Source:
             yield from reader
 
     def expose_every_column(self) -> None:
-        """Before a query that does not name its columns through `column`."""
+        """Make all columns queryable, for a query that does not get them through `column`."""
 
     def verify(self) -> None:
-        """Meet any fault in the file now, before a query that also reads another file."""
+        """Read the whole file now, so that any fault shows before it is joined to another."""
 
     @contextmanager
     def _translating(self) -> Iterator[None]:
@@ -349,7 +349,7 @@ class Source:
 
     def describe(self, relation: str) -> list[Column]:
         described = self.rows(f"DESCRIBE FROM {relation}")
-        return [Column(row[0], f"c{place}", row[1]) for place, row in enumerate(described)]
+        return [Column(row[0], f"c{index}", row[1]) for index, row in enumerate(described)]
 
     def expose(self, relation: str, columns: Sequence[Column], hidden: Sequence[str] = ()) -> None:
         """Make the view. The relation has the columns, and then those named in `hidden`."""

@@ -51,7 +51,7 @@ def find_spacing(utf8: Path, options: ReadOptions) -> Spacing | None:
 
 
 def copy_with_tabs(utf8: Path, copy: Path, spacing: Spacing) -> None:
-    """Line for line, so that a message gives the line of the user's file."""
+    """Copy a spaced table with tabs, line for line, so that messages give the right line."""
     with (
         utf8.open(encoding="utf_8_sig") as lines,
         copy.open("w", encoding="utf-8", newline="") as plain,
@@ -81,9 +81,9 @@ def _fit(
     if options.columns:
         return 0, len(fitting), Spacing(cell, width)
     names = [names_found(row, options.expected) for row in rows]
-    place = max(range(len(fitting)), key=lambda place: names[fitting[place]])
-    header = fitting[place]
-    for following in fitting[place + 1 :]:
+    best = max(range(len(fitting)), key=lambda best: names[fitting[best]])
+    header = fitting[best]
+    for following in fitting[best + 1 :]:
         if not 0 < names[following] == names[header]:
             break
         header = following  # The line before was a title that happens to name the columns.
@@ -96,5 +96,5 @@ def _fit(
 
 def _rows(lines: Iterable[str], cell: re.Pattern[str]) -> Iterator[list[str]]:
     for line in lines:
-        found = [] if _RULER.fullmatch(line) else cell.findall(line)
-        yield [bare or quoted.replace('""', '"') for quoted, bare in found]
+        matches = [] if _RULER.fullmatch(line) else cell.findall(line)
+        yield [bare or quoted.replace('""', '"') for quoted, bare in matches]

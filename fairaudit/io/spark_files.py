@@ -119,7 +119,7 @@ def remote_frame(spark: Any, url: str) -> Any:
 
 
 def _csv(read: Any, paths: list[str], run: Run, delimiter: str) -> tuple[Any, list[Any]]:
-    """Fails on cells that Spark may have parsed in its own way, so that a copy is read instead."""
+    """Read CSV files, failing on cells that Spark may misparse, so that a copy is read."""
     names = [column.sql for column in run.stored]
     frame = read.schema(", ".join(f"{name} STRING" for name in names))
     frame = frame.options(sep=delimiter, **_CSV).csv(paths)
@@ -147,7 +147,7 @@ def _file_table(spark: Any, run: Run) -> Any:
         f"({number}, {', '.join(map(text, cells))})"
         for number, cells in enumerate(zip(paths, *run.partitions.values(), strict=True))
     ]
-    names = [f"c{len(run.stored) + place}" for place in range(len(run.partitions))]
+    names = [f"c{len(run.stored) + index}" for index in range(len(run.partitions))]
     return spark.sql(f"VALUES {', '.join(rows)}").toDF(FILE_NUMBER, "path", *names)
 
 

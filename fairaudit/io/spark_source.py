@@ -93,8 +93,8 @@ class SparkSource(Source):
             return self.spark.sql(self._translated(f"SELECT {selected} FROM people"))
         # Spark takes the largest file first.
         rows = self.spark.sql(self._translated(f"SELECT {selected}, {FILE_NUMBER} FROM people"))
-        numbered = rows.withColumn("place", functions.monotonically_increasing_id())
-        return numbered.orderBy(FILE_NUMBER, "place").drop(FILE_NUMBER, "place")
+        numbered = rows.withColumn("row_id", functions.monotonically_increasing_id())
+        return numbered.orderBy(FILE_NUMBER, "row_id").drop(FILE_NUMBER, "row_id")
 
     def written(self, frame: Any) -> Path:
         """A temporary folder of Parquet files that hold the frame."""
@@ -124,13 +124,13 @@ class SparkSource(Source):
 
     def _show(self, frame: Any) -> None:
         self.columns = [
-            Column(name, f"c{place}", _TYPES.get(kind, kind.upper()))
-            for place, (name, kind) in enumerate(frame.dtypes)
+            Column(name, f"c{index}", _TYPES.get(kind, kind.upper()))
+            for index, (name, kind) in enumerate(frame.dtypes)
         ]
         frame.toDF(*(column.sql for column in self.columns)).createOrReplaceTempView(self.view)
 
     def _show_local(self, local: Source) -> None:
-        """The files and columns are those that DuckDB found, so both engines get the same query."""
+        """Make the view from the files and columns that DuckDB found, so both engines agree."""
         local.expose_every_column()
         for name in ("name", "files", "tables", "skipped_files", "columns", "notes", "total_rows"):
             setattr(self, name, getattr(local, name))
@@ -146,7 +146,7 @@ class SparkSource(Source):
             self._show_copy(local)
 
     def _show_copy(self, local: Source) -> None:
-        """Workers must share this machine's temporary folder."""
+        """Make the view from a Parquet copy. Workers must share this machine's TMPDIR."""
         self._direct = None
         cells = ", ".join(
             f"{column.sql if spark_type(column.type) else column.as_text()} AS {column.sql}"
@@ -160,7 +160,7 @@ class SparkSource(Source):
         tree = sqlglot.parse_one(sql, "duckdb")
         if self.added:
             widened: Any = sqlglot.parse_one(self.with_added_columns("people"), "duckdb")
-            for table in [own for own in tree.find_all(exp.Table) if own.name == "people"]:
+            for table in [node for node in tree.find_all(exp.Table) if node.name == "people"]:
                 table.replace(widened.subquery(copy=True))
         if self._direct and self._unread & {column.name for column in tree.find_all(exp.Column)}:
             self._show_copy(self._direct)
@@ -207,7 +207,7 @@ def _rewritten(node: Any) -> Any | None:
 
 
 def _is_float(node: Any) -> bool:
-    """`Column.as_text` sets NaN aside in floats alone, and so shows their type."""
+    """Whether a node is a float column, known by the nullif that `Column.as_text` adds."""
     return isinstance(node, exp.Nullif) and node.expression.is_type("float", "double")
 
 

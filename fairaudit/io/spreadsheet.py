@@ -23,7 +23,7 @@ _THOUSANDS_OR_DECIMALS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
 
 
 def write_workbook(path: Path, batches: pa.RecordBatchReader, decimal_commas: bool) -> None:
-    """With `decimal_commas`, text such as 1.234 may mean a thousand and more, so it stays text."""
+    """Write one sheet. With `decimal_commas`, text such as 1.234 is ambiguous and stays text."""
     with scratch_folder() as scratch, path.open("wb") as file:
         options = {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
         book = xlsxwriter.Workbook(file, options)

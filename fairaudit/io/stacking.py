@@ -46,7 +46,7 @@ class Run:
         self.columns = _by_key(columns)
 
     def column(self, key: _Key) -> Column | None:
-        """Where other files repeat a name and these do not, their one column stands for each."""
+        """The column for a key. If only other files repeat its name, one column serves for all."""
         name, _ = key
         return self.columns.get(key) or (self.columns.get((name, 0)) if name else None)
 
@@ -77,7 +77,7 @@ class Stack:
         keys = dict.fromkeys(key for run in self.runs for key in run.columns)
         # pandas stores a frame's index only if it was filtered, so some files have it and some not.
         kept = [k for k in keys if k[0] != "index level 0" or all(r.column(k) for r in self.runs)]
-        self._columns = {key: self._lined_up(key, f"c{place}") for place, key in enumerate(kept)}
+        self._columns = {key: self._lined_up(key, f"c{index}") for index, key in enumerate(kept)}
         self.columns = list(self._columns.values())
 
     @property
@@ -91,8 +91,8 @@ class Stack:
         return [names.get(column.sql, "NULL") for column in run.stored]
 
     def _lined_up(self, key: _Key, sql: str) -> Column:
-        own = {run: run.column(key) for run in self.runs}
-        present = {run: column for run, column in own.items() if column}
+        by_run = {run: run.column(key) for run in self.runs}
+        present = {run: column for run, column in by_run.items() if column}
         holder = next(run for run in self.runs if key in run.columns)
         name, fault = holder.columns[key].name, None
         if lacking := next((run for run in self.runs if run not in present), None):
@@ -107,7 +107,7 @@ class Stack:
                 "same columns, or name the files to read with a glob."
             )
         styles = []
-        for run, column in own.items():
+        for run, column in by_run.items():
             styles += [run.number_style(column)] * len(run.parts)
         file_sql = FILE_NUMBER if self._numbered else "0"
         return Column(
@@ -116,7 +116,7 @@ class Stack:
 
 
 def _by_key(columns: list[Column]) -> dict[_Key, Column]:
-    """In their order. Names that share a key are numbered by spelling, the same in every file."""
+    """Key each column. Names that share a key are numbered by spelling, alike in all files."""
     sharing: dict[str, list[Column]] = {}
     for column in sorted(columns, key=lambda column: column.name):
         sharing.setdefault(name_key(column.name), []).append(column)

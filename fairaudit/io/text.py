@@ -41,22 +41,22 @@ def lines_with(path: Path, words: tuple[bytes, ...], most_bytes: int) -> Iterato
         while file.tell() < most_bytes and (block := file.read(_HEAD_BYTES)):
             block += file.readline(_HEAD_BYTES)
             # Looking for one letter is many times quicker than looking for a word.
-            for word in (own for own in words if all(letter in block for letter in own)):
+            for word in (w for w in words if all(letter in block for letter in w)):
                 end = 0
-                while (found := block.find(word, end)) >= 0:
-                    start = block.rfind(b"\n", 0, found) + 1
-                    end = block.find(b"\n", found) + 1 or len(block)
+                while (position := block.find(word, end)) >= 0:
+                    start = block.rfind(b"\n", 0, position) + 1
+                    end = block.find(b"\n", position) + 1 or len(block)
                     yield block[start:end]
 
 
 def last_line(path: Path, longest: int) -> bytes | None:
-    """The last that holds more than separators; None if it is over `longest` bytes."""
+    """The last line that holds more than separators; None if it is over `longest` bytes."""
     size = path.stat().st_size
     with path.open("rb") as file:
-        for reach in (_TAIL_BYTES, longest):
-            file.seek(max(size - reach, 0))
+        for length in (_TAIL_BYTES, longest):
+            file.seek(max(size - length, 0))
             lines = file.read().rstrip(b",;|\t \r\n").splitlines()
-            if len(lines) != 1 or size <= reach:
+            if len(lines) != 1 or size <= length:
                 return lines[-1].replace(b"\0", b"") if lines else b""
     return None
 
@@ -72,7 +72,7 @@ def starts_as_utf8(path: Path, encoding: str | None) -> bool:
 
 
 def copy_plainly(path: Path, copy: Path, encoding: str | None, shown: Path) -> None:
-    """As UTF-8 with one kind of line end, and with lines of nothing but spaces emptied."""
+    """Copy text as UTF-8 with one kind of line end, emptying lines of nothing but spaces."""
     try:
         encoding = encoding or _encoding_of(_telling_sample(path))
         with (
@@ -97,7 +97,7 @@ def copy_plainly(path: Path, copy: Path, encoding: str | None, shown: Path) -> N
 
 @lru_cache(maxsize=2**16)
 def _mended(word: str) -> str:
-    """Exports that were joined may leave rows of UTF-8 in a file of another encoding."""
+    """Repair UTF-8 that was read in another encoding, as happens where exports were joined."""
     import ftfy
 
     return ftfy.fix_encoding(word)

@@ -27,7 +27,7 @@ class _Preview(NamedTuple):
 
 
 def copy_sheet(path: Path, copy: Path, options: ReadOptions, shown: Path) -> Copied:
-    """Its note says which sheet it was, if there are several."""
+    """Copy the sheet that holds the data to CSV. The note names it, if there are several."""
     try:
         parts = _parts(path, shown)
         with path.open("rb") as file:

@@ -30,7 +30,7 @@ def table_output(out: Path, kind: str, added: tuple[str, ...]) -> Output:
 
 
 def write_rows(out: Path, source: Source, batches: Iterator[pa.RecordBatch]) -> None:
-    """Write a source's rows with columns added, atomically and with the source's own marks."""
+    """Write a source's rows with columns added, atomically, keeping its delimiter."""
     if (first := next(batches, None)) is None:
         raise InputError(f"{source.name} has no rows.")
     delimiter = "\t" if out.suffix.lower() == ".tsv" else source.delimiter.replace("\t", ",")
@@ -85,9 +85,9 @@ def last_columns_are(path: Path, names: tuple[str, ...]) -> bool:
         return False
     if names[0] not in header:
         return False
-    ours = header[header.index(names[0]) :]
-    further = set(ours) - set(names)
-    return set(names) <= set(ours) and all(str(name).startswith("fair_") for name in further)
+    added = header[header.index(names[0]) :]
+    further = set(added) - set(names)
+    return set(names) <= set(added) and all(str(name).startswith("fair_") for name in further)
 
 
 def _write_while_computing(writer: Any, batches: pa.RecordBatchReader) -> None:

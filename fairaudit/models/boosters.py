@@ -131,7 +131,7 @@ class LightGBM(NativeBooster):
             return np.asarray(dense(self.booster.predict(matrix, pred_contrib=True))[:, :-1])
 
     def to_text(self) -> str:
-        """Less each feature's range and levels, which are people's own and which it never reads."""
+        """The model's text without features' ranges and levels, which are personal data."""
         text = self.booster.model_to_string()
         no_ranges = "feature_infos=" + " ".join(["none"] * self.booster.num_feature())
         text = re.sub(r"(?m)^feature_infos=.*$", no_ranges, text, count=1)
@@ -159,8 +159,8 @@ def _lightgbm_sections(text: str) -> tuple[dict[str, str], list[dict[str, str]]]
             sections.append({})
         if line == "average_output":
             sections[-1][line] = "flag"
-        elif found := _LIGHTGBM_LINE.fullmatch(line.replace("Tree=", "tree=", 1)):
-            sections[-1][line.partition("=")[0]] = found[2]
+        elif match := _LIGHTGBM_LINE.fullmatch(line.replace("Tree=", "tree=", 1)):
+            sections[-1][line.partition("=")[0]] = match[2]
         else:
             raise ValueError("a line of the LightGBM model is no key and value")
     return sections[0], sections[1:]
@@ -180,15 +180,15 @@ def _lightgbm_trees(header: dict[str, str], trees: list[dict[str, str]]) -> Tree
 
 
 def _lightgbm_tree(tree: dict[str, str], scale: float) -> Tree:
-    """LightGBM numbers its splits and its leaves apart. Here the leaves follow the splits."""
+    """Check and convert a tree. LightGBM numbers leaves apart; here they follow the splits."""
 
     def numbers(key: str, count: int, kind: type = int) -> list[Any]:
-        found = [kind(number) for number in tree[key].split(" ") if number]
+        parsed = [kind(number) for number in tree[key].split(" ") if number]
         if not _LIGHTGBM_NUMBERS.fullmatch(tree[key]):
             raise ValueError(f"a tree's {key} is not written as LightGBM writes it")
-        if len(found) != count:
+        if len(parsed) != count:
             raise ValueError(f"a tree has the wrong number of {key}")
-        return found
+        return parsed
 
     if tree["is_linear"] != "0":
         raise ValueError("its leaves are linear models")
@@ -215,8 +215,8 @@ def _lightgbm_tree(tree: dict[str, str], scale: float) -> Tree:
     missing_left, left_levels = [], {}
     for node, kind in enumerate(numbers("decision_type", splits)):
         if kind & _IS_CATEGORICAL:
-            place = range(sets).index(threshold[node])
-            bits = words[starts[place] : starts[place + 1]]
+            set_index = range(sets).index(threshold[node])
+            bits = words[starts[set_index] : starts[set_index + 1]]
             left_levels[node] = [n for n in range(32 * len(bits)) if bits[n // 32] >> n % 32 & 1]
         elif kind >> 2 not in (_NONE_MISSING, _NAN_MISSING):
             raise ValueError("it takes zero as missing")
@@ -238,7 +238,7 @@ class XGBoost(NativeBooster):
 
     @classmethod
     def from_fitted(cls, booster: Any, matrix: Floats, exact: bool) -> "XGBoost":
-        """XGBoost splits on values of the training `matrix`. Unless `exact`, they are moved."""
+        """Copy a booster. Unless `exact`, move its splits off the values in `matrix`."""
         model = json.loads(booster.save_raw("json"))
         learner = model["learner"]
         learner["feature_names"] = []  # It will be given a matrix, in the order of training.
@@ -296,17 +296,17 @@ def _move_xgboost_splits(trees: list[dict[str, Any]], matrix: Floats, exact: boo
         for key in ("split_indices", "left_children", "split_type", "split_conditions")
     )
     bound, on_number = bound.astype(np.float32), (left != LEAF) & (is_category == 0)
-    for place in np.unique(feature[on_number]):
-        values, nodes = matrix[:, place].astype(np.float32), on_number & (feature == place)
+    for column in np.unique(feature[on_number]):
+        values, nodes = matrix[:, column].astype(np.float32), on_number & (feature == column)
         move = _rounded_beyond if exact else between_values
         bound[nodes] = move(bound[nodes], np.unique(values[~np.isnan(values)]))
     ends = np.cumsum([len(tree["split_indices"]) for tree in trees])
-    for tree, own in zip(trees, np.split(np.nan_to_num(bound), ends[:-1]), strict=True):
-        tree["split_conditions"] = own.tolist()
+    for tree, bounds in zip(trees, np.split(np.nan_to_num(bound), ends[:-1]), strict=True):
+        tree["split_conditions"] = bounds.tolist()
 
 
 def _rounded_beyond(bounds: Floats, values: Floats) -> Floats:
-    """A split of blanks from all numbers lies at twice the farthest one, so it keeps two digits."""
+    """Round bounds beyond all values to two digits, since they reveal the most extreme one."""
     low, high = np.transpose([rounded_outward(bound, bound) for bound in bounds.tolist()])
     return np.where(bounds < values[0], low, np.where(bounds > values[-1], high, bounds))
 
@@ -336,7 +336,7 @@ def _xgboost_trees(model: dict[str, Any]) -> Trees:
 
 
 def _xgboost_tree(tree: dict[str, Any]) -> Tree:
-    """XGBoost sends a row left when its float32 is below the bound, and listed levels right."""
+    """Check and convert a tree. A float32 below the bound goes left; listed levels go right."""
     left, right = list(tree["left_children"]), list(tree["right_children"])
     size = len(left)
     parents = {child: node for node in range(size) for child in (left[node], right[node])}

@@ -49,8 +49,8 @@ class _Lookup:
         others, by_part = rows == NO_ROW, np.zeros(len(rows), bool)
         if others.any():
             coded = cells.filter(others).dictionary_encode()
-            found = np.array(list(map(self._find, coded.dictionary.to_pylist())))
-            rows[others], by_part[others] = found[coded.indices.to_numpy()].T
+            matches = np.array(list(map(self._find, coded.dictionary.to_pylist())))
+            rows[others], by_part[others] = matches[coded.indices.to_numpy()].T
         return rows, by_part
 
     @cached_property
@@ -86,7 +86,7 @@ def add_probabilities(
     _refuse_surnames_first(source, columns[0])
     inputs = [f"coalesce({source.column(name).as_text()}, '')" for name in columns]
     source.expose_every_column()
-    own = [column.sql for column in source.columns]
+    stored = [column.sql for column in source.columns]
     names, zips = _Lookup(surnames), _Lookup(areas)
     mix = NATIONAL
     if fit:
@@ -97,8 +97,8 @@ def add_probabilities(
     cases = Counter(dict.fromkeys((BOTH, SURNAME_ONLY, ZIP_ONLY, NEITHER, BY_PART), 0))
 
     def batches() -> Iterator[pa.RecordBatch]:
-        sql = f"SELECT {', '.join([*own, *inputs])} FROM people"
-        for batch in source.batches(sql, batch_rows(len(own) + 2 * len(ADDED))):
+        sql = f"SELECT {', '.join([*stored, *inputs])} FROM people"
+        for batch in source.batches(sql, batch_rows(len(stored) + 2 * len(ADDED))):
             *kept, name_cells, zip_cells = batch.columns
             (name, by_part), (area, _) = names.rows(name_cells), zips.rows(zip_cells)
             cases[BY_PART] += int(by_part.sum())
@@ -119,7 +119,7 @@ def add_probabilities(
 
 
 def _as_arrow(shares: Shares, fixed_point: bool) -> pa.Array:
-    """Null where a share is NaN. A fixed-point number is quicker to write as text than a double."""
+    """An Arrow column with nulls for NaN. Fixed point is quicker to write as text."""
     if not fixed_point:
         return pa.array(shares, from_pandas=True)
     rounded = pa.array(shares.round(_DECIMALS), from_pandas=True)
@@ -127,11 +127,11 @@ def _as_arrow(shares: Shares, fixed_point: bool) -> pa.Array:
 
 
 def _refuse_surnames_first(source: Source, name: str) -> None:
-    """In 'SMITH JOHN' the last word is a given name. Those vary far less than surnames do."""
+    """Refuse names like 'SMITH JOHN', seen from first words that vary more than last ones."""
     cells = source.rows(f"SELECT {source.column(name).as_text()} FROM people LIMIT {_SAMPLE_ROWS}")
     names = [text.upper().split() for (text,) in cells if text and "," not in text]
     whole = [words for words in names if len(words) > 1]
-    first, second = (len({words[place] for words in whole}) for place in (0, 1))
+    first, second = (len({words[position] for words in whole}) for position in (0, 1))
     last = len({words[-1] for words in whole})
     if 2 * len(whole) > len(cells) and first > _MORE_VARIED * max(second, last) + 10:
         raise InputError(
@@ -158,6 +158,6 @@ def _posterior(
     shares[name_only] = surnames.groups[name[name_only]]
     shares[area_only] = areas.groups[area[area_only]]
     shares[neither] = np.nan
-    found = {BOTH: both, SURNAME_ONLY: name_only, ZIP_ONLY: area_only, NEITHER: neither}
-    cases.update({case: int(rows.sum()) for case, rows in found.items()})
+    masks = {BOTH: both, SURNAME_ONLY: name_only, ZIP_ONLY: area_only, NEITHER: neither}
+    cases.update({case: int(rows.sum()) for case, rows in masks.items()})
     return shares

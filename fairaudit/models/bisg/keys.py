@@ -34,14 +34,14 @@ def surname_keys(text: str, is_hispanic: Callable[[str], bool]) -> list[str]:
     while len(words) > 1 and (len(words[-1]) == 1 or words[-1].lstrip("-") in _SUFFIXES):
         words.pop()
     parts = [word.lstrip("-") for word in words]
-    last_word = max((place for place, word in enumerate(words) if word[0] != "-"), default=0)
+    last_word = max((index for index, word in enumerate(words) if word[0] != "-"), default=0)
     keys, start = ["".join(parts)], 0
-    for place, part in enumerate(parts):
-        if part not in _PARTICLES or place == len(parts) - 1:
-            keys += ["".join(parts[first : place + 1]) for first in range(start, place)]
-            if place >= last_word or (is_hispanic(part) and is_hispanic(parts[-1])):
+    for index, part in enumerate(parts):
+        if part not in _PARTICLES or index == len(parts) - 1:
+            keys += ["".join(parts[first : index + 1]) for first in range(start, index)]
+            if index >= last_word or (is_hispanic(part) and is_hispanic(parts[-1])):
                 keys.append(part)
-            start = place + 1
+            start = index + 1
     return list(dict.fromkeys(filter(None, [*keys, *filter(is_hispanic, parts)])))
 
 
@@ -51,5 +51,5 @@ def zip_keys(text: str) -> list[str]:
         return [text]
     cell = re.sub(r"[.,]00?$", "", tidy(text).strip("'=\""))
     cell = re.sub(r"(?<=[0-9])[,.](?=[0-9]{3})", "", cell)  # Shown with a thousands mark.
-    found = _ZIP_PLUS_FOUR.fullmatch(cell) or _ZCTA.fullmatch(cell)
-    return [found[found.lastindex or 1].zfill(5)] if found else []
+    match = _ZIP_PLUS_FOUR.fullmatch(cell) or _ZCTA.fullmatch(cell)
+    return [match[match.lastindex or 1].zfill(5)] if match else []

@@ -50,7 +50,7 @@ _ZIP_HEADERS = ("zcta5", "zcta", "zip", "zip code", "zip code tabulation area", 
 _CFPB_ALONE = (
     "nhwhitealone nhblackalone hispanictotal nhapialone nhaianalone nhmulttotal nhotheralone"
 )
-# People counted under several races whom the surname tables count under one, by its place.
+# People counted under several races whom the surname tables count under one, by its index.
 _CFPB_MOVED = {
     "nhwhiteother": 0,
     "nhblackother": 1,
@@ -89,7 +89,7 @@ def surgeo_tables() -> tuple[Path, Path]:
 
 
 def read_surnames(path: Path) -> Surnames:
-    """Shares, percentages or counts. Suppressed cells, '(S)', split what the others leave."""
+    """Read shares, percentages or counts by surname. Cells marked '(S)' split the remainder."""
     with _opened(path, _SURNAME_HEADERS) as source:
         key, groups = _key_column(source, _SURNAME_HEADERS), _group_columns(source)
         if not (key and groups):
@@ -116,25 +116,25 @@ def read_surnames(path: Path) -> Surnames:
 
 
 def read_areas(path: Path) -> Areas:
-    """Counts of people in each ZIP area, or each area's share of each group."""
+    """Read counts of people in each ZIP area, or each area's share of each group."""
     with _opened(path, _ZIP_HEADERS) as source:
         key, (alone, moved) = _key_column(source, _ZIP_HEADERS), _count_columns(source)
         if not (key and alone):
             layouts = "the Census's P9 or P11, or ZCTA5, NH_White_alone, NH_Black_alone..."
             raise _unknown_layout(source, "ZIP areas", layouts)
-        columns = [column for own in alone for column in own]
+        columns = [column for parts in alone for column in parts]
         cells, numbers = _fetched(
             source, key, [*columns, *moved], counts=len(alone) > len(_GROUP_HEADERS)
         )
     by_column = dict(zip([*columns, *moved], np.nan_to_num(numbers).T, strict=True))
-    counts = np.column_stack([sum(by_column[column] for column in own) for own in alone])
+    counts = np.column_stack([sum(by_column[column] for column in parts) for parts in alone])
     for column, group in moved.items():
         counts[:, group] += by_column[column]
         counts[:, 5] -= by_column[column]
     if len(alone) > len(_GROUP_HEADERS):
         counts = _without_other_race(counts)
     zips = [next(iter(zip_keys(cell or "")), "") for cell in cells.to_pylist()]
-    usable = np.array([bool(own) for own in zips], bool) & (counts.sum(axis=1) > 0)
+    usable = np.array([bool(code) for code in zips], bool) & (counts.sum(axis=1) > 0)
     _refuse_empty(path, usable)
     keys = pa.array(zips).filter(usable)
     counts = np.maximum(counts[usable], 0)
@@ -184,14 +184,14 @@ def _by_header(source: Source) -> dict[str, Column]:
 
 def _key_column(source: Source, headers: tuple[str, ...]) -> Column | None:
     columns = _by_header(source)
-    return next(filter(None, (columns.get(own.replace(" ", "")) for own in headers)), None)
+    return next(filter(None, (columns.get(header.replace(" ", "")) for header in headers)), None)
 
 
 def _group_columns(source: Source) -> list[Column]:
-    """Empty unless every group has exactly one."""
+    """Each group's column, or an empty list unless every group has exactly one."""
     columns = _by_header(source)
-    found = [[c for name, c in columns.items() if re.fullmatch(h, name)] for h in _GROUP_HEADERS]
-    return [own[0] for own in found] if all(len(own) == 1 for own in found) else []
+    matches = [[c for name, c in columns.items() if re.fullmatch(h, name)] for h in _GROUP_HEADERS]
+    return [hits[0] for hits in matches] if all(len(hits) == 1 for hits in matches) else []
 
 
 def _are_shares(columns: list[Column]) -> bool:
@@ -205,9 +205,9 @@ def _count_columns(source: Source) -> tuple[list[list[Column]], dict[Column, int
         moved = {columns[name]: group for name, group in _CFPB_MOVED.items() if name in columns}
         return [[columns[name]] for name in _CFPB_ALONE.split()], moved
     lines = {int(m[1]): c for name, c in columns.items() if (m := _CENSUS_LINE.fullmatch(name))}
-    if all(line in lines for own in _LINES_ALONE for line in own):
+    if all(line in lines for group_lines in _LINES_ALONE for line in group_lines):
         moved = {lines[line]: group for line, group in _LINES_MOVED.items() if line in lines}
-        return [[lines[line] for line in own] for own in _LINES_ALONE], moved
+        return [[lines[line] for line in group_lines] for group_lines in _LINES_ALONE], moved
     return [[column] for column in _group_columns(source)], {}
 
 
