@@ -45,7 +45,7 @@ def test_a_folder_keeps_its_order_and_a_workers_refusal_is_plain(cli, monkeypatc
     assert cli("apply", "m", "lake", "--out", "o.csv", "--engine", "spark") == here
     assert Path("o.csv").read_text() == expected
 
-    monkeypatch.setattr("fairaudit.models.serving.spark._CHECKED_ROWS", 20)
+    monkeypatch.setattr("fairaudit.models.serving.applying._CHECKED_ROWS", 20)
     pd.concat([PEOPLE, PEOPLE.head(1).assign(skill=1e9)]).to_csv("wild.csv", index=False)
     refused = cli("apply", "m", "wild.csv", "--out", "o.csv", "--engine", "spark")
     assert refused == cli("apply", "m", "wild.csv", "--out", "o.csv")

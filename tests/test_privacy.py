@@ -24,7 +24,7 @@ from sklearn.svm import SVC
 
 import fairaudit
 from fairaudit.estimate.disclosure import rounded_outward, roundest_above
-from fairaudit.models.features.columns import Categories
+from fairaudit.models.columns import Categories
 from fairaudit.models.features.privacy import blurred, names_people
 from tests.people import SEPARATION, applicants, spec
 from tests.shipping import own_model, plain_model

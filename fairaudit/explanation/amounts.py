@@ -18,7 +18,7 @@ from fairaudit.estimate.counts import Counts, UndefinedError
 from fairaudit.estimate.disclosure import FEWEST_PEOPLE
 from fairaudit.estimate.significance import ALPHA, normal_p
 from fairaudit.io.source import Column, Source
-from fairaudit.models.features.columns import Categories, as_categories
+from fairaudit.models.columns import Categories, as_categories
 from fairaudit.models.features.privacy import stand_ins
 from fairaudit.models.features.selection import (
     candidate_columns,

@@ -7,7 +7,7 @@ import numpy as np
 
 from fairaudit.estimate.disclosure import roundest_above
 from fairaudit.models.arrays import Floats, Ints
-from fairaudit.models.features.columns import Categories, Values
+from fairaudit.models.columns import Categories, Values
 from fairaudit.values import tidy
 from fairaudit.wording import number_text
 

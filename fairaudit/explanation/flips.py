@@ -11,8 +11,8 @@ from fairaudit.explanation.context import CannotRunError, ExplainContext, Flippe
 from fairaudit.explanation.uncertainty import proportion
 from fairaudit.io.source import Column, Source
 from fairaudit.models.arrays import Bools, Ints, at_most
+from fairaudit.models.columns import describe_features, feature_sql
 from fairaudit.models.dataset import Dataset
-from fairaudit.models.features.columns import describe_features, feature_sql
 from fairaudit.models.features.leakage import settles_decision
 from fairaudit.people.roles import RoleMapping
 from fairaudit.results.audit import Estimate

@@ -10,7 +10,7 @@ from fairaudit.estimate.significance import ALPHA
 from fairaudit.explanation.binning import regressors
 from fairaudit.explanation.context import CannotRunError, ExplainContext
 from fairaudit.explanation.discovery import Dependence, discover
-from fairaudit.models.features.columns import Categories
+from fairaudit.models.columns import Categories
 from fairaudit.results.explanation import CausalGraph, CausalPath, Effect
 from fairaudit.values import name_key
 from fairaudit.wording import listing, quoted

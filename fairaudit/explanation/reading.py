@@ -11,8 +11,8 @@ from fairaudit.explanation.context import ExplainContext
 from fairaudit.explanation.flips import frame_flipper
 from fairaudit.io.source import Source
 from fairaudit.models.arrays import Bools, Floats, Ints
+from fairaudit.models.columns import is_missing
 from fairaudit.models.dataset import Dataset
-from fairaudit.models.features.columns import is_missing
 from fairaudit.models.features.selection import candidate_columns, column_kinds, feature_notes
 from fairaudit.models.layout import fingerprints, uniform
 from fairaudit.models.loading import load_dataset

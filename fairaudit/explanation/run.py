@@ -20,7 +20,7 @@ from fairaudit.explanation.rules import individual_checks
 from fairaudit.explanation.subgroups import find_subgroups
 from fairaudit.gate.judge import judge
 from fairaudit.io.source import Source
-from fairaudit.models.features.columns import Categories, Values
+from fairaudit.models.columns import Categories, Values
 from fairaudit.models.features.correction import stated_offsets
 from fairaudit.models.threads import in_parallel
 from fairaudit.results.audit import SCHEMA_VERSION

@@ -13,7 +13,7 @@ from fairaudit.explanation.context import CannotRunError, ExplainContext
 from fairaudit.explanation.subgroup_search import Description, gap_test, worst_subgroup
 from fairaudit.explanation.uncertainty import proportion
 from fairaudit.models.arrays import Bools, Ints
-from fairaudit.models.features.columns import Categories, Values
+from fairaudit.models.columns import Categories, Values
 from fairaudit.models.features.privacy import stand_ins
 from fairaudit.models.features.selection import is_unquoted
 from fairaudit.models.threads import in_parallel

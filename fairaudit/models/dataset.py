@@ -10,7 +10,7 @@ from msgspec import Struct
 from fairaudit.estimate.counts import Clusters, Counts, CrossProduct, Tally
 from fairaudit.estimate.estimated_counts import EstimatedCounts
 from fairaudit.models.arrays import Bools, Floats, Ints, distinct_rows
-from fairaudit.models.features.columns import Categories, Values, take
+from fairaudit.models.columns import Categories, Values, take
 from fairaudit.models.memberships import linear_shares, person_products, probability_sums
 from fairaudit.models.threads import once
 from fairaudit.people.cells.outcome_words import DECISION_WORDS

@@ -6,8 +6,8 @@ import numpy as np
 from msgspec import Struct, field
 
 from fairaudit.models.arrays import Floats, Ints
+from fairaudit.models.columns import Categories
 from fairaudit.models.dataset import Dataset, GroupCells
-from fairaudit.models.features.columns import Categories
 from fairaudit.models.features.encoding import Coding, FeatureMatrix, encode
 from fairaudit.models.threads import once
 

@@ -11,8 +11,7 @@ from fairaudit.errors import InputError
 from fairaudit.io.source import Column, batch_rows
 from fairaudit.io.sql import aliased
 from fairaudit.models.arrays import Floats, Ints
-from fairaudit.models.dataset import Dataset
-from fairaudit.models.features.columns import (
+from fairaudit.models.columns import (
     Categories,
     Feature,
     as_numbers,
@@ -21,10 +20,11 @@ from fairaudit.models.features.columns import (
     feature_values,
     looked_up,
 )
+from fairaudit.models.dataset import Dataset
 from fairaudit.models.features.selection import column_kinds
+from fairaudit.models.inputs import SCORE_FEATURE
 from fairaudit.models.memberships import drawn_groups
 from fairaudit.models.sampling import EVERYONE, Sampling, numbered, sampled_counts
-from fairaudit.models.serving.inputs import SCORE_FEATURE
 from fairaudit.people.cells.codebook import Codebook
 from fairaudit.people.cells.codes import find_codes, refuse_codes
 from fairaudit.people.cells.numbers import region

@@ -6,8 +6,8 @@ import numpy as np
 from msgspec import Struct, field
 
 from fairaudit.models.arrays import Floats, Ints
+from fairaudit.models.columns import Categories, Values
 from fairaudit.models.dataset import Dataset
-from fairaudit.models.features.columns import Categories, Values
 from fairaudit.models.features.quantile_map import QuantileMap
 from fairaudit.models.layout import EncodedData
 from fairaudit.people.table import UNKNOWN

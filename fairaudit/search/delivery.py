@@ -16,8 +16,8 @@ from fairaudit.io.source import Source
 from fairaudit.io.writing import last_columns_are, write_batches
 from fairaudit.mitigators.training import RepairedData, UnsuitedError
 from fairaudit.models.arrays import Ints
+from fairaudit.models.columns import Categories
 from fairaudit.models.dataset import Dataset
-from fairaudit.models.features.columns import Categories
 from fairaudit.models.learners import hard_labels
 from fairaudit.models.serving.saved import MODEL_FILE, model_output
 from fairaudit.results.mitigation import MitigationReport

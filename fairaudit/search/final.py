@@ -21,9 +21,9 @@ from fairaudit.gate.sentences import SEARCH_AGAIN
 from fairaudit.mitigators.training import FitSettings
 from fairaudit.models.arrays import Bools, Ints
 from fairaudit.models.dataset import Dataset
+from fairaudit.models.inputs import SCORE_FEATURE, Inputs
 from fairaudit.models.layout import EncodedData
 from fairaudit.models.policies import Decider
-from fairaudit.models.serving.inputs import SCORE_FEATURE, Inputs
 from fairaudit.models.serving.saved import Model
 from fairaudit.people.cells.outcome_words import DECISION_WORDS
 from fairaudit.results.audit import Audit, Gate

@@ -12,11 +12,11 @@ from fairaudit.models.arrays import Bools
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.features.encoding import NumberCoding, encode
 from fairaudit.models.features.screening import incumbent_notes
+from fairaudit.models.inputs import SCORE_FEATURE, model_inputs, with_role
 from fairaudit.models.loading import load_dataset, with_extremes
 from fairaudit.models.logistic import LogisticFitter
 from fairaudit.models.policies import filling_cutoff
 from fairaudit.models.scorers import ExistingScore
-from fairaudit.models.serving.inputs import SCORE_FEATURE, model_inputs, with_role
 from fairaudit.people.capacity import Cutoff
 from fairaudit.people.roles import Role, RoleMapping
 from fairaudit.results.audit import Rows

@@ -14,15 +14,15 @@ from fairaudit.errors import InputError
 from fairaudit.io.opening import open_source
 from fairaudit.io.source import ReadOptions, Source
 from fairaudit.models.arrays import Floats, quantiles
+from fairaudit.models.columns import Categories, Feature
 from fairaudit.models.dataset import Dataset, GroupCells
-from fairaudit.models.features.columns import Categories, Feature
 from fairaudit.models.features.correction import stated_offsets
 from fairaudit.models.features.screening import explained, screen_features
 from fairaudit.models.features.selection import candidate_columns, column_kinds, feature_notes
+from fairaudit.models.inputs import Inputs, model_inputs, with_role
 from fairaudit.models.layout import fingerprints
 from fairaudit.models.loading import load_dataset, with_extremes
 from fairaudit.models.sampling import EVERYONE, Sampling, stratified_sample
-from fairaudit.models.serving.inputs import Inputs, model_inputs, with_role
 from fairaudit.people.roles import Role, RoleMapping
 from fairaudit.results.audit import Provenance, Rows
 from fairaudit.results.features import LeftOutFeature

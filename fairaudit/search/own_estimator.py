@@ -10,9 +10,9 @@ import numpy as np
 from fairaudit.errors import InputError, first_line
 from fairaudit.io.source import Source
 from fairaudit.models.arrays import at_most
+from fairaudit.models.columns import Categories, is_missing
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.estimators import last_step, monotone_setting
-from fairaudit.models.features.columns import Categories, is_missing
 from fairaudit.models.features.encoding import FeatureMatrix, learn_codings
 from fairaudit.models.features.frame_description import (
     describe_column,

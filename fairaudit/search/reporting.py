@@ -6,8 +6,8 @@ import numpy as np
 
 from fairaudit.decision.engine import gate_rules, metric_row
 from fairaudit.mitigators.training import Training
+from fairaudit.models.columns import Categories
 from fairaudit.models.dataset import MAX_CELLS, cell_keys
-from fairaudit.models.features.columns import Categories
 from fairaudit.models.features.encoding import CategoryCoding
 from fairaudit.results.audit import Rule
 from fairaudit.results.mitigation import (

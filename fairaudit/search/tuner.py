@@ -24,10 +24,10 @@ from fairaudit.models.arrays import Bools, Floats
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.estimates import CrossFitted, Predicted, in_row_order
 from fairaudit.models.features.encoding import learn_codings
+from fairaudit.models.inputs import SCORE_FEATURE
 from fairaudit.models.layout import EncodedData, Layout
 from fairaudit.models.learners import Learner
 from fairaudit.models.policies import Decider, Decisions, make_decisions
-from fairaudit.models.serving.inputs import SCORE_FEATURE
 from fairaudit.models.threads import once
 from fairaudit.people.capacity import Cutoff
 from fairaudit.results.audit import Rule

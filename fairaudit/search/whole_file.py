@@ -17,13 +17,13 @@ from fairaudit.gate.comparison import Check
 from fairaudit.gate.sentences import SEARCH_AGAIN
 from fairaudit.io.source import Source
 from fairaudit.models.arrays import Bools, Floats, quantiles
+from fairaudit.models.columns import Feature
 from fairaudit.models.dataset import Dataset
-from fairaudit.models.features.columns import Feature
+from fairaudit.models.inputs import with_role
 from fairaudit.models.layout import EncodedData
 from fairaudit.models.loading import stream_dataset
 from fairaudit.models.policies import Decider
 from fairaudit.models.sampling import Sampling
-from fairaudit.models.serving.inputs import with_role
 from fairaudit.people.cells.outcome_words import DECISION_WORDS
 from fairaudit.people.roles import Role, RoleMapping
 from fairaudit.results.audit import Gate

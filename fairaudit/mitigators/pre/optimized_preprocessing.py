@@ -12,7 +12,7 @@ from fairaudit.mitigators.training import (
     UnsuitedError,
 )
 from fairaudit.models.arrays import Bools, Floats, means_by, quantiles
-from fairaudit.models.features.columns import Categories
+from fairaudit.models.columns import Categories
 from fairaudit.models.features.privacy import blurred, nameable_levels
 from fairaudit.models.repairs import (
     Bands,

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fairaudit.models.columns import Feature, blank_keys
 from fairaudit.models.export.graph import DOUBLE, FLOAT, INT64, STRING, Graph, Tensor
 from fairaudit.models.export.spellings import spellings
-from fairaudit.models.features.columns import Feature, blank_keys
 from fairaudit.models.features.encoding import FARTHEST, CategoryCoding, NumberCoding
 from fairaudit.people.cells.codebook import Codebook
 from fairaudit.people.cells.numbers import BLANK, numbers_among

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from fairaudit.models.columns import Categories, Feature, blank_keys
 from fairaudit.models.export.columns import looked_up
 from fairaudit.models.export.graph import DOUBLE, FLOAT, Graph, NotExportableError, Tensor
 from fairaudit.models.export.spellings import spellings
-from fairaudit.models.features.columns import Categories, Feature, blank_keys
 from fairaudit.models.features.frames import Cell, FrameColumn, as_matrix
 from fairaudit.values import outcome_key
 

@@ -5,6 +5,7 @@ from functools import reduce
 import numpy as np
 
 from fairaudit.errors import InputError
+from fairaudit.models.columns import Feature
 from fairaudit.models.export import scores
 from fairaudit.models.export.columns import (
     NO_GROUP,
@@ -17,13 +18,11 @@ from fairaudit.models.export.columns import (
 from fairaudit.models.export.frames import frame_column
 from fairaudit.models.export.graph import DOUBLE, INT64, STRING, Graph, NotExportableError, Tensor
 from fairaudit.models.export.policies import decision, refuse_unexportable
-from fairaudit.models.features.columns import Feature
 from fairaudit.models.features.encoding import NumberCoding
 from fairaudit.models.features.frames import Labels
+from fairaudit.models.inputs import SCORE_FEATURE, Inputs
 from fairaudit.models.policies import Decider
 from fairaudit.models.scorers import FrameScorer
-from fairaudit.models.serving.checks import InputChecks
-from fairaudit.models.serving.inputs import SCORE_FEATURE, Inputs
 from fairaudit.wording import listing
 
 UNDECIDED = -1  # Where `apply` leaves the decision blank, or refuses the row's group.
@@ -67,7 +66,7 @@ def onnx_bytes(inputs: Inputs, decider: Decider, labels: Labels, metadata: dict[
     score, favorable = decision(graph, decider, own_score, X, groups)
 
     undecided = [graph.filled(False), *(graph.op("Equal", group, NO_GROUP) for group in groups)]
-    if not InputChecks(inputs, decider.layout.codings).decides_empty_rows:
+    if not inputs.decides_empty_rows(decider.layout.codings):
         undecided.append(_combined(graph, "And", blanks))
     if existing:
         unscored = graph.op("IsNaN", existing)

@@ -6,8 +6,8 @@ from pathlib import Path
 from fairaudit.errors import InputError, missing_extra
 from fairaudit.io.outputs import Output, replacing
 from fairaudit.models.features.frames import Labels
+from fairaudit.models.inputs import Inputs
 from fairaudit.models.policies import Decider
-from fairaudit.models.serving.inputs import Inputs
 
 _PRODUCER = b"\x12\x09fairaudit"  # The second field of an ONNX file, as protobuf writes it.
 

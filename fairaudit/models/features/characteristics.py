@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from fairaudit.models.features.columns import Categories, Values
+from fairaudit.models.columns import Categories, Values
 from fairaudit.people.guess import describes_person
 from fairaudit.values import is_age, name_key, name_words
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from fairaudit.errors import InputError
 from fairaudit.models.arrays import Floats, Ints
+from fairaudit.models.columns import Categories
 from fairaudit.models.dataset import Dataset, GroupCells
-from fairaudit.models.features.columns import Categories
 from fairaudit.models.features.quantile_map import quantile_maps
 from fairaudit.people.cells.groups import named_group
 from fairaudit.spec.model import Spec

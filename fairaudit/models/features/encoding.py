@@ -9,8 +9,8 @@ from msgspec import Struct
 from scipy.sparse import csr_array
 
 from fairaudit.models.arrays import Bools, Floats, Ints
+from fairaudit.models.columns import Categories, Values
 from fairaudit.models.dataset import Dataset
-from fairaudit.models.features.columns import Categories, Values
 from fairaudit.models.features.privacy import nameable_levels
 from fairaudit.models.threads import once
 

@@ -8,8 +8,8 @@ import pandas as pd
 from msgspec import structs
 
 from fairaudit.io.source import Source
+from fairaudit.models.columns import Categories, Values, as_levels, is_missing
 from fairaudit.models.dataset import Dataset
-from fairaudit.models.features.columns import Categories, Values, as_levels, is_missing
 from fairaudit.models.features.frames import Cell, FrameColumn
 from fairaudit.models.features.privacy import SHARED_ROWS, nameable_levels, stand_ins
 from fairaudit.values import BLANK_MARKERS

@@ -11,8 +11,8 @@ import numpy as np
 from msgspec import Struct
 
 from fairaudit.models.arrays import Floats
+from fairaudit.models.columns import Categories, as_levels
 from fairaudit.models.dataset import Dataset
-from fairaudit.models.features.columns import Categories, as_levels
 
 Cell = bool | int | float | str | None
 Labels = tuple[Cell, Cell] | None  # A FairClassifier's unfavorable and favorable class.

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from fairaudit.models.arrays import Bools, Floats, Ints
-from fairaudit.models.features.columns import Categories, Values, take
+from fairaudit.models.columns import Categories, Values, take
 from fairaudit.values import name_words
 
 _FEWEST = 20  # On each side. With fewer, some feature could match by chance.

@@ -8,7 +8,7 @@ import numpy as np
 
 from fairaudit.estimate.disclosure import FEWEST_PEOPLE
 from fairaudit.models.arrays import Bools, Floats
-from fairaudit.models.features.columns import Categories
+from fairaudit.models.columns import Categories
 from fairaudit.values import name_words
 
 # One person may have several rows, so a level needs more rows than a number needs people. A column

@@ -4,8 +4,8 @@ import numpy as np
 from msgspec import Struct
 
 from fairaudit.models.arrays import Floats, Ints, quantiles
+from fairaudit.models.columns import Categories
 from fairaudit.models.dataset import Dataset
-from fairaudit.models.features.columns import Categories
 from fairaudit.models.features.privacy import blurred
 
 _KNOTS = 201  # One for every half percentile.

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from fairaudit.models.arrays import Bools, at_most
+from fairaudit.models.columns import take
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.features.characteristics import holds_age, protected_characteristics
-from fairaudit.models.features.columns import take
 from fairaudit.models.features.leakage import gives_group_away, gives_label_away, settles_decision
 from fairaudit.models.features.selection import requested_features
 from fairaudit.results.features import LeftOutFeature

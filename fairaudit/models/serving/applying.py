@@ -1,7 +1,10 @@
-"""Streams a file through a model, adding its decision, score and reasons to each row."""
+"""Streams a file through a model, adding its decision, score and reasons to each row.
+
+Spark's workers decide with the same code and SQL as one machine does.
+"""
 
 from collections import Counter
-from collections.abc import Generator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,9 +18,10 @@ from fairaudit.errors import InputError
 from fairaudit.io.opening import Data, open_source
 from fairaudit.io.outputs import Output, is_stream
 from fairaudit.io.source import ReadOptions, Source
+from fairaudit.io.sql import aliased
 from fairaudit.io.writing import table_output, write_rows
-from fairaudit.models.serving.checks import unfamiliar_levels
-from fairaudit.models.serving.inputs import InputReader
+from fairaudit.models.inputs import InputReader, read_people
+from fairaudit.models.serving.checks import InputChecks, unfamiliar_levels
 from fairaudit.models.serving.reasons import Reasons, reason_columns
 from fairaudit.models.serving.saved import Decided, Model
 
@@ -26,6 +30,9 @@ if TYPE_CHECKING:
 
 ADDED = ("fair_decision", "fair_score")
 LABEL = "fair_prediction"  # Follows them for a model that has labels.
+_CHECKED_ROWS = 10_000  # A column in another unit or coding shows in far fewer.
+_SPARK_TYPES = {"fair_decision": "TINYINT", "fair_score": "DOUBLE"}
+_LABEL_TYPES: dict[type, str] = {bool: "BOOLEAN", int: "BIGINT", float: "DOUBLE", str: "STRING"}
 
 
 @dataclass
@@ -108,11 +115,8 @@ def applied_frame(model: Model, data: Data, reasons: int | None) -> Any:
         source.expose_every_column()
         appender, reader = Appender(model, source, reasons), InputReader(model.inputs, source)
         if source.is_distributed:
-            from fairaudit.models.serving.spark import decided_frame
-
-            return decided_frame(appender, cast("SparkSource", source), reader).toDF(
-                *appender.names
-            )
+            frame = _spark_frame(appender, cast("SparkSource", source), reader)
+            return frame.toDF(*appender.names)
         if not (batches := list(_batches(appender, source, reader, Counter()))):
             raise InputError(f"{source.name} has no rows.")
     table = pa.Table.from_batches(batches)
@@ -126,9 +130,7 @@ def _batches(
     appender: Appender, source: Source, reader: InputReader, unfamiliar: Counter[str]
 ) -> Generator[pa.RecordBatch, None, None]:
     if source.is_distributed:
-        from fairaudit.models.serving.spark import decided_batches
-
-        yield from decided_batches(appender, cast("SparkSource", source), reader, unfamiliar)
+        yield from _spark_batches(appender, cast("SparkSource", source), reader, unfamiliar)
         return
     for part in appender.model.decided(source, reader, appender.own):
         if not reader.reads_every_number(part.rows):
@@ -141,3 +143,60 @@ def _empty_rows(columns: list[pa.Array]) -> np.ndarray:
     if not all(column.null_count for column in columns):
         return np.zeros(len(columns[0]), bool)
     return np.asarray(np.all([c.is_null().to_numpy(zero_copy_only=False) for c in columns], axis=0))
+
+
+def _spark_frame(
+    appender: Appender,
+    source: "SparkSource",
+    reader: InputReader,
+    on_unfamiliar: Callable[[Counter[str]], None] = lambda _: None,
+) -> Any:
+    """A lazy Spark DataFrame of the source's columns, by their SQL names, and the added ones."""
+    from pyspark.sql.types import StructType
+
+    _check_spark_columns(appender, source, reader)
+    rows = source.frame(f"{', '.join(appender.own)}, {aliased(reader.selected)}")
+    model = appender.model
+    types = _SPARK_TYPES | ({LABEL: _LABEL_TYPES[type(model.labels[0])]} if model.labels else {})
+    added = ", ".join(f"{name} {types.get(name, 'STRING')}" for name in appender.added)
+    added_fields = rows.sparkSession.createDataFrame([], added).schema
+    schema = StructType([*rows.select(appender.own).schema, *added_fields])
+
+    def decide(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        checks = InputChecks(model.inputs, model.decider.layout.codings)
+        for batch in batches:
+            part = model.decide_batch(batch, checks)
+            on_unfamiliar(appender.unfamiliar(part))
+            yield appender.appended(part)
+
+    return rows.mapInArrow(decide, schema)
+
+
+def _spark_batches(
+    appender: Appender, source: "SparkSource", reader: InputReader, unfamiliar: Counter[str]
+) -> Iterator[pa.RecordBatch]:
+    """The decided rows on this machine, by way of a temporary folder that workers must share."""
+    import pyarrow.parquet as pq
+    from pyspark.accumulators import AddingAccumulatorParam
+
+    adding: Any = AddingAccumulatorParam(Counter())
+    counted = source.spark.sparkContext.accumulator(Counter(), adding)
+    folder: Path = source.written(_spark_frame(appender, source, reader, counted.add))
+    unfamiliar.update(counted.value)
+    for path in sorted(folder.glob("part-*.parquet"), key=lambda own: int(own.name.split("-")[1])):
+        with pq.ParquetFile(path) as file:
+            yield from file.iter_batches()
+
+
+def _check_spark_columns(appender: Appender, source: "SparkSource", reader: InputReader) -> None:
+    """The checks on whole columns, from the first rows and from rows that fill in their blanks."""
+    inputs = appender.model.inputs
+    checks = InputChecks(inputs, appender.model.decider.layout.codings)
+    rows = source.frame(aliased(reader.selected), in_order=False)
+    first = rows.limit(_CHECKED_ROWS).toArrow()
+    checks.check(read_people(inputs, first))
+    for name in first.column_names:
+        if first[name].null_count == len(first) == _CHECKED_ROWS:
+            filled = rows.where(rows[name].isNotNull()).limit(_CHECKED_ROWS).toArrow()
+            checks.check(read_people(inputs, filled))
+    checks.finish()

@@ -12,10 +12,10 @@ import numpy as np
 
 from fairaudit.errors import InputError
 from fairaudit.models.arrays import Bools, Floats
+from fairaudit.models.columns import Categories, is_missing
 from fairaudit.models.dataset import Dataset
-from fairaudit.models.features.columns import Categories, is_missing
-from fairaudit.models.features.encoding import CategoryCoding, Coding, NumberCoding
-from fairaudit.models.serving.inputs import SCORE_FEATURE, Inputs, Profile
+from fairaudit.models.features.encoding import CategoryCoding, Coding
+from fairaudit.models.inputs import SCORE_FEATURE, Inputs
 from fairaudit.people.cells.codes import looks_like_code
 from fairaudit.wording import number_text, quoted
 
@@ -26,8 +26,6 @@ _RECODED_SHARE = 0.25  # So many unseen levels, among few known ones, are new sp
 _FEW_LEVELS = 12
 _MOST_BLANK_IDS = 0.05
 _ALL_BLANK_BY_CHANCE = 1e-6
-_OFTEN_BLANK = 0.9  # Assumed of a column with blanks, by a model that stored no share of them.
-_FEWEST_FOR_A_PERSON = 3  # Nobody has this many inputs and lacks them all.
 
 
 class UnlikeTrainingWarning(UserWarning):
@@ -72,7 +70,7 @@ class InputChecks:
                     f"{quoted(name)} is blank on many rows, which all get the same random "
                     "draw. Give each person their own."
                 )
-            chance = self._profile(name).blank_share ** self._rows
+            chance = self._inputs.profile(name, self._codings).blank_share ** self._rows
             if blanks == self._rows >= _FEWEST_ROWS and chance < _ALL_BLANK_BY_CHANCE:
                 text = (
                     f"{quoted(name)} is blank on all {self._rows:,} rows, as it seldom was in "
@@ -82,35 +80,13 @@ class InputChecks:
         for doubt in self._doubts:
             warnings.warn(doubt, MiswrittenWarning, stacklevel=2)
 
-    def _profile(self, name: str) -> Profile:
-        """As stored, or for a model that has none, as its codings and spans imply."""
-        if name in self._inputs.profiles:
-            return self._inputs.profiles[name]
-        coding = next((own for own in self._codings if own.column == name), None)
-        if isinstance(coding, NumberCoding):
-            had_blanks = coding.flags_missing
-        else:
-            had_blanks = coding is None or "" in coding.levels
-        _, greatest = self._inputs.spans.get(name, (0.0, 0.0))
-        return Profile(_OFTEN_BLANK if had_blanks else 0.0, (-greatest, greatest))
-
-    @property
-    def decides_empty_rows(self) -> bool:
-        """For a model of few inputs, lacking them all is ordinary if it was so in training."""
-        inputs = self._inputs
-        names = [*(own.name for own in inputs.features), *(own.column for own in inputs.attributes)]
-        is_ordinary = len(names) < _FEWEST_FOR_A_PERSON and all(
-            self._profile(name).blank_share for name in names
-        )
-        return is_ordinary or inputs.blank_is_refusal
-
     def _empty_rows(self, people: Dataset, blanks: dict[str, Bools]) -> Bools:
-        if self.decides_empty_rows:
+        if self._inputs.decides_empty_rows(self._codings):
             return np.zeros(len(people), bool)
         return np.asarray(np.all([*blanks.values(), np.isnan(people.score)], axis=0))
 
     def _refuse_far_numbers(self, name: str, numbers: Floats) -> None:
-        low, high = self._profile(name).bounds or (-np.inf, np.inf)
+        low, high = self._inputs.profile(name, self._codings).bounds or (-np.inf, np.inf)
         outside = numbers[(numbers < min(2 * low, low / 2)) | (numbers > max(2 * high, high / 2))]
         has_floor = low >= 1 and high <= _NARROW_RANGE * low
         for number in np.unique(outside).tolist():

@@ -12,11 +12,11 @@ from fairaudit.models.arrays import Bools, Floats
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.features.encoding import FeatureMatrix, NumberCoding
 from fairaudit.models.features.frames import as_matrix, dense
-from fairaudit.models.features.lineage import MixedColumnsError, source_columns
+from fairaudit.models.inputs import Inputs
 from fairaudit.models.layout import EncodedData, Layout
 from fairaudit.models.policies import Decider, Plain
 from fairaudit.models.scorers import Booster, Constant, FrameScorer, Linear
-from fairaudit.models.serving.inputs import Inputs
+from fairaudit.models.serving.lineage import MixedColumnsError, source_columns
 from fairaudit.models.shapley import tree_contributions
 from fairaudit.models.trees import Trees
 

@@ -24,11 +24,11 @@ from fairaudit.models.boosters import NativeBooster, load_booster
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.export.writing import onnx_output, write_onnx
 from fairaudit.models.features.frames import Labels
+from fairaudit.models.inputs import InputReader, Inputs, footers, read_people
 from fairaudit.models.layout import EncodedData
 from fairaudit.models.policies import Decider
 from fairaudit.models.scorers import Opaque, Scorer
 from fairaudit.models.serving.checks import InputChecks
-from fairaudit.models.serving.inputs import InputReader, Inputs, footers, read_people
 from fairaudit.models.serving.reasons import Reasons, reason_columns
 from fairaudit.wording import listing
 

@@ -13,8 +13,7 @@ from fairaudit.errors import InputError
 from fairaudit.estimate.disclosure import rounded_outward
 from fairaudit.io.source import Source
 from fairaudit.models.arrays import Bools, Floats, Ints
-from fairaudit.models.dataset import Dataset
-from fairaudit.models.features.columns import (
+from fairaudit.models.columns import (
     Feature,
     Values,
     as_numbers,
@@ -23,6 +22,8 @@ from fairaudit.models.features.columns import (
     is_missing,
     looked_up,
 )
+from fairaudit.models.dataset import Dataset
+from fairaudit.models.features.encoding import Coding, NumberCoding
 from fairaudit.models.features.privacy import blurred
 from fairaudit.people.cells.ages import AgeRule, add_ages, age_rules
 from fairaudit.people.cells.codebook import Codebook
@@ -32,6 +33,9 @@ from fairaudit.people.table import OUTSIDE, UNKNOWN
 from fairaudit.spec.model import Spec
 from fairaudit.values import Unknowns
 from fairaudit.wording import listing
+
+_OFTEN_BLANK = 0.9  # Assumed of a column with blanks, by a model that stored no share of them.
+_FEWEST_FOR_A_PERSON = 3  # Nobody has this many inputs and lacks them all.
 
 
 class Profile(Struct, frozen=True):
@@ -83,6 +87,26 @@ class Inputs(Struct, frozen=True):
     def columns(self) -> list[str]:
         coded = [own.column for own in (*self.attributes, self.decision) if own]
         return [*(f.name for f in self.features), *coded, *filter(None, [self.score])]
+
+    def profile(self, name: str, codings: list[Coding]) -> Profile:
+        """The column's stored profile. For an older model, what its codings and spans imply."""
+        if name in self.profiles:
+            return self.profiles[name]
+        coding = next((coding for coding in codings if coding.column == name), None)
+        if isinstance(coding, NumberCoding):
+            had_blanks = coding.flags_missing
+        else:
+            had_blanks = coding is None or "" in coding.levels
+        _, greatest = self.spans.get(name, (0.0, 0.0))
+        return Profile(_OFTEN_BLANK if had_blanks else 0.0, (-greatest, greatest))
+
+    def decides_empty_rows(self, codings: list[Coding]) -> bool:
+        """Whether a row with every input blank gets a decision, as with few, often blank inputs."""
+        names = [*(f.name for f in self.features), *(a.column for a in self.attributes)]
+        is_ordinary = len(names) < _FEWEST_FOR_A_PERSON and all(
+            self.profile(name, codings).blank_share for name in names
+        )
+        return is_ordinary or self.blank_is_refusal
 
 
 # The name under which an existing model's score helps to estimate a person's group.
