@@ -5,14 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.optimize import minimize
 
-from fairaudit.mitigators.training import (
-    FitAtStrength,
-    Fitted,
-    RepairedData,
-    Training,
-    basis_for,
-    contrasts,
-)
+from fairaudit.mitigators.training import FitAtStrength, Fitted, Training, basis_for, contrasts
 from fairaudit.models.arrays import Floats, clipped, log_loss
 from fairaudit.models.policies import Transformed, transformed
 from fairaudit.spec.model import Fairness
@@ -28,7 +21,7 @@ def prepare_pre(training: Training, fairness: Fairness) -> FitAtStrength:
 
     def at(strength: float) -> Fitted:
         target = transformer(strength).scores(training.estimates)
-        return training.fit_repaired(RepairedData(training.people, target))
+        return training.fit_repaired(training.people, target)
 
     return at
 

@@ -16,7 +16,7 @@ from fairaudit.decision.tables import MitigatorRow
 from fairaudit.mitigators.constraints import Constraints
 from fairaudit.models.arrays import Bools, Floats, Ints, divided, means_by
 from fairaudit.models.dataset import Dataset
-from fairaudit.models.estimates import Basis, Estimates, Predicted
+from fairaudit.models.estimates import Basis, Estimates
 from fairaudit.models.features.correction import FeatureCorrection
 from fairaudit.models.features.encoding import FeatureMatrix
 from fairaudit.models.features.privacy import just_below
@@ -108,7 +108,7 @@ class Training:
         self.weight: Floats = people.weight / people.weight.mean()
         self.share: Floats = self.weight / len(people)  # Sums to 1.
         self.cells = settings.layout.cells
-        self.estimates = unseen or Predicted(self.encoded, self)
+        self.estimates = unseen or Estimates(self.encoded, self)
         self.constraints = constraints
 
     @property
@@ -186,12 +186,13 @@ class Training:
         X = self.encoded.X if X is None else X
         return self.settings.learner.fit(X, target, weight)
 
-    def fit_repaired(self, data: RepairedData, repair: Repair | None = None) -> Fitted:
+    def fit_repaired(self, people: Dataset, target: Floats, repair: Repair | None = None) -> Fitted:
         """Train on pre-processed rows. `repair` is what new rows must then go through."""
-        people = without_groups(data.people) if repair else data.people
+        data = RepairedData(people, target)
+        people = without_groups(people) if repair else people
         same_rows = people.columns is self.people.columns
         X = None if same_rows else EncodedData(people, self.settings.layout).X
-        return Fitted(self.fit(data.target, people.weight, X), Plain(), repair, data)
+        return Fitted(self.fit(target, people.weight, X), Plain(), repair, data)
 
     def decider(self, fitted: Fitted, cutoff: Cutoff) -> Decider:
         """A complete model, with the estimates of the group only if its policy reads them."""

@@ -1,7 +1,6 @@
 """What a model believes about some people. Each part is computed when first asked for."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Literal, Protocol
 
@@ -27,16 +26,22 @@ class Predictors(Protocol):
     def cell_scorers_by_label(self) -> list[Scorer | None]: ...
 
 
-class Estimates(ABC):
+# Fitted models, a mask of the rows that they were not fitted on, and those rows.
+Fold = tuple[Predictors, Bools, EncodedData]
+
+
+class Estimates:
     """Probabilities of the label and of each cell, for each row."""
 
-    def __init__(self, encoded: EncodedData) -> None:
+    def __init__(self, encoded: EncodedData, models: Predictors | Sequence[Fold]) -> None:
+        """With folds as `models`, each row's estimates come from models that never saw it."""
         self.encoded = encoded
+        self._models = models
 
     @once
     def score(self) -> Floats:
         """P(favorable | x)."""
-        return self._score()
+        return self._predict(lambda models, encoded: models.scorer.predict_proba(encoded.X))
 
     @once
     def membership(self) -> Floats:
@@ -55,59 +60,31 @@ class Estimates(ABC):
         """The columns whose weighted sum a policy adds to the score."""
         return self.membership if kind == "cell" else self.joint
 
-    @abstractmethod
     def score_in(self, cell: int) -> Floats:
         """The scores had everyone belonged to this cell."""
 
-    @abstractmethod
-    def _score(self) -> Floats: ...
+        def score(models: Predictors, encoded: EncodedData) -> Floats:
+            people, layout = encoded.people, encoded.layout
+            moved = replace(people, groups=layout.cells.groups(np.full(len(people), cell)))
+            return models.scorer.predict_proba(EncodedData(moved, layout).X)
 
-    @abstractmethod
-    def _cell_probabilities(self, label: int | None) -> Floats: ...
-
-
-class Predicted(Estimates):
-    """Estimates from one set of fitted models."""
-
-    def __init__(self, encoded: EncodedData, predictors: Predictors) -> None:
-        super().__init__(encoded)
-        self._predictors = predictors
-
-    def score_in(self, cell: int) -> Floats:
-        people, layout = self.encoded.people, self.encoded.layout
-        moved = replace(people, groups=layout.cells.groups(np.full(len(people), cell)))
-        return self._predictors.scorer.predict_proba(EncodedData(moved, layout).X)
-
-    def _score(self) -> Floats:
-        return self._predictors.scorer.predict_proba(self.encoded.X)
+        return self._predict(score)
 
     def _cell_probabilities(self, label: int | None) -> Floats:
+        def probabilities(models: Predictors, encoded: EncodedData) -> Floats:
+            X = encoded.blind_X
+            if label is None:
+                return cell_probabilities(models.cell_scorers, X)
+            return cell_probabilities(models.cell_scorers_by_label, X.with_category(label, 2))
+
         if self.encoded.layout.aware:
             return np.asarray(np.eye(self.encoded.layout.cells.size)[self.encoded.cell])
-        X = self.encoded.blind_X
-        if label is None:
-            return cell_probabilities(self._predictors.cell_scorers, X)
-        return cell_probabilities(self._predictors.cell_scorers_by_label, X.with_category(label, 2))
+        return self._predict(probabilities)
 
-
-class CrossFitted(Estimates):
-    """Each row's estimates come from a model that never saw it."""
-
-    def __init__(self, encoded: EncodedData, parts: list[tuple[Bools, Estimates]]) -> None:
-        super().__init__(encoded)
-        self._parts = parts
-
-    def score_in(self, cell: int) -> Floats:
-        return self._in_row_order(lambda part: part.score_in(cell))
-
-    def _score(self) -> Floats:
-        return self._in_row_order(lambda part: part.score)
-
-    def _cell_probabilities(self, label: int | None) -> Floats:
-        return self._in_row_order(lambda part: part._cell_probabilities(label))
-
-    def _in_row_order(self, take: Callable[[Estimates], Floats]) -> Floats:
-        return in_row_order([(rows, take(part)) for rows, part in self._parts])
+    def _predict(self, predict: Callable[[Predictors, EncodedData], Floats]) -> Floats:
+        if not isinstance(self._models, Sequence):
+            return predict(self._models, self.encoded)
+        return in_row_order([(rows, predict(fit, unseen)) for fit, rows, unseen in self._models])
 
 
 def in_row_order(parts: list[tuple[Bools, Floats]]) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import Struct
 
 from fairaudit.models.arrays import Bools, Floats, clipped, quantiles
-from fairaudit.models.estimates import Basis, Estimates, Predicted
+from fairaudit.models.estimates import Basis, Estimates
 from fairaudit.models.features.privacy import just_below
 from fairaudit.models.layout import EncodedData, Layout
 from fairaudit.models.repairs import RandomRemap, Repair, without_groups
@@ -173,7 +173,7 @@ class Decider(Struct, frozen=True):
     def scores(self, encoded: EncodedData) -> Floats:
         if self.repair:
             encoded = EncodedData(without_groups(self.repair.repaired(encoded)), self.layout)
-        return self.policy.scores(Predicted(encoded, self))
+        return self.policy.scores(Estimates(encoded, self))
 
     def decide(self, encoded: EncodedData) -> Decisions:
         return make_decisions(self.policy, self.cutoff, self.scores(encoded), encoded)

@@ -22,7 +22,7 @@ from fairaudit.mitigators.training import (
 )
 from fairaudit.models.arrays import Bools, Floats
 from fairaudit.models.dataset import Dataset
-from fairaudit.models.estimates import CrossFitted, Predicted, in_row_order
+from fairaudit.models.estimates import Estimates, in_row_order
 from fairaudit.models.features.encoding import learn_codings
 from fairaudit.models.inputs import SCORE_FEATURE
 from fairaudit.models.layout import EncodedData, Layout
@@ -129,8 +129,7 @@ class Tuner:
             for rows in splits.folds(people, count, seed):
                 unseen = EncodedData(people.take(rows), settings.layout)
                 self.folds.append(_Fold(Training(people.take(~rows), settings), rows, unseen))
-        parts = [(fold.rows, Predicted(fold.unseen, fold.training)) for fold in self.folds]
-        self.estimates = CrossFitted(self.encoded, list(parts))
+        self.estimates = Estimates(self.encoded, self.folds)
         self.constraints = self._constraints(plan.rules)
 
     @once

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.cluster.vq import kmeans
 
-from fairaudit.mitigators.training import FitAtStrength, Fitted, RepairedData, Training
+from fairaudit.mitigators.training import FitAtStrength, Fitted, Training
 from fairaudit.models.arrays import Floats, at_most
 from fairaudit.models.features.correction import MOST_COPIES
 from fairaudit.models.layout import EncodedData
@@ -24,7 +24,7 @@ def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
     def at(strength: float) -> Fitted:
         added = most_realistic[: round(strength * len(most_realistic))]
         people = training.people.joined(copies.people.take(np.sort(added)))
-        return training.fit_repaired(RepairedData(people, people.label * 1.0))._replace(limit=limit)
+        return training.fit_repaired(people, people.label * 1.0)._replace(limit=limit)
 
     return at
 

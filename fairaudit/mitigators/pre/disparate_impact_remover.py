@@ -2,13 +2,7 @@
 
 import numpy as np
 
-from fairaudit.mitigators.training import (
-    FitAtStrength,
-    Fitted,
-    RepairedData,
-    Training,
-    UnsuitedError,
-)
+from fairaudit.mitigators.training import FitAtStrength, Fitted, Training, UnsuitedError
 from fairaudit.models.features.quantile_map import quantile_maps
 from fairaudit.models.repairs import QuantileRepair
 from fairaudit.spec.model import Fairness
@@ -23,7 +17,6 @@ def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
 
     def at(strength: float) -> Fitted:
         repair = QuantileRepair(maps, shared, strength)
-        repaired = RepairedData(repair.repaired(training.encoded), training.label)
-        return training.fit_repaired(repaired, repair)
+        return training.fit_repaired(repair.repaired(training.encoded), training.label, repair)
 
     return at

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fairaudit.mitigators.training import FitAtStrength, Fitted, RepairedData, Training
+from fairaudit.mitigators.training import FitAtStrength, Fitted, Training
 from fairaudit.spec.model import Fairness
 
 
@@ -21,6 +21,6 @@ def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
 
     def at(strength: float) -> Fitted:
         target = np.where(flips_at <= strength, 1 - label, label)
-        return training.fit_repaired(RepairedData(training.people, target))
+        return training.fit_repaired(training.people, target)
 
     return at

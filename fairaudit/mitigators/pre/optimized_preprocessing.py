@@ -4,13 +4,7 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import linprog
 
-from fairaudit.mitigators.training import (
-    FitAtStrength,
-    Fitted,
-    RepairedData,
-    Training,
-    UnsuitedError,
-)
+from fairaudit.mitigators.training import FitAtStrength, Fitted, Training, UnsuitedError
 from fairaudit.models.arrays import Bools, Floats, means_by, quantiles
 from fairaudit.models.columns import Categories
 from fairaudit.models.features.privacy import blurred, nameable_levels
@@ -59,8 +53,8 @@ def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
         mass = (mapping * (joint + 1e-12)[..., None]).reshape(size, states // 2, 2, states // 2, 2)
         unlabelled = mass.sum(axis=(2, 4))
         repair = RandomRemap(bands, (unlabelled / unlabelled.sum(axis=2, keepdims=True)).tolist())
-        repaired = RepairedData(moved_to(bands, training.people, new // 2), new % 2 * 1.0)
-        return training.fit_repaired(repaired, repair)._replace(limit=limit)
+        people = moved_to(bands, training.people, new // 2)
+        return training.fit_repaired(people, new % 2 * 1.0, repair)._replace(limit=limit)
 
     return at
 

@@ -4,13 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fairaudit.mitigators.training import (
-    FitAtStrength,
-    Fitted,
-    RepairedData,
-    Training,
-    UnsuitedError,
-)
+from fairaudit.mitigators.training import FitAtStrength, Fitted, Training, UnsuitedError
 from fairaudit.spec.model import Fairness
 
 
@@ -26,6 +20,6 @@ def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
 
     def at(strength: float) -> Fitted:
         weight = people.weight * (1 + strength * (factors - 1))
-        return training.fit_repaired(RepairedData(replace(people, weight=weight), label))
+        return training.fit_repaired(replace(people, weight=weight), label)
 
     return at
