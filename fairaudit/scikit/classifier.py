@@ -21,7 +21,6 @@ from fairaudit.models.arrays import Floats
 from fairaudit.models.features.frame_description import plain_cell
 from fairaudit.models.features.frames import dense
 from fairaudit.models.features.screening import explained
-from fairaudit.models.serving.saved import Model
 from fairaudit.models.threads import in_parallel
 from fairaudit.people.cells.outcomes import clearly_favorable
 from fairaudit.scikit.scoring import NO_GROUPS, positive_class
@@ -83,7 +82,9 @@ class FairClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
 
         A column of X with the name of one of them is no feature.
         """
-        frame = self._rows_to_fit(X)
+        frame = _as_frame(X)
+        validate_data(self, frame, skip_check_array=True)
+        self._labels = list(frame.columns)
         labels = column_or_1d(y, warn=True)
         check_consistent_length(frame, labels, sensitive_features, sample_weight)
         check_classification_targets(labels)
@@ -110,7 +111,11 @@ class FairClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
         self.favorable_ = labels[people.row[people.label == 1][0]]
         self.sensitive_names_ = list(groups)
         self.is_aware_ = fitted.model.decider.layout.aware
-        self.model_, self.passed_ = self._labelled(fitted.model), fitted.model.passed
+        unfavorable_first = sorted(classes, key=lambda label: label == self.favorable_)
+        self.model_ = structs.replace(
+            fitted.model, labels=tuple(map(plain_cell, unfavorable_first))
+        )
+        self.passed_ = fitted.model.passed
         self.tuning_, self.notes_ = fitted.tuned.tuning, fitted.data.notes
         self._warn(fitted)
         return self
@@ -118,12 +123,12 @@ class FairClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
     def predict(self, X: Any, *, sensitive_features: Any = None) -> Any:
         """Each row's decision, as a label. Only an aware method reads `sensitive_features`."""
         rows = self._model_input(X, sensitive_features)
-        return self._labelled(self.model_).predict(rows).astype(self.classes_.dtype)
+        return self.model_.predict(rows).astype(self.classes_.dtype)
 
     def predict_proba(self, X: Any, *, sensitive_features: Any = None) -> Floats:
         """The fair score of each of `classes_`. `predict` cuts it at a tuned point, not at 0.5."""
         rows = self._model_input(X, sensitive_features)
-        return self._labelled(self.model_).predict_proba(rows)
+        return self.model_.predict_proba(rows)
 
     def score(
         self, X: Any, y: Any, sample_weight: Any = None, *, sensitive_features: Any = None
@@ -138,11 +143,6 @@ class FairClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
         return tags
 
-    def _labelled(self, model: Model) -> Model:
-        """Also for `model_`, which has no labels in a classifier that 0.2.0 pickled."""
-        labels = sorted(self.classes_, key=lambda label: label == self.favorable_)
-        return structs.replace(model, labels=tuple(map(plain_cell, labels)))
-
     def _favorable(self, classes: list[Any], name: str) -> Any:
         """None leaves it to the labels' own words, such as "approved"."""
         if self.favorable is not None:
@@ -151,12 +151,6 @@ class FairClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
         if positive is not None and _names_a_harm(name):
             raise InputError(f"y is named {quoted(name)}. Say which label is good with favorable=.")
         return positive
-
-    def _rows_to_fit(self, X: Any) -> pd.DataFrame:
-        frame = _as_frame(X)
-        validate_data(self, frame, skip_check_array=True)
-        self._labels = list(frame.columns)
-        return frame
 
     def _rows_to_decide(self, X: Any) -> pd.DataFrame:
         check_is_fitted(self, "model_")

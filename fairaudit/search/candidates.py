@@ -1,22 +1,25 @@
 """Which candidates are tried on the deciding split, under the terms that the baseline sets."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from inspect import signature
+from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.base import clone
 
 from fairaudit.decision.engine import served_fairness
 from fairaudit.decision.tables import MitigatorRow
 from fairaudit.mitigators.inprocess.drop_features import drop_order
 from fairaudit.models.arrays import log_loss
+from fairaudit.models.estimators import last_step
+from fairaudit.models.learners import FEWEST_FOR_TREES, Learner
 from fairaudit.models.threads import in_parallel
 from fairaudit.search import choice
 from fairaudit.search.holdout import HoldoutEvaluation, Recipe, SkippedCandidate, TestedCandidate
 from fairaudit.search.planning import fallback_capacity, held_to
 from fairaudit.search.tuner import SearchPlan
-from fairaudit.search.variants import learner_variants
 from fairaudit.wording import percent
 
 Progress = Callable[[str], None]
@@ -24,6 +27,20 @@ Result = TestedCandidate | SkippedCandidate
 
 BASELINE, INCUMBENT, RETRAINED = "baseline", "incumbent", "retrained"
 _WORTH_COMBINING = 0.2  # In widths of the bound: under four-fifths, about 0.03 of the ratio.
+# For each class, the hyperparameter that most decides how closely it fits, and simpler values
+# than its default. Defaults suit large data, and most audits have thousands of rows, not millions.
+_SIMPLER: dict[str, tuple[str, tuple[float, ...]]] = {
+    "LGBMClassifier": ("num_leaves", (4, 12)),
+    "XGBClassifier": ("max_depth", (2, 4)),
+    "HistGradientBoostingClassifier": ("max_leaf_nodes", (4,)),
+    "GradientBoostingClassifier": ("max_depth", (2,)),
+    "RandomForestClassifier": ("min_samples_leaf", (25,)),
+    "ExtraTreesClassifier": ("min_samples_leaf", (25,)),
+    "DecisionTreeClassifier": ("min_samples_leaf", (25, 100)),
+    "LogisticRegression": ("C", (0.05,)),
+    "KNeighborsClassifier": ("n_neighbors", (25,)),
+}
+_FEWEST_FOR_LARGE_TREES = 10_000  # Rows. With fewer, trees of 16 leaves tend to overfit.
 
 
 class Trial(NamedTuple):
@@ -55,7 +72,7 @@ def try_candidates(plan: SearchPlan, rows: list[MitigatorRow], progress: Progres
     by_name = {row.name: row for row in rows}
     guarded = by_name.get("guarded_fit")
     recipes = [_recipe(row, plan) for row in rows]
-    recipes += [_recipe(None, variant) for variant in (learner_variants(plan) if guarded else [])]
+    recipes += [_recipe(None, variant) for variant in (_learner_variants(plan) if guarded else [])]
     tried = in_parallel(partial(test, recipe) for recipe in recipes)
     plain = tried[len(rows) :]
     results += tried[: len(rows)] if plan.data.spec.mitigate.methods else tried
@@ -158,3 +175,38 @@ def _with_plain_names(results: list[Result], baseline: TestedCandidate) -> list[
         return one if name == one.name else replace(one, recipe=one.recipe._replace(name=name))
 
     return [renamed(one) for one in results]
+
+
+def _learner_variants(plan: SearchPlan) -> list[SearchPlan]:
+    """The plan with each other learner that is worth a try. Stated settings never change."""
+    if plan.is_users_estimator or plan.data.spec.mitigate.fixes_model:
+        return list(_simpler(plan))
+    rows = len(plan.data.people)
+    boosting = replace(
+        plan, learner=Learner.named("boosting", plan.learner.seed), variant="boosting"
+    )
+    small = list(_simpler(boosting)) if rows >= FEWEST_FOR_TREES else []
+    return [*small, boosting] if rows >= _FEWEST_FOR_LARGE_TREES else small
+
+
+def _simpler(plan: SearchPlan) -> Iterator[SearchPlan]:
+    estimator = plan.learner.estimator
+    if estimator is None:
+        return
+    prefix, last = last_step(estimator)
+    name, values = _SIMPLER.get(type(last).__name__, ("", ()))
+    if not values or _is_stated(name, last, plan):
+        return
+    for value in values:
+        learner = plan.learner._replace(
+            estimator=clone(estimator).set_params(**{prefix + name: value})
+        )
+        variant = ", ".join(filter(None, [plan.variant, f"{name} {value:g}"]))
+        yield replace(plan, learner=learner, variant=variant)
+
+
+def _is_stated(name: str, estimator: Any, plan: SearchPlan) -> bool:
+    if not plan.is_users_estimator:
+        return name in plan.data.spec.mitigate.params
+    parameter = signature(type(estimator)).parameters.get(name)
+    return bool(estimator.get_params()[name] != (parameter.default if parameter else None))

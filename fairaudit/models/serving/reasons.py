@@ -4,6 +4,10 @@ A feature's contribution is its Shapley value: how far it moves the person's sco
 the average person in the training data.
 """
 
+import re
+from copy import copy
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 
@@ -14,14 +18,15 @@ from fairaudit.models.features.encoding import FeatureMatrix, NumberCoding
 from fairaudit.models.features.frames import as_matrix, dense
 from fairaudit.models.inputs import Inputs
 from fairaudit.models.layout import EncodedData, Layout
+from fairaudit.models.plain_models import sklearn_kind
 from fairaudit.models.policies import Decider, Plain
 from fairaudit.models.scorers import Booster, Constant, FrameScorer, Linear
-from fairaudit.models.serving.lineage import MixedColumnsError, source_columns
 from fairaudit.models.shapley import tree_contributions
 from fairaudit.models.trees import Trees
 
 _DENSE_ROWS = 10_000  # Rows made dense at a time, which bounds memory.
 MOST_REASONS = 100  # Far more than any notice lists. Each is a column of the output.
+_MARK = re.compile(r"\x00(\d+)\x00")  # No column's name or level holds this character.
 
 
 def reason_columns(count: int) -> list[str]:
@@ -108,10 +113,53 @@ def _feature_places(scorer: FrameScorer, names: list[str], features: int) -> lis
         by_name.get(own.name, len(names)) if own.attribute is None else features + own.attribute
         for own in scorer.columns
     ]
-    try:
-        return source_columns(scorer.steps.estimator if scorer.steps else None, places)
-    except MixedColumnsError as error:
-        raise _no_reasons(f"its step {error} does not keep the features apart") from error
+    return _source_columns(scorer.steps.estimator if scorer.steps else None, places)
+
+
+def _source_columns(step: Any, sources: list[int]) -> list[int]:
+    """The source of each output of a fitted transformer, given the source of each input."""
+    kind = sklearn_kind(step)
+    if step is None or step == "passthrough":
+        return sources
+    if step == "drop" or not sources:
+        return []
+    if kind == "Pipeline":
+        for _, own in step.steps:
+            sources = _source_columns(own, sources)
+        return sources
+    if kind == "FeatureUnion":
+        return [one for _, own in step.transformer_list for one in _source_columns(own, sources)]
+    if kind == "ColumnTransformer":
+        parts = ((own, _picked(step, which, sources)) for _, own, which in step.transformers_)
+        return [one for own, picked in parts for one in _source_columns(own, picked)]
+    if kind == "FunctionTransformer" and (step.func is None or isinstance(step.func, np.ufunc)):
+        return sources
+    return _by_output_names(step, sources)
+
+
+def _picked(transformer: Any, which: Any, sources: list[int]) -> list[int]:
+    import pandas as pd
+    from sklearn.utils import _safe_indexing  # Public, despite its name.
+
+    row = pd.DataFrame([sources], columns=getattr(transformer, "feature_names_in_", None))
+    return list(map(int, np.ravel(_safe_indexing(row, which, axis=1))))
+
+
+def _by_output_names(step: Any, sources: list[int]) -> list[int]:
+    """Outputs are named after their inputs, so each input is given a mark as its name."""
+    renamed = copy(step)
+    vars(renamed).pop("feature_names_in_", None)
+    marks = [f"\x00{place}\x00" for place in range(len(sources))]
+    # These keep their inputs' names, yet each output depends on the whole row.
+    reads_the_row = sklearn_kind(step) in ("Normalizer", "KNNImputer", "IterativeImputer")
+    mixes = f"its step {type(step).__name__} does not keep the features apart"
+    if reads_the_row or not hasattr(renamed, "get_feature_names_out"):
+        raise _no_reasons(mixes)
+    names = renamed.get_feature_names_out(np.array(marks, object))
+    found = [{sources[int(place)] for place in _MARK.findall(name)} for name in names]
+    if any(len(own) != 1 for own in found):
+        raise _no_reasons(mixes)
+    return [own.pop() for own in found]
 
 
 def _why_none(decider: Decider) -> str | None:
