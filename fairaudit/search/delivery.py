@@ -155,11 +155,8 @@ def _repaired_table(
 
     columns = {place: column.take(after.row) for place, column in enumerate(original.columns)}
     for name, now in after.columns.items():
-        place, was, known = (
-            source.columns.index(source.column(name)),
-            old.columns[name],
-            before.columns[name],
-        )
+        place = source.columns.index(source.column(name))
+        was, known = old.columns[name], before.columns[name]
         if (
             isinstance(now, Categories)
             and isinstance(was, Categories)

@@ -66,10 +66,8 @@ class ShiftSearch:
     def best(self, weight: float) -> Shifted:
         """The shifts at this penalty weight, starting from the nearest lighter solution."""
         position = self._solved[max(lighter for lighter in self._solved if lighter <= weight)]
-        tallies, correction = (
-            self._constraints.tallies,
-            0.0 * self._constraints.tallies.selected(self._share),
-        )
+        tallies = self._constraints.tallies
+        correction = 0.0 * tallies.selected(self._share)
         for rounds in range(1, _MOST_ROUNDS + 1):
             allowances = self._constraints.allowances(
                 tallies.selected(self._soft(position)) + correction

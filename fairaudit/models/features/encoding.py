@@ -72,15 +72,12 @@ class FeatureMatrix:
 
     def with_category(self, codes: Ints | int, levels: int) -> "FeatureMatrix":
         slots = np.broadcast_to(codes, len(self)).astype(np.int32)
-        return FeatureMatrix(
-            np.column_stack([self.values, np.ones(len(self))]),
-            np.column_stack([self.slots, slots]),
-            [*self.widths, levels],
-            [*self.is_number, False],
-            self.score,
-            self.person,
-            self.names,
-            self.origin,
+        return replace(
+            self,
+            values=np.column_stack([self.values, np.ones(len(self))]),
+            slots=np.column_stack([self.slots, slots]),
+            widths=[*self.widths, levels],
+            is_number=[*self.is_number, False],
         )
 
 

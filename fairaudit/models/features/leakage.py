@@ -34,29 +34,28 @@ _PROXY_WORDS = frozenset(
 
 def gives_label_away(values: Values, label: Ints) -> bool:
     """Whether this feature alone settles the label of many people."""
-    return any(
-        _is_copy(own, side)
-        or _ends_settle(own, side)
-        or _settled_share(_levels(own, as_codes=False), side) >= _MANY_OF_A_LABEL
-        for own, side in _sides(values, label)
-    )
+    return _gives_away(values, label, _MANY_OF_A_LABEL, as_codes=False)
 
 
 def gives_group_away(name: str, values: Values, groups: Ints) -> bool:
     """Whether this feature alone settles, for many people, whether they are in some group."""
     if _PROXY_WORDS.intersection(name_words(name)):
-        return any(_is_copy(own, side) for own, side in _sides(values, groups))
+        return settles_decision(values, groups)
+    return _gives_away(values, groups, _MANY_OF_A_GROUP, as_codes=True)
+
+
+def settles_decision(values: Values, codes: Ints) -> bool:
+    """Whether this feature alone tells some group or outcome from the rest for nearly everyone."""
+    return any(_is_copy(known, side) for known, side in _sides(values, codes))
+
+
+def _gives_away(values: Values, codes: Ints, least_share: float, as_codes: bool) -> bool:
     return any(
-        _is_copy(own, side)
-        or _ends_settle(own, side)
-        or _settled_share(_levels(own, as_codes=True), side) >= _MANY_OF_A_GROUP
-        for own, side in _sides(values, groups)
+        _is_copy(known, side)
+        or _ends_settle(known, side)
+        or _settled_share(_levels(known, as_codes), side) >= least_share
+        for known, side in _sides(values, codes)
     )
-
-
-def settles_decision(values: Values, decisions: Ints) -> bool:
-    """Whether this feature alone gives nearly every one of these decisions."""
-    return any(_is_copy(own, side) for own, side in _sides(values, decisions))
 
 
 def _sides(values: Values, codes: Ints) -> Iterator[tuple[Values, Bools]]:

@@ -89,11 +89,12 @@ class Model(Struct, frozen=True):
 
     def predict(self, data: Data) -> Any:
         """Each row's decision: one of `labels` or, with none, 1 for favorable and 0 otherwise."""
-        return np.array(self.labels or (0, 1))[self._predicted(data)[1].astype(int)]
+        favorable = [part.favorable for part in self._all_decided(data)]
+        return np.array(self.labels or (0, 1))[np.concatenate([[], *favorable]).astype(int)]
 
     def predict_proba(self, data: Data) -> Floats:
         """A column for each value of `predict`, sorted. The favorable one has the fair score."""
-        score = self._predicted(data)[0]
+        score = np.concatenate([[], *(part.score for part in self._all_decided(data))])
         return np.column_stack([1 - score, score])[:, np.argsort(np.array(self.labels or (0, 1)))]
 
     def reasons(self, data: Data, count: int = 4) -> "pandas.DataFrame":
@@ -156,13 +157,6 @@ class Model(Struct, frozen=True):
         if self.decider.layout.reads_score and not self.inputs.blank_is_refusal:
             undecided |= np.isnan(people.score)
         return Decided(batch, people, score, favorable, undecided)
-
-    def _predicted(self, data: Data) -> tuple[Floats, Bools]:
-        scores, decisions = [np.empty(0)], [np.empty(0, bool)]
-        for part in self._all_decided(data):
-            scores.append(part.score)
-            decisions.append(part.favorable)
-        return np.concatenate(scores), np.concatenate(decisions)
 
     def _all_decided(self, data: Data) -> Iterator[Decided]:
         with open_source(data, ReadOptions(self.columns)) as source:
