@@ -17,9 +17,11 @@ def test_a_saved_scaler_holds_nobodys_own_extreme(tmp_path):
     frame = applicants(600)
     frame.loc[:9, "skill"] = 50 + np.arange(10) ** 2
     columns = ["skill", "tenure"]
-    own = make_pipeline(make_column_transformer((MinMaxScaler(), columns)), LogisticRegression())
+    pipeline = make_pipeline(
+        make_column_transformer((MinMaxScaler(), columns)), LogisticRegression()
+    )
     with pytest.warns(UserWarning, match="MinMaxScaler would store one person's own value"):
-        fairaudit.mitigate(frame, spec(methods=["massaging"]), estimator=own, out=tmp_path)
+        fairaudit.mitigate(frame, spec(methods=["massaging"]), estimator=pipeline, out=tmp_path)
     [steps] = fairaudit.load(tmp_path).decider.scorer.steps.estimator
     scaler = steps.transformers_[0][1]
     assert not np.isin([scaler.data_min_, scaler.data_max_], frame[columns]).any()

@@ -28,7 +28,7 @@ def test_a_pass_that_another_reading_would_undo_is_refused_as_measure_refuses_it
 
 
 def test_a_pass_that_holds_under_the_other_reading_says_so():
-    frame = with_counts(hidden=False).assign(n=lambda own: 1 + own.index % 2)
+    frame = with_counts(hidden=False).assign(n=lambda rows: 1 + rows.index % 2)
     result = fairaudit.mitigate(frame, spec(features={"exclude": ["n"]}, **QUICK))
     assert result.gate.passed
     assert "It also passes if 'n' is each row's count." in result.notes

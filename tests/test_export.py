@@ -30,12 +30,12 @@ def served(model, frame):
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession("model.onnx", options)
-    assert sorted(own.name for own in session.get_inputs()) == sorted(model.columns)
+    assert sorted(column.name for column in session.get_inputs()) == sorted(model.columns)
     feed = {
-        own.name: frame[[own.name]].fillna("").to_numpy(object)
-        if own.type == "tensor(string)"
-        else frame[[own.name]].to_numpy(float)
-        for own in session.get_inputs()
+        column.name: frame[[column.name]].fillna("").to_numpy(object)
+        if column.type == "tensor(string)"
+        else frame[[column.name]].to_numpy(float)
+        for column in session.get_inputs()
     }
     return session.run(["fair_decision", "fair_score"], feed)
 
@@ -83,9 +83,9 @@ def test_values_on_and_beside_each_split(kind):
 @pytest.mark.parametrize("tied_share", [0, 1])
 def test_a_score_exactly_on_the_cutoff(kind, tied_share):
     frame = PEOPLE.head(5)
-    for place, score in enumerate(plain_model(kind).predict_proba(frame)[:, 1]):
+    for row, score in enumerate(plain_model(kind).predict_proba(frame)[:, 1]):
         model = with_cutoff(plain_model(kind), Cutoff(float(score), tied_share))
-        assert served(model, frame)[0][place] == tied_share
+        assert served(model, frame)[0][row] == tied_share
 
 
 def test_every_spelling_that_apply_reads():
@@ -114,11 +114,11 @@ def test_every_spelling_that_apply_reads():
 )
 def test_scores_shifted_by_group(method, fairness, aware):
     frame = applicants(600, "ABC")
-    own = tuner(frame, aware, **(SEPARATION if fairness == "separation" else {}))
-    training = own.training
-    adjusting = Training(own.people, training.settings, own.estimates, own.constraints)
+    tuning = tuner(frame, aware, **(SEPARATION if fairness == "separation" else {}))
+    training = tuning.training
+    adjusting = Training(tuning.people, training.settings, tuning.estimates, tuning.constraints)
     fitted = MITIGATORS[method](adjusting, fairness)(0.7)
-    inputs = own.plan.data.inputs
+    inputs = tuning.plan.data.inputs
     inputs = inputs if aware else structs.replace(inputs, attributes=[])
     model = Model(method, True, inputs, training.decider(fitted, Cutoff()))
     frame.loc[::10, "group"] = ["b ", "Prefer not to say", None] * 20

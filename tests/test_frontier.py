@@ -15,7 +15,9 @@ SCORE = {"column": "points", "threshold": -0.4, "higher_is": "favorable"}
 
 @pytest.fixture(scope="module")
 def search():
-    frame = applicants(2000).assign(points=lambda own: (own["skill"] + own["tenure"] / 2).round(1))
+    frame = applicants(2000).assign(
+        points=lambda rows: (rows["skill"] + rows["tenure"] / 2).round(1)
+    )
     result = fairaudit.mitigate(frame, spec(score=SCORE, refit=False))
     return result, frame[held_out(tuner(frame).people, 0.3, 0)]
 

@@ -315,9 +315,9 @@ def test_counts_stand_for_people_and_every_row_is_counted(mitigate):
 
 def test_a_gap_of_a_fifth_is_not_called_within_a_tenth():
     frame = pd.DataFrame({"group": [*"A" * 10, *"B" * 10], "x": range(20), "label": [0, 1] * 10})
-    own = tuner(frame, gate={"rules": {"statistical_parity_difference": 0.1}})
-    assert not own.constraints.violation(np.arange(20) % 10 < np.repeat([6, 4], 10)).clears
-    assert own.constraints.violation(np.arange(20) % 10 < 5).clears
+    tuning = tuner(frame, gate={"rules": {"statistical_parity_difference": 0.1}})
+    assert not tuning.constraints.violation(np.arange(20) % 10 < np.repeat([6, 4], 10)).clears
+    assert tuning.constraints.violation(np.arange(20) % 10 < 5).clears
 
 
 def test_repairing_features_leaves_the_labels_ratio(mitigate):

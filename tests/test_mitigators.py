@@ -79,8 +79,8 @@ def test_data_augmentation_with_every_copy_leaves_no_gap(training):
 
 def test_data_augmentation_keeps_corrected_features_equal():
     frame = applicants(200)
-    own = tuner(frame, protected={"group": {"offsets": {"b": {"Tenure": 2}}}}).training
-    people = family("data_augmentation", own)(1).data.people
+    training = tuner(frame, protected={"group": {"offsets": {"b": {"Tenure": 2}}}}).training
+    people = family("data_augmentation", training)(1).data.people
     is_b = people.groups[:, 0] == 1
     corrected = people.columns["tenure"] + 2 * is_b
     assert corrected[200:] == pytest.approx(corrected[:200])
@@ -217,7 +217,7 @@ def test_fair_mixups_path_slope_integrates_to_the_gap():
     assert slopes.mean() == pytest.approx(
         (1 / (1 + np.exp(-end)) - 1 / (1 + np.exp(-start))).mean(), abs=1e-5
     )
-    numeric = approx_fprime(start[0], lambda own: path_slopes(own[None], end, stops)[0][7, 0])
+    numeric = approx_fprime(start[0], lambda logits: path_slopes(logits[None], end, stops)[0][7, 0])
     assert at_start[7, 0] / 50 == pytest.approx(numeric, abs=1e-6)
 
 
@@ -227,12 +227,16 @@ def test_fair_mixup_closes_the_gap(blind):
 
 
 def test_causal_regularizer_removes_the_direct_effect():
-    own = tuner(applicants(3000)).training
-    propensity = cell_probabilities(own.cell_scorers, own.encoded.blind_X)[:, 1 - own.favoured_cell]
-    treated = own.cell != own.favoured_cell
+    training = tuner(applicants(3000)).training
+    propensity = cell_probabilities(training.cell_scorers, training.encoded.blind_X)[
+        :, 1 - training.favoured_cell
+    ]
+    treated = training.cell != training.favoured_cell
     terms = np.column_stack([propensity, treated, treated * propensity])
-    at = family("causal_regularizer", own)
-    fits = [LinearRegression().fit(terms, scores(own, at(strength))) for strength in (0, 0.4, 1)]
+    at = family("causal_regularizer", training)
+    fits = [
+        LinearRegression().fit(terms, scores(training, at(strength))) for strength in (0, 0.4, 1)
+    ]
     sizes = [np.sum(fit.coef_[1:] ** 2) for fit in fits]
     assert sizes[2] < sizes[1] < sizes[0] / 2
     assert sizes[2] < sizes[0] / 100
@@ -277,24 +281,26 @@ def test_equalized_odds_gives_equal_expected_rates(training, fairness):
 
 
 def test_calibrated_equalized_odds_gives_equal_costs_and_keeps_calibration():
-    own = tuner(applicants(20_000, "ABC", gap=0.4), **SEPARATION).training
-    new = scores(own, family("calibrated_equalized_odds", own, "separation")(1))
-    assert np.ptp(means(own, 1 - own.estimates.score, own.label)) > 0.04
-    assert np.ptp(means(own, 1 - new, own.label)) < 0.006
+    training = tuner(applicants(20_000, "ABC", gap=0.4), **SEPARATION).training
+    new = scores(training, family("calibrated_equalized_odds", training, "separation")(1))
+    assert np.ptp(means(training, 1 - training.estimates.score, training.label)) > 0.04
+    assert np.ptp(means(training, 1 - new, training.label)) < 0.006
     for part in np.array_split(np.argsort(new, kind="stable"), 5):
-        assert own.label[part].mean() == pytest.approx(new[part].mean(), abs=0.02)
+        assert training.label[part].mean() == pytest.approx(new[part].mean(), abs=0.02)
 
 
 @pytest.mark.parametrize("groups", ["AB", "ABC"])
 def test_reject_option_changes_only_the_band_and_narrows_steadily(groups):
-    own = tuner(applicants(3000, groups)).training
-    at, score, gaps = family("reject_option", own), own.estimates.score, []
+    training = tuner(applicants(3000, groups)).training
+    at, score, gaps = family("reject_option", training), training.estimates.score, []
     for strength in np.linspace(0, 0.95, 6):
         fitted = at(strength)
-        favorable = scores(own, fitted) >= 0.5
-        outside = np.abs(score - 0.5) > np.abs(fitted.policy.amounts)[own.cell]
+        favorable = scores(training, fitted) >= 0.5
+        outside = np.abs(score - 0.5) > np.abs(fitted.policy.amounts)[training.cell]
         assert (favorable == (score >= 0.5))[outside].all()
-        gaps.append(np.ptp([favorable[own.cell == cell].mean() for cell in range(len(groups))]))
+        gaps.append(
+            np.ptp([favorable[training.cell == cell].mean() for cell in range(len(groups))])
+        )
     assert gaps == sorted(gaps, reverse=True)
     assert gaps[-1] < 0.03
 
@@ -316,10 +322,12 @@ def test_individual_group_gives_changed_rows_their_counterfactual(training):
 
 
 def test_guarded_threshold_is_the_best_pair_of_thresholds_at_its_ratio():
-    own = tuner(applicants(4000))
-    training = Training(own.people, own.training.settings, own.estimates, own.constraints)
-    score, behind = own.estimates.score, own.people.groups[:, 0] == 1
-    favorable = family("guarded_threshold", training)(0.8).policy.scores(own.estimates) >= 0.5
+    tuning = tuner(applicants(4000))
+    training = Training(
+        tuning.people, tuning.training.settings, tuning.estimates, tuning.constraints
+    )
+    score, behind = tuning.estimates.score, tuning.people.groups[:, 0] == 1
+    favorable = family("guarded_threshold", training)(0.8).policy.scores(tuning.estimates) >= 0.5
     reached = favorable[behind].mean() / favorable[~behind].mean()
     # z = 1.645 sqrt(1 + 4000 / 1000), on the standard error of the log ratio.
     error = np.sqrt(
@@ -327,6 +335,6 @@ def test_guarded_threshold_is_the_best_pair_of_thresholds_at_its_ratio():
     )
     assert 0 < np.log(reached / 0.8) - 3.678 * error < 0.03
     gains = [np.cumsum(np.sort(score[rows] - 0.5)[::-1]) for rows in (behind, ~behind)]
-    rates = [np.arange(1, len(own) + 1) / len(own) for own in gains]
+    rates = [np.arange(1, len(gain) + 1) / len(gain) for gain in gains]
     best = np.add.outer(*gains)[np.divide.outer(*rates) >= reached].max()
     assert (score - 0.5) @ favorable > best - 0.0005 * 4000

@@ -76,7 +76,7 @@ class Spy(ClassifierMixin, BaseEstimator):
 @pytest.mark.parametrize("as_file", [False, True])
 def test_the_estimator_sees_the_users_frame_labels_and_weights(as_file):
     Spy.fits.clear()
-    frame = loans().assign(default=lambda own: own.default.map({0: "Repaid", 1: "Written off"}))
+    frame = loans().assign(default=lambda rows: rows.default.map({0: "Repaid", 1: "Written off"}))
     frame.to_csv("loans.csv", index=False)
     data, expected = ("loans.csv", pd.read_csv("loans.csv")) if as_file else (frame, frame)
     model = mitigated(
@@ -160,7 +160,7 @@ def test_a_saved_model_scores_as_the_estimator_itself_does(estimator, columns):
     [GaussianNB(), LogisticRegression(), make_pipeline(StandardScaler(), LinearSVC())],
 )
 def test_an_estimator_of_numbers_gets_text_and_blanks_encoded(estimator):
-    frame = loans().assign(years=lambda own: own.years.mask(own.index % 9 == 0))
+    frame = loans().assign(years=lambda rows: rows.years.mask(rows.index % 9 == 0))
     result = mitigated(frame, estimator, out="model")
     assert accuracy(fairaudit.load("model"), frame) > 0.75
     assert "encoded features" in " ".join(result.notes)

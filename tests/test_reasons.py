@@ -27,8 +27,8 @@ def test_a_logistic_regressions_contributions_are_its_centred_terms():
     X = ((numbers - numbers.mean()) / numbers.std(ddof=0)).join(pd.get_dummies(frame["area"]) * 1.0)
     terms = (X - X.mean()) * LogisticRegression(tol=1e-8).fit(X, frame["label"]).coef_[0]
     expected = terms[list(numbers)].assign(area=terms.drop(columns=list(numbers)).sum(axis=1))
-    found = plain_model("logistic", frame).contributions(frame)
-    assert found.to_numpy() == pytest.approx(expected.to_numpy(), abs=2e-3)
+    contributions = plain_model("logistic", frame).contributions(frame)
+    assert contributions.to_numpy() == pytest.approx(expected.to_numpy(), abs=2e-3)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -48,10 +48,10 @@ def test_our_shapley_values_are_lightgbms():
     booster = fitted.fit(X, X[:, 0] * X[:, 1] + random.normal(size=500) > 0).booster_
     counts = booster.trees_to_dataframe().set_index("node_index")["count"]
     trees = []
-    for place, tree in enumerate(LightGBM(booster).trees().trees):
+    for index, tree in enumerate(LightGBM(booster).trees().trees):
         splits = len(tree.value) // 2
         nodes = [*(f"S{n}" for n in range(splits)), *(f"L{n}" for n in range(splits + 1))]
-        trees.append(structs.replace(tree, cover=[counts[f"{place}-{node}"] for node in nodes]))
+        trees.append(structs.replace(tree, cover=[counts[f"{index}-{node}"] for node in nodes]))
     theirs = booster.predict(X, pred_contrib=True)[:, :-1]
     assert tree_contributions(Trees(trees, "logits"), X) == pytest.approx(theirs, abs=1e-9)
 
@@ -65,8 +65,8 @@ def test_shapley_values_of_a_small_tree_match_their_definition():
     for first, second in permutations((0, 1)):
         expected[first] += (worth[first,] - worth[()]) / 2
         expected[second] += (worth[0, 1] - worth[first,]) / 2
-    found = tree_contributions(Trees([tree], "mean"), np.array([[-1.0, -1.0]]))
-    assert found[0] == pytest.approx(expected)
+    contributions = tree_contributions(Trees([tree], "mean"), np.array([[-1.0, -1.0]]))
+    assert contributions[0] == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -80,10 +80,10 @@ def test_apply_names_what_lowered_each_refused_score(cli, kind):
     assert list(out)[-5:] == ["fair_decision", "fair_score", *REASONS]
     refused = out["fair_decision"] == 0
     assert out.loc[~refused, REASONS].isna().all(axis=None)
-    for place, own in model.contributions(PEOPLE)[refused].head(100).iterrows():
-        lowest = own.sort_values()
+    for row, values in model.contributions(PEOPLE)[refused].head(100).iterrows():
+        lowest = values.sort_values()
         expected = list(lowest[lowest < 0].index[:3]) or [lowest.index[0]]
-        assert out.loc[place, REASONS].dropna().tolist() == expected
+        assert out.loc[row, REASONS].dropna().tolist() == expected
     assert model.reasons(PEOPLE, 3).fillna("").equals(out[REASONS].fillna(""))
 
 

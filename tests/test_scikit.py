@@ -209,8 +209,8 @@ def test_a_scorer_finds_the_favorable_class_inside_a_fitted_search(routing):
     search.fit(X, 1 - y, sensitive_features=group)
     chosen = search.predict(X) == 0
     expected = fairlearn.demographic_parity_ratio(y, chosen, sensitive_features=group)
-    found = scorer("disparate_impact_ratio")(search, X, 1 - y, sensitive_features=group)
-    assert found == pytest.approx(expected)
+    ratio = scorer("disparate_impact_ratio")(search, X, 1 - y, sensitive_features=group)
+    assert ratio == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(

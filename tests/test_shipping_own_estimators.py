@@ -65,14 +65,14 @@ def test_a_bare_estimator_is_exported_and_explained(estimator, frame, favorable)
 def test_a_pipelines_terms_are_summed_by_feature():
     frame = PEOPLE.fillna({"area": "area 3"})
     pipeline = make_pipeline(columns(), LogisticRegression(tol=1e-8))
-    found = own_model(pipeline, frame).contributions(frame)
+    contributions = own_model(pipeline, frame).contributions(frame)
     X = frame[["skill", "tenure", "noise", "area"]]
     pipeline.fit(X, frame["label"])
     for name in X:
         # Only this feature varies, so the log odds move by its contribution alone.
         alone = X.iloc[[1] * len(X)].assign(**{name: X[name].to_numpy()})
         moved = pipeline.decision_function(alone)
-        assert found[name].to_numpy() == pytest.approx(moved - moved.mean(), abs=1e-4)
+        assert contributions[name].to_numpy() == pytest.approx(moved - moved.mean(), abs=1e-4)
 
 
 @pytest.mark.parametrize("last", [LGBMClassifier(verbosity=-1), XGBClassifier()])

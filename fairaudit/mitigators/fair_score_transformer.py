@@ -51,7 +51,7 @@ def transformers(training: Training, fairness: Fairness) -> Callable[[float], Tr
 def solve_dual(
     score: Floats, features: Floats, share: Floats, slack: float
 ) -> tuple[Floats, float]:
-    """Multipliers that keep each |mean(feature * new score)| within `slack`, and the minimum."""
+    """Solve for multipliers that keep each |mean(feature * new score)| within `slack`."""
     scale = 1 / np.sqrt(share @ features**2 + 1e-6)
     count = len(scale)
 
@@ -62,7 +62,7 @@ def solve_dual(
         slope = (share * new) @ features
         return value, np.concatenate([scale * (slack - slope), scale * (slack + slope)])
 
-    found = minimize(
+    result = minimize(
         dual,
         np.zeros(2 * count),
         jac=True,
@@ -70,4 +70,4 @@ def solve_dual(
         bounds=[(0, 100)] * 2 * count,
         options={"gtol": 1e-6, "ftol": 1e-11, "maxiter": 100},
     )
-    return scale * (found.x[:count] - found.x[count:]), found.fun
+    return scale * (result.x[:count] - result.x[count:]), result.fun

@@ -121,7 +121,7 @@ class Training:
 
     @once
     def compared(self) -> Bools:
-        """The cells to be brought together: those present, but not the rest."""
+        """A mask of the cells to equalise: all that have rows, except the pooled last one."""
         compared = self.cell_shares > 0
         compared[self.cells.rest] = False
         if compared.sum() < 2:
@@ -130,7 +130,7 @@ class Training:
 
     @once
     def cutoff(self) -> Cutoff:
-        """The baseline's."""
+        """The baseline's cutoff."""
         return self.settings.cutoff_for(self.estimates.score, self.weight)
 
     @once
@@ -180,7 +180,7 @@ class Training:
         return self._fit_cells(X, self.weight * self.has_label)
 
     def fit(self, target: Floats, weight: Floats, X: FeatureMatrix | None = None) -> Scorer:
-        """The user's kind of model, on other targets, weights or rows."""
+        """Fit the user's kind of model to other targets, weights or rows."""
         if self.settings.learner.estimator is None and np.ptp(target) and weight.any():
             return self.logistic.minimise(cross_entropy(target, weight), X)
         X = self.encoded.X if X is None else X
@@ -213,7 +213,7 @@ class Training:
 
 
 def allowed_devices(spec: Spec, row: MitigatorRow | None = None) -> set[Device]:
-    """What this mitigator's model may use when it decides, and still be chosen."""
+    """Which of group inference and a lottery this mitigator's model may use and still win."""
     options = spec.mitigate
     named = row is not None and row.name in (options.methods or [])
     if named or options.protected_in_deployment or set(options.intervene) == {"post"}:
@@ -222,11 +222,11 @@ def allowed_devices(spec: Spec, row: MitigatorRow | None = None) -> set[Device]:
 
 
 def linear_program(costs: Any, **constraints: Any) -> Any:
-    """The result of SciPy's `linprog`. With no solution, the mitigator does not suit the data."""
-    found = linprog(costs, **constraints)
-    if not found.success:
+    """Run SciPy's `linprog`. Raises UnsuitedError if there is no solution."""
+    result = linprog(costs, **constraints)
+    if not result.success:
         raise UnsuitedError("its constraints cannot all be met on this data")
-    return found
+    return result
 
 
 def basis_for(fairness: Fairness) -> Basis:

@@ -1,4 +1,4 @@
-"""Splits any figure about people into a term for each feature."""
+"""An additive model, which splits a value for each row into a term for each feature."""
 
 from collections.abc import Iterator
 
@@ -13,7 +13,7 @@ _RIDGE = 10.0  # In rows. It keeps a rare level from explaining its own few peop
 
 
 def additive_terms(X: FeatureMatrix, target: Floats, weight: Floats) -> Floats:
-    """A column for each feature, which add up to the best additive fit of the centred target."""
+    """Fit an additive model of the centred target. Returns each feature's term as a column."""
     slots = np.column_stack(list(_binned(X)))
     widths = (slots.max(axis=0) + 1).tolist()
     levels = FeatureMatrix(np.ones(slots.shape), slots, widths, [False] * len(widths), X.score)

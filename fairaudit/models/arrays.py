@@ -17,7 +17,7 @@ def sigmoid(logits: Floats) -> Floats:
 
 
 def clipped(probabilities: Floats) -> Floats:
-    """Safe to take the logarithm of, and of one minus it."""
+    """Clip probabilities away from 0 and 1, so that their logarithms are finite."""
     return np.asarray(np.clip(probabilities, _NEARLY_CERTAIN, 1 - _NEARLY_CERTAIN))
 
 
@@ -26,13 +26,13 @@ def logit(probabilities: Floats) -> Floats:
 
 
 def log_loss(label: Floats, probabilities: Floats) -> Floats:
-    """Each row's own, not their mean."""
+    """The log loss of each row."""
     probabilities = clipped(probabilities)
     return np.asarray((label - 1) * np.log1p(-probabilities) - label * np.log(probabilities))
 
 
 def divided(top: Floats, bottom: Floats) -> Floats:
-    """0 where there is nothing to divide by."""
+    """Divide elementwise, giving 0 where the denominator is 0."""
     return np.asarray(np.where(bottom != 0, top / np.where(bottom != 0, bottom, 1), 0.0))
 
 
@@ -42,12 +42,12 @@ def means_by(code: Ints, values: Floats, weight: Floats, size: int) -> Floats:
 
 
 def quantiles(values: Floats, levels: Floats | float, weight: Floats) -> Floats:
-    """Weighted, and always one of the values."""
+    """Weighted quantiles, with no interpolation between values."""
     return np.asarray(np.quantile(values, levels, weights=weight, method="inverted_cdf"))
 
 
 def distinct_rows(keys: Ints) -> tuple[Ints, Ints]:
-    """A number for each distinct row of integers from -2 up, and the first row that has it."""
+    """Number the distinct rows of integers (-2 or more). Also returns each one's first index."""
     code, first = np.zeros(len(keys), np.int64), np.zeros(min(len(keys), 1), np.int64)
     for column in keys.T:
         mixed = code * (int(column.max(initial=0)) + 3) + column + 2
@@ -56,7 +56,7 @@ def distinct_rows(keys: Ints) -> tuple[Ints, Ints]:
 
 
 def at_most(limit: int, rows: int, seed: int = 0) -> Ints:
-    """Every row, or a seeded sample of them in their own order."""
+    """The sorted indices of a seeded sample of `limit` rows, or of all if there are fewer."""
     if rows <= limit:
         return np.arange(rows)
     return np.sort(np.random.default_rng(seed).choice(rows, limit, replace=False))

@@ -34,7 +34,7 @@ class Categories(NamedTuple):
         return self._replace(codes=self.codes[rows])
 
     def hashed(self) -> "Categories":
-        """With a hash for each level, by which a model can know it without holding it."""
+        """Replace each level by its hash, so that a model can match it without storing it."""
         keys = {
             key: key and blake2b(key.encode(), digest_size=8).hexdigest() for key in self.levels
         }
@@ -65,7 +65,7 @@ def describe_features(
     columns: list[Column],
     like: Mapping[str, Feature] | None = None,
 ) -> dict[Column, Feature]:
-    """Judged on every row. With `like`, checks that the columns are of the kinds given there."""
+    """Decide which columns are numbers. With `like`, check them against those features."""
     expected = {source.column(name): feature for name, feature in (like or {}).items()}
 
     def described(column: Column, is_number: bool, holds_words: bool = False) -> Feature:
@@ -109,22 +109,22 @@ def blank_keys(*unknown: str) -> frozenset[str]:
 
 def as_categories(array: pa.ChunkedArray | pa.Array, unknown: Sequence[str] = ()) -> Categories:
     missing = blank_keys(*unknown)
-    cells, places = _distinct_cells(array)
+    cells, inverse = _distinct_cells(array)
     keys = {cell: outcome_key(cell or "") for cell in cells}
     level_of = {cell: "" if key in missing else key for cell, key in keys.items()}
     levels = sorted(set(level_of.values()))
-    place = {level: code for code, level in enumerate(levels)}
+    code_of = {level: code for code, level in enumerate(levels)}
     spellings = {level: cell for cell, level in reversed(level_of.items()) if level}
-    codes = np.array([place[level_of[cell]] for cell in cells], np.int32)
-    return Categories(codes[places], levels, spellings)
+    codes = np.array([code_of[level_of[cell]] for cell in cells], np.int32)
+    return Categories(codes[inverse], levels, spellings)
 
 
 def as_levels(values: Values) -> Categories:
-    """Numbers too as categories, with a level for each distinct one."""
+    """Convert to categories, with a level for each distinct number."""
     if isinstance(values, Categories):
         return values
     numbers, codes = np.unique(values, return_inverse=True)
-    return Categories(codes, ["" if np.isnan(own) else number_text(own) for own in numbers])
+    return Categories(codes, ["" if np.isnan(n) else number_text(n) for n in numbers])
 
 
 def is_missing(values: Values) -> Bools:
@@ -134,14 +134,14 @@ def is_missing(values: Values) -> Bools:
 
 
 def looked_up(array: pa.ChunkedArray | pa.Array, meaning: Callable[[Any], int]) -> Ints:
-    """Calls `meaning` once for each distinct cell."""
-    cells, places = _distinct_cells(array)
-    meanings: Ints = np.array([meaning(cell) for cell in cells], np.int32)[places]
+    """Map each cell to a code, calling `meaning` once for each distinct cell."""
+    cells, inverse = _distinct_cells(array)
+    meanings: Ints = np.array([meaning(cell) for cell in cells], np.int32)[inverse]
     return meanings
 
 
 def _distinct_cells(array: pa.ChunkedArray | pa.Array) -> tuple[list[Any], Ints]:
-    """The cells in the order that they first appear, and each row's place among them."""
+    """The distinct cells in order of appearance, and each row's index among them."""
     encoded = pc.dictionary_encode(array, null_encoding="encode")
     if isinstance(encoded, pa.ChunkedArray):
         encoded = encoded.combine_chunks()

@@ -1,4 +1,4 @@
-"""What a model believes about some people. Each part is computed when first asked for."""
+"""A model's probabilities of the label and of each cell, computed when first asked for."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace

@@ -61,7 +61,7 @@ def _default_estimator(name: str) -> Any:
 
 
 def _lightgbm_spellings(keywords: set[str]) -> dict[str, str]:
-    """Each name of a parameter, to the one that LGBMClassifier uses.
+    """Map each alias of a parameter to the name that LGBMClassifier uses.
 
     LightGBM ignores a name that it does not know, and an alias where the classifier sets another.
     It has no public list of the names.
@@ -86,7 +86,7 @@ def last_step(estimator: Any) -> tuple[str, Any]:
 
 
 def search_settings(estimator: Any, seed: int) -> dict[str, Any]:
-    """What the user left open and a search needs: a seed, and boosters silent on one thread."""
+    """Values for parameters that the user left unset: a seed, and quiet one-thread boosters."""
     params = estimator.get_params()
     settings: dict[str, Any] = {
         n: seed for n in params if "random_state" in n and params[n] is None
@@ -114,7 +114,7 @@ class MonotoneSetting(NamedTuple):
 
 
 def monotone_setting(estimator: Any, features: list[str]) -> MonotoneSetting | None:
-    """The estimator's constraints, which it has by name or in the order of the features."""
+    """Read the estimator's monotone constraints, given by name or in feature order."""
     params = estimator.get_params(deep=False)
     for parameter in ("monotone_constraints", "monotonic_cst"):
         if (signs := params.get(parameter)) is None:

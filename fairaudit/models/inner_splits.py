@@ -38,23 +38,23 @@ def fit_by_person(
 def _fit_pipeline(
     pipeline: Any, matrix: Any, label: Ints, weighting: dict[str, Any], person: Ints
 ) -> None:
-    """The transformers see every row, as in `Pipeline.fit`. Only the last step splits them."""
+    """Fit the transformers on every row, as `Pipeline.fit` does, and the last step by person."""
     if len(pipeline) > 1:
         transformers = pipeline[:-1]
         matrix = transformers.fit_transform(matrix, label)
         pipeline.steps = [*transformers.steps, pipeline.steps[-1]]
     name, last = pipeline.steps[-1]
-    weighting = {key.removeprefix(f"{name}__"): own for key, own in weighting.items()}
+    weighting = {key.removeprefix(f"{name}__"): weight for key, weight in weighting.items()}
     fit_by_person(last, matrix, label, weighting, person)
 
 
 def _folds(label: Ints, person: Ints, count: int) -> list[tuple[Ints, Ints]]:
     """Training and test rows. People are dealt to the folds in turn, in order of their label."""
-    _, first, place = np.unique(person, return_index=True, return_inverse=True)
+    _, first, inverse = np.unique(person, return_index=True, return_inverse=True)
     shuffled = np.random.default_rng(0).permutation(len(first))
     order = shuffled[np.argsort(label[first][shuffled], kind="stable")]
-    fold = (np.argsort(order) % count)[place]
-    return [(np.flatnonzero(fold != own), np.flatnonzero(fold == own)) for own in range(count)]
+    fold = (np.argsort(order) % count)[inverse]
+    return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(count)]
 
 
 def _fit_boosting(model: Any, matrix: Any, label: Ints, weight: Any, person: Ints) -> None:

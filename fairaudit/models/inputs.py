@@ -80,12 +80,12 @@ class Inputs(Struct, frozen=True):
     def unknown(self) -> dict[str, list[str]]:
         """The values that count as missing, by column."""
         listed = {feature.name: feature.unknown for feature in self.features}
-        listed |= {own.column: own.unknown for own in (*self.attributes, self.decision) if own}
+        listed |= {book.column: book.unknown for book in (*self.attributes, self.decision) if book}
         return listed | ({self.score: self.score_unknown} if self.score else {})
 
     @property
     def columns(self) -> list[str]:
-        coded = [own.column for own in (*self.attributes, self.decision) if own]
+        coded = [book.column for book in (*self.attributes, self.decision) if book]
         return [*(f.name for f in self.features), *coded, *filter(None, [self.score])]
 
     def profile(self, name: str, codings: list[Coding]) -> Profile:
@@ -155,7 +155,7 @@ def model_inputs(
 
 
 def _without_outsiders(codebook: Codebook, roles: RoleMapping) -> Codebook:
-    """People outside the listed groups were trained on only for another attribute, as unknown."""
+    """Drop the codes of unlisted groups. With several attributes, they read as unknown."""
     codes = {key: code for key, code in codebook.codes.items() if code != OUTSIDE}
     if len(roles.attributes) > 1:
         codes = dict.fromkeys(codebook.codes, UNKNOWN) | codes
@@ -187,22 +187,22 @@ class InputReader:
         like = {feature.name: feature for feature in inputs.features}
         like |= {inputs.score: Feature(inputs.score, is_number=True)} if inputs.score else {}
         coded = filter(None, (*inputs.attributes, inputs.decision))
-        banded = [source.column(own.column) for own in coded if own.cuts]
+        banded = [source.column(book.column) for book in coded if book.cuts]
         self._numbers.tally([column for column in banded if not column.is_number])
         is_footer = self._footer_sql()
         is_person = f"NOT {is_footer}" if is_footer else "true"
         self._assumed: dict[str, str] = {}  # The column that each selected number is read from.
         if assume_plain:
-            for place, name in enumerate(inputs.columns):
+            for index, name in enumerate(inputs.columns):
                 if name in like and like[name].is_number and not source.column(name).is_number:
-                    self._assumed[f"input{place}"] = source.column(name).sql
+                    self._assumed[f"input{index}"] = source.column(name).sql
         else:
             numbers = {source.column(name): one for name, one in like.items() if one.is_number}
             texts = [column for column in numbers if not column.is_number]
             for column, contents in self._numbers.tally(texts, is_person).items():
                 if contents.words and not numbers[column].holds_words:
                     raise self._numbers.refuse_text(column)
-        self.selected = {f"input{place}": sql for place, sql in enumerate(self._sql())}
+        self.selected = {f"input{index}": sql for index, sql in enumerate(self._sql())}
         if is_footer:
             self.selected["is_footer"] = is_footer
 
@@ -236,12 +236,12 @@ class InputReader:
         for feature in inputs.features:
             yield feature_sql(feature, column(feature.name), self._numbers)
         for coded in filter(None, (*inputs.attributes, inputs.decision)):
-            own = column(coded.column)
+            coded_column = column(coded.column)
             if coded.cuts:
-                blank = self._numbers.is_blank(own, protected=not coded.is_outcome)
-                yield region(self._numbers.sql(own), blank, coded.cuts)
+                blank = self._numbers.is_blank(coded_column, protected=not coded.is_outcome)
+                yield region(self._numbers.sql(coded_column), blank, coded.cuts)
             else:
-                yield own.as_text()
+                yield coded_column.as_text()
         if inputs.score:
             yield self._numbers.sql(column(inputs.score))
 
@@ -257,13 +257,13 @@ def read_people(inputs: Inputs, batch: Any) -> Dataset:
     """`batch` is an Arrow table that holds the columns of `InputReader.selected`."""
     rows = len(batch)
     is_footer = footers(batch)
-    arrays = (batch[f"input{place}"] for place in range(len(inputs.columns)))
+    arrays = (batch[f"input{index}"] for index in range(len(inputs.columns)))
     if is_footer.any():  # Its text is no value of any column.
         arrays = (pc.if_else(is_footer, None, array) for array in arrays)
     columns = {f.name: feature_values(f, next(arrays)) for f in inputs.features}
     groups = np.empty((rows, len(inputs.attributes)), np.int32)
-    for place, attribute in enumerate(inputs.attributes):
-        groups[:, place] = looked_up(next(arrays), attribute.code)
+    for index, attribute in enumerate(inputs.attributes):
+        groups[:, index] = looked_up(next(arrays), attribute.code)
     nothing = np.full(rows, np.nan)
     score = as_numbers(next(arrays)) if inputs.score else nothing
     if inputs.decision:

@@ -44,8 +44,8 @@ class EncodedData:
     def X(self) -> FeatureMatrix:
         """The features and, for an aware model, the protected attributes."""
         X = self.blind_X
-        for place, count in enumerate(self.layout.group_counts):
-            groups = self.people.groups[:, place]
+        for index, count in enumerate(self.layout.group_counts):
+            groups = self.people.groups[:, index]
             X = X.with_category(np.where(groups < 0, count, groups), count + 1)
         return X
 
@@ -66,7 +66,7 @@ class EncodedData:
 
 
 def fingerprints(people: Dataset, columns: list[str]) -> Ints:
-    """Equal for people who agree on these columns and on any score."""
+    """A 64-bit hash of each person's values in these columns and of any score."""
     mixed = _bits(people.score)
     for name in columns:
         values = people.columns[name]
@@ -80,7 +80,7 @@ def fingerprints(people: Dataset, columns: list[str]) -> Ints:
 
 
 def uniform(keys: Ints, salt: int) -> Floats:
-    """From 0 up to 1. Different salts give independent draws."""
+    """Turn hashes into uniform draws in [0, 1). Different salts give independent draws."""
     salted = keys ^ _scrambled(np.array([salt], np.uint64))
     return np.asarray((_scrambled(salted) >> np.uint64(11)) / 2.0**53)
 

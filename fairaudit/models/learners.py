@@ -71,7 +71,7 @@ class Learner(NamedTuple):
         return cls(estimator, seed, is_users=True)
 
     def of_groups(self, rows: int) -> "Learner":
-        """The learner that estimates people's groups. The user's is built for their label."""
+        """The learner for P(cell | x): this one, unless it is built for the user's own task."""
         if not (self.columns or self.monotone or self.labels != ZERO_AND_ONE):
             return self
         return Learner.named("boosting" if rows >= FEWEST_FOR_TREES else "logistic", self.seed)
@@ -132,9 +132,9 @@ class Learner(NamedTuple):
         if not self.blurs:
             return table_of(rows)
         # Rows are repeated afterwards, or one person's copies would pass for a shared value.
-        distinct, place = np.unique(rows, return_inverse=True)
+        distinct, inverse = np.unique(rows, return_inverse=True)
         table = blurred_table(table_of(distinct), self.blurs)
-        return table.iloc[place].reset_index(drop=True) if self.columns else table[place]
+        return table.iloc[inverse].reset_index(drop=True) if self.columns else table[inverse]
 
     def _frame_scorer(self, model: Any, frame: Any, flipped: bool) -> FrameScorer:
         """A Pipeline's last step is kept apart, as plain data, wherever it has such a form."""
@@ -176,12 +176,12 @@ def hard_labels(target: Floats, weight: Floats) -> tuple[Ints, Ints, Floats]:
 
 
 def _rounded_to_bins(matrix: Floats, bins: int) -> Floats:
-    """To the nearest quantile. Under weights, boosting's own binning takes many times its fit."""
+    """Round each column to its nearest quantile, since boosting's weighted binning is slow."""
     ordered = np.sort(matrix[at_most(_BINNED_ROWS, len(matrix))], axis=0)
-    places = np.linspace(0, len(ordered) - 1, bins).astype(int)
+    ranks = np.linspace(0, len(ordered) - 1, bins).astype(int)
     for column, values in zip(matrix.T, ordered.T, strict=True):
         distinct = np.unique(values)
-        knots = distinct if len(distinct) <= bins else np.unique(values[places])
+        knots = distinct if len(distinct) <= bins else np.unique(values[ranks])
         column[:] = knots[np.searchsorted((knots[1:] + knots[:-1]) / 2, column)]
     return matrix
 

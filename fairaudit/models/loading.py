@@ -52,7 +52,7 @@ def load_dataset(
     like: dict[str, Feature] | None = None,
     sample: Sampling = EVERYONE,
 ) -> Loaded:
-    """Everyone with a weight who is inside the listed groups of some attribute.
+    """Load every row that has a weight and is inside the listed groups of some attribute.
 
     `like` gives the kinds of the features, where another file has settled them.
     """
@@ -67,7 +67,7 @@ def load_dataset(
         selected["construct"] = _construct_sql(roles, roles.spec.construct)
     if roles.person:
         selected["person"] = person_sql(fields, roles.person)
-    table: Any = fields.source.fetch(_query(selected, relation), lambda own: own.to_arrow_table())
+    table: Any = fields.source.fetch(_query(selected, relation), lambda rows: rows.to_arrow_table())
     people, counts = _read_rows(roles, features, table)
     people.construct = _construct(roles, table)
     if not sample.is_everyone:
@@ -77,13 +77,13 @@ def load_dataset(
             counts = sampled_counts(counts, shares, as_numbers(table["out_draw"]))
     rows = np.repeat(np.arange(len(table)), counts)
     people = people.take(rows)
-    for place, (field, attribute) in enumerate(
+    for index, (field, attribute) in enumerate(
         zip(fields.protected, roles.attributes, strict=True)
     ):
         if field.probabilities and isinstance(attribute, EstimatedAttribute):
             each = [as_numbers(table[f"out_{name}"])[rows] for name in field.probabilities.shares]
-            people.probabilities[place] = np.column_stack(each)
-            people.groups[:, place] = drawn_groups(people.probabilities[place], attribute.layout)
+            people.probabilities[index] = np.column_stack(each)
+            people.groups[:, index] = drawn_groups(people.probabilities[index], attribute.layout)
     if roles.person:
         people.person = _person_numbers(table["out_person"].take(rows))
         people.person_column = roles.person.name
@@ -122,12 +122,12 @@ def with_extremes(roles: RoleMapping, sample: Dataset) -> Dataset:
             f"[min(x{n}) FILTER (isfinite(x{n})), max(x{n}) FILTER (isfinite(x{n}))]"
             for n in range(len(numbers))
         )
-        [found] = fields.source.rows(
+        [ranges] = fields.source.rows(
             f"SELECT {ends} FROM (SELECT {read} FROM {fields.relation} WHERE aside IS NULL)"
         )
-        extremes.columns |= {n: np.array(own, float) for n, own in zip(numbers, found, strict=True)}
+        extremes.columns |= dict(zip(numbers, np.array(ranges, float), strict=True))
     widened = sample.joined(extremes)
-    columns = {name: own for name, own in widened.columns.items() if name != SCORE_FEATURE}
+    columns = {name: values for name, values in widened.columns.items() if name != SCORE_FEATURE}
     _refuse_coded_features(roles, replace(widened, columns=columns))
     return widened
 
@@ -138,8 +138,8 @@ def _selected(roles: RoleMapping, features: dict[Column, Feature]) -> dict[str, 
     selected = {"aside": "aside IS NOT NULL"}
     selected |= {f"key_{f.column.sql}": f.readable(f.key) for f in fields.every}
     selected |= {f.number: f.number for f in (fields.score, fields.count, fields.weight) if f}
-    selected |= {c.sql: feature_sql(own, c, fields.numbers) for c, own in features.items()}
-    selected |= {name: f"coalesce({name}, 0)" for own in fields.estimated for name in own.shares}
+    selected |= {c.sql: feature_sql(feature, c, fields.numbers) for c, feature in features.items()}
+    selected |= {name: f"coalesce({name}, 0)" for f in fields.estimated for name in f.shares}
     return selected
 
 
@@ -168,8 +168,8 @@ def _read_rows(
         return as_numbers(table[f"out_{field.number}"]) if field else np.full(len(table), otherwise)
 
     groups = np.empty((len(table), len(fields.protected)), np.int32)
-    for place, field in enumerate(fields.protected):
-        groups[:, place] = codes(field, roles.group_codebooks[place])
+    for index, field in enumerate(fields.protected):
+        groups[:, index] = codes(field, roles.group_codebooks[index])
     empty = [looked_up(table[f"out_key_{f.column.sql}"], is_empty) for f in fields.every]
     kept = ~np.all(empty, axis=0) & ~np.asarray(table["out_aside"])
     kept &= numbers(fields.weight, 1.0) > 0
@@ -186,9 +186,7 @@ def _read_rows(
         score=numbers(fields.score, np.nan),
         construct=np.full(len(table), np.nan),
         weight=numbers(fields.weight, 1.0),
-        columns={
-            own.name: feature_values(own, table[f"out_{c.sql}"]) for c, own in features.items()
-        },
+        columns={f.name: feature_values(f, table[f"out_{c.sql}"]) for c, f in features.items()},
     )
     return people, np.where(kept, np.nan_to_num(numbers(fields.count, 1.0)), 0).astype(int)
 
@@ -200,7 +198,7 @@ def _person_numbers(ids: Any) -> Ints:
 
 
 def _refuse_coded_features(roles: RoleMapping, people: Dataset) -> None:
-    """A model would learn from an income of -1 as from a real one. Identifiers may be anything."""
+    """Refuse features that hold codes for missing, such as an income of -1. Ids are exempt."""
     fields = roles.fields
     for name, values in people.columns.items():
         if isinstance(values, Categories):
@@ -214,7 +212,7 @@ def _refuse_coded_features(roles: RoleMapping, people: Dataset) -> None:
 
 
 def _distinct(numbers: Floats) -> list[float]:
-    """Of very many, only enough to show their spread, with all of those at either end."""
+    """The distinct numbers. Of very many, only an even sample and those at both ends."""
     distinct = np.unique(numbers[~np.isnan(numbers)])
     step = max(len(distinct) // _NUMBERS_SHOWN, 1)
     parts = distinct[:_NUMBERS_SHOWN], distinct[::step], distinct[-_NUMBERS_SHOWN:]
@@ -231,7 +229,7 @@ def _refuse_too_many(people: int, columns: int) -> None:
 
 
 def _construct_sql(roles: RoleMapping, construct: OutcomeSpec) -> str:
-    """With no favorable value named it is a quantity, of which more is favorable."""
+    """SQL that reads the construct. With no favorable value named, it is a quantity."""
     numbers = roles.fields.numbers
     column = roles.fields.source.column(construct.column)
     cuts = outcome_cuts(construct)

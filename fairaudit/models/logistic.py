@@ -24,7 +24,7 @@ def row_losses(target: Floats, logits: Floats) -> Floats:
 
 
 def cross_entropy(target: Floats, weight: Floats) -> Loss:
-    """A target may be any probability."""
+    """The weighted mean log loss. A target may be any probability."""
     share = weight / weight.sum()
     return lambda logits, probabilities: (
         share @ row_losses(target, logits),
@@ -52,7 +52,7 @@ class LogisticFitter:
     def minimise(
         self, loss: Loss, X: FeatureMatrix | None = None, steps: int = _MOST_STEPS
     ) -> Linear:
-        """The coefficients that minimise `loss` plus the L2 penalty, on `X` or the first rows."""
+        """Minimise `loss` plus the L2 penalty, on `X` or else on the original rows."""
         matrix = (self._design if X is None else X).sparse
         transposed = matrix.T
 
@@ -64,10 +64,10 @@ class LogisticFitter:
             return value + self._ridge @ point**2 / 2, gradient @ self._preconditioner
 
         options = {"maxiter": steps, "gtol": 1e-5, "ftol": 1e-9, "maxcor": 20}
-        found = minimize(
+        result = minimize(
             penalised, 0 * self._coefficients, jac=True, method="L-BFGS-B", options=options
         )
-        *slopes, intercept = (self._coefficients + self._preconditioner @ found.x).tolist()
+        *slopes, intercept = (self._coefficients + self._preconditioner @ result.x).tolist()
         return Linear(slopes, intercept)
 
     def _inverse_hessian_root(self, sample: Floats, weight: Floats) -> Floats:

@@ -21,7 +21,7 @@ _ROUNDING = 1e-5  # XGBoost adds in float32.
 
 
 def sklearn_kind(model: Any) -> str:
-    """The name of scikit-learn's own class. A subclass elsewhere may work in any other way."""
+    """The class name of a scikit-learn estimator, or "" for any other, such as a subclass."""
     return type(model).__name__ if library_of(model) == "sklearn" else ""
 
 
@@ -104,7 +104,7 @@ def _tree_of(parts: tuple[Any, ...], missing_left: Ints, cover: Ints) -> Tree:
 
 
 def _plain_boosting(model: Any, table: Any) -> Trees | None:
-    """scikit-learn has no public view of these trees. If its private one changes, the run stops."""
+    """Read the trees from scikit-learn's private attributes. If those change, the run stops."""
     try:
         stages = []
         for [predictor] in model._predictors:
@@ -126,12 +126,13 @@ def _read_levels(plain: Trees, model: Any, table: Any) -> bool:
 
     The model puts those columns first, numbers their levels anew, and takes others as missing.
     """
-    if [str(own) == "category" for own in getattr(table, "dtypes", [])] != [*model.is_categorical_]:
+    is_category = [str(dtype) == "category" for dtype in getattr(table, "dtypes", [])]
+    if is_category != list(model.is_categorical_):
         return False
-    places = np.argsort(~model.is_categorical_, kind="stable").tolist()
+    order = np.argsort(~model.is_categorical_, kind="stable").tolist()
     seen = model._preprocessor.named_transformers_["encoder"].categories_
-    numbering = [{level: number for number, level in enumerate(own)} for own in seen]
-    levels = [table.dtypes.iloc[place].categories for place in places[: len(seen)]]
+    numbering = [{level: number for number, level in enumerate(known)} for known in seen]
+    levels = [table.dtypes.iloc[index].categories for index in order[: len(seen)]]
     for tree, [predictor] in zip(plain.trees, model._predictors, strict=True):
         for node in np.flatnonzero(predictor.nodes["is_categorical"]).tolist():
             words = predictor.raw_left_cat_bitsets[predictor.nodes["bitset_idx"][node]]
@@ -142,13 +143,13 @@ def _read_levels(plain: Trees, model: Any, table: Any) -> bool:
                 for code, level in enumerate(levels[tree.feature[node]])
                 if (bits[numbers[level]] if level in numbers else node in tree.missing_left)
             ]
-        tree.feature[:] = [places[feature] for feature in tree.feature]
+        tree.feature[:] = [order[feature] for feature in tree.feature]
     return True
 
 
 def _move_splits_off_values(boosted: Trees, matrix: Floats) -> None:
-    """Boosting splits on people's own values. Halfway to the next one, the rows divide alike."""
-    columns = [np.sort(own[~np.isnan(own)]) for own in matrix.T.astype(float, order="C")]
+    """Move each split that lies on a person's value halfway to the next. Rows divide alike."""
+    columns = [np.sort(column[~np.isnan(column)]) for column in matrix.T.astype(float, order="C")]
     for tree in boosted.trees:
         for node in np.flatnonzero(np.array(tree.left) != LEAF):
             values = columns[tree.feature[node]]

@@ -13,7 +13,7 @@ from fairaudit.models.repairs import RandomRemap, Repair, without_groups
 from fairaudit.models.scorers import Scorer
 from fairaudit.people.capacity import Cutoff, find_cutoff
 
-# Fewer ties than this all get a place: so small an excess is not worth making a model random.
+# Tied people under this share are all selected: so small an excess does not justify a lottery.
 _TIES_THAT_MATTER = 0.005
 _WITHHOLDING = 1  # The `purpose` of these random draws, which keeps them apart from others.
 
@@ -66,7 +66,7 @@ class Shifted(_Policy, frozen=True):
         return self.basis
 
     def shifts(self, estimates: Estimates) -> Floats:
-        # Not a matrix product, whose rounding can depend on a row's place.
+        # Not a matrix product, whose rounding can depend on a row's position.
         return np.asarray((estimates.basis(self.basis) * self.amounts).sum(axis=1))
 
     def scores(self, estimates: Estimates) -> Floats:
@@ -114,7 +114,7 @@ class Withheld(_Policy, frozen=True):
 
 
 class Counterfactual(_Policy, frozen=True):
-    """Those who would gain more than their cell's limit as members of `cell` are scored so."""
+    """Scores people as members of `cell` where that would gain them more than a limit."""
 
     cell: int
     limits: list[float]

@@ -32,7 +32,7 @@ class QuantileRepair(Struct, frozen=True, tag="quantiles"):
 
 
 class NumberBands(Struct, frozen=True, tag="number"):
-    """A value on an edge is in the band below it."""
+    """Cuts a number into bands. A value on an edge is in the band below it."""
 
     column: str
     edges: list[float]
@@ -89,29 +89,29 @@ Repair = QuantileRepair | RandomRemap
 
 
 def without_groups(people: Dataset) -> Dataset:
-    """A model of repaired features must not see the group, or it would undo the repair."""
+    """Blank the groups, since a model of repaired features could use them to undo the repair."""
     return replace(people, groups=np.full_like(people.groups, UNKNOWN))
 
 
 def band_counts(bands: list[Bands]) -> tuple[int, ...]:
-    return tuple(len(own.typical) for own in bands)
+    return tuple(len(feature.typical) for feature in bands)
 
 
 def combinations(bands: list[Bands], people: Dataset) -> Ints:
     """One code for each person's bands over all these features."""
-    each = [own.band(people.columns[own.column]) for own in bands]
-    return np.asarray(np.ravel_multi_index(each, band_counts(bands)))
+    indices = [feature.band(people.columns[feature.column]) for feature in bands]
+    return np.asarray(np.ravel_multi_index(indices, band_counts(bands)))
 
 
 def moved_to(bands: list[Bands], people: Dataset, combination: Ints) -> Dataset:
     """The people with each feature set to the typical value of its new band, if that changed."""
     columns = dict(people.columns)
-    for own, band in zip(bands, np.unravel_index(combination, band_counts(bands)), strict=True):
-        columns[own.column] = own.moved(columns[own.column], band)
+    for feature, band in zip(bands, np.unravel_index(combination, band_counts(bands)), strict=True):
+        columns[feature.column] = feature.moved(columns[feature.column], band)
     return replace(people, columns=columns)
 
 
 def draw_categories(probabilities: Floats, random_draws: Floats) -> Ints:
-    """The column that each row's random draw falls in."""
+    """Draw a column index for each row of probabilities, from its uniform random draw."""
     running = probabilities.cumsum(axis=1)
     return np.asarray((running <= random_draws[:, None] * running[:, -1:]).sum(axis=1))

@@ -40,7 +40,7 @@ class Sampling(NamedTuple):
         number = "place"
         if self.person:
             number = f"coalesce(nullif(hash({person_sql(fields, self.person)}), hash(NULL)), place)"
-        # Squaring a row's place leaves no period that the file's order could share.
+        # Squaring a row's number leaves no period that the file's order could share.
         mixed = f"((({number} % {_PRIME})::BIGINT + {self.seed}) * 48271 % {_PRIME})"
         draw = f"({mixed} * {mixed} % {_PRIME} * 16807 % {_PRIME} + 0.5::DOUBLE) / {_PRIME}"
         # A row that stands for several people is kept if any of them is.
@@ -58,8 +58,8 @@ class Sampling(NamedTuple):
             for field in _stratifying(fields, self.by_label)
         )
         key = f"concat_ws({literal(_BETWEEN_KEYS)}, {', '.join(keys)})"
-        place = fields.source.lookup(key, {own: n + 1 for n, own in enumerate(self.own_shares)})
-        return f"coalesce(('{list(self.own_shares.values())}'::DOUBLE[])[{place}], {self.share})"
+        index = fields.source.lookup(key, {text: n + 1 for n, text in enumerate(self.own_shares)})
+        return f"coalesce(('{list(self.own_shares.values())}'::DOUBLE[])[{index}], {self.share})"
 
 
 EVERYONE = Sampling(1.0, 0)
@@ -84,11 +84,11 @@ def stratified_sample(roles: RoleMapping, size: int, seed: int, by_label: bool) 
     """
     if roles.people <= size:
         return EVERYONE
-    places = [roles.fields.every.index(field) for field in _stratifying(roles.fields, by_label)]
+    indices = [roles.fields.every.index(field) for field in _stratifying(roles.fields, by_label)]
     strata: dict[str, tuple[int, ...] | None] = {}  # None stands for all rows without a label.
     people: Counter[tuple[int, ...] | None] = Counter()
     for cell in roles.cells:
-        key = _BETWEEN_KEYS.join(_as_sql_text(cell.keys[place]) for place in places)
+        key = _BETWEEN_KEYS.join(_as_sql_text(cell.keys[index]) for index in indices)
         lacks_label = by_label and roles.label and roles.label.state(cell) < 0
         strata[key] = None if lacks_label else roles.groups_of(cell)
         people[strata[key]] += round(cell.people)
@@ -99,8 +99,8 @@ def stratified_sample(roles: RoleMapping, size: int, seed: int, by_label: bool) 
         groups: min(max(share, enough / max(count, 1)), 1.0) for groups, count in people.items()
     }
     shares[None] = min(share, _UNLABELLED_SHARE * size / max(unlabelled, 1))
-    own_shares = {key: shares[own] for key, own in sorted(strata.items()) if shares[own] != share}
-    return Sampling(share, seed, roles.person, own_shares, by_label, size)
+    by_key = {key: shares[strata[key]] for key in sorted(strata) if shares[strata[key]] != share}
+    return Sampling(share, seed, roles.person, by_key, by_label, size)
 
 
 def _stratifying(fields: Fields, by_label: bool) -> list[Field]:

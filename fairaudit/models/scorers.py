@@ -46,7 +46,7 @@ class Booster(Struct, frozen=True, tag="booster"):
 
 
 class Opaque:
-    """A type that msgspec does not know, and so hands to the hooks that save and load it."""
+    """Wraps an estimator, so that msgspec hands it to the hooks that save and load it."""
 
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
@@ -107,7 +107,7 @@ def predict_table(model: MatrixModel | SklearnScorer, table: Any) -> Floats:
         return model.native.predict_matrix(matrix)
     if isinstance(model, Trees):
         return model.predict_matrix(model.rounded(dense(matrix)))
-    # Not a dense product, whose rounding can depend on a row's place.
+    # Not a dense product, whose rounding can depend on a row's position.
     return sigmoid(csr_array(matrix) @ np.array(model.slopes) + model.intercept)
 
 
@@ -122,7 +122,7 @@ class ExistingScore(Struct, frozen=True, tag="given"):
         return self.rescaled(X.score)
 
     def rescaled(self, score: Floats) -> Floats:
-        """From 0 to 1. A missing score becomes 0."""
+        """Map the existing score to between 0 and 1. A missing score becomes 0."""
         line = self.slope * score + self.intercept
         return np.nan_to_num(sigmoid(line) if self.link == "logistic" else np.clip(line, 0, 1))
 

@@ -31,7 +31,7 @@ _UNTESTED = _Factor(1.0, 1.0, 1.0, 0.0)
 
 
 def tree_contributions(trees: Trees, matrix: Floats) -> Floats:
-    """A row's contributions sum to its raw score less the training rows' mean."""
+    """The Shapley values, which for each row sum to its raw score less the training mean."""
     contributions = np.zeros(matrix.shape[::-1])
     for start in range(0, len(matrix), _BLOCK_ROWS):
         rows = slice(start, start + _BLOCK_ROWS)
@@ -45,14 +45,14 @@ def _add_tree(tree: Tree, columns: Floats, contributions: Floats) -> None:
     points, weights = np.polynomial.legendre.leggauss(_most_features(tree) // 2 + 1)
     points, weights = (points[:, None] + 1) / 2, weights / 2
 
-    def below(node: int, reach: Floats, factors: dict[int, _Factor]) -> Floats:
+    def below(node: int, chance: Floats, factors: dict[int, _Factor]) -> Floats:
         """The sum, over the leaves under this node, of value times chance of being reached."""
         if tree.left[node] == LEAF:
-            return tree.value[node] * reach
+            return tree.value[node] * chance
         feature = tree.feature[node]
         before = factors.get(feature, _UNTESTED)
         left = tree.goes_left(node, columns[feature])
-        others, total = reach / before.value, np.zeros_like(reach)
+        others, total = chance / before.value, np.zeros_like(chance)
         for child, goes in ((tree.left[node], left), (tree.right[node], ~left)):
             # A model saved before covers were stored splits its rows evenly.
             part = tree.cover[child] / tree.cover[node] if tree.cover else 0.5
@@ -70,7 +70,7 @@ def _add_tree(tree: Tree, columns: Floats, contributions: Floats) -> None:
 
 
 def _most_features(tree: Tree) -> int:
-    """On any one path. A child always stands after its parent."""
+    """The most distinct features tested on any path. A child always stands after its parent."""
     tested: dict[int, frozenset[int]] = {0: frozenset()}
     for node, children in enumerate(zip(tree.left, tree.right, strict=True)):
         if children[0] != LEAF and node in tested:

@@ -8,7 +8,7 @@ Result = TypeVar("Result")
 
 
 def in_parallel(tasks: Iterable[Callable[[], Result]], most: int = 1024) -> list[Result]:
-    """Threads share the data. Libraries get one thread each, which fixes the order of sums."""
+    """Run tasks in threads, with BLAS held to one thread so that sums round alike every time."""
     from joblib import Parallel, cpu_count, delayed
     from threadpoolctl import threadpool_limits
 

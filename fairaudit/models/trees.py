@@ -37,7 +37,7 @@ class Tree(Struct, frozen=True, omit_defaults=True):
             raise ValueError("a tree's counts of rows are incomplete")
 
     def leaf_values(self, columns: Floats) -> Floats:
-        """`columns` has a row for each feature."""
+        """The value of the leaf that each row reaches. `columns` has a row for each feature."""
         values = np.empty(columns.shape[1])
         waiting = [(0, np.arange(len(values)))]
         while waiting:
@@ -53,7 +53,7 @@ class Tree(Struct, frozen=True, omit_defaults=True):
         return values
 
     def goes_left(self, node: int, values: Floats) -> Bools:
-        """`values` are those of the node's feature."""
+        """Whether each of these values of the node's feature takes the left branch."""
         if node in self.left_levels:
             left = np.isin(values, self.left_levels[node])
         else:
@@ -73,7 +73,7 @@ class Trees(Struct, frozen=True, tag="trees"):
         return self.predict_matrix(X.compact)
 
     def rounded(self, matrix: Floats) -> Floats:
-        """As scikit-learn reads numbers: a forest in float32, and boosting as they are."""
+        """Round as scikit-learn does: to float32 for a forest, and not at all for boosting."""
         return matrix.astype(np.float32) if self.combine == "mean" else matrix
 
     def predict_matrix(self, matrix: Floats) -> Floats:

@@ -78,7 +78,7 @@ class FairClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
     def fit(
         self, X: Any, y: Any, *, sensitive_features: Any = None, sample_weight: Any = None
     ) -> Self:
-        """`sensitive_features` has a column for each protected attribute.
+        """Tune and fit the mitigator. `sensitive_features` has a column for each attribute.
 
         A column of X with the name of one of them is no feature.
         """
@@ -104,7 +104,7 @@ class FairClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
             frame[roles["weight"]] = np.asarray(sample_weight, float)
         favorable = self._favorable(classes.tolist(), str(getattr(y, "name", "")))
         with open_job(frame, self._whole_spec(groups, roles, favorable)) as job:
-            # For its limit on threads, which fixes the rounding.
+            # in_parallel holds BLAS to one thread, so that rounding is repeatable.
             [fitted] = in_parallel([partial(fit_single, job.source, job.spec, self.estimator)])
         people = fitted.data.people
         self.classes_ = classes
@@ -144,7 +144,7 @@ class FairClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
         return tags
 
     def _favorable(self, classes: list[Any], name: str) -> Any:
-        """None leaves it to the labels' own words, such as "approved"."""
+        """The favorable label, or None to infer it from the labels' words, such as "approved"."""
         if self.favorable is not None:
             return self.favorable
         positive = positive_class(classes)
@@ -192,8 +192,8 @@ class FairClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
             spec["gate"] = {**spec.get("gate", {}), "rules": self.rules}
         needs_group = any(row.aware for row in TABLE_10_2 if row.name == self.method)
         options = {"protected_in_deployment": needs_group, **spec.get("mitigate", {})}
-        own = {"methods": [self.method], "seed": self.random_state, "capacity": self.capacity}
-        spec["mitigate"] = options | {key: value for key, value in own.items() if value is not None}
+        given = {"methods": [self.method], "seed": self.random_state, "capacity": self.capacity}
+        spec["mitigate"] = options | {key: given[key] for key in given if given[key] is not None}
         return spec
 
     def _warn(self, fitted: SingleFit) -> None:
@@ -226,13 +226,13 @@ def _named_groups(sensitive: Any, taken: Collection[Any]) -> dict[str, Any]:
     """Each attribute's values by row, under its own name or else a new one."""
     frame = pd.DataFrame(sensitive.to_pandas() if hasattr(sensitive, "to_pandas") else sensitive)
     return {
-        name if isinstance(name, str) else _unused_name(f"group_{place}", taken): column.array
-        for place, (name, column) in enumerate(frame.items())
+        name if isinstance(name, str) else _unused_name(f"group_{index}", taken): column.array
+        for index, (name, column) in enumerate(frame.items())
     }
 
 
 def _unused_name(name: str, taken: Collection[Any]) -> str:
-    keys = {name_key(str(own)) for own in taken}
+    keys = {name_key(str(column)) for column in taken}
     while name_key(name) in keys:
         name = f"given_{name}"
     return name

@@ -53,7 +53,7 @@ class Trial(NamedTuple):
 
     @property
     def order(self) -> list[TestedCandidate]:
-        """The winner first."""
+        """The tested candidates, the winner first."""
         return choice.ranked(only_tested(self.results), self.holdout.baseline)
 
 
@@ -90,7 +90,7 @@ def only_tested(results: list[Result]) -> list[TestedCandidate]:
 
 
 def _set_terms(plan: SearchPlan) -> tuple[HoldoutEvaluation, SearchPlan, list[str]]:
-    """The split with its baseline, the plan that holds others to it, and any note on that."""
+    """Train the baseline, and set the capacity and skill that other candidates must keep."""
     data, notes = plan.data, []
     holdout = _with_baseline(plan)
     if rate := fallback_capacity(plan, holdout.baseline.tuned):
@@ -118,7 +118,7 @@ def _with_baseline(plan: SearchPlan) -> HoldoutEvaluation:
         plan = replace(plan, data=data.incumbent, capacity=capacity)
     recipe = Recipe(INCUMBENT if exists else BASELINE, None, plan)
     holdout = HoldoutEvaluation(recipe, data.spec.mitigate.seed)
-    in_parallel([lambda: holdout.baseline])  # For its limit on threads, which fixes the rounding.
+    in_parallel([lambda: holdout.baseline])  # On one BLAS thread, so that rounding is repeatable.
     return holdout
 
 
@@ -129,7 +129,7 @@ def _recipe(row: MitigatorRow | None, plan: SearchPlan) -> Recipe:
 
 
 def _tuning_loss(holdout: HoldoutEvaluation, tested: TestedCandidate) -> float:
-    """Log loss tells learners apart with less noise than accuracy does."""
+    """The out-of-fold log loss, which tells learners apart with less noise than accuracy."""
     people = holdout.parts(tested.recipe.plan)[0].people
     losses = log_loss(people.label, tested.tuned.attempt.score)
     return float(np.average(losses, weights=people.weight))
@@ -156,7 +156,7 @@ def _without_a_feature(
 
 
 def _with_plain_names(results: list[Result], baseline: TestedCandidate) -> list[Result]:
-    """A mitigator's best variant takes its plain name, and its first try says what it was."""
+    """Give each mitigator's best variant its plain name, and add the learner to its first try."""
     best: dict[str, TestedCandidate] = {}
     for one in choice.ranked(only_tested(results), baseline):
         if one.recipe.row:

@@ -70,29 +70,29 @@ def can_win(tested: TestedCandidate) -> bool:
 
 
 def ranked(candidates: list[TestedCandidate], baseline: TestedCandidate) -> list[TestedCandidate]:
-    """The winner first, and those that cannot win last. Ties go to the chapter's order."""
+    """Sort the winner first, and those that cannot win last. Ties go to the chapter's order."""
     data = baseline.recipe.plan.data
 
-    def rank(tested: TestedCandidate) -> tuple[float, ...]:
-        tuned, own = tested.tuned, tier(tested.tuned)
+    def sort_key(tested: TestedCandidate) -> tuple[float, ...]:
+        tuned, level = tested.tuned, tier(tested.tuned)
         if data.ungrouped is not None:
             return (tuned.attempt.shortfall,)
         if data.spec.mitigate.select == "fairest":
-            return max(own, Tier.PASSES), _gap(tuned)
-        if own == Tier.WITH_MARGIN:
+            return max(level, Tier.PASSES), _gap(tuned)
+        if level == Tier.WITH_MARGIN:
             # A baseline that passes with margin needs no mitigation, whatever noise says.
-            return own, tested is not baseline, -merit(tuned)
-        rivals = [c for c in candidates if tier(c.tuned) == own and can_win(c) == can_win(tested)]
+            return level, tested is not baseline, -merit(tuned)
+        rivals = [c for c in candidates if tier(c.tuned) == level and can_win(c) == can_win(tested)]
         closest = min(rival.tuned.attempt.shortfall for rival in rivals)
-        return own, max(tuned.attempt.shortfall - closest - _ABOUT_AS_CLOSE, 0), -merit(tuned)
+        return level, max(tuned.attempt.shortfall - closest - _ABOUT_AS_CLOSE, 0), -merit(tuned)
 
-    return sorted(candidates, key=lambda tested: (not can_win(tested), *rank(tested)))
+    return sorted(candidates, key=lambda tested: (not can_win(tested), *sort_key(tested)))
 
 
 def merit(tuned: TunedCandidate) -> float:
-    """Accuracy against the truest outcome at hand; lacking any, against the baseline."""
-    own = tuned.tuning
-    best = next(a for a in (own.construct_accuracy, own.accuracy, own.agreement) if a is not None)
+    """Tuning accuracy against the construct, else the label, else the baseline's decisions."""
+    accuracies = tuned.tuning.construct_accuracy, tuned.tuning.accuracy, tuned.tuning.agreement
+    best = next(accuracy for accuracy in accuracies if accuracy is not None)
     return best - _LUCK if tuned.attempt.fitted.policy.is_randomized else best
 
 

@@ -80,7 +80,7 @@ def _checksum(path: Path) -> str:
 
 
 def _earlier_files(folder: Path) -> set[Path]:
-    """Those that are still as the folder's report lists them. Any other is the user's own."""
+    """The files that an earlier run wrote, if their checksums still match its report."""
     try:
         if not (folder / REPORT_FILE).is_file():
             return set()
@@ -94,17 +94,17 @@ def _earlier_files(folder: Path) -> set[Path]:
 
 
 def _unlisted_files(folder: Path, report: MitigationReport) -> set[Path]:
-    """A report of 0.1.0 has no list, so its files are known by their names and columns."""
-    model, found = model_output(folder), set()
+    """Find an earlier run's files by name and columns, since a report of 0.1.0 lists none."""
+    model, earlier = model_output(folder), set()
     if report.chosen and model.path.is_file() and model.is_earlier(model.path):
-        found.add(model.path)
+        earlier.add(model.path)
     for name in {one.name for one in report.candidates if one.dataset}:
         names = (f"{name}.csv", f"{name}.parquet")
         paths = [path for path in folder.iterdir() if path.name in names]
         # A run wrote one of the two, so with both there, either could be the user's copy.
         if len(paths) == 1 and last_columns_are(paths[0], _ADDED):
-            found.add(paths[0])
-    return found
+            earlier.add(paths[0])
+    return earlier
 
 
 def _repaired_tables(outcome: SearchResult, source: Source) -> Iterator[tuple[str, pa.Table]]:
@@ -114,11 +114,11 @@ def _repaired_tables(outcome: SearchResult, source: Source) -> Iterator[tuple[st
     data = outcome.plan.data
     tuner = Tuner(outcome.plan, data.people, data.spec.mitigate.seed)
     source.expose_every_column()
-    places = np.unique(data.people.row)
-    original = source.take(source.columns, places)
+    file_rows = np.unique(data.people.row)
+    original = source.take(source.columns, file_rows)
 
     def renumbered(people: Dataset) -> Dataset:
-        return replace(people, row=np.searchsorted(places, people.row))
+        return replace(people, row=np.searchsorted(file_rows, people.row))
 
     for row, strength in outcome.strengths.items():
         try:
@@ -132,10 +132,10 @@ def _repaired_tables(outcome: SearchResult, source: Source) -> Iterator[tuple[st
 
 
 def _stored_columns(source: Source, attribute: str, spec: Spec) -> list[str]:
-    """Those that hold an attribute in the file. An age may rest on two columns of dates."""
-    own = spec.protected.get(attribute)
-    if own and own.born:
-        return [name for name in (own.born, own.at or "") if source.has_column(name)]
+    """The file's columns that hold an attribute. An age may rest on two columns of dates."""
+    protected = spec.protected.get(attribute)
+    if protected and protected.born:
+        return [name for name in (protected.born, protected.at or "") if source.has_column(name)]
     return [attribute]
 
 
@@ -147,40 +147,41 @@ def _repaired_table(
     after = repaired.people.take(rows)
     old = before.take(np.searchsorted(before.row, after.row))
 
-    def copied(place: int, known: Ints, was: Ints, now: Ints) -> pa.ChunkedArray:
-        """A changed category is spelled as it is for the first person who has it."""
+    def copied(index: int, known: Ints, was: Ints, now: Ints) -> pa.ChunkedArray:
+        """Copy a column, spelling each changed category as the first person who has it does."""
         codes, first = np.unique(known, return_index=True)
         donors = before.row[first[np.searchsorted(codes, now)]]
-        return original.column(place).take(np.where(was == now, after.row, donors))
+        return original.column(index).take(np.where(was == now, after.row, donors))
 
-    columns = {place: column.take(after.row) for place, column in enumerate(original.columns)}
+    columns = {index: column.take(after.row) for index, column in enumerate(original.columns)}
     for name, now in after.columns.items():
-        place = source.columns.index(source.column(name))
+        index = source.columns.index(source.column(name))
         was, known = old.columns[name], before.columns[name]
         if (
             isinstance(now, Categories)
             and isinstance(was, Categories)
             and isinstance(known, Categories)
         ):
-            columns[place] = copied(place, known.codes, was.codes, now.codes)
+            columns[index] = copied(index, known.codes, was.codes, now.codes)
         elif not np.array_equal(np.asarray(now), np.asarray(was), equal_nan=True):
-            columns[place] = pa.array(now, from_pandas=True)
+            columns[index] = pa.array(now, from_pandas=True)
     recorded = {
-        name: own
-        for own, attribute in enumerate(before.attributes)
-        if own not in before.probabilities
+        name: position
+        for position, attribute in enumerate(before.attributes)
+        if position not in before.probabilities
         for name in _stored_columns(source, attribute.name, spec)
     }
-    for name, own in recorded.items():
-        place = source.columns.index(source.column(name))
-        columns[place] = copied(place, *(people.groups[:, own] for people in (before, old, after)))
+    for name, position in recorded.items():
+        index = source.columns.index(source.column(name))
+        groups = (people.groups[:, position] for people in (before, old, after))
+        columns[index] = copied(index, *groups)
     for name in (*after.columns, *recorded):
         # A column that the file repeats must not keep its unrepaired values beside the new ones.
         first, *repeats = map(source.columns.index, source.columns_named(name))
         columns |= dict.fromkeys(repeats, columns[first])
     dropped = {name_key(name) for name in (*_ADDED, spec.count or _ADDED[0])}
-    kept = [place for place, name in enumerate(source.names) if name_key(name) not in dropped]
+    kept = [index for index, name in enumerate(source.names) if name_key(name) not in dropped]
     return pa.table(
-        [*(columns[place] for place in kept), label, weight],
-        [*(source.names[place] for place in kept), *_ADDED],
+        [*(columns[index] for index in kept), label, weight],
+        [*(source.names[index] for index in kept), *_ADDED],
     )

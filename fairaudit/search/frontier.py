@@ -29,19 +29,19 @@ def frontier(
     before = performance(people, baseline.decisions.favorable, baseline_score)
 
     def point(one: TestedCandidate) -> FrontierPoint:
-        own, changes, figures = one.held_out, {}, before
+        held_out, changes, figures = one.held_out, {}, before
         if one is not baseline:
             figures = performance(people, one.decisions.favorable, one.decisions.score)
             changes = {n: paired(figures[n], before[n], people) for n in figures if n in before}
         values = {name: figure.value for name, figure in figures.items()}
         return FrontierPoint(
             name=one.name,
-            passed=own.passed,
-            impact_ratio=own.impact_ratio,
-            absolute_metric=own.absolute_metric,
-            selection_rate=own.selection_rate,
+            passed=held_out.passed,
+            impact_ratio=held_out.impact_ratio,
+            absolute_metric=held_out.absolute_metric,
+            selection_rate=held_out.selection_rate,
             auc=values.get("auc"),
-            accuracy=own.accuracy,
+            accuracy=held_out.accuracy,
             bad_rate=values.get("bad_rate"),
             changes=changes,
             loss_within_chance=not any(_losses(changes)) if changes else None,
@@ -68,10 +68,10 @@ def performance(people: Dataset, favorable: Bools, score: Floats | None) -> dict
 
 def is_no_better_than_chance(people: Dataset, score: Floats) -> bool:
     """Whether the AUC is close to a coin toss's, and could be no more than that."""
-    own = performance(people, np.zeros(len(people), bool), score).get("auc")
-    if own is None or own.value >= _NEAR_CHANCE:
+    area = performance(people, np.zeros(len(people), bool), score).get("auc")
+    if area is None or area.value >= _NEAR_CHANCE:
         return False
-    return (own.estimate(people.person).low or 0) <= 0.5
+    return (area.estimate(people.person).low or 0) <= 0.5
 
 
 def paired(new: Linearised, old: Linearised, people: Dataset) -> Estimate:
@@ -86,11 +86,11 @@ def _losses(changes: dict[str, Estimate]) -> Iterator[bool]:
 
 
 def _fairness(one: TestedCandidate) -> float:
-    """Higher is fairer, by the measure that the worldview calls for."""
-    own = one.held_out
+    """A sort key in which higher is fairer, by the measure that the worldview calls for."""
+    held_out = one.held_out
     if metric_row(one.recipe.plan.data.spec).fairness == "independence":
-        return own.impact_ratio or 0.0
-    return -1.0 if own.absolute_metric is None else -own.absolute_metric
+        return held_out.impact_ratio or 0.0
+    return -1.0 if held_out.absolute_metric is None else -held_out.absolute_metric
 
 
 def _dominates(other: TestedCandidate, one: TestedCandidate) -> bool:
@@ -102,7 +102,7 @@ def _dominates(other: TestedCandidate, one: TestedCandidate) -> bool:
 
 
 def _why_not(one: TestedCandidate, winner: TestedCandidate | None, base: TestedCandidate) -> str:
-    """The first step of `choice.ranked` at which it fell behind."""
+    """Explain why a candidate lost, by the first step of `choice.ranked` that it failed."""
     reached, data = choice.tier(one.tuned), one.recipe.plan.data
     if one.tuned.attempt.near_constant:
         return "It gives nearly everyone the same decision."

@@ -100,7 +100,7 @@ class HoldoutEvaluation:
             return self._parts[key]
 
     def test_or_raise(self, recipe: Recipe) -> TestedCandidate:
-        """For a model that the search cannot do without."""
+        """Tune and test a candidate that the search needs, so that a failed fit is an error."""
         try:
             return self._test(recipe)
         except InputError:
@@ -158,7 +158,7 @@ class HoldoutEvaluation:
         )
 
     def _counterfactual_copies(self, plan: SearchPlan) -> EncodedData | None:
-        """Lacking true outcomes: each held-out person as a member of the other groups."""
+        """Held-out people copied into the other groups, to judge accuracy with no construct."""
         data, spec = plan.data, plan.data.spec
         reads_score = spec.keeps_existing_model
         if spec.worldview == "WYSIWYG" or spec.construct or reads_score or data.ungrouped:

@@ -29,7 +29,7 @@ _FLATTEST = 0.1  # Logits per standard deviation. A flat curve would lose the sc
 
 
 def with_incumbent(data: MitigationData, source: Source) -> MitigationData:
-    """Where new models are trained beside one in use: the data, with that model's own view of it.
+    """Attach the scores or decisions of the model in use, if new models are to replace it.
 
     Labelled people whom the incumbent did not decide about cannot be compared, and are left out.
     """
@@ -89,10 +89,7 @@ def with_incumbent(data: MitigationData, source: Source) -> MitigationData:
 
 
 def _standing_for_everyone(data: MitigationData, role: Role) -> MitigationData:
-    """Where the incumbent's decision bears on who has a label, the labelled rows are weighted.
-
-    Otherwise the selection rate to hold, and every gap, would be that of the labelled alone.
-    """
+    """Weight the labelled rows to stand for everyone, if selection bears on who has a label."""
     incumbent = data.incumbent
     assert incumbent
     everyone = incumbent.everyone
@@ -102,10 +99,10 @@ def _standing_for_everyone(data: MitigationData, role: Role) -> MitigationData:
     if weights is None:
         return data
 
-    def weighted(own: MitigationData) -> MitigationData:
-        weight = weights[np.searchsorted(everyone.row, own.people.row)]
-        file = replace(own.file, needed=[role])
-        return replace(own, people=replace(own.people, weight=weight), file=file)
+    def weighted(view: MitigationData) -> MitigationData:
+        weight = weights[np.searchsorted(everyone.row, view.people.row)]
+        file = replace(view.file, needed=[role])
+        return replace(view, people=replace(view.people, weight=weight), file=file)
 
     note = (
         f"{CHECK}Selected and refused people do not have a label equally often, so the labelled "
@@ -115,7 +112,7 @@ def _standing_for_everyone(data: MitigationData, role: Role) -> MitigationData:
 
 
 def _selected(people: Dataset, spec: Spec) -> Bools:
-    """Whom the incumbent decides for."""
+    """A mask of the people whom the incumbent selects."""
     given, cutoff = as_baseline(people, spec)
     return np.asarray(cutoff.probabilities(given.rescaled(people.score)) > 0.5)
 
@@ -147,7 +144,7 @@ def as_baseline(people: Dataset, spec: Spec) -> tuple[ExistingScore, Cutoff]:
 
 
 def selected_share(score: ScoreSpec) -> float:
-    """Of the people with scores, where the spec selects by rank."""
+    """The share of scored people who are selected, where the spec selects by rank."""
     top = score.top or 0.5
     return top if score.higher_is_favorable else 1 - top
 

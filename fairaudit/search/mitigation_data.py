@@ -1,5 +1,4 @@
-"""Reads what mitigation starts from: labelled rows, an existing model's output, or both kinds
-of rows where the training data lacks the protected attribute."""
+"""Reads what mitigation starts from: labelled rows or a model's output, and any audit sample."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -191,7 +190,7 @@ def _needed_role(spec: Spec) -> Role:
 
 
 def _without_unused_roles(spec: Spec) -> Spec:
-    """A model that we train has no use for the old one's scores or decisions."""
+    """Drop strata and periods from the spec, and the old model's output if we train a new one."""
     spec = structs.replace(spec, strata=[], by=None)
     return spec if spec.keeps_existing_model else structs.replace(spec, score=None, prediction=None)
 
@@ -212,7 +211,7 @@ def _draw_columns(people: Dataset, features: list[str], ids: list[str], role: Ro
 
 
 def _with_binary_construct(people: Dataset) -> Dataset:
-    """A quantity is favorable in as many people as the label is."""
+    """Cut a numeric construct so that it is favorable for as many people as the label is."""
     known = ~np.isnan(people.construct)
     if np.isin(people.construct[known], (0, 1)).all():
         return people
@@ -247,7 +246,7 @@ def _read_audit_sample(
 ) -> tuple[RoleMapping, Dataset]:
     """The labelled rows that have the protected attribute, with the same features."""
     filters = {
-        key: {name: own for name, own in getattr(spec, key).items() if sample.has_column(name)}
+        key: {name: rule for name, rule in getattr(spec, key).items() if sample.has_column(name)}
         for key in ("keep", "drop")
     }
     roles = RoleMapping(sample, structs.replace(spec, **filters))

@@ -17,7 +17,7 @@ from fairaudit.models.features.encoding import FeatureMatrix, learn_codings
 from fairaudit.models.features.frame_description import (
     describe_column,
     label_coding,
-    own_frame,
+    users_frame,
     with_blanks_filled,
     without_names,
     without_rare_levels,
@@ -48,13 +48,13 @@ def adapt_to_estimator(plan: SearchPlan, source: Source, named: bool, saves: boo
     if not learner.is_users or data.spec.keeps_existing_model:
         return plan
     trial = _Trial(data, source, learner)
-    found = trial.named_model() if named else trial.users_estimator()
-    if found is None:
+    fitted = trial.named_model() if named else trial.users_estimator()
+    if fitted is None:
         return replace(plan, learner=trial.first_choice)  # Training on all rows says what is wrong.
-    learner, scorer = found
+    learner, scorer = fitted
     notes = [] if named else list(_input_notes(learner, data, trial.refusal))
     if learner.columns and not trial.takes_blanks(scorer):
-        filled = tuple(with_blanks_filled(own, trial.people) for own in learner.columns)
+        filled = tuple(with_blanks_filled(column, trial.people) for column in learner.columns)
         learner = learner._replace(columns=filled)
     if obstacle := why_unsavable(scorer):
         if saves:
@@ -69,7 +69,7 @@ def adapt_to_estimator(plan: SearchPlan, source: Source, named: bool, saves: boo
         if saves:
             warnings.warn(notes[-1], stacklevel=4)
     elif keeps_medians(learner.estimator) and not is_trees(last_step(learner.estimator)[1]):
-        # Trees would grow otherwise from the least change, and their splits are quantiles anyway.
+        # Not for trees: any change would alter their splits, which are quantiles anyway.
         learner = learner._replace(blurs=(0.4, 0.6))
     if learner.columns and not obstacle:
         stated = set(_stated(learner.estimator.get_params()))
@@ -98,45 +98,45 @@ class _Trial:
         self._data, self._source, self._learner = data, source, learner
         self.people = people = data.ungrouped or data.people
         self.first_choice, self.refusal = learner, ""
-        labels = own_frame(source, [data.spec.label.column], people).iloc[:, 0]
+        labels = users_frame(source, [data.spec.label.column], people).iloc[:, 0]
         self._labels = label_coding(labels, people)
         by_label = [np.flatnonzero(people.label == label) for label in (0, 1)]
         blanks = [np.flatnonzero(is_missing(people.columns[name]))[:1] for name in data.features]
-        rows = np.concatenate([*(own[at_most(_TRIAL_ROWS, len(own))] for own in by_label), *blanks])
-        self._sample = people.take(np.unique(rows))
-        counts = [len(own.groups) for own in people.attributes] if data.aware else []
+        sampled = [rows[at_most(_TRIAL_ROWS, len(rows))] for rows in by_label]
+        self._sample = people.take(np.unique(np.concatenate([*sampled, *blanks])))
+        counts = [len(attribute.groups) for attribute in people.attributes] if data.aware else []
         self._layout = Layout(learn_codings(people, data.features), data.cells, counts, [], 0)
 
     def named_model(self) -> tuple[Learner, Scorer] | None:
-        """Parameters that speak of class 1 mean the data's own, where its labels are 0 and 1."""
+        """Try the spec's model. If parameters refer to class 1, it keeps the data's own 0 and 1."""
         params = self._data.spec.mitigate.params
-        speaks = any(name.startswith(_ABOUT_A_CLASS) for name in params)
-        labels = self._labels if speaks and set(self._labels) == {0, 1} else ZERO_AND_ONE
+        names_a_class = any(name.startswith(_ABOUT_A_CLASS) for name in params)
+        labels = self._labels if names_a_class and set(self._labels) == {0, 1} else ZERO_AND_ONE
         self.first_choice = self._encoded(labels)
         return self._fitted(self.first_choice)
 
     def users_estimator(self) -> tuple[Learner, Scorer] | None:
-        """The first of the inputs that it accepts, from the user's own to an encoded matrix."""
+        """Try the user's columns and then an encoded matrix, and return the first that fits."""
         # XGBoost takes only 0 and 1, which then follow the order of the user's labels.
-        flipped = sorted(self._labels, key=_sorting)[0] == self._labels[1]
+        flipped = sorted(self._labels, key=_label_sort_key)[0] == self._labels[1]
         codings = list(dict.fromkeys([self._labels, (1, 0) if flipped else ZERO_AND_ONE]))
         for columns in self._frames():
             for labels in codings:
                 learner = self._learner._replace(columns=columns, labels=labels)
                 if not self.first_choice.columns:
                     self.first_choice = learner
-                if found := self._fitted(learner):
-                    return found
-        return next(filter(None, (self._fitted(self._encoded(own)) for own in codings)), None)
+                if fitted := self._fitted(learner):
+                    return fitted
+        return next(filter(None, (self._fitted(self._encoded(pair)) for pair in codings)), None)
 
     def takes_blanks(self, scorer: Scorer) -> bool:
         """Whether it can score a row that lacks everything."""
         one = self._sample.take(np.arange(1))
         blank = {
             name: Categories(np.zeros(1, int), [""])
-            if isinstance(own, Categories)
+            if isinstance(values, Categories)
             else np.full(1, np.nan)
-            for name, own in one.columns.items()
+            for name, values in one.columns.items()
         }
         nobody = replace(one, columns=blank, groups=np.full_like(one.groups, -1))
         try:
@@ -156,17 +156,17 @@ class _Trial:
         protected = {source.column(name).name for name in spec.protected if source.has_column(name)}
         roles = {source.column(name).name for name in spec.role_columns if source.has_column(name)}
         wanted = {*data.features, *_stated(params), *(protected if data.aware else [])}
-        screened = wanted | {own.name for own in data.left_out_features}
+        screened = wanted | {feature.name for feature in data.left_out_features}
         plain = screened | (set(source.names) - roles)
-        choices = [screened] if _selects_by_place(params) else [wanted, screened]
-        usable = [own.name for own in source.columns if not own.fault]
+        choices = [screened] if _selects_by_position(params) else [wanted, screened]
+        usable = [column.name for column in source.columns if not column.fault]
         in_order = (
-            tuple(name for name in dict.fromkeys(usable) if name in own)
-            for own in (*choices, plain, plain | protected)
+            tuple(name for name in dict.fromkeys(usable) if name in choice)
+            for choice in (*choices, plain, plain | protected)
         )
         for names in dict.fromkeys(in_order):
-            frame = own_frame(source, names, self.people)
-            yield tuple(describe_column(own, self.people, data.aware) for _, own in frame.items())
+            frame = users_frame(source, names, self.people)
+            yield tuple(describe_column(c, self.people, data.aware) for _, c in frame.items())
 
     def _fitted(self, learner: Learner) -> tuple[Learner, Scorer] | None:
         X = self._matrix(self._sample)
@@ -183,7 +183,7 @@ class _Trial:
         return EncodedData(people, self._layout).X
 
 
-def _sorting(label: Cell) -> tuple[bool, Any]:
+def _label_sort_key(label: Cell) -> tuple[bool, Any]:
     return isinstance(label, str), label
 
 
@@ -192,20 +192,20 @@ def _stated(setting: Any) -> Iterator[str]:
     if isinstance(setting, str):
         yield setting
     elif isinstance(setting, Mapping):
-        for name, own in setting.items():
+        for name, item in setting.items():
             # The first item of a step is its own name, which may also be a column's.
             is_steps = str(name).rpartition("__")[2] in ("steps", "transformers")
-            yield from _stated([step[2:] for step in own] if is_steps else own)
-            if isinstance(own, Mapping):
-                yield from _stated(list(own))
+            yield from _stated([step[2:] for step in item] if is_steps else item)
+            if isinstance(item, Mapping):
+                yield from _stated(list(item))
     elif isinstance(setting, list | tuple | set) or getattr(setting, "ndim", None) == 1:
-        for own in setting:
-            yield from _stated(own)
+        for item in setting:
+            yield from _stated(item)
 
 
-def _selects_by_place(params: Mapping[str, Any]) -> bool:
+def _selects_by_position(params: Mapping[str, Any]) -> bool:
     """Whether a ColumnTransformer picks columns by number, which leaving one out would shift."""
-    steps = [step for name, own in params.items() if name.endswith("transformers") for step in own]
+    steps = [step for name, v in params.items() if name.endswith("transformers") for step in v]
     return any(
         isinstance(picked, slice) or np.asarray(picked).dtype.kind in "iub" for *_, picked in steps
     )
@@ -216,8 +216,8 @@ def _input_notes(learner: Learner, data: MitigationData, refusal: str) -> Iterat
         # The estimator's own message may quote a cell, which no report should hold.
         cause = "has blanks" if "NaN" in refusal else "has text, or does not suit it"
         yield f"The estimator was given encoded features, because the data as it stands {cause}."
-    read = [own for own in learner.columns if own.attribute is None]
-    if constant := [own.name for own in read if own.name not in data.features]:
+    read = [column for column in learner.columns if column.attribute is None]
+    if constant := [column.name for column in read if column.name not in data.features]:
         yield (
             f"{CHECK}The estimator expects {listing(constant)}, which no model here may learn "
             "from. It was given the same value there for everyone."

@@ -68,7 +68,7 @@ def fallback_capacity(plan: SearchPlan, baseline: TunedCandidate) -> float | Non
 
 
 def held_to(plan: SearchPlan, baseline: TunedCandidate, people: Dataset, rate: float) -> SearchPlan:
-    """The plan with the baseline's selection rate to keep, and its skill on these tuning rows."""
+    """Set the plan's capacity to the baseline's rate, and record its skill on these rows."""
     if not plan.capacity and plan.data.spec.mitigate.capacity != "free" and 0 < rate < 1:
         plan = replace(plan, capacity=rate)
     favorable = baseline.attempt.decisions.favorable

@@ -92,7 +92,7 @@ def _marks(tested: TestedCandidate, before: Evaluation) -> Iterator[Mark]:
 
 
 def _levels_down(baseline: Evaluation, candidate: Evaluation) -> bool:
-    """The widest gap of any attribute narrowed, but the group that was worst off gained nothing."""
+    """Whether the widest gap narrowed while the group that was worst off gained nothing."""
     gaps = {n: max(r.values()) - min(r.values()) for n, r in baseline.rates.items() if len(r) > 1}
     if not gaps:
         return False
@@ -201,7 +201,7 @@ def no_better_than_chance(winner: FrontierPoint) -> str:
 
 
 def real_cost(winner: FrontierPoint, baseline: FrontierPoint) -> str:
-    """For a winner that loses more than chance would explain."""
+    """A sentence on what a winner loses against the baseline, where that is beyond chance."""
     figures = []
     if winner.auc is not None and baseline.auc is not None:
         figures.append(f"its AUC is {winner.auc:.3f} against {baseline.auc:.3f}")
@@ -217,7 +217,7 @@ def real_cost(winner: FrontierPoint, baseline: FrontierPoint) -> str:
 
 
 def ways_forward(order: list[TestedCandidate], plan: SearchPlan) -> Iterator[str]:
-    """Where the search ends in no pass: what could change that."""
+    """Suggest what could lead to a pass, where the search ends without one."""
     if plan.data.ungrouped:
         yield "Training rows that have the attribute would let the other methods be tried."
         return
@@ -268,9 +268,9 @@ def limit_notes(training: Training, tested: list[TestedCandidate]) -> Iterator[s
     for coding in training.settings.layout.codings:
         values = training.people.columns[coding.column]
         if isinstance(coding, CategoryCoding) and isinstance(values, Categories):
-            found = {values.levels[code] for code in np.unique(values.codes)}
-            if rare := found.difference(coding.levels):
-                pooled.append(f"{len(rare):,} of {len(found):,} in {quoted(coding.column)}")
+            present = {values.levels[code] for code in np.unique(values.codes)}
+            if rare := present.difference(coding.levels):
+                pooled.append(f"{len(rare):,} of {len(present):,} in {quoted(coding.column)}")
     if pooled:
         yield f"The models treat the rarest values of a feature as one: {', '.join(pooled)}."
     for one in tested:

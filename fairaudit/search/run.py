@@ -153,7 +153,7 @@ def _final_verdict(
     held_out: Dataset,
     point: FrontierPoint,
 ) -> tuple[Verdict, list[str]]:
-    """The held-out verdict, unless something else stands in its way, and a sentence on each."""
+    """The held-out verdict, overruled by any further objections, and a sentence on each."""
     objections = []
     if verdict.gate.passed and not judged.gate.passed:
         verdict = Verdict(judged.found.audits, judged.gate)
@@ -176,14 +176,14 @@ def _stays_useful(winner: TestedCandidate, baseline: TestedCandidate, held_out: 
 
 
 def _baseline_score(baseline: TestedCandidate, data: MitigationData, held: Bools) -> Floats | None:
-    """On the held-out rows. Yes/no decisions alone rank nobody, and so have no AUC."""
+    """The baseline's held-out scores, or None if it gives only decisions and so has no AUC."""
     if data.incumbent_score is not None:
         return np.asarray(np.nan_to_num(data.incumbent_score[held], nan=-np.inf))
     return None if baseline.is_given and not data.spec.score else baseline.decisions.score
 
 
 def _withheld(verdict: Verdict, obstacle: str) -> Verdict:
-    """The verdict where there is no useful model. It must not pass, whatever the gaps are."""
+    """Turn a passing verdict into an inconclusive one, since there is no useful model."""
     if verdict.gate.exit_code == 1:
         return verdict
     gate = structs.replace(verdict.gate, passed=False, status="inconclusive", verdict=obstacle)

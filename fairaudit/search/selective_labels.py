@@ -17,7 +17,7 @@ from fairaudit.spec.model import Spec
 from fairaudit.wording import listing, percent, quoted
 
 _FEWEST = 20  # Fewer people could all lack a label by chance.
-# Against the others' share with a label. A few overrides do not stand for all the refused.
+# Labelled under this fraction as often as others, a set of people counts as having no labels.
 _HARDLY_ANY = 0.1
 _SMALLEST_REGION = 0.1  # Of the people. A model's guesses about fewer move its figures little.
 _ROWS = 20_000  # A region of that size shows in any sample.
@@ -83,7 +83,7 @@ def label_weights(everyone: Dataset, selected: Bools) -> Floats | None:
     """
     labelled = everyone.weight * (everyone.label >= 0)
     among_all, among_labelled = (
-        np.bincount(selected, own, minlength=2) / own.sum() for own in (everyone.weight, labelled)
+        np.bincount(selected, w, minlength=2) / w.sum() for w in (everyone.weight, labelled)
     )
     if abs(among_all[1] - among_labelled[1]) <= _SAME_RATE or not among_labelled.all():
         return None

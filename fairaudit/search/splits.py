@@ -28,7 +28,7 @@ def folds(people: Dataset, count: int, seed: int) -> list[Bools]:
 def _test_masks(
     splitter: StratifiedKFold | StratifiedShuffleSplit, people: Dataset, fewest: int
 ) -> list[Bools]:
-    """Splits the persons, each in the stratum of their first row."""
+    """Split by person, stratified by each one's first row. Returns masks of the test rows."""
     first = people.first_rows()
     person = np.arange(len(people)) if people.person is None else people.person
     strata = _strata(people.groups[first], people.label[first], fewest)

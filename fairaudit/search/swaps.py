@@ -12,7 +12,7 @@ from fairaudit.spec.model import GateSpec
 
 
 def swaps(people: Dataset, before: Bools, after: Bools) -> list[Swap]:
-    """For each group that is not small. An estimated group's figures are linear estimates."""
+    """Count who gains and loses in each group that is not small, linearly for estimated groups."""
 
     def bad_rate(rows: Floats) -> float | None:
         weight = people.weight * rows * (people.label >= 0)
@@ -20,14 +20,14 @@ def swaps(people: Dataset, before: Bools, after: Bools) -> list[Swap]:
             return None
         return float(np.clip(np.average(people.label == 0, weights=weight), 0, 1))
 
-    found = []
+    results = []
     for attribute, groups in _groups(people).items():
         for group, members in groups.items():
             gained, lost = members * (after & ~before), members * (before & ~after)
             size, gains, losses = (max(round(rows.sum()), 0) for rows in (members, gained, lost))
             rates = bad_rate(gained), bad_rate(lost)
-            found.append(Swap(attribute, group, size, gains, losses, *rates))
-    return found
+            results.append(Swap(attribute, group, size, gains, losses, *rates))
+    return results
 
 
 def feature_shifts(
@@ -43,7 +43,7 @@ def feature_shifts(
     if not features or not change.any():
         return []
     terms = additive_terms(encode(learn_codings(people, features), people), change, people.weight)
-    found: list[FeatureShift] = []
+    shifts: list[FeatureShift] = []
     for attribute, groups in _groups(people).items():
         shares = {
             group: people.weight * members / (people.weight @ members)
@@ -56,14 +56,14 @@ def feature_shifts(
         contrast = shares[group] - shares[reference]
         gains = contrast @ terms
         parts = [*zip(features, gains, strict=True), (None, contrast @ change - gains.sum())]
-        found += (FeatureShift(attribute, group, reference, f, float(g)) for f, g in parts)
-    return sorted(found, key=lambda shift: -abs(shift.gain))
+        shifts += (FeatureShift(attribute, group, reference, f, float(g)) for f, g in parts)
+    return sorted(shifts, key=lambda shift: -abs(shift.gain))
 
 
 def _groups(people: Dataset) -> dict[str, dict[str, Floats]]:
     """By attribute, how much each row counts toward each group that is not small."""
     table = people.count_table(np.ones(len(people), bool))
     return {
-        own.name: {g.name: people.shares(own, g) for g in own.groups if not own.is_small(g)}
-        for own in single_attributes(table, GateSpec())
+        split.name: {g.name: people.shares(split, g) for g in split.groups if not split.is_small(g)}
+        for split in single_attributes(table, GateSpec())
     }

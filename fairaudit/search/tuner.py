@@ -46,7 +46,7 @@ _NEARLY_CONSTANT = 0.2
 # With many, a model of half the rows is nearly as good, and costs half as much.
 _FOLDS_FROM = {0: 5, 3000: 3, 20_000: 2}
 _ENOUGH_DRAWS = 200  # With fewer independent draws, luck moves a lottery's rates by several points.
-_USELESS = 100.0  # A shortfall that no usable model has.
+_USELESS = 100.0  # The shortfall given to a useless model, above any real one.
 _FINE_GRID, _COARSE_GRID = (0.25, 0.5, 0.75, 1.0), (0.5, 1.0)  # Coarse where each try retrains.
 _JUST_CLEAR = -0.02  # A shortfall so near 0 that less strength would gain nothing.
 _NARROWEST = 0.002  # Strengths this close give nearly the same decisions.
@@ -172,25 +172,25 @@ class Tuner:
         """The candidate as one model, trained on all the tuner's rows."""
         attempt, fitted = tuned.attempt, tuned.attempt.fitted
         if fitted.distil:
-            # From the estimates that it was tuned on. New ones would make it another rule.
+            # Reuse the estimates that it was tuned on, since new ones would change the rule.
             fitted = fitted.distil(Training(self.people, self.training.settings, self.estimates))
         elif tuned.row and tuned.row.retrains and len(self._folds_for(tuned.row)) > 1:
             fitted = self.prepare(tuned.row, self.training)(attempt.strength)
         decider = self.training.decider(fitted, attempt.cutoff)
         encoded = encoded_for(decider, self.encoded)
         if fitted.scorer or self._by_group_loss:
-            own = decider.scores(encoded)
+            score = decider.scores(encoded)
         else:
-            own = fitted.policy.scores(self.training.estimates)  # Which are computed only once.
+            score = fitted.policy.scores(self.training.estimates)  # These are cached.
         if self.plan.capacity and not fitted.policy.is_lottery:
             # The folds' scores are of other models, and this model's are of rows that it has seen.
             # New people's scores lie between the two.
-            scores, weights = np.append(attempt.score, own), np.tile(self.people.weight, 2)
+            scores, weights = np.append(attempt.score, score), np.tile(self.people.weight, 2)
             cutoff = self.training.settings.cutoff_for(scores, weights)
             decider = within_capacity(
-                structs.replace(decider, cutoff=cutoff), own, self.people, self.training.settings
+                structs.replace(decider, cutoff=cutoff), score, self.people, self.training.settings
             )
-        seen = make_decisions(decider.policy, decider.cutoff, own, encoded)
+        seen = make_decisions(decider.policy, decider.cutoff, score, encoded)
         return FinishedModel(decider, fitted, seen)
 
     def prepare(self, row: MitigatorRow, training: Training) -> FitAtStrength:
@@ -198,7 +198,7 @@ class Tuner:
         return MITIGATORS[row.name](training, served_fairness(row, self._spec))
 
     def _folds_for(self, row: MitigatorRow) -> list[_Fold]:
-        """A lottery that cannot win is only shown, so it is tuned on the rows that train it."""
+        """The folds to tune on. A lottery that cannot win is tuned on its own training rows."""
         if row.is_lottery and "lottery" not in allowed_devices(self._spec, row):
             return [_Fold(self.training, np.ones(len(self.people), bool), self.encoded)]
         return self.folds
@@ -244,8 +244,8 @@ class Tuner:
         else:
             violation = self.constraints.violation(decisions.favorable)
         before = self.baseline.decisions if strength else decisions
-        own_skill = skill(self.people, decisions.favorable, before.favorable)
-        useful = is_useful(own_skill, self.plan.baseline_skill)
+        model_skill = skill(self.people, decisions.favorable, before.favorable)
+        useful = is_useful(model_skill, self.plan.baseline_skill)
         near_constant = self.is_near_constant(decisions)
         return Attempt(strength, fitted, score, cutoff, decisions, violation, near_constant, useful)
 
@@ -270,7 +270,7 @@ class Tuner:
 
     @once
     def _pairwise_constraints(self) -> Constraints:
-        """An index such as Theil's gives no direction, so the worldview's metric stands in."""
+        """The constraints on pairs of groups. With only an index, the worldview's metric serves."""
         if self.constraints.compares_pairs:
             return self.constraints
         return self._constraints([Rule(metric_row(self._spec).absolute_metric, 0.02, "point")])
@@ -280,13 +280,13 @@ class Tuner:
         return Constraints(self.people, rules, self._spec.gate, self.plan.audit_size, fairest)
 
 
-def is_useful(own_skill: float, baseline_skill: float) -> bool:
+def is_useful(model_skill: float, baseline_skill: float) -> bool:
     """Whether a model does better than chance, and keeps half of the baseline's lead on it."""
-    return own_skill > 0 and own_skill >= _USEFUL * baseline_skill
+    return model_skill > 0 and model_skill >= _USEFUL * baseline_skill
 
 
 def encoded_for(decider: Decider, encoded: EncodedData) -> EncodedData:
-    """The same people as this model reads them, since it may do without some features."""
+    """Encode the same people again if this model does without some features."""
     same = decider.layout == encoded.layout
     return encoded if same else EncodedData(encoded.people, decider.layout)
 
@@ -339,7 +339,7 @@ def _next_strength(shortfalls: dict[float, float]) -> float | None:
     strengths, values = list(shortfalls), list(shortfalls.values())
     if min(values) > 0:
         return _toward_clearing(strengths, values)
-    high = next(place for place, value in enumerate(values) if value <= 0)
+    high = next(index for index, value in enumerate(values) if value <= 0)
     if not high or values[high] > _JUST_CLEAR:
         return None
     low = high - 1
@@ -348,8 +348,8 @@ def _next_strength(shortfalls: dict[float, float]) -> float | None:
 
 
 def _toward_clearing(strengths: list[float], values: list[float]) -> float | None:
-    """Where nothing has cleared yet: follow the slope, or look on either side of the best try."""
-    # A gap can stay level for long and then close quickly, so the strongest of equals leads.
+    """The next strength while none has cleared: follow the slope, or bisect beside the best."""
+    # Among equal shortfalls take the greatest strength: a flat gap can close quickly beyond it.
     best = max(p for p, value in enumerate(values) if value <= min(values) * (1 + _LEVEL))
     here, is_last = strengths[best], best == len(values) - 1
     above = 1.0 if is_last else strengths[best + 1]

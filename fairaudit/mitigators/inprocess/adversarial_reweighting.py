@@ -16,7 +16,7 @@ def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
 
 
 def play(training: Training, step: float) -> tuple[Scorer, Floats]:
-    """The learner and the weights after the two have taken turns."""
+    """Train the learner and the adversary in turns. Returns the learner and the row weights."""
     X, share = training.encoded.X, training.share
     adversary_X = X.with_category(training.people.label, 2).sparse
     scorer, logits = training.scorer, np.zeros(len(share))

@@ -36,13 +36,13 @@ def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
 
 
 def drop_order(training: Training, fairness: Fairness) -> list[str]:
-    """The features to drop, one at a time, each the best to lose after those before it."""
+    """Choose the features to drop greedily, each time the one whose loss costs least."""
     stand_in = _LeastSquares(training, fairness)
     kept, order = list(range(len(training.features))), []
     for _ in range(min(_MOST_DROPPED, len(kept) - 1)):
         scores = stand_in.scores_without_each(kept)
         order.append(kept.pop(int(np.argmin([stand_in.cost(score) for score in scores]))))
-    return [training.features[place] for place in order]
+    return [training.features[index] for index in order]
 
 
 class _LeastSquares:
@@ -64,14 +64,14 @@ class _LeastSquares:
         self._moments = weighted @ self._label
 
     def scores_without_each(self, kept: list[int]) -> Floats:
-        """A row of scores for each kept feature, from the exact refit that lacks it."""
+        """Refit without each kept feature in turn. Returns a row of scores for each refit."""
         columns = np.isin(self._feature, kept) | (self._feature >= self._features)
         inverse = np.linalg.inv(self._gram[np.ix_(columns, columns)])
         slopes, refits = inverse @ self._moments[columns], []
         for feature in kept:
-            own = self._feature[columns] == feature
-            removed = inverse[:, own] @ np.linalg.solve(inverse[np.ix_(own, own)], slopes[own])
-            refits.append(slopes - removed)
+            block = self._feature[columns] == feature
+            solved = np.linalg.solve(inverse[np.ix_(block, block)], slopes[block])
+            refits.append(slopes - inverse[:, block] @ solved)
         return np.asarray(np.array(refits) @ self._matrix[:, columns].T)
 
     def cost(self, score: Floats) -> float:

@@ -20,8 +20,8 @@ def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
         sizes = np.hypot(slopes, _SMOOTHING)
         pull = (slopes / sizes)[..., None] / (starts.shape[1] * len(_STOPS))
         pulls = (
-            np.bincount(rows.ravel(), (pull * own).sum(axis=0).ravel(), len(logits))
-            for rows, own in ((starts, at_start), (ends, at_end))
+            np.bincount(rows.ravel(), (pull * partials).sum(axis=0).ravel(), len(logits))
+            for rows, partials in ((starts, at_start), (ends, at_end))
         )
         return sizes.sum() / len(_STOPS), np.add(*pulls)
 
@@ -29,7 +29,7 @@ def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
 
 
 def path_slopes(start: Floats, end: Floats, stops: Floats) -> tuple[Floats, Floats, Floats]:
-    """The mean score's slope at each stop of each path, and each pair's part in it by each logit.
+    """The mean score's slope at each stop, and its derivatives in the start and end logits.
 
     A mixed row's logit is the same mixture of two logits, so no mixed row is ever built.
     """
@@ -45,7 +45,7 @@ def path_slopes(start: Floats, end: Floats, stops: Floats) -> tuple[Floats, Floa
 
 
 def _mixing_paths(training: Training, by_label: bool) -> tuple[Ints, Ints]:
-    """A row of paired people for each path: from the favoured cell to each other one."""
+    """Sample pairs of rows from the favoured cell and each other cell, as starts and ends."""
     strata = [training.label == y for y in (0, 1)] if by_label else [training.label >= 0]
     favoured = training.cell == training.favoured_cell
     paths = [

@@ -95,5 +95,5 @@ def _solve_dual(
 
     bounds = [(0, _LARGEST_SHIFT)] * len(scale)
     options = {"maxiter": 40, "gtol": 1e-4}
-    found = minimize(dual, 0 * scale, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
-    return np.asarray(found.x @ slopes)
+    fit = minimize(dual, 0 * scale, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+    return np.asarray(fit.x @ slopes)

@@ -69,7 +69,7 @@ class _SaddlePoint:
         return Fitted(vote, Lottery(), limit=limit if len(self._members) >= _MOST_MEMBERS else "")
 
     def _best_lottery(self, slacks: Floats) -> Any:
-        """The last unknown is the largest violation, which keeps the program feasible."""
+        """Solve for the members' shares. A last unknown, the violation, keeps it feasible."""
         moments = np.transpose(self._moments)
         return linear_program(
             [*self._errors, _COST_OF_VIOLATION],
@@ -95,14 +95,14 @@ class _SaddlePoint:
         return float(lowest - slacks @ np.abs(multipliers))
 
     def _best_multipliers(self, slacks: Floats, radius: Floats) -> Floats:
-        """Within a trust region around the present ones, against the members so far."""
+        """Maximise the Lagrangian of the members so far, within a trust region."""
         low, high = self._multipliers - radius, self._multipliers + radius
         parts = np.maximum(np.column_stack([np.append(low, -high), np.append(high, -low)]), 0)
         moments = np.array(self._moments)
-        found = linear_program(
+        result = linear_program(
             np.append(np.tile(slacks, 2), -1),
             A_ub=np.column_stack([-moments, moments, np.ones(len(moments))]),
             b_ub=self._errors,
             bounds=[*parts, (None, None)],
         )
-        return np.asarray(np.subtract(*np.split(found.x[:-1], 2)))
+        return np.asarray(np.subtract(*np.split(result.x[:-1], 2)))

@@ -7,7 +7,7 @@ from fairaudit.spec.model import Fairness
 
 
 def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
-    """The cost is the generalised false negative rate: the favorable outcome, missed."""
+    """Equalise the groups' generalised false negative rates by withholding some scores."""
     compared = training.compared
     base_rates = training.cell_means(training.label, training.has_label)
     if not base_rates[compared].all():

@@ -28,19 +28,19 @@ def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
     # The unknowns are how often each cell uses each of its thresholds.
     cells = np.flatnonzero(training.compared)
     threshold_cell, thresholds, columns = [], [], []
-    for place, cell in enumerate(cells):
+    for index, cell in enumerate(cells):
         rows = np.flatnonzero(training.cell == cell)
         rows = rows[np.argsort(-score[rows], kind="stable")]
-        own = np.unique(np.quantile(score[rows], np.linspace(0, 1, _THRESHOLDS), method="lower"))
-        own = np.array([-1, *own[1:], 2])  # The ends select everyone and nobody.
+        cuts = np.unique(np.quantile(score[rows], np.linspace(0, 1, _THRESHOLDS), method="lower"))
+        cuts = np.array([-1, *cuts[1:], 2])  # The ends select everyone and nobody.
         parts = np.array([cost[rows], *(s[rows] for s in strata), np.ones(len(rows))]) * share[rows]
         running = np.pad(parts.cumsum(axis=1), ((0, 0), (1, 0)))
         if not running[1:-1, -1].all():
             raise UnsuitedError("a group has only one label, so one of its rates is undefined")
         running[1:-1] /= running[1:-1, -1:]
-        columns.append(running[:, np.searchsorted(-score[rows], -own, side="right")])
-        threshold_cell += [place] * len(own)
-        thresholds += own.tolist()
+        columns.append(running[:, np.searchsorted(-score[rows], -cuts, side="right")])
+        threshold_cell += [index] * len(cuts)
+        thresholds += cuts.tolist()
     costs, *rates, selected = np.hstack(columns)
     in_cell = (np.array(threshold_cell) == np.arange(len(cells))[:, None]) * 1.0
     widest = max(np.ptp(training.cell_means(training.decisions, s)[cells]) for s in strata)
@@ -63,10 +63,10 @@ def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
         ).x[: len(costs)]
         cutoffs = [[training.cutoff] for _ in range(training.cells.size)]
         probabilities = [[1.0] for _ in cutoffs]
-        for cell, own in zip(cells, in_cell, strict=True):
-            used = np.flatnonzero(own * shares > 1e-9)
+        for cell, is_cells_cut in zip(cells, in_cell, strict=True):
+            used = np.flatnonzero(is_cells_cut * shares > 1e-9)
             scores = score[training.cell == cell]
-            cutoffs[cell] = [Cutoff(just_below(thresholds[place], scores)) for place in used]
+            cutoffs[cell] = [Cutoff(just_below(thresholds[index], scores)) for index in used]
             probabilities[cell] = shares[used].tolist()
         return Fitted(policy=MixedThresholds(cutoffs, probabilities))
 

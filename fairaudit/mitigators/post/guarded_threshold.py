@@ -85,8 +85,8 @@ class ShiftSearch:
             cutoff = quantiles(shifted, 1 - self._capacity, self._share) if self._capacity else 0.0
             real, soft = map(tallies.selected, ((shifted > cutoff) * 1.0, self._soft(position)))
             hoped, reached = (
-                self._constraints.penalty(own, allowances, 0.0)[0]
-                for own in (soft + correction, real)
+                self._constraints.penalty(selected, allowances, 0.0)[0]
+                for selected in (soft + correction, real)
             )
             correction = real - soft
             if rounds >= _FEWEST_ROUNDS and (hoped or not reached):
@@ -95,7 +95,7 @@ class ShiftSearch:
         return Shifted(self._kind, (self._spread * self._axes @ position).tolist())
 
     def _soft(self, position: Floats) -> Floats:
-        """Softened decisions. Under a capacity, all scores move together until they fill it."""
+        """Decisions smoothed by a sigmoid, with all scores offset to fill any capacity."""
         logits = (self._gain + self._directions @ position) / self._temperature
         if not self._capacity:
             return sigmoid(logits)
@@ -122,14 +122,14 @@ class ShiftSearch:
         value = weight * penalty - (self._share * self._gain) @ soft + shrinkage @ amounts
         slopes = weight * tallies.row_slopes(tally_gradient) - self._share * self._gain
         steepness = soft * (1 - soft) / self._temperature
-        if self._capacity:  # Whoever gains a place takes it from those near the cutoff.
+        if self._capacity:  # Selecting one more person displaces one near the cutoff.
             slopes -= self._share * (slopes @ steepness) / max(self._share @ steepness, 1e-12)
         gradient = (slopes * steepness) @ self._directions
         return value, gradient + 2 * shrinkage @ self._axes
 
 
 def _ridges(training: Training) -> Floats:
-    """For each cell."""
+    """The ridge penalty on each cell's amount, which is heavier for minor cells."""
     shares = training.cell_shares
     ridges = np.full(len(shares), _MINOR_RIDGE)
     ridges[major_groups(range(len(shares)), shares.item)] = _RIDGE

@@ -10,7 +10,7 @@ from fairaudit.models.layout import EncodedData
 from fairaudit.spec.model import Fairness
 
 _CLUSTERS = 5  # They only rank the copies by realism, so a rough outline will do.
-_CLUSTERED_ROWS = 1000  # Plenty for that many centres.
+_CLUSTERED_ROWS = 1000  # Enough rows to find that many centres.
 
 
 def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
@@ -30,7 +30,7 @@ def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
 
 
 def _distances(training: Training, copies: EncodedData) -> Floats:
-    """From each copy to the nearest cluster of real people with its new cell and its label."""
+    """Each copy's squared distance to the nearest cluster of real rows of its cell and label."""
     distances = np.full(len(copies.people), np.inf)
     for cell in np.flatnonzero(training.compared):
         for label in (0, 1):

@@ -37,13 +37,13 @@ def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
     size = training.cells.size
     joint = np.bincount(training.cell * states + state, training.weight, size * states)
     joint = joint.reshape(size, states) / joint.sum()
-    places = np.transpose(np.unravel_index(np.arange(states), (*shape, 2)))
-    cost = np.abs(places[:, None] - places).sum(axis=2)
+    coordinates = np.transpose(np.unravel_index(np.arange(states), (*shape, 2)))
+    cost = np.abs(coordinates[:, None] - coordinates).sum(axis=2)
     overall = joint[:, 1::2].sum()
     widest = np.abs(training.cell_means(training.label) - overall)[training.compared].max()
     random_draws = np.random.default_rng(training.settings.layout.seed).random(len(state))
 
-    mapped = [own.column for own in bands]
+    mapped = [feature.column for feature in bands]
     limit = f"mapped only {listing(mapped)}" if len(mapped) < len(training.features) else ""
 
     def at(strength: float) -> Fitted:
@@ -76,22 +76,22 @@ def best_mapping(joint: Floats, cost: Floats, compared: Bools, slack: float) -> 
         ([arriving, apart], old),
         ([-arriving, apart], -old),
     ]
-    found = linprog(
+    result = linprog(
         np.append(_TIE_BREAK * (mass[:, None] * cost[state]).ravel(), np.ones(states)),
         A_ub=sparse.block_array([blocks for blocks, _ in limits]),
         b_ub=np.concatenate([bounds for _, bounds in limits]),
         A_eq=sparse.hstack([per_source, sparse.csr_array((len(mass), states))]),
         b_eq=np.ones(len(mass)),
     )
-    if not found.success:
+    if not result.success:
         raise UnsuitedError("no map meets the bound within the limit on distortion")
     mapping = np.tile(np.eye(states), (len(joint), 1, 1))
-    mapping[cell, state] = np.maximum(found.x[:-states], 0).reshape(-1, states)
+    mapping[cell, state] = np.maximum(result.x[:-states], 0).reshape(-1, states)
     return mapping
 
 
 def _predictive_bands(training: Training) -> list[Bands]:
-    """Of the few features whose bands explain most of the label."""
+    """The bands of the few features that explain most of the label."""
 
     def explained(bands: Bands) -> float:
         band = bands.band(training.people.columns[bands.column])
@@ -116,12 +116,12 @@ def _bands(training: Training, name: str) -> Bands | None:
     if not (edges := _edges(values, weight[present])):
         return None
     band = np.searchsorted(edges, values)
-    medians = [float(np.median(values[band == own])) for own in range(len(edges) + 1)]
+    medians = [float(np.median(values[band == index])) for index in range(len(edges) + 1)]
     return NumberBands(name, edges, medians)
 
 
 def _level_bands(training: Training, name: str, values: Categories) -> LevelBands | None:
-    """By each level's label rate. Rare levels are not listed, and so fall in the lowest band."""
+    """Band a feature's levels by their label rates. Rare levels fall in the lowest band."""
     named, weight = nameable_levels(values), training.weight
     sizes = np.bincount(values.codes, weight, len(named)) * named
     rates = means_by(values.codes, training.label, weight, len(named))
@@ -129,7 +129,7 @@ def _level_bands(training: Training, name: str, values: Categories) -> LevelBand
     if not rows.any() or not (edges := _edges(rates[values.codes[rows]], weight[rows])):
         return None
     band = np.searchsorted(edges, rates)
-    commonest = [np.argmax(sizes * (band == own)) for own in range(len(edges) + 1)]
+    commonest = [np.argmax(sizes * (band == index)) for index in range(len(edges) + 1)]
     by_level = {values.levels[code]: int(band[code]) for code in np.flatnonzero(named)}
     return LevelBands(name, by_level, [values.levels[code] for code in commonest])
 

@@ -10,12 +10,12 @@ from fairaudit.spec.model import Fairness
 
 def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
     people, label = training.people, training.label
-    own = training.cell_means(label)
-    if np.isin(own[training.compared], (0, 1)).any():
+    base_rates = training.cell_means(label)
+    if np.isin(base_rates[training.compared], (0, 1)).any():
         raise UnsuitedError("a group has only one label, which no weights can balance")
     compared = training.compared[training.cell]
     overall = np.average(label, weights=training.weight * compared)
-    rate = np.where(compared, own[training.cell], overall)
+    rate = np.where(compared, base_rates[training.cell], overall)
     factors = np.where(label, overall / rate, (1 - overall) / (1 - rate))
 
     def at(strength: float) -> Fitted:

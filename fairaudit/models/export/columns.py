@@ -25,7 +25,7 @@ class Encoded(NamedTuple):
     value: Tensor | None = None  # None for a category, whose value is 1.
 
     def compact(self, graph: Graph) -> Tensor:
-        """Its column of `FeatureMatrix.compact`, with the same rounding to float32."""
+        """The feature's column of `FeatureMatrix.compact`, with the same rounding to float32."""
         if self.value is None:
             return graph.cast(self.slot, FLOAT)
         number = graph.op("Where", graph.op("Equal", self.slot, 1), -2 * FARTHEST, self.value)
@@ -71,8 +71,8 @@ def group_input(graph: Graph, codebook: Codebook) -> Tensor:
     if codebook.cuts:
         number = number_input(graph, codebook.column, codebook.unknown)
         passed = [graph.op(test, number, cut) for cut in codebook.cuts for test in _PASSING]
-        region = graph.total([graph.cast(own, INT64) for own in passed])
-        codes = [codebook.codes.get(str(own), NO_GROUP) for own in range(len(passed) + 1)]
+        region = graph.total([graph.cast(is_past, INT64) for is_past in passed])
+        codes = [codebook.codes.get(str(index), NO_GROUP) for index in range(len(passed) + 1)]
         blank = codebook.codes.get(str(BLANK), UNKNOWN)
         return graph.op(
             "Where", graph.op("IsNaN", number), blank, graph.op("Gather", codes, region)
@@ -81,7 +81,7 @@ def group_input(graph: Graph, codebook: Codebook) -> Tensor:
     for key, code in (dict.fromkeys(MISSING_MARKERS, UNKNOWN) | codebook.codes).items():
         keys[code].append(key)
     text = graph.input(codebook.column, STRING)
-    patterns = {code: spellings(own, truth_words=False) for code, own in keys.items()}
+    patterns = {code: spellings(group_keys, truth_words=False) for code, group_keys in keys.items()}
     listed = looked_up(graph, text, patterns, NO_GROUP)
     refused = graph.op("RegexFullMatch", text, pattern=rf"(?is)\s*{NO_ANSWER.lstrip('^')}.*")
     other = graph.op("RegexFullMatch", text, pattern="(?is).*other.*")
@@ -95,8 +95,8 @@ _PASSING = ("GreaterOrEqual", "Greater")  # A cut is a region of its own, so eac
 
 def looked_up(graph: Graph, text: Tensor, patterns: dict[int, str], otherwise: int) -> Tensor:
     """The code of the last pattern that matches. Each distinct cell is matched once."""
-    distinct, _, places = graph.results(3, "Unique", text)
+    distinct, _, inverse = graph.results(3, "Unique", text)
     code = graph.op("Expand", otherwise, graph.op("Shape", distinct))
-    for own, pattern in patterns.items():
-        code = graph.op("Where", graph.op("RegexFullMatch", distinct, pattern=pattern), own, code)
-    return graph.op("Gather", code, places)
+    for match, pattern in patterns.items():
+        code = graph.op("Where", graph.op("RegexFullMatch", distinct, pattern=pattern), match, code)
+    return graph.op("Gather", code, inverse)

@@ -21,7 +21,7 @@ def frame_column(
     features: Mapping[str, tuple[Feature, Tensor]],
     groups: list[Tensor],
 ) -> Tensor:
-    """The numbers that the estimator reads. `features` has the raw input of each one in use."""
+    """Build one column of the estimator's input. `features` has each feature's raw tensor."""
     if column.attribute is not None:
         cells = {int(group): cell for group, cell in column.cells.items()}
         return _by_group(graph, column, groups[column.attribute], cells)
@@ -40,7 +40,7 @@ def frame_column(
 
 
 def _as_numbers(column: FrameColumn, cells: list[Cell]) -> list[float]:
-    return list(as_matrix(pd.DataFrame({"own": column.as_array(cells)}))[:, 0])
+    return list(as_matrix(pd.DataFrame({"cells": column.as_array(cells)}))[:, 0])
 
 
 def _by_group(
@@ -49,7 +49,7 @@ def _by_group(
     groups: Tensor,
     cells: Mapping[int, Cell],
 ) -> Tensor:
-    """The number of each group's cell. Any other group is a blank."""
+    """Map each group to the number of its cell, and any other group to a blank."""
     blank, *numbers = _as_numbers(column, [None, *cells.values()])
     replaced = graph.filled(blank)
     for group, number in zip(cells, numbers, strict=True):
@@ -58,10 +58,10 @@ def _by_group(
 
 
 def _levels(graph: Graph, column: FrameColumn, feature: Feature, text: Tensor) -> Tensor:
-    declared = {outcome_key(own): own for own in column.categories if isinstance(own, str)}
+    declared = {outcome_key(cell): cell for cell in column.categories if isinstance(cell, str)}
     levels = [_NEW_LEVEL, *filter(None, declared | column.cells), ""]
-    found = Categories(np.arange(len(levels)), levels, declared)
-    patterns = {place: spellings([levels[place]], True) for place in range(1, len(levels) - 1)}
+    values = Categories(np.arange(len(levels)), levels, declared)
+    patterns = {code: spellings([levels[code]], True) for code in range(1, len(levels) - 1)}
     patterns[len(levels) - 1] = spellings(blank_keys(*feature.unknown), truth_words=True)
-    numbers = _as_numbers(column, [column.cell_of(level, found) for level in levels])
+    numbers = _as_numbers(column, [column.cell_of(level, values) for level in levels])
     return graph.op("Gather", numbers, looked_up(graph, text, patterns, 0))

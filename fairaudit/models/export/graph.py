@@ -23,7 +23,7 @@ class NotExportableError(Exception):
 
 
 class Graph:
-    """Unless said otherwise, a tensor has one entry for each row."""
+    """An ONNX graph being built. Unless said otherwise, a tensor has one entry for each row."""
 
     def __init__(self) -> None:
         self._nodes: list[onnx.NodeProto] = []
@@ -42,13 +42,13 @@ class Graph:
         self._outputs.append(helper.make_tensor_value_info(name, kind, ["rows"]))
 
     def op(self, operator: str, *inputs: Any, **attributes: Any) -> Tensor:
-        """The operator's result. An input that is no tensor's name becomes a constant."""
+        """Add an operator and return its result. An input that is no tensor becomes a constant."""
         return self.results(1, operator, *inputs, **attributes)[0]
 
     def results(self, outputs: int, operator: str, *inputs: Any, **attributes: Any) -> list[Tensor]:
         """As `op`, for an operator with several outputs."""
         names = [next(self._names) for _ in range(outputs)]
-        tensors = [own if isinstance(own, str) else self._constant(own) for own in inputs]
+        tensors = [value if isinstance(value, str) else self._constant(value) for value in inputs]
         self._nodes.append(helper.make_node(operator, tensors, names, **attributes))
         return names
 
@@ -61,7 +61,7 @@ class Graph:
         return self.op("Expand", value, rows)
 
     def total(self, terms: Sequence[Any]) -> Tensor:
-        """Added from left to right, since another order would round differently."""
+        """Sum the terms from left to right, since another order would round differently."""
         total: Tensor = terms[0]
         for term in terms[1:]:
             total = self.op("Add", total, term)

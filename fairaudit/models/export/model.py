@@ -29,7 +29,7 @@ UNDECIDED = -1  # Where `apply` leaves the decision blank, or refuses the row's 
 
 
 def onnx_bytes(inputs: Inputs, decider: Decider, labels: Labels, metadata: dict[str, str]) -> bytes:
-    """Raises NotExportableError for a model that the graph could not match."""
+    """Serialise the model as ONNX. Raises NotExportableError if the graph could not match it."""
     refuse_unexportable(decider)
     if inputs.decision:
         raise NotExportableError("it adjusts yes-or-no decisions, and has no score of its own")
@@ -41,9 +41,9 @@ def onnx_bytes(inputs: Inputs, decider: Decider, labels: Labels, metadata: dict[
             "Run mitigate again with features.allow if they are not, or features.exclude."
         )
     graph = Graph()
-    raw = {own.name: (own, _input(graph, own)) for own in inputs.features}
+    raw = {feature.name: (feature, _input(graph, feature)) for feature in inputs.features}
     existing = number_input(graph, inputs.score, inputs.score_unknown) if inputs.score else None
-    numbers = {name: tensor for name, (own, tensor) in raw.items() if own.is_number}
+    numbers = {name: tensor for name, (feature, tensor) in raw.items() if feature.is_number}
     numbers |= {SCORE_FEATURE: existing} if existing else {}
     blanks = [graph.op("IsNaN", number) for number in numbers.values()]
     X = []
@@ -58,12 +58,12 @@ def onnx_bytes(inputs: Inputs, decider: Decider, labels: Labels, metadata: dict[
     blanks += [graph.op("Less", group, 0) for group in groups]
     if isinstance(decider.scorer, FrameScorer):
         used = {coding.column: raw[coding.column] for coding in decider.layout.codings}
-        columns = [frame_column(graph, own, used, groups) for own in decider.scorer.columns]
-        own_score = scores.matrix_score(graph, decider.scorer.model, columns)
+        columns = [frame_column(graph, column, used, groups) for column in decider.scorer.columns]
+        model_score = scores.matrix_score(graph, decider.scorer.model, columns)
     else:
         with_groups = [*X, *_encoded_groups(graph, groups, decider.layout.group_counts)]
-        own_score = scores.score(graph, decider.scorer, with_groups, existing)
-    score, favorable = decision(graph, decider, own_score, X, groups)
+        model_score = scores.score(graph, decider.scorer, with_groups, existing)
+    score, favorable = decision(graph, decider, model_score, X, groups)
 
     undecided = [graph.filled(False), *(graph.op("Equal", group, NO_GROUP) for group in groups)]
     if not inputs.decides_empty_rows(decider.layout.codings):

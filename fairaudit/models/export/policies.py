@@ -31,11 +31,11 @@ def refuse_unexportable(decider: Decider) -> None:
 
 
 def decision(
-    graph: Graph, decider: Decider, own: Score, X: list[Encoded], groups: list[Tensor]
+    graph: Graph, decider: Decider, base: Score, X: list[Encoded], groups: list[Tensor]
 ) -> tuple[Tensor, Tensor]:
-    """The final score and whether it is favorable, from the scorer's `own` and the blind `X`."""
+    """The final score and whether it is favorable, from the scorer's `base` and the blind `X`."""
     if not isinstance(decider.policy, Shifted):
-        return own.probability, _passes(graph, own, decider.cutoff, rounding=0.0)
+        return base.probability, _passes(graph, base, decider.cutoff, rounding=0.0)
 
     def memberships(label: int | None) -> list[Tensor]:
         if decider.layout.aware:
@@ -48,30 +48,30 @@ def decision(
     if decider.policy.basis == "cell":
         basis = memberships(None)
     else:
-        of_label = graph.op("Sub", 1.0, own.probability), own.probability
+        of_label = graph.op("Sub", 1.0, base.probability), base.probability
         basis = [graph.op("Mul", of_label[y], cell) for y in (0, 1) for cell in memberships(y)]
     amounts = zip(basis, decider.policy.amounts, strict=True)
     shift = graph.total([graph.op("Mul", column, amount) for column, amount in amounts])
     if isinstance(decider.policy, Transformed):
-        shifted = _transformed(graph, own.probability, shift)
+        shifted = _transformed(graph, base.probability, shift)
     else:
-        shifted = graph.op("Add", own.probability, shift)
+        shifted = graph.op("Add", base.probability, shift)
     return shifted, _passes(graph, Score(shifted), decider.cutoff, _ROUNDING)
 
 
-def _passes(graph: Graph, own: Score, cutoff: Cutoff, rounding: float) -> Tensor:
-    if own.logit:
-        return graph.op("GreaterOrEqual", own.logit, _least_passing_logit(own, cutoff))
+def _passes(graph: Graph, final: Score, cutoff: Cutoff, rounding: float) -> Tensor:
+    if final.logit:
+        return graph.op("GreaterOrEqual", final.logit, _least_passing_logit(final, cutoff))
     if cutoff.tied_share:
-        return graph.op("GreaterOrEqual", own.probability, cutoff.threshold - rounding)
-    return graph.op("Greater", own.probability, cutoff.threshold + rounding)
+        return graph.op("GreaterOrEqual", final.probability, cutoff.threshold - rounding)
+    return graph.op("Greater", final.probability, cutoff.threshold + rounding)
 
 
-def _least_passing_logit(own: Score, cutoff: Cutoff) -> float:
-    """By bisection, down to neighbouring floats."""
+def _least_passing_logit(final: Score, cutoff: Cutoff) -> float:
+    """Find the smallest logit that passes the cutoff, by bisection to neighbouring floats."""
 
     def passes(logit: float) -> bool:
-        return bool(cutoff.probabilities(own.link(logit)))
+        return bool(cutoff.probabilities(final.link(logit)))
 
     low, high = -_WIDEST_LOGIT, _WIDEST_LOGIT
     if passes(low):
@@ -95,8 +95,8 @@ def _known_cells(graph: Graph, decider: Decider, groups: list[Tensor]) -> list[T
 
 
 def _estimated_cells(graph: Graph, scorers: list[Scorer | None], X: list[Encoded]) -> list[Tensor]:
-    """As `cell_probabilities`."""
-    cells = [score(graph, own, X).probability if own else graph.filled(0.0) for own in scorers]
+    """P(cell | x) for each cell, computed as `cell_probabilities` does."""
+    cells = [score(graph, s, X).probability if s else graph.filled(0.0) for s in scorers]
     if None in scorers:
         left_over = graph.op("Sub", 1.0, graph.total(cells))
         cells[scorers.index(None)] = graph.op("Max", left_over, 0.0)
@@ -105,7 +105,7 @@ def _estimated_cells(graph: Graph, scorers: list[Scorer | None], X: list[Encoded
 
 
 def _transformed(graph: Graph, probability: Tensor, mu: Tensor) -> Tensor:
-    """As `transformed`."""
+    """The fair score transform, computed as `transformed` does."""
     least, most = clipped(np.array([0.0, 1.0]))
     probability = graph.op("Min", graph.op("Max", probability, least), most)
     lifted = graph.op("Add", mu, 1.0)

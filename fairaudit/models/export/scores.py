@@ -40,7 +40,7 @@ class Score(NamedTuple):
 
 
 def score(graph: Graph, scorer: Scorer, X: list[Encoded], existing: Tensor | None = None) -> Score:
-    """`existing` is the score column of a model that adjusts another."""
+    """Add a scorer to the graph. `existing` is the score column, if it adjusts another model."""
     if isinstance(scorer, Constant):
         return Score(graph.filled(scorer.probability))
     if isinstance(scorer, Linear):
@@ -77,7 +77,7 @@ def tree_score(graph: Graph, trees: Trees, matrix: Tensor) -> Score:
 
 
 def booster_score(graph: Graph, booster: Any, matrix: Tensor) -> Score:
-    """LightGBM works in float64 and XGBoost in float32, each with the C library's exponential."""
+    """Add a booster to the graph: in float64 for LightGBM, and in float32 for XGBoost."""
     try:
         trees = booster.trees()
     except ValueError as error:
@@ -138,12 +138,11 @@ def _matrix(graph: Graph, X: list[Encoded]) -> Tensor:
 
 def stacked(graph: Graph, columns: list[Tensor]) -> Tensor:
     """A matrix with these columns."""
-    return graph.op("Concat", *(graph.op("Unsqueeze", own, [1]) for own in columns), axis=1)
+    return graph.op("Concat", *(graph.op("Unsqueeze", column, [1]) for column in columns), axis=1)
 
 
 def _leaves(graph: Graph, trees: Trees, matrix: Tensor, precision: type) -> list[Tensor]:
-    """Each tree's value. ONNX's trees give float32 sums in no fixed order, so each tree is asked
-    only for the number of its leaf."""
+    """Each tree's value, looked up by leaf number, since ONNX sums trees in no fixed order."""
     return [
         graph.op("Gather", np.array(tree.value, precision), _leaf_number(graph, tree, matrix))
         for tree in trees.trees
@@ -185,7 +184,7 @@ class _Node(NamedTuple):
 
 
 def _nodes(tree: Tree) -> list[_Node]:
-    """ONNX has no test for a set of levels, so such a split becomes a chain of equalities."""
+    """List a tree's ONNX nodes. A split on a set of levels becomes a chain of equality tests."""
     nodes: list[_Node] = []
     spare = len(tree.value)
     for number, (left, right) in enumerate(zip(tree.left, tree.right, strict=True)):
@@ -197,8 +196,8 @@ def _nodes(tree: Tree) -> list[_Node]:
             chain = [number, *range(spare, spare + len(levels) - 1), right]
             spare += len(levels) - 1
             nodes += [
-                _Node(own, "BRANCH_EQ", feature, level, left, following, missing_left)
-                for own, following, level in zip(chain, chain[1:], levels, strict=False)
+                _Node(link, "BRANCH_EQ", feature, level, left, following, missing_left)
+                for link, following, level in zip(chain, chain[1:], levels, strict=False)
             ]
         else:
             threshold = tree.threshold[number]

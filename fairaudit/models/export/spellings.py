@@ -36,16 +36,16 @@ def _pattern(key: str) -> str:
 
 
 def _number(key: str) -> str:
-    """'1.5' is also '+01.50' and '1,5'."""
+    """A pattern for every spelling of a number: '1.5' is also '+01.50' and '1,5'."""
     whole, _, fraction = key.removeprefix("-").partition(".")
     sign = "'?-" if key.startswith("-") else "(?:'?+)?"
     if key == "0":
         sign = "(?:'?+|'?-)?"
     endings = [f".{fraction}0*", *([] if fraction else [""])]
-    endings += [f",{fraction.ljust(places, '0')}" for places in (1, 2) if len(fraction) <= places]
+    endings += [f",{fraction.ljust(digits, '0')}" for digits in (1, 2) if len(fraction) <= digits]
     # So far digits, signs and marks stand for themselves. Each has a full-width form too.
     pattern = f"{sign}0*{whole}(?:{'|'.join(endings)})"
-    return re.sub("[0-9.,+-]", lambda found: _letter(found[0]), pattern)
+    return re.sub("[0-9.,+-]", lambda match: _letter(match[0]), pattern)
 
 
 def _letters(key: str) -> Iterator[str]:

@@ -68,7 +68,7 @@ def protected_characteristics(columns: Mapping[str, Values]) -> dict[str, str]:
 
     Age is not among them; see `holds_age`.
     """
-    found = {}
+    characteristics = {}
     has_races = any(_is_race_column(name, _RACES) for name in columns)
     for name, values in columns.items():
         held = _by_name(name) or _by_values(values)
@@ -76,8 +76,8 @@ def protected_characteristics(columns: Mapping[str, Values]) -> dict[str, str]:
             held = "race or ethnicity"
         if held:
             is_estimate = _words(name) & _PROBABILITY_WORDS
-            found[name] = f"a probability of {held}" if is_estimate else held
-    return found
+            characteristics[name] = f"a probability of {held}" if is_estimate else held
+    return characteristics
 
 
 def holds_age(name: str) -> bool:
@@ -125,6 +125,6 @@ def _by_values(values: Values) -> str | None:
 
 
 def _is_race_column(name: str, races: frozenset[str]) -> bool:
-    """`p_black` and `is_white`, but not `white_collar`."""
+    """Whether the name is of a race: `p_black` and `is_white` are, `white_collar` is not."""
     words = _words(name)
     return bool(words & races) and words <= races | _PROBABILITY_WORDS | _FILLERS

@@ -16,12 +16,12 @@ from fairaudit.wording import listing, quoted
 
 MOST_COPIES = 3  # Of a person. It keeps augmented data within four times the original.
 
-# What to add to a feature to correct it: the attribute's place, the group, the feature, the amount.
+# What to add to a feature to correct it: the attribute's index, the group, the feature, the amount.
 Offset = tuple[int, int, str, float]
 
 
 class FeatureCorrection:
-    """Under WAE: the spec's offsets, or else each numeric feature's rank within its group."""
+    """Corrects features under WAE, by the spec's offsets or else by rank within each group."""
 
     def __init__(self, people: Dataset, features: list[str], cells: GroupCells, spec: Spec) -> None:
         self._cells = cells
@@ -33,10 +33,10 @@ class FeatureCorrection:
             self.maps = quantile_maps(people, features, cells.of(people.groups), cells.size)
 
     def as_members(self, people: Dataset, target: Ints) -> Dataset:
-        """Each person as a member of a target cell, with the same corrected features."""
+        """Move each person to a target cell, keeping their corrected features the same."""
         groups, columns = self._cells.groups(target), dict(people.columns)
-        for place, group, name, amount in self.offsets:
-            change = (people.groups[:, place] == group) * 1.0 - (groups[:, place] == group)
+        for index, group, name, amount in self.offsets:
+            change = (people.groups[:, index] == group) * 1.0 - (groups[:, index] == group)
             columns[name] = _numbers(columns[name]) + amount * change
         cell = self._cells.of(people.groups)
         for mapping in self.maps:
@@ -48,7 +48,7 @@ class FeatureCorrection:
         return replace(people, groups=groups, columns=columns)
 
     def copies(self, people: Dataset, seed: int) -> Dataset:
-        """Each person once in every other cell; among many cells, in three, weighted to match."""
+        """Copy each person into every other cell or, among many, into three with more weight."""
         cell, cells = self._cells.of(people.groups), self._cells.rest
         originals = np.flatnonzero(cell < cells)
         count = min(cells - 1, MOST_COPIES)
@@ -63,16 +63,16 @@ def stated_offsets(people: Dataset, features: list[str], spec: Spec) -> list[Off
     """The spec's offsets, checked against the groups and the numeric features."""
     numeric = {name_key(n): n for n in features if not isinstance(people.columns[n], Categories)}
     offsets = []
-    for place, attribute in enumerate(people.attributes):
+    for index, attribute in enumerate(people.attributes):
         for group, amounts in (spec.protected[attribute.name].offsets or {}).items():
-            own = named_group(attribute, group, "offsets")
+            code = named_group(attribute, group, "offsets")
             for name, amount in amounts.items():
                 if name_key(name) not in numeric:
                     raise InputError(
                         f"An offset names {quoted(name)}, which is no numeric feature. Those are "
                         f"{listing(numeric.values())}."
                     )
-                offsets.append((place, own, numeric[name_key(name)], amount))
+                offsets.append((index, code, numeric[name_key(name)], amount))
     return offsets
 
 

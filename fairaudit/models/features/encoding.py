@@ -26,7 +26,7 @@ FARTHEST = 1e6
 
 @dataclass
 class FeatureMatrix:
-    """Each feature gives a row one value in one of its slots, so memory ignores the levels."""
+    """A sparse design matrix: for each row and feature, one value and the slot it goes in."""
 
     values: Floats
     slots: Ints  # Within the feature.
@@ -49,9 +49,9 @@ class FeatureMatrix:
     @once
     def sparse(self) -> Any:
         rows, features = self.values.shape
-        places = self.slots + np.cumsum([0, *self.widths[:-1]], dtype=np.int32)
+        indices = self.slots + np.cumsum([0, *self.widths[:-1]], dtype=np.int32)
         pointers = np.arange(rows + 1, dtype=np.int32 if self.values.size < 2**31 else int)
-        parts = self.values.ravel(), places.ravel(), pointers * features
+        parts = self.values.ravel(), indices.ravel(), pointers * features
         return csr_array(parts, shape=(rows, sum(self.widths)))
 
     @once
@@ -82,7 +82,7 @@ class FeatureMatrix:
 
 
 class NumberCoding(Struct, frozen=True, tag="number"):
-    """A missing value has its own slot if training had any, and is otherwise the mean."""
+    """Standardises a number. A blank gets a slot if training had any, and otherwise the mean."""
 
     column: str
     mean: float
@@ -102,7 +102,7 @@ class NumberCoding(Struct, frozen=True, tag="number"):
 
 
 class CategoryCoding(Struct, frozen=True, tag="category"):
-    """Levels stand in order of their label rate. None stands for every rare or unseen one."""
+    """One-hot codes a category, with levels ordered by label rate. None is any rare or new one."""
 
     column: str
     levels: list[str | None]
@@ -115,8 +115,8 @@ class CategoryCoding(Struct, frozen=True, tag="category"):
 
     def encode(self, values: Values) -> tuple[Floats | float, Ints]:
         assert isinstance(values, Categories)
-        own = {level: slot for slot, level in enumerate(self.levels)}
-        slots = np.array([own.get(level, own[None]) for level in values.levels], int)
+        slot_of = {level: slot for slot, level in enumerate(self.levels)}
+        slots = np.array([slot_of.get(level, slot_of[None]) for level in values.levels], int)
         return 1.0, slots[values.codes]
 
 
@@ -124,7 +124,7 @@ Coding = NumberCoding | CategoryCoding
 
 
 def learn_codings(people: Dataset, features: list[str], saved: bool = False) -> list[Coding]:
-    """For a model that may be `saved`, they name no level that could be one person."""
+    """Fit a coding for each feature. With `saved`, levels that could be one person are pooled."""
     textual = sum(isinstance(people.columns[name], Categories) for name in features)
     levels = max(min(MAX_LEVELS, _ALL_LEVELS // max(textual, 1)), 2)
     return [
@@ -135,8 +135,8 @@ def learn_codings(people: Dataset, features: list[str], saved: bool = False) -> 
 def encode(codings: list[Coding], people: Dataset) -> FeatureMatrix:
     values = np.empty((len(people), len(codings)))
     slots = np.empty(values.shape, np.int32)
-    for place, coding in enumerate(codings):
-        values[:, place], slots[:, place] = coding.encode(people.columns[coding.column])
+    for index, coding in enumerate(codings):
+        values[:, index], slots[:, index] = coding.encode(people.columns[coding.column])
     is_number = [isinstance(coding, NumberCoding) for coding in codings]
     widths, names = [coding.width for coding in codings], [coding.column for coding in codings]
     origin = people, np.arange(len(people))

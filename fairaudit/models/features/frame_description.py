@@ -19,7 +19,7 @@ _FEW_NUMBERS = 20  # With no more distinct numbers, a column may hold codes, whi
 _READ_AS_TEXT = ("?", "-", ".", "\\n")  # The markers of a blank that pandas.read_csv keeps.
 
 
-def own_frame(source: Source, names: Sequence[str], people: Dataset) -> pd.DataFrame:
+def users_frame(source: Source, names: Sequence[str], people: Dataset) -> pd.DataFrame:
     """These people's cells as the user has them or, from a text file, as pandas would read them."""
     frame: pd.DataFrame = source.to_pandas([source.column(name) for name in names], people.row)
     frame = frame.reset_index(drop=True)
@@ -56,7 +56,7 @@ def label_coding(cells: pd.Series, people: Dataset) -> tuple[Cell, Cell]:
 
 
 def describe_column(cells: pd.Series, people: Dataset, aware: bool) -> FrameColumn:
-    """With every level that the column has. `cells` has a row for each of `people`."""
+    """Record a column's dtype and all its levels. `cells` has a row for each of `people`."""
     name, attributes = str(cells.name), [attribute.name for attribute in people.attributes]
     column = FrameColumn(
         name, str(cells.dtype), _typical(cells), has_number_as_name=isinstance(cells.name, int)
@@ -66,12 +66,12 @@ def describe_column(cells: pd.Series, people: Dataset, aware: bool) -> FrameColu
         column = structs.replace(column, categories=categories, ordered=bool(cells.cat.ordered))
     read = people.columns.get(name)
     if aware and name in attributes:
-        place = attributes.index(name)
-        groups = people.groups[:, place]
+        index = attributes.index(name)
+        groups = people.groups[:, index]
         by_group = {
-            str(own): _typical(cells[groups == own]) for own in np.unique(groups[groups >= 0])
+            str(group): _typical(cells[groups == group]) for group in np.unique(groups[groups >= 0])
         }
-        return structs.replace(column, attribute=place, cells=by_group)
+        return structs.replace(column, attribute=index, cells=by_group)
     if read is None or not (isinstance(read, Categories) or isinstance(column.typical, str)):
         return column
     levels = as_levels(read)
@@ -85,7 +85,7 @@ def describe_column(cells: pd.Series, people: Dataset, aware: bool) -> FrameColu
 
 
 def with_blanks_filled(column: FrameColumn, people: Dataset) -> FrameColumn:
-    """For an estimator that refuses blanks in a column that has had none."""
+    """Set the column to fill blanks with its typical cell, unless training had blanks there."""
     if column.attribute is not None:
         had_blanks = bool((people.groups[:, column.attribute] < 0).any())
     else:
@@ -99,20 +99,20 @@ def with_blanks_filled(column: FrameColumn, people: Dataset) -> FrameColumn:
 def without_rare_levels(
     column: FrameColumn, people: Dataset, features: Collection[str], stated: Collection[Any]
 ) -> FrameColumn:
-    """A saved estimator lists the levels that it met, so it must not meet one person's own.
+    """Pool rare levels, since a saved estimator lists its levels and one could name a person.
 
     Those that its parameters have `stated` are the user's own words, and stay.
     """
     if column.attribute is not None or column.name not in features:
         shown = [column.typical, *(column.cells.values() if column.attribute is not None else [])]
-        categories = [own for own in column.categories if own in shown]
+        categories = [cell for cell in column.categories if cell in shown]
         cells = column.cells if column.attribute is not None else {}
         return structs.replace(column, cells=cells, categories=categories)
     if not column.cells:
         return column
     read = people.columns[column.name]
     levels = as_levels(read)
-    is_kept = nameable_levels(levels) | [column.cells.get(own) in stated for own in levels.levels]
+    is_kept = nameable_levels(levels) | [column.cells.get(key) in stated for key in levels.levels]
     kept = {level for level, keep in zip(levels.levels, is_kept, strict=True) if keep or not level}
     cells = {level: cell for level, cell in column.cells.items() if level in kept}
     rare_rows = np.count_nonzero(~is_kept[levels.codes] & ~is_missing(levels))
@@ -121,14 +121,14 @@ def without_rare_levels(
         # A level of their own needs enough rows to turn up in every fold.
         is_level = rare_rows >= SHARED_ROWS and isinstance(column.typical, str)
         other = RARE if is_level and not column.ordered else column.typical
-    categories = [own for own in column.categories if own in stated or own in cells.values()]
+    categories = [cell for cell in column.categories if cell in stated or cell in cells.values()]
     if column.dtype == "category" and other is not None and other not in categories:
         categories.append(other)
     return structs.replace(column, cells=cells, other=other, categories=categories)
 
 
 def without_names(column: FrameColumn, stated: Collection[Any]) -> FrameColumn:
-    """With a stand-in for each text that could be a name, as a saved estimator would list it."""
+    """Replace each text that could be a name by a stand-in, so that no saved model lists it."""
     cells = {column.typical, *(cell for level, cell in column.cells.items() if level)}
     texts = (cell for cell in cells - {RARE, *stated} if isinstance(cell, str))
     new: dict[Any, str] = stand_ins(texts)
@@ -142,7 +142,7 @@ def without_names(column: FrameColumn, stated: Collection[Any]) -> FrameColumn:
 
 
 def _typical(cells: pd.Series) -> Cell:
-    """An ordinary cell of the column, which is no one person's."""
+    """A typical cell that identifies nobody: the commonest one, or a rounded mean."""
     counts = cells.value_counts()
     is_shared = bool(len(counts) and counts.iloc[0] >= SHARED_ROWS)
     if cells.dtype.kind == "M":

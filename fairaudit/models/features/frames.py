@@ -30,33 +30,34 @@ class FrameColumn(Struct, frozen=True, omit_defaults=True):
     categories: list[Cell] = []  # Of the dtype "category".
     ordered: bool = False
     fills_blanks: bool = False  # With `typical`, for an estimator that has never met one.
-    attribute: int | None = None  # The place of a protected attribute; `cells` is then by group.
+    attribute: int | None = None  # The index of a protected attribute; `cells` is then by group.
     has_number_as_name: bool = False
 
     def values(self, people: Dataset, features: Collection[str]) -> Any:
         """The column for these people, as an array of its dtype."""
         if self.attribute is not None:
-            groups, place = np.unique(people.groups[:, self.attribute], return_inverse=True)
-            return self.as_array([self.cells.get(str(group)) for group in groups]).take(place)
+            groups, inverse = np.unique(people.groups[:, self.attribute], return_inverse=True)
+            return self.as_array([self.cells.get(str(group)) for group in groups]).take(inverse)
         if self.name not in features:
             return self.as_array([self.typical]).take(np.zeros(len(people), int))
-        own = people.columns[self.name]
-        if isinstance(own, Categories):
-            return self.as_array([self.cell_of(level, own) for level in own.levels]).take(own.codes)
+        column = people.columns[self.name]
+        if isinstance(column, Categories):
+            cells = [self.cell_of(level, column) for level in column.levels]
+            return self.as_array(cells).take(column.codes)
         if self.fills_blanks and not isinstance(self.typical, str):
-            own = np.where(np.isnan(own), np.array(self.typical, float), own)
+            column = np.where(np.isnan(column), np.array(self.typical, float), column)
         if not isinstance(self.typical, str):
-            return _numbers(own, self.dtype)
-        codes, keys, _ = as_levels(own)
+            return _numbers(column, self.dtype)
+        codes, keys, _ = as_levels(column)
         return self.as_array([self.cells.get(key, key or None) for key in keys]).take(codes)
 
-    def cell_of(self, level: str, found: Categories) -> Cell:
-        """The cell that the estimator gets for one of the levels of `found`."""
+    def cell_of(self, level: str, values: Categories) -> Cell:
+        """The cell that the estimator gets for one of the levels of `values`."""
         if level in self.cells or not level:
             return self.cells.get(level)
         if self.other is not None or self.dtype in ("bool", "boolean"):
             return self.other
-        return found.spellings.get(level, level)
+        return values.spellings.get(level, level)
 
     def as_array(self, cells: list[Cell]) -> Any:
         """These cells in the column's dtype."""
@@ -79,7 +80,7 @@ class FrameColumn(Struct, frozen=True, omit_defaults=True):
 
 
 def _numbers(numbers: Floats, dtype: str) -> Any:
-    """In the dtype, or as floats where it cannot hold them, as with a blank among integers."""
+    """Cast to the dtype, or keep floats if it cannot hold them, as with blanks among integers."""
     import pandas as pd
 
     try:
@@ -92,7 +93,7 @@ def _numbers(numbers: Floats, dtype: str) -> Any:
 
 
 def build_frame(columns: Sequence[FrameColumn], people: Dataset, features: Collection[str]) -> Any:
-    """A pandas DataFrame. Columns that are not among `features` hold one value throughout."""
+    """Build the estimator's DataFrame. Columns that are not among `features` are constant."""
     import pandas as pd
 
     series = {}
@@ -121,10 +122,10 @@ def as_matrix(table: Any) -> Any:
     if not isinstance(table, pd.DataFrame):
         return np.asarray(table, float)
     matrix = np.empty(table.shape)
-    for place, (_, own) in enumerate(table.items()):
-        if own.dtype == "category":
-            own = own.cat.codes.where(own.notna())
-        matrix[:, place] = own.to_numpy(float, na_value=np.nan)
+    for index, (_, column) in enumerate(table.items()):
+        if column.dtype == "category":
+            column = column.cat.codes.where(column.notna())
+        matrix[:, index] = column.to_numpy(float, na_value=np.nan)
     return matrix
 
 

@@ -59,7 +59,7 @@ def _gives_away(values: Values, codes: Ints, least_share: float, as_codes: bool)
 
 
 def _sides(values: Values, codes: Ints) -> Iterator[tuple[Values, Bools]]:
-    """Each group or outcome against the rest, among the people for whom it is known."""
+    """Yield the values and a mask for each large enough group or outcome against the rest."""
     known = codes >= 0
     values = take(values, known)
     sizes = np.bincount(codes[known])
@@ -111,7 +111,7 @@ def _ends_settle(values: Values, side: Bools) -> bool:
 
     def settled(order: Ints, side: Bools) -> float:
         ours, theirs = np.bincount(order, side).cumsum(), np.bincount(order, ~side).cumsum()
-        # An end's purest part would hide doubt at its edge, so it gets a quarter of the room.
+        # Allow a quarter of the usual exceptions, or a pure extreme would hide a mixed edge.
         sure = _leaves_no_doubt(ours, 4 * theirs, side)
         return float(ours[sure].max(initial=0) / side.sum())
 
@@ -119,7 +119,7 @@ def _ends_settle(values: Values, side: Bools) -> bool:
 
 
 def _leaves_no_doubt(ours: Floats, theirs: Floats, side: Bools) -> Bools:
-    """For sets of people with these counts: whether the other side is as good as absent."""
+    """Whether each set of people holds almost none of the other side, beyond chance."""
     expected = ours * (~side).sum() / side.sum()
     beyond_chance = (ours + theirs) * (~side).mean() >= _EXPECTED_OTHERS
     return np.asarray(beyond_chance & (theirs <= _EXCEPTIONS * np.minimum(ours, expected)))

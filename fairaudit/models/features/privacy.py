@@ -85,12 +85,12 @@ def _has_role(name: str) -> bool:
 
 
 def _is_proper_noun(text: str) -> bool:
-    """So is any text in a script without capitals. Short words such as van and de do not count."""
+    """Whether every word of four or more letters is capitalised, or the script has no capitals."""
     return not text.islower() and not any(w[0].islower() for w in re.findall(r"\w{4,}", text))
 
 
 def stand_ins(texts: Iterable[str]) -> dict[str, str]:
-    """For each text another that tells only its place in sorted order, and sorts alike."""
+    """Map each text to a numbered stand-in, such as value_1, that sorts the same way."""
     ordered = sorted(texts)
     return {text: f"value_{n:0{len(str(len(ordered)))}}" for n, text in enumerate(ordered, 1)}
 
@@ -103,10 +103,10 @@ def nameable_levels(values: Categories) -> Bools:
 
 
 def blurred(values: Floats) -> Floats:
-    """Each value that few people share becomes the mean of five to nine neighbouring ones."""
-    distinct, place, counts = np.unique(values, return_inverse=True, return_counts=True)
+    """Replace each value that few people share by the mean of five to nine neighbouring ones."""
+    distinct, inverse, counts = np.unique(values, return_inverse=True, return_counts=True)
     is_rare = counts < FEWEST_PEOPLE
-    rare = np.flatnonzero(is_rare[place])
+    rare = np.flatnonzero(is_rare[inverse])
     rare = rare[np.argsort(values[rare], kind="stable")]
     result = values.copy()
     if blocks := len(rare) // FEWEST_PEOPLE:
@@ -152,7 +152,7 @@ def blurred_table(table: Any, quantiles: tuple[float, float]) -> Any:
 
 
 def just_below(threshold: float, values: Floats) -> float:
-    """A threshold that the same values reach, but that lies halfway to the next one down."""
+    """Lower a threshold that is a rare value halfway to the next one. The same values pass it."""
     lower = values[values < threshold]
     if not len(lower) or not 0 < np.count_nonzero(values == threshold) < FEWEST_PEOPLE:
         return threshold

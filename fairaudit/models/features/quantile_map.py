@@ -19,8 +19,8 @@ class QuantileMap(Struct, frozen=True):
 
     def moved(self, values: Floats, cell: Ints, onto: list[float]) -> Floats:
         moved = values.copy()
-        for own, knots in enumerate(self.knots):
-            rows = np.flatnonzero((cell == own) & ~np.isnan(values))
+        for index, knots in enumerate(self.knots):
+            rows = np.flatnonzero((cell == index) & ~np.isnan(values))
             if knots and onto and knots != onto:
                 levels = np.linspace(0, 1, len(onto))
                 moved[rows] = np.interp(_mid_ranks(values[rows], np.array(knots)), levels, onto)
@@ -28,7 +28,7 @@ class QuantileMap(Struct, frozen=True):
 
 
 def quantile_maps(people: Dataset, features: list[str], cell: Ints, size: int) -> list[QuantileMap]:
-    """One for each numeric feature. The last cell, the rest, is never moved."""
+    """Fit a map for each numeric feature. The last cell, of pooled groups, is never moved."""
     levels = np.linspace(0, 1, _KNOTS)
     maps = []
     for name in features:
@@ -46,7 +46,7 @@ def quantile_maps(people: Dataset, features: list[str], cell: Ints, size: int) -
 
 
 def _mid_ranks(values: Floats, knots: Floats) -> Floats:
-    """On tied knots, interpolation from the two sides gives the two ends of the tie."""
+    """Each value's rank from 0 to 1 among the knots. A tie gets the middle of its ranks."""
     levels = np.linspace(0, 1, len(knots))
     from_above = np.interp(-values, -knots[::-1], levels[::-1])
     return np.asarray((np.interp(values, knots, levels) + from_above) / 2)

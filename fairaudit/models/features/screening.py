@@ -30,7 +30,7 @@ class Screened(NamedTuple):
 
 
 def screen_features(people: Dataset, features: list[str], spec: Spec) -> Screened:
-    """A feature that the spec asks for by name stays, with a caution."""
+    """Leave out doubtful features. One that the spec asks for by name stays, with a caution."""
     requested = requested_features(spec)
     doubtful = list(_doubtful(people, features, spec))
     left_out = [one for one in doubtful if name_key(one.name) not in requested]
@@ -59,9 +59,9 @@ def incumbent_notes(people: Dataset, features: list[str], favorable: Bools) -> I
     """
     rows = at_most(_ROWS, len(people))
     decisions = favorable[rows].astype(int)
-    if found := [n for n in features if settles_decision(take(people.columns[n], rows), decisions)]:
+    if names := [n for n in features if settles_decision(take(people.columns[n], rows), decisions)]:
         yield (
-            f"{CHECK}The incumbent's decision follows from {listing(found)} alone, which the new "
+            f"{CHECK}The incumbent's decision follows from {listing(names)} alone, which the new "
             "models also learn from. If that is the incumbent's own output, they need it to keep "
             "running, and inherit its bias. To replace it, list that under features.exclude."
         )
@@ -81,10 +81,10 @@ def _doubtful(people: Dataset, features: list[str], spec: Spec) -> Iterator[Left
         values = people.columns[name]
         revealed = [
             attribute.name
-            for place, attribute in enumerate(hidden)
-            if gives_group_away(name, values, people.groups[:, place])
+            for index, attribute in enumerate(hidden)
+            if gives_group_away(name, values, people.groups[:, index])
             or (holds_age(name) and holds_age(attribute.name))
-            or (place in people.probabilities and is_proxy_input(name))
+            or (index in people.probabilities and is_proxy_input(name))
         ]
         if revealed:
             yield LeftOutFeature(name, "reveals_attribute", f"gives away {listing(revealed)}")

@@ -35,7 +35,7 @@ class ColumnKinds(NamedTuple):
 
 
 def candidate_columns(source: Source, spec: Spec, with_identifiers: bool = True) -> list[Column]:
-    """The features and the identifiers. Never a column that has a role in the audit."""
+    """The columns to load as features or identifiers. None has a role in the audit."""
 
     def columns(names: Iterable[str]) -> set[Column]:
         return {source.column(name) for name in names if source.has_column(name)}
@@ -152,7 +152,7 @@ def _are_dates(levels: list[str]) -> bool:
 
 
 def _never_repeats(name: str, values: Values) -> bool:
-    """Text that is nearly all distinct, or a running number."""
+    """Whether the values look like ids: text that is nearly all distinct, or a running number."""
     if isinstance(values, Categories):
         distinct = np.count_nonzero(np.bincount(values.codes))
         return bool(distinct > _FEWEST_IDS and distinct > len(values.codes) / 2)

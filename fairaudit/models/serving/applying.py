@@ -58,25 +58,25 @@ class Appender:
         self.added = [*ADDED, *([LABEL] if model.labels else []), *self._reason_columns]
         self._reasons = Reasons(model.inputs, model.decider) if reasons else None
         source.refuse_taken(self.added)
-        self.own = [column.sql for column in source.columns]
+        self.sql_names = [column.sql for column in source.columns]
         self.names = [*source.names, *self.added]  # As the user sees them.
 
     def appended(self, part: Decided) -> pa.RecordBatch:
-        """The source's columns keep their SQL names, since their own may be repeated."""
-        kept = part.rows.select(self.own).columns
+        """Add the model's columns. The source's keep their SQL names, since theirs may repeat."""
+        kept = part.rows.select(self.sql_names).columns
         blank = part.undecided | _empty_rows(kept)
-        added = [pa.array(own, mask=blank) for own in (part.favorable.astype(np.int8), part.score)]
+        added = [pa.array(a, mask=blank) for a in (part.favorable.astype(np.int8), part.score)]
         if self.model.labels:
             added.append(pa.array(self.model.labels).take(added[0]))
         if self._reasons:
             count = len(self._reason_columns)
             added += self._reasons.of_refused(part.people, ~part.favorable & ~blank, count)
-        return pa.record_batch([*kept, *added], [*self.own, *self.added])
+        return pa.record_batch([*kept, *added], [*self.sql_names, *self.added])
 
     def unfamiliar(self, part: Decided) -> Counter[str]:
         """The rows with a rare or new category, by column."""
-        found = unfamiliar_levels(part.people, self.model.decider.layout.codings)
-        return Counter({name: count for name, count, *_ in found})
+        columns = unfamiliar_levels(part.people, self.model.decider.layout.codings)
+        return Counter({name: count for name, count, *_ in columns})
 
 
 def apply_model(
@@ -132,7 +132,7 @@ def _batches(
     if source.is_distributed:
         yield from _spark_batches(appender, cast("SparkSource", source), reader, unfamiliar)
         return
-    for part in appender.model.decided(source, reader, appender.own):
+    for part in appender.model.decided(source, reader, appender.sql_names):
         if not reader.reads_every_number(part.rows):
             raise InputError(f"{source.name} has numbers that are not written plainly.")
         unfamiliar.update(appender.unfamiliar(part))
@@ -155,12 +155,12 @@ def _spark_frame(
     from pyspark.sql.types import StructType
 
     _check_spark_columns(appender, source, reader)
-    rows = source.frame(f"{', '.join(appender.own)}, {aliased(reader.selected)}")
+    rows = source.frame(f"{', '.join(appender.sql_names)}, {aliased(reader.selected)}")
     model = appender.model
     types = _SPARK_TYPES | ({LABEL: _LABEL_TYPES[type(model.labels[0])]} if model.labels else {})
     added = ", ".join(f"{name} {types.get(name, 'STRING')}" for name in appender.added)
     added_fields = rows.sparkSession.createDataFrame([], added).schema
-    schema = StructType([*rows.select(appender.own).schema, *added_fields])
+    schema = StructType([*rows.select(appender.sql_names).schema, *added_fields])
 
     def decide(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         checks = InputChecks(model.inputs, model.decider.layout.codings)
@@ -175,7 +175,7 @@ def _spark_frame(
 def _spark_batches(
     appender: Appender, source: "SparkSource", reader: InputReader, unfamiliar: Counter[str]
 ) -> Iterator[pa.RecordBatch]:
-    """The decided rows on this machine, by way of a temporary folder that workers must share."""
+    """Decide on Spark and read the rows back, through a temporary folder that workers share."""
     import pyarrow.parquet as pq
     from pyspark.accumulators import AddingAccumulatorParam
 
@@ -183,13 +183,13 @@ def _spark_batches(
     counted = source.spark.sparkContext.accumulator(Counter(), adding)
     folder: Path = source.written(_spark_frame(appender, source, reader, counted.add))
     unfamiliar.update(counted.value)
-    for path in sorted(folder.glob("part-*.parquet"), key=lambda own: int(own.name.split("-")[1])):
+    for path in sorted(folder.glob("part-*.parquet"), key=lambda p: int(p.name.split("-")[1])):
         with pq.ParquetFile(path) as file:
             yield from file.iter_batches()
 
 
 def _check_spark_columns(appender: Appender, source: "SparkSource", reader: InputReader) -> None:
-    """The checks on whole columns, from the first rows and from rows that fill in their blanks."""
+    """Run the whole-column checks on the first rows, and on others where those are all blank."""
     inputs = appender.model.inputs
     checks = InputChecks(inputs, appender.model.decider.layout.codings)
     rows = source.frame(aliased(reader.selected), in_order=False)

@@ -37,7 +37,7 @@ class MiswrittenWarning(UnlikeTrainingWarning):
 
 
 class InputChecks:
-    """Holds each batch of new rows against the training data, and then the whole of them."""
+    """Compares each batch of new rows with the training data, and at the end all of them."""
 
     def __init__(self, inputs: Inputs, codings: list[Coding]) -> None:
         self._inputs, self._codings = inputs, codings
@@ -59,7 +59,7 @@ class InputChecks:
         if self._rows < _FEWEST_ROWS <= len(people):
             self._doubts += [*self._other_scales(people), *self._recoded(people)]
         self._rows += len(people)
-        self._blanks.update({name: int(own[~empty].sum()) for name, own in blanks.items()})
+        self._blanks.update({name: int(mask[~empty].sum()) for name, mask in blanks.items()})
         return empty
 
     def finish(self) -> None:
@@ -115,8 +115,8 @@ class InputChecks:
 
     def _recoded(self, people: Dataset) -> Iterator[str]:
         closed = [c for c in self._codings if isinstance(c, CategoryCoding) and not c.is_open]
-        for name, count, known, found in unfamiliar_levels(people, closed):
-            renamed = len(found) > 1 and not set(known) <= set(found)
+        for name, count, known, present in unfamiliar_levels(people, closed):
+            renamed = len(present) > 1 and not set(known) <= set(present)
             if renamed and len(known) <= _FEW_LEVELS and count > _RECODED_SHARE * len(people):
                 yield (
                     f"{quoted(name)} holds a category that the model does not know on {count:,} "
@@ -130,11 +130,11 @@ class InputChecks:
 def unfamiliar_levels(
     people: Dataset, codings: Sequence[Coding]
 ) -> Iterator[tuple[str, int, list[str], list[str]]]:
-    """For each column with levels that the model lacks: its name, their rows, and both lists."""
+    """Yield the name, row count, known and present levels of each column with new levels."""
     for coding in codings:
         values = people.columns.get(coding.column)
         if isinstance(coding, CategoryCoding) and isinstance(values, Categories):
-            known, found = ([level for level in own.levels if level] for own in (coding, values))
+            known, present = list(filter(None, coding.levels)), list(filter(None, values.levels))
             new = ~np.isin(values.levels, ["", *known])
             if known and (count := int(np.count_nonzero(new[values.codes]))):
-                yield coding.column, count, known, found
+                yield coding.column, count, known, present

@@ -47,7 +47,7 @@ class Reasons:
         if decider.layout.aware:
             self.names += [attribute.column for attribute in inputs.attributes]
         if isinstance(decider.scorer, FrameScorer):
-            self._places = _feature_places(decider.scorer, self.names, len(decider.layout.codings))
+            self._sources = _trace_columns(decider.scorer, self.names, len(decider.layout.codings))
 
     def contributions(self, people: Dataset) -> Floats:
         """A column for each of `names`: in log odds, or for a forest in probability."""
@@ -75,10 +75,10 @@ class Reasons:
             is_reason[:, 0] = np.isfinite(contributions).any(axis=1)
             chosen[refused, : order.shape[1]] = np.where(is_reason, order, -1)
         names = pa.array(self.names, pa.string())
-        return [names.take(pa.array(places, mask=places < 0)) for places in chosen.T]
+        return [names.take(pa.array(indices, mask=indices < 0)) for indices in chosen.T]
 
     def _frame_contributions(self, scorer: FrameScorer, X: FeatureMatrix) -> Floats:
-        """A feature gets the sum over the columns that the transformers made of it."""
+        """Contributions for the user's DataFrame, summed over the columns made of each feature."""
         contributions = np.zeros((len(X), len(self.names) + 1))
         for start in range(0, len(X), _DENSE_ROWS):
             rows = np.arange(start, min(start + _DENSE_ROWS, len(X)))
@@ -91,8 +91,8 @@ class Reasons:
             else:
                 assert isinstance(model, Booster)
                 by_column = model.native.contributions(matrix)
-            for place, own in zip(self._places, by_column.T, strict=True):
-                contributions[rows, place] += own
+            for index, column in zip(self._sources, by_column.T, strict=True):
+                contributions[rows, index] += column
         return contributions[:, :-1]
 
 
@@ -103,17 +103,17 @@ def _no_reasons(cause: str) -> InputError:
     )
 
 
-def _feature_places(scorer: FrameScorer, names: list[str], features: int) -> list[int]:
-    """For each column that the last step reads, its feature's place among `names`.
+def _trace_columns(scorer: FrameScorer, names: list[str], features: int) -> list[int]:
+    """For each column that the last step reads, the index of its feature in `names`.
 
     The attributes follow the `features`. A column that is the same for everyone goes past the end.
     """
-    by_name = {name: place for place, name in enumerate(names[:features])}
-    places = [
-        by_name.get(own.name, len(names)) if own.attribute is None else features + own.attribute
-        for own in scorer.columns
+    by_name = {name: index for index, name in enumerate(names[:features])}
+    indices = [
+        by_name.get(c.name, len(names)) if c.attribute is None else features + c.attribute
+        for c in scorer.columns
     ]
-    return _source_columns(scorer.steps.estimator if scorer.steps else None, places)
+    return _source_columns(scorer.steps.estimator if scorer.steps else None, indices)
 
 
 def _source_columns(step: Any, sources: list[int]) -> list[int]:
@@ -124,14 +124,14 @@ def _source_columns(step: Any, sources: list[int]) -> list[int]:
     if step == "drop" or not sources:
         return []
     if kind == "Pipeline":
-        for _, own in step.steps:
-            sources = _source_columns(own, sources)
+        for _, part in step.steps:
+            sources = _source_columns(part, sources)
         return sources
     if kind == "FeatureUnion":
-        return [one for _, own in step.transformer_list for one in _source_columns(own, sources)]
+        return [one for _, part in step.transformer_list for one in _source_columns(part, sources)]
     if kind == "ColumnTransformer":
-        parts = ((own, _picked(step, which, sources)) for _, own, which in step.transformers_)
-        return [one for own, picked in parts for one in _source_columns(own, picked)]
+        parts = ((part, _picked(step, which, sources)) for _, part, which in step.transformers_)
+        return [one for part, picked in parts for one in _source_columns(part, picked)]
     if kind == "FunctionTransformer" and (step.func is None or isinstance(step.func, np.ufunc)):
         return sources
     return _by_output_names(step, sources)
@@ -146,20 +146,20 @@ def _picked(transformer: Any, which: Any, sources: list[int]) -> list[int]:
 
 
 def _by_output_names(step: Any, sources: list[int]) -> list[int]:
-    """Outputs are named after their inputs, so each input is given a mark as its name."""
+    """Trace outputs to inputs by naming each input with a mark and reading the output names."""
     renamed = copy(step)
     vars(renamed).pop("feature_names_in_", None)
-    marks = [f"\x00{place}\x00" for place in range(len(sources))]
+    marks = [f"\x00{index}\x00" for index in range(len(sources))]
     # These keep their inputs' names, yet each output depends on the whole row.
     reads_the_row = sklearn_kind(step) in ("Normalizer", "KNNImputer", "IterativeImputer")
     mixes = f"its step {type(step).__name__} does not keep the features apart"
     if reads_the_row or not hasattr(renamed, "get_feature_names_out"):
         raise _no_reasons(mixes)
     names = renamed.get_feature_names_out(np.array(marks, object))
-    found = [{sources[int(place)] for place in _MARK.findall(name)} for name in names]
-    if any(len(own) != 1 for own in found):
+    origins = [{sources[int(mark)] for mark in _MARK.findall(name)} for name in names]
+    if any(len(origin) != 1 for origin in origins):
         raise _no_reasons(mixes)
-    return [own.pop() for own in found]
+    return [origin.pop() for origin in origins]
 
 
 def _why_none(decider: Decider) -> str | None:
@@ -182,12 +182,12 @@ def _linear_contributions(linear: Linear, X: FeatureMatrix, layout: Layout) -> F
     """Each term of the logit, less its mean in training."""
     contributions = np.empty(X.values.shape)
     slopes = np.split(np.array(linear.slopes), np.cumsum(X.widths)[:-1])
-    for place, own in enumerate(slopes):
-        coding = layout.codings[place] if place < len(layout.codings) else None
+    for index, slope in enumerate(slopes):
+        coding = layout.codings[index] if index < len(layout.codings) else None
         if isinstance(coding, NumberCoding):
-            mean = own[-1] * coding.missing_share  # Standardised numbers have a mean of 0.
+            mean = slope[-1] * coding.missing_share  # Standardised numbers have a mean of 0.
         else:
             # Groups, and the levels of a model saved before shares were stored, count alike.
-            mean = np.average(own, weights=coding.shares if coding and coding.shares else None)
-        contributions[:, place] = own[X.slots[:, place]] * X.values[:, place] - mean
+            mean = np.average(slope, weights=coding.shares if coding and coding.shares else None)
+        contributions[:, index] = slope[X.slots[:, index]] * X.values[:, index] - mean
     return contributions

@@ -135,7 +135,7 @@ class Model(Struct, frozen=True):
     def decided(
         self, source: Source, reader: InputReader, also: Sequence[str] = ()
     ) -> Iterator[Decided]:
-        """`also` has the SQL names of further columns to fetch."""
+        """Decide the source in batches. `also` has the SQL names of further columns to fetch."""
         selected = {name: name for name in also} | reader.selected
         width = len(selected) + 2 * self.decider.layout.cells.size
         checks = InputChecks(self.inputs, self.decider.layout.codings)
@@ -144,7 +144,7 @@ class Model(Struct, frozen=True):
         checks.finish()
 
     def decide_batch(self, batch: Any, checks: InputChecks) -> Decided:
-        """`batch` is an Arrow table that holds the columns of `InputReader.selected`."""
+        """Check and decide an Arrow table that holds the columns of `InputReader.selected`."""
         people = read_people(self.inputs, batch)
         try:
             undecided = checks.check(people)
@@ -171,10 +171,10 @@ class Model(Struct, frozen=True):
 
 
 def _as_frame(batches: list[list[Any]], schema: pa.Schema, data: Data) -> "pandas.DataFrame":
-    """With the index of `data`, if that is a pandas DataFrame, so that the two can be joined."""
+    """Join the batches into a DataFrame, with the index of `data` if that is one too."""
     import pandas
 
-    table = pa.Table.from_batches([pa.record_batch(own, schema) for own in batches], schema)
+    table = pa.Table.from_batches([pa.record_batch(arrays, schema) for arrays in batches], schema)
     frame: pandas.DataFrame = table.to_pandas()
     return frame.set_axis(data.index) if isinstance(data, pandas.DataFrame) else frame
 
