@@ -12,6 +12,7 @@ from fairaudit.audit.provenance import provenance
 from fairaudit.decision.engine import decide
 from fairaudit.estimate.significance import ALPHA
 from fairaudit.explanation.context import CannotRunError, ExplainContext, Pair
+from fairaudit.explanation.controls import with_adjusted_gaps
 from fairaudit.explanation.reading import read_context
 from fairaudit.explanation.uncertainty import Linearised
 from fairaudit.io.source import Source
@@ -56,13 +57,14 @@ def explain_estimated(
             outcome=table.outcomes[0],
             provenance=provenance(source, spec, table, spec.explain.seed),
         )
-    return structs.replace(
+    explanation = structs.replace(
         rest,
         gaps=[*context.gaps, *rest.gaps],
         findings=sorted([*findings, *rest.findings], key=lambda own: -own.size),
         skipped=[*skipped, *rest.skipped],
         provenance=provenance(source, spec, table, spec.explain.seed),
     )
+    return with_adjusted_gaps(explanation, source, spec)
 
 
 def _without(spec: Spec, columns: Iterable[str]) -> Spec:
@@ -87,9 +89,8 @@ def _feature_parts(context: ExplainContext, pair: Pair) -> Iterator[Insight]:
     contrast = ours / ours.sum() - theirs / theirs.sum()
     gap = float(contrast @ outcome)
     attribute, group, reference = pair.names
-    whose = (
-        f"the gap of {100 * gap:.1f} for {attribute} {quoted(group)} against {quoted(reference)}"
-    )
+    what = "the raw gap" if context.spec.controls else "the gap"
+    whose = f"{what} of {100 * gap:.1f} for {attribute} {quoted(group)} against {quoted(reference)}"
     parts = [*zip(map(quoted, context.features), terms.T, strict=True)]
     for name, term in (*parts, ("", outcome - terms.sum(axis=1))):
         pulls = contrast * (term - np.average(term, weights=people.weight))

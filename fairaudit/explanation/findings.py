@@ -68,6 +68,7 @@ def _flips(explanation: Explanation) -> Iterator[Insight]:
 
 def _proxies(explanation: Explanation) -> Iterator[Insight]:
     leading = {proxy.attribute: proxy for proxy in reversed(explanation.proxies)}
+    gap = "raw gap" if explanation.provenance.spec.get("controls") else "gap"
     for own in explanation.proxies:
         carried, lost = own.gap_carried, own.gap_lost_if_dropped
         leads = own is leading[own.attribute]
@@ -78,7 +79,7 @@ def _proxies(explanation: Explanation) -> Iterator[Insight]:
                 how = f"with other features; it adds {own.auc_lost.value:.2f} to their AUC"
             text = (
                 f"{quoted(own.feature)} is {'the strongest' if leads else 'a'} proxy for "
-                f"{own.attribute} ({how}). A model of the outcome has a gap of "
+                f"{own.attribute} ({how}). A model of the outcome has a {gap} of "
                 f"{100 * (own.model_gap or 0):z.1f} points. Shuffling this feature "
                 f"{_change(own, carried)}. Retraining without it {_change(own, lost)}."
             )
@@ -99,11 +100,12 @@ def _change(proxy: Proxy, lost: Estimate) -> str:
 
 
 def _subgroups(explanation: Explanation) -> Iterator[Insight]:
+    raw = "raw " if explanation.provenance.spec.get("controls") else ""
     for own in explanation.subgroups:
         text = (
             f"People with {conditions_text(own.conditions)} ({percent(own.share)} of all) have a "
             f"favorable rate of {percent(own.rate)}, against {percent(own.others_rate)} for "
-            f"other groups there. The {spoken(own.metric)} is {points(own.gap)}, and "
+            f"other groups there. The {raw}{spoken(own.metric)} is {points(own.gap)}, and "
             f"{100 * own.gap_elsewhere:z.1f} elsewhere."
         )
         size = abs(own.gap.value or 0)

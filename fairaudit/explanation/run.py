@@ -10,6 +10,7 @@ from msgspec import structs
 from fairaudit.audit.provenance import provenance
 from fairaudit.decision.engine import decide, individual_rules
 from fairaudit.explanation.context import ExplainContext
+from fairaudit.explanation.controls import with_adjusted_gaps
 from fairaudit.explanation.findings import ranked_findings
 from fairaudit.explanation.label_bias import label_bias
 from fairaudit.explanation.parts import Parts
@@ -79,7 +80,8 @@ def explain_source(
         gate=judge(individual_checks(parts), rules, table.outcomes[0]) if rules else None,
         provenance=provenance(source, spec, table, spec.explain.seed),
     )
-    return structs.replace(explanation, findings=ranked_findings(explanation))
+    explanation = structs.replace(explanation, findings=ranked_findings(explanation))
+    return with_adjusted_gaps(explanation, source, spec)
 
 
 def _with_values(pair: AlikePair, context: ExplainContext) -> AlikePair:

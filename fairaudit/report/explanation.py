@@ -2,10 +2,10 @@
 
 from fairaudit.report.audit import add_metric, add_verdict
 from fairaudit.report.closing import add_checks, add_closing
-from fairaudit.report.figures import UNDEFINED
+from fairaudit.report.figures import UNDEFINED, interval_text, value_text
 from fairaudit.report.page import Page
 from fairaudit.results.audit import Estimate
-from fairaudit.results.explanation import Consistency, Effect, Explanation, Proxy
+from fairaudit.results.explanation import Consistency, Effect, Explanation, Gap, Proxy
 from fairaudit.wording import amount_interval, listing, percent, points, quoted
 
 # What fits on a screen; --all and the saved formats show the rest.
@@ -17,17 +17,8 @@ def write_explanation(page: Page, explanation: Explanation) -> None:
     if explanation.gate is not None:
         add_verdict(page, explanation.gate)
         page.gap()
-    what = "favorable decisions" if explanation.outcome == "prediction" else "favorable labels"
-    figure = points
-    if explanation.outcome == "amount":
-        what, figure = "the mean amount", amount_interval
-        if explanation.decision.metric == "mean_error_difference":
-            what = "the mean error"
     for gap in explanation.gaps:
-        page.paragraph(
-            f"The gap in {what} for {gap.attribute} {quoted(gap.group)} against "
-            f"{quoted(gap.reference)} is {figure(gap.difference)}."
-        )
+        page.paragraph(_gap_sentences(gap, explanation))
     add_checks(page, explanation.notes)
     page.heading("Findings, largest first, with 95% intervals")
     for number, finding in enumerate(explanation.findings[: None if every else _MOST_FINDINGS], 1):
@@ -42,6 +33,34 @@ def write_explanation(page: Page, explanation: Explanation) -> None:
         for sentence in sentences:
             page.paragraph(sentence, "  ")
     add_closing(page, explanation.rows, explanation.notes, explanation.provenance)
+
+
+def _gap_sentences(gap: Gap, explanation: Explanation) -> str:
+    """The gap at equal controls, if there are any, and then the raw gap."""
+    spec, raw = explanation.provenance.spec, points(gap.difference)
+    what = "favorable decisions" if explanation.outcome == "prediction" else "favorable labels"
+    if explanation.outcome == "amount":
+        is_error = explanation.decision.metric == "mean_error_difference"
+        what = "the mean error" if is_error else "the mean amount"
+        raw = amount_interval(gap.difference)
+    who = f"{gap.attribute} {quoted(gap.group)} against {quoted(gap.reference)}"
+    if not (adjusted := gap.adjusted):
+        return f"The {'raw gap' if spec.get('controls') else 'gap'} in {what} for {who} is {raw}."
+    measure = f"gap in {what}"
+    if adjusted.value is None:
+        figure = f"not known, as {adjusted.reason}"
+    elif gap.adjusted_metric == "adjusted_odds_ratio":
+        measure = f"odds ratio of {what}"
+        figure = f"{value_text(adjusted)} ({interval_text(adjusted)}), where 1 is no gap"
+    elif explanation.outcome == "amount":
+        in_logs = spec["amount"].get("scale") == "log"
+        figure = amount_interval(adjusted) + (" in logs" if in_logs else "")
+    else:
+        figure = points(adjusted)
+    return (
+        f"At equal {listing(spec['controls'])}, the {measure} for {who} is {figure}. "
+        f"The raw gap, with nothing held equal, is {raw}."
+    )
 
 
 def _proxy_rows(explanation: Explanation, every: bool) -> list[list[str]]:

@@ -16,12 +16,14 @@ class Insight(Struct, frozen=True):
 
 
 class Gap(Struct, frozen=True):
-    """An attribute's widest gap in the rate of favorable outcomes."""
+    """A group's gap to its reference, in the rate of favorable outcomes or in the mean amount."""
 
     attribute: str
     group: str
     reference: str
-    difference: Estimate
+    difference: Estimate  # Raw: nothing is held equal.
+    adjusted: Estimate | None = None  # At equal controls, if the spec has any.
+    adjusted_metric: str | None = None  # Its name in `measure`, such as "adjusted_odds_ratio".
 
 
 class Reconstruction(Struct, frozen=True):
