@@ -22,7 +22,7 @@ from fairaudit.results.audit import SCHEMA_VERSION
 from fairaudit.results.explanation import Explanation, Insight, Skipped
 from fairaudit.spec.model import Spec
 from fairaudit.spec.probabilities import is_proxy_input, is_race_probability
-from fairaudit.wording import points, quoted
+from fairaudit.wording import CHECK, points, quoted
 
 _WORTH_TELLING = 0.005  # Half a point.
 
@@ -59,6 +59,7 @@ def explain_estimated(
         )
     explanation = structs.replace(
         rest,
+        notes=list(dict.fromkeys([*rest.notes, *(n for n in read_notes if n.startswith(CHECK))])),
         gaps=[*context.gaps, *rest.gaps],
         findings=sorted([*findings, *rest.findings], key=lambda own: -own.size),
         skipped=[*skipped, *rest.skipped],

@@ -8,8 +8,9 @@ import numpy as np
 from fairaudit.errors import InputError
 from fairaudit.estimate.intervals import wilson
 from fairaudit.explanation.context import CannotRunError, ExplainContext, Flipper
+from fairaudit.explanation.copies import attribute_columns
 from fairaudit.explanation.uncertainty import proportion
-from fairaudit.io.source import Column, Source
+from fairaudit.io.source import Source
 from fairaudit.models.arrays import Bools, Ints, at_most
 from fairaudit.models.columns import describe_features, feature_sql
 from fairaudit.models.dataset import Dataset
@@ -74,10 +75,10 @@ def frame_flipper(model: Any, roles: RoleMapping, people: Dataset, features: lis
     names = names or [n for n in source.names if n in features or n in (c.name for c in protected)]
     columns = [source.column(name) for name in names]
     # For each attribute, the places of the model's columns that hold it.
-    held_in = [
-        [place for place, column in enumerate(columns) if column in _holding(roles, attribute.name)]
-        for attribute in people.attributes
+    sources = [
+        set(map(source.column, attribute_columns(roles.spec, a.name))) for a in people.attributes
     ]
+    held_in = [[i for i, column in enumerate(columns) if column in held] for held in sources]
     reads = list(map(bool, held_in))
     places, table_row = np.unique(people.row, return_inverse=True)
     table = _table(source, roles, names, places)
@@ -125,13 +126,6 @@ def frame_flipper(model: Any, roles: RoleMapping, people: Dataset, features: lis
             changed = some.set_column(place, name, shuffled.column(place))
             unflipped += [name] if (favorable(changed) != favorable(some)).any() else []
     return Flipper(decide, reads, unflipped)
-
-
-def _holding(roles: RoleMapping, attribute: str) -> list[Column]:
-    """The attribute's column, and any that it was worked out from, such as a date of birth."""
-    own = roles.spec.protected[attribute]
-    names = filter(None, (attribute, own.born, own.race, own.ethnicity))
-    return [roles.fields.source.column(name) for name in names]
 
 
 def _table(source: Source, roles: RoleMapping, names: list[str], places: Ints) -> Any:

@@ -8,6 +8,7 @@ from msgspec import structs
 from fairaudit.audit.yes_no.run import refuse_unexplained_blanks
 from fairaudit.errors import InputError
 from fairaudit.explanation.context import ExplainContext
+from fairaudit.explanation.copies import copies_note, find_copies
 from fairaudit.explanation.flips import frame_flipper
 from fairaudit.io.source import Source
 from fairaudit.models.arrays import Bools, Floats, Ints
@@ -55,15 +56,22 @@ def read_context(source: Source, spec: Spec, model: Any) -> Read:
     outcome = spec.prediction or (spec.score if spec.has_decision else spec.label)
     assert outcome
     flipper = None if model is None else frame_flipper(model, roles, people, features)
+    outcomes = {spec.label.column: everyone.label} if spec.label else {}
+    outcomes[outcome.column] = state
+    copies = find_copies(everyone, features, outcomes, spec)
+    left_out = {name for names in copies.values() for name in names}
+    features = [name for name in features if name not in left_out]
+    kinds = kinds._replace(features=[name for name in kinds.features if name not in left_out])
     context = ExplainContext(
         spec, table, people, state[state >= 0] == 1, features, outcome.column, flipper
     )
     if not context.pairs:
         raise InputError("No attribute has two groups large enough to compare. Check the columns.")
     missing = {name: is_missing(everyone.columns[name]) for name in features}
-    missing |= {spec.label.column: everyone.label == -1} if spec.label else {}
-    missing[outcome.column] = state == -1
+    missing |= {name: states == -1 for name, states in outcomes.items()}
     notes = [*table.notes, *feature_notes(kinds, described)]
+    if copies:
+        notes.append(copies_note(copies))
     if sampling.share < 1:
         notes.append(f"A seeded sample of {len(everyone):,} people was read.")
     return Read(context, table, everyone, missing, notes)
