@@ -9,12 +9,14 @@ from fairaudit.report.details import add_details
 from fairaudit.report.estimated import add_amount_estimates
 from fairaudit.report.figures import UNDEFINED
 from fairaudit.report.groups import (
-    ALARMS,
     FAILS,
+    NAME,
+    PEOPLE,
     Marks,
+    add_group_table,
     add_unshown,
     gate_marks,
-    group_name,
+    metric_column,
     most_groups,
 )
 from fairaudit.report.page import Page
@@ -62,6 +64,11 @@ def _add_audit(page: Page, report: Report, audit: Audit, marks: Marks) -> None:
     def importance(group: Group) -> tuple[bool, bool, bool, int]:
         return group.role != "reference", marks.get(group.name) != FAILS, group.small, -group.n
 
+    def median(group: Group) -> str:
+        if audit.estimated and group.role != "unknown":
+            return UNDEFINED
+        return _text(group.amount.median if group.amount else None, spread)
+
     groups = page.first(sorted(audit.groups, key=importance), most_groups(page, audit))
     groups.sort(key=lambda group: (group.role == "unknown", group.role != "reference", -group.n))
     compared = [group for group in groups if group.role == "compared" and group.amount]
@@ -70,24 +77,15 @@ def _add_audit(page: Page, report: Report, audit: Audit, marks: Marks) -> None:
     against = f", gaps against {audit.reference}" if audit.reference else ""
     page.heading(f"{quoted(audit.name)} by {audit.attribute}{against}")
     page.chart("amounts", audit)
-    rows = [["Group", "People", "Mean", "Median", "Mean gap", "Median gap", ""]]
-    for group in groups:
-        own, figures = group.amount, [_WITHHELD] * 2
-        if own:
-            figures = [_text(value, spread) for value in (own.mean.value, own.median)]
-        if audit.estimated and group.role != "unknown":
-            figures[1] = UNDEFINED
-        gaps = [_in_percent(group.metrics.get(f"{kind}_ratio")) for kind in ("mean", "median")]
-        rows.append(
-            [
-                group_name(group),
-                f"{group.persons or group.n:,}",
-                *figures,
-                *gaps,
-                marks.get(group.name, ""),
-            ]
-        )
-    page.table(rows, ALARMS)
+    columns = [
+        NAME,
+        PEOPLE,
+        ("Mean", lambda group: _text(group.amount.mean.value if group.amount else None, spread)),
+        ("Median", median),
+        metric_column("Mean gap", "mean_ratio", _in_percent),
+        metric_column("Median gap", "median_ratio", _in_percent),
+    ]
+    add_group_table(page, groups, columns, marks)
     add_unshown(page, audit, len(groups))
     in_logs = report.provenance.spec["amount"].get("scale") == "log"
     _add_gaps(page, compared, in_logs)
@@ -217,9 +215,7 @@ def _percent_interval(ratio: Estimate) -> str:
     return f"{ratio.low - 1:+z.1%} to {ratio.high - 1:+z.1%}"
 
 
-def _in_percent(ratio: Estimate | None) -> str:
-    if not ratio:
-        return ""
+def _in_percent(ratio: Estimate) -> str:
     if ratio.value is None:
         return UNDEFINED
     return ("-" if ratio.value < 1 else "+") + percent(abs(ratio.value - 1), 2)

@@ -7,21 +7,25 @@ from fairaudit.report.details import add_details
 from fairaudit.report.estimated import add_estimates
 from fairaudit.report.figures import (
     UNDEFINED,
-    interval_text,
     ratio_text,
-    share_text,
     stated,
-    value_text,
 )
 from fairaudit.report.funnel import add_funnel
 from fairaudit.report.groups import (
     ALARMS,
     MOST_WITH_ROOM,
+    NAME,
+    PEOPLE,
+    RATE,
+    add_group_table,
     add_unshown,
     gate_marks,
-    group_name,
+    interval_column,
     mark_meanings,
+    metric_column,
     most_groups,
+    name_column,
+    rate_column,
     screen_bound,
 )
 from fairaudit.report.ll144 import add_local_law_144
@@ -172,31 +176,30 @@ def add_groups(page: Page, audit: Audit, report: Report) -> None:
     if not page.every:
         shown = sorted(shown, key=importance)[: most_groups(page, audit)]
     shown = sorted(shown, key=lambda group: (group.role == "unknown", -(group.rate or 0)))
-    counts = ["People"]
+    counts = [PEOPLE]
     if any(group.persons for group in audit.groups):
-        counts = ["Rows", "People"] if page.roomy else ["Rows"]
-    rows = [["Group", *counts, "Rate", "95% interval", "Ratio", "95% interval", ""]]
-    for group in shown:
-        rate, ratio = group.rates["selection_rate"], group.metrics.get("impact_ratio")
-        rows.append(
-            [
-                group_name(group),
-                *[f"{n:,}" for n in (group.n, group.persons or group.n)][: len(counts)],
-                share_text(group.rate),
-                f"{rate.low:.0%} to {rate.high:.0%}",
-                ratio_text(ratio.value, screen_bound(gate)) if ratio else "",
-                interval_text(ratio, 2) if ratio else "",
-                marks.get(group.name, ""),
-            ]
-        )
+        counts = [("Rows", lambda group: f"{group.n:,}"), *(counts if page.roomy else [])]
+    columns = [
+        NAME,
+        *counts,
+        RATE,
+        ("95% interval", _rate_interval),
+        metric_column("Ratio", "impact_ratio", lambda r: ratio_text(r.value, screen_bound(gate))),
+        interval_column("impact_ratio"),
+    ]
     if audit.outcome == gate.outcome:
         page.chart("ratios", audit, gate)
-    page.table(rows, ALARMS)
+    add_group_table(page, shown, columns, marks)
     _add_key(page, audit, {marks.get(group.name, "") for group in shown})
     if len(audit.attributes) == 1:
         add_estimates(page, audit, shown)
         _add_accuracy(page, shown, report.decision)
     add_unshown(page, audit, len(shown))
+
+
+def _rate_interval(group: Group) -> str:
+    rate = group.rates["selection_rate"]
+    return f"{rate.low:.0%} to {rate.high:.0%}"
 
 
 def _add_key(page: Page, audit: Audit, marks: set[str]) -> None:
@@ -211,39 +214,25 @@ def _add_key(page: Page, audit: Audit, marks: set[str]) -> None:
 
 
 def _add_accuracy(page: Page, groups: list[Group], decision: Decision) -> None:
-    names = (
-        "accuracy",
-        *(_PREDICTIVE_VALUES if decision.fairness == "sufficiency" else _ERROR_RATES),
-    )
-    rows = [
-        [group.name, *(share_text(group.rates[name].value) for name in names)]
-        for group in groups
-        if "accuracy" in group.rates
-    ]
-    if rows:
+    rates = _PREDICTIVE_VALUES if decision.fairness == "sufficiency" else _ERROR_RATES
+    if groups := [group for group in groups if "accuracy" in group.rates]:
+        columns = [rate_column(spoken(rate).capitalize(), rate) for rate in ("accuracy", *rates)]
         page.gap()
-        page.table([["Group", *(spoken(name).capitalize() for name in names)], *rows])
+        add_group_table(page, groups, [name_column(), *columns])
 
 
 def _add_scores(page: Page, audit: Audit) -> None:
-    rows = [
-        [
-            group.name,
-            f"{group.scores.mean:.4g}",
-            f"{group.scores.deviation:.4g}",
-            value_text(own) if own else "",
-            interval_text(own) if own else "",
-        ]
-        for group in page.first(audit.groups, MOST_WITH_ROOM)
-        if group.scores
-        for own in [group.metrics.get("standardized_mean_difference")]
+    columns = [
+        name_column(),
+        ("Mean", lambda group: f"{group.scores.mean:.4g}"),
+        ("Deviation", lambda group: f"{group.scores.deviation:.4g}"),
+        metric_column("Standardized difference", "standardized_mean_difference"),
+        interval_column("standardized_mean_difference", 3),
     ]
-    if rows:
+    if groups := [group for group in page.first(audit.groups, MOST_WITH_ROOM) if group.scores]:
         page.heading(f"Scores by {audit.attribute}")
         page.chart("scores", audit)
-        page.table(
-            [["Group", "Mean", "Deviation", "Standardized difference", "95% interval"], *rows]
-        )
+        add_group_table(page, groups, columns)
 
 
 def _add_funnel_intersections(page: Page, audits: list[Audit], gate: Gate) -> None:

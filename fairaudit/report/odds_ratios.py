@@ -3,8 +3,15 @@
 from collections.abc import Mapping
 
 from fairaudit.report.details import add_reasons
-from fairaudit.report.figures import UNDEFINED, interval_text, p_number, value_text
-from fairaudit.report.groups import group_name
+from fairaudit.report.figures import UNDEFINED, p_number
+from fairaudit.report.groups import (
+    NAME,
+    Column,
+    add_group_table,
+    interval_column,
+    metric_column,
+    name_column,
+)
 from fairaudit.report.page import Page
 from fairaudit.results.audit import Audit, Estimate, Group, Report
 from fairaudit.wording import listing
@@ -29,50 +36,44 @@ def add_odds_ratios(page: Page, report: Report) -> None:
         about = f"{audit.name}, by {audit.attribute}" if several else f"by {audit.attribute}"
         if spec.get("preset") == "lending":
             page.heading(f"Fair lending {about}, against the control group {audit.reference}")
-            rows = [
-                [
-                    group_name(g),
-                    *(_value(g.metrics, name) for name in _LENDING_COLUMNS),
-                ]
-                for g in shown
-            ]
-            page.table([["Group", *_LENDING_COLUMNS.values()], *rows])
+            columns = [metric_column(t, m, absent=UNDEFINED) for m, t in _LENDING_COLUMNS.items()]
+            add_group_table(page, shown, [NAME, *columns])
         if spec.get("controls") and audit.estimated:
             page.heading(f"Gaps in percentage points {about}, against {audit.reference}")
             _add_adjusted_differences(page, shown, spec["controls"])
         elif spec.get("controls"):
             page.heading(f"Odds ratios {about}, against {audit.reference}")
-            _add_adjusted(page, shown)
+            _add_adjusted_odds(page, shown)
         page.more(len(groups) - len(shown), "more group")
     if audits:
         page.paragraph(" ".join(_meanings(audits, spec)), "  ")
 
 
-def _add_adjusted(page: Page, groups: list[Group]) -> None:
-    rows = [["Group", "Raw", "95% interval", "Adjusted", "95% interval", "p-value"]]
-    for group in groups:
-        raw, adjusted = group.metrics["odds_ratio"], group.metrics["adjusted_odds_ratio"]
-        figures = [text for e in (raw, adjusted) for text in (value_text(e), interval_text(e, 2))]
-        rows.append([group.name, *figures, p_number(adjusted.p_value)])
-    page.table(rows)
-    add_reasons(page, (group.metrics["adjusted_odds_ratio"] for group in groups))
+def _add_adjusted(page: Page, groups: list[Group], metric: str, columns: list[Column]) -> None:
+    """A table that ends in the adjusted metric's p-value, and why any figure is undefined."""
+    p_value = metric_column("p-value", metric, lambda estimate: p_number(estimate.p_value))
+    add_group_table(page, groups, [name_column(), *columns, p_value])
+    add_reasons(page, (group.metrics[metric] for group in groups))
+
+
+def _add_adjusted_odds(page: Page, groups: list[Group]) -> None:
+    metric = "adjusted_odds_ratio"
+    raw = [metric_column("Raw", "odds_ratio"), interval_column("odds_ratio")]
+    adjusted = [metric_column("Adjusted", metric), interval_column(metric)]
+    _add_adjusted(page, groups, metric, [*raw, *adjusted])
 
 
 def _add_adjusted_differences(page: Page, groups: list[Group], controls: list[str]) -> None:
-    rows = [["Group", "Raw", "Adjusted", "95% interval", "p-value"]]
-    for group in groups:
-        raw, own = (
-            group.metrics[name]
-            for name in ("statistical_parity_difference", "adjusted_rate_difference")
-        )
-        values = [
-            UNDEFINED if n is None else f"{100 * n:+z.1f}"
-            for n in (raw.value, own.value, own.low, own.high)
-        ]
-        interval = "" if own.value is None else " to ".join(values[2:])
-        rows.append([group.name, *values[:2], interval, p_number(own.p_value)])
-    page.table(rows)
-    add_reasons(page, (group.metrics["adjusted_rate_difference"] for group in groups))
+    def interval(gap: Estimate) -> str:
+        return "" if gap.value is None else f"{_points(gap.low)} to {_points(gap.high)}"
+
+    metric = "adjusted_rate_difference"
+    columns = [
+        metric_column("Raw", "statistical_parity_difference", lambda gap: _points(gap.value)),
+        metric_column("Adjusted", metric, lambda gap: _points(gap.value)),
+        metric_column("95% interval", metric, interval),
+    ]
+    _add_adjusted(page, groups, metric, columns)
     page.paragraph(
         f"The adjusted gap holds {listing(controls)} equal, by linear regression on the "
         "probabilities. It is not gated.",
@@ -97,5 +98,5 @@ def _meanings(audits: list[Audit], spec: Mapping[str, list[str] | str]) -> list[
     return [*said, "Four-fifths does not apply to odds ratios."]
 
 
-def _value(metrics: Mapping[str, Estimate], name: str) -> str:
-    return value_text(metrics[name]) if name in metrics else UNDEFINED
+def _points(difference: float | None) -> str:
+    return UNDEFINED if difference is None else f"{100 * difference:+z.1f}"

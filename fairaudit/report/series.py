@@ -1,6 +1,7 @@
 """The cuts, classes or top k of one outcome in one table, and a ranking's exposure."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 from fairaudit.estimate.catalog import ADJUSTED_RATIO, EXPOSURE_RATIO, TOTAL_VARIATION
 from fairaudit.report.figures import (
@@ -10,14 +11,28 @@ from fairaudit.report.figures import (
     stated,
     value_text,
 )
-from fairaudit.report.groups import ALARMS, FAILS, MOST_WITH_ROOM, Marks, gate_marks, group_name
+from fairaudit.report.groups import (
+    ALARMS,
+    FAILS,
+    MOST_WITH_ROOM,
+    NAME,
+    RATE,
+    Column,
+    Marks,
+    add_group_table,
+    gate_marks,
+    group_rows,
+    metric_column,
+    rate_column,
+)
 from fairaudit.report.page import Page
-from fairaudit.results.audit import Audit, Gate, Group
+from fairaudit.results.audit import Audit, Estimate, Gate, Group
 from fairaudit.wording import counted, quoted
 
 _TITLES = {"cut": "Cut", "class": "Class", "top": "Places"}
 _ERROR_RATES = {"true_positive_rate": "TPR", "false_positive_rate": "FPR"}
 _MOST_GROUPS = 4  # To each cut, in a terminal.
+_ROWS: Column = "People", lambda group: f"{group.n:,}"
 
 
 def add_series(page: Page, audits: list[Audit], gate: Gate) -> None:
@@ -45,25 +60,16 @@ def _add_rates(page: Page, audits: list[Audit], gate: Gate) -> None:
     title = _TITLES[first.kind or "cut"]
     page.heading(f"{title} by {first.attribute}")
     errors = [name for name in _ERROR_RATES if any(name in own.rates for own in first.groups)]
-    adjusted = _are_adjusted(audits)
-    titles = [title, "Group", "People", "Rate", *_ratio_titles(adjusted)]
-    rows, hidden = [[*titles, *(_ERROR_RATES[name] for name in errors), ""]], 0
+    columns = [NAME, _ROWS, RATE, *_ratio_columns(audits, "impact_ratio")]
+    columns += [rate_column(_ERROR_RATES[name], name) for name in errors]
+    rows, hidden = [], 0
     for audit in audits:
         marked = gate_marks(audit, gate)
         shown = _telling(page, audit, marked, lambda group: group.rate or 0)
         hidden += len(audit.groups) - len(shown)
-        for place, group in enumerate(shown):
-            rows.append(
-                [
-                    "" if place else audit.name,
-                    *_who(group),
-                    share_text(group.rate),
-                    *_ratios(group, "impact_ratio", adjusted),
-                    *(share_text(group.rates[name].value) for name in errors),
-                    marked.get(group.name, ""),
-                ]
-            )
-    page.table(rows, ALARMS)
+        titles, *figures = group_rows(shown, columns, marked)
+        rows += [["" if index else audit.name, *row] for index, row in enumerate(figures)]
+    page.table([[title, *titles], *rows], ALARMS)
     said = [f"{counted(hidden, 'more row')} with --all."] if hidden else []
     if errors:
         said.append("TPR and FPR are the true and false positive rates.")
@@ -83,15 +89,11 @@ def _distances(audit: Audit) -> Iterator[str]:
 
 def _add_exposure(page: Page, audit: Audit, marked: Marks) -> None:
     page.heading(f"Exposure by {audit.attribute}")
-    adjusted = _are_adjusted([audit])
-    rows = [["Group", "People", "Mean exposure", *_ratio_titles(adjusted), "Percentile", ""]]
     shown = _telling(page, audit, marked, lambda group: group.metrics["mean_exposure"].value or 0)
-    for group in shown:
-        mean, ratios = group.metrics["mean_exposure"], _ratios(group, EXPOSURE_RATIO, adjusted)
-        percentile = group.metrics.get("mean_percentile")  # Reports of 0.2.0 have none.
-        ratios.append(share_text(percentile.value) if percentile else "")
-        rows.append([*_who(group), value_text(mean), *ratios, marked.get(group.name, "")])
-    page.table(rows, ALARMS)
+    mean = metric_column("Mean exposure", "mean_exposure")
+    percentile = metric_column("Percentile", "mean_percentile", lambda e: share_text(e.value))
+    ratios = _ratio_columns([audit], EXPOSURE_RATIO)
+    add_group_table(page, shown, [NAME, _ROWS, mean, *ratios, percentile], marked)
     hidden = len(audit.groups) - len(shown)
     more = f" {counted(hidden, 'more group')} with --all." if hidden else ""
     page.paragraph(
@@ -115,23 +117,14 @@ def _telling(
     return sorted(shown, key=lambda group: (group.role == "unknown", -level(group)))
 
 
-def _who(group: Group) -> list[str]:
-    return [group_name(group), f"{group.n:,}"]
+def _ratio_columns(audits: list[Audit], metric: str) -> list[Column]:
+    """The ratio, the adjusted one if there is any, and the interval of the one that is gated."""
 
+    def gated(group: Group, text: Callable[[Estimate], str]) -> str:
+        plain = group.metrics.get(metric)
+        return text(group.metrics.get(ADJUSTED_RATIO, plain)) if plain else ""
 
-def _are_adjusted(audits: list[Audit]) -> bool:
-    return any(ADJUSTED_RATIO in group.metrics for audit in audits for group in audit.groups)
-
-
-def _ratio_titles(adjusted: bool) -> list[str]:
-    return ["Ratio", "Adjusted", "95% interval"] if adjusted else ["Ratio", "95% interval"]
-
-
-def _ratios(group: Group, name: str, adjusted: bool) -> list[str]:
-    """The cells under `_ratio_titles`. The interval is that of the ratio which is gated."""
-    plain = group.metrics.get(name)
-    gated = group.metrics.get(ADJUSTED_RATIO, plain)
-    if not plain or not gated:
-        return [""] * len(_ratio_titles(adjusted))
-    values = [plain.value, gated.value] if adjusted else [plain.value]
-    return [*map(ratio_text, values), interval_text(gated, 2)]
+    columns = [metric_column("Ratio", metric, lambda ratio: ratio_text(ratio.value))]
+    if any(ADJUSTED_RATIO in group.metrics for audit in audits for group in audit.groups):
+        columns.append(("Adjusted", partial(gated, text=lambda ratio: ratio_text(ratio.value))))
+    return [*columns, ("95% interval", partial(gated, text=partial(interval_text, decimals=2)))]
