@@ -39,7 +39,7 @@ def write_amounts(page: Page, report: Report) -> None:
     if report.pay_report and page.roomy and not page.every:
         write_filing(page, report, report.pay_report)
         return
-    add_verdict(page, report.gate)
+    add_verdict(page, report.gate, report.audits)
     add_checks(page, report.notes)
     add_metric(page, report.decision)
     crossed = [audit for audit in report.audits if len(audit.attributes) > 1]

@@ -1,5 +1,7 @@
 """An audit: the verdict, then the metric and why, then the groups."""
 
+from collections.abc import Sequence
+
 from fairaudit.estimate.catalog import ADVERSE_RATIO, FOUR_FIFTHS, SCREENS
 from fairaudit.report.adverse_impact import add_adverse_impact
 from fairaudit.report.closing import add_checks, add_closing
@@ -51,7 +53,7 @@ _PREDICTIVE_VALUES = ("positive_predictive_value", "false_omission_rate")
 
 def write_audit(page: Page, report: Report) -> None:
     every = page.every
-    add_verdict(page, report.gate)
+    add_verdict(page, report.gate, report.audits)
     add_checks(page, report.notes)
     for note in filter(None, (own.note for own in report.stratified if own.pooling)):
         page.paragraph(note, "  Strata  ")
@@ -112,14 +114,15 @@ def _add_in_brief(page: Page, report: Report, gated: list[Audit]) -> None:
         _add_intersections(page, crossed, report.gate)
 
 
-def add_verdict(page: Page, gate: Gate) -> None:
+def add_verdict(page: Page, gate: Gate, audits: Sequence[Audit] = ()) -> None:
     every = page.every
     page.paragraph(gate.verdict, *_STATUS[gate.status])
     open_gaps = [*gate.violations, *(own for own in gate.within_chance if own.inconclusive)]
     further = (open_gaps if every else _without_echoes(open_gaps))[1:]
     most = MOST_WITH_ROOM if page.roomy else _MOST_FINDINGS
     # A gap by sex shows again in each intersection with sex, and those would fill the first page.
-    crossed = [own for own in further if " & " in own.attribute]
+    intersections = {audit.attribute for audit in audits if len(audit.attributes) > 1}
+    crossed = [own for own in further if own.attribute in intersections]
     unsaid = set(map(id, crossed[_MOST_FINDINGS:]))
     shown = further if every else [own for own in further if id(own) not in unsaid][:most]
     for finding in shown:

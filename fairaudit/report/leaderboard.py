@@ -30,7 +30,7 @@ _LEAST_SHIFT = 1.0  # In points. Splitting a smaller change among features shows
 def write_mitigation(page: Page, report: MitigationReport) -> None:
     whole = page.roomy or page.every
     if report.chosen:
-        add_verdict(page, report.gate)
+        add_verdict(page, report.gate, report.audits)
     for sentence in report.summary:
         if not report.chosen or sentence != report.gate.verdict:
             page.paragraph(sentence, "  - ")

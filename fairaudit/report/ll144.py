@@ -64,12 +64,12 @@ def write_published_summary(page: Page, report: Report) -> None:
     for tables in outcomes:
         name = tables[0].audit
         about = f"{name[:1].upper()}{name[1:]}: " if len(outcomes) > 1 else ""
-        for title, table in zip(_TABLE_TITLES, tables, strict=True):
+        unknowns = tables[0].title, tables[1].title, f"{tables[0].title} or {tables[1].title}"
+        for title, table, unknown in zip(_TABLE_TITLES, tables, unknowns, strict=True):
             page.heading(f"{about}{title}")
             if about and table is tables[0]:
                 page.paragraph(f"{law.heading} here are those who {table.wording}.")
             page.table(_rows(law, table))
-            unknown = table.title.replace(" & ", " or ")
             page.paragraph(
                 f"Assessed, but not in this table because their {unknown} is unknown: "
                 f"{_applicants(law, table.unknown)}."
