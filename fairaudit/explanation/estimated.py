@@ -36,9 +36,9 @@ def explain_estimated(
     # These give the probabilities themselves, so they would seem to carry any gap.
     inputs = [name for name in source.names if is_proxy_input(name) or is_race_probability(name)]
     reading = _without(estimated, [*recorded, *inputs])
-    context, table, *_, read_notes = read_context(source, reading, None)
+    context, *_, read_notes = read_context(source, reading, None)
     context.features = [name for name in context.features if name not in inputs]
-    pairs = context.widest_pairs
+    pairs, table = context.widest_pairs, context.table
     why = "every part but the split among features needs each person's group"
     skipped = [Skipped(f"the rest, for {name}", why) for name in spec.estimated]
     try:

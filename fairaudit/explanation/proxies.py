@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 from msgspec import structs
@@ -57,7 +57,7 @@ class _ProxyFinder:
         self._person = self._people.take(self._held).person
         self._learner = Learner.named("boosting", context.seed)
         self._weight = self._people.weight
-        self._retrained: dict[int, Floats] = {}
+        self._scores_without = cache(self._retrained_without)  # Attributes can share a proxy.
 
     def proxies_of(self, pair: Pair) -> tuple[Reconstruction, list[Proxy]] | None:
         """None where the pair's attribute lacks two groups that are large enough."""
@@ -140,13 +140,10 @@ class _ProxyFinder:
         model = self._fit(self._training, self._favorable * 1.0, self._weight)
         return model, model.predict_proba(self._unseen)
 
-    def _scores_without(self, feature: int) -> Floats:
-        """Those of a model that was trained without the feature, which attributes may share."""
-        if feature not in self._retrained:
-            design = _with_feature(self._training, feature, np.zeros(len(self._training), int))
-            model = self._fit(design, self._favorable * 1.0, self._weight)
-            self._retrained[feature] = model.predict_proba(self._unseen)
-        return self._retrained[feature]
+    def _retrained_without(self, feature: int) -> Floats:
+        """The held-out scores of a model of the outcome that is trained without the feature."""
+        design = _with_feature(self._training, feature, np.zeros(len(self._training), int))
+        return self._fit(design, self._favorable * 1.0, self._weight).predict_proba(self._unseen)
 
     def _fit(self, design: FeatureMatrix, target: Floats, weight: Floats) -> Scorer:
         return self._learner.fit(design, target[~self._held], weight[~self._held])

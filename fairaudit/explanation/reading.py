@@ -19,7 +19,6 @@ from fairaudit.models.layout import fingerprints, uniform
 from fairaudit.models.loading import load_dataset
 from fairaudit.models.sampling import Sampling
 from fairaudit.people.roles import RoleMapping
-from fairaudit.people.table import CountTable
 from fairaudit.spec.model import Spec
 from fairaudit.values import name_key
 
@@ -29,10 +28,9 @@ _MOST_VALUES = 25_000_000
 
 
 class Read(NamedTuple):
-    """The rows to explain, with the counts of the whole file."""
+    """The rows to explain, and what was learnt in reading them."""
 
     context: ExplainContext
-    table: CountTable
     everyone: Dataset  # With or without an outcome.
     missing: dict[str, Bools]
     notes: list[str]
@@ -74,7 +72,7 @@ def read_context(source: Source, spec: Spec, model: Any) -> Read:
         notes.append(copies_note(copies))
     if sampling.share < 1:
         notes.append(f"A seeded sample of {len(everyone):,} people was read.")
-    return Read(context, table, everyone, missing, notes)
+    return Read(context, everyone, missing, notes)
 
 
 def _outcomes(roles: RoleMapping, people: Dataset) -> Ints:

@@ -38,7 +38,7 @@ def explain_source(
     progress: Callable[[str], None] = lambda _: None,
 ) -> Explanation:
     """Run every part that the data allows. `show_values` quotes the alike pairs' cells."""
-    context, table, everyone, missing, read_notes = read_context(source, spec, model)
+    context, everyone, missing, read_notes = read_context(source, spec, model)
     stated_offsets(context.people, context.features, spec)
     parts = Parts(context, progress)
     shares = parts.run("population shares", lambda _: representation(everyone, spec))
@@ -57,15 +57,14 @@ def explain_source(
         pairs = [_with_values(pair, context) for pair in consistency.pairs]
         consistency = structs.replace(consistency, pairs=pairs)
     biases, effects = parts.run("label bias", label_bias) or [], parts.effects
-    rules = individual_rules(spec)
+    rules, outcome = individual_rules(spec), context.table.outcomes[0]
     explanation = Explanation(
         schema_version=SCHEMA_VERSION,
-        rows=table.rows,
+        rows=context.table.rows,
         notes=[*notes, *read_notes, *context.limit_notes],
         decision=decide(spec),
-        outcome=table.outcomes[0],
+        outcome=outcome,
         gaps=context.gaps,
-        findings=[],
         reconstruction=reconstruction,
         proxies=proxies,
         subgroups=subgroups,
@@ -77,8 +76,8 @@ def explain_source(
         missingness=missingness(everyone, missing),
         label_bias=biases,
         skipped=[Skipped(*item) for item in sorted(parts.skipped.items())],
-        gate=judge(individual_checks(parts), rules, table.outcomes[0]) if rules else None,
-        provenance=provenance(source, spec, table, spec.explain.seed),
+        gate=judge(individual_checks(parts), rules, outcome) if rules else None,
+        provenance=provenance(source, spec, context.table, spec.explain.seed),
     )
     explanation = structs.replace(explanation, findings=ranked_findings(explanation))
     return with_adjusted_gaps(explanation, source, spec)

@@ -51,12 +51,10 @@ def worst_subgroup(
         grown: dict[frozenset[tuple[int, tuple[int, ...]]], Description] = {}
         for description in beam:
             inside = np.flatnonzero(description.holds(columns, rows))
-            own_rows, own_kind, own_weight = rows[inside], kind[inside], weight[inside]
+            among = rows[inside], kind[inside], weight[inside]
             for column, bins in enumerate(columns):
                 if column not in description.conditions:
-                    cells = bins.codes[own_rows] * kinds + own_kind
-                    counts = np.bincount(cells, own_weight, len(bins.names) * kinds)
-                    quality, chosen, cost = _best_bins(bins, counts.reshape(-1, kinds), everyone)
+                    quality, chosen, cost = _best_bins(bins, *among, everyone)
                     spent = description.cost + cost_of_a_condition
                     conditions = {**description.conditions, column: chosen}
                     if quality > 0:
@@ -96,9 +94,12 @@ def _gap_and_variance(counts: Floats) -> tuple[Floats, Floats, Bools]:
 
 
 def _best_bins(
-    bins: Bins, counts: Floats, everyone: Floats
+    bins: Bins, rows: Ints, kind: Ints, weight: Floats, everyone: Floats
 ) -> tuple[float, tuple[int, ...], float]:
     """A run of ordered bins, or the few worst of unordered ones; and what the choice cost."""
+    kinds = len(everyone)
+    cells = bins.codes[rows] * kinds + kind
+    counts = np.bincount(cells, weight, len(bins.names) * kinds).reshape(-1, kinds)
     if bins.edges is None:
         gap, variance, _ = _gap_and_variance(counts)
         order = np.argsort(gap / np.sqrt(variance), kind="stable")
@@ -131,10 +132,8 @@ def _refined(
     conditions = dict(description.conditions)
     for column in description.conditions:
         others = Description(0.0, {c: chosen for c, chosen in conditions.items() if c != column})
-        bins, inside = columns[column], others.holds(columns, rows)
-        cells = bins.codes[rows] * len(everyone) + kind
-        counts = np.bincount(cells, weight * inside, len(bins.names) * len(everyone))
-        quality, chosen, _ = _best_bins(bins, counts.reshape(-1, len(everyone)), everyone)
+        inside = others.holds(columns, rows)
+        quality, chosen, _ = _best_bins(columns[column], rows, kind, weight * inside, everyone)
         if quality > 0:
             conditions[column] = chosen
     return description._replace(conditions=conditions)

@@ -13,7 +13,7 @@ from fairaudit.explanation.context import CannotRunError, ExplainContext
 from fairaudit.explanation.subgroup_search import Description, gap_test, worst_subgroup
 from fairaudit.explanation.uncertainty import proportion
 from fairaudit.models.arrays import Bools, Ints
-from fairaudit.models.columns import Categories, Values
+from fairaudit.models.columns import Categories
 from fairaudit.models.features.privacy import stand_ins
 from fairaudit.models.features.selection import is_unquoted
 from fairaudit.models.threads import in_parallel
@@ -73,7 +73,12 @@ class _SubgroupFinder:
         self._columns = [
             Bins(np.where(own < 0, len(a.groups), own), [*a.groups, MISSING])
             for a, own in zip(people.attributes, people.groups.T, strict=True)
-        ] + [binned(_as_quoted(name, people.columns[name], context)) for name in context.features]
+        ]
+        for name in context.features:
+            values = people.columns[name]
+            if isinstance(values, Categories) and is_unquoted(name, values, context.spec):
+                values = values._replace(spellings=stand_ins(values.spellings))
+            self._columns.append(binned(values))
 
     def large_groups(self, attribute: int) -> list[int]:
         groups = self._people.groups[:, attribute]
@@ -158,12 +163,6 @@ class _SubgroupFinder:
     def _members(self, lead: _Lead) -> Bools:
         inside = lead.description.holds(self._columns, np.arange(len(self._people)))
         return np.asarray(inside & (self._people.groups[:, lead.attribute] == lead.group))
-
-
-def _as_quoted(name: str, values: Values, context: ExplainContext) -> Values:
-    if isinstance(values, Categories) and is_unquoted(name, values, context.spec):
-        return values._replace(spellings=stand_ins(values.spellings))
-    return values
 
 
 def _terms(context: ExplainContext, label: Ints, favorable: Bools) -> _MetricTerms:

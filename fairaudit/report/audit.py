@@ -62,13 +62,16 @@ def write_audit(page: Page, report: Report) -> None:
     gated = [audit for audit in report.audits if audit.outcome == report.gate.outcome]
     if report.funnel:
         add_funnel(page, report, report.funnel)
-    if gated and gated[0].kind:
-        _add_cuts(page, report, gated)
-        gated = [audit for audit in gated if every and audit.kind != "exposure"]
-    elif every:
-        for audit in report.audits:
+    is_series = bool(gated and gated[0].kind)  # Cuts, classes or top k, which share a table.
+    if is_series:
+        add_series(page, gated, report.gate)
+    if every:
+        gated = [audit for audit in gated if audit.kind != "exposure"]
+        for audit in (audit for audit in report.audits if audit.kind != "exposure"):
             add_groups(page, audit, report)
             add_details(page, audit)
+    elif is_series:
+        gated = []
     elif report.funnel:
         _add_funnel_intersections(page, gated, report.gate)
         gated = []
@@ -88,15 +91,6 @@ def write_audit(page: Page, report: Report) -> None:
     if not page.roomy:
         more = "" if every else " --all shows every metric."
         page.paragraph(f"The four-fifths rule is a screen, not a legal finding.{more}")
-
-
-def _add_cuts(page: Page, report: Report, gated: list[Audit]) -> None:
-    """Cuts, classes or top k share a table, and --all adds every metric of each."""
-    add_series(page, gated, report.gate)
-    for audit in report.audits if page.every else []:
-        if audit.kind != "exposure":
-            add_groups(page, audit, report)
-            add_details(page, audit)
 
 
 def _add_in_brief(page: Page, report: Report, gated: list[Audit]) -> None:
@@ -156,6 +150,22 @@ def add_metric(page: Page, decision: Decision) -> None:
     page.paragraph(" ".join(chosen), "  ")
     if decision.rationale:
         page.paragraph(" ".join(decision.rationale.split()), "  Rationale: ")
+
+
+def write_advice(page: Page, decision: Decision) -> None:
+    """The metric, why no other was chosen, and the mitigators that suit it."""
+    add_metric(page, decision)
+    for reason in decision.reasons:
+        if reason.startswith("Not "):
+            page.paragraph(reason, "  ")
+    column = max(len(mitigator.name) for mitigator in decision.mitigators)
+    for eligible, title in ((True, "Eligible mitigators"), (False, "Excluded mitigators")):
+        page.heading(title)
+        listed = [mitigator for mitigator in decision.mitigators if mitigator.eligible == eligible]
+        for mitigator in listed:
+            page.paragraph(mitigator.reason, f"  {mitigator.name:{column}}  ")
+        if not listed:
+            page.paragraph("None.", "  ")
 
 
 def add_groups(page: Page, audit: Audit, report: Report) -> None:

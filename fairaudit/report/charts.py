@@ -1,6 +1,6 @@
 """The HTML report's pictures. Shapes and dashes carry the meaning, so none depends on colour."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from fairaudit.estimate.catalog import FOUR_FIFTHS
@@ -62,12 +62,8 @@ def _ratios(audit: Audit, gate: Gate) -> Iterator[Chart]:
     failing = {f.group for f in gate.violations if audit.holds(f) and not f.within}
     bound = screen_bound(gate)
     estimates = [group.metrics["impact_ratio"] for group in groups]
-    panel = _intervals(
-        _ratio_axis("Impact ratio", estimates),
-        [g.name for g in groups],
-        estimates,
-        [g.name in failing for g in groups],
-    )
+    axis = _ratio_axis("Impact ratio", estimates)
+    panel = _intervals(axis, [g.name for g in groups], estimates, failing)
     panel.vertical(bound, _BOUND)
     panel.vertical(1, _GUIDE)
     crosses = " A cross fails the gate." if failing else ""
@@ -277,7 +273,7 @@ def _proxies(explanation: Explanation) -> Iterator[Chart]:
     proxies = explanation.proxies[:12][::-1]
     names = [f"{own.feature} ({own.attribute})" for own in proxies]
     axis = Axis("AUC of the feature alone", 0.45, 1.01)
-    panel = _intervals(axis, names, [own.auc for own in proxies], [False] * len(proxies))
+    panel = _intervals(axis, names, [own.auc for own in proxies])
     panel.vertical(0.5, _BOUND)
     yield Chart(
         "How well each feature tells the attribute, with its 95% interval. 0.5 is chance.",
@@ -287,12 +283,15 @@ def _proxies(explanation: Explanation) -> Iterator[Chart]:
 
 
 def _intervals(
-    axis: Axis, names: Sequence[str], estimates: Sequence[Estimate], alarms: Sequence[bool]
+    axis: Axis,
+    names: Sequence[str],
+    estimates: Sequence[Estimate],
+    failing: Container[str | None] = (),
 ) -> Panel:
     """A row for each name, the first at the bottom."""
     panel = Panel(axis, _named_axis("", names))
-    for place, (own, alarm) in enumerate(zip(estimates, alarms, strict=True)):
-        look = _STATUS_MARKS["failed" if alarm else "passed"]
+    for place, (name, own) in enumerate(zip(names, estimates, strict=True)):
+        look = _STATUS_MARKS["failed" if name in failing else "passed"]
         panel.plot([own.low, own.high], [place, place], Look(look.color, dashes="solid"))
         panel.plot([own.value], [place], look)
     return panel

@@ -28,10 +28,7 @@ def write_explanation(page: Page, explanation: Explanation) -> None:
     if page.roomy:
         add_metric(page, explanation.decision)
     _add_proxies(page, explanation, every)
-    for title, sentences in _sections(explanation, every):
-        page.heading(title)
-        for sentence in sentences:
-            page.paragraph(sentence, "  ")
+    _add_sections(page, explanation, every)
     add_closing(page, explanation.rows, explanation.notes, explanation.provenance)
 
 
@@ -63,27 +60,16 @@ def _gap_sentences(gap: Gap, explanation: Explanation) -> str:
     )
 
 
-def _proxy_rows(explanation: Explanation, every: bool) -> list[list[str]]:
-    rows = [["Feature", "Proxy for", "AUC alone", "Gap if shuffled", "Gap if dropped"]]
-    for own in explanation.proxies[: None if every else _MOST_PROXIES]:
-        gaps = [_gap_change(own, lost) for lost in (own.gap_carried, own.gap_lost_if_dropped)]
-        rows.append([own.feature, own.attribute[:20], f"{own.auc.value:.2f}", *gaps])
-    return rows
-
-
-def _reconstruction_sentences(explanation: Explanation) -> list[str]:
-    return [
-        f"Together the features rebuild {own.attribute} with an AUC of {own.auc.value:.2f} "
-        f"({own.auc.low:.2f} to {own.auc.high:.2f}); 0.5 is chance."
-        for own in explanation.reconstruction
-    ]
-
-
-def _sections(explanation: Explanation, every: bool) -> list[tuple[str, list[str]]]:
+def _add_sections(page: Page, explanation: Explanation, every: bool) -> None:
     """The parts that read as sentences, each with its assumptions."""
-    found = []
+
+    def add(title: str, *sentences: str) -> None:
+        page.heading(title)
+        for sentence in sentences:
+            page.paragraph(sentence, "  ")
+
     if explanation.consistency:
-        found.append(("Consistency", _consistency(explanation.consistency)))
+        add("Consistency", *_consistency(explanation.consistency))
     if test := explanation.flip_test:
         lines = []
         if test.blind_to:
@@ -93,10 +79,10 @@ def _sections(explanation: Explanation, every: bool) -> list[tuple[str, list[str
             f"{percent(own.changed.value or 0)} change."
             for own in test.flips
         ]
-        found.append(("Flip test", [*lines, test.assumptions]))
+        add("Flip test", *lines, test.assumptions)
     if effects := explanation.effects:
-        lines = [_effect_sentence(own) for own in effects]
-        found.append(("Effect of the group, at equal features", [*lines, effects[0].assumptions]))
+        lines = list(map(_effect_sentence, effects))
+        add("Effect of the group, at equal features", *lines, effects[0].assumptions)
     if graph := explanation.graph:
         shown = graph.paths[: None if every else _MOST_PATHS]
         lines = [
@@ -104,13 +90,11 @@ def _sections(explanation: Explanation, every: bool) -> list[tuple[str, list[str
         ]
         if shown != graph.paths:
             lines.append(f"{len(graph.paths) - len(shown)} more with --all.")
-        found.append(("Causal paths", [*(lines or ["None was found."]), graph.assumptions]))
+        add("Causal paths", *(lines or ["None was found."]), graph.assumptions)
     if any(finding.part == "label bias" for finding in explanation.findings):
-        found.append(("What label bias assumes", [explanation.label_bias[0].assumptions]))
-    if explanation.skipped:
-        lines = [f"{own.part.capitalize()}: {own.reason}." for own in explanation.skipped]
-        found.append(("Not run", lines))
-    return found
+        add("What label bias assumes", explanation.label_bias[0].assumptions)
+    if skipped := explanation.skipped:
+        add("Not run", *(f"{own.part.capitalize()}: {own.reason}." for own in skipped))
 
 
 def _effect_sentence(own: Effect) -> str:
@@ -123,9 +107,18 @@ def _effect_sentence(own: Effect) -> str:
 def _add_proxies(page: Page, explanation: Explanation, every: bool) -> None:
     if explanation.reconstruction:
         page.heading("Proxies")
-        page.paragraph(" ".join(_reconstruction_sentences(explanation)), "  ")
+        sentences = (
+            f"Together the features rebuild {own.attribute} with an AUC of {own.auc.value:.2f} "
+            f"({interval_text(own.auc, 2)}); 0.5 is chance."
+            for own in explanation.reconstruction
+        )
+        page.paragraph(" ".join(sentences), "  ")
     if explanation.proxies:
-        page.table(_proxy_rows(explanation, every))
+        rows = [["Feature", "Proxy for", "AUC alone", "Gap if shuffled", "Gap if dropped"]]
+        for own in explanation.proxies[: None if every else _MOST_PROXIES]:
+            gaps = [_gap_change(own, lost) for lost in (own.gap_carried, own.gap_lost_if_dropped)]
+            rows.append([own.feature, own.attribute[:20], f"{own.auc.value:.2f}", *gaps])
+        page.table(rows)
         page.chart("proxies", explanation)
 
 

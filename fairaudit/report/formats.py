@@ -78,7 +78,7 @@ def rendered(result: Saved, kind: str, view: View = BRIEF) -> str:
 
 
 def _write(page: Page, result: Saved) -> None:
-    from fairaudit.report.audit import write_audit
+    from fairaudit.report.audit import write_advice, write_audit
 
     if isinstance(result, Report) and result.gate.outcome == "amount":
         from fairaudit.report.amounts import write_amounts
@@ -86,7 +86,7 @@ def _write(page: Page, result: Saved) -> None:
         return write_amounts(page, result)
     if type(result) is Report:  # The commonest, which need not wait for the other imports.
         return write_audit(page, result)
-    from fairaudit.report import advice, comparison, explanation, leaderboard
+    from fairaudit.report import comparison, explanation, leaderboard
     from fairaudit.results.comparison import ChangeReport
     from fairaudit.results.explanation import Explanation
     from fairaudit.results.mitigation import MitigationReport
@@ -95,7 +95,7 @@ def _write(page: Page, result: Saved) -> None:
         case MitigationReport():
             page.title = "Mitigation report"
             leaderboard.write_mitigation(page, result)
-        case Report():
+        case Report():  # The Python API's subclass.
             write_audit(page, result)
         case Explanation():
             page.title = "Where the gap comes from"
@@ -104,5 +104,5 @@ def _write(page: Page, result: Saved) -> None:
             page.title = "Change in fairness"
             comparison.write_comparison(page, result)
         case Advice():
-            advice.write_advice(page, result.decision)
+            write_advice(page, result.decision)
     return None

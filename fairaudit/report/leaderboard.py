@@ -6,11 +6,10 @@ from functools import partial
 from fairaudit.estimate.catalog import FOUR_FIFTHS
 from fairaudit.report.audit import add_metric, add_verdict
 from fairaudit.report.closing import add_checks, add_closing
-from fairaudit.report.figures import UNDEFINED
+from fairaudit.report.figures import UNDEFINED, ratio_text, share_text
 from fairaudit.report.page import Page
 from fairaudit.results.audit import Estimate
 from fairaudit.results.mitigation import Candidate, FrontierPoint, Mark, MitigationReport, Spread
-from fairaudit.wording import beside_bound, percent
 
 MARKS: dict[Mark, str] = {
     "near_constant": "near-constant",
@@ -69,7 +68,7 @@ def _add_frontier(page: Page, report: MitigationReport, shown: list[FrontierPoin
     baseline, by_ratio = report.candidates[0].name, report.decision.fairness == "independence"
     page.heading(f"The frontier, on {report.held_out_rows:,} held-out rows")
     columns: dict[str, Callable[[FrontierPoint], str]] = {
-        "Ratio": lambda p: UNDEFINED if p.impact_ratio is None else _short_ratio(p.impact_ratio),
+        "Ratio": lambda p: ratio_text(p.impact_ratio).removeprefix("0"),
         "Gap": lambda p: _short(p.absolute_metric),
         "AUC": lambda p: _short(p.auc),
         "Accuracy": lambda p: _short(p.accuracy),
@@ -128,7 +127,7 @@ def _add_swaps(page: Page, report: MitigationReport) -> None:
         rows.append(
             [
                 f"{swap.attribute} {swap.group}",
-                *(UNDEFINED if rate is None else percent(rate) for rate in rates),
+                *map(share_text, rates),
                 f"{swap.swapped_in:,}",
                 f"{swap.swapped_out:,}",
                 *map(_short, [swap.bad_rate_in, swap.bad_rate_out] if with_labels else []),
@@ -227,7 +226,3 @@ def _spread(spread: Spread | None) -> str:
 
 def _short(number: float | None) -> str:
     return UNDEFINED if number is None else f"{number:z.3f}".replace("0.", ".", 1)
-
-
-def _short_ratio(ratio: float) -> str:
-    return beside_bound(ratio, 0.8).removeprefix("0")
