@@ -19,7 +19,7 @@ _MOST_INDICATORS = 8  # Each regressor costs a test one degree of freedom.
 
 
 class Bins(NamedTuple):
-    """Ordered bins start at `edges`, and one more holds the missing values."""
+    """Each row's bin. Ordered bins start at `edges`, and one more holds the missing values."""
 
     codes: Ints
     names: list[str]
@@ -53,15 +53,15 @@ def binned(values: Values, most: int | None = None) -> Bins:
         starts = np.quantile(values[~missing], np.arange(count) / count, method="lower")
         # A value that most people share needs an edge just above it too.
         shared = np.searchsorted(edges, starts[1:][np.diff(starts) == 0]) + 1
-        places = np.union1d(np.searchsorted(edges, starts), shared[shared < len(edges)])
+        indices = np.union1d(np.searchsorted(edges, starts), shared[shared < len(edges)])
         # Rounded within the gap below it, an edge makes the same bins and is nobody's own value.
-        edges = np.array([edges[0], *(roundest_above(*edges[p - 1 : p + 1]) for p in places[1:])])
+        edges = np.array([edges[0], *(roundest_above(*edges[p - 1 : p + 1]) for p in indices[1:])])
     codes = np.where(missing, len(edges), np.searchsorted(edges, values, side="right") - 1)
     return Bins(codes, [*map(number_text, edges), MISSING], None if few else edges.tolist())
 
 
 def regressors(values: Values, knots: int = 6) -> Floats:
-    """Orthonormal and centred: indicators of a few levels, or a broken line through quantiles."""
+    """A centred orthonormal basis for a column: level indicators, or a linear spline."""
     if isinstance(values, Categories) or len(np.unique(values)) <= _MOST_INDICATORS:
         codes = binned(values, _MOST_INDICATORS).codes
         columns = np.eye(codes.max() + 1)[codes]
@@ -69,7 +69,7 @@ def regressors(values: Values, knots: int = 6) -> Floats:
         missing = np.isnan(values)
         levels = np.linspace(0.005, 0.995, knots + 2)
         bends = np.unique([*np.quantile(values[~missing], levels), np.min(values[~missing])])
-        hats = [np.interp(values, bends, own) for own in np.eye(len(bends))]
+        hats = [np.interp(values, bends, unit) for unit in np.eye(len(bends))]
         columns = np.column_stack([*np.nan_to_num(hats), missing])
     directions, sizes, _ = np.linalg.svd(columns - columns.mean(axis=0), full_matrices=False)
     return np.asarray(directions[:, sizes > 1e-6])

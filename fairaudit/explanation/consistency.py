@@ -1,4 +1,4 @@
-"""Are alike people treated alike? (Zemel and others 2013)"""
+"""Consistency: whether alike people get alike outcomes (Zemel and others 2013)."""
 
 from dataclasses import replace
 from math import sqrt
@@ -42,16 +42,16 @@ def measure_consistency(context: ExplainContext) -> Consistency:
     rows = context.sample("consistency", min(_ROWS, _MOST_VALUES // width), among)
     people = replace(context.people.take(rows), score=np.zeros(len(rows)))
     favorable = context.favorable[rows]
-    plain = found = _neighbourhoods(people, favorable, context, count)
+    plain = neighbourhoods = _neighbourhoods(people, favorable, context, count)
     cells = GroupCells.among(people)
     correction = FeatureCorrection(people, context.features, cells, context.spec)
     kind: Literal["none", "offsets", "quantiles"] = "none"
     if len(cells.keys) > 1 and (correction.offsets or correction.maps):
         kind = "offsets" if correction.offsets else "quantiles"
         corrected = correction.as_members(people, np.zeros(len(people), int))
-        found = _neighbourhoods(corrected, favorable, context, count)
-    weight = people.weight[found.queries]
-    agreement = mean(1 - found.differs, weight)
+        neighbourhoods = _neighbourhoods(corrected, favorable, context, count)
+    weight = people.weight[neighbourhoods.queries]
+    agreement = mean(1 - neighbourhoods.differs, weight)
     # Neighbours share outcomes, which about doubles the variance.
     estimate = agreement._replace(terms=sqrt(2) * agreement.terms).estimate()
     return Consistency(
@@ -61,14 +61,14 @@ def measure_consistency(context: ExplainContext) -> Consistency:
         neighbours=count,
         correction=kind,
         uncorrected=mean(1 - plain.differs, weight).value,
-        pairs=_alike_pairs(people, favorable, found),
+        pairs=_alike_pairs(people, favorable, neighbourhoods),
     )
 
 
 def _neighbourhoods(
     people: Dataset, favorable: Bools, context: ExplainContext, count: int
 ) -> _Neighbourhoods:
-    """People at one point share its places equally, so row order never picks among them."""
+    """Find each person's neighbours. Tied ones count equally, so row order has no effect."""
     from sklearn.neighbors import NearestNeighbors
 
     prints = fingerprints(people, context.features)
@@ -85,9 +85,9 @@ def _neighbourhoods(
     asked, back = np.unique(point[queries], return_inverse=True)
     index = NearestNeighbors(n_neighbors=min(count + 1, len(matrix)), n_jobs=-1).fit(matrix)
     distance, near = (part[back] for part in index.kneighbors(matrix[asked]))
-    own = near == point[queries, None]
-    others = sizes[near] - own
-    sums = np.bincount(point, favorable)[near] - own * favorable[queries, None]
+    is_self = near == point[queries, None]
+    others = sizes[near] - is_self
+    sums = np.bincount(point, favorable)[near] - is_self * favorable[queries, None]
     taken = np.clip(count - (others.cumsum(axis=1) - others), 0, others)
     around = (taken * sums / np.maximum(others, 1)).sum(axis=1) / taken.sum(axis=1)
     closest = np.arange(len(queries)), np.argmax(others > 0, axis=1)
@@ -98,19 +98,17 @@ def _neighbourhoods(
     return _Neighbourhoods(queries, np.abs(favorable[queries] - around), nearest, distance[closest])
 
 
-def _alike_pairs(people: Dataset, favorable: Bools, found: _Neighbourhoods) -> list[AlikePair]:
-    """The closest, with pairs from different groups first."""
-    same_group = (people.groups[found.queries] == people.groups[found.nearest]).all(axis=1)
-    order = np.lexsort((found.distance, same_group))
+def _alike_pairs(people: Dataset, favorable: Bools, near: _Neighbourhoods) -> list[AlikePair]:
+    """The closest pairs with different outcomes, those from different groups first."""
+    same_group = (people.groups[near.queries] == people.groups[near.nearest]).all(axis=1)
+    order = np.lexsort((near.distance, same_group))
     pairs: list[AlikePair] = []
     used: set[int] = set()
-    for place in order[(favorable[found.queries] != favorable[found.nearest])[order]]:
-        two = sorted(
-            (found.queries[place], found.nearest[place]), key=lambda row: not favorable[row]
-        )
+    for index in order[(favorable[near.queries] != favorable[near.nearest])[order]]:
+        two = sorted((near.queries[index], near.nearest[index]), key=lambda row: not favorable[row])
         rows = [int(people.row[row]) + 1 for row in two]
         if used.isdisjoint(rows):
-            pairs.append(AlikePair(rows[0], rows[1], float(found.distance[place])))
+            pairs.append(AlikePair(rows[0], rows[1], float(near.distance[index])))
             used.update(rows)
         if len(pairs) == _PAIRS:
             break

@@ -27,9 +27,9 @@ class CannotRunError(Exception):
 
 
 class Pair(NamedTuple):
-    """A group and its reference, by their places in an attribute."""
+    """A group and its reference, by their indices among an attribute's groups."""
 
-    place: int
+    column: int  # Of `Dataset.groups`.
     attribute: str
     group: int
     reference: int
@@ -79,7 +79,7 @@ class ExplainContext:
 
     @property
     def limit_notes(self) -> Iterator[str]:
-        """For the report, once the parts have run."""
+        """Notes on the samples and limits that applied. Read them after the parts have run."""
         if self.samples:
             sizes = ", ".join(f"{part} {rows:,}" for part, rows in sorted(self.samples.items()))
             yield f"Seeded samples were used, of at most this many rows: {sizes}."
@@ -88,14 +88,14 @@ class ExplainContext:
 
     @property
     def widest_pairs(self) -> list[Pair]:
-        """The one widest gap of each attribute."""
+        """The pair with the widest gap, for each attribute."""
         return sorted(
-            {pair.place: pair for pair in reversed(self.pairs)}.values(), key=lambda p: p.place
+            {pair.column: pair for pair in reversed(self.pairs)}.values(), key=lambda p: p.column
         )
 
     @property
     def gaps(self) -> list[Gap]:
-        """Those pairs' differences in the rate of the favorable outcome."""
+        """Each attribute's widest raw difference in the rate of the favorable outcome."""
         parity = PairMetric("difference", SELECTION)
         return [Gap(*pair.names, parity.estimate(*pair.counts)) for pair in self.widest_pairs]
 
@@ -107,9 +107,9 @@ class ExplainContext:
         self.limits.add("consistency and the discovered graph use each person's first row")
         return np.isin(np.arange(len(self.people)), self.people.first_rows())
 
-    def members(self, place: int, *groups: int) -> Bools:
-        """Which rows are in any of these groups of the attribute at `place`."""
-        return np.isin(self.people.groups[:, place], groups)
+    def members(self, column: int, *groups: int) -> Bools:
+        """Which rows are in any of these groups of the attribute in `column`."""
+        return np.isin(self.people.groups[:, column], groups)
 
     def sample(self, part: str, limit: int, among: Bools | None = None) -> Ints:
         """At most `limit` rows, drawn by seed. The report lists each part that had more."""
@@ -149,8 +149,8 @@ def _pairs(grouping: Grouping) -> list[Pair]:
         return []
     others = [g for g in grouping.groups if g is not reference and not grouping.is_small(g)]
     others.sort(key=lambda g: -abs(g.exact_selection_rate - reference.exact_selection_rate))
-    [place], keys = grouping.places, grouping.key_of
+    [column], keys = grouping.places, grouping.key_of
     return [
-        Pair(place, grouping.name, keys[group][0], keys[reference][0], (group, reference))
+        Pair(column, grouping.name, keys[group][0], keys[reference][0], (group, reference))
         for group in others
     ]

@@ -20,25 +20,26 @@ class Dependence:
     def __init__(self, variables: list[Floats]) -> None:
         stacked = np.hstack(variables)
         self._rows, self._gram = len(stacked), stacked.T @ stacked
-        self._places = np.split(
+        self._columns = np.split(
             np.arange(stacked.shape[1]), np.cumsum([v.shape[1] for v in variables])[:-1]
         )
         self.size = len(variables)
 
     def remains(self, a: int, b: int, given: tuple[int, ...]) -> bool:
         """Whether variables a and b are still dependent with those in `given` held fixed."""
-        own = np.concatenate([self._places[a], self._places[b]])
-        held = np.concatenate([own[:0], *(self._places[c] for c in given)])
-        across = self._gram[np.ix_(held, own)]
+        tested = np.concatenate([self._columns[a], self._columns[b]])
+        held = np.concatenate([tested[:0], *(self._columns[c] for c in given)])
+        across = self._gram[np.ix_(held, tested)]
         explained = across.T @ np.linalg.solve(self._ridged(self._gram[np.ix_(held, held)]), across)
-        left, split = self._ridged(self._gram[np.ix_(own, own)] - explained), len(self._places[a])
+        left = self._ridged(self._gram[np.ix_(tested, tested)] - explained)
+        split = len(self._columns[a])
         first, second = left[:split], left[split:]
         there = np.linalg.solve(first[:, :split], first[:, split:])
         back = np.linalg.solve(second[:, split:], second[:, :split])
-        shared, freedom = float(np.trace(there @ back)), there.size
+        shared, degrees_of_freedom = float(np.trace(there @ back)), there.size
         rows = max(self._rows - len(held) - 1, 1)
-        beyond_chance = chdtrc(freedom, rows * shared) < _ALPHA
-        return bool(beyond_chance and shared - freedom / rows > _WEAKEST_CORRELATION**2)
+        beyond_chance = chdtrc(degrees_of_freedom, rows * shared) < _ALPHA
+        return bool(beyond_chance and shared - degrees_of_freedom / rows > _WEAKEST_CORRELATION**2)
 
     @staticmethod
     def _ridged(matrix: Floats) -> Floats:
@@ -46,7 +47,7 @@ class Dependence:
 
 
 def discover(dependence: Dependence, roots: int) -> Bools:
-    """edges[a, b] means that a may cause b, so an unoriented edge holds both ways.
+    """Find the graph. edges[a, b] means that a may cause b; an unoriented edge holds both ways.
 
     The first `roots` variables have no causes, and the last has no effects.
     """
@@ -89,7 +90,7 @@ def _skeleton(dependence: Dependence) -> tuple[Bools, dict[tuple[int, int], tupl
 
 
 def _forced(edges: Bools, adjacent: Bools) -> Iterator[tuple[int, int]]:
-    """Meek's (1995) three rules."""
+    """The edges whose direction follows from Meek's (1995) three rules."""
     arrow, line = edges & ~edges.T, edges & edges.T
     for b, c in np.argwhere(line).tolist():
         between = np.flatnonzero(line[b] & arrow[:, c])

@@ -38,12 +38,12 @@ def treatment_effects(context: ExplainContext) -> list[Effect]:
 
 
 def _effect(context: ExplainContext, pair: Pair) -> Effect:
-    members = [context.members(pair.place, group) for group in (pair.reference, pair.group)]
-    sides = [context.sample("treatment effect", _ROWS, own) for own in members]
+    members = [context.members(pair.column, group) for group in (pair.reference, pair.group)]
+    sides = [context.sample("treatment effect", _ROWS, mask) for mask in members]
     rows, treated = np.concatenate(sides), np.repeat([0, 1], [len(side) for side in sides])
     people, outcome = context.people.take(rows), context.favorable[rows] * 1.0
     # Sampling each group apart keeps a small one whole; the weights restore their shares.
-    scale = np.array([own.sum() / len(side) for own, side in zip(members, sides, strict=True)])
+    scale = np.array([mask.sum() / len(side) for mask, side in zip(members, sides, strict=True)])
     weight = people.weight * scale[treated]
     design = context.feature_matrix(replace(people, label=np.zeros(len(rows), int)))
     fold = context.folds(rows, _FOLDS)
@@ -76,7 +76,7 @@ def _cross_fitted(
     weight: Floats,
     seed: int,
 ) -> list[Floats]:
-    """By logistic regression or boosting, whichever predicts the first fold better."""
+    """Out-of-fold predictions, by whichever learner predicts the first fold better."""
 
     def fit(learner: Learner, held: int) -> Scorer:
         rows = fold != held
@@ -93,5 +93,5 @@ def _cross_fitted(
     others = in_parallel(partial(fit, learners[best], held) for held in range(1, _FOLDS))
     answers = np.empty((len(asked), len(design)))
     for held, scorer in enumerate([firsts[best], *others]):
-        answers[:, fold == held] = [scorer.predict_proba(own.take(fold == held)) for own in asked]
+        answers[:, fold == held] = [scorer.predict_proba(x.take(fold == held)) for x in asked]
     return list(answers)

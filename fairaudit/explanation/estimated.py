@@ -30,9 +30,9 @@ _WORTH_TELLING = 0.005  # Half a point.
 def explain_estimated(
     source: Source, spec: Spec, notes: list[str], explain_recorded: Callable[[Spec], Explanation]
 ) -> Explanation:
-    """`explain_recorded` explains the attributes that are recorded, if the spec has any."""
+    """Explain the estimated attributes, and pass any others to `explain_recorded`."""
     estimated = structs.replace(spec, protected={n: spec.protected[n] for n in spec.estimated})
-    recorded = {n: own for n, own in spec.protected.items() if not own.probabilities}
+    recorded = {n: keys for n, keys in spec.protected.items() if not keys.probabilities}
     # These give the probabilities themselves, so they would seem to carry any gap.
     inputs = [name for name in source.names if is_proxy_input(name) or is_race_probability(name)]
     reading = _without(estimated, [*recorded, *inputs])
@@ -61,7 +61,7 @@ def explain_estimated(
         rest,
         notes=list(dict.fromkeys([*rest.notes, *(n for n in read_notes if n.startswith(CHECK))])),
         gaps=[*context.gaps, *rest.gaps],
-        findings=sorted([*findings, *rest.findings], key=lambda own: -own.size),
+        findings=sorted([*findings, *rest.findings], key=lambda finding: -finding.size),
         skipped=[*skipped, *rest.skipped],
         provenance=provenance(source, spec, table, spec.explain.seed),
     )
@@ -75,14 +75,14 @@ def _without(spec: Spec, columns: Iterable[str]) -> Spec:
 
 
 def _feature_parts(context: ExplainContext, pair: Pair) -> Iterator[Insight]:
-    """Oaxaca and Blinder's split: the linear estimate of the gap in each feature's term.
+    """Split the gap among the features (Oaxaca-Blinder), by the linear estimate of each term.
 
     The terms are those of an additive model of the outcome. Intervals take that model as given.
     """
     people, outcome = context.people, context.favorable * 1.0
     terms = additive_terms(context.feature_matrix(people), outcome, people.weight)
     split = groupings(people.count_table(context.favorable), ["prediction"], context.spec.gate)
-    [grouping] = (own for own in split if own.places == (pair.place,))
+    [grouping] = (g for g in split if g.places == (pair.column,))
     ours, theirs = (
         people.weight * people.shares(grouping, grouping.by_key[group,])
         for group in (pair.group, pair.reference)

@@ -1,6 +1,7 @@
 """An explanation's figures in plain words, the largest first. Only what is beyond chance."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from fairaudit.estimate.significance import ALPHA
 from fairaudit.explanation.proxies import strength
@@ -16,74 +17,70 @@ _INDIRECT = 0.25
 
 def ranked_findings(explanation: Explanation) -> list[Insight]:
     kinds = (_label_bias, _effects, _flips, _proxies, _subgroups, _sampling, _consistency)
-    found = [
-        insight
-        for kind in kinds
-        for insight in sorted(kind(explanation), key=lambda own: -own.size)[:_MOST_OF_A_KIND]
-    ]
-    return sorted(found, key=lambda insight: -insight.size)
+    by_size = partial(sorted, key=lambda insight: -insight.size)
+    return by_size(one for kind in kinds for one in by_size(kind(explanation))[:_MOST_OF_A_KIND])
 
 
 def _label_bias(explanation: Explanation) -> Iterator[Insight]:
-    for own in explanation.label_bias:
-        need, label = own.construct_gap, own.label_gap
+    for bias in explanation.label_bias:
+        need, label = bias.construct_gap, bias.label_gap
         if _is_significant(need, len(explanation.label_bias)) and need.value:
             text = (
-                f"At equal {quoted(own.score)}, {own.attribute} {quoted(own.group)} has "
+                f"At equal {quoted(bias.score)}, {bias.attribute} {quoted(bias.group)} has "
                 f"{abs(need.value):.3g} {'more' if need.value > 0 else 'less'} "
-                f"{quoted(own.construct)} "
-                f"than {quoted(own.reference)} ({need.low:.3g} to {need.high:.3g})."
+                f"{quoted(bias.construct)} "
+                f"than {quoted(bias.reference)} ({need.low:.3g} to {need.high:.3g})."
             )
             if label.value is not None:
                 text += (
-                    f" At equal {quoted(own.construct)}, the gap in favorable labels is "
+                    f" At equal {quoted(bias.construct)}, the gap in favorable labels is "
                     f"{points(label)}."
                 )
             yield Insight("label bias", abs(label.value or 0), text)
 
 
 def _effects(explanation: Explanation) -> Iterator[Insight]:
-    for own in explanation.effects:
-        size = abs(own.effect.value or 0)
-        if size > _SMALLEST and _is_significant(own.effect, len(explanation.effects)):
+    for effect in explanation.effects:
+        size = abs(effect.effect.value or 0)
+        if size > _SMALLEST and _is_significant(effect.effect, len(explanation.effects)):
             text = (
-                f"Among people with the same features, {own.attribute} {quoted(own.group)} "
-                f"against {quoted(own.reference)} still makes a gap of {points(own.effect)}: a "
-                "direct effect, or a factor that the data lacks."
+                f"Among people with the same features, {effect.attribute} {quoted(effect.group)} "
+                f"against {quoted(effect.reference)} still makes a gap of {points(effect.effect)}: "
+                "a direct effect, or a factor that the data lacks."
             )
             yield Insight("treatment effect", size, text)
 
 
 def _flips(explanation: Explanation) -> Iterator[Insight]:
-    for own in explanation.flip_test.flips if explanation.flip_test else []:
-        if own.changed.value:
+    for flip in explanation.flip_test.flips if explanation.flip_test else []:
+        if flip.changed.value:
             text = (
-                f"Changing only {own.attribute} from {quoted(own.group)} to {quoted(own.to)} "
-                f"changes {percent(own.changed.value)} of the model's decisions "
-                f"({own.changed.low:.1%} to {own.changed.high:.1%}): {percent(own.gained)} for "
-                f"the better, {percent(own.lost)} for the worse."
+                f"Changing only {flip.attribute} from {quoted(flip.group)} to {quoted(flip.to)} "
+                f"changes {percent(flip.changed.value)} of the model's decisions "
+                f"({flip.changed.low:.1%} to {flip.changed.high:.1%}): {percent(flip.gained)} for "
+                f"the better, {percent(flip.lost)} for the worse."
             )
-            yield Insight("flip test", own.changed.value, text)
+            yield Insight("flip test", flip.changed.value, text)
 
 
 def _proxies(explanation: Explanation) -> Iterator[Insight]:
     leading = {proxy.attribute: proxy for proxy in reversed(explanation.proxies)}
     gap = "raw gap" if explanation.provenance.spec.get("controls") else "gap"
-    for own in explanation.proxies:
-        carried, lost = own.gap_carried, own.gap_lost_if_dropped
-        leads = own is leading[own.attribute]
+    for proxy in explanation.proxies:
+        carried, lost = proxy.gap_carried, proxy.gap_lost_if_dropped
+        leads = proxy is leading[proxy.attribute]
         size = abs(carried.value or 0) if carried and _is_significant(carried, 1) else 0.0
         if carried and lost and (leads or size > _SMALLEST):
-            how = f"AUC {own.auc.value:.2f}, {own.auc.low:.2f} to {own.auc.high:.2f}"
-            if (own.auc_lost.value or 0) > (own.auc.value or 0) - 0.5:
-                how = f"with other features; it adds {own.auc_lost.value:.2f} to their AUC"
+            how = f"AUC {proxy.auc.value:.2f}, {proxy.auc.low:.2f} to {proxy.auc.high:.2f}"
+            if (proxy.auc_lost.value or 0) > (proxy.auc.value or 0) - 0.5:
+                how = f"with other features; it adds {proxy.auc_lost.value:.2f} to their AUC"
             text = (
-                f"{quoted(own.feature)} is {'the strongest' if leads else 'a'} proxy for "
-                f"{own.attribute} ({how}). A model of the outcome has a {gap} of "
-                f"{100 * (own.model_gap or 0):z.1f} points. Shuffling this feature "
-                f"{_change(own, carried)}. Retraining without it {_change(own, lost)}."
+                f"{quoted(proxy.feature)} is {'the strongest' if leads else 'a'} proxy for "
+                f"{proxy.attribute} ({how}). A model of the outcome has a {gap} of "
+                f"{100 * (proxy.model_gap or 0):z.1f} points. Shuffling this feature "
+                f"{_change(proxy, carried)}. Retraining without it {_change(proxy, lost)}."
             )
-            yield Insight("proxy", max(size, leads * _INDIRECT * strength(own)), text)
+            yield Insight("proxy", max(size, leads * _INDIRECT * strength(proxy)), text)
 
 
 def _change(proxy: Proxy, lost: Estimate) -> str:
@@ -101,29 +98,30 @@ def _change(proxy: Proxy, lost: Estimate) -> str:
 
 def _subgroups(explanation: Explanation) -> Iterator[Insight]:
     raw = "raw " if explanation.provenance.spec.get("controls") else ""
-    for own in explanation.subgroups:
+    for subgroup in explanation.subgroups:
         text = (
-            f"People with {conditions_text(own.conditions)} ({percent(own.share)} of all) have a "
-            f"favorable rate of {percent(own.rate)}, against {percent(own.others_rate)} for "
-            f"other groups there. The {raw}{spoken(own.metric)} is {points(own.gap)}, and "
-            f"{100 * own.gap_elsewhere:z.1f} elsewhere."
+            f"People with {conditions_text(subgroup.conditions)} ({percent(subgroup.share)} of "
+            f"all) have a favorable rate of {percent(subgroup.rate)}, against "
+            f"{percent(subgroup.others_rate)} for other groups there. The "
+            f"{raw}{spoken(subgroup.metric)} is {points(subgroup.gap)}, and "
+            f"{100 * subgroup.gap_elsewhere:z.1f} elsewhere."
         )
-        size = abs(own.gap.value or 0)
+        size = abs(subgroup.gap.value or 0)
         # Rank by how far the gap exceeds the one elsewhere, and a little by the subgroup's size.
-        excess = max(size - abs(own.gap_elsewhere), _INDIRECT * size)
-        yield Insight("subgroup", excess * own.share**0.25, text)
+        excess = max(size - abs(subgroup.gap_elsewhere), _INDIRECT * size)
+        yield Insight("subgroup", excess * subgroup.share**0.25, text)
 
 
 def _sampling(explanation: Explanation) -> Iterator[Insight]:
-    for own in explanation.representation:
-        share = own.share
-        if share.value is not None and own.population > (share.high or 1):
+    for group in explanation.representation:
+        share = group.share
+        if share.value is not None and group.population > (share.high or 1):
             text = (
-                f"People with {own.attribute} {quoted(own.group)} are {percent(share.value)} of "
-                f"the data ({share.low:.1%} to {share.high:.1%}), but {percent(own.population)} "
-                "of the population."
+                f"People with {group.attribute} {quoted(group.group)} are {percent(share.value)} "
+                f"of the data ({share.low:.1%} to {share.high:.1%}), but "
+                f"{percent(group.population)} of the population."
             )
-            yield Insight("sampling", _INDIRECT * (own.population - share.value), text)
+            yield Insight("sampling", _INDIRECT * (group.population - share.value), text)
     for gaps in explanation.missingness:
         text = (
             f"{quoted(gaps.column)} is missing for {percent(gaps.share)} of people with "
@@ -134,14 +132,14 @@ def _sampling(explanation: Explanation) -> Iterator[Insight]:
 
 
 def _consistency(explanation: Explanation) -> Iterator[Insight]:
-    own = explanation.consistency
-    if own and own.uncorrected > own.high:
+    consistency = explanation.consistency
+    if consistency and consistency.uncorrected > consistency.high:
         text = (
-            f"Consistency among alike people is {own.uncorrected:.3f} on the features as recorded, "
-            f"and {own.value:.3f} ({own.low:.3f} to {own.high:.3f}) once they are corrected for "
-            "the group."
+            f"Consistency among alike people is {consistency.uncorrected:.3f} on the features as "
+            f"recorded, and {consistency.value:.3f} ({consistency.low:.3f} to "
+            f"{consistency.high:.3f}) once they are corrected for the group."
         )
-        yield Insight("consistency", own.uncorrected - own.value, text)
+        yield Insight("consistency", consistency.uncorrected - consistency.value, text)
 
 
 def _is_significant(estimate: Estimate, comparisons: int) -> bool:

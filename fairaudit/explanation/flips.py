@@ -35,11 +35,11 @@ def flip_test(context: ExplainContext) -> FlipTest:
     decide, reads, _ = context.flipper
     flips = []
     for pair in context.pairs:
-        names = context.people.attributes[pair.place].groups
+        names = context.people.attributes[pair.column].groups
         for group, to in ((pair.group, pair.reference), (pair.reference, pair.group)):
-            if reads[pair.place]:
-                rows = context.sample("flip test", _ROWS, context.members(pair.place, group))
-                before, after = decide(rows, None), decide(rows, (pair.place, to))
+            if reads[pair.column]:
+                rows = context.sample("flip test", _ROWS, context.members(pair.column, group))
+                before, after = decide(rows, None), decide(rows, (pair.column, to))
                 weight = context.people.weight[rows]
                 changed = proportion(before != after, context.people.take(rows))
                 gained, lost = (
@@ -57,10 +57,10 @@ def untried_flips(context: ExplainContext) -> Iterator[tuple[str, str]]:
     """Each attribute for which the test shows nothing, or not enough to pass, and why."""
     assert context.flipper
     _, reads, unflipped = context.flipper
-    for place, name in enumerate(attribute.name for attribute in context.people.attributes):
+    for index, name in enumerate(attribute.name for attribute in context.people.attributes):
         if unflipped:
             yield name, f"the model decides by {listing(unflipped)}, which can tell the group"
-        elif reads[place] and all(pair.place != place for pair in context.pairs):
+        elif reads[index] and all(pair.column != index for pair in context.pairs):
             yield name, "it has no two groups that are large enough to flip between"
 
 
@@ -74,14 +74,14 @@ def frame_flipper(model: Any, roles: RoleMapping, people: Dataset, features: lis
     names = list(model.columns if is_ours else getattr(model, "feature_names_in_", []))
     names = names or [n for n in source.names if n in features or n in (c.name for c in protected)]
     columns = [source.column(name) for name in names]
-    # For each attribute, the places of the model's columns that hold it.
+    # For each attribute, the indices of the model's columns that hold it.
     sources = [
         set(map(source.column, attribute_columns(roles.spec, a.name))) for a in people.attributes
     ]
     held_in = [[i for i, column in enumerate(columns) if column in held] for held in sources]
     reads = list(map(bool, held_in))
-    places, table_row = np.unique(people.row, return_inverse=True)
-    table = _table(source, roles, names, places)
+    file_rows, table_row = np.unique(people.row, return_inverse=True)
+    table = _table(source, roles, names, file_rows)
     meanings = _meanings(roles)
     if is_ours:
         refusal, approval = (outcome_key(str(label)) for label in model.labels or (NO, YES))
@@ -93,8 +93,8 @@ def frame_flipper(model: Any, roles: RoleMapping, people: Dataset, features: lis
             # Where a group is a range, such as of ages, its members lend their own values.
             members = table_row[people.groups[:, change[0]] == change[1]]
             lenders = np.random.default_rng(0).choice(members, len(rows))
-            for place in held_in[change[0]]:
-                part = part.set_column(place, names[place], table.column(place).take(lenders))
+            for index in held_in[change[0]]:
+                part = part.set_column(index, names[index], table.column(index).take(lenders))
         return favorable(part)
 
     def favorable(part: Any) -> Bools:
@@ -112,36 +112,36 @@ def frame_flipper(model: Any, roles: RoleMapping, people: Dataset, features: lis
                 raise InputError(f"The model predicts {quoted(answer)}, which is no outcome here.")
         return np.asarray(np.array([meanings[outcome_key(answer)] for answer in distinct])[code])
 
-    def can_tell_group(place: int) -> bool:
+    def can_tell_group(index: int) -> bool:
         """Whether it is a copy of an attribute, or text that is no feature, such as a name."""
-        if (name := columns[place].name) not in features:
-            return not columns[place].is_number
+        if (name := columns[index].name) not in features:
+            return not columns[index].is_number
         return any(settles_decision(people.columns[name], groups) for groups in people.groups.T)
 
     unflipped = []
     some = table.take(at_most(_ROWS, len(table)))
     shuffled = some.take(np.random.default_rng(0).permutation(len(some)))
-    for place, name in enumerate(names):
-        if all(place not in held for held in held_in) and can_tell_group(place):
-            changed = some.set_column(place, name, shuffled.column(place))
+    for index, name in enumerate(names):
+        if all(index not in held for held in held_in) and can_tell_group(index):
+            changed = some.set_column(index, name, shuffled.column(index))
             unflipped += [name] if (favorable(changed) != favorable(some)).any() else []
     return Flipper(decide, reads, unflipped)
 
 
-def _table(source: Source, roles: RoleMapping, names: list[str], places: Ints) -> Any:
-    """The rows at these places, typed as pandas would: a text file's numbers are numbers."""
+def _table(source: Source, roles: RoleMapping, names: list[str], rows: Ints) -> Any:
+    """These rows of the file, typed as pandas would: a text file's numbers are numbers."""
     numbers, columns = roles.fields.numbers, [source.column(name) for name in names]
     kinds = describe_features(source, numbers, columns)
     sql = [
         feature_sql(kinds[c], c, numbers) if c.type == "VARCHAR" and source.files else c.sql
         for c in columns
     ]
-    typed = [column._replace(sql=own) for column, own in zip(columns, sql, strict=True)]
-    return source.take(typed, places).rename_columns(names)
+    typed = [column._replace(sql=text) for column, text in zip(columns, sql, strict=True)]
+    return source.take(typed, rows).rename_columns(names)
 
 
 def _meanings(roles: RoleMapping) -> dict[str, bool]:
-    """An estimator answers in the values of the outcome that it was trained on."""
+    """Whether each value that an estimator may predict is favorable, by the file's outcomes."""
     meanings = {YES: True, NO: False}
     for role in ("prediction", "label"):
         for cell, state in roles.state_of.get(role, {}).items():

@@ -1,4 +1,4 @@
-"""Does the same score stand for the same need in every group? (Obermeyer and others 2019)"""
+"""Label bias: whether a score means the same need in every group (Obermeyer and others 2019)."""
 
 import numpy as np
 
@@ -46,9 +46,9 @@ def _gap_at_equal(
     context: ExplainContext, pair: Pair, values: Floats, held_equal: Floats
 ) -> Estimate:
     """The group's coefficient beside a curve in `held_equal`, with a robust error."""
-    known = context.members(pair.place, pair.group, pair.reference) & ~np.isnan(values + held_equal)
-    rows = context.sample("label bias", _ROWS, known)
-    member = context.people.groups[rows, pair.place] == pair.group
+    in_pair = context.members(pair.column, pair.group, pair.reference)
+    rows = context.sample("label bias", _ROWS, in_pair & ~np.isnan(values + held_equal))
+    member = context.people.groups[rows, pair.column] == pair.group
     if min(member.sum(), (~member).sum()) < _FEWEST:
         return Estimate.undefined(f"a group has under {_FEWEST} people with both values")
     root = np.sqrt(context.people.weight[rows])[:, None]

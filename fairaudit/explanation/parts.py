@@ -11,7 +11,7 @@ from fairaudit.explanation.paths import causal_paths
 from fairaudit.models.threads import once
 from fairaudit.results.explanation import CausalGraph, Consistency, Effect, FlipTest
 
-Found = TypeVar("Found")
+Result = TypeVar("Result")
 
 
 class Parts:
@@ -24,7 +24,7 @@ class Parts:
         self.skipped: dict[str, str] = {}
         self._progress = progress
 
-    def run(self, name: str, part: Callable[[ExplainContext], Found]) -> Found | None:
+    def run(self, name: str, part: Callable[[ExplainContext], Result]) -> Result | None:
         """The part's result, or None with the reason in `skipped`."""
         self._progress(f"Working on: {name}")
         try:

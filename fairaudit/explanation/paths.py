@@ -43,8 +43,8 @@ def causal_paths(context: ExplainContext, effects: list[Effect]) -> CausalGraph:
     graph = _discovered(context)
     for attribute in attributes:
         # The effect's models see every feature and their interactions, which the tests do not.
-        own = [e.effect.p_value for e in effects if e.attribute == attribute]
-        if own and all(p is not None and p * len(own) > ALPHA / 5 for p in own):
+        p_values = [e.effect.p_value for e in effects if e.attribute == attribute]
+        if p_values and all(p is not None and p * len(p_values) > ALPHA / 5 for p in p_values):
             graph[attribute] = [n for n in graph.get(attribute, []) if n != context.outcome_name]
     return CausalGraph("discovered", _paths(context, graph, [context.outcome_name]), _DISCOVERED)
 
@@ -65,8 +65,8 @@ def _discovered(context: ExplainContext) -> Graph:
     variables = {**roots, **features, context.outcome_name: outcome}
     edges, names = discover(Dependence(list(variables.values())), len(roots)), list(variables)
     return {
-        name: [names[b] for b in np.flatnonzero(own)]
-        for name, own in zip(names, edges, strict=True)
+        name: [names[b] for b in np.flatnonzero(effects)]
+        for name, effects in zip(names, edges, strict=True)
     }
 
 
@@ -91,17 +91,17 @@ def _checked(given: Graph, attributes: list[str], outcomes: list[str]) -> Graph:
 
 
 def _paths(context: ExplainContext, graph: Graph, ends: list[str]) -> list[CausalPath]:
-    """The shortest, with the certain ones first."""
+    """The shortest paths from an attribute to any of `ends`, the certain ones first."""
     starts, useful = [attribute.name for attribute in context.people.attributes], set(ends)
     while more := {node for node in graph if useful.intersection(graph[node])} - useful:
         useful |= more
-    found, queue = list[CausalPath](), deque(CausalPath([start], True) for start in starts)
+    paths, queue = list[CausalPath](), deque(CausalPath([start], True) for start in starts)
     for _ in range(_MOST_STEPS):
-        if not queue or len(found) == _MOST_PATHS:
+        if not queue or len(paths) == _MOST_PATHS:
             break
         path = queue.popleft()
         if (last := path.nodes[-1]) in ends:
-            found.append(path)
+            paths.append(path)
             continue
         for node in graph.get(last, []):
             if node in useful and node not in path.nodes and len(queue) < _MOST_STEPS:
@@ -109,7 +109,7 @@ def _paths(context: ExplainContext, graph: Graph, ends: list[str]) -> list[Causa
                 queue.append(CausalPath([*path.nodes, node], certain))
     if queue:
         rule = (context.spec.gate.rules or {}).get("causal_paths")
-        if rule and len(found) <= rule.bound:
-            raise CannotRunError(f"the search for paths stopped at {len(found)}, within the bound")
-        context.limits.add(f"the search for causal paths stopped at {len(found)}")
-    return sorted(found, key=lambda path: not path.certain)
+        if rule and len(paths) <= rule.bound:
+            raise CannotRunError(f"the search for paths stopped at {len(paths)}, within the bound")
+        context.limits.add(f"the search for causal paths stopped at {len(paths)}")
+    return sorted(paths, key=lambda path: not path.certain)

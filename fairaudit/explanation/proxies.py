@@ -32,15 +32,15 @@ _SMOOTHING_ROWS = 10  # Pulls a rare bin's share of the group toward the overall
 def find_proxies(context: ExplainContext) -> tuple[list[Reconstruction], list[Proxy]]:
     """How well all features predict each attribute, and each proxy, the strongest first."""
     finder = _ProxyFinder(context)
-    found = [own for pair in context.widest_pairs if (own := finder.proxies_of(pair))]
-    if not found:
+    results = [result for pair in context.widest_pairs if (result := finder.proxies_of(pair))]
+    if not results:
         raise CannotRunError(f"it needs two groups of at least {3 * _FEWEST_MEMBERS} people")
-    proxies = [proxy for _, own in found for proxy in own]
-    return [whole for whole, _ in found], sorted(proxies, key=strength, reverse=True)
+    proxies = [proxy for _, listed in results for proxy in listed]
+    return [whole for whole, _ in results], sorted(proxies, key=strength, reverse=True)
 
 
 def strength(proxy: Proxy) -> float:
-    """A feature may tell nothing alone and much beside another."""
+    """A proxy's AUC over chance, or what it adds to the other features' AUC if that is more."""
     return max((proxy.auc.value or 0) - 0.5, proxy.auc_lost.value or 0)
 
 
@@ -60,8 +60,8 @@ class _ProxyFinder:
         self._scores_without = cache(self._retrained_without)  # Attributes can share a proxy.
 
     def proxies_of(self, pair: Pair) -> tuple[Reconstruction, list[Proxy]] | None:
-        """None where the pair's attribute lacks two groups that are large enough."""
-        groups, held = self._people.groups[:, pair.place], self._held
+        """The proxies of the pair's attribute, or None if it lacks two large enough groups."""
+        groups, held = self._people.groups[:, pair.column], self._held
         weight, names = self._weight * (groups >= 0), self._context.features
         large = [
             group
@@ -115,8 +115,8 @@ class _ProxyFinder:
         ), traced + real[_TRACED_PROXIES:]
 
     def _traced(self, proxy: Proxy, pair: Pair) -> Proxy:
-        """What the gap in a model of the outcome loses with the feature shuffled, or dropped."""
-        groups, weight = self._people.groups[self._held, pair.place], self._weight[self._held]
+        """Add how a model's gap changes when the proxy is shuffled, and when it is dropped."""
+        groups, weight = self._people.groups[self._held, pair.column], self._weight[self._held]
         if not ((groups == pair.group).any() and (groups == pair.reference).any()):
             return proxy
 
@@ -161,7 +161,7 @@ def _with_feature(design: FeatureMatrix, feature: int, from_rows: Ints) -> Featu
 
 
 def _most_used(models: list[Scorer]) -> list[int]:
-    """By the splits that read them, those near a root counting most."""
+    """The features that the trees split on most, weighting splits near a root highest."""
     uses: Counter[int] = Counter()
     for model in models:
         for tree in model.trees if isinstance(model, Trees) else []:
@@ -178,6 +178,6 @@ def _most_used(models: list[Scorer]) -> list[int]:
 def _is_proxy(proxy: Proxy, features: int) -> bool:
     gains = ((proxy.auc, 0.5), (proxy.auc_lost, 0.0))
     return any(
-        (own.value or 0) - null >= _WEAKEST and (own.p_value or 0) * features < ALPHA
-        for own, null in gains
+        (gain.value or 0) - null >= _WEAKEST and (gain.p_value or 0) * features < ALPHA
+        for gain, null in gains
     )

@@ -76,20 +76,20 @@ def read_context(source: Source, spec: Spec, model: Any) -> Read:
 
 
 def _outcomes(roles: RoleMapping, people: Dataset) -> Ints:
-    """Each person's `State`."""
+    """Each person's outcome, as a `State`."""
     spec = roles.spec
     if not (roles.decisions and spec.score):
         return people.prediction if spec.prediction else people.label
     share = roles.decisions.cutoff.probabilities(people.score)
     high = share == 1
     tied = np.flatnonzero((share > 0) & (share < 1))
-    high[tied] = _given_a_place(people.take(tied), share[tied], spec.explain.seed)
+    high[tied] = _break_ties(people.take(tied), share[tied], spec.explain.seed)
     blank = 0 if spec.score.blank_is_refusal else -1
     return np.where(np.isnan(people.score), blank, high == spec.score.higher_is_favorable)
 
 
-def _given_a_place(tied: Dataset, share: Floats, seed: int) -> Bools:
-    """Deal whole places to the people tied at a cutoff, for the parts that need a yes or a no.
+def _break_ties(tied: Dataset, share: Floats, seed: int) -> Bools:
+    """Choose which of the people tied at a cutoff are selected, since the parts need yes or no.
 
     Every group gets its share to within one person, and the order of the rows plays no part.
     """

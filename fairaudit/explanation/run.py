@@ -1,4 +1,4 @@
-"""A whole explanation."""
+"""Runs every part of the explanation of a yes/no outcome."""
 
 from collections.abc import Callable
 from importlib import import_module

@@ -96,7 +96,7 @@ def _gap_and_variance(counts: Floats) -> tuple[Floats, Floats, Bools]:
 def _best_bins(
     bins: Bins, rows: Ints, kind: Ints, weight: Floats, everyone: Floats
 ) -> tuple[float, tuple[int, ...], float]:
-    """A run of ordered bins, or the few worst of unordered ones; and what the choice cost."""
+    """Choose the bins with the worst gap. Returns their quality, the bins and their cost."""
     kinds = len(everyone)
     cells = bins.codes[rows] * kinds + kind
     counts = np.bincount(cells, weight, len(bins.names) * kinds).reshape(-1, kinds)
@@ -128,7 +128,7 @@ def _refined(
     weight: Floats,
     everyone: Floats,
 ) -> Description:
-    """An early condition was chosen among diluted rows, so each is chosen again given the rest."""
+    """Choose each condition's bins again, now that the other conditions narrow the rows."""
     conditions = dict(description.conditions)
     for column in description.conditions:
         others = Description(0.0, {c: chosen for c, chosen in conditions.items() if c != column})

@@ -1,6 +1,7 @@
 """Subgroups where a group's gap is worst: found on half the rows, confirmed on the rest."""
 
 from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -20,8 +21,8 @@ from fairaudit.models.threads import in_parallel
 from fairaudit.results.audit import Estimate
 from fairaudit.results.explanation import Subgroup
 
-_ROWS = 400_000  # Keeps the finder to seconds.
-_MOST_GROUPS = 12  # Of an attribute, the largest first. Each costs a finder.
+_ROWS = 400_000  # Keeps the search to seconds.
+_MOST_GROUPS = 12  # Of an attribute, the largest first. Each costs a search.
 _LEADS_A_GROUP = 3  # Each is sought among the rows that the earlier ones leave.
 _MOST_TESTED = 6  # Each further test makes the correction stricter for all.
 _SAME_PEOPLE = 0.5  # Two leads that share half of their people are one finding.
@@ -50,15 +51,13 @@ def find_subgroups(context: ExplainContext) -> list[Subgroup]:
         context.need_features()
     finder = _SubgroupFinder(context)
     groups = [
-        (place, group)
-        for place in range(len(context.people.attributes))
-        for group in finder.large_groups(place)
+        (attribute, group)
+        for attribute in range(len(context.people.attributes))
+        for group in finder.large_groups(attribute)
     ]
-    found = in_parallel(partial(finder.leads, *group) for group in groups)
-    leads = finder.distinct(
-        sorted((lead for own in found for lead in own), key=lambda lead: -lead.description.quality)
-    )
-    return [own for lead in leads if (own := finder.confirmed(lead, len(leads)))]
+    leads = [*chain.from_iterable(in_parallel(partial(finder.leads, *group) for group in groups))]
+    leads = finder.distinct(sorted(leads, key=lambda lead: -lead.description.quality))
+    return [subgroup for lead in leads if (subgroup := finder.confirmed(lead, len(leads)))]
 
 
 class _SubgroupFinder:
@@ -71,8 +70,8 @@ class _SubgroupFinder:
         self._confirming = context.folds(rows, 2) == 0
         self._names = [*(attribute.name for attribute in people.attributes), *context.features]
         self._columns = [
-            Bins(np.where(own < 0, len(a.groups), own), [*a.groups, MISSING])
-            for a, own in zip(people.attributes, people.groups.T, strict=True)
+            Bins(np.where(codes < 0, len(a.groups), codes), [*a.groups, MISSING])
+            for a, codes in zip(people.attributes, people.groups.T, strict=True)
         ]
         for name in context.features:
             values = people.columns[name]
@@ -100,12 +99,12 @@ class _SubgroupFinder:
         return leads
 
     def distinct(self, leads: list[_Lead]) -> list[_Lead]:
-        """Searches from two attributes can arrive at the same people."""
+        """Drop each lead that mostly holds the same people as an earlier one."""
         kept: list[tuple[_Lead, Bools]] = []
         for lead in leads:
-            own = self._members(lead)
-            if all((own & other).sum() < _SAME_PEOPLE * (own | other).sum() for _, other in kept):
-                kept.append((lead, own))
+            new = self._members(lead)
+            if all((new & other).sum() < _SAME_PEOPLE * (new | other).sum() for _, other in kept):
+                kept.append((lead, new))
         if len(kept) > _MOST_TESTED:
             self._limits.add(f"only the {_MOST_TESTED} most marked subgroups are tested")
         return [lead for lead, _ in kept[:_MOST_TESTED]]
@@ -120,8 +119,8 @@ class _SubgroupFinder:
         if len(np.unique(side)) < kinds:
             return None
         rates = [
-            proportion(kind[side == own] % 2 == 1, self._people.take(rows[side == own]))
-            for own in range(kinds)
+            proportion(kind[side == code] % 2 == 1, self._people.take(rows[side == code]))
+            for code in range(kinds)
         ]
         effective = np.ravel([(size * (1 - rate), size * rate) for rate, size in rates])
         ([gap], [elsewhere]), [z], [enough] = gap_test(

@@ -35,7 +35,7 @@ _LIMIT = (
 
 
 def write_amounts(page: Page, report: Report) -> None:
-    """With a pay preset, a saved page is the filing alone unless everything is asked for."""
+    """Write an amount's audit. With a pay preset and no --all, a saved page is the filing."""
     if report.pay_report and page.roomy and not page.every:
         write_filing(page, report, report.pay_report)
         return
@@ -61,7 +61,7 @@ def write_amounts(page: Page, report: Report) -> None:
 
 
 def _add_audit(page: Page, report: Report, audit: Audit, marks: Marks) -> None:
-    def importance(group: Group) -> tuple[bool, bool, bool, int]:
+    def sort_key(group: Group) -> tuple[bool, bool, bool, int]:
         return group.role != "reference", marks.get(group.name) != FAILS, group.small, -group.n
 
     def median(group: Group) -> str:
@@ -69,7 +69,7 @@ def _add_audit(page: Page, report: Report, audit: Audit, marks: Marks) -> None:
             return UNDEFINED
         return _text(group.amount.median if group.amount else None, spread)
 
-    groups = page.first(sorted(audit.groups, key=importance), most_groups(page, audit))
+    groups = page.first(sorted(audit.groups, key=sort_key), most_groups(page, audit))
     groups.sort(key=lambda group: (group.role == "unknown", group.role != "reference", -group.n))
     compared = [group for group in groups if group.role == "compared" and group.amount]
     spread = max((group.amount.deviation or 0 for group in groups if group.amount), default=0)
@@ -120,15 +120,15 @@ def _add_explained(page: Page, groups: list[Group], in_logs: bool) -> None:
     if not columns:
         return
     rows = [["Part of the gap in logs" if in_logs else "Part of the raw gap", *columns]]
-    largest = max(abs(part) for own in columns.values() for part in own.values())
+    largest = max(abs(part) for parts in columns.values() for part in parts.values())
     for name in next(iter(columns.values())):
-        rows.append([name, *(amount_text(own[name], largest) for own in columns.values())])
+        rows.append([name, *(amount_text(parts[name], largest) for parts in columns.values())])
     page.gap()
     page.table(rows)
 
 
 def _add_costs(page: Page, audit: Audit) -> None:
-    """Only for gaps that are beyond chance. Some group is always behind by luck."""
+    """Say what closing each gap would cost, for the gaps that are beyond chance."""
     costs = [
         f"{amount_text(group.amount.cost_to_close)} for {quoted(group.name)}"
         for group in sorted(audit.groups, key=lambda group: -group.n)
@@ -144,14 +144,14 @@ def _add_costs(page: Page, audit: Audit) -> None:
 def _add_errors(page: Page, groups: list[Group]) -> None:
     rows = [["Predicted less actual", "Mean", "95% interval", "Mean size", "Ratio of sizes"]]
     for group in groups:
-        own = group.amount
-        if own and own.mean_error and own.mean_absolute_error:
+        amount = group.amount
+        if amount and amount.mean_error and amount.mean_absolute_error:
             ratio = group.metrics.get(ERROR_RATIO)
             ratio_text = "" if not ratio else UNDEFINED
             if ratio and ratio.value is not None:
                 ratio_text = f"{ratio.value:.2f} ({ratio.low:.2f} to {ratio.high:.2f})"
-            size = _text(own.mean_absolute_error.value)
-            rows.append([group.name, *_with_interval(own.mean_error), size, ratio_text])
+            size = _text(amount.mean_absolute_error.value)
+            rows.append([group.name, *_with_interval(amount.mean_error), size, ratio_text])
     if len(rows) > 1:
         page.gap()
         page.table(rows)
@@ -159,13 +159,14 @@ def _add_errors(page: Page, groups: list[Group]) -> None:
 
 def _add_slices(page: Page, report: Report) -> None:
     most = None if page.every else _MOST_EXPLAINED
-    for own in report.stratified[:most]:
+    for pair in report.stratified[:most]:
         page.heading(
-            f"Within strata: {own.attribute} {quoted(own.group)} against {quoted(own.reference)}"
+            f"Within strata: {pair.attribute} {quoted(pair.group)} against {quoted(pair.reference)}"
         )
-        surest = sorted(own.strata, key=lambda s: 1 if s.ratio.p_value is None else s.ratio.p_value)
-        few = page.every or len(surest) <= _MOST_SLICES
-        _add_slice_table(page, "Stratum", own.strata if few else surest[:_MOST_SLICES], len(surest))
+        strata = pair.strata
+        if not page.every and len(strata) > _MOST_SLICES:
+            strata = sorted(strata, key=lambda s: 1 if s.ratio.p_value is None else s.ratio.p_value)
+        _add_slice_table(page, "Stratum", page.first(strata, _MOST_SLICES), len(strata))
     add_statuses(page, report)
     for trend in report.trends[:most]:
         page.heading(
@@ -175,23 +176,23 @@ def _add_slices(page: Page, report: Report) -> None:
         page.chart("trend", trend, report)
         latest = trend.periods[0 if page.every else -_MOST_SLICES :]
         _add_slice_table(page, trend.by, latest, len(trend.periods))
-    hidden = sum(len(own) - len(own[:most]) for own in (report.stratified, report.trends))
+    hidden = sum(len(pairs) - len(pairs[:most]) for pairs in (report.stratified, report.trends))
     page.more(hidden, "more comparison")
 
 
 def _add_slice_table(page: Page, title: str, slices: Sequence[Slice], count: int) -> None:
     rows = [[title, "People", "Mean", "Reference", "Its mean", "Raw gap", "95% interval"]]
-    for own in slices:
-        apart = (own.mean or 0) - (own.reference_mean or 0)
+    for scope in slices:
+        apart = (scope.mean or 0) - (scope.reference_mean or 0)
         rows.append(
             [
-                own.name,
-                f"{own.n:,}",
-                _text(own.mean, apart) if own.n else "",
-                f"{own.reference_n:,}",
-                _text(own.reference_mean, apart) if own.reference_n else "",
-                _in_percent(own.ratio),
-                _percent_interval(own.ratio),
+                scope.name,
+                f"{scope.n:,}",
+                _text(scope.mean, apart) if scope.n else "",
+                f"{scope.reference_n:,}",
+                _text(scope.reference_mean, apart) if scope.reference_n else "",
+                _in_percent(scope.ratio),
+                _percent_interval(scope.ratio),
             ]
         )
     page.table(rows)
@@ -202,10 +203,10 @@ def _text(value: float | None, detail: float = 0) -> str:
     return _WITHHELD if value is None else amount_text(value, detail)
 
 
-def _with_interval(own: Estimate) -> tuple[str, str]:
-    if own.value is None or own.low is None or own.high is None:
+def _with_interval(gap: Estimate) -> tuple[str, str]:
+    if gap.value is None or gap.low is None or gap.high is None:
         return UNDEFINED, ""
-    value, low, high = (amount_text(n, own.high - own.low) for n in (own.value, own.low, own.high))
+    value, low, high = (amount_text(n, gap.high - gap.low) for n in (gap.value, gap.low, gap.high))
     return value, f"{low} to {high}"
 
 

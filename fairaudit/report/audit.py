@@ -55,7 +55,7 @@ def write_audit(page: Page, report: Report) -> None:
     every = page.every
     add_verdict(page, report.gate, report.audits)
     add_checks(page, report.notes)
-    for note in filter(None, (own.note for own in report.stratified if own.pooling)):
+    for note in filter(None, (pair.note for pair in report.stratified if pair.pooling)):
         page.paragraph(note, "  Strata  ")
     add_metric(page, report.decision)
     add_side_by_side(page, report.side_by_side)
@@ -111,14 +111,14 @@ def _add_in_brief(page: Page, report: Report, gated: list[Audit]) -> None:
 def add_verdict(page: Page, gate: Gate, audits: Sequence[Audit] = ()) -> None:
     every = page.every
     page.paragraph(gate.verdict, *_STATUS[gate.status])
-    open_gaps = [*gate.violations, *(own for own in gate.within_chance if own.inconclusive)]
-    further = (open_gaps if every else _without_echoes(open_gaps))[1:]
+    open_gaps = [*gate.violations, *(gap for gap in gate.within_chance if gap.inconclusive)]
+    further = (open_gaps if every else _without_repeats(open_gaps))[1:]
     most = MOST_WITH_ROOM if page.roomy else _MOST_FINDINGS
     # A gap by sex shows again in each intersection with sex, and those would fill the first page.
     intersections = {audit.attribute for audit in audits if len(audit.attributes) > 1}
-    crossed = [own for own in further if own.attribute in intersections]
+    crossed = [gap for gap in further if gap.attribute in intersections]
     unsaid = set(map(id, crossed[_MOST_FINDINGS:]))
-    shown = further if every else [own for own in further if id(own) not in unsaid][:most]
+    shown = further if every else [gap for gap in further if id(gap) not in unsaid][:most]
     for finding in shown:
         page.paragraph(finding.message, "  Also  ")
     if more_gaps := len(further) - len(shown):
@@ -135,12 +135,12 @@ def add_verdict(page: Page, gate: Gate, audits: Sequence[Audit] = ()) -> None:
         page.paragraph(f"{skipped[0].attribute}: {skipped[0].reason}{more}.", "  Not judged  ")
 
 
-def _without_echoes(findings: list[Finding]) -> list[Finding]:
-    """One gap in selection rates often fails both screens, and is told once."""
+def _without_repeats(findings: list[Finding]) -> list[Finding]:
+    """Keep one finding for a gap in selection rates that fails both screens."""
     first: dict[tuple[str | None, ...], Finding] = {}
-    for own in findings:
-        rule = FOUR_FIFTHS if own.rule in SCREENS else own.rule
-        first.setdefault((rule, own.audit, own.attribute, own.group, own.within), own)
+    for gap in findings:
+        rule = FOUR_FIFTHS if gap.rule in SCREENS else gap.rule
+        first.setdefault((rule, gap.audit, gap.attribute, gap.group, gap.within), gap)
     return list(first.values())
 
 
@@ -172,7 +172,7 @@ def add_groups(page: Page, audit: Audit, report: Report) -> None:
     """The table of an audit's groups: their rates, and their ratios to the reference's."""
     gate = report.gate
     what = "Decisions" if audit.outcome == "prediction" else "Labels"
-    if len({own.name for own in report.audits if own.outcome == audit.outcome}) > 1:
+    if len({other.name for other in report.audits if other.outcome == audit.outcome}) > 1:
         what = quoted(audit.name)
     against = f", ratios against {audit.gate_reference}" if audit.gate_reference else ""
     page.heading(f"{what} by {audit.attribute}{against}")
@@ -180,14 +180,14 @@ def add_groups(page: Page, audit: Audit, report: Report) -> None:
     if audit.outcome == gate.outcome:
         marks = gate_marks(audit, gate)
 
-    def importance(group: Group) -> tuple[bool, bool, bool, bool, float]:
+    def sort_key(group: Group) -> tuple[bool, bool, bool, bool, float]:
         leads = group.name == audit.gate_reference
         passes = marks.get(group.name) not in ALARMS
         return not leads, group.role != "unknown", passes, group.small, group.rate or 0
 
     shown = audit.groups
     if not page.every:
-        shown = sorted(shown, key=importance)[: most_groups(page, audit)]
+        shown = sorted(shown, key=sort_key)[: most_groups(page, audit)]
     shown = sorted(shown, key=lambda group: (group.role == "unknown", -(group.rate or 0)))
     counts = [PEOPLE]
     if any(group.persons for group in audit.groups):
@@ -249,9 +249,9 @@ def _add_scores(page: Page, audit: Audit) -> None:
 
 
 def _add_funnel_intersections(page: Page, audits: list[Audit], gate: Gate) -> None:
-    """Each step has every intersection, so the terminal lists only those that fail."""
+    """List each step's intersections, or in a terminal only those that fail."""
     crossed = [audit for audit in audits if len(audit.attributes) > 1]
-    shown = [own for own in crossed if page.roomy or any(map(own.holds, gate.violations))]
+    shown = [audit for audit in crossed if page.roomy or any(map(audit.holds, gate.violations))]
     if shown:
         _add_intersections(page, shown, gate, named=True)
     if rest := len(crossed) - len(shown):

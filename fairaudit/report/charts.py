@@ -44,10 +44,10 @@ class Chart(NamedTuple):
 
 
 def draw_svgs(name: str, *data: Any) -> list[tuple[str, str]]:
-    """Captions and SVG elements. There are none where the data is too little for a picture."""
+    """Draw the named chart as captions and SVG elements, or none if the data is too little."""
     return [
-        (own.caption, draw(own.panels, own.height, own.caption, own.legend))
-        for own in _CHARTS[name](*data)
+        (chart.caption, draw(chart.panels, chart.height, chart.caption, chart.legend))
+        for chart in _CHARTS[name](*data)
     ]
 
 
@@ -80,15 +80,15 @@ def _funnel(funnel: Funnel, groups: list[FunnelGroup]) -> Iterator[Chart]:
     largest = sorted(known, key=lambda group: -group.applicants)[: len(_LINES)]
     if not largest:
         return
-    places = range(len(funnel.steps))
+    positions = range(len(funnel.steps))
     steps = _named_axis("", [step.title for step in funnel.steps])
     at_step, so_far = (
         Panel(steps, Axis("", 0, 1.02, percent=True), title)
         for title in ("Pass rate at each step", "Cumulative rate")
     )
     for group, look in zip(largest, _LINES, strict=False):
-        at_step.plot(places, [step.rate for step in group.steps], look)
-        so_far.plot(places, [step.cumulative_rate for step in group.steps], look)
+        at_step.plot(positions, [step.rate for step in group.steps], look)
+        so_far.plot(positions, [step.cumulative_rate for step in group.steps], look)
     yield Chart(
         f"The funnel by {groups[0].attribute}, for the largest groups.",
         [at_step, so_far],
@@ -150,10 +150,10 @@ def _cutoffs(report: Report) -> Iterator[Chart]:
 
 def _amounts(audit: Audit) -> Iterator[Chart]:
     shares = {g.name: g.amount.shares for g in sorted(audit.groups, key=lambda g: -g.n) if g.amount}
-    names = [name for name, own in shares.items() if own][: len(_LINES)]
+    names = [name for name, bins in shares.items() if bins][: len(_LINES)]
     if not names:
         return
-    edges = {place + 0.5: f"{high:,.15g}" for place, (_, high) in enumerate(audit.score_bins[:-1])}
+    edges = {index + 0.5: f"{high:,.15g}" for index, (_, high) in enumerate(audit.score_bins[:-1])}
     panel = Panel(
         Axis(_name(audit.name), labels=edges), Axis("Share of the group", low=0, percent=True)
     )
@@ -168,10 +168,10 @@ def _amounts(audit: Audit) -> Iterator[Chart]:
 
 
 def _trend(trend: Trend, report: Report) -> Iterator[Chart]:
-    points = [(own.name, own.ratio, own.status) for own in trend.periods]
+    points = [(period.name, period.ratio, period.status) for period in trend.periods]
     what, line, axis, arrows = "mean", 1.0, Axis("Ratio"), ""
     if report.gate.outcome != "amount":
-        estimates = [own.ratio for own in trend.periods[-_MOST_PERIODS:]]
+        estimates = [period.ratio for period in trend.periods[-_MOST_PERIODS:]]
         what, line = "rate", screen_bound(report.gate)
         axis, arrows = _ratio_axis("Ratio", estimates), _arrow_note(estimates)
     caption = (
@@ -184,7 +184,7 @@ def _trend(trend: Trend, report: Report) -> Iterator[Chart]:
 
 
 def _periods(report: Report) -> Iterator[Chart]:
-    points = [(own.name, own.estimate, own.status) for own in report.periods if own.estimate]
+    points = [(p.name, p.estimate, p.status) for p in report.periods if p.estimate]
     axis = Axis(spoken(report.gate.rules[0].name).capitalize())
     return _over_time("The widest gap in each period, with its 95% interval.", points, report, axis)
 
@@ -192,21 +192,21 @@ def _periods(report: Report) -> Iterator[Chart]:
 def _over_time(
     caption: str, points: Sequence[tuple[str, Estimate, Status | None]], report: Report, axis: Axis
 ) -> Iterator[Chart]:
-    """A mark for each period's status. Only periods of time are joined by a line."""
+    """Plot each period's estimate, marked by status. Only periods of time get a line."""
     points = [point for point in points if point[1].value is not None][-_MOST_PERIODS:]
     if len(points) < 2:
         return
     names = [_name(name)[:16] for name, *_ in points]
     panel, legend = Panel(_named_axis("", names, every=1 + len(points) // 20), axis), {}
-    gated = [own.name for own in report.periods if own.gated]
+    gated = [period.name for period in report.periods if period.gated]
     if gated:
-        panel.plot(range(len(points)), [own.value for _, own, _ in points], _GUIDE)
-    for place, (name, own, status) in enumerate(points):
+        panel.plot(range(len(points)), [estimate.value for _, estimate, _ in points], _GUIDE)
+    for index, (name, estimate, status) in enumerate(points):
         look = legend[spoken(status or "passed")] = _STATUS_MARKS[status or "passed"]
-        panel.plot([place, place], [own.low, own.high], Look(look.color, dashes="solid"))
-        panel.plot([place], [own.value], look)
+        panel.plot([index, index], [estimate.low, estimate.high], Look(look.color, dashes="solid"))
+        panel.plot([index], [estimate.value], look)
         if name in gated:
-            panel.shade(place - 0.4, place + 0.4, _GATED)
+            panel.shade(index - 0.4, index + 0.4, _GATED)
             legend["gated"] = _GATED
     yield Chart(caption, [panel], list(legend.items()))
 
@@ -236,16 +236,16 @@ def _frontier(report: MitigationReport) -> Iterator[Chart]:
             if point.name == baseline:
                 panel.horizontal(value, _GUIDE)
             if change := point.changes.get(name):
-                reach = (change.high or 0) - (change.value or 0)
+                half_width = (change.high or 0) - (change.value or 0)
                 bar = Look("#bbbbbb", dashes="solid")
-                panel.plot([fairness, fairness], [value - reach, value + reach], bar)
+                panel.plot([fairness, fairness], [value - half_width, value + half_width], bar)
             edge += [(fairness, value)] if point.efficient else []
         if name in ("accuracy", "agreement"):
             panel.plot([x for x, _ in edge], [y for _, y in edge], Look(_INK, dashes="dotted"))
         for rule in report.gate.rules:
             if (rule.name == FOUR_FIFTHS) if by_ratio else rule.name.endswith("_difference"):
                 panel.vertical(rule.bound, _BOUND)
-        for fairness, value, look in sorted(markers, key=lambda own: own[2].size):
+        for fairness, value, look in sorted(markers, key=lambda marker: marker[2].size):
             panel.plot([fairness], [value], look)
         panels += [panel] if markers else []
     if panels:
@@ -271,9 +271,9 @@ def _frontier_entry(point: FrontierPoint, baseline: str, chosen: str | None) -> 
 
 def _proxies(explanation: Explanation) -> Iterator[Chart]:
     proxies = explanation.proxies[:12][::-1]
-    names = [f"{own.feature} ({own.attribute})" for own in proxies]
+    names = [f"{proxy.feature} ({proxy.attribute})" for proxy in proxies]
     axis = Axis("AUC of the feature alone", 0.45, 1.01)
-    panel = _intervals(axis, names, [own.auc for own in proxies])
+    panel = _intervals(axis, names, [proxy.auc for proxy in proxies])
     panel.vertical(0.5, _BOUND)
     yield Chart(
         "How well each feature tells the attribute, with its 95% interval. 0.5 is chance.",
@@ -288,27 +288,27 @@ def _intervals(
     estimates: Sequence[Estimate],
     failing: Container[str | None] = (),
 ) -> Panel:
-    """A row for each name, the first at the bottom."""
+    """Plot each estimate with its interval on a row, the first at the bottom."""
     panel = Panel(axis, _named_axis("", names))
-    for place, (name, own) in enumerate(zip(names, estimates, strict=True)):
+    for row, (name, estimate) in enumerate(zip(names, estimates, strict=True)):
         look = _STATUS_MARKS["failed" if name in failing else "passed"]
-        panel.plot([own.low, own.high], [place, place], Look(look.color, dashes="solid"))
-        panel.plot([own.value], [place], look)
+        panel.plot([estimate.low, estimate.high], [row, row], Look(look.color, dashes="solid"))
+        panel.plot([estimate.value], [row], look)
     return panel
 
 
 def _ratio_axis(title: str, estimates: Sequence[Estimate]) -> Axis:
-    highest = max((own.high or own.value or 0 for own in estimates), default=0)
+    highest = max((ratio.high or ratio.value or 0 for ratio in estimates), default=0)
     return Axis(title, -0.03, min(max(1.1, highest + 0.05), _HIGHEST_RATIO))
 
 
 def _arrow_note(estimates: Sequence[Estimate]) -> str:
-    is_beyond = any((own.value or 0) > _HIGHEST_RATIO for own in estimates)
+    is_beyond = any((ratio.value or 0) > _HIGHEST_RATIO for ratio in estimates)
     return f" An arrow is a ratio over {_HIGHEST_RATIO:g}." if is_beyond else ""
 
 
 def _named_axis(title: str, names: Sequence[str], every: int = 1) -> Axis:
-    """The names stand at 0, 1, 2 and so on."""
+    """An axis of categories, with the names at 0, 1, 2 and so on."""
     labels: dict[float, str] = {n: _name(names[n]) for n in range(0, len(names), every)}
     return Axis(title, -0.6, len(names) - 0.4, labels)
 

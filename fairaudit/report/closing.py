@@ -32,7 +32,7 @@ def add_checks(page: Page, notes: list[str]) -> None:
 def add_closing(
     page: Page, rows: Rows, notes: list[str], provenance: Provenance, screen: str = _FOUR_FIFTHS
 ) -> None:
-    """`screen` says what the gate's rule can and cannot show."""
+    """Add the limits and the provenance. `screen` says what the gate's rule cannot show."""
     if page.roomy:
         page.heading("Limits of this audit")
         for limit in (screen, *_LIMITS):

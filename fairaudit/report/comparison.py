@@ -23,7 +23,7 @@ def write_comparison(page: Page, comparison: ChangeReport) -> None:
         group += f", in {quoted(finding.within)}" if finding.scope != "whole" else ""
         page.paragraph(f"{spoken(finding.rule)}, for {finding.attribute}{group}.", "  Resolved  ")
     hidden = sum(
-        len(own[most:]) for own in (comparison.new_violations, comparison.resolved_violations)
+        len(listed[most:]) for listed in (comparison.new_violations, comparison.resolved_violations)
     )
     page.more(hidden if most else 0, "more", "more")
     moved = [c for c in comparison.changes if c.p_value is not None or c.old.value != c.new.value]

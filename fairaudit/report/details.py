@@ -25,13 +25,13 @@ def _add_estimates(page: Page, title: str, estimates: dict[str, Estimate]) -> No
     page.gap()
     tested = any(estimate.p_value is not None for estimate in estimates.values())
     rows = [[title, "Value", "95% interval", "p" if tested else ""]]
-    page.table([*rows, *(estimate_row(name, own) for name, own in estimates.items())])
+    page.table([*rows, *(estimate_row(name, e) for name, e in estimates.items())])
     add_reasons(page, estimates.values())
 
 
 def add_reasons(page: Page, estimates: Iterable[Estimate]) -> None:
     """Why any of a table's estimates is undefined."""
-    for reason in dict.fromkeys(own.reason for own in estimates if own.reason):
+    for reason in dict.fromkeys(e.reason for e in estimates if e.reason):
         page.paragraph(f"{reason}.", "  n/a: ")
 
 

@@ -75,9 +75,9 @@ def _add_sections(page: Page, explanation: Explanation, every: bool) -> None:
         if test.blind_to:
             lines.append(f"The model never reads {listing(test.blind_to)}, so nothing flips there.")
         lines += [
-            f"{own.attribute} {quoted(own.group)} to {quoted(own.to)}: "
-            f"{percent(own.changed.value or 0)} change."
-            for own in test.flips
+            f"{flip.attribute} {quoted(flip.group)} to {quoted(flip.to)}: "
+            f"{percent(flip.changed.value or 0)} change."
+            for flip in test.flips
         ]
         add("Flip test", *lines, test.assumptions)
     if effects := explanation.effects:
@@ -94,45 +94,46 @@ def _add_sections(page: Page, explanation: Explanation, every: bool) -> None:
     if any(finding.part == "label bias" for finding in explanation.findings):
         add("What label bias assumes", explanation.label_bias[0].assumptions)
     if skipped := explanation.skipped:
-        add("Not run", *(f"{own.part.capitalize()}: {own.reason}." for own in skipped))
+        add("Not run", *(f"{skip.part.capitalize()}: {skip.reason}." for skip in skipped))
 
 
-def _effect_sentence(own: Effect) -> str:
-    who = f"{own.attribute} {quoted(own.group)} against {quoted(own.reference)}"
-    if own.effect.reason:
-        return f"{who}: withheld, as {own.effect.reason}."
-    return f"{who}: {points(own.effect)}; {percent(own.trimmed, 0)} trimmed for overlap."
+def _effect_sentence(effect: Effect) -> str:
+    who = f"{effect.attribute} {quoted(effect.group)} against {quoted(effect.reference)}"
+    if effect.effect.reason:
+        return f"{who}: withheld, as {effect.effect.reason}."
+    return f"{who}: {points(effect.effect)}; {percent(effect.trimmed, 0)} trimmed for overlap."
 
 
 def _add_proxies(page: Page, explanation: Explanation, every: bool) -> None:
     if explanation.reconstruction:
         page.heading("Proxies")
         sentences = (
-            f"Together the features rebuild {own.attribute} with an AUC of {own.auc.value:.2f} "
-            f"({interval_text(own.auc, 2)}); 0.5 is chance."
-            for own in explanation.reconstruction
+            f"Together the features rebuild {rebuilt.attribute} with an AUC of "
+            f"{rebuilt.auc.value:.2f} ({interval_text(rebuilt.auc, 2)}); 0.5 is chance."
+            for rebuilt in explanation.reconstruction
         )
         page.paragraph(" ".join(sentences), "  ")
     if explanation.proxies:
         rows = [["Feature", "Proxy for", "AUC alone", "Gap if shuffled", "Gap if dropped"]]
-        for own in explanation.proxies[: None if every else _MOST_PROXIES]:
-            gaps = [_gap_change(own, lost) for lost in (own.gap_carried, own.gap_lost_if_dropped)]
-            rows.append([own.feature, own.attribute[:20], f"{own.auc.value:.2f}", *gaps])
+        for proxy in explanation.proxies[: None if every else _MOST_PROXIES]:
+            gaps = (_gap_change(proxy, e) for e in (proxy.gap_carried, proxy.gap_lost_if_dropped))
+            rows.append([proxy.feature, proxy.attribute[:20], f"{proxy.auc.value:.2f}", *gaps])
         page.table(rows)
         page.chart("proxies", explanation)
 
 
-def _consistency(own: Consistency) -> list[str]:
+def _consistency(consistency: Consistency) -> list[str]:
     corrected = {
         "none": "",
         "offsets": ", after the spec's offsets",
         "quantiles": ", by ranks within groups",
     }
     lines = [
-        f"{own.value:.3f} ({own.low:.3f} to {own.high:.3f}) among {own.neighbours} nearest "
-        f"neighbours{corrected[own.correction]}; 1 means that alike people fare alike."
+        f"{consistency.value:.3f} ({consistency.low:.3f} to {consistency.high:.3f}) among "
+        f"{consistency.neighbours} nearest neighbours{corrected[consistency.correction]}; 1 means "
+        "that alike people fare alike."
     ]
-    for pair in own.pairs:
+    for pair in consistency.pairs:
         values = "; ".join(f"{name} {a} / {b}" for name, (a, b) in (pair.values or {}).items())
         lines.append(
             f"Rows {pair.favorable_row} (favorable) and {pair.unfavorable_row} (not) are alike"

@@ -7,7 +7,7 @@ UNDEFINED = "n/a"
 
 
 def value_text(estimate: Estimate) -> str:
-    """Three decimals; four for an index, which has no interval and is often tiny."""
+    """The value to three decimals, or four for an index, which is often tiny."""
     if estimate.value is None:
         return UNDEFINED
     return _decimals(estimate.value, 4 if estimate.low is None and estimate.value != 1 else 3)
@@ -24,7 +24,7 @@ def share_text(share: float | None) -> str:
 
 
 def ratio_text(ratio: float | None, bound: float = 0.8) -> str:
-    """With enough decimals to show which side of the bound it is on."""
+    """The ratio, with enough decimals to show which side of the bound it is on."""
     return UNDEFINED if ratio is None else beside_bound(ratio, bound)
 
 

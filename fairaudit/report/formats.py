@@ -46,7 +46,7 @@ def _is_report(kind: str, path: Path) -> bool:
 
 
 def rendered(result: Saved, kind: str, view: View = BRIEF) -> str:
-    """`kind` is json, junit, html, notebook, markdown, text or color."""
+    """The result as a string. `kind` is json, junit, html, notebook, markdown, text or color."""
     if kind == "json":
         return result.to_json()
     if kind == "junit":

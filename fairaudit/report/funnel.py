@@ -11,7 +11,7 @@ from fairaudit.wording import counted
 def add_funnel(page: Page, report: Report, funnel: Funnel) -> None:
     for attribute in dict.fromkeys(group.attribute for group in funnel.groups):
         groups = [group for group in funnel.groups if group.attribute == attribute]
-        marked = {own.group for own in report.gate.violations if own.attribute == attribute}
+        marked = {gap.group for gap in report.gate.violations if gap.attribute == attribute}
         ranked = sorted(groups, key=lambda g: (g.name not in marked, -g.applicants))
         kept = page.first(ranked, MOST_GROUPS)
         shown = [group for group in groups if group in kept]
@@ -32,8 +32,8 @@ def add_funnel(page: Page, report: Report, funnel: Funnel) -> None:
 
 def _rows(report: Report, funnel: Funnel, groups: list[FunnelGroup]) -> list[list[str]]:
     parts = [
-        (step.name, step.title, [group.steps[place] for group in groups])
-        for place, step in enumerate(funnel.steps)
+        (step.name, step.title, [group.steps[index] for group in groups])
+        for index, step in enumerate(funnel.steps)
     ]
     if len(parts) > 1:
         parts.append((BOTTOM_LINE, "Bottom line", [_bottom_line(group) for group in groups]))
@@ -43,15 +43,15 @@ def _rows(report: Report, funnel: Funnel, groups: list[FunnelGroup]) -> list[lis
         marks = gate_marks(audit, report.gate)
         ratios = {group.name: group.impact_ratio for group in audit.groups}
         rows.append([f"{title}:", *[""] * 6])
-        for group, own in zip(groups, counts, strict=True):
+        for group, step_counts in zip(groups, counts, strict=True):
             rows.append(
                 [
                     f"- {group.name}",
-                    f"{own.reached:,}",
-                    f"{own.withdrew:,}",
-                    share_text(own.rate),
+                    f"{step_counts.reached:,}",
+                    f"{step_counts.withdrew:,}",
+                    share_text(step_counts.rate),
                     ratio_text(ratios.get(group.name)),
-                    share_text(own.cumulative_rate),
+                    share_text(step_counts.cumulative_rate),
                     marks.get(group.name, ""),
                 ]
             )

@@ -15,7 +15,7 @@ _MEANINGS = {
     "chance?": "beyond a bound in a group too small to judge",
 }
 # What stays readable: groups and intersections in a terminal, and either on a printed page.
-MOST_GROUPS, _MOST_CELLS, MOST_WITH_ROOM = 12, 5, 40
+MOST_GROUPS, _MOST_INTERSECTIONS, MOST_WITH_ROOM = 12, 5, 40
 
 Marks = dict[str | None, str]  # By the group's name.
 Column = tuple[str, Callable[[Group], str]]  # A title, and what a group's row shows under it.
@@ -58,16 +58,16 @@ def name_column(title: str = "Group") -> Column:
 
 def gate_marks(audit: Audit, gate: Gate) -> Marks:
     """A word for each of an audit's groups that is beyond a bound."""
-    marked = [(own, "unsure" if own.inconclusive else "chance?") for own in gate.within_chance]
-    failing = [(own, FAILS_IN_PART if own.within else FAILS) for own in gate.violations]
+    marked = [(gap, "unsure" if gap.inconclusive else "chance?") for gap in gate.within_chance]
+    failing = [(gap, FAILS_IN_PART if gap.within else FAILS) for gap in gate.violations]
     marked = [*reversed(marked), *reversed(failing)]
-    return {own.group: mark for own, mark in marked if audit.holds(own)}
+    return {finding.group: mark for finding, mark in marked if audit.holds(finding)}
 
 
 def mark_meanings(marks: Collection[str]) -> list[str]:
     """A sentence for each of these marks that does not explain itself."""
     return [
-        f"{quoted(mark)} marks a gap {own}." for mark, own in _MEANINGS.items() if mark in marks
+        f"{quoted(mark)} marks a gap {text}." for mark, text in _MEANINGS.items() if mark in marks
     ]
 
 
@@ -79,7 +79,7 @@ def screen_bound(gate: Gate) -> float:
 def most_groups(page: Page, audit: Audit) -> int:
     if page.roomy:
         return MOST_WITH_ROOM
-    return MOST_GROUPS if len(audit.attributes) == 1 else _MOST_CELLS
+    return MOST_GROUPS if len(audit.attributes) == 1 else _MOST_INTERSECTIONS
 
 
 def group_name(group: Group) -> str:
@@ -92,7 +92,7 @@ RATE: Column = "Rate", lambda group: share_text(group.rate)
 
 
 def add_unshown(page: Page, audit: Audit, shown: int) -> None:
-    """Accounts for the people who are not in a table of `shown` groups."""
+    """Say how many groups and people are not in a table of `shown` groups."""
     page.more(len(audit.groups) - shown, "more group")
     if audit.outside:
         page.paragraph(f"{audit.outside:,} people are outside the listed groups.", "  ")

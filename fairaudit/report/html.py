@@ -14,7 +14,7 @@ _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 
 class HtmlPage(Page):
     def __init__(self, view: View, whole: bool) -> None:
-        """Unless `whole`, it is a short fragment for a notebook."""
+        """Start a whole document or, unless `whole`, a short fragment for a notebook."""
         super().__init__(view)
         self.roomy = whole
         self._blocks: list[str] = []

@@ -15,7 +15,7 @@ def to_junit(report: Report) -> str:
     root = ElementTree.Element("testsuites", name="fairaudit")
     gate = report.gate
     rules = [rule.name for rule in gate.rules]
-    rules += [own.rule for own in gate.within_chance] + [own.rule for own in gate.not_judged]
+    rules += [gap.rule for gap in gate.within_chance] + [check.rule for check in gate.not_judged]
     suites = {rule: _results(report, rule) for rule in dict.fromkeys(rules)}
     if getattr(report, "chosen", "") is None:
         suites["mitigation"] = {"model": ("failure", "No model was chosen.")}
@@ -63,14 +63,14 @@ def _results(report: Report, rule: str) -> Results:
     for check in unjudged:
         tag = "error" if check.blocking else "skipped"
         results[title(check.audit, check.attribute, check.group)] = (tag, check.reason)
-    for own in (*gate.within_chance, *gate.violations):
-        if own.rule == rule:
-            results[title(own.audit, own.attribute, own.group)] = _result(own, gate)
+    for finding in (*gate.within_chance, *gate.violations):
+        if finding.rule == rule:
+            results[title(finding.audit, finding.attribute, finding.group)] = _result(finding, gate)
     return results or {"everyone": None}
 
 
 def _result(finding: Finding, gate: Gate) -> tuple[str, str]:
-    """An inconclusive gap is a failure wherever the run does not pass."""
+    """A finding's element and message. An inconclusive one fails unless the run passes."""
     if finding.inconclusive:
         return "skipped" if gate.passed else "failure", f"Inconclusive: {finding.message}"
     return "failure" if finding in gate.violations else "system-out", finding.message

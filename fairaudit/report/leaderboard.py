@@ -36,7 +36,7 @@ def write_mitigation(page: Page, report: MitigationReport) -> None:
     add_checks(page, report.notes)
     if whole:
         add_metric(page, report.decision)
-    shown = report.frontier if whole else _few_that_matter(report)
+    shown = report.frontier if whole else _brief_frontier(report)
     _add_frontier(page, report, shown)
     page.chart("frontier", report)
     _add_reasons(page, report, shown if whole or not report.gate.passed else [])
@@ -54,8 +54,8 @@ def write_mitigation(page: Page, report: MitigationReport) -> None:
     add_closing(page, report.rows, report.notes, report.provenance)
 
 
-def _few_that_matter(report: MitigationReport) -> list[FrontierPoint]:
-    """The baseline and the winner. Without a pass, also the fairer rivals and the unbeaten."""
+def _brief_frontier(report: MitigationReport) -> list[FrontierPoint]:
+    """The baseline and the winner and, if the gate fails, the best few other candidates."""
     names = {report.candidates[0].name, report.chosen}
     rivals = [p for p in report.frontier if p.name not in names and (p.fairer or p.efficient)]
     rivals.sort(key=lambda p: (not p.fairer, not p.passed, not p.efficient, -(p.accuracy or 0)))
@@ -123,7 +123,7 @@ def _add_swaps(page: Page, report: MitigationReport) -> None:
     rows = [["Group", "Before", "After", "Swap in", "Swap out"]]
     rows[0] += ["Bad rate in", "Bad rate out"] if with_labels else []
     for swap in report.swaps:
-        rates = [own.rates.get(swap.attribute, {}).get(swap.group) for own in (before, after)]
+        rates = [side.rates.get(swap.attribute, {}).get(swap.group) for side in (before, after)]
         rows.append(
             [
                 f"{swap.attribute} {swap.group}",
@@ -164,7 +164,7 @@ def _add_changes(page: Page, report: MitigationReport) -> None:
 
 
 def _add_cautions(page: Page, report: MitigationReport) -> None:
-    """Saved reports leave time out, so that their bytes depend on the seed alone."""
+    """List each candidate's marks. Saved reports omit its time, to stay reproducible."""
     seconds = {} if page.roomy else page.seconds or {}
     page.heading("About each candidate")
     for one in report.candidates:
@@ -212,9 +212,9 @@ def _add_repeats(page: Page, report: MitigationReport) -> None:
     names = [gap, "accuracy" if "accuracy" in known else "agreement"]
     page.heading(f"Over {splits} splits: mean/median/standard deviation")
     rows = [["", "Ratio" if gap == "impact_ratio" else "Gap", names[1].capitalize(), "Passed"]]
-    for name, own in repeated:
-        spreads = [_spread(own.figures.get(figure)) for figure in names]
-        rows.append([name, *spreads, f"{own.passed} of {own.splits}"])
+    for name, repeats in repeated:
+        spreads = [_spread(repeats.figures.get(figure)) for figure in names]
+        rows.append([name, *spreads, f"{repeats.passed} of {repeats.splits}"])
     page.table(rows)
 
 

@@ -40,7 +40,7 @@ def add_local_law_144(page: Page, law: LocalLaw144) -> None:
 
 
 def write_published_summary(page: Page, report: Report) -> None:
-    """All that 6 RCNY 5-303 asks for. The law sets no pass mark, so nothing here judges."""
+    """Write the summary that 6 RCNY 5-303 asks for. It has no verdict, as the law has none."""
     law = _complete(report.ll144)
     page.title = "Summary of bias audit results"
     page.paragraph(
@@ -51,7 +51,7 @@ def write_published_summary(page: Page, report: Report) -> None:
     page.heading("Source and explanation of the data")
     page.facts({"Source": law.facts["data_source"], "Explanation": law.facts["data_explanation"]})
     first = law.published[0]
-    everyone = first.unknown + sum(own.n for own in first.categories)
+    everyone = first.unknown + sum(category.n for category in first.categories)
     left_out = f" The data file: {rows_text(report.rows)}" if report.rows.left_out else ""
     page.paragraph(f"The audit covers {_applicants(law, everyone)}.{left_out}")
     if report.funnel and everyone < report.rows.used:
@@ -74,7 +74,7 @@ def write_published_summary(page: Page, report: Report) -> None:
                 f"Assessed, but not in this table because their {unknown} is unknown: "
                 f"{_applicants(law, table.unknown)}."
             )
-    if any(own.excluded for table in law.published for own in table.categories):
+    if any(category.excluded for table in law.published for category in table.categories):
         page.heading("Categories excluded from the impact ratios")
         _add_exclusion(page, law, law.published)
 
@@ -121,7 +121,7 @@ def _add_method(page: Page, law: LocalLaw144, report: Report) -> None:
 def _add_exclusion(
     page: Page, law: LocalLaw144, tables: list[CategoryTable], lead: str = ""
 ) -> None:
-    if any(own.excluded for table in tables for own in table.categories):
+    if any(category.excluded for table in tables for category in table.categories):
         page.paragraph(
             "A category marked as excluded is under 2% of those assessed, unknown ones included. "
             "It is left out of the impact ratios, and its number and rate are still given. "
@@ -131,11 +131,11 @@ def _add_exclusion(
 
 
 def _rows(law: LocalLaw144, table: CategoryTable) -> list[list[str]]:
-    def row(own: Category) -> list[str]:
-        ratio = UNDEFINED if own.impact_ratio is None else f"{own.impact_ratio:.3f}"
-        selected = f"{own.selected:,}" if isinstance(own.selected, int) else f"{own.selected:,.1f}"
-        rate = share_text(own.rate)
-        return [own.name, f"{own.n:,}", selected, rate, "excluded" if own.excluded else ratio]
+    def row(category: Category) -> list[str]:
+        ratio = UNDEFINED if category.impact_ratio is None else f"{category.impact_ratio:.3f}"
+        selected = format(category.selected, "," if isinstance(category.selected, int) else ",.1f")
+        figures = f"{category.n:,}", selected, share_text(category.rate)
+        return [category.name, *figures, "excluded" if category.excluded else ratio]
 
     everyone = "Applications" if law.counts_applications else "Applicants"
     titles = ["Category", everyone, law.heading, f"{law.rate.capitalize()} rate", "Impact ratio"]

@@ -35,7 +35,7 @@ class MarkdownPage(Page):
     def table(self, rows: Sequence[Sequence[str]], alarms: Sequence[str] = ()) -> None:
         lines = [[f"**{c}**" if c in alarms else _escaped(c) for c in row] for row in rows]
         lines.insert(
-            1, ["--:" if place and title else "---" for place, title in enumerate(rows[0])]
+            1, ["--:" if index and title else "---" for index, title in enumerate(rows[0])]
         )
         self._blocks.append("\n".join(f"| {' | '.join(line)} |" for line in lines))
 

@@ -26,9 +26,9 @@ _LENDING_COLUMNS = {
 
 
 def add_odds_ratios(page: Page, report: Report) -> None:
-    """For each audit that has them."""
+    """Add a table for each audit that has odds ratios."""
     spec = report.provenance.spec
-    audits = [own for own in report.audits if any("odds_ratio" in g.metrics for g in own.groups)]
+    audits = [a for a in report.audits if any("odds_ratio" in g.metrics for g in a.groups)]
     several = len({audit.name for audit in audits}) > 1
     for audit in audits:
         groups = sorted((g for g in audit.groups if "odds_ratio" in g.metrics), key=lambda g: -g.n)
@@ -93,7 +93,7 @@ def _meanings(audits: list[Audit], spec: Mapping[str, list[str] | str]) -> list[
             "the pooled standard deviation, and below 0 is worse."
         )
     said.append(f"An odds ratio under 1 means lower odds that people {favorable}.")
-    if (controls := spec.get("controls")) and not all(own.estimated for own in audits):
+    if (controls := spec.get("controls")) and not all(a.estimated for a in audits):
         said.append(f"The adjusted one holds {listing(controls)} equal, by logistic regression.")
     return [*said, "Four-fifths does not apply to odds ratios."]
 

@@ -20,7 +20,7 @@ BRIEF = View()
 
 
 class Page(ABC):
-    """Each format makes sure that users' text stays text."""
+    """A report being written. Each format escapes the user's text."""
 
     # Whether there is room for more than a screenful.
     roomy = False
@@ -38,7 +38,7 @@ class Page(ABC):
 
     @abstractmethod
     def table(self, rows: Sequence[Sequence[str]], alarms: Sequence[str] = ()) -> None:
-        """The first row holds the titles. Cells that equal an alarm stand out."""
+        """Add a table whose first row holds the titles. Cells that equal an alarm stand out."""
 
     def facts(self, facts: Mapping[str, str]) -> None:
         """Short statements, each under its title."""
@@ -60,7 +60,7 @@ class Page(ABC):
             self.paragraph(f"{counted(count, one, many)} with --all.", "  ")
 
     def gap(self) -> None:  # noqa: B027
-        """Only plain text needs to be told."""
+        """Add a blank line, in the formats that do not space their blocks themselves."""
 
     def chart(self, name: str, *data: Any) -> None:  # noqa: B027
         """Draws the function of that name in `charts`, where the format has pictures."""

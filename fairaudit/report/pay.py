@@ -23,7 +23,7 @@ def write_filing(page: Page, report: Report, pay: PayReport) -> None:
     """The law's figures with their method, and no verdict."""
     page.title = "Gender pay gap report"
     add_checks(page, report.notes)
-    page.table([["To be completed", ""], *([own, "_" * 40] for own in _TO_COMPLETE[pay.law])])
+    page.table([["To be completed", ""], *([key, "_" * 40] for key in _TO_COMPLETE[pay.law])])
     add_pay_report(page, pay)
     add_provenance(page, report.rows, report.notes, report.provenance)
 
@@ -39,18 +39,18 @@ def add_pay_report(page: Page, pay: PayReport) -> None:
         "men's pay, and is positive where women get less.",
         "  ",
     )
-    rows = [[own.name, _gap(own.mean_gap), _gap(own.median_gap)] for own in pay.gaps]
+    rows = [[gap.name, _gap(gap.mean_gap), _gap(gap.median_gap)] for gap in pay.gaps]
     page.table([["Gap", "Mean", "Median"], *rows])
     rows = [[f"{q.name} quartile", f"{q.women:.1%}", f"{q.men:.1%}"] for q in pay.quartiles]
     page.gap()
     page.table([["Share of each pay quartile", "Women", "Men"], *rows])
-    if own := pay.receiving:
+    if receiving := pay.receiving:
         kind = "variable pay" if pay.law == "eu-pay" else "a bonus"
         page.gap()
         page.table(
             [
                 ["Share of each sex", "Women", "Men"],
-                [f"Got {kind}", f"{own.women:.1%}", f"{own.men:.1%}"],
+                [f"Got {kind}", f"{receiving.women:.1%}", f"{receiving.men:.1%}"],
             ]
         )
     if pay.categories:
@@ -64,26 +64,27 @@ def add_pay_report(page: Page, pay: PayReport) -> None:
 
 
 def _add_categories(page: Page, pay: PayReport) -> None:
-    def row(own: PayCategory) -> list[str]:
-        parts = [_gap(own.basic_gap), _gap(own.variable_gap)] if pay.receiving else []
-        trigger = {True: _REACHED, False: "no", None: UNDEFINED}[own.triggered]
-        cells = [own.name, f"{own.women:,}", f"{own.men:,}", _gap(own.mean_gap), *parts, trigger]
+    def row(category: PayCategory) -> list[str]:
+        parts = [_gap(category.basic_gap), _gap(category.variable_gap)] if pay.receiving else []
+        trigger = {True: _REACHED, False: "no", None: UNDEFINED}[category.triggered]
+        counts = f"{category.women:,}", f"{category.men:,}"
+        cells = [category.name, *counts, _gap(category.mean_gap), *parts, trigger]
         if is_adjusted:
-            cells.append(_gap(own.adjusted_gap) if own.triggered else "")
+            cells.append(_gap(category.adjusted_gap) if category.triggered else "")
         return cells
 
-    is_adjusted = any(own.adjusted_gap is not None for own in pay.categories)
+    is_adjusted = any(category.adjusted_gap is not None for category in pay.categories)
     page.heading("Mean gaps by category of worker")
     shown = pay.categories
     if not (page.roomy or page.every) and len(shown) > _MOST_CATEGORIES:
-        shown = sorted(shown, key=lambda own: not own.triggered)[:_MOST_CATEGORIES]
+        shown = sorted(shown, key=lambda c: not c.triggered)[:_MOST_CATEGORIES]
     parts = ["Basic", "Variable"] if pay.receiving else []
     titles = ["Category", "Women", "Men", "Pay", *parts, "5% trigger"]
     if is_adjusted:
         titles.append("Adjusted")
     page.table([titles, *map(row, shown)], [_REACHED])
     page.more(len(pay.categories) - len(shown), "more category", "more categories")
-    if reached := [own.name for own in pay.categories if own.triggered]:
+    if reached := [category.name for category in pay.categories if category.triggered]:
         page.paragraph(
             f"The gap is at least 5% in {listing(reached)}. Under Article 10, such a gap calls for "
             "a joint pay assessment unless it is justified on objective, gender-neutral grounds or "

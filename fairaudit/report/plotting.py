@@ -35,7 +35,7 @@ _MARKERS = {
 
 
 class Look(NamedTuple):
-    """A mark has a marker at each point, a line through its points, or both."""
+    """How a mark is drawn: with a marker at each point, a line through its points, or both."""
 
     color: str
     marker: Marker | None = None
@@ -45,7 +45,7 @@ class Look(NamedTuple):
 
 
 class Axis(NamedTuple):
-    """It spans the data, unless an end is given."""
+    """An axis, which spans the data unless an end is given."""
 
     title: str = ""
     low: float | None = None
@@ -55,7 +55,7 @@ class Axis(NamedTuple):
 
 
 class _Mark(NamedTuple):
-    """A coordinate of None stands for both ends of its axis."""
+    """Points with a look. A coordinate of None stands for both ends of its axis."""
 
     points: Sequence[tuple[float | None, float | None]]
     look: Look
@@ -72,7 +72,7 @@ class Panel:
     bands: list[tuple[float, float, Look]] = field(default_factory=list)
 
     def plot(self, xs: Iterable[float | None], ys: Iterable[float | None], look: Look) -> None:
-        """A missing value leaves a gap in the line."""
+        """Add points. A missing value leaves a gap in the line."""
         pairs = zip(xs, ys, strict=True)
         for is_known, run in groupby(pairs, key=lambda point: None not in point):
             if is_known:
@@ -107,17 +107,17 @@ class _Scale:
         self.start = self.end = 0.0  # Where the ends lie in the picture, once it is laid out.
 
     def _round_ticks(self, axis: Axis, most: int) -> dict[float, str]:
-        """Multiples of 1, 2 or 5 times a power of ten."""
+        """Label the multiples of 1, 2 or 5 times a power of ten."""
         finest = (self.high - self.low) / most
         power = 10.0 ** floor(log10(finest))
-        step = next(power * own for own in (1, 2, 5, 10) if power * own >= finest)
+        step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= finest)
         counts = range(ceil(self.low / step), floor(self.high / step + 1e-9) + 1)
         decimals = max(-floor(log10(step * (100 if axis.percent else 1)) + 1e-9), 0)
         form = f",.{decimals}{'%' if axis.percent else 'f'}"
         return {count * step: format(count * step, form) for count in counts}
 
-    def place(self, value: float) -> float:
-        """A value beyond an end is placed at that end."""
+    def position(self, value: float) -> float:
+        """A value's coordinate in the picture, clipped to the axis."""
         share = (min(max(value, self.low), self.high) - self.low) / (self.high - self.low)
         return round(self.start + share * (self.end - self.start), 1)
 
@@ -128,10 +128,10 @@ def draw(
     """Panels side by side, `height` high between their axes' ends. `label` is read aloud."""
     width = _WIDTH / len(panels)
     parts, bottom = [], 0.0
-    for place, panel in enumerate(panels):
-        drawn, own_bottom = _panel(panel, place * width, width, height)
+    for index, panel in enumerate(panels):
+        drawn, panel_bottom = _panel(panel, index * width, width, height)
         parts += drawn
-        bottom = max(bottom, own_bottom)
+        bottom = max(bottom, panel_bottom)
     for row in _legend_rows(legend):
         bottom += _LINE_HEIGHT
         parts += _legend_row(row, bottom - _LINE_HEIGHT / 3)
@@ -143,10 +143,10 @@ def draw(
 
 
 def _panel(panel: Panel, left: float, width: float, height: float) -> tuple[list[str], float]:
-    """Its elements, and how far down they reach."""
+    """A panel's SVG elements, and the coordinate of its bottom edge."""
     points = [point for mark in panel.marks for point in mark.points]
-    x = _Scale(panel.x, (own for own, _ in points), most_ticks=round(width / 65))
-    y = _Scale(panel.y, (own for _, own in points), most_ticks=7)
+    x = _Scale(panel.x, (across for across, _ in points), most_ticks=round(width / 65))
+    y = _Scale(panel.y, (up for _, up in points), most_ticks=7)
     y.end = _LINE_HEIGHT * (1.5 if panel.title else 0.5)
     y.start = y.end + height
     x.start = left + y.label_width + 3 * _TICK + (_LINE_HEIGHT if y.title else 0)
@@ -157,7 +157,7 @@ def _panel(panel: Panel, left: float, width: float, height: float) -> tuple[list
     below = y.start + _LINE_HEIGHT + _TICK + (_SINE_45 * x.label_width if is_slanted else 0)
 
     parts = [
-        f'<path d="M{x.place(start)} {y.end}H{x.place(end)}V{y.start}H{x.place(start)}" '
+        f'<path d="M{x.position(start)} {y.end}H{x.position(end)}V{y.start}H{x.position(start)}" '
         f'fill="{look.color}"/>'
         for start, end, look in panel.bands
     ]
@@ -174,26 +174,26 @@ def _panel(panel: Panel, left: float, width: float, height: float) -> tuple[list
 def _axes(x: _Scale, y: _Scale, is_slanted: bool) -> Iterator[str]:
     path = f"M{x.start:.1f} {y.end}V{y.start}H{x.end:.1f}"
     for value, label in x.ticks.items():
-        path += f"M{x.place(value)} {y.start}v{_TICK}"
-        at = x.place(value), y.start + 3 * _TICK
+        path += f"M{x.position(value)} {y.start}v{_TICK}"
+        at = x.position(value), y.start + 3 * _TICK
         yield _text(label, at, "end", -45) if is_slanted else _text(label, at, "middle")
     for value, label in y.ticks.items():
-        path += f"M{x.start:.1f} {y.place(value)}h-{_TICK}"
-        yield _text(label, (x.start - 2 * _TICK, y.place(value)), "end")
+        path += f"M{x.start:.1f} {y.position(value)}h-{_TICK}"
+        yield _text(label, (x.start - 2 * _TICK, y.position(value)), "end")
     yield f'<path d="{path}" fill="none" stroke="#333"/>'
 
 
 def _mark(mark: _Mark, x: _Scale, y: _Scale) -> Iterator[str]:
-    """A point beyond an axis's end becomes an arrow at that end."""
+    """Draw a mark. A point beyond an axis's end becomes an arrow at that end."""
     points = [
         (across, up)
-        for own_x, own_y in mark.points
-        for across in ((x.low, x.high) if own_x is None else (own_x,))
-        for up in ((y.low, y.high) if own_y is None else (own_y,))
+        for mark_x, mark_y in mark.points
+        for across in ((x.low, x.high) if mark_x is None else (mark_x,))
+        for up in ((y.low, y.high) if mark_y is None else (mark_y,))
     ]
-    yield _line([(x.place(across), y.place(up)) for across, up in points], mark.look)
+    yield _line([(x.position(across), y.position(up)) for across, up in points], mark.look)
     for across, up in points if mark.look.marker else []:
-        at = x.place(across), y.place(up)
+        at = x.position(across), y.position(up)
         beyond = {0: across > x.high, 90: up < y.low, 180: across < x.low, 270: up > y.high}
         if turns := [turn for turn, is_beyond in beyond.items() if is_beyond]:
             yield (
@@ -246,7 +246,7 @@ def _entry_width(name: str) -> float:
 
 
 def _text(text: str, at: Point, anchor: str, turn: int = 0) -> str:
-    """The only way for text to enter a picture."""
+    """An escaped SVG text element. All of a picture's text goes through here."""
     if not text:
         return ""
     return (
@@ -256,7 +256,7 @@ def _text(text: str, at: Point, anchor: str, turn: int = 0) -> str:
 
 
 def _text_width(text: str) -> float:
-    """The browser's fonts draw the text, so this is a generous guess."""
+    """Estimate a text's width, generously, since the browser chooses the font."""
 
     def ems(letter: str) -> float:
         if letter in "%@MWmw\u2026" or east_asian_width(letter) in "WF":

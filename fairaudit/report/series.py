@@ -40,10 +40,10 @@ def add_series(page: Page, audits: list[Audit], gate: Gate) -> None:
     series: dict[str, list[Audit]] = {}
     for audit in audits:
         series.setdefault(audit.attribute, []).append(audit)
-    for attribute, own in series.items():
-        is_brief = len(own[0].attributes) > 1 and not (page.roomy or page.every)
+    for attribute, members in series.items():
+        is_brief = len(members[0].attributes) > 1 and not (page.roomy or page.every)
         shown = [
-            audit for audit in own if not is_brief or FAILS in gate_marks(audit, gate).values()
+            audit for audit in members if not is_brief or FAILS in gate_marks(audit, gate).values()
         ]
         if with_rates := [audit for audit in shown if audit.kind != "exposure"]:
             _add_rates(page, with_rates, gate)
@@ -59,13 +59,13 @@ def _add_rates(page: Page, audits: list[Audit], gate: Gate) -> None:
     first = audits[0]
     title = _TITLES[first.kind or "cut"]
     page.heading(f"{title} by {first.attribute}")
-    errors = [name for name in _ERROR_RATES if any(name in own.rates for own in first.groups)]
+    errors = [name for name in _ERROR_RATES if any(name in g.rates for g in first.groups)]
     columns = [NAME, _ROWS, RATE, *_ratio_columns(audits, "impact_ratio")]
     columns += [rate_column(_ERROR_RATES[name], name) for name in errors]
     rows, hidden = [], 0
     for audit in audits:
         marked = gate_marks(audit, gate)
-        shown = _telling(page, audit, marked, lambda group: group.rate or 0)
+        shown = _shown_groups(page, audit, marked, lambda group: group.rate or 0)
         hidden += len(audit.groups) - len(shown)
         titles, *figures = group_rows(shown, columns, marked)
         rows += [["" if index else audit.name, *row] for index, row in enumerate(figures)]
@@ -79,7 +79,7 @@ def _add_rates(page: Page, audits: list[Audit], gate: Gate) -> None:
 
 def _distances(audit: Audit) -> Iterator[str]:
     known = [group for group in audit.groups if group.role != "unknown"]
-    apart = {g.name: own for g in known if (own := g.metrics.get(TOTAL_VARIATION)) and not g.small}
+    apart = {g.name: gap for g in known if (gap := g.metrics.get(TOTAL_VARIATION)) and not g.small}
     if apart:
         reference = next(group.name for group in known if TOTAL_VARIATION not in group.metrics)
         widest = sorted(apart, key=lambda name: -(apart[name].value or 0))[:_MOST_GROUPS]
@@ -89,7 +89,7 @@ def _distances(audit: Audit) -> Iterator[str]:
 
 def _add_exposure(page: Page, audit: Audit, marked: Marks) -> None:
     page.heading(f"Exposure by {audit.attribute}")
-    shown = _telling(page, audit, marked, lambda group: group.metrics["mean_exposure"].value or 0)
+    shown = _shown_groups(page, audit, marked, lambda g: g.metrics["mean_exposure"].value or 0)
     mean = metric_column("Mean exposure", "mean_exposure")
     percentile = metric_column("Percentile", "mean_percentile", lambda e: share_text(e.value))
     ratios = _ratio_columns([audit], EXPOSURE_RATIO)
@@ -103,17 +103,17 @@ def _add_exposure(page: Page, audit: Audit, marked: Marks) -> None:
     )
 
 
-def _telling(
+def _shown_groups(
     page: Page, audit: Audit, marked: Marks, level: Callable[[Group], float]
 ) -> list[Group]:
     """The reference, the marked groups and the lowest, as many as fit, with the highest first."""
 
-    def importance(group: Group) -> tuple[bool, bool, bool, float]:
+    def sort_key(group: Group) -> tuple[bool, bool, bool, float]:
         leads = group.name == audit.gate_reference
         return not leads, group.name not in marked, group.small, level(group)
 
     most = MOST_WITH_ROOM if page.roomy else _MOST_GROUPS
-    shown = page.first(sorted(audit.groups, key=importance), most)
+    shown = page.first(sorted(audit.groups, key=sort_key), most)
     return sorted(shown, key=lambda group: (group.role == "unknown", -level(group)))
 
 

@@ -13,19 +13,19 @@ def add_side_by_side(page: Page, alternatives: list[Alternative]) -> None:
         return
     page.heading("Side by side")
     rows = [["Decision", "Accuracy", "Selection rate", "Lowest ratio", "Verdict"]]
-    for own in alternatives:
-        ratio = ratio_text(own.impact_ratio)
-        accuracy = share_text(own.accuracy.value) if own.accuracy else UNDEFINED
-        status = own.status.replace("_", " ").upper()
-        rows.append([own.name, accuracy, share_text(own.selection_rate.value), ratio, status])
+    for option in alternatives:
+        ratio = ratio_text(option.impact_ratio)
+        accuracy = share_text(option.accuracy.value) if option.accuracy else UNDEFINED
+        status = option.status.replace("_", " ").upper()
+        rows.append([option.name, accuracy, share_text(option.selection_rate.value), ratio, status])
     page.table(rows, ["FAILED"])
-    for own in alternatives[1:]:
+    for option in alternatives[1:]:
         page.gap()
-        title = f"{quoted(own.name)} against {quoted(alternatives[0].name)}, paired"
-        changes = sorted(own.ratio_changes, key=lambda change: change.factor.p_value or 0)
+        title = f"{quoted(option.name)} against {quoted(alternatives[0].name)}, paired"
+        changes = sorted(option.ratio_changes, key=lambda change: change.factor.p_value or 0)
         estimates = {
-            "Accuracy, difference": own.accuracy_change,
-            "Selection rate, difference": own.selection_rate_change,
+            "Accuracy, difference": option.accuracy_change,
+            "Selection rate, difference": option.selection_rate_change,
         }
         for change in page.first(changes, _MOST_GROUPS):
             estimates[f"Ratio of {change.attribute} {change.group}, factor"] = change.factor

@@ -48,17 +48,17 @@ class TextPage(Page):
         self._lines += _text(text, "bold").wrap(self._console, WIDTH)
 
     def paragraph(self, text: str, lead: str = "", style: Style | None = None) -> None:
-        """`lead` stands before the first line, and the others are indented to match."""
+        """Add wrapped text. `lead` opens the first line, and the others are indented to match."""
         margin = _text(lead, style)
         for line in _text(text).wrap(self._console, WIDTH - len(lead)) if text else []:
             self._lines.append(Text.assemble(margin, line))
             margin = Text(" " * len(lead))
 
     def table(self, rows: Sequence[Sequence[str]], alarms: Sequence[str] = ()) -> None:
-        """The first column, and one with no title, align left. A long first cell goes above."""
+        """Add a table. A first cell that is too long gets a line of its own, above its row."""
         names, *columns = zip(*([printable(cell) for cell in row] for row in rows), strict=True)
         columns = [column for column in columns if any(column)]
-        room = WIDTH - _GUTTER - sum(_GUTTER + max(map(cell_len, own)) for own in columns)
+        room = WIDTH - _GUTTER - sum(_GUTTER + max(map(cell_len, column)) for column in columns)
         table = Table.grid("", padding=(0, 0, 0, _GUTTER), collapse_padding=False, pad_edge=True)
         for title, *_ in columns:
             table.add_column(justify="right" if title else "left")

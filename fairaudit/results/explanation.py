@@ -42,7 +42,7 @@ class Proxy(Struct, frozen=True):
     model_gap: float | None = None  # With every feature, for the attribute's widest pair.
 
     def gap_change(self, lost: Estimate) -> Literal["same", "reversed", "wider", "narrower"]:
-        """What losing this much does to the model's gap. Within chance or rounding, nothing."""
+        """How the model's gap changes when `lost` is subtracted, beyond chance and rounding."""
         before, change = self.model_gap or 0.0, lost.value or 0.0
         if (lost.low or 0) <= 0 <= (lost.high or 0) or not round(100 * change, 1):
             return "same"
@@ -52,7 +52,7 @@ class Proxy(Struct, frozen=True):
 
 
 class Subgroup(Struct, frozen=True):
-    """A group, in a place. The figures are from rows that had no part in finding it."""
+    """A group's members who meet some conditions. The figures are from held-out rows."""
 
     conditions: dict[str, list[str]]
     attribute: str
@@ -67,7 +67,7 @@ class Subgroup(Struct, frozen=True):
 
 
 class AlikePair(Struct, frozen=True):
-    """Data rows, counted from 1."""
+    """Two alike people with different outcomes, by their data rows, counted from 1."""
 
     favorable_row: int
     unfavorable_row: int
@@ -157,7 +157,7 @@ class Skipped(Struct, frozen=True):
 
 
 class Explanation(Saved, frozen=True, kw_only=True):
-    """`gate` judges only the rules on these measures, and is None if the spec has none."""
+    """What `explain` found. `gate` is None unless the spec has rules on these measures."""
 
     rows: Rows
     notes: list[str]
