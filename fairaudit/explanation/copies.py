@@ -9,8 +9,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from fairaudit.models.arrays import Ints, at_most
+from fairaudit.models.columns import Values, as_levels, take
 from fairaudit.models.dataset import Dataset
-from fairaudit.models.features.columns import Values, as_levels, take
 from fairaudit.models.features.leakage import settles_decision
 from fairaudit.models.features.selection import requested_features
 from fairaudit.spec.model import Spec
