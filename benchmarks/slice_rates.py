@@ -11,11 +11,11 @@ import numpy as np
 
 from benchmarks.verdict_rates import draw_table
 from fairaudit.audit.monitoring import monitor
-from fairaudit.audit.yes_no.run import assess_tables
 from fairaudit.decision.engine import gate_rules
-from fairaudit.estimate.counts import NOBODY
+from fairaudit.estimate.sums import Sums
 from fairaudit.gate.judge import judge
-from fairaudit.people.table import Key
+from fairaudit.outcomes.decision import assess_table
+from fairaudit.people.table import PERIOD, STRATUM, Key
 from fairaudit.spec.build import build_spec
 from fairaudit.spec.document import Document
 
@@ -30,11 +30,10 @@ CASES = {
 
 def merged(tables, attributes):
     """The tables' cells together, by their first so many attributes."""
-    cells = {}
+    cells = Sums()
     for table in tables:
         for key, tally in table.cells.items():
-            own = Key(key.groups[:attributes], key.label, key.prediction)
-            cells[own] = cells.get(own, NOBODY) + tally
+            cells.add(Key(key.groups[:attributes], key.label, key.prediction), tally)
     return cells
 
 
@@ -50,10 +49,10 @@ def shares(key, sizes, rates, attributes, draws):
             parts[0],
             attributes=parts[0].attributes[:attributes],
             cells=merged(parts, attributes),
-            **{"strata" if key == "strata" else "periods": slices},
+            slices={STRATUM if key == "strata" else PERIOD: slices},
         )
-        found = assess_tables([table], spec)
-        latest = monitor(found.periods, "year", rules, found.outcome).checks
+        found = assess_table(table, spec)
+        latest = monitor(found.period_checks, "year", rules, found.outcome).checks
         counts[judge([*found.checks, *latest], rules, found.outcome).status] += 1
     return {status: counts[status] / draws for status in ("passed", "inconclusive", "failed")}
 

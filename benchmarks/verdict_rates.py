@@ -9,9 +9,9 @@ from itertools import product
 
 import numpy as np
 
-from fairaudit.audit.yes_no.rate_checks import judge_table
+from fairaudit.audit.rates.gaps import judge_table
 from fairaudit.decision.engine import gate_rules
-from fairaudit.estimate.counts import Tally
+from fairaudit.estimate.sums import Sums, Tally
 from fairaudit.people.table import Attribute, CountTable, Key, State
 from fairaudit.results.audit import Rows
 from fairaudit.spec.build import build_spec
@@ -29,7 +29,7 @@ ATTRIBUTES = [Attribute("sex", ["F", "M"], None), Attribute("race", list("ABCDEF
 def draw_table(rows, rates, random):
     sizes = random.multinomial(rows, np.tile(RACES, 2) / 2)
     selected = random.binomial(sizes, np.tile(rates, 2))
-    cells = {}
+    cells = Sums()
     for groups, size, hits in zip(product(range(2), range(7)), sizes, selected, strict=True):
         for state, count in ((State.FAVORABLE, int(hits)), (State.UNFAVORABLE, int(size - hits))):
             if count:

@@ -7,7 +7,7 @@ _XGBOOST = "xgboost" if sys.platform == "darwin" else "xgboost-cpu"
 # What each extra of pyproject.toml installs. Messages name these packages, because
 # `pip install fairaudit[onnx]` could fetch someone else's project of that name from PyPI.
 EXTRAS = {
-    "lightgbm": ["lightgbm>=4.7"],
+    "lightgbm": ["lightgbm>=4.7,<5"],
     "onnx": ["onnx>=1.17"],
     "proxy": ["surgeo==1.1.2"],
     "spark": ["pyspark>=4.0", "sqlglot>=27"],

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import msgspec
 
-from fairaudit.audit.doubts import Guessed
-from fairaudit.audit.run import measure_source
 from fairaudit.decision.engine import individual_rules
 from fairaudit.errors import InputError, MissingExtraError
 from fairaudit.gate.comparison import Check
+from fairaudit.infer.doubts import Guessed
 from fairaudit.io.listing import STANDARD_INPUT
 from fairaudit.io.opening import DUCKDB, Data, Engine, Join, is_url, open_source
 from fairaudit.io.outputs import Output, check_outputs
 from fairaudit.io.source import ReadOptions, Source
+from fairaudit.measuring import measure_source
 from fairaudit.people import hmda, lending
 from fairaudit.people.cells.ages import add_ages, age_rules
 from fairaudit.people.cells.race_ethnicity import add_race_ethnicity
@@ -84,7 +84,7 @@ class Job:
 
         job = self
         if self.spec.stages and not self.spec.is_summary:
-            from fairaudit.audit.yes_no.funnel import step_as_decision
+            from fairaudit.outcomes.funnel import step_as_decision
 
             spec, note = step_as_decision(self.source, self.spec)
             job = replace(self, spec=spec, notes=[*self.notes, note])

@@ -2,6 +2,10 @@
 
 from pathlib import Path
 
+import numpy as np
+
+from fairaudit.estimate.summing import counts_by
+
 ROOT = Path(__file__).parent.parent
 LABEL = {"column": "label", "favorable": [1]}
 CELLS = ("1,1", "0,1", "1,0", "0,0")
@@ -29,3 +33,11 @@ def flattened(value, path=""):
         items = value.items() if isinstance(value, dict) else enumerate(value)
         return {k: v for key, item in items for k, v in flattened(item, f"{path}/{key}").items()}
     return {path: value}
+
+
+def selection_rate(selected, weight=None, person=None):
+    """The share selected with its effective size, as one group of an audit has it."""
+    weight = np.ones(len(selected)) if weight is None else weight
+    return counts_by(np.zeros(len(selected), int), selected, weight, person)[0].rate(
+        "selection_rate"
+    )

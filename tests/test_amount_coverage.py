@@ -5,11 +5,17 @@ import pytest
 
 from benchmarks.amount_coverage import CASES, Case, coverage
 from fairaudit.estimate import means
+from fairaudit.estimate.sums import Sums, Tally
+from fairaudit.estimate.variance import Members
 
 
 def moments(amounts):
-    n, first, second, third = (float(np.sum(amounts**power)) for power in range(4))
-    return means.Moments(0, n, second, n, first, n, first, second, n, first, second, third, n)
+    """Of unweighted people, from the sums that the engine would give."""
+    powers = np.sum(amounts[:, None] ** np.arange(4), axis=0)
+    products = np.array([powers[:2], powers[1:3]])
+    terms = {"people": powers[:2], "weighted": products, "squared": products, "cubes": powers}
+    sums = Sums({("group", None): Tally.of(terms)})
+    return means.Moments(Members.recorded(sums, sums), origin=0)
 
 
 @pytest.mark.parametrize("case", [*CASES, Case(30, 1000, 1.0, 0.5)], ids=str)

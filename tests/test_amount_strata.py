@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fairaudit.audit.amounts import slices
 from tests.payroll import adjusted_share, audit, payroll
 
 
@@ -60,19 +59,12 @@ def test_thin_fair_strata_seldom_fail():
     assert sum(gate.status == "failed" for gate in gates) <= 1
 
 
-def test_the_limit_on_strata_with_their_own_fit_is_told(monkeypatch):
-    monkeypatch.setattr(slices, "MOST_STRATA_READ", 2)
-    notes = audit(payroll(500), strata=["job"], controls=["tenure"]).notes
-    assert "Only the 2 largest strata are also gated one by one." in notes
-
-
 def test_the_uk_preset_gates_the_latest_period():
     frame = payroll(3000).assign(year=lambda f: 2021 + f.index % 6)
     frame.loc[(frame.sex == "F") & (frame.year == 2026), "salary"] *= 0.85
     assert audit(frame, preset="uk-pay", by="year").gate.violations[0].within == "2026"
 
 
-@pytest.mark.xfail(strict=True, reason="With controls, only the 100 largest strata are gated.")
 def test_a_gap_at_the_smallest_of_many_sites_fails():
     random = np.random.default_rng(0)
     site = np.repeat(np.arange(101), [40] * 100 + [30])

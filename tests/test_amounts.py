@@ -12,19 +12,11 @@ from scipy import stats
 
 import fairaudit
 from fairaudit import InputError
-from fairaudit.estimate.student import student_95, student_p
 from tests.payroll import audit, payroll, women
 
 
 def by_sex(frame):
     return frame["salary"][frame["sex"] == "F"], frame["salary"][frame["sex"] == "M"]
-
-
-@pytest.mark.parametrize("freedom", [1, 2.5, 10, 29, 400, 9e5, 1e8])
-def test_students_t_agrees_with_scipy(freedom):
-    assert student_95(freedom) == pytest.approx(stats.t.ppf(0.975, freedom), rel=1e-5)
-    for t in (0, 0.3, 1.7, 2.5, 9):
-        assert student_p(t, freedom) == pytest.approx(2 * stats.t.sf(t, freedom), rel=1e-4)
 
 
 @pytest.mark.parametrize(

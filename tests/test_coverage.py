@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from fairaudit.estimate.catalog import METRICS
-from fairaudit.estimate.counts import FN, FP, TN, TP, Counts, Tally
+from fairaudit.estimate.rates import FN, FP, TN, TP, Counts
+from fairaudit.estimate.sums import Tally
 
 ROWS = 20
 RATES = np.linspace(0.1, 0.9, 9)

@@ -14,7 +14,7 @@ import fairaudit
 from docs import make_commands
 from fairaudit.decision.tables import TABLE_10_2
 from fairaudit.estimate.catalog import INDIVIDUAL_RULES, METRICS
-from fairaudit.estimate.counts import RATES
+from fairaudit.estimate.rates import RATES
 from fairaudit.spec.model import Section, Spec
 from tests.guides import copy_samples, follow, without_figures
 from tests.tables import ROOT

@@ -47,20 +47,20 @@ def figures(frame, spec=SPEC):
 def test_copies_of_the_attribute_and_the_outcome_are_named_and_change_no_figure():
     frame = applicants()
     copies = {
-        "c1": frame["sex"].map({"M": 7, "F": 3}),
+        "gender": frame["sex"].map({"M": 7, "F": 3}),
         "c2": 1 - frame["hired"],
         "c3": frame["test"].where(frame["hired"] == 1),  # Recorded only for the hired.
         "c4": np.where(frame["hired"], "none", np.where(frame["test"] > 0, "late", "weak")),
     }
     assert figures(frame.assign(**copies)) == figures(frame)
-    [note] = (n for n in fairaudit.explain(frame.assign(**copies), SPEC).notes if "'c1'" in n)
+    [note] = (n for n in fairaudit.explain(frame.assign(**copies), SPEC).notes if "'gender'" in n)
     assert all(name in note for name in copies)
 
 
 def test_a_copy_that_the_spec_asks_for_is_used():
-    frame = applicants().assign(c1=lambda frame: frame["sex"] == "M")
-    strongest = figures(frame, SPEC | {"features": {"allow": ["c1"]}})["proxies"][0]
-    assert (strongest["feature"], strongest["auc"]["value"]) == ("c1", pytest.approx(1))
+    frame = applicants().assign(gender=lambda frame: frame["sex"] == "M")
+    strongest = figures(frame, SPEC | {"features": {"allow": ["gender"]}})["proxies"][0]
+    assert (strongest["feature"], strongest["auc"]["value"]) == ("gender", pytest.approx(1))
 
 
 def test_a_score_whose_cutoff_makes_the_decision_is_no_copy():

@@ -10,7 +10,6 @@ import fairaudit
 from fairaudit.io import csv_reader, database, file_source
 from fairaudit.io.opening import open_source
 from fairaudit.io.source import FILE_NUMBER, ReadOptions
-from fairaudit.people import clusters, people_rows, rankings
 from tests.tables import flattened
 
 RANKING = {"column": "score", "within": "query", "top": [3], "higher_is": "favorable"}
@@ -46,8 +45,7 @@ def applications(rows=900):
 def test_parts_and_row_order_change_nothing_and_leave_no_copy(outcome, monkeypatch):
     frame, spec = applications(), outcome | {"protected": ["sex"], "person": "who", "weight": "w"}
     whole = flattened(fairaudit.measure(frame, spec).to_dict()["audits"])
-    for module in (rankings, clusters, people_rows):
-        monkeypatch.setattr(module, "_ROWS_A_PART" if module is rankings else "ROWS_A_PART", 400)
+    monkeypatch.setattr("fairaudit.people.people.ROWS_A_PART", 400)
     scratch = Path("scratch [*]").absolute()
     scratch.mkdir()
     monkeypatch.setenv("TMPDIR", str(scratch))

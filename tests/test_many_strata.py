@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from scipy.stats import binom
 
 import fairaudit
-from fairaudit.audit.yes_no import each_stratum
+from fairaudit.audit.gaps import Gaps
+from fairaudit.audit.rates.gaps import RateGaps
 from fairaudit.estimate.intervals import Proportion
 from fairaudit.estimate.significance import equal_rates_mid_p, likelihoods
 
@@ -51,5 +52,5 @@ def test_the_gate_is_as_if_every_stratum_were_examined(seed, monkeypatch):
         "gate": {"rules": {"four_fifths": 0.8, "average_odds_difference": 0.1}},
     }
     quick = fairaudit.measure(frame, spec).to_dict()["gate"]
-    monkeypatch.setattr(each_stratum._Screen, "could_fail", lambda *_: True)
+    monkeypatch.setattr(RateGaps, "screen", Gaps.screen)
     assert quick == fairaudit.measure(frame, spec).to_dict()["gate"]

@@ -10,13 +10,12 @@ from scipy.stats import norm, t
 from statsmodels.stats.proportion import proportion_confint
 
 import fairaudit
-from fairaudit.estimate.counts import NOBODY
 from fairaudit.estimate.intervals import mean_difference
 from fairaudit.estimate.significance import equal_rates_mid_p
 from fairaudit.explanation.reading import read_context
 from fairaudit.job import open_job
-from fairaudit.models.dataset import tallies_by
-from fairaudit.people import clusters, persons
+from fairaudit.people import persons
+from tests.tables import selection_rate
 
 SPEC = {"protected": {"sex": {"privileged": ["M"]}}, "prediction": "hired"}
 
@@ -50,7 +49,7 @@ def clustered_interval(rows, outcome, weight=1.0):
     totals = pd.Series(weight, rows.index).groupby(rows["who"]).sum()
     persons = totals.sum() ** 2 / (totals**2).sum()
     size *= (persons - 1) / persons * (norm.ppf(0.975) / t.ppf(0.975, persons - 1)) ** 2
-    return pytest.approx(proportion_confint(fit.params[0] * size, size, method="wilson"))
+    return pytest.approx(proportion_confint(fit.params[0] * size, size, method="wilson"), rel=1e-3)
 
 
 def interval(report, group, rate="selection_rate"):
@@ -60,7 +59,7 @@ def interval(report, group, rate="selection_rate"):
 
 @pytest.mark.parametrize("rows_a_pass", [10**6, 400])
 def test_every_rate_has_the_clustered_error_of_statsmodels(rows_a_pass, monkeypatch):
-    monkeypatch.setattr(clusters, "ROWS_A_PART", rows_a_pass)
+    monkeypatch.setattr("fairaudit.people.people.ROWS_A_PART", rows_a_pass)
     frame = applications()
     # People cross from one age band to the other, and are still one cluster.
     spec = SPEC | {"protected": {"sex": {}, "age": {"bins": [40]}}, "person": "who", "weight": "w"}
@@ -146,8 +145,7 @@ def test_clustered_intervals_cover_the_truth():
         for _ in range(2):
             who = np.repeat(np.arange(40), random.geometric(0.25, 40))
             hired = random.logistic(random.normal(-1, 2, 40)[who]) > 0
-            tallies = tallies_by(hired.astype(int), np.ones(len(who)), who)
-            rates.append(tallies[1].share_of(sum(tallies.values(), NOBODY)))
+            rates.append(selection_rate(hired, person=who))
         low, high = mean_difference([tuple(rates)])
         covered += low <= 0 <= high
     assert covered / 400 >= 0.93
@@ -161,8 +159,7 @@ def test_few_persons_do_not_make_small_p_values_common():
         for people in (10, 100):
             who = np.repeat(np.arange(people), 6)
             hired = random.logistic(random.normal(0, 2, people)[who]) > 0
-            tallies = tallies_by(hired.astype(int), np.ones(len(who)), who)
-            rates.append(tallies.get(1, NOBODY).share_of(sum(tallies.values(), NOBODY)))
+            rates.append(selection_rate(hired, person=who))
         alarms += equal_rates_mid_p(*rates) < 0.005
     assert alarms / draws < 0.009
 

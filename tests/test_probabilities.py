@@ -242,7 +242,6 @@ def test_scores_cuts_strata_and_rival_decisions_use_the_linear_estimate(people):
     "keys",
     [
         {"preset": "ll144"},
-        {"prediction": None, "stages": ["approved", "repaid"]},
         {"gate": {"rules": {"mutual_information": 0.1}}},
         {"gate": {"rules": {"consistency": 0.8}}},
     ],

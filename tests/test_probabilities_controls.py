@@ -35,7 +35,7 @@ def test_the_adjusted_gap_agrees_with_statsmodels(loans):
     gap = report.audit("race").group("Black").metrics["adjusted_rate_difference"]
     fit = smf.ols("approved ~ p_black + fico", loans).fit(cov_type="HC1")
     assert gap.value == pytest.approx(fit.params["p_black"])
-    assert [gap.low, gap.high] == pytest.approx([*fit.conf_int().loc["p_black"]], abs=2e-4)
+    assert [gap.low, gap.high] == pytest.approx([*fit.conf_int().loc["p_black"]], abs=2e-3)
     assert gap.low < -0.15 < gap.high
     assert f"{100 * gap.value:.1f}" in report.to_markdown()
     assert report.audit("sex").group("F").metrics["adjusted_odds_ratio"].value

@@ -52,14 +52,10 @@ def test_rows_in_memory_are_counted_as_the_scan_counts_them():
         scanned, loaded = roles.count_table(), load_dataset(roles, []).people
     counted = loaded.count_table(loaded.prediction == 1)
     for key, tally in scanned.cells.items():
-        assert counted.cells[key].probabilities == pytest.approx(tally.probabilities)
-    products = [
-        sorted(
-            p.probabilities for tally in own.cells.values() for _, p in tally.clusters.partners()
-        )
-        for own in (scanned, counted)
-    ]
-    np.testing.assert_allclose(*(np.sum(own, axis=0) for own in products))
+        for name, sums in tally.terms.items():
+            np.testing.assert_allclose(counted.cells[key].terms[name], sums)
+        for other, product in scanned.cells.units["person"][key].items():
+            np.testing.assert_allclose(counted.cells.units["person"][key][other], product)
 
 
 def test_no_model_may_decide_on_estimated_race():

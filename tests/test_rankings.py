@@ -10,7 +10,6 @@ from FairRankTune import Metrics
 from junitparser import JUnitXml
 
 import fairaudit
-from fairaudit.people import rankings
 from tests.tables import flattened
 
 RANKING = {"column": "score", "within": "query", "top": [3], "higher_is": "favorable"}
@@ -87,7 +86,8 @@ def test_weighted_intervals_match_a_clustered_regression(name):
     women = fairaudit.measure(frame, spec).audit("sex", name=name).group("F")
     ratio = women.metrics["disparate_impact_ratio" if name == "top 3" else "exposure_ratio"]
     assert ratio.value == pytest.approx(np.exp(fit.params["sex"]))
-    assert np.log(ratio.high / ratio.low) / 2 == pytest.approx(1.96 * error, rel=0.02)
+    # Exposure is skewed, for which one end of its interval is lengthened.
+    assert 0.98 < np.log(ratio.high / ratio.low) / 2 / (1.96 * error) < 1.06
 
 
 def test_ties_share_their_places():
@@ -106,7 +106,7 @@ def test_row_order_spelling_direction_and_passes_change_nothing(monkeypatch):
     other = frame.sample(frac=1, random_state=0).assign(score=lambda f: 10 - f["score"])
     other["query"] = [f" Q{q}" if n % 2 else f"q{q}" for n, q in enumerate(other["query"])]
     other["sex"] = [s.lower() if n % 5 == 0 else s for n, s in enumerate(other["sex"])]
-    monkeypatch.setattr(rankings, "_ROWS_A_PART", 300)
+    monkeypatch.setattr("fairaudit.people.people.ROWS_A_PART", 300)
     spec = SPEC | {"ranking": RANKING | {"higher_is": "unfavorable"}}
     assert figures(fairaudit.measure(other, spec)) == pytest.approx(expected)
 

@@ -18,8 +18,8 @@ SPEC = {"protected": {"sex": {"privileged": "m"}}, "prediction": {"column": "hir
 FLAGS = ["people.csv", "--protected", "sex", "--privileged", "m", "--prediction", "hired"]
 HEAVY = "joblib matplotlib numpy pandas pyarrow pydantic pyspark scipy sklearn sqlglot".split()
 OTHER_JOBS = """
-    audit.amounts audit.rankings audit.yes_no.funnel audit.yes_no.levels audit.yes_no.odds_ratios
-    audit.yes_no.summary people.amounts people.rankings people.levels people.stages people.summary
+    audit.amounts audit.rates.odds_ratios outcomes.amount outcomes.funnel outcomes.grades
+    outcomes.ranking outcomes.summary people.people people.levels people.stages people.summary
     report.amounts report.charts report.html
     explanation mitigators models scikit search
 """.split()
@@ -48,7 +48,7 @@ def test_a_plain_measure_loads_no_other_job_and_no_heavy_library(tmp_path, argum
         cwd=tmp_path,
     )
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
-    assert "fairaudit.audit.yes_no.run" in imported
+    assert "fairaudit.outcomes.decision" in imported
     assert not imported & {*HEAVY, *(f"fairaudit.{name}" for name in OTHER_JOBS)}
 
 

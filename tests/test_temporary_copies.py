@@ -41,11 +41,9 @@ def test_kept_rows_are_whole_after_a_second_try(late_accent, values):
 
 
 def test_split_rows_are_not_repeated_by_a_second_try(late_accent):
-    queries = ["SELECT -1 AS id, 'Ann' AS name", EVERY_ROW]
-    with (
-        open_source(late_accent, ReadOptions(["id"])) as source,
-        keeping.split(source, queries, "id", 12) as parts,
-    ):
+    relations = ["(SELECT -1 AS id, 'Ann' AS name)", f"({EVERY_ROW})"]
+    with open_source(late_accent, ReadOptions(["id"])) as source:
+        parts = keeping.split(source, relations, "id", 12)
         assert tally(source, parts) == (ROWS + 2, ROWS + 2, "Ren\xe9e")
 
 

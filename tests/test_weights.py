@@ -4,16 +4,14 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 
-from fairaudit.estimate.counts import NOBODY
 from fairaudit.estimate.intervals import koopman, mean_difference, wilson
-from fairaudit.models.dataset import tallies_by
+from tests.tables import selection_rate
 
 
 def sampled_rate(random, rows, share, weight_if_selected, spread):
     selected = random.random(rows) < share
     weight = np.where(selected, weight_if_selected, 1.0) * random.lognormal(0, spread, rows)
-    tallies = tallies_by(selected.astype(int), weight, None)
-    return tallies.get(1, NOBODY).share_of(sum(tallies.values(), NOBODY))
+    return selection_rate(selected, weight)
 
 
 @pytest.mark.parametrize(
@@ -41,8 +39,7 @@ def test_the_effective_size_gives_the_robust_error_of_statsmodels():
     random = np.random.default_rng(1)
     selected = (random.random(2000) < 0.1).astype(int)
     weight = (1 + 4 * selected) * random.uniform(0.5, 2, 2000)
-    tallies = tallies_by(selected, weight, None)
-    rate, size = tallies[1].share_of(tallies[0] + tallies[1])
+    rate, size = selection_rate(selected, weight)
     fit = sm.WLS(selected, np.ones(2000), weight).fit(cov_type="HC0")
     assert (rate, np.sqrt(rate * (1 - rate) / size)) == pytest.approx((*fit.params, *fit.bse))
 

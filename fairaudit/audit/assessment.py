@@ -2,35 +2,65 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import NamedTuple
 
-from fairaudit.audit.doubts import Doubt
+from fairaudit.audit.gaps import Gaps
 from fairaudit.audit.monitoring import PeriodChecks
 from fairaudit.gate.comparison import Check
 from fairaudit.gate.sentences import EXPLAIN
 from fairaudit.people.table import CountTable
-from fairaudit.results.audit import Audit, Gate, Outcome, Rows
+from fairaudit.results.audit import (
+    Alternative,
+    Audit,
+    CutoffPoint,
+    Gate,
+    LocalLaw144,
+    Outcome,
+    PeriodVerdict,
+    Rows,
+    Stratified,
+    Trend,
+)
+from fairaudit.results.funnel import Funnel
+from fairaudit.results.pay import PayReport
 from fairaudit.spec.model import Spec
 
 
-@dataclass(frozen=True)
+class Doubt(NamedTuple):
+    """Another way to read the data, under which a pass must also hold."""
+
+    supposing: str  # The other reading, to follow "if".
+    fix: str
+    spec: Spec  # Which reads the data that way.
+    is_required: bool = False  # Whether a pass is withheld if the data cannot be read that way.
+
+
+@dataclass
 class Assessment:
     """All of a report but its verdict, which the gate gives on `checks`."""
 
+    spec: Spec  # With every key that the data settled.
     outcome: Outcome  # The one that is gated.
     table: CountTable  # For the report's fingerprint of the data.
     rows: Rows
     notes: list[str]
-    audits: list[Audit] = field(default_factory=list)
+    gaps: list[Gaps] = field(default_factory=list)  # Of the gated outcome, over all rows.
     checks: list[Check] = field(default_factory=list)
-    periods: dict[str, PeriodChecks] = field(default_factory=dict)  # For each value of `by`.
+    period_checks: dict[str, PeriodChecks] = field(default_factory=dict)  # For each value of `by`.
     doubts: list[Doubt] = field(default_factory=list)  # Those that only this kind of outcome has.
-    sections: dict[str, Any] = field(default_factory=dict)  # Further fields of the report.
-    # Those that can be filled only once the verdict is known.
-    after_gate: dict[str, Callable[[Gate], Any]] = field(default_factory=dict)
     # What to do about a failure. `explain` takes one outcome and a row for each person.
     advice: str = EXPLAIN
-    headline: Callable[[Gate], str] | None = None  # Gives sentences that open the verdict.
-    resolved: Spec | None = None  # The spec, if the data settled a key such as a direction.
+    headline: Callable[[Gate], str] = lambda _: ""  # Gives sentences that open the verdict.
     # Gives the audit with flexible controls, or None where straight lines fit them well.
     refit: Callable[[], "Assessment | None"] = lambda: None
+
+    # The report's sections.
+    audits: list[Audit] = field(default_factory=list)
+    stratified: list[Stratified] = field(default_factory=list)
+    trends: list[Trend] = field(default_factory=list)
+    periods: list[PeriodVerdict] = field(default_factory=list)
+    cutoffs: list[CutoffPoint] = field(default_factory=list)
+    side_by_side: Callable[[Gate], list[Alternative]] = lambda _: []
+    funnel: Funnel | None = None
+    ll144: LocalLaw144 | None = None
+    pay_report: PayReport | None = None

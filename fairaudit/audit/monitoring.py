@@ -1,6 +1,6 @@
 """Marks each period of an audit, and hands the latest to the gate. It serves any kind of outcome.
 
-An audit puts its checks for each period into `Assessment.periods`, and `monitor` does the rest.
+An audit puts each period's checks into `Assessment.period_checks`, and `monitor` does the rest.
 """
 
 from collections.abc import Iterable, Iterator
@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from fairaudit.gate.comparison import Check, GroupComparison, restricted
+from fairaudit.gate.comparison import Check, Contrast, restricted
 from fairaudit.gate.judge import judge
 from fairaudit.gate.rules import gap_size, limit_of
 from fairaudit.people.cells.periods import in_time_order
@@ -110,7 +110,7 @@ def _verdict(name: str, checks: list[Check], gate: Gate, gated: bool) -> PeriodV
     compared = [
         one
         for one in checks
-        if isinstance(one, GroupComparison) and one.rule == gate.rules[0] and one.primary
+        if isinstance(one, Contrast) and one.rule == gate.rules[0] and one.primary
         if one.family in ("major", "minor") and one.estimate.value is not None
     ]
     verdict = PeriodVerdict(name, gate.status, gated, message=gate.verdict)
@@ -120,7 +120,7 @@ def _verdict(name: str, checks: list[Check], gate: Gate, gated: bool) -> PeriodV
     telling = gate.violations or [own for own in gate.within_chance if own.inconclusive]
     named = {(own.audit, own.attribute, own.group) for own in telling}
 
-    def weight(one: GroupComparison) -> tuple[bool, bool, float]:
+    def weight(one: Contrast) -> tuple[bool, bool, float]:
         is_named = (one.audit, one.attribute, one.group) in named
         return is_named, is_named or one.family == "major", float(gap_size(limit, one.value))
 

@@ -4,12 +4,15 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from math import comb
 from typing import Generic, NamedTuple
 
+from fairaudit.estimate.rates import Counts
 from fairaudit.gate.comparison import Family
-from fairaudit.people.groupings import AnyGroup
+from fairaudit.gate.rules import limit_of
+from fairaudit.people.groupings import AnyGroup, Grouping
+from fairaudit.results.audit import Rule
 
 
 class GroupPair(NamedTuple, Generic[AnyGroup]):
-    """The last three fields go into the pair's `GroupComparison` as they are."""
+    """The last three fields go into the pair's `Contrast` as they are."""
 
     group: AnyGroup
     reference: AnyGroup
@@ -71,3 +74,20 @@ class Lineup(NamedTuple, Generic[AnyGroup]):
                 if other is not self.reference and family not in listed:
                     listed.add(family)
                     yield GroupPair(group, other, family, 0, primary=family == "major")
+
+
+def lineup_of(
+    grouping: Grouping, rule: Rule, best_major: Counts, minors_meet_all: bool = True
+) -> Lineup[Counts]:
+    """A one-sided rule uses the privileged group only if the gate says so; others always do."""
+    is_free = limit_of(rule.name).harm != "either" and not grouping.gate_on_privileged
+    named = None if is_free else grouping.usable_privileged
+    return Lineup(
+        grouping.included,
+        grouping.majors,
+        named or best_major,
+        is_named=named is not None,
+        is_intersection=grouping.is_intersection,
+        pools=list(grouping.pools),
+        minors_meet_all=minors_meet_all and not grouping.to_the_letter,
+    )

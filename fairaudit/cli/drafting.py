@@ -10,8 +10,8 @@ from fairaudit.cli import output
 from fairaudit.decision.engine import every_rule
 from fairaudit.errors import InputError
 from fairaudit.io.source import Source
+from fairaudit.outcomes.amount import ON_EACH_SIDE
 from fairaudit.people import hmda, lending
-from fairaudit.people.amounts import ON_EACH_SIDE
 from fairaudit.people.cells.dates import are_dates
 from fairaudit.people.cells.direction import named_good
 from fairaudit.people.cells.numbers import is_plain_number

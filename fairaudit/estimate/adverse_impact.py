@@ -3,7 +3,7 @@
 from fractions import Fraction
 from math import ceil, log
 
-from fairaudit.estimate.counts import EVERYONE, SELECTED, Counts
+from fairaudit.estimate.rates import EVERYONE, SELECTED, Counts
 from fairaudit.estimate.significance import fisher_exact, normal_p, pooled_z
 from fairaudit.results.audit import AdverseImpact, Estimate
 

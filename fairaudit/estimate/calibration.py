@@ -4,9 +4,10 @@ from collections.abc import Iterable, Mapping
 
 from msgspec import Struct
 
-from fairaudit.estimate.counts import NOBODY, Tally
 from fairaudit.estimate.disclosure import FEWEST_PEOPLE, rounded_outward, shown_mean
 from fairaudit.estimate.intervals import wilson
+from fairaudit.estimate.rates import share_of
+from fairaudit.estimate.sums import NOBODY, Tally
 from fairaudit.results.audit import Calibration, CalibrationBin, Estimate
 
 BINS = 10
@@ -83,7 +84,7 @@ class SharedBins:
         everyone = sum((tally.everyone for tally in tallies.values()), NOBODY)
         bins, error = [], 0.0
         for place, tally in sorted(tallies.items()):
-            rate = tally.favorable.share_of(tally.everyone)
+            rate = share_of(tally.favorable, tally.everyone)
             mean = tally.weighted_score / tally.everyone.weight
             promised = mean if self._higher_is_favorable else 1 - mean
             error += abs(rate.value - promised) * tally.everyone.weight / everyone.weight

@@ -5,7 +5,8 @@ from functools import partial
 from typing import Literal, NamedTuple
 
 from fairaudit.estimate import gaps, information
-from fairaudit.estimate.counts import RATES, Counts, UndefinedError
+from fairaudit.estimate.rates import RATES, Counts
+from fairaudit.estimate.sums import UndefinedError
 from fairaudit.results.audit import Estimate
 
 FOUR_FIFTHS, ADVERSE_RATIO = "four_fifths", "adverse_ratio"
@@ -23,6 +24,7 @@ STANDARDIZED = {
     ADVERSE_GAP: "adverse_standardized_difference",
     ERROR_GAP: "adverse_standardized_error_difference",
 }
+ADJUSTED_RULES = (ADVERSE_GAP, STANDARDIZED[ADVERSE_GAP], "adjusted_difference", "adjusted_ratio")
 ERROR_METRICS = ("mean_error_difference", ERROR_RATIO, ERROR_GAP, STANDARDIZED[ERROR_GAP])
 AMOUNT_METRICS = (
     "mean_difference",

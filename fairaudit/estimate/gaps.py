@@ -4,8 +4,8 @@ from functools import lru_cache
 from typing import Literal, Protocol
 
 from fairaudit.estimate import intervals
-from fairaudit.estimate.counts import UndefinedError
 from fairaudit.estimate.significance import bonferroni, equal_rates_p
+from fairaudit.estimate.sums import UndefinedError
 from fairaudit.results.audit import Estimate
 from fairaudit.wording import spoken
 

@@ -3,21 +3,12 @@
 from collections.abc import Sequence
 from math import log
 
-from fairaudit.estimate.counts import (
-    EVERYONE,
-    FN,
-    FP,
-    SELECTED,
-    TN,
-    TP,
-    Cell,
-    Counts,
-    UndefinedError,
-)
+from fairaudit.estimate.rates import EVERYONE, FN, FP, SELECTED, TN, TP, ConfusionCell, Counts
+from fairaudit.estimate.sums import UndefinedError
 from fairaudit.results.audit import Estimate
 
 # What a person gets from each pairing of label and decision. Cells not listed are left out.
-Benefit = dict[Cell, int]
+Benefit = dict[ConfusionCell, int]
 SPEICHER_BENEFIT: Benefit = {TP: 1, FP: 2, FN: 0, TN: 1}  # decision - label + 1
 WYSIWYG_BENEFIT: Benefit = {TP: 1, FP: 0, FN: 0, TN: 1}  # a correct decision
 WAE_BENEFIT: Benefit = {cell: int(cell in SELECTED) for cell in EVERYONE}  # a favorable one

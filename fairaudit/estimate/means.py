@@ -1,16 +1,18 @@
 """Weighted means and their gaps, with intervals that allow for unequal spread and for skew."""
 
-from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
 from math import fsum, sqrt
 from typing import NamedTuple
 
+from scipy.special import stdtr, stdtrit
+
 from fairaudit.estimate.disclosure import FEWEST_FOR_A_MEAN
-from fairaudit.estimate.student import student_95, student_p
+from fairaudit.estimate.significance import ALPHA
+from fairaudit.estimate.sums import NOBODY, QUERY
+from fairaudit.estimate.variance import FEWEST_FOR_OWN_SPREAD, GroupCell, Linearised, Members
 from fairaudit.results.audit import Estimate
 
-# Fewer people can all happen to be alike, so their spread is never taken as below everyone's.
-FEWEST_FOR_OWN_SPREAD = 30
 # The samples that mislead show a fraction of the true skew. This keeps 95% from 30 people.
 _SKEW_ALLOWANCE = 2.5
 _ROUNDING = 1e-11  # The relative error that a sum of millions of doubles can carry.
@@ -21,7 +23,7 @@ class SamplingError(NamedTuple):
 
     variance: float
     third_moment: float
-    freedom: float  # Degrees of freedom of the variance.
+    degrees_of_freedom: float  # Of the variance.
 
     @property
     def skewness(self) -> float:
@@ -35,42 +37,19 @@ class SamplingError(NamedTuple):
         return self._replace(third_moment=skewness * self.variance**1.5)
 
     def times(self, factor: float) -> "SamplingError":
-        return SamplingError(self.variance * factor**2, self.third_moment * factor**3, self.freedom)
+        return SamplingError(
+            self.variance * factor**2, self.third_moment * factor**3, self.degrees_of_freedom
+        )
 
 
-class Moments(NamedTuple):
-    """Sums over persons. For one person, W is their weight and S is weight x (amount - origin).
+class Moments:
+    """A group's mean of a value, and all that its interval needs."""
 
-    A field's name spells its product: `wss` is the sum of W x S x S.
-    """
-
-    origin: float  # A typical amount. Sums around it keep their digits, even near 1e9.
-    persons: float
-    squares: float  # Over rows, of weight x (amount - origin) squared.
-    w: float
-    s: float
-    ww: float
-    ws: float
-    ss: float
-    www: float
-    wws: float
-    wss: float
-    sss: float
-    nonzero: float  # Persons whose amount is not 0.
-
-    @classmethod
-    def pooled(cls, parts: Iterable["Moments"]) -> "Moments":
-        """Of different persons, around one origin."""
-        first, *others = parts
-        if not others:
-            return first
-        origins, *sums = zip(first, *others, strict=True)
-        return cls(origins[0], *map(fsum, sums))
-
-    @property
-    def offset(self) -> float:
-        """The mean less the origin."""
-        return self.s / self.w
+    def __init__(self, members: Members, origin: float, size: float | None = None) -> None:
+        """The sums are of the value less `origin`, so that they keep their digits even near 1e9."""
+        self.members, self.origin, self.size = members, origin, size or members.size()
+        self.weight, self.persons = members.total("weighted"), members.persons
+        self.offset = members.total("weighted", 1) / self.weight  # The mean less the origin.
 
     @property
     def mean(self) -> float:
@@ -81,26 +60,59 @@ class Moments(NamedTuple):
     @property
     def is_private(self) -> bool:
         """Whether the mean would give an amount away: so few have one, or one that is not 0."""
-        return self.persons < FEWEST_FOR_A_MEAN or 0 < self.nonzero < FEWEST_FOR_A_MEAN
+        nonzero = self.members.nonzero_persons
+        return self.persons < FEWEST_FOR_A_MEAN or 0 < nonzero < FEWEST_FOR_A_MEAN
 
-    @property
-    def size(self) -> float:
-        """Kish's effective number of persons."""
-        return min(self.w * (self.w / self.ww), self.persons)
-
-    @property
+    @cached_property
     def variance(self) -> float:
         """Of the amounts themselves."""
-        return max(self.squares / self.w - self.offset**2, 0) * self._bessel
+        squares = self.members.total("weighted", 2) / self.weight
+        return max(squares - self.offset**2, 0) * self._bessel
 
-    @property
+    @cached_property
+    def linearised(self) -> Linearised:
+        """The mean less the origin."""
+        residuals = {cell: (-self._typical(cell), 1.0) for cell in self.members.directions}
+        return self.members.linearised(self.offset, residuals, self.weight)
+
+    @cached_property
     def error(self) -> SamplingError:
         """Of the mean, by the sandwich formula. With no weights the variance is the usual s²/n."""
-        m = self.offset
-        second = self.ss - 2 * m * self.ws + m**2 * self.ww
-        third = self.sss - 3 * m * self.wss + 3 * m**2 * self.wws - m**3 * self.www
-        variance = max(second, 0) / self.w / self.w * self._bessel
-        return SamplingError(variance, third / self.w / self.w / self.w, max(self.size - 1, 1))
+        variance = self.linearised.variance
+        third = self._skewness * variance**1.5
+        return SamplingError(variance * self._bessel, third, max(self.size - 1, 1))
+
+    @property
+    def total_error(self) -> SamplingError:
+        """Of the weighted total, with no correction for a small sample."""
+        variance = self.linearised.variance
+        return SamplingError(variance, self._skewness * variance**1.5, 1).times(self.weight)
+
+    @property
+    def _skewness(self) -> float:
+        """Of the mean, as if each person's rows were wholly alike."""
+        variance = self.linearised.covariance(self.linearised)
+        if self.members.indicators or not variance > 0:
+            return 0.0
+        tally = sum((self.members.sums[cell] for cell in self.members.directions), NOBODY)
+        m, cubes = self.offset, (tally.terms or {})["cubes"]
+        third = float(cubes @ (-(m**3), 3 * m**2, -3 * m, 1)) / self.weight**3
+        rows_a_person = max(self.weight**2 / tally.weight_squared / self.size, 1)
+        return float(third / variance**1.5 * sqrt(rows_a_person))
+
+    def _typical(self, cell: GroupCell) -> float:
+        """What a cell's residuals are taken from. For a recorded group, that is its mean.
+
+        An estimated group's rows are mostly other people's. So it is the amount of the rows that
+        weigh most, kept between this mean and everyone's.
+        """
+        if not self.members.indicators:
+            return self.offset
+        direction, terms = self.members.directions[cell], self.members.sums[cell].terms or {}
+        size = len(direction)
+        pull, total = (direction @ terms["squared"][:size]).reshape(2, size) @ direction
+        low, high = sorted((self.offset, terms["weighted"][0, size] / terms["weighted"][0, 0]))
+        return float(min(max(total / pull, low), high)) if pull > 0 else self.offset
 
     @property
     def _bessel(self) -> float:
@@ -113,8 +125,10 @@ def error_of_sum(parts: Sequence[SamplingError]) -> SamplingError:
     variance = fsum(part.variance for part in parts)
     if not variance:
         return SamplingError(0, 0, 1)
-    freedom = 1 / fsum((part.variance / variance) ** 2 / part.freedom for part in parts)
-    return SamplingError(variance, fsum(part.third_moment for part in parts), freedom)
+    degrees_of_freedom = 1 / fsum(
+        (part.variance / variance) ** 2 / part.degrees_of_freedom for part in parts
+    )
+    return SamplingError(variance, fsum(part.third_moment for part in parts), degrees_of_freedom)
 
 
 def estimate(value: float, error: SamplingError) -> Estimate:
@@ -126,50 +140,55 @@ def estimate(value: float, error: SamplingError) -> Estimate:
     deviation, skewness = sqrt(error.variance), error.skewness
     if not deviation:
         return Estimate(value, value, value, 0.0 if value else 1.0)
-    freedom = float(f"{error.freedom:.3g}")  # So that many groups share a cached quantile.
-    lean, t, reach = (
-        _SKEW_ALLOWANCE * abs(skewness) / 6,
-        abs(value) / deviation,
-        student_95(freedom),
-    )
-    longer = reach + lean * (2 * reach**2 + 1)
-    below, above = (reach, longer) if skewness > 0 else (longer, reach)
+    lean, t = _SKEW_ALLOWANCE * abs(skewness) / 6, abs(value) / deviation
+    critical = float(stdtrit(error.degrees_of_freedom, 1 - ALPHA / 2))
+    longer = critical + lean * (2 * critical**2 + 1)
+    below, above = (critical, longer) if skewness > 0 else (longer, critical)
     if value * skewness < 0:  # Zero lies on the longer side, so solve the same formula for t.
         excess = max(t - lean, 0)
         t = 2 * excess / (1 + sqrt(1 + 8 * lean * excess))
-    p_value = student_p(t, freedom)
+    p_value = 2 * float(stdtr(error.degrees_of_freedom, -t))
     return Estimate(value, value - below * deviation, value + above * deviation, p_value)
 
 
-def mean(own: Moments) -> Estimate:
+def mean(moments: Moments) -> Estimate:
     """With its interval, and no test."""
-    found = estimate(own.mean, own.error)
-    return Estimate(found.value, found.low, found.high)
+    interval = estimate(moments.mean, moments.error)
+    return Estimate(interval.value, interval.low, interval.high)
 
 
 def pooled_variance(group: Moments, reference: Moments) -> float:
     """Within the two groups, each counted by its degrees of freedom."""
-    freedom = group.size + reference.size - 2
+    degrees_of_freedom = group.size + reference.size - 2
     total = (group.size - 1) * group.variance + (reference.size - 1) * reference.variance
-    return total / freedom if freedom > 0 else 0.0
+    return total / degrees_of_freedom if degrees_of_freedom > 0 else 0.0
 
 
 @lru_cache(maxsize=16)  # A pair's metrics all ask for it.
 def gap_error(group: Moments, reference: Moments, factor: float = 1) -> SamplingError:
     """Of the group's mean less `factor` times the reference's."""
-    variance, freedom = pooled_variance(group, reference), group.size + reference.size - 2
+    variance, degrees_of_freedom = (
+        pooled_variance(group, reference),
+        group.size + reference.size - 2,
+    )
 
     # A sample that misses the long tail also misses its skew, which the larger group still shows.
-    larger = max(group, reference, key=lambda own: own.size)
+    larger = max(group, reference, key=lambda moments: moments.size)
     skewness = larger.error.skewness * sqrt(larger.size)
 
-    def guarded(own: Moments) -> SamplingError:
-        size, error = own.size, own.error
+    def guarded(moments: Moments) -> SamplingError:
+        size, error = moments.size, moments.error
         if size < FEWEST_FOR_OWN_SPREAD and error.variance < variance / size:
-            return SamplingError(variance / size, 0, max(freedom / 2, 1))
+            return SamplingError(variance / size, 0, max(degrees_of_freedom / 2, 1))
         return error.at_least_as_skewed(skewness / sqrt(size))
 
-    return error_of_sum([guarded(group), guarded(reference).times(-factor)])
+    error = error_of_sum([guarded(group), guarded(reference).times(-factor)])
+    if group.members.indicators or QUERY in group.members.sums.units:
+        # Groups that share rows, or compete for places, err in opposite directions.
+        joint = group.linearised.minus(reference.linearised, factor).variance
+        if joint > error.variance > 0:
+            return error.times(sqrt(joint / error.variance))
+    return error
 
 
 @lru_cache(maxsize=16)
@@ -181,13 +200,29 @@ def difference(group: Moments, reference: Moments) -> Estimate:
     return estimate(gap, gap_error(group, reference))
 
 
-def ratio(group: Moments, reference: Moments) -> Estimate:
-    """The group's mean over the reference's, by the delta method, with the difference's test."""
+def ratio(group: Moments, reference: Moments, factor: float = 1) -> Estimate:
+    """The group's mean, times `factor`, over the reference's, by the delta method."""
     if not reference.mean:
         return Estimate.undefined("the reference's mean is 0")
-    value = group.mean / reference.mean
-    found = estimate(value, gap_error(group, reference, value).times(1 / reference.mean))
-    return Estimate(value, found.low, found.high, difference(group, reference).p_value)
+    plain = group.mean / reference.mean
+    error = gap_error(group, reference, plain).times(factor / reference.mean)
+    interval, test = estimate(factor * plain, error), difference(group, reference)
+    if factor != 1:
+        test = estimate(
+            group.mean - reference.mean / factor, gap_error(group, reference, 1 / factor)
+        )
+    return Estimate(interval.value, interval.low, interval.high, test.p_value)
+
+
+def weighted_difference(group: Moments, reference: Moments) -> Estimate:
+    """Between estimated groups, with each row counted by its probability.
+
+    The two share rows, which makes their difference surer than that of two samples.
+    """
+    ours, theirs = (Moments(side.members.by_probability, 0) for side in (group, reference))
+    gap = ours.linearised.minus(theirs.linearised)
+    fewest = min(group.persons, reference.persons)
+    return estimate(gap.value, SamplingError(gap.variance, 0, max(fewest - 1, 1)))
 
 
 def standardized_difference(group: Moments, reference: Moments) -> Estimate:
@@ -197,8 +232,8 @@ def standardized_difference(group: Moments, reference: Moments) -> Estimate:
         return Estimate.undefined("the amounts do not vary within the groups")
     gap = difference(group, reference)
     value = (gap.value or 0) / sqrt(variance)
-    freedom = group.size + reference.size - 2
-    of_deviation = SamplingError(value**2 / (2 * freedom), 0, freedom)
+    degrees_of_freedom = group.size + reference.size - 2
+    of_deviation = SamplingError(value**2 / (2 * degrees_of_freedom), 0, degrees_of_freedom)
     error = error_of_sum([gap_error(group, reference).times(variance**-0.5), of_deviation])
-    found = estimate(value, error)
-    return Estimate(value, found.low, found.high, gap.p_value)
+    interval = estimate(value, error)
+    return Estimate(value, interval.low, interval.high, gap.p_value)

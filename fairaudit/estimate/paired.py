@@ -2,9 +2,9 @@
 
 from math import comb, exp, log, sqrt
 
-from fairaudit.estimate.counts import NOBODY, Tally
 from fairaudit.estimate.intervals import Z_95, on_log_scale
 from fairaudit.estimate.significance import normal_p
+from fairaudit.estimate.sums import NOBODY, Tally
 from fairaudit.results.audit import Estimate
 
 # People by whether they count under the first decision, and under the second.

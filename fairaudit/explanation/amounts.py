@@ -7,16 +7,18 @@ from typing import Any
 import pyarrow as pa
 from msgspec import structs
 
-from fairaudit.audit.amounts.adjusted import NO_OVERLAP, AdjustedGaps, Pair
-from fairaudit.audit.amounts.amount_gaps import AmountGaps
+from fairaudit.audit.adjusted import NO_OVERLAP, AdjustedGaps, measure_errors
+from fairaudit.audit.amounts.gaps import AmountGaps
 from fairaudit.audit.provenance import provenance
 from fairaudit.decision.engine import decide
 from fairaudit.errors import InputError
 from fairaudit.estimate import means
 from fairaudit.estimate.catalog import ADVERSE_GAP, ERROR_GAP
-from fairaudit.estimate.counts import Counts, UndefinedError
 from fairaudit.estimate.disclosure import FEWEST_PEOPLE
+from fairaudit.estimate.means import Moments
+from fairaudit.estimate.rates import Counts
 from fairaudit.estimate.significance import ALPHA, normal_p
+from fairaudit.estimate.sums import UndefinedError
 from fairaudit.io.source import Column, Source
 from fairaudit.models.columns import Categories, as_categories
 from fairaudit.models.features.privacy import stand_ins
@@ -26,14 +28,13 @@ from fairaudit.models.features.selection import (
     is_unquoted,
     unquoted_note,
 )
-from fairaudit.people.amounts import AmountData, RestatedAmountError
-from fairaudit.people.control_sums import ControlSums
+from fairaudit.outcomes.amount import AmountReading, RestatedAmountError
+from fairaudit.people.control_sums import control_sums
 from fairaudit.people.controls import Control, level_keys, read_controls
-from fairaudit.people.distributions import Distributions
 from fairaudit.people.fields import Fields
-from fairaudit.people.groupings import groupings
-from fairaudit.people.people_rows import pooled_by
-from fairaudit.results.audit import SCHEMA_VERSION, Estimate
+from fairaudit.people.groupings import groupings, within
+from fairaudit.people.summing import value_sums
+from fairaudit.results.audit import SCHEMA_VERSION, Estimate, Rule
 from fairaudit.results.explanation import Explanation, Gap, Insight, Skipped
 from fairaudit.spec.amount_names import direction_by_name
 from fairaudit.spec.model import MAX_CONTROLS, Spec
@@ -59,7 +60,7 @@ def explain_amount(source: Source, spec: Spec, notes: list[str], model: Any = No
     names, skipped = _columns(source, spec)
     while True:
         try:
-            data = AmountData(source, structs.replace(spec, controls=names))
+            reading = AmountReading(source, structs.replace(spec, controls=names))
             break
         except RestatedAmountError as error:
             if name_key(error.column) in map(name_key, spec.controls):
@@ -67,34 +68,34 @@ def explain_amount(source: Source, spec: Spec, notes: list[str], model: Any = No
             names.remove(error.column)
             skipped[error.column] = "it is the amount in other units"
     decision = decide(spec)
-    by_errors = decision.metric == "mean_error_difference"
-    sums = ControlSums(data.rows, data.controls, "error") if by_errors else data.sums
-    distributions, found = Distributions(data.rows, "amount"), []
-    texts = {c.column.name: _levels(source, c.column) for c in data.controls if c.is_text}
+    rule = ERROR_GAP if decision.metric == "mean_error_difference" else ADVERSE_GAP
+    question = reading.question(reading.people)._replace(rules=[Rule(rule, 0, spec.gate.evidence)])
+    table, controls, widest = question.table, reading.people.controls, []
+    texts = {c.column.name: _levels(source, c.column) for c in controls if c.is_text}
     unquoted = {n: stand_ins(v.spellings) for n, v in texts.items() if is_unquoted(n, v, spec)}
     findings: list[Insight] = []
-    for grouping in groupings(data.table, data.table.outcomes, spec.gate, intersections=False):
-        gaps = AmountGaps(data, grouping, distributions)
-        if not (both := _widest(gaps, ERROR_GAP if by_errors else ADVERSE_GAP)):
+    for grouping in groupings(table, table.outcomes, spec.gate, intersections=False):
+        gaps = AmountGaps(question, grouping)
+        if not (both := _widest(gaps, rule)):
             skipped[grouping.name] = "it has no two groups that are large enough to compare"
             continue
-        column = "error" if by_errors else "amount"
-        gap = means.difference(*(gaps.shown(own, column) for own in both))
-        found.append(Gap(grouping.name, both[0].name, both[1].name, gap))
+        value = gaps.judged_value(rule)
+        gap = means.difference(*(gaps.shown(side, value) for side in both))
+        widest.append(Gap(grouping.name, both[0].name, both[1].name, gap))
         try:
-            findings += _Sources(gaps, *both, column).findings(sums, unquoted) if sums else []
+            findings += _Sources(gaps, *both, value).findings(unquoted)
         except UndefinedError as error:
             skipped[grouping.name] = str(error)
     return Explanation(
         schema_version=SCHEMA_VERSION,
-        rows=data.table.rows,
-        notes=[*notes, *data.notes, *([unquoted_note(list(unquoted))] if unquoted else [])],
+        rows=table.rows,
+        notes=[*notes, *table.notes, *([unquoted_note(list(unquoted))] if unquoted else [])],
         decision=decision,
         outcome="amount",
-        gaps=found,
+        gaps=widest,
         findings=sorted(findings, key=lambda own: -own.size),
         skipped=[Skipped(f"column {quoted(name)}", why) for name, why in skipped.items()],
-        provenance=provenance(source, spec, data.table),
+        provenance=provenance(source, spec, reading.headcounts),
     )
 
 
@@ -134,7 +135,7 @@ def _levels(source: Source, column: Column) -> Categories:
 
 def _widest(gaps: AmountGaps, rule: str) -> tuple[Counts, Counts] | None:
     """The group that is most surely behind, before or after the controls, and its reference."""
-    if not (reference := gaps.reference(rule)):
+    if not (reference := gaps.reference):
         return None
     raw = "mean_error_difference" if rule == ERROR_GAP else "mean_difference"
     sureness = {}
@@ -149,23 +150,27 @@ def _widest(gaps: AmountGaps, rule: str) -> tuple[Counts, Counts] | None:
 class _Sources:
     """The findings on one group's gap to its reference."""
 
-    def __init__(self, gaps: AmountGaps, group: Counts, reference: Counts, column: str) -> None:
-        self._gaps, self._both, self._column = gaps, (group, reference), column
-        self._pair: Pair = gaps.pair(group, reference)
+    def __init__(self, gaps: AmountGaps, group: Counts, reference: Counts, value: str) -> None:
+        self._gaps, self._pair, self._value = gaps, (group, reference), value
         self._who = f"{gaps.grouping.name} {quoted(group.name)}"
-        in_logs = gaps.data.fits_logarithms and column == "amount"
+        self._fitted = gaps.fitted if value == gaps.question.value else value
+        in_logs = self._fitted != value
         self._units = " in logs" if in_logs else ""
         # Sizes rank the findings, so they are all in the amount's own units.
         self._scale = abs(gaps.shown(reference).mean) if in_logs else 1.0
 
-    def findings(self, sums: ControlSums, unquoted: dict[str, dict[str, str]]) -> Iterator[Insight]:
+    def _fit(self, controls: list[Control]) -> AdjustedGaps:
+        sums = control_sums(self._gaps.people, self._fitted)
+        return AdjustedGaps(sums, (), self._gaps.grouping, controls)
+
+    def findings(self, unquoted: dict[str, dict[str, str]]) -> Iterator[Insight]:
         gaps, pair, controls = self._gaps, self._pair, []
-        raw = means.difference(*(gaps.shown(own, self._column) for own in self._both))
+        raw = means.difference(*(gaps.shown(side, self._value) for side in pair))
         for control in gaps.controls:
-            alone = gaps.fit(sums, [control])
+            alone = self._fit([control])
             if alone.estimate(pair).value is not None and alone.overlap(pair) >= NO_OVERLAP:
                 controls.append(control)
-            elif alone.design.weight(pair[0]) and alone.design.weight(pair[1]):
+            elif all(map(alone.weight, pair)):
                 text = (
                     f"{quoted(control.column.name)} all but tells who has {self._who}, so it "
                     "would explain any gap away. It is left out of the other findings."
@@ -173,8 +178,8 @@ class _Sources:
                 yield Insight("proxy", abs(raw.value or 0), text)
         if not controls:
             return
-        fit = gaps.fit(sums, controls)
-        fit.measure_errors([pair])
+        fit = self._fit(controls)
+        measure_errors({fit: [pair]})
         rest = fit.estimate(pair)
         if rest.value is None:
             raise UndefinedError(rest.reason)
@@ -213,20 +218,28 @@ class _Sources:
         """The gap at each of a column's values, with a p-value for its being the wider there."""
         if control.is_continuous:
             return
-        both = [self._gaps.by_slice(own, control.name, self._column) for own in self._both]
-        texts = {
-            v: v if control.is_text else number_text(float(v))
-            for own in both
-            for v in own
-            if v is not None
-        }
+        whole, people = self._gaps, self._gaps.people
+        query = f"SELECT DISTINCT {control.name} FROM {people.relation}"
+        cells = [cell for (cell,) in people.source.rows(query) if cell is not None]
+        texts = {cell: cell if control.is_text else number_text(cell) for cell in cells}
         keys = level_keys(set(texts.values()))
         spelt = {keys[text]: tidy(text) for text in sorted(texts.values(), reverse=True)}
         if shown:  # Stand-ins for values that could be names.
             spelt = {key: key and shown.get(outcome_key(key), "(other)") for key in spelt}
+        names = [spelt[keys[text]] for text in texts.values()]
+        table = people.source.table_of({"cell": cells, "level": names})
+        people = people.selecting(
+            {"level": "names.level"}, f"JOIN {table} AS names ON {control.name} = cell"
+        )
+        parts, [origin] = value_sums(people, self._value, ("level",)), people.origins(self._value)
+        splits = {name: within(whole.grouping, sums) for (name,), sums in parts.items()}
         ours, theirs = (
-            pooled_by(((spelt[keys[texts[v]]],), own[v]) for v in own.keys() & texts)
-            for own in both
+            {
+                name: Moments(there.members, origin)
+                for name, split in splits.items()
+                if (there := whole.counterpart(side, split)) and there.members
+            }
+            for side in self._pair
         )
         shared = [
             k for k in ours.keys() & theirs if min(ours[k].size, theirs[k].size) >= FEWEST_PEOPLE
@@ -235,9 +248,9 @@ class _Sources:
             return
         gaps = {key: means.difference(ours[key], theirs[key]) for key in sorted(shared)}
         variances = {key: means.gap_error(ours[key], theirs[key]).variance for key in shared}
-        everyone = sum(own.w for own in ours.values())
+        everyone = sum(moments.weight for moments in ours.values())
         for key, gap in gaps.items():
-            weights = {other: ours[other].w for other in shared if other != key}
+            weights = {other: ours[other].weight for other in shared if other != key}
             total = sum(weights.values())
             elsewhere = sum(w * (gaps[other].value or 0) for other, w in weights.items()) / total
             variance = variances[key] + sum(
@@ -246,10 +259,10 @@ class _Sources:
             excess = (gap.value or 0) - elsewhere
             text = (
                 f"The gap for {self._who} is {amount_interval(gap)} where "
-                f"{quoted(control.column.name)} is {quoted(key[0] or '(blank)')}, against "
+                f"{quoted(control.column.name)} is {quoted(key or '(blank)')}, against "
                 f"{amount_text(elsewhere, excess)} at its other values."
             )
             p_value = normal_p(excess / sqrt(variance)) if variance else float(not excess)
             is_wider = abs(gap.value or 0) > abs(elsewhere)
-            size = abs(excess) * ours[key].w / everyone
+            size = abs(excess) * ours[key].weight / everyone
             yield p_value if is_wider else 1.0, Insight("subgroup", size, text)

@@ -8,7 +8,7 @@ import numpy as np
 
 from fairaudit.decision.engine import individual_rules
 from fairaudit.estimate.catalog import SELECTION, PairMetric
-from fairaudit.estimate.counts import Counts
+from fairaudit.estimate.rates import Counts
 from fairaudit.models.arrays import Bools, Ints, at_most
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.features.encoding import FeatureMatrix, encode, learn_codings

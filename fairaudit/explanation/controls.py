@@ -2,8 +2,8 @@
 
 from msgspec import structs
 
-from fairaudit.audit.run import audit_and_judge
 from fairaudit.io.source import Source
+from fairaudit.measuring import audit_and_judge
 from fairaudit.results.audit import Audit, Estimate
 from fairaudit.results.explanation import Explanation, Gap
 from fairaudit.spec.model import Spec

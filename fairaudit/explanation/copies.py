@@ -1,7 +1,8 @@
 """Finds the columns that only repeat a protected attribute or an outcome.
 
 A copy of an attribute would be its strongest proxy and leave nobody comparable. A copy of the
-outcome would account for the whole gap.
+outcome would account for the whole gap. A column with an unrelated name that gives the groups away
+is no copy: it is the proxy that the user must hear of.
 """
 
 from collections.abc import Iterator
@@ -13,8 +14,9 @@ from fairaudit.models.columns import Values, as_levels, take
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.features.leakage import settles_decision
 from fairaudit.models.features.selection import requested_features
+from fairaudit.people.guess import describes_person
 from fairaudit.spec.model import Spec
-from fairaudit.values import name_key
+from fairaudit.values import name_key, name_words
 from fairaudit.wording import CHECK, listing, quoted
 
 _ROWS = 50_000  # A copy shows in a sample of this size.
@@ -31,7 +33,10 @@ def find_copies(
         values = take(people.columns[name], rows)
         for attribute, groups in zip(people.attributes, people.groups[rows].T, strict=True):
             is_source = name_key(name) in map(name_key, attribute_columns(spec, attribute.name))
-            if is_source or settles_decision(values, groups):
+            is_namesake = describes_person(name) or {*name_words(name)} & {
+                *name_words(attribute.name)
+            }
+            if is_source or (is_namesake and settles_decision(values, groups)):
                 yield attribute.name
         yield from (n for n, states in outcomes.items() if _copies_outcome(values, states[rows]))
 

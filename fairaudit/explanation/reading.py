@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from msgspec import structs
 
-from fairaudit.audit.yes_no.run import refuse_unexplained_blanks
 from fairaudit.errors import InputError
 from fairaudit.explanation.context import ExplainContext
 from fairaudit.explanation.copies import copies_note, find_copies
@@ -18,6 +17,7 @@ from fairaudit.models.features.selection import candidate_columns, column_kinds,
 from fairaudit.models.layout import fingerprints, uniform
 from fairaudit.models.loading import load_dataset
 from fairaudit.models.sampling import Sampling
+from fairaudit.outcomes.decision import refuse_unexplained_blanks
 from fairaudit.people.roles import RoleMapping
 from fairaudit.spec.model import Spec
 from fairaudit.values import name_key

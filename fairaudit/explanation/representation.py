@@ -1,15 +1,13 @@
 """Who is in the data, and whose values are missing."""
 
-from collections.abc import Iterator
-from itertools import accumulate
-
-from fairaudit.estimate.counts import NOBODY, Tally
-from fairaudit.estimate.intervals import Proportion, mean_difference, wilson
+from fairaudit.estimate.intervals import mean_difference, wilson
+from fairaudit.estimate.rates import Counts
 from fairaudit.estimate.significance import ALPHA, bonferroni, equal_rates_p
+from fairaudit.estimate.summing import counts_by
 from fairaudit.explanation.context import CannotRunError
 from fairaudit.explanation.uncertainty import proportion
 from fairaudit.models.arrays import Bools
-from fairaudit.models.dataset import Dataset, tallies_by
+from fairaudit.models.dataset import Dataset
 from fairaudit.people.cells.groups import named_group
 from fairaudit.results.audit import Estimate
 from fairaudit.results.explanation import Missingness, Representation
@@ -45,8 +43,10 @@ def missingness(people: Dataset, missing: dict[str, Bools]) -> list[Missingness]
         known = groups >= 0
         person = None if people.person is None else people.person[known]
         for column, own in gappy.items():
-            tallies = tallies_by(2 * groups[known] + own[known], people.weight[known], person)
-            for group, ours, theirs in _against_the_rest(tallies, len(attribute.groups)):
+            counts = counts_by(groups[known], own[known], people.weight[known], person)
+            for group in counts if len(counts) > 1 else ():
+                others = Counts.pooled("", (counts[other] for other in counts if other != group))
+                ours, theirs = (side.rate("selection_rate") for side in (counts[group], others))
                 gap = ours.value - theirs.value
                 if gap < _SMALLEST_DIFFERENCE:
                     continue
@@ -55,23 +55,3 @@ def missingness(people: Dataset, missing: dict[str, Bools]) -> list[Missingness]
                     difference = Estimate(gap, *mean_difference([(ours, theirs)]), p_value)
                     found.append(Missingness(*names, ours.value, theirs.value, difference))
     return sorted(found, key=lambda own: own.others_share - own.share)
-
-
-def _against_the_rest(
-    tallies: dict[int, Tally], groups: int
-) -> Iterator[tuple[int, Proportion, Proportion]]:
-    """Each group with its share missing, and the others'. Codes are 2 x group + missing."""
-    missing = [tallies.get(2 * group + 1, NOBODY) for group in range(groups)]
-    whole = [tallies.get(2 * group, NOBODY) + missing[group] for group in range(groups)]
-    for group, (others_missing, others) in enumerate(
-        zip(_rests(missing), _rests(whole), strict=True)
-    ):
-        if whole[group].weight and others.weight:
-            yield group, missing[group].share_of(whole[group]), others_missing.share_of(others)
-
-
-def _rests(tallies: list[Tally]) -> list[Tally]:
-    """For each tally, the sum of all the others."""
-    before = accumulate(tallies[:-1], initial=NOBODY)
-    after = reversed(list(accumulate(reversed(tallies[1:]), initial=NOBODY)))
-    return [first + last for first, last in zip(before, after, strict=True)]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from fairaudit.decision.engine import individual_rules
 from fairaudit.explanation.flips import untried_flips
 from fairaudit.explanation.parts import Parts
-from fairaudit.gate.comparison import Check, GroupComparison
+from fairaudit.gate.comparison import Check, Contrast
 from fairaudit.results.audit import Estimate, Unjudged
 from fairaudit.wording import quoted, spoken
 
@@ -33,10 +33,10 @@ def individual_checks(parts: Parts) -> Iterator[Check]:
                 yield Unjudged(rule.name, attribute, group, why, True, outcome)
                 continue
             who = f" for {attribute} {quoted(group)}" if group else ""
-            yield GroupComparison(
+            yield Contrast(
                 rule,
                 outcome,
-                attribute,
+                (attribute,),
                 group,
                 reference,
                 own.value,

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairaudit.estimate.counts import NOBODY
 from fairaudit.estimate.intervals import Z_95, Proportion
 from fairaudit.estimate.significance import normal_p
+from fairaudit.estimate.summing import counts_by
 from fairaudit.models.arrays import Bools, Floats, Ints
-from fairaudit.models.dataset import Dataset, tallies_by
+from fairaudit.models.dataset import Dataset
 from fairaudit.results.audit import Estimate
 
 
@@ -52,5 +52,5 @@ def auc(score: Floats, member: Bools, weight: Floats) -> Linearised:
 
 def proportion(counted: Bools, people: Dataset) -> Proportion:
     """The weighted share of these people's rows that are `counted`."""
-    tallies = tallies_by(counted.astype(int), people.weight, people.person)
-    return tallies.get(1, NOBODY).share_of(sum(tallies.values(), NOBODY))
+    everyone = np.zeros(len(people), int)
+    return counts_by(everyone, counted, people.weight, people.person)[0].rate("selection_rate")

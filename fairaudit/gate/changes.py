@@ -15,7 +15,7 @@ from fairaudit.estimate.catalog import (
 )
 from fairaudit.estimate.intervals import Z_95
 from fairaudit.estimate.significance import ALPHA, normal_p
-from fairaudit.gate.comparison import Family, GroupComparison
+from fairaudit.gate.comparison import Contrast, Family
 from fairaudit.gate.figures import Figures, Place, gated_audits
 from fairaudit.gate.judge import Correction
 from fairaudit.gate.rules import UNKNOWN_RULE, Limit, gap_size, is_beyond, limit_of
@@ -33,7 +33,7 @@ _NOT_STORED = Estimate.undefined("the old report shows only that it was no findi
 class _Pair(NamedTuple):
     """One gap in both reports."""
 
-    change: GroupComparison  # Its value is the z of the gap's widening, with that test's p-value.
+    change: Contrast  # Its value is the z of the gap's widening, with that test's p-value.
     place: Place
     old: Estimate
     new: Estimate
@@ -232,14 +232,14 @@ def _record(
     place: Place,
     after: Figures,
     z: float | None,
-) -> GroupComparison:
+) -> Contrast:
     """The test of a change, as the gate's correction takes it."""
     own = after.groups.get(place.whole)
     family: Family = "major" if place.within or not own or own.major else "minor"
-    return GroupComparison(
+    return Contrast(
         Rule(rule.name, rule.bound, "balanced"),
         audit,
-        attribute,
+        (attribute,),
         group,
         reference=None,
         value=z or 0.0,
@@ -250,7 +250,7 @@ def _record(
     )
 
 
-def _other_looks(report: Report) -> Iterator[GroupComparison]:
+def _other_looks(report: Report) -> Iterator[Contrast]:
     """Counts the strata, periods and categories, any of which could have been a finding."""
     counts: dict[Scope, int] = {
         "stratum": sum(len(own.strata) for own in report.stratified),
@@ -259,9 +259,7 @@ def _other_looks(report: Report) -> Iterator[GroupComparison]:
     }
     for scope, tests in counts.items():
         nothing = Estimate(None, None, None)
-        yield GroupComparison(
-            _FOUR_FIFTHS_RULE, "", "", None, None, 0, nothing, tests=tests, scope=scope
-        )
+        yield Contrast(_FOUR_FIFTHS_RULE, "", (), None, None, 0, nothing, tests=tests, scope=scope)
 
 
 def _change(pair: _Pair, correction: Correction) -> Change:

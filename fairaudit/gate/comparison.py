@@ -17,12 +17,12 @@ Family = Literal[
 ]
 
 
-class GroupComparison(NamedTuple):
+class Contrast(NamedTuple):
     """One group against a reference, under one rule."""
 
     rule: Rule
     audit: str  # The name of the outcome: a column, cutoff, cut, class, stage or top k.
-    attribute: str
+    attributes: tuple[str, ...]  # One, or those of an intersection.
     group: str | None  # None where the figure is for the whole attribute.
     reference: str | None
     value: float | Fraction  # What the rule judges. It may be infinite.
@@ -44,11 +44,15 @@ class GroupComparison(NamedTuple):
     within: str = ""  # The name of the stratum or period.
 
     @property
+    def attribute(self) -> str:
+        return " & ".join(self.attributes)
+
+    @property
     def sharp_p(self) -> float | None:
         """Its uncorrected p-value, as a mid-p where the test has one."""
         return self.estimate.p_value if self.mid_p is None else self.mid_p
 
-    def opened(self, opening: str) -> "GroupComparison":
+    def opened(self, opening: str) -> "Contrast":
         """With words before its sentence of harm, such as "In site 'North'"."""
         if not self.harm:
             return self
@@ -56,17 +60,17 @@ class GroupComparison(NamedTuple):
 
 
 # What an audit hands to the gate.
-Check = GroupComparison | Unjudged
+Check = Contrast | Unjudged
 
 
 def restricted(
     checks: Iterable[Check], scope: Scope, within: str, opening: str
-) -> Iterator[GroupComparison]:
+) -> Iterator[Contrast]:
     """The comparisons from an audit of some rows, for the gate of the whole audit.
 
     `opening` starts each sentence, as "In site 'North'" does. What could not be judged is left
     out, because thin strata and periods are ordinary.
     """
     for one in checks:
-        if isinstance(one, GroupComparison):
+        if isinstance(one, Contrast):
             yield one.opened(opening)._replace(scope=scope, within=within)

@@ -16,8 +16,8 @@ from fairaudit.estimate.catalog import (
     PairMetric,
     metric_of,
 )
-from fairaudit.estimate.counts import UndefinedError
 from fairaudit.estimate.intervals import Z_95, Proportion, koopman
+from fairaudit.estimate.sums import UndefinedError
 from fairaudit.gate.rules import limit_of
 from fairaudit.results.audit import Audit, Estimate, Finding, Group, Report, Scope, Slice
 from fairaudit.values import label_key, name_key

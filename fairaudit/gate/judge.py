@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from fairaudit.estimate.significance import ALPHA
 from fairaudit.gate import sentences
-from fairaudit.gate.comparison import Check, Family, GroupComparison
+from fairaudit.gate.comparison import Check, Contrast, Family
 from fairaudit.gate.rules import is_beyond, limit_of, rounded_gap
 from fairaudit.results.audit import Finding, Gate, Outcome, Rule, Scope, Status, Unjudged
 
@@ -29,7 +29,7 @@ _WORST_FIRST: tuple[Status, ...] = ("failed", "inconclusive", "passed")
 class Correction:
     """Bonferroni's correction over a whole audit, with a fixed share for each family."""
 
-    def __init__(self, comparisons: Iterable[GroupComparison]) -> None:
+    def __init__(self, comparisons: Iterable[Contrast]) -> None:
         self._by_rule: dict[Hashable, float] = defaultdict(float)
         shared: dict[tuple[Scope, Family, str, str, str], float] = {}
         for one in comparisons:
@@ -46,7 +46,7 @@ class Correction:
         pairs = {key[:4]: tests for key, tests in shared.items() if key[0] == "whole"}
         self.has_one_pair = sum(pairs.values()) == 1
 
-    def factor(self, one: GroupComparison) -> float:
+    def factor(self, one: Contrast) -> float:
         """What a comparison's p-value is multiplied by."""
         if one.rule.evidence == "point":  # Each attribute and rule stands alone.
             return max(self._by_rule[_within_rule(one)], 1)
@@ -64,7 +64,7 @@ class Correction:
         """The part of the chance of a false alarm that a scope may spend."""
         return _SCOPE_SHARES[scope] / sum(_SCOPE_SHARES[own] for own in {scope, *self._by_family})
 
-    def p_value(self, one: GroupComparison) -> float | None:
+    def p_value(self, one: Contrast) -> float | None:
         """The correction is cautious enough to afford mid-p. One test alone stays exact."""
         plain = one.estimate.p_value
         if plain is None:
@@ -74,7 +74,7 @@ class Correction:
 
 
 class _Judged(NamedTuple):
-    comparison: GroupComparison
+    comparison: Contrast
     status: Status
     p_value: float | None  # Corrected.
     significant: bool | None
@@ -88,7 +88,7 @@ def judge(
     `advice` is the next step that a failing verdict gives.
     """
     checks = list(checks)
-    comparisons = [check for check in checks if isinstance(check, GroupComparison)]
+    comparisons = [check for check in checks if isinstance(check, Contrast)]
     not_judged = [check for check in checks if isinstance(check, Unjudged)]
     if len({one.audit for one in comparisons if one.harm}) > 1:
         comparisons = list(map(sentences.naming_its_outcome, comparisons))
@@ -109,7 +109,7 @@ def judge(
     )
 
 
-def _judged(one: GroupComparison, correction: Correction) -> _Judged:
+def _judged(one: Contrast, correction: Correction) -> _Judged:
     """The status of a comparison that is beyond its bound."""
     p_value = correction.p_value(one)
     significant = _interval_is_beyond(one) if p_value is None else p_value < ALPHA
@@ -133,7 +133,7 @@ def _judged(one: GroupComparison, correction: Correction) -> _Judged:
     return _Judged(one, status, p_value, significant)
 
 
-def _status_in_part(one: GroupComparison, p_value: float | None, correction: Correction) -> Status:
+def _status_in_part(one: Contrast, p_value: float | None, correction: Correction) -> Status:
     """Strata and periods are often thin, so a gap there never counts on its size alone."""
     if p_value is None:
         return "passed"
@@ -149,12 +149,12 @@ def _status_in_part(one: GroupComparison, p_value: float | None, correction: Cor
     return "inconclusive" if alone or between_majors else "passed"
 
 
-def _is_suggestive(one: GroupComparison) -> bool:
+def _is_suggestive(one: Contrast) -> bool:
     """Beyond chance, had this been the only comparison."""
     return one.sharp_p is not None and one.sharp_p < ALPHA / one.looks
 
 
-def _interval_is_beyond(one: GroupComparison) -> bool | None:
+def _interval_is_beyond(one: Contrast) -> bool | None:
     """None for a figure with no interval, which is judged on its value alone."""
     low, high = one.estimate.low, one.estimate.high
     if low is None or high is None:
@@ -189,7 +189,7 @@ def _one_for_each_group(judged: list[_Judged], rules: list[Rule]) -> list[_Judge
         return (
             _WORST_FIRST.index(gap.status),
             scopes.index(one.scope),
-            " & " in one.attribute,  # Not its family, which for two small cells is "two minor".
+            len(one.attributes) > 1,  # Not its family, which for two small cells is "two minor".
             one.family in ("pooled", "unknown"),
             one.precedence,
             order.get(one.rule.name, len(order)),
@@ -223,7 +223,7 @@ def _finding(gap: _Judged, correction: Correction) -> Finding:
     )
 
 
-def _rows_to_settle(one: GroupComparison, factor: float) -> int | None:
+def _rows_to_settle(one: Contrast, factor: float) -> int | None:
     """For a gap of the same size to be beyond chance four times in five."""
     p_value = one.sharp_p
     if p_value is None or not one.people:
@@ -235,5 +235,5 @@ def _rows_to_settle(one: GroupComparison, factor: float) -> int | None:
     return ceil(one.people * max(needed / z, 1) ** 2)
 
 
-def _within_rule(one: GroupComparison) -> Hashable:
+def _within_rule(one: Contrast) -> Hashable:
     return one.scope, one.family, one.audit, one.attribute, one.rule.name

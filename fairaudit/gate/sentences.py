@@ -6,7 +6,7 @@ from msgspec import structs
 
 from fairaudit.estimate.catalog import FOUR_FIFTHS
 from fairaudit.estimate.significance import ALPHA
-from fairaudit.gate.comparison import GroupComparison
+from fairaudit.gate.comparison import Contrast
 from fairaudit.gate.rules import is_beyond, limit_of, rounded_gap
 from fairaudit.results.audit import Finding, Gate, Rule
 from fairaudit.wording import beside_bound, counted, p_text, quoted, roughly, spoken
@@ -17,7 +17,7 @@ EXPLAIN = "find the cause with fairaudit explain"
 SEARCH_AGAIN = "do not deploy this model, and change the search as its summary says"
 
 
-def message(one: GroupComparison, p_value: float | None, next_step: str = "") -> str:
+def message(one: Contrast, p_value: float | None, next_step: str = "") -> str:
     """Who is harmed, by how much and how surely; then the value against its bound."""
     if one.family == "unknown":
         return f"{one.harm}, so they could hide a gap; find out their groups."
@@ -35,13 +35,13 @@ def message(one: GroupComparison, p_value: float | None, next_step: str = "") ->
     return f"{one.harm}{chance}{next_step}. {_against_bound(one)}{though}."
 
 
-def naming_its_outcome(one: GroupComparison) -> GroupComparison:
+def naming_its_outcome(one: Contrast) -> Contrast:
     """Among several outcomes, "are hired" does not say which is meant."""
     return one if one.audit in one.harm else one.opened(f"In {quoted(one.audit)}")
 
 
 def with_verdict(
-    gate: Gate, leading: GroupComparison | None, comparisons: list[GroupComparison], advice: str
+    gate: Gate, leading: Contrast | None, comparisons: list[Contrast], advice: str
 ) -> Gate:
     """`leading` is the comparison behind the gate's first finding."""
     findings = [*gate.violations, *gate.within_chance]
@@ -71,7 +71,7 @@ def _next_step(gate: Gate, finding: Finding, advice: str) -> str:
     return "; more rows would settle it"
 
 
-def _against_bound(one: GroupComparison) -> str:
+def _against_bound(one: Contrast) -> str:
     rule, limit = one.rule, limit_of(one.rule.name)
     opening = one.detail or f"The {spoken(rule.name)}"
     if not isfinite(one.value):
@@ -84,7 +84,7 @@ def _against_bound(one: GroupComparison) -> str:
     return f"{opening} is {_figure(one)}, beyond the bound of {bound}"
 
 
-def _passing(gate: Gate, comparisons: list[GroupComparison]) -> list[str]:
+def _passing(gate: Gate, comparisons: list[Contrast]) -> list[str]:
     if not any(rule.bound for rule in gate.rules):
         return ["No group has a gap against it that is beyond chance."]
     parts = [f"No group fails {' or '.join(map(_screen, gate.rules))}."]
@@ -118,7 +118,7 @@ def _names(findings: list[Finding]) -> str:
     return text
 
 
-def _figure(one: GroupComparison) -> str:
+def _figure(one: Contrast) -> str:
     low, high = one.estimate.low, one.estimate.high
     if limit_of(one.rule.name).is_share:
         share = beside_bound(100 * float(one.value), round(100 * one.rule.bound, 10), 1) + "%"

@@ -1,9 +1,7 @@
 """Keeps a query's rows for further queries, so that the data is parsed once in flat memory."""
 
 import os
-import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
 from fairaudit.io.parquet_reader import parquet_relation
@@ -46,25 +44,20 @@ def copied(source: Source, query: str, in_order: bool = True) -> Path:
     return path
 
 
-@contextmanager
-def split(source: Source, queries: Sequence[str], key: str, parts: int) -> Iterator[list[str]]:
-    """For a while, relations that share the queries' rows. One `key`'s rows stay together.
+def split(source: Source, relations: Sequence[str], key: str, parts: int) -> list[str]:
+    """Relations that share the rows of the given ones. One `key`'s rows stay together.
 
-    Each query is read once, and a part can be sorted or grouped in a share of the memory.
+    Each is read once, and a part can be sorted or grouped in a share of the memory.
     """
-    if parts <= 1 or source.is_distributed:
-        yield [f"({' UNION ALL '.join(f'SELECT * FROM ({query})' for query in queries)})"]
-        return
     folder = scratch_file(source.cleanup)
     # DuckDB holds this many rows for each part before it writes them.
     held = max(_ROWS_HELD_IN_SPLIT // parts, 1024)
     source.rows(f"SET SESSION partitioned_write_flush_threshold = {held}")
     # DuckDB removes the files of a query that fails, so a second try repeats no row.
-    for query in queries:
+    for relation in relations:
+        query = source.seeing_added_columns(f"SELECT * FROM {relation}")
         source.rows(
-            f"COPY (SELECT *, hash({key}) % {parts} AS part "
-            f"FROM ({source.seeing_added_columns(query)})) TO {literal(str(folder))} "
-            f"({_COPY_OPTIONS}, PARTITION_BY part, APPEND)"
+            f"COPY (SELECT *, hash({key}) % {parts} AS part FROM ({query})) "
+            f"TO {literal(str(folder))} ({_COPY_OPTIONS}, PARTITION_BY part, APPEND)"
         )
-    yield [parquet_relation(sorted(part.iterdir())) for part in sorted(folder.glob("part=*"))]
-    shutil.rmtree(folder, ignore_errors=True)
+    return [parquet_relation(sorted(part.iterdir())) for part in sorted(folder.glob("part=*"))]

@@ -183,6 +183,17 @@ class Source:
         listed = f"'{list(numbers.values())}'::INT[]"
         return f"({listed})[enum_code(try_cast({key} AS {texts}))::INT + 1]"
 
+    def table_of(self, columns: Mapping[str, Sequence[Any]]) -> str:
+        """SQL for a small relation that has these columns of texts or numbers."""
+        # One cast of a long text is parsed far sooner than as many numbers in VALUES.
+        lists = {
+            name: f"[{', '.join(map(literal, cells))}]"
+            if isinstance(cells[0], str)
+            else f"'{list(cells)}'::{'INT' if isinstance(cells[0], int) else 'DOUBLE'}[]"
+            for name, cells in columns.items()
+        }
+        return f"(SELECT {aliased({name: f'unnest({sql})' for name, sql in lists.items()})})"
+
     def columns_named(self, name: str) -> list[Column]:
         """Every column of that name, whether or not it can be read. An exact spelling wins."""
         matches = [column for column in self.columns if column.name == name] or [

@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from fairaudit.io.file_source import FileSource
 from fairaudit.io.keeping import copied
 from fairaudit.io.scratch import scratch_file, scratch_folder
 from fairaudit.io.source import FILE_NUMBER, Column, Setting, Source
+from fairaudit.io.sql import constant
 
 try:
     import sqlglot
@@ -119,6 +120,10 @@ class SparkSource(Source):
         self.cleanup.callback(self.spark.catalog.dropTempView, view)
         return f"(SELECT max(number) FROM {view} WHERE cell = {key})"
 
+    def table_of(self, columns: Mapping[str, Sequence[Any]]) -> str:
+        rows = (f"({', '.join(map(constant, row))})" for row in zip(*columns.values(), strict=True))
+        return f"(SELECT * FROM (VALUES {', '.join(rows)}) AS listed({', '.join(columns)}))"
+
     def time_zone(self, column: Column) -> str | None:
         return self._local.time_zone(column) if self._local else None
 
@@ -199,6 +204,8 @@ def _rewritten(node: Any) -> Any | None:
     if isinstance(node, exp.Anonymous) and node.name.lower() == "isfinite":
         # NaN is above infinity in Spark's order.
         return _filled("(abs(x) < double('Infinity'))", node.expressions[0])
+    if isinstance(node, exp.Anonymous) and node.name.lower() == "hash":
+        return exp.Anonymous(this="xxhash64", expressions=node.expressions)  # Its own has 32 bits.
     if isinstance(node, exp.TryCast) and node.to.is_type("double"):
         return _filled(f"try_cast(if(x RLIKE r'{_NUMBER}', x, NULL) AS DOUBLE)", node.this)
     if isinstance(node, exp.Cast) and node.to.is_type("text", "varchar") and _is_float(node.this):

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairaudit.audit.yes_no.rate_checks import judge_table, lineup
+from fairaudit.audit.pairs import lineup_of
+from fairaudit.audit.rates.gaps import judge_table
 from fairaudit.estimate.catalog import Index, PairMetric, metric_of
 from fairaudit.estimate.significance import ALPHA
 from fairaudit.gate.rules import limit_of
@@ -190,7 +191,7 @@ def _pairs_under(rule: Rule, metric: PairMetric, tallies: GroupTallies) -> _Rule
     for grouping in tallies.groupings:
         if not grouping.best_major:
             continue
-        groups = lineup(grouping, rule)
+        groups = lineup_of(grouping, rule, grouping.best_major)
         count = len(groups.groups) - 1 if groups.is_named else comb(len(groups.groups), 2)
         corrected = NormalDist().inv_cdf(1 - ALPHA / 2 / max(count, 1))
         references = [groups.reference] if groups.is_named else list(groups.majors)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from fairaudit.estimate.counts import RATES, Cell, Counts
+from fairaudit.estimate.rates import RATES, ConfusionCell, Counts
 from fairaudit.models.arrays import Floats, divided
 from fairaudit.models.dataset import Dataset
 from fairaudit.people.groupings import groupings
@@ -103,12 +103,12 @@ class GroupTallies:
             rates.append(Rates(value, slope, among, among * self._rows_per_weight))
         return rates
 
-    def _total(self, cells: tuple[Cell, ...], selected: Floats) -> tuple[Floats, Floats]:
+    def _total(self, cells: tuple[ConfusionCell, ...], selected: Floats) -> tuple[Floats, Floats]:
         refused, slope = linear_form(cells)
         return self._everyone @ refused + selected @ slope, slope
 
 
-def linear_form(cells: tuple[Cell, ...]) -> tuple[Floats, Floats]:
+def linear_form(cells: tuple[ConfusionCell, ...]) -> tuple[Floats, Floats]:
     """By label: whether a refused row is in these cells, and what selecting it adds."""
     refused, selected = (np.array([(y, d) in cells for y in _LABELS], float) for d in (False, True))
     return refused, selected - refused

@@ -1,17 +1,15 @@
 """People as arrays, a row each, and the combinations of groups that they fall into."""
 
-from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from msgspec import Struct
 
-from fairaudit.estimate.counts import Clusters, Counts, CrossProduct, Tally
-from fairaudit.estimate.estimated_counts import EstimatedCounts
+from fairaudit.estimate.rates import Counts
+from fairaudit.estimate.summing import sums_by
 from fairaudit.models.arrays import Bools, Floats, Ints, distinct_rows
 from fairaudit.models.columns import Categories, Values, take
-from fairaudit.models.memberships import linear_shares, person_products, probability_sums
 from fairaudit.models.threads import once
 from fairaudit.people.cells.outcome_words import DECISION_WORDS
 from fairaudit.people.groupings import Grouping, is_small
@@ -86,12 +84,13 @@ class Dataset:
     def count_table(self, favorable: Bools) -> CountTable:
         """The table that `measure` would build if these were the people's decisions."""
         stratum, keys = self._strata
-        cells = {}
-        estimated = list(self.probabilities.values())
-        tallies = tallies_by(2 * stratum + favorable, self.weight, self.person, estimated)
-        for code, tally in tallies.items():
+        shares = np.hstack([*self.probabilities.values()]) if self.probabilities else None
+
+        def key_of(code: int) -> Key:
             *groups, label = keys[code // 2]
-            cells[Key(tuple(groups), State(label), State(code % 2))] = tally
+            return Key(tuple(groups), State(label), State(code % 2))
+
+        cells = sums_by(2 * stratum + favorable, self.weight, self.person, shares).regrouped(key_of)
         outcomes: list[Outcome] = ["prediction", "label"] if self.labelled else ["prediction"]
         rows = Rows(len(self), len(self), {})
         return CountTable(
@@ -103,20 +102,15 @@ class Dataset:
 
         That is 1 or 0, unless the group is estimated.
         """
-        keys = [grouping.key_of[own] for own in grouping.pools.get(group, [group])]
         ours = self._coded_groups[:, grouping.places]
-        if not isinstance(group, EstimatedCounts):
+        if not (group.is_estimated and group.members):
             code, first = distinct_rows(ours)
-            wanted = set(keys)
+            wanted = set(grouping.keys(group))
             return np.array([tuple(key) in wanted for key in ours[first].tolist()], float)[code]
-        [place] = (own for own in grouping.places if own in self.probabilities)
-        shares = np.zeros(len(self))
-        for key in keys:
-            member = grouping.by_key[key]
-            assert isinstance(member, EstimatedCounts)
-            mixture = np.where(np.array(grouping.places) == place, MIXED, key)
-            rows = (ours == mixture).all(axis=1)
-            shares[rows] += linear_shares(self.probabilities[place][rows], member.parts[0])
+        shares, vectors = np.zeros(len(self)), np.hstack([*self.probabilities.values()])
+        for key, direction in {cell[0]: a for cell, a in group.members.directions.items()}.items():
+            rows = (ours == key).all(axis=1)
+            shares[rows] = vectors[rows] @ direction[1:]
         return shares
 
     @once
@@ -132,46 +126,6 @@ class Dataset:
         keys = np.column_stack([self._coded_groups, self.label])
         stratum, first = distinct_rows(keys)
         return stratum, keys[first].tolist()
-
-
-def tallies_by(
-    code: Ints, weight: Floats, person: Ints | None, probabilities: Sequence[Floats] = ()
-) -> dict[int, Tally]:
-    """The tally of the rows with each code, for the codes that have any weight."""
-    sums = [np.bincount(code, own).tolist() for own in (None, weight, weight**2)]
-    products = {} if person is None else _cross_products(code, weight, person, probabilities)
-    estimated: list[tuple[float, ...]] = [()] * len(sums[0])
-    if probabilities and len(code):
-        estimated = probability_sums(probabilities, code, weight)
-    return {
-        cell: Tally(
-            rows,
-            total,
-            squared,
-            Clusters(frozenset([cell]), products) if products else None,
-            estimated[cell],
-        )
-        for cell, (rows, total, squared) in enumerate(zip(*sums, strict=True))
-        if total
-    }
-
-
-def _cross_products(
-    code: Ints, weight: Floats, person: Ints, probabilities: Sequence[Floats]
-) -> dict[Hashable, dict[Hashable, CrossProduct]]:
-    from scipy.sparse import csr_array
-
-    products: dict[Hashable, dict[Hashable, CrossProduct]] = {}
-    if len(code):
-        weights = csr_array((weight, (person, code)))
-        shares = csr_array((1 / np.bincount(person)[person], (person, code)))
-        by_weight = (weights.T @ weights).todok()
-        estimated = person_products(probabilities, code, weight, person) if probabilities else None
-        for (a, b), share in (shares.T @ shares).todok().items():
-            sums = () if estimated is None else tuple(estimated[a, b].tolist())
-            product = CrossProduct(float(by_weight.get((a, b), 0)), float(share), sums)
-            products.setdefault(int(a), {})[int(b)] = product
-    return products
 
 
 class GroupCells(Struct, frozen=True):

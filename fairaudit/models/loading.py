@@ -23,7 +23,6 @@ from fairaudit.models.columns import (
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.features.selection import column_kinds
 from fairaudit.models.inputs import SCORE_FEATURE
-from fairaudit.models.memberships import drawn_groups
 from fairaudit.models.sampling import EVERYONE, Sampling, numbered, sampled_counts
 from fairaudit.people.cells.codebook import Codebook
 from fairaudit.people.cells.codes import find_codes, refuse_codes
@@ -33,7 +32,7 @@ from fairaudit.people.fields import Field
 from fairaudit.people.persons import person_sql
 from fairaudit.people.roles import RoleMapping
 from fairaudit.people.scan import is_empty
-from fairaudit.people.table import OUTSIDE, EstimatedAttribute, State
+from fairaudit.people.table import OUTSIDE, UNKNOWN, EstimatedAttribute, State
 from fairaudit.results.audit import Outcome
 from fairaudit.spec.model import OutcomeSpec
 
@@ -83,12 +82,25 @@ def load_dataset(
         if field.probabilities and isinstance(attribute, EstimatedAttribute):
             each = [as_numbers(table[f"out_{name}"])[rows] for name in field.probabilities.shares]
             people.probabilities[index] = np.column_stack(each)
-            people.groups[:, index] = drawn_groups(people.probabilities[index], attribute.layout)
+            people.groups[:, index] = _drawn_groups(people.probabilities[index], attribute)
     if roles.person:
         people.person = _person_numbers(table["out_person"].take(rows))
         people.person_column = roles.person.name
     _refuse_coded_features(roles, people)
     return Loaded(people, {feature.name: feature for feature in features.values()})
+
+
+def _drawn_groups(probabilities: Floats, attribute: EstimatedAttribute) -> Ints:
+    """A group for each person, drawn from their probabilities.
+
+    It gives a mitigator a direction to push in. No figure or verdict ever rests on it.
+    """
+    group_of = np.full(len(attribute.shares), OUTSIDE)
+    for group, members in enumerate(attribute.members):
+        group_of[list(members)] = group
+    draws = np.random.default_rng(0).random((len(probabilities), 1))
+    drawn = (draws >= probabilities.cumsum(axis=1)[:, :-1]).sum(axis=1)
+    return np.where(probabilities.any(axis=1), group_of[drawn], UNKNOWN)
 
 
 def stream_dataset(roles: RoleMapping, features: list[Feature]) -> Iterator[Dataset]:

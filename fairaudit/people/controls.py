@@ -1,7 +1,7 @@
 """The columns that a comparison holds equal: numbers, or text with any number of levels."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import date
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from fairaudit.io.source import Column, Source
 from fairaudit.people.cells.codes import looks_like_code, refuse_codes
 from fairaudit.people.cells.dates import are_dates, day_sql, day_texts, is_stand_in, read_dates
-from fairaudit.people.cells.numbers import finite
+from fairaudit.people.cells.numbers import finite, refuse_scale
 from fairaudit.people.fields import Fields
 from fairaudit.people.scan import number_spread
 from fairaudit.spec.model import Spec
@@ -21,7 +21,7 @@ from fairaudit.values import (
     name_words,
     value_key,
 )
-from fairaudit.wording import listing, quoted
+from fairaudit.wording import counted, listing, quoted
 
 _SAMPLE_ROWS = 2000
 # A column of numbers and words with no more values than this is a scale such as 1, 2, 3, Exec.
@@ -51,7 +51,7 @@ class Control(NamedTuple):
     """One column that is held equal."""
 
     column: Column
-    name: str  # In the relation of `PeopleRows`.
+    name: str  # In the relation of `People`.
     sql: str  # On `Fields.relation`. A number is NULL where it is missing; text never is.
     is_text: bool
     is_continuous: bool  # Whether its first rows have many different numbers.
@@ -90,11 +90,12 @@ def read_controls(
     return controls
 
 
-def refuse_coded_control(
+def check_numeric_control(
     fields: Fields, control: Control, relation: str, low: float, high: float
 ) -> None:
     """Ask about a code such as 999 in a numeric control, which runs from `low` to `high`."""
     name = control.column.name
+    refuse_scale(name, low, high)
     odd_age = is_age(name) and not 0 < low <= high < 100
     if odd_age or looks_like_code(low) or looks_like_code(high):
         seen = number_spread(fields.source, relation, control.name)
@@ -118,8 +119,8 @@ def control_names(controls: Sequence[Control]) -> list[str]:
     return list(dict.fromkeys(control.column.name for control in controls))
 
 
-def controls_note(controls: Sequence[Control]) -> str:
-    """A sentence on how the controls were read."""
+def controls_notes(controls: Sequence[Control], incomplete: int, figure: str) -> Iterator[str]:
+    """How the controls were read, and how many people lack one and so an adjusted `figure`."""
     curves = {c.column.name: c.levels for c in controls if c.levels}
     numbers, texts = (
         [c.column.name for c in controls if c.is_text == is_text and c.column.name not in curves]
@@ -130,7 +131,12 @@ def controls_note(controls: Sequence[Control]) -> str:
     if texts:
         parts.append(f"{listing(texts)} as categories")
     why = " The plain fit is poor and gives another result, so the flexible fit decides."
-    return f"Controls were read thus: {'; '.join(parts)}.{why if curves else ''}"
+    yield f"Controls were read thus: {'; '.join(parts)}.{why if curves else ''}"
+    if incomplete:
+        yield (
+            f"A numeric control is missing for {counted(incomplete, 'person', 'people')}, who "
+            f"count toward the raw {figure} but not the adjusted one."
+        )
 
 
 def _is_named_like_label(name: str) -> bool:

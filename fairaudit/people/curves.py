@@ -10,15 +10,16 @@ from math import sinh, sqrt
 from operator import mul
 from typing import NamedTuple
 
-from fairaudit.estimate.regression import Coefficients, LeastSquares
+import numpy as np
+
+from fairaudit.estimate.fits import Coefficients, Fit
 from fairaudit.estimate.significance import ALPHA, chi_squared_p
-from fairaudit.estimate.vectors import dot
 from fairaudit.io.source import Column
-from fairaudit.io.sql import aliased
+from fairaudit.io.sql import aliased, product
 from fairaudit.people.cells.numbers import double
-from fairaudit.people.control_sums import ControlSums, Design
+from fairaudit.people.control_sums import ControlSums, control_sums
 from fairaudit.people.controls import Control
-from fairaudit.people.people_rows import product
+from fairaudit.people.people import People
 from fairaudit.values import name_key
 
 _BINS = 20
@@ -43,33 +44,42 @@ class _Residuals(NamedTuple):
     groups: tuple[float, ...]  # The people of each.
 
 
-def flexible_controls(sums: ControlSums, attributes: Collection[str]) -> list[Control]:
+def with_steps(people: People, value: str, attributes: Collection[str]) -> People | None:
+    """The same people with flexible controls, or None where straight lines fit the value well."""
+    if not (people.controls and (steps := _steps(control_sums(people, value), attributes))):
+        return None
+    return people.with_controls([*people.controls, *steps], {s.name: s.sql for s in steps})
+
+
+def _steps(sums: ControlSums, attributes: Collection[str]) -> list[Control]:
     """For each numeric control whose residuals bend, one more: its values if few, or else bins.
 
     Controls with few values may also get one for their combinations. `attributes` are never among
     those, since an attribute is no control in its own audit.
     """
-    if not (sums.cells and (sums.numbers or sums.texts[1:])):
+    if not (sums.parts and (sums.numbers or sums.texts[1:])):
         return []
-    by_size = sorted(sums.cells, key=lambda cell: -sums.cells[cell].people)
-    group_of = {cell: min(place, _MOST_GROUPS) for place, cell in enumerate(by_size)}
-    design = Design(sums, group_of, [*sums.numbers, *sums.texts])
-    most = int(design.people // PEOPLE_A_STEP)
+    column_of = sums.blank_columns(())
+    by_size = np.argsort(-sums.parts[()].products.people, kind="stable")
+    column_of[by_size, 0] = np.minimum(range(len(by_size)), _MOST_GROUPS)
+    fit = sums.fit((), column_of, sums.people.controls)
+    most = int(fit.people // PEOPLE_A_STEP)
     limit = min(most, _MOST_VALUES)
     counts = {c: _count_values(sums, c, limit) for c in sums.numbers}
     few = [control for control, count in counts.items() if count <= limit]
-    widest = max(map(len, design.levels.values()), default=1)
-    counts |= {control: len(levels) for control, levels in design.levels.items()}
+    counts |= {
+        c: len(set(levels.values())) for c, levels in zip(sums.texts, sums.levels, strict=True)
+    }
+    widest = max(map(counts.__getitem__, sums.texts), default=1)
     crossed = _crossed(
         {c: n for c, n in counts.items() if name_key(c.column.name) not in attributes}, limit
     )
     if not (sums.numbers or crossed):
         return []
-    fit = LeastSquares(design.cross_products)
-    if fit.residual_squares <= 1e-12 * design.cross_products.numeric[-1][-1]:
+    if fit.residual_squares <= 1e-12 * fit.products[-1, -1]:
         return []  # Only rounding error is left.
-    residuals = _residuals(sums, design, fit, few, crossed)
-    steps = [own for own in crossed if _bends(residuals.pop(own))]
+    residuals = _residuals(sums, fit, few, crossed)
+    steps = [control for control in crossed if _bends(residuals.pop(control))]
     for control, parts in residuals.items():
         bins, level = _binned(parts, min(most, _BINS)), control.name
         if not (_bends(bins) or (control in few and _bends(parts))):
@@ -101,8 +111,8 @@ def _count_values(sums: ControlSums, control: Control, most: int) -> int:
     """It stops at one more than `most`."""
     if control.is_mostly_distinct:  # The first rows already hold too many.
         return most + 1
-    [(count,)] = sums.rows.source.rows(
-        f"SELECT count(*) FROM (SELECT DISTINCT {control.name} FROM {sums.rows.relation} "
+    [(count,)] = sums.people.source.rows(
+        f"SELECT count(*) FROM (SELECT DISTINCT {control.name} FROM {sums.people.relation} "
         f"WHERE {sums.complete} LIMIT {most + 1})"
     )
     return int(count)
@@ -110,39 +120,38 @@ def _count_values(sums: ControlSums, control: Control, most: int) -> int:
 
 def _residuals(
     sums: ControlSums,
-    design: Design,
-    fit: LeastSquares,
+    fit: Fit,
     few: Sequence[Control],
     crossed: Sequence[Control],
 ) -> dict[Control, list[_Residuals]]:
     """In one pass: by each value of the `few` controls, and by a fine grid of the others."""
-    everyone, rows = range(design.groups), sums.rows
+    weight = fit.weights.sum()
     keys, grids = {}, {}
     for place, control in enumerate(sums.numbers):
         keys[f"key{place}"] = control.name
         if control not in few:
-            mean = design.mean(everyone, control)
-            variance = design.cross_products.numeric[place][place] / sum(design.weights) - mean**2
+            mean = float(fit.totals[place] / weight)
+            variance = fit.products[place, place] / weight - mean**2
             # Rounded, so that the order of the rows cannot move the grid.
             unit = float(f"{sqrt(max(variance, 0)) / 100:.2g}") or 1.0
             centre = round((mean + sums.origins[place]) / unit) * unit
             grids[control] = centre, unit
             distance = f"({control.name} - {double(centre)}) / {double(unit)}"
             keys[f"key{place}"] = f"floor({_FINE} * asinh({distance}) + 0.5)"
-    for own in crossed:
-        parts = (c.name for c in (*sums.numbers, *sums.texts) if c.column.name in own.crosses)
+    for control in crossed:
+        parts = (c.name for c in sums.people.controls if c.column.name in control.crosses)
         keys[f"key{len(keys)}"] = f"hash({', '.join(parts)})"
     # A second fit, whose prediction is the number of the row's group.
-    numbers = [0.0] * len(sums.numbers) + [min(n, _GROUPS_FOLLOWED - 1) for n in everyone]
-    marker = Coefficients(numbers, [0.0] * len(fit.coefficients.levels))
-    relation, [fitted, group] = design.predictions([fit.coefficients, marker])
-    residual = product(rows.weight, f"({sums.centred[-1]} - {fitted})")
-    followed = range(min(design.groups, _GROUPS_FOLLOWED))
-    people = "".join(f"sum(if(own = {n}, size, 0)), " for n in followed)
-    found = rows.source.rows(
+    numbers = np.minimum(range(fit.groups), _GROUPS_FOLLOWED - 1)
+    marker = Coefficients(np.append(np.zeros(fit.first), numbers), 0 * fit.coefficients.levels)
+    rows, [fitted, group] = sums.predictions({(): (fit, [fit.coefficients, marker])})
+    residual = product(rows.weight, f"({sums.terms[-1]} - {fitted})")
+    followed = range(min(fit.groups, _GROUPS_FOLLOWED))
+    people = "".join(f"sum(if(marker = {n}, size, 0)), " for n in followed)
+    totals = rows.source.rows(
         f"SELECT sum(size), sum(size * residual), sum(size * residual * residual), {people}"
         f"{', '.join(keys)} FROM (SELECT {rows.size} AS size, {residual} AS residual, "
-        f"{group} AS own, {aliased(keys)} FROM {relation}) "
+        f"{group} AS marker, {aliased(keys)} FROM {rows.relation}) "
         f"GROUP BY GROUPING SETS ({', '.join(f'({key})' for key in keys)})"
     )
     first = 3 + len(followed)
@@ -158,7 +167,7 @@ def _residuals(
         return _Residuals(start(control, float(key)), people, total, squares, tuple(groups))
 
     return {
-        control: sorted(part(control, row[n], row[:first]) for row in found if row[n] is not None)
+        control: sorted(part(control, row[n], row[:first]) for row in totals if row[n] is not None)
         for n, control in enumerate([*sums.numbers, *crossed], first)
     }
 
@@ -190,7 +199,7 @@ def _bends(parts: list[_Residuals]) -> bool:
     means = [part.total / part.people for part in parts]
     # What the steps would take from each group. Its sum of squares bounds the move of any gap.
     by_group = zip(*(part.groups for part in parts), strict=True)
-    moved = sum(dot(people, means) ** 2 / sum(people) for people in by_group if any(people))
+    moved = sum(np.dot(people, means) ** 2 / sum(people) for people in by_group if any(people))
     variance = squares / sum(part.people for part in parts)
-    explained = dot(means, [part.total for part in parts])
-    return explained > _LEAST_SHARE * squares or moved > _LEAST_MOVE**2 * variance
+    explained = np.dot(means, [part.total for part in parts])
+    return bool(explained > _LEAST_SHARE * squares or moved > _LEAST_MOVE**2 * variance)

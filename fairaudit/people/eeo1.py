@@ -6,9 +6,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from fairaudit.errors import InputError
-from fairaudit.estimate.counts import NOBODY
 from fairaudit.people.cells.sexes import FEMALE, MALE, sexes_of
-from fairaudit.people.table import UNKNOWN, Attribute, Cells, CountTable
+from fairaudit.people.table import UNKNOWN, Attribute, CountTable, Key
 from fairaudit.values import NO, YES, name_words, outcome_key, value_key
 from fairaudit.wording import listing, quoted
 
@@ -61,13 +60,14 @@ def recoded(table: CountTable, columns: dict[str, str]) -> Recoded | None:
         hispanic = hispanic_groups(table.attributes[places["ethnicity"]].groups)
     if hispanic is None:
         return None
-    cells: Cells = {}
-    for key, tally in table.cells.items():
-        own_race = race_of.get(key.groups[places["race"]], UNKNOWN)
+
+    def recoded_key(key: Key) -> Key:
+        category = race_of.get(key.groups[places["race"]], UNKNOWN)
         if hispanic and key.groups[places["ethnicity"]] in hispanic:
-            own_race = race.groups.index(HISPANIC)
-        new = key._replace(groups=(sex_of.get(key.groups[places["sex"]], UNKNOWN), own_race))
-        cells[new] = cells.get(new, NOBODY) + tally
+            category = race.groups.index(HISPANIC)
+        return key._replace(groups=(sex_of.get(key.groups[places["sex"]], UNKNOWN), category))
+
+    cells = table.cells.regrouped(recoded_key)
     is_complete = [len(sex.groups) == len(_SEXES), len(race.groups) == len(_RACES)]
     return Recoded(replace(table, attributes=[sex, race], cells=cells), is_complete)
 

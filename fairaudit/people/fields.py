@@ -1,7 +1,6 @@
 """The columns that an audit reads, each with the SQL that reduces it to a few distinct keys."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from fairaudit.io.source import Column, Source
 from fairaudit.io.sql import literal
@@ -18,7 +17,6 @@ from fairaudit.people.probabilities import ProbabilityColumns, probability_colum
 from fairaudit.spec.model import Spec
 
 TOTAL_ROW = "total row"
-_MOST_CASES = 12  # A longer look-up is quicker as a join.
 
 
 class Field(NamedTuple):
@@ -50,19 +48,6 @@ class Field(NamedTuple):
     def readable(self, key: str) -> str:
         """SQL that turns a key into text or a region. It is cheaper after grouping than before."""
         return self.column.as_text(key) if self.cuts is None and not self.day else key
-
-    def looked_up(self, codes: Mapping[Any, int], table: str) -> tuple[str, str]:
-        """SQL for the code of a row's key, NULL if it has none, and any join that this needs."""
-        key = self.readable(self.key)
-        cells = {str(cell): int(code) for cell, code in codes.items()}
-        if self.cuts is None:
-            key = f"coalesce({key}, '')"
-            cells = {literal(cell or ""): int(code) for cell, code in codes.items()}
-        if len(cells) <= _MOST_CASES and self.cuts is None:
-            return f"CASE {key} {' '.join(f'WHEN {c} THEN {n}' for c, n in cells.items())} END", ""
-        values = ", ".join(f"({cell}, {code})" for cell, code in cells.items())
-        join = f"LEFT JOIN (VALUES {values}) AS {table}(cell, code) ON {key} = {table}.cell"
-        return f"{table}.code", join
 
 
 class Fields:
@@ -166,6 +151,11 @@ class Fields:
     def estimated(self) -> list[ProbabilityColumns]:
         """The columns of each attribute that is known only as probabilities."""
         return [field.probabilities for field in self.protected if field.probabilities]
+
+    @property
+    def shares(self) -> list[str]:
+        """The columns of `relation` that follow the 1 in a row's membership vector."""
+        return [share for columns in self.estimated for share in columns.shares]
 
     @property
     def coded(self) -> list[Field]:

@@ -3,22 +3,24 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import combinations, product
 from operator import attrgetter
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from fairaudit.errors import InputError
 from fairaudit.estimate.catalog import FOUR_FIFTHS
-from fairaudit.estimate.counts import Cell, Counts, Tally
-from fairaudit.estimate.estimated_counts import EstimatedCounts, Mixture
+from fairaudit.estimate.rates import ConfusionCell, Counts
+from fairaudit.estimate.sums import Sums
 from fairaudit.people.table import (
+    MIXED,
     OUTSIDE,
     UNKNOWN,
     Attribute,
     Cells,
     CountTable,
     EstimatedAttribute,
+    Key,
     OutcomeWords,
     State,
 )
@@ -36,11 +38,12 @@ UNKNOWN_NAME = "(unknown)"
 _EVERY_SUBSET_UP_TO = 4  # Four attributes have 15 subsets, and eight would have 255.
 
 # Where people count, by the audited outcome, their label and their decision. A blank has no cell.
-_CELLS: dict[tuple[Outcome, State, State], Cell] = {
+_CELLS: dict[tuple[Outcome, State, State], ConfusionCell] = {
     **{
         ("prediction", label, own): (bool(label) if label >= 0 else None, bool(own))
         for label, own in product(State, (State.UNFAVORABLE, State.FAVORABLE))
     },
+    ("amount", State.BLANK, State.FAVORABLE): (None, True),
     **{
         ("label", own, prediction): (None, bool(own))
         for prediction, own in product(State, (State.UNFAVORABLE, State.FAVORABLE))
@@ -71,6 +74,30 @@ class Grouping:
         """Whether one of the attributes is known only as probabilities."""
         return bool(_estimated_places(self.attributes))
 
+    def keys(self, group: Counts) -> list[tuple[int, ...]]:
+        """Of a group, of a pool's members, or of the people of unknown group."""
+        if group is self.unknown:
+            return [(UNKNOWN,)]
+        return [self.key_of[member] for member in self._members.get(group, [group])]
+
+    def pool(self, name: str, members: list[Counts]) -> Counts:
+        """Several of the groups, taken as one."""
+        pool = Counts.pooled(name, members)
+        self._members[pool] = members
+        return pool
+
+    @cached_property
+    def _members(self) -> dict[Counts, list[Counts]]:
+        return {}
+
+    def entries(self, key: tuple[int, ...]) -> tuple[tuple[int, ...], range, Sequence[int]]:
+        """The key of a group's rows, their entries of the membership vector, and the group's."""
+        for place, attribute in enumerate(self.attributes if key != (UNKNOWN,) else []):
+            if isinstance(attribute, EstimatedAttribute):
+                entries = [attribute.shares[entry] for entry in attribute.members[key[place]]]
+                return (*key[:place], MIXED, *key[place + 1 :]), attribute.shares, entries
+        return key, range(1), [0]
+
     @property
     def gate_on_privileged(self) -> bool:
         return self.gate.reference == "privileged"
@@ -83,7 +110,11 @@ class Grouping:
 
     @property
     def name(self) -> str:
-        return " & ".join(attribute.name for attribute in self.attributes)
+        return " & ".join(self.names)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(attribute.name for attribute in self.attributes)
 
     @property
     def is_intersection(self) -> bool:
@@ -126,7 +157,7 @@ class Grouping:
     def pools(self) -> dict[Counts, list[Counts]]:
         """Minor groups taken together, with their members."""
         pools = minor_pools(self.included, self.majors, attrgetter("people"))
-        return {Counts.pooled(name, members): members for name, members in pools.items()}
+        return {self.pool(name, members): members for name, members in pools.items()}
 
     @property
     def usable_privileged(self) -> Counts | None:
@@ -190,21 +221,30 @@ def groupings(
 ) -> list[Grouping]:
     """Single attributes first, then intersections with at most one estimated attribute."""
     return [
-        _grouping(table, places, outcome, gate)
+        _grouping(attributes, places, table.cells, outcome, gate, words)
         for places in attribute_sets(len(table.attributes))
         if intersections or len(places) == 1
-        if len(_estimated_places([table.attributes[place] for place in places])) < 2
+        if len(_estimated_places(attributes := [table.attributes[n] for n in places])) < 2
         for outcome in outcomes
+        for words in [table.words.get(outcome) or OutcomeWords(outcome)]
     ]
 
 
-def within(grouping: Grouping, table: CountTable, cells: Cells) -> Grouping:
-    """The same split of a stratum's or a period's cells."""
-    part = _grouping(replace(table, cells=cells), grouping.places, grouping.outcome, grouping.gate)
-    keys = {grouping.key_of[group] for group in grouping.excluded} & part.by_key.keys()
+def within(whole: Grouping, cells: Cells) -> Grouping:
+    """The same split of other cells, such as a stratum's."""
+    part = _grouping(whole.attributes, whole.places, cells, whole.outcome, whole.gate, whole.words)
+    keys = {whole.key_of[group] for group in whole.excluded} & part.by_key.keys()
     return replace(part, excluded=frozenset(part.by_key[key] for key in keys)) if keys else part
 
 
+def without_rare_groups(grouping: Grouping) -> Grouping:
+    """Keep the groups under 2% of all records from the gate, as 6 RCNY 5-301(d) allows."""
+    everyone = sum(group.records for group in [*grouping.groups, grouping.unknown] if group)
+    rare = (group for group in grouping.groups if 100 * group.records < SMALL_PERCENT * everyone)
+    return replace(grouping, excluded=frozenset(rare))
+
+
+@lru_cache(maxsize=4096)  # Every stratum asks about the same few.
 def group_key(groups: tuple[int, ...], places: tuple[int, ...]) -> tuple[int, ...]:
     """A person's key in a grouping: (OUTSIDE,) or (UNKNOWN,) if any one attribute says so."""
     key = tuple([groups[place] for place in places])
@@ -218,27 +258,31 @@ def attribute_sets(count: int) -> Iterator[tuple[int, ...]]:
 
 
 def _grouping(
-    table: CountTable, places: tuple[int, ...], outcome: Outcome, gate: GateSpec
+    attributes: list[Attribute],
+    places: tuple[int, ...],
+    cells: Cells,
+    outcome: Outcome,
+    gate: GateSpec,
+    words: OutcomeWords,
 ) -> Grouping:
-    attributes = [table.attributes[place] for place in places]
-    cells: dict[tuple[int, ...], dict[Cell, Tally]] = {}
-    by_groups: dict[tuple[int, ...], dict[Cell, Tally]] = {}  # Saves finding a key for each cell.
-    for (groups, label, prediction), tally in table.cells.items():
-        if (cell := _CELLS.get((outcome, label, prediction))) is None:
-            continue
-        if groups not in by_groups:
-            by_groups[groups] = cells.setdefault(group_key(groups, places), {})
-        own = by_groups[groups]
-        own[cell] = own[cell] + tally if cell in own else tally
-    outside, unknown = cells.pop((OUTSIDE,), {}), cells.pop((UNKNOWN,), None)
-    if len(cells) > MAX_INTERSECTION_GROUPS:
+    def regrouped(key: Key) -> tuple[tuple[int, ...], ConfusionCell] | None:
+        cell = _CELLS.get((outcome, key.label, key.prediction))
+        return cell and (group_key(key.groups, places), cell)
+
+    sums = cells.regrouped(regrouped)
+    cells_of: dict[tuple[int, ...], list[Any]] = {}
+    for cell in sums:
+        cells_of.setdefault(cell[0], []).append(cell)
+    outside, unknown = cells_of.pop((OUTSIDE,), []), cells_of.pop((UNKNOWN,), None)
+    if len(cells_of) > MAX_INTERSECTION_GROUPS:
         raise InputError(
-            f"{' & '.join(a.name for a in attributes)} intersect in {len(cells):,} groups, and the "
-            f"limit is {MAX_INTERSECTION_GROUPS:,}. Give numeric attributes bins, or audit fewer "
-            "attributes at once."
+            f"{' & '.join(a.name for a in attributes)} intersect in {len(cells_of):,} groups, and "
+            f"the limit is {MAX_INTERSECTION_GROUPS:,}. Give numeric attributes bins, or audit "
+            "fewer attributes at once."
         )
-    by_key, inseparable = _groups(attributes, cells)
-    if any(tally.weight != tally.people for tally in table.cells.values()):
+    by_key, inseparable = _groups(attributes, sums, cells_of)
+    is_weighted = any(tally.weight != tally.people for tally in sums.values())
+    if is_weighted or any(group.members for group in by_key.values()):
         peers = sorted(by_key.values(), key=lambda group: -group.records)
         for group in peers:
             group.peers = peers
@@ -248,21 +292,23 @@ def _grouping(
         places=places,
         outcome=outcome,
         by_key=by_key,
-        unknown=Counts(UNKNOWN_NAME, unknown) if unknown else None,
-        outside=Counts("", outside).people,
+        unknown=Counts.recorded(UNKNOWN_NAME, sums, unknown) if unknown else None,
+        outside=Counts.recorded("", sums, outside).people if outside else 0,
         privileged=by_key.get(privileged),
         gate=gate,
-        words=table.words.get(outcome) or OutcomeWords(outcome),
+        words=words,
         inseparable=inseparable,
     )
 
 
 def _estimated_places(attributes: list[Attribute]) -> list[int]:
-    return [place for place, own in enumerate(attributes) if isinstance(own, EstimatedAttribute)]
+    return [
+        n for n, attribute in enumerate(attributes) if isinstance(attribute, EstimatedAttribute)
+    ]
 
 
 def _groups(
-    attributes: list[Attribute], cells: dict[tuple[int, ...], dict[Cell, Tally]]
+    attributes: list[Attribute], sums: Sums[Any], cells_of: dict[tuple[int, ...], list[Any]]
 ) -> tuple[dict[tuple[int, ...], Counts], list[str]]:
     """The groups by key, and the names of any estimated ones that cannot be told apart."""
 
@@ -270,16 +316,25 @@ def _groups(
         return " & ".join(a.groups[g] for a, g in zip(attributes, key, strict=True))
 
     if not (places := _estimated_places(attributes)):
-        return {key: Counts(name(key), own) for key, own in sorted(cells.items())}, []
+        return {
+            key: Counts.recorded(name(key), sums, cells_of[key]) for key in sorted(cells_of)
+        }, []
+    from fairaudit.estimate.probabilities import EstimatedCounts
+    from fairaudit.estimate.variance import unmixed
+
     [place] = places
     attribute = attributes[place]
     assert isinstance(attribute, EstimatedAttribute)
-    parts = {
+    split = {
         (*key[:place], group, *key[place + 1 :]): part
-        for key, own in cells.items()
-        for group, part in enumerate(Mixture(attribute.layout, own).groups)
+        for key, cells in cells_of.items()
+        for group, part in enumerate(unmixed(sums, cells, attribute.shares, attribute.members))
     }
     return (
-        {k: EstimatedCounts(name(k), [parts[k]]) for k in sorted(parts) if parts[k].linear},
-        [name(key) for key, part in parts.items() if not part.linear and part.people >= 1],
+        {
+            k: EstimatedCounts.of(name(k), members)
+            for k in sorted(split)
+            if (members := split[k][0])
+        },
+        [name(key) for key, (members, people) in split.items() if not members and people >= 1],
     )

@@ -1,6 +1,6 @@
 """An outcome with more than two values, read as a yes/no outcome for each cut or class."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -65,13 +65,12 @@ class LevelMapping(RoleMapping):
         self.notes += self._reading_notes(role, spec.column, shown)
         return self._reading(role, keys[0], shown[keys[0]])
 
-    def count_tables(self) -> list[CountTable]:
-        """One for each cut, from the lowest, or for each class. All come from the one scan."""
-        tables = []
+    def count_tables(self) -> Iterator[tuple[YesNo, CountTable]]:
+        """Each cut from the lowest, or each class, with its table. All come from the one scan."""
         for level, shown in self._levels().items():
             readings = {role: self._reading(role, level, shown) for role in self._columns}
-            tables.append(self.count_table(readings.get("prediction"), readings.get("label")))
-        return tables
+            table = self.count_table(readings.get("prediction"), readings.get("label"))
+            yield readings.get(table.outcomes[0]) or self.predictions[0], table
 
     def _levels(self) -> dict[str, str]:
         if self._order:

@@ -1,10 +1,9 @@
-"""Columns that give each person's probability of each group, and the SQL that sums them."""
+"""Columns that give each person's probability of each group, and the SQL that reads them."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from fairaudit.errors import InputError
-from fairaudit.estimate.unmixing import THRESHOLD, triangle
 from fairaudit.io.source import Column, Source
 from fairaudit.people.cells.numbers import BLANK, NOT_A_NUMBER, NumberReader, double, finite
 from fairaudit.wording import counted, listing, number_text, quoted
@@ -41,7 +40,7 @@ class ProbabilityColumns(NamedTuple):
 
     @property
     def shares(self) -> list[str]:
-        """A row's probabilities, which add up to 1. They are NULL where it has none."""
+        """A row's probabilities, which add up to 1. They are 0 where it has none."""
         return [f"share_{self.columns[0].sql}_{place}" for place in range(len(self.names))]
 
     def added_to(self, relation: str, numbers: NumberReader) -> str:
@@ -57,24 +56,12 @@ class ProbabilityColumns(NamedTuple):
             whole = f"greatest({self._sum}, {self.whole})"
             parts.append(f"({whole} - {self._sum})")
         shares = ", ".join(
-            f"CASE WHEN {self.key} = {USABLE} THEN {part} / {whole} END AS {name}"
+            f"CASE WHEN {self.key} = {USABLE} THEN {part} / {whole} ELSE 0 END AS {name}"
             for part, name in zip(parts, self.shares, strict=True)
         )
         for added in (parsed, keyed, shares):
             relation = f"(SELECT *, {added} FROM {relation})"
         return relation
-
-    def sums(self, people: str, mass: str, weight: str) -> list[str]:
-        """The aggregates that `stats.unmixing.Layout` reads. The arguments are SQL for a row."""
-        shares = self.shares
-        pairs = [(shares[j], shares[k]) for j, k in triangle(len(shares))]
-        terms = [
-            *(_product(mass, *pair) for pair in pairs),
-            *(_product(mass, weight, *pair) for pair in pairs),
-            *(_product(people, share) for share in shares),
-            *(f"CASE WHEN {share} > {double(THRESHOLD)} THEN {mass} END" for share in shares),
-        ]
-        return [f"coalesce(sum({term}), 0)::DOUBLE" for term in terms]
 
     def reread(self, source: Source, relation: str) -> "ProbabilityColumns":
         """After some rows did not add up: the columns with a remainder, or else an error."""
@@ -146,8 +133,3 @@ def probability_columns(source: Source, name: str, columns: dict[str, str]) -> P
     """`columns` has each group's column."""
     found = tuple(map(source.column, columns.values()))
     return ProbabilityColumns(name, found, tuple(columns))
-
-
-def _product(*factors: str) -> str:
-    """Without factors of 1, the engine sees which sums are the same one."""
-    return " * ".join(factor for factor in factors if factor != "1")

@@ -4,13 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from itertools import groupby
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from msgspec import structs
 
 from fairaudit.errors import InputError
 from fairaudit.estimate.calibration import ScoreTally
-from fairaudit.estimate.counts import NOBODY, Tally
+from fairaudit.estimate.sums import NOBODY, Sums, Tally
 from fairaudit.io.source import Source
 from fairaudit.people.cells.codebook import Codebook
 from fairaudit.people.cells.direction import points_down, refuse_unclear_direction
@@ -21,16 +21,28 @@ from fairaudit.people.cells.numbers import BLANK, NotANumberError
 from fairaudit.people.cells.outcome_words import outcome_words, score_words
 from fairaudit.people.cells.outcomes import read_outcome
 from fairaudit.people.cells.slices import natural_order, refuse_too_many_slices, slice_names
-from fairaudit.people.clusters import PersonClusters, Slicing
 from fairaudit.people.fields import Field, Fields
 from fairaudit.people.persons import find_person, person_note
 from fairaudit.people.scan import Scanned, scan, scanned_ends
 from fairaudit.people.scores import ScoreDecisions
 from fairaudit.people.subtotals import refuse_subtotals
-from fairaudit.people.table import OUTSIDE, Attribute, Cells, CountTable, Key, OutcomeWords, State
+from fairaudit.people.table import (
+    OUTSIDE,
+    PERIOD,
+    STRATUM,
+    Attribute,
+    Cells,
+    CountTable,
+    Key,
+    OutcomeWords,
+    State,
+)
 from fairaudit.results.audit import Outcome, Rows
 from fairaudit.spec.model import OutcomeSpec, ScoreSpec, Spec
 from fairaudit.wording import counted, quoted
+
+if TYPE_CHECKING:
+    from fairaudit.people.answers import Answers
 
 Role = Outcome | Literal["score"]
 
@@ -70,7 +82,7 @@ class RoleMapping:
 
         self.attributes: list[Attribute] = []
         self.group_codebooks: list[Codebook] = []
-        self._group_of: list[dict[Any, int]] = []
+        self.group_of: list[dict[Any, int]] = []
         for field, (name, protected) in zip(fields.protected, spec.protected.items(), strict=False):
             seen = self.seen(field)
             unknowns = fields.numbers.unknowns(field.column)
@@ -84,7 +96,7 @@ class RoleMapping:
             self.attributes.append(attribute)
             self.notes += unknown_notes(codebook, seen)
             self.group_codebooks.append(codebook)
-            self._group_of.append({key: codebook.code(key) for key in seen})
+            self.group_of.append({key: codebook.code(key) for key in seen})
         refuse_subtotals(fields, self.attributes, self.cells)
 
         self._undecided: dict[str, list[str]] = {}
@@ -142,10 +154,6 @@ class RoleMapping:
             spec,
         )
 
-    def count_tables(self) -> list[CountTable]:
-        """One for each decision that the spec names, all from the one scan."""
-        return [self.count_table(own) for own in self.predictions] or [self.count_table()]
-
     def joint_cells(self) -> list[JointCell]:
         """People by all their decisions at once, for paired tests."""
         return [
@@ -159,7 +167,7 @@ class RoleMapping:
         ]
 
     def count_table(
-        self, prediction: YesNo | None = None, label: YesNo | None = None
+        self, prediction: YesNo | None = None, label: YesNo | None = None, by_person: bool = True
     ) -> CountTable:
         """People by group and outcome: overall, by stratum and period, and by score.
 
@@ -171,31 +179,30 @@ class RoleMapping:
         outcomes = list(read)
         keys_of = partial(self._keys, prediction=prediction, label=label)
         rows = self.rows(outcomes[0], read[outcomes[0]])
-        table = CountTable(self.attributes, outcomes, {}, rows, list(self.notes))
+        table = CountTable(self.attributes, outcomes, Sums(), rows, list(self.notes))
         table.words.update({role: own.words for role, own in read.items()})
         table.undecided.update(self._undecided)
         table.states.update(self.state_of)
         table.columns.update({role: own.spec for role, own in read.items() if own.spec})
-        strata, periods = self._slicers
-        table.strata.update(strata.empty())
-        table.periods.update(periods.empty())
+        for kind, slicer in self.slicers.items():
+            table.slices[kind] = {name: Sums() for name in slicer.names}
         people = 0
-        for alike, size in zip(self._alike, self._people_alike, strict=True):
+        for alike, size in zip(self.alike, self._people_alike, strict=True):
             first, tallies = alike[0], [cell.tally for cell in alike]
             for key, share in self._keys(first, prediction, label):
                 parts = tallies if share == 1 else [own.scaled(share) for own in tallies]
                 table.cells[key] = sum(parts, table.cells.get(key, NOBODY))
-                strata.add(table.strata, key, alike, parts)
-                periods.add(table.periods, key, alike, parts)
+                for kind, slicer in self.slicers.items():
+                    slicer.add(table.slices[kind], key, alike, parts)
             if not _left_out(key.groups, getattr(key, outcomes[0]), outcomes[0]):
                 people += size
             if self._has_score(first):
                 _add_scores(table, key, alike)
         table.notes.extend(self._weight_notes(people))
-        return self._clusters.added_to(table, keys_of) if self.person else table
+        return self.answers.with_persons(table, keys_of) if self.person and by_person else table
 
     @cached_property
-    def _alike(self) -> list[list[Scanned]]:
+    def alike(self) -> list[list[Scanned]]:
         """The cells, in runs that differ only in stratum, period or score bucket.
 
         A run is interpreted once, which matters where there are thousands of strata.
@@ -206,23 +213,20 @@ class RoleMapping:
 
     @cached_property
     def _people_alike(self) -> list[int]:
-        return [sum(round(cell.people) for cell in alike) for alike in self._alike]
+        return [sum(round(cell.people) for cell in alike) for alike in self.alike]
 
     @cached_property
-    def _slicers(self) -> list["_Slicer"]:
-        """For strata, and for periods."""
-        strata, by = self.fields.strata, [self.fields.by] if self.fields.by else []
-        first = self.fields.first_slice
-        return [_Slicer(self, strata, first), _Slicer(self, by, first + len(strata))]
+    def slicers(self) -> dict[str, "Slicer"]:
+        """For the strata and the periods, where the spec has them."""
+        kinds = {STRATUM: self.fields.strata, PERIOD: [self.fields.by] if self.fields.by else []}
+        return {kind: Slicer(self, fields) for kind, fields in kinds.items() if fields}
 
     @cached_property
-    def _clusters(self) -> PersonClusters:
-        assert self.person
-        by_rank = self.spec.score and self.spec.score.by_rank
-        threshold = self.decisions.cutoff.threshold if self.decisions and by_rank else None
-        strata = self.slicing(self.fields.strata)
-        periods = self.slicing([self.fields.by] if self.fields.by else [])
-        return PersonClusters(self.fields, self.person, self.cells, threshold, strata, periods)
+    def answers(self) -> "Answers":
+        """The rows themselves, which a plain audit never reads."""
+        from fairaudit.people.answers import Answers
+
+        return Answers(self)
 
     def check_direction(self) -> None:
         """Ask which way the score points, unless its name, decisions or labels show it."""
@@ -242,17 +246,13 @@ class RoleMapping:
         scored = filter(self._has_score, self.cells)
         return [(known.state(cell) if known else State.BLANK, cell) for cell in scored]
 
-    def slicing(self, fields: list[Field]) -> Slicing:
-        """Each field, with the stratum or period that each of its keys stands for."""
-        return [(field, slice_names(field, self.seen(field), self.spec)) for field in fields]
-
     def rows(self, needed: Role, outcome: YesNo | None = None, with_label: bool = False) -> Rows:
         """How many rows have the column that a job needs, and why the others are left out."""
         if not outcome and needed != "score":
             outcome = self.label if needed == "label" else self.predictions[0]
         left_out, used = Counter(self._other_rows), 0
         scores = self.spec.score or self.spec.ranking
-        for alike in self._alike:
+        for alike in self.alike:
             cell, rows = alike[0], sum(own.rows for own in alike)
             if outcome:
                 state = outcome.state(cell)
@@ -279,7 +279,7 @@ class RoleMapping:
         if place not in self._seen:
             seen = self._seen[place] = defaultdict(int)
             if place < self.fields.first_slice:
-                for alike, people in zip(self._alike, self._people_alike, strict=True):
+                for alike, people in zip(self.alike, self._people_alike, strict=True):
                     seen[alike[0].keys[place]] += people
             else:
                 for cell in self.cells:
@@ -296,7 +296,7 @@ class RoleMapping:
 
     def groups_of(self, cell: Scanned) -> tuple[int, ...]:
         """The cell's group in each attribute."""
-        return tuple(map(dict.__getitem__, self._group_of, cell.keys))
+        return tuple(map(dict.__getitem__, self.group_of, cell.keys))
 
     def _has_score(self, cell: Scanned) -> bool:
         return self._score_place is not None and cell.keys[self._score_place] != BLANK
@@ -312,32 +312,34 @@ class RoleMapping:
             )
 
 
-class _Slicer:
-    """Names the stratum or period of scanned cells. With no fields, there are none."""
+class Slicer:
+    """Names the stratum or period of scanned cells."""
 
-    def __init__(self, roles: RoleMapping, fields: list[Field], first: int) -> None:
-        """The fields' keys stand side by side in a cell, from the place `first`."""
-        self._places = slice(first, first + len(fields))
-        name_of = [names for _, names in roles.slicing(fields)]
-        self._names = {
+    def __init__(self, roles: RoleMapping, fields: list[Field]) -> None:
+        """The fields' keys stand side by side in a cell."""
+        first = roles.fields.every.index(fields[0], roles.fields.first_slice)
+        self.fields, self._keys = fields, slice(first, first + len(fields))
+        name_of = [slice_names(field, roles.seen(field), roles.spec) for field in fields]
+        self._name_of = {
             keys: " & ".join(map(dict.__getitem__, name_of, keys))
-            for keys in ({cell.keys[self._places] for cell in roles.cells} if fields else ())
+            for keys in {cell.keys[self._keys] for cell in roles.cells}
         }
-        refuse_too_many_slices(fields, len(set(self._names.values())))
+        names = set(self._name_of.values())
+        refuse_too_many_slices(fields, len(names))
+        self.names = sorted(sorted(names), key=natural_order)
 
-    def empty(self) -> dict[str, Cells]:
-        """Each slice in order, with nobody counted yet."""
-        return {name: {} for name in sorted(sorted(set(self._names.values())), key=natural_order)}
+    @property
+    def codes(self) -> dict[tuple[Any, ...], int]:
+        """The position in `names` for each combination of the fields' keys."""
+        positions = {name: position for position, name in enumerate(self.names)}
+        return {keys: positions[name] for keys, name in self._name_of.items()}
 
     def add(
         self, slices: dict[str, Cells], key: Key, cells: list[Scanned], tallies: list[Tally]
     ) -> None:
         """Count each cell's tally under `key` in the cell's own slice."""
-        if not self._names:
-            return
         for cell, tally in zip(cells, tallies, strict=True):
-            own = slices[self._names[cell.keys[self._places]]]
-            own[key] = own[key] + tally if key in own else tally
+            slices[self._name_of[cell.keys[self._keys]]].add(key, tally)
 
 
 def _add_scores(table: CountTable, key: Key, cells: list[Scanned]) -> None:

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 from math import isfinite
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
 from fairaudit.errors import InputError
-from fairaudit.estimate.counts import Tally
+from fairaudit.estimate.sums import Tally, Terms
 from fairaudit.io.source import Source
 from fairaudit.io.sql import aliased
 from fairaudit.people.capacity import cutoff_window
@@ -20,6 +20,9 @@ from fairaudit.people.probabilities import ODD_SUM
 from fairaudit.spec.model import Spec
 from fairaudit.values import is_age, name_key, value_key
 from fairaudit.wording import quoted
+
+if TYPE_CHECKING:
+    from fairaudit.people.aggregates import Aggregates
 
 MAX_CELLS = 500_000  # More would not fit in flat memory, and means an id among the columns.
 # Beyond this, two more queries that count by period are quicker than going through every day.
@@ -45,13 +48,12 @@ class Scanned(Struct, frozen=True, gc=False):
     highest_score: float
     aside: str | None
     id_samples: list[list[int] | None] | None  # For each column that might identify a person.
-    probabilities: list[float] | None  # The sums for estimated attributes.
+    terms: Terms | None  # Only with estimated attributes.
     ends: tuple[float | None, ...]  # The numbers that `_ends` asks for, field after field.
 
     @property
     def tally(self) -> Tally:
-        sums = tuple(self.probabilities or ())
-        return Tally(self.people, self.weight, self.weight_squared, None, sums)
+        return Tally(self.people, self.weight, self.weight_squared, self.terms)
 
 
 _SUMS = len(Scanned.__struct_fields__) - 2  # All but the keys and the ends.
@@ -63,11 +65,12 @@ def scan(fields: Fields, spec: Spec) -> tuple[list[Scanned], dict[str, int]]:
     if fields.score and spec.score and spec.score.by_rank and not spec.prediction:
         window = cutoff_window(fields, fields.score.number, spec.score)
         fields.score = fields.score._replace(cuts=window)
+    by_share = _probability_sums(fields)
     most = _MOST_CELLS_BY_DAY if fields.by else MAX_CELLS
-    found = fields.source.rows(_query(fields, spec, most))
+    found = fields.source.rows(_query(fields, spec, by_share, most))
     if fields.by and len(found) > most:
         fields.merge_days(spec)
-        found = fields.source.rows(_query(fields, spec, MAX_CELLS))
+        found = fields.source.rows(_query(fields, spec, by_share, MAX_CELLS))
     every = fields.every
     if len(found) > MAX_CELLS:
         raise _too_many_cells(every, found)
@@ -78,7 +81,9 @@ def scan(fields: Fields, spec: Spec) -> tuple[list[Scanned], dict[str, int]]:
     probe = next((place for place, field in enumerate(every) if field.cuts is None), 0)
     odd = {key for key in {row[probe] for row in found} if _not_a_person([every[probe]], (key,))}
     for row in found:
-        cell = Scanned(row[:width], *row[width:sums_end], row[sums_end:])  # type: ignore[call-arg]
+        sums = row[width : sums_end - 1]
+        terms = by_share and by_share.read([row[sums_end - 1]])[0]
+        cell = Scanned(row[:width], *sums, terms, row[sums_end:])  # type: ignore[call-arg]
         if cell.aside == TOTAL_ROW:
             totals.append(cell)
         if kind := cell.aside or (row[probe] in odd and _not_a_person(every, cell.keys)):
@@ -147,7 +152,7 @@ def is_empty(key: str | int | None) -> bool:
     return not key.strip() if isinstance(key, str) else key in (None, BLANK)
 
 
-def _query(fields: Fields, spec: Spec, most_cells: int) -> str:
+def _query(fields: Fields, spec: Spec, by_share: "Aggregates[str] | None", most_cells: int) -> str:
     every = fields.every
     people = f"sum({fields.people})" if fields.count else "count(*)"
     weight = squared = people
@@ -174,6 +179,7 @@ def _query(fields: Fields, spec: Spec, most_cells: int) -> str:
     selected = aliased(keys)
     ends = {name: sql for field in fields.coded for name, sql in _ends(field).items()}
     selected += "".join(f", {sql} AS {name}" for name, sql in ends.items())
+    terms = f"[{by_share.sql}]" if by_share else "NULL"
     # Even a constant key would be hashed for every row.
     grouping = ", ".join(name for name, sql in keys.items() if sql != "NULL")
     return (
@@ -181,16 +187,19 @@ def _query(fields: Fields, spec: Spec, most_cells: int) -> str:
         f"total, square, lowest, highest, {', '.join(['why', 'ids', 'by_share', *ends])} "
         f"FROM (SELECT {selected}, count(*) AS size, "
         f"{people} AS persons, {weight} AS mass, {squared} AS squared, "
-        f"{id_samples(fields, spec)} AS ids, {_probability_sums(fields)} AS by_share, "
+        f"{id_samples(fields, spec)} AS ids, {terms} AS by_share, "
         f"{out_of_range} AS out_of_range, {scores} FROM {fields.relation} "
         f"GROUP BY {grouping} LIMIT {most_cells + 1}) ORDER BY ALL"
     )
 
 
-def _probability_sums(fields: Fields) -> str:
+def _probability_sums(fields: Fields) -> "Aggregates[str] | None":
+    if not fields.shares:
+        return None
+    from fairaudit.people.aggregates import Aggregates, row_terms
+
     weight = fields.weight.number if fields.weight else "1"
-    sums = [sql for own in fields.estimated for sql in own.sums(fields.people, fields.mass, weight)]
-    return f"[{', '.join(sums)}]" if sums else "NULL"
+    return Aggregates(row_terms(fields.people, weight, fields.shares))
 
 
 def _ends(field: Field) -> dict[str, str]:

@@ -5,8 +5,7 @@ from enum import IntEnum
 from typing import Any, NamedTuple
 
 from fairaudit.estimate.calibration import ScoreTally
-from fairaudit.estimate.counts import Tally
-from fairaudit.estimate.unmixing import ProbabilityLayout
+from fairaudit.estimate.sums import Sums
 from fairaudit.results.audit import Outcome, Rows
 from fairaudit.spec.model import OutcomeSpec, ScoreSpec
 
@@ -30,9 +29,10 @@ class Attribute(NamedTuple):
 
 
 class EstimatedAttribute(Attribute):
-    """One that is known only as probabilities. `layout` finds its sums in a tally."""
+    """One that is known only as probabilities."""
 
-    layout: ProbabilityLayout
+    shares: range  # Its entries of a row's membership vector.
+    members: tuple[tuple[int, ...], ...]  # For each group, those of `shares` that add up to it.
 
 
 class OutcomeWords(NamedTuple):
@@ -49,7 +49,10 @@ class Key(NamedTuple):
     prediction: State
 
 
-Cells = dict[Key, Tally]
+Cells = Sums[Key]
+Scope = tuple[str, ...]  # The columns that slice the rows, such as STRATUM. Empty for the whole.
+Part = tuple[Any, ...]  # The name of one slice in each of a scope's columns.
+STRATUM, PERIOD = "stratum", "period"
 ScoreCells = dict[tuple[tuple[int, ...], int], ScoreTally]  # By groups and score bucket.
 
 
@@ -62,8 +65,7 @@ class CountTable:
     notes: list[str] = field(default_factory=list)
     scores: ScoreCells = field(default_factory=dict)
     labelled_scores: ScoreCells = field(default_factory=dict)
-    strata: dict[str, Cells] = field(default_factory=dict)
-    periods: dict[str, Cells] = field(default_factory=dict)
+    slices: dict[str, dict[str, Cells]] = field(default_factory=dict)  # By STRATUM and PERIOD.
     words: dict[Outcome, OutcomeWords] = field(default_factory=dict)
     # By column, values such as "withdrawn" that were counted as unfavorable.
     undecided: dict[str, list[str]] = field(default_factory=dict)

@@ -144,6 +144,8 @@ class Slice(Struct, frozen=True):
     ratio: Estimate
     mean: float | None = None  # For an amount, whose `ratio` is of these two.
     reference_mean: float | None = None
+    adjusted_difference: Estimate | None = None  # For an amount with controls, from a fit there.
+    adjusted_ratio: Estimate | None = None
 
 
 class Stratified(Struct, frozen=True):

@@ -13,9 +13,10 @@ from sklearn.utils.metadata_routing import MetadataRequest
 
 from fairaudit.errors import InputError
 from fairaudit.estimate.catalog import FOUR_FIFTHS, METRICS, Index, PairMetric, metric_of
-from fairaudit.estimate.counts import Cell, Counts, Tally, UndefinedError
+from fairaudit.estimate.rates import ConfusionCell, Counts
+from fairaudit.estimate.summing import sums_by
+from fairaudit.estimate.sums import Tally, UndefinedError
 from fairaudit.models.arrays import Bools, Ints
-from fairaudit.models.dataset import tallies_by
 from fairaudit.models.estimators import last_step
 from fairaudit.models.serving.saved import Model
 from fairaudit.values import gives_no_answer, value_key
@@ -150,8 +151,8 @@ def _counts(sensitive: Any, selected: Bools, merited: Bools | None, weight: Any)
         group[known] = combined
     known = group >= 0
     code = 4 * group + selected + (0 if merited is None else 2 * merited)
-    cells: dict[int, dict[Cell, Tally]] = {}
-    for own, tally in tallies_by(code[known], weight[known], None).items():
+    cells: dict[int, dict[ConfusionCell, Tally]] = {}
+    for own, tally in sums_by(code[known], weight[known]).items():
         label = None if merited is None else bool(own & 2)
         cells.setdefault(own // 4, {})[label, bool(own & 1)] = tally
     return [Counts(names[own], tallies) for own, tallies in cells.items()]

@@ -6,7 +6,7 @@ from statistics import fmean, median, stdev
 
 import numpy as np
 
-from fairaudit.audit.yes_no.rate_checks import judge_table
+from fairaudit.audit.rates.gaps import judge_table
 from fairaudit.decision.engine import metric_row
 from fairaudit.estimate.catalog import METRICS, PairMetric
 from fairaudit.mitigators.training import RepairedData

@@ -11,12 +11,12 @@ import numpy as np
 from msgspec import structs
 
 from fairaudit.audit.assessment import Assessment
-from fairaudit.audit.yes_no.run import assess
-from fairaudit.decision.engine import individual_rules
+from fairaudit.decision.engine import every_rule, individual_rules
 from fairaudit.explanation.context import ExplainContext, Flipper
 from fairaudit.explanation.parts import Parts
 from fairaudit.explanation.rules import individual_checks
 from fairaudit.gate.comparison import Check
+from fairaudit.gate.judge import judge
 from fairaudit.gate.sentences import SEARCH_AGAIN
 from fairaudit.mitigators.training import FitSettings
 from fairaudit.models.arrays import Bools, Ints
@@ -25,6 +25,7 @@ from fairaudit.models.inputs import SCORE_FEATURE, Inputs
 from fairaudit.models.layout import EncodedData
 from fairaudit.models.policies import Decider
 from fairaudit.models.serving.saved import Model
+from fairaudit.outcomes.decision import assess_table
 from fairaudit.people.cells.outcome_words import DECISION_WORDS
 from fairaudit.results.audit import Audit, Gate
 from fairaudit.search import choice
@@ -94,7 +95,9 @@ def audit_held_out(tested: TestedCandidate, held: Bools) -> Verdict:
     people = data.people.take(held)
     table = people.count_table(tested.decisions.favorable)
     checks = _individual_checks(tested.decider, people, tested.recipe.plan)
-    return Verdict(*assess(table, data.spec, checks, SEARCH_AGAIN))
+    result = assess_table(table, data.spec)
+    gate = judge([*result.checks, *checks], every_rule(data.spec), result.outcome, SEARCH_AGAIN)
+    return Verdict(result.audits, gate)
 
 
 def _individual_checks(decider: Decider, people: Dataset, plan: SearchPlan) -> Iterator[Check]:

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 from msgspec import structs
 
-from fairaudit.audit.yes_no.run import refuse_unexplained_blanks
 from fairaudit.errors import InputError
 from fairaudit.io.source import Source
 from fairaudit.models.arrays import Bools
@@ -17,6 +16,7 @@ from fairaudit.models.loading import load_dataset, with_extremes
 from fairaudit.models.logistic import LogisticFitter
 from fairaudit.models.policies import filling_cutoff
 from fairaudit.models.scorers import ExistingScore
+from fairaudit.outcomes.decision import refuse_unexplained_blanks
 from fairaudit.people.capacity import Cutoff
 from fairaudit.people.roles import Role, RoleMapping
 from fairaudit.results.audit import Rows

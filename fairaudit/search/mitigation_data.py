@@ -8,7 +8,6 @@ import numpy as np
 from msgspec import structs
 
 from fairaudit.audit.provenance import provenance
-from fairaudit.audit.yes_no.run import refuse_unexplained_blanks
 from fairaudit.errors import InputError
 from fairaudit.io.opening import open_source
 from fairaudit.io.source import ReadOptions, Source
@@ -22,6 +21,7 @@ from fairaudit.models.inputs import Inputs, model_inputs, with_role
 from fairaudit.models.layout import fingerprints
 from fairaudit.models.loading import load_dataset, with_extremes
 from fairaudit.models.sampling import EVERYONE, Sampling, stratified_sample
+from fairaudit.outcomes.decision import refuse_unexplained_blanks
 from fairaudit.people.roles import Role, RoleMapping
 from fairaudit.results.audit import Provenance, Rows
 from fairaudit.results.features import LeftOutFeature

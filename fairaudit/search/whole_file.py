@@ -12,10 +12,10 @@ import pyarrow as pa
 from msgspec import structs
 
 from fairaudit.audit.assessment import Assessment
-from fairaudit.audit.run import audit_and_judge, settle_doubts
 from fairaudit.gate.comparison import Check
 from fairaudit.gate.sentences import SEARCH_AGAIN
 from fairaudit.io.source import Source
+from fairaudit.measuring import audit_and_judge, settle_doubts
 from fairaudit.models.arrays import Bools, Floats, quantiles
 from fairaudit.models.columns import Feature
 from fairaudit.models.dataset import Dataset

@@ -27,10 +27,9 @@ def _check_amount(spec: Spec) -> None:
     if not amount:
         if spec.preset in PAY_PRESETS:
             raise ValueError(f"{spec.preset} needs the column of pay: set amount, or --amount")
-        if spec.controls and (spec.ranking or spec.levels or spec.is_summary):
+        if spec.controls and spec.is_summary:
             raise ValueError(
-                "controls serve an amount, or yes/no outcomes with a row for each person. "
-                "Here, name those columns as strata"
+                "controls need a row for each person. In a summary table, name them as strata"
             )
         _check_controls(spec)
         return
@@ -89,11 +88,7 @@ def _check_levels(spec: Spec) -> None:
 
 def _check_estimated(spec: Spec) -> None:
     is_filing = spec.preset in ("ll144", *PAY_PRESETS)
-    uses: dict[str, object] = {
-        "a ranking": spec.ranking,
-        "a funnel": spec.stages,
-        "a summary table": spec.is_summary,
-    }
+    uses = {"a summary table": spec.is_summary}
     uses |= {f"the rule {name}": True for name in spec.gate.rules or {} if name in INDIVIDUAL_RULES}
     for what, is_used in (*uses.items(), (f"preset {spec.preset}", is_filing)):
         if is_used and spec.estimated:

@@ -1,1 +1,1 @@
-"""Audits of pay, prices and a regression model's predictions."""
+"""The strategy for means: a t test that allows for unequal spread and for skew."""

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from fairaudit.estimate.catalog import ODDS, PREDICTIVE_VALUES, SELECTION
-from fairaudit.estimate.counts import RATES, Cell
+from fairaudit.estimate.rates import RATES, ConfusionCell
 from fairaudit.mitigators.tallies import linear_form
 from fairaudit.mitigators.training import FitAtStrength, Fitted, Training, basis_for
 from fairaudit.models.arrays import Bools, Floats, at_most, divided, sigmoid
@@ -62,7 +62,7 @@ class ImpliedRate:
         cells = np.eye(len(compared))[compared]
         labels = len(totals) // len(compared)
 
-        def form(counted: tuple[Cell, ...]) -> tuple[Floats, Floats]:
+        def form(counted: tuple[ConfusionCell, ...]) -> tuple[Floats, Floats]:
             refused, slope = (np.kron(part[:labels], cells) for part in linear_form(counted))
             sizes = np.tile(cells, labels) @ totals + 1e-12
             return slope / sizes[:, None], refused @ totals / sizes

@@ -8,7 +8,6 @@ from itertools import pairwise, permutations
 from typing import Any
 
 from fairaudit.errors import InputError
-from fairaudit.estimate.unmixing import ProbabilityLayout
 from fairaudit.people.cells.codebook import Codebook
 from fairaudit.people.cells.numbers import BLANK, number_in
 from fairaudit.people.cells.spellings import Spellings, cuts_of
@@ -84,14 +83,9 @@ def estimated_groups(
         tuple(place for place, own in enumerate(names) if codebook.code(own) == group)
         for group in range(len(named.groups))
     )
-    before = [own.layout for own in earlier if isinstance(own, EstimatedAttribute)]
-    attribute = EstimatedAttribute(*named)
-    attribute.layout = ProbabilityLayout(
-        size=len(names),
-        members=members,
-        start=before[-1].end if before else 0,
-        person_start=sum(layout.pairs for layout in before),
-    )
+    ends = (other.shares.stop for other in earlier if isinstance(other, EstimatedAttribute))
+    attribute, start = EstimatedAttribute(*named), max(ends, default=1)
+    attribute.shares, attribute.members = range(start, start + len(names)), members
     return attribute, Codebook(name, [0], {str(USABLE): MIXED, str(BLANK): UNKNOWN}, named.groups)
 
 

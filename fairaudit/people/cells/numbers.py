@@ -19,6 +19,7 @@ _FORMATTED = re.compile(r"[\d\s.,'\u2019%+\u2212$\u20ac\xa3()-]+")
 _NARROW = "0123456789.,+-%$ "
 _FULL_WIDTH = "".join(chr(ord(char) + 0xFEE0) for char in _NARROW.strip()) + "\u3000"
 _SPACES = r"\s\x{a0}\x{202f}"
+MAX_AMOUNT = 1e60  # Its cube and that of its inverse, times weights, must fit in a double.
 
 
 def double(number: float) -> str:
@@ -319,3 +320,13 @@ def _formatted(column: Column, decimal: str) -> str:
         f"CASE WHEN {_is_formatted(text, decimal)} "
         f"THEN try_cast(replace(replace({bare}, ',', '.'), '%', 'e-2') AS DOUBLE) END"
     )
+
+
+def refuse_scale(column: str, low: float, high: float) -> None:
+    """Refuse a column, which runs from `low` to `high`, whose sums would not fit in a double."""
+    size = max(-low, high)
+    if size and not 1 / MAX_AMOUNT <= size <= MAX_AMOUNT:
+        raise InputError(
+            f"The largest number in {quoted(column)} is about {size:.0e}, and the limits are "
+            f"{1 / MAX_AMOUNT:.0e} and {MAX_AMOUNT:.0e}. Correct it, or use other units."
+        )

@@ -1,1 +1,0 @@
-"""Audits of groups that are known only as probabilities."""

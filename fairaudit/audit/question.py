@@ -1,0 +1,34 @@
+"""What an audit is asked: one decision, cut, class, stage, top k or amount."""
+
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from fairaudit.people.table import CountTable
+from fairaudit.results.audit import Rule
+
+if TYPE_CHECKING:
+    from fairaudit.audit.gaps import Gaps
+    from fairaudit.people.people import People
+
+
+class Amount(NamedTuple):
+    """How to read a value that is not a yes or a no."""
+
+    sign: int = 1  # -1 where a higher amount is worse.
+    scale: Literal["linear", "log", "logged", "standardized"] = "linear"
+    has_natural_zero: bool = True
+    actual: str | None = None  # SQL for the true amount, where the value is a model's prediction.
+    has_totals: bool = False  # Whether a report links the groups' means within each stratum.
+
+
+class Question(NamedTuple):
+    """Do the groups differ in this outcome?"""
+
+    table: CountTable  # Its name, and its sums over all rows.
+    rules: list[Rule]
+    strategy: "type[Gaps]"
+    people: "People | None" = None  # The rows themselves. A plain yes/no audit needs none.
+    value: str = ""  # SQL on them, which is NULL for anyone who has no outcome.
+    amount: Amount = Amount()
+    kind: Literal["cut", "class", "top", "exposure"] | None = None  # Where it is one of a series.
+    reference: tuple[str, str] | None = None  # An attribute and the group that a law compares with.
+    gates_strata: bool = True

@@ -1,1 +1,0 @@
-"""Audits of ranked lists."""

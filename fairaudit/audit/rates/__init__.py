@@ -1,0 +1,1 @@
+"""The strategy for yes/no outcomes: Wilson, Koopman, Fisher and Mantel-Haenszel."""

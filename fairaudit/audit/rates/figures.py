@@ -1,0 +1,115 @@
+"""Every metric of a grouping, per group and pooled."""
+
+from msgspec import structs
+
+from fairaudit.audit.gaps import Gaps
+from fairaudit.audit.rates.probabilities import other_estimates
+from fairaudit.audit.rates.scores import MEAN_DIFFERENCE, GroupScores
+from fairaudit.estimate.adverse_impact import adverse_impact
+from fairaudit.estimate.catalog import ADVERSE, ADVERSE_RATIO, IMPACT_RATIO, METRICS, PairMetric
+from fairaudit.estimate.rates import RATES, SELECTED, Counts
+from fairaudit.people.groupings import Grouping
+from fairaudit.people.table import UNKNOWN
+from fairaudit.results.audit import Audit, Estimate, Group
+
+NO_LABELS = Estimate.undefined("it needs true outcomes, and the spec names no label")
+_NO_REFERENCE = Estimate.undefined("no group is large enough to be the reference")
+_NO_OTHERS = Estimate.undefined("there are not two groups to compare")
+
+
+def audit(gaps: Gaps, higher_is_favorable: bool) -> Audit:
+    """`higher_is_favorable` is about any score."""
+    grouping, table = gaps.grouping, gaps.question.table
+    labelled = grouping.outcome == "prediction" and "label" in table.outcomes
+    reference, gate_reference = grouping.reference, grouping.gate_reference
+    gated = grouping.outcome == table.outcomes[0]
+    scores = None
+    if table.scores and gated and not grouping.is_estimated:
+        scores = GroupScores(grouping, table, higher_is_favorable)
+
+    records = sum(own.records for own in [*grouping.groups, grouping.unknown] if own)
+
+    def describe(key: tuple[int, ...], counts: Counts) -> Group:
+        known = counts is not grouping.unknown
+        metrics = {}
+        if known and reference and counts is not reference:
+            metrics = _metrics(counts, reference, [counts, reference], labelled)
+            if scores:
+                metrics[MEAN_DIFFERENCE] = scores.difference([counts], reference)
+        adverse = None
+        if known:
+            metrics["impact_ratio"] = impact_ratio(counts, gate_reference)
+            metrics |= other_estimates(counts, gate_reference)
+            metrics.pop(ADVERSE_RATIO, None)
+            if gate_reference and counts is not gate_reference:
+                metrics[ADVERSE_RATIO] = PairMetric("ratio", ADVERSE).estimate(
+                    counts, gate_reference
+                )
+            if (
+                gated
+                and not (grouping.is_intersection or grouping.is_estimated)
+                and gate_reference
+                and counts is not gate_reference
+            ):
+                adverse = adverse_impact(counts, gate_reference, metrics["impact_ratio"], records)
+        favorable = round(counts.total(SELECTED).people, 9)
+        if counts.is_estimated:
+            favorable = round(counts.records * counts.exact_selection_rate)
+        return structs.replace(
+            gaps.bare_group(counts, reference),
+            favorable=int(favorable) if favorable == int(favorable) else favorable,
+            rate=counts.rate("selection_rate").value,
+            impact_ratio=metrics["impact_ratio"].value if known else None,
+            rates={n: counts.rate_estimate(n) for n in (RATES if labelled else ["selection_rate"])},
+            metrics=metrics,
+            calibration=scores.calibration(key) if scores else None,
+            scores=scores.summary(key) if scores else None,
+            adverse_impact=adverse,
+        )
+
+    groups = [describe(key, counts) for key, counts in grouping.by_key.items()]
+    if grouping.unknown:
+        groups.append(describe((UNKNOWN,), grouping.unknown))
+    pooled = _pooled(grouping, labelled)
+    if scores and reference:
+        others = [group for group in grouping.groups if group is not reference]
+        pooled[MEAN_DIFFERENCE] = scores.difference(others, reference)
+    return structs.replace(
+        gaps.bare_audit(groups, reference, gate_reference),
+        metrics=pooled,
+        score_bins=scores.bins.ranges if scores else [],
+        wording=[grouping.words.favorable, grouping.words.unfavorable],
+    )
+
+
+def _pooled(grouping: Grouping, labelled: bool) -> dict[str, Estimate]:
+    reference = grouping.reference
+    names = [
+        n for n, m in METRICS.items() if grouping.outcome == "prediction" or not m.needs_labels
+    ]
+    others = [group for group in grouping.groups if group is not reference]
+    if not reference or not others:
+        return dict.fromkeys(names, _NO_OTHERS if len(grouping.groups) < 2 else _NO_REFERENCE)
+    rest = others[0] if len(others) == 1 else Counts.pooled("the pooled group", others)
+    computed = _metrics(rest, reference, grouping.groups, labelled)
+    return {name: computed.get(name, NO_LABELS) for name in names}
+
+
+def _metrics(
+    group: Counts, reference: Counts, everyone: list[Counts], labelled: bool
+) -> dict[str, Estimate]:
+    return {
+        name: metric.estimate(group, reference)
+        if isinstance(metric, PairMetric)
+        else metric.estimate(everyone)
+        for name, metric in METRICS.items()
+        if labelled or not metric.needs_labels
+    }
+
+
+def impact_ratio(group: Counts, reference: Counts | None) -> Estimate:
+    if reference is None:
+        return _NO_REFERENCE
+    if group is reference and group.exact_selection_rate:
+        return Estimate(1.0, None, None)
+    return IMPACT_RATIO.estimate(group, reference)

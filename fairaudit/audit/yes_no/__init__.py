@@ -1,1 +1,0 @@
-"""Audits of anything with a rate: decisions, cutoffs, grades, classes and stages."""

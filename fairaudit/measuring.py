@@ -1,0 +1,149 @@
+"""A whole audit: one scan, then arithmetic, then the gate."""
+
+from collections.abc import Iterable, Iterator
+
+from msgspec import structs
+
+from fairaudit.audit.assessment import Assessment
+from fairaudit.audit.monitoring import monitor
+from fairaudit.audit.provenance import provenance
+from fairaudit.decision.engine import decide, every_rule
+from fairaudit.errors import InputError
+from fairaudit.gate.comparison import Check
+from fairaudit.gate.judge import judge
+from fairaudit.infer.doubts import Guessed, doubts
+from fairaudit.io.source import Source
+from fairaudit.outcomes.decision import assess_decisions
+from fairaudit.people.layoffs import selection_taken_as_good
+from fairaudit.results.audit import SCHEMA_VERSION, Audit, Gate, Report
+from fairaudit.spec.model import Spec
+from fairaudit.wording import CHECK
+
+
+def measure_source(
+    source: Source,
+    spec: Spec,
+    notes: list[str],
+    more_checks: Iterable[Check] = (),
+    guessed: Guessed | None = None,
+) -> Report:
+    """`more_checks` go to the gate beside those of the outcome."""
+    if spec.period and not spec.by:
+        raise InputError("period says how to group dates. Name their column with by (--by COLUMN).")
+    decision = decide(spec)
+    result, gate = audit_and_judge(source, spec, more_checks)
+    if guessed and gate.passed:
+        from fairaudit.infer.unaudited import unaudited_doubts
+
+        for doubt in unaudited_doubts(source, spec, guessed, result.table):
+            result.doubts.append(doubt._replace(is_required=True))
+    if reading := selection_taken_as_good(result.table, spec):
+        gate = structs.replace(gate, verdict=f"{gate.verdict} {reading}")
+    return Report(
+        schema_version=SCHEMA_VERSION,
+        rows=result.rows,
+        notes=[*notes, *result.notes, *settle_doubts(source, spec, result, gate)],
+        decision=decision,
+        audits=result.audits,
+        gate=gate,
+        provenance=provenance(source, result.spec, result.table),
+        stratified=result.stratified,
+        trends=result.trends,
+        periods=result.periods,
+        cutoffs=result.cutoffs,
+        side_by_side=result.side_by_side(gate),
+        funnel=result.funnel,
+        ll144=result.ll144,
+        pay_report=result.pay_report,
+    )
+
+
+def audit_and_judge(
+    source: Source, spec: Spec, more_checks: Iterable[Check] = (), advice: str = ""
+) -> tuple[Assessment, Gate]:
+    """The figures and the verdict, with the data read just as the spec says.
+
+    `advice` replaces the usual next step after a failure.
+    """
+    straight, more_checks = _assess(source, spec), list(more_checks)
+    gate = _judged(straight, spec, more_checks, advice)
+    if flexible := straight.refit():
+        other = _judged(flexible, spec, more_checks, advice)
+        if _outcomes(other) != _outcomes(gate) or _rules_out(flexible.audits, straight.audits):
+            return flexible, other
+    return straight, gate
+
+
+def _outcomes(gate: Gate) -> set[object]:
+    """The status, and who fails or is in doubt."""
+    findings = [*gate.violations, *(own for own in gate.within_chance if own.inconclusive)]
+    return {gate.status, *((f.attribute, f.group, f.within, f.inconclusive) for f in findings)}
+
+
+def _rules_out(flexible: list[Audit], straight: list[Audit]) -> bool:
+    """Whether a straight fit's gap for a major group is outside the flexible fit's interval."""
+    for ours, theirs in zip(flexible, straight, strict=True):
+        for group, other in zip(ours.groups, theirs.groups, strict=True):
+            gap, line = (each.metrics.get("adjusted_difference") for each in (group, other))
+            if group.major and gap and line and gap.excludes(line.value):
+                return True
+    return False
+
+
+def _judged(result: Assessment, spec: Spec, more_checks: list[Check], advice: str) -> Gate:
+    """The verdict on an assessment, which also gains its periods' own verdicts."""
+    rules = every_rule(result.spec)
+    monitored = monitor(result.period_checks, spec.by or "", rules, result.outcome)
+    checks = [*result.checks, *monitored.checks, *more_checks]
+    gate = judge(checks, rules, result.outcome, advice or result.advice)
+    result.notes += monitored.notes
+    result.periods, result.trends = monitored.periods, list(map(monitored.marked, result.trends))
+    return structs.replace(gate, verdict=f"{result.headline(gate)} {gate.verdict}".lstrip())
+
+
+def settle_doubts(source: Source, spec: Spec, result: Assessment, gate: Gate) -> Iterator[str]:
+    """Notes on the other readings of the data. One that would undo a pass stops the run."""
+    for doubt in (*doubts(source, result.table, spec), *result.doubts):
+        if not gate.passed:
+            yield f"{CHECK}The figures would change if {doubt.supposing}. {doubt.fix}."
+            continue
+        try:
+            _, verdict = audit_and_judge(source, doubt.spec)
+        except InputError as error:
+            if doubt.is_required:
+                raise InputError(
+                    f"The audit must also pass if {doubt.supposing}, and that cannot be tried. "
+                    f"{doubt.fix}. The obstacle: {error}"
+                ) from error
+            continue  # The data cannot be read that way, as when `n` holds no counts.
+        if verdict.exit_code == 1:
+            raise InputError(
+                f"The audit passes as the spec stands, but not if {doubt.supposing}. {doubt.fix}."
+            )
+        if verdict.passed:
+            yield f"It also passes if {doubt.supposing}."
+
+
+def _assess(source: Source, spec: Spec) -> Assessment:
+    """Each kind of outcome has a module, imported only when a spec calls for it."""
+    if spec.is_summary:
+        from fairaudit.outcomes.summary import assess_summary
+
+        return assess_summary(source, spec, _assess)
+    if spec.stages:
+        from fairaudit.outcomes.funnel import assess_funnel
+
+        return assess_funnel(source, spec)
+    if spec.amount:
+        from fairaudit.outcomes.amount import assess_amount
+
+        return assess_amount(source, spec)
+    if spec.ranking:
+        from fairaudit.outcomes.ranking import assess_ranking
+
+        return assess_ranking(source, spec)
+    if spec.levels:
+        from fairaudit.outcomes.grades import assess_levels
+
+        return assess_levels(source, spec)
+    return assess_decisions(source, spec)

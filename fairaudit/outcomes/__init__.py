@@ -1,0 +1,1 @@
+"""Each kind of outcome, as questions for the audit."""

@@ -1,0 +1,261 @@
+"""Amounts: pay, prices and a regression model's predictions."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+
+from msgspec import structs
+
+from fairaudit.audit.amounts.gaps import AmountGaps
+from fairaudit.audit.assessment import Assessment
+from fairaudit.audit.question import Amount, Question
+from fairaudit.audit.scopes import assess
+from fairaudit.decision.engine import every_rule
+from fairaudit.errors import InputError
+from fairaudit.estimate.catalog import CATEGORY_GAP, SHARE_METRICS
+from fairaudit.estimate.disclosure import FEWEST_FOR_A_MEAN
+from fairaudit.gate.comparison import Check, Contrast
+from fairaudit.io.source import Source
+from fairaudit.outcomes.extremes import amount_doubts
+from fairaudit.people.answers import persons_note
+from fairaudit.people.cells.numbers import BLANK, finite, refuse_scale
+from fairaudit.people.control_sums import control_sums
+from fairaudit.people.controls import controls_notes
+from fairaudit.people.curves import with_steps
+from fairaudit.people.groupings import groupings
+from fairaudit.people.people import People, read_people
+from fairaudit.people.roles import RoleMapping, YesNo
+from fairaudit.people.scan import Scanned
+from fairaudit.people.summing import value_sums
+from fairaudit.people.table import UNKNOWN, CountTable, OutcomeWords, State
+from fairaudit.presets import pay
+from fairaudit.presets.pay_categories import VARIABLE
+from fairaudit.spec.amount_names import direction_by_name, is_named_like_logarithm
+from fairaudit.spec.model import PAY_PRESETS, AmountSpec, Spec
+from fairaudit.values import name_key
+from fairaudit.wording import quoted
+
+# A control that leaves less of the amount's variance than this is the amount in other units.
+_RESTATES = 1e-4
+_LARGEST_LOGARITHM = 25  # Of about 70 billion.
+ON_EACH_SIDE = 0.05  # Of 0. Fewer negative amounts are refunds, losses or corrections.
+_EXPOSED = "in a group so small that its amounts could be worked out"
+
+
+class RestatedAmountError(InputError):
+    """A control holds the amount itself."""
+
+    def __init__(self, column: str, amount: str) -> None:
+        super().__init__(
+            f"The control {quoted(column)} is {quoted(amount)} in other units, so it would explain "
+            "any gap away. Remove it from controls."
+        )
+        self.column = column
+
+
+def assess_amount(source: Source, spec: Spec) -> Assessment:
+    """The spec's amount, with straight controls, and on request with flexible ones."""
+    reading = AmountReading(source, spec)
+    bonus = _bonus_checks(source, spec) if spec.preset == "uk-pay" else []
+
+    def assessed(people: People) -> Assessment:
+        result = assess([reading.question(people)], reading.spec)
+        result.table = reading.headcounts
+        amount_doubts(result, reading.headcounts, bool(spec.amount and spec.amount.scale))
+        if spec.preset in PAY_PRESETS:
+            pay.add_report(result)
+        result.checks += bonus
+        return result
+
+    def refit() -> Assessment | None:
+        stepped = with_steps(reading.people, reading.fitted, set(map(name_key, spec.protected)))
+        return assessed(stepped) if stepped else None
+
+    return replace(assessed(reading.people), refit=refit)
+
+
+def _bonus_checks(source: Source, spec: Spec) -> list[Check]:
+    """Hourly pay leaves bonuses out. They vary so widely that only a sure gap counts."""
+    if not (spec.amount and spec.amount.variable):
+        return []
+    bonus = AmountSpec(spec.amount.variable, "favorable", "linear", missing="zero")
+    alone = structs.replace(spec, amount=bonus, preset=None, strata=[], by=None, period=None)
+    result = assess_amount(source, alone)
+    return [
+        check._replace(primary=False)
+        for check in (result.refit() or result).checks
+        if isinstance(check, Contrast) and check.family != "unknown"
+    ]
+
+
+class AmountReading:
+    """The people who have an amount, with their controls and any true values and variable pay."""
+
+    def __init__(self, source: Source, spec: Spec) -> None:
+        assert spec.amount
+        self.spec, self._amount = spec, spec.amount
+        self._sign = 1 if _direction(spec.amount, spec.preset) == "favorable" else -1
+        self.name, self._value = source.column(spec.amount.column).name, "amount"
+        if spec.preset == "eu-pay" and spec.amount.variable:
+            self.name += f" + {source.column(spec.amount.variable).name}"
+            self._value = f"(amount + {VARIABLE})"
+        self.fitted = f"ln({self._value})" if spec.amount.scale == "log" else self._value
+        self._roles = roles = RoleMapping(source, spec)
+        self.headcounts = self._headcounts()
+        self._refuse_out_of_range()
+        columns = {role: finite(field.number) for role, field in roles.fields.amounts.items()}
+        amount = columns.pop("column")
+        columns["amount"] = f"coalesce({amount}, 0)" if spec.amount.missing == "zero" else amount
+        self.people = read_people(roles, columns)
+        if exposed := self._exposed_groups():
+            self.headcounts = self._headcounts(exposed)
+            shown = " AND ".join(
+                f"{self.people.groups[place]} <> {code}" for place, code in exposed
+            )
+            self.people = self.people.selecting({}, where=shown)
+        self._refuse_restated()
+        self._has_natural_zero = self._lies_on_one_side()
+        if not (self._has_natural_zero or spec.amount.scale or spec.preset in PAY_PRESETS):
+            self._standardize()
+
+    def question(self, people: People) -> Question:
+        """For these people, or the same ones with other controls."""
+        spec, table = self.spec, self._table()
+        assert spec.amount
+        table.notes.extend(self._notes(people, table))
+        scale, actual = spec.amount.scale or "linear", spec.amount.actual and "actual"
+        return Question(
+            table,
+            [rule for rule in every_rule(spec) if rule.name != CATEGORY_GAP],
+            AmountGaps,
+            people,
+            self._value,
+            Amount(self._sign, scale, self._has_natural_zero, actual, has_totals=bool(spec.preset)),
+            reference=pay.men(table, spec) if spec.preset in PAY_PRESETS else None,
+            gates_strata=spec.preset != "eu-pay",  # Its categories have a rule of their own.
+        )
+
+    def _table(self) -> CountTable:
+        attributes, rows, notes = (
+            self._roles.attributes,
+            self.headcounts.rows,
+            self.headcounts.notes,
+        )
+        cells, words = value_sums(self.people, self._value)[()], OutcomeWords(self.name)
+        return CountTable(attributes, ["amount"], cells, rows, list(notes), words={"amount": words})
+
+    def _notes(self, people: People, table: CountTable) -> Iterator[str]:
+        yield from persons_note(table.cells)
+        yield f"A higher {quoted(self.name)} is {'favorable' if self._sign > 0 else 'unfavorable'}."
+        if self._amount.missing == "zero":
+            yield "A blank amount counts as 0."
+        if self.spec.amount != self._amount:
+            yield "It lies on both sides of 0, so gaps are in standard deviations, not percent."
+        if people.controls:
+            everyone = sum(tally.people for tally in table.cells.values())
+            incomplete = round(everyone - control_sums(people, self.fitted).headcount)
+            yield from controls_notes(people.controls, incomplete, "gap")
+
+    def _lies_on_one_side(self) -> bool:
+        """A z-score or a spread lies on both sides of 0, and its mean is arbitrary."""
+        low, high = self._roles.number_range(self._roles.fields.amounts["column"])
+        if self._amount.scale or not low < 0 < high:
+            return self._amount.scale != "standardized"
+        size, value = self.people.size, self._value
+        [(below, above, everyone)] = self.people.source.rows(
+            f"SELECT sum(if({value} < 0, {size}, 0)), sum(if({value} > 0, {size}, 0)), sum({size}) "
+            f"FROM {self.people.relation} WHERE {value} IS NOT NULL"
+        )
+        return bool(min(below, above) < ON_EACH_SIDE * everyone)
+
+    def _standardize(self) -> None:
+        for name, rule in (self.spec.gate.rules or {}).items():
+            if name in SHARE_METRICS and rule.bound:
+                raise InputError(
+                    f"{quoted(self.name)} lies on both sides of 0, so {name}, a share of its mean, "
+                    "says little. Remove that rule to judge it in standard deviations, or pass "
+                    "--scale linear to keep it."
+                )
+        # Under a bound of 0, as for prices, the unit cannot change the verdict.
+        if not self.spec.preset and SHARE_METRICS.isdisjoint(self.spec.gate.rules or ()):
+            amount = structs.replace(self._amount, scale="standardized")
+            self.spec = structs.replace(self.spec, amount=amount)
+
+    def _headcounts(self, without: Collection[tuple[int, int]] = ()) -> CountTable:
+        """People who have an amount count as favorable, and the others as blank."""
+        fields = self._roles.fields
+        place = fields.every.index(fields.amounts["column"])
+
+        def state(cell: Scanned) -> list[tuple[State, float]]:
+            is_blank = cell.keys[place] == BLANK and self._amount.missing != "zero"
+            if without and any(pair in without for pair in enumerate(self._roles.groups_of(cell))):
+                return [(State.UNLISTED, 1)]
+            return [(State.BLANK if is_blank else State.FAVORABLE, 1)]
+
+        table = self._roles.count_table(YesNo(OutcomeWords(self.name), state), by_person=False)
+        if not table.rows.used:
+            raise InputError(f"Column {quoted(self.name)} holds no amounts. Name another.")
+        reasons = {"missing prediction": "missing amount", "unlisted prediction": _EXPOSED}
+        left_out = {reasons.get(k, k): n for k, n in table.rows.left_out.items()}
+        return replace(table, rows=structs.replace(table.rows, left_out=left_out))
+
+    def _refuse_out_of_range(self) -> None:
+        if self._amount.missing == "zero" and self._amount.scale in ("log", "logged"):
+            raise InputError("0 has no logarithm. Use `missing: exclude` or `scale: linear`.")
+        numbers = self._roles.fields.numbers
+        for role, field in self._roles.fields.amounts.items():
+            low, high = self._roles.number_range(field)
+            refuse_scale(field.column.name, low, high)
+            could_be = max(-low, high) < _LARGEST_LOGARITHM and self.spec.preset not in PAY_PRESETS
+            if could_be and not self._amount.scale and is_named_like_logarithm(field.column.name):
+                raise InputError(
+                    f"By its name and its values, {quoted(field.column.name)} could hold natural "
+                    "logarithms. If it does, pass --scale logged, and if not, --scale linear. The "
+                    "spec's key is amount.scale."
+                )
+            if role == "column" and self._amount.scale == "log" and low <= 0:
+                raise InputError(
+                    f"{numbers.first(field.column, '{number} <= 0')} has no logarithm. Use "
+                    f"`scale: linear`, or omit such rows with --keep '{field.column.name}=> 0'."
+                )
+
+    def _refuse_restated(self) -> None:
+        """Refuse a control that is the amount itself under another name."""
+        suspects = [control for control in self.people.controls if control.is_continuous]
+        if not (suspects and (sums := control_sums(self.people, self.fitted)).parts):
+            return
+        everyone = sums.blank_columns(())
+        everyone[:, 0] = 0
+        squares = sums.fit((), everyone, []).residual_squares
+        for control in suspects:
+            if sums.fit((), everyone, [control]).residual_squares < _RESTATES * squares:
+                raise RestatedAmountError(control.column.name, self.name)
+
+    def _exposed_groups(self) -> list[tuple[int, int]]:
+        """One or two people beside major groups only, by their attribute's place and their group.
+
+        Another attribute gives everybody's total, and theirs is that less the major groups'.
+        """
+        exposed, table = [], self._table()
+        for split in (
+            groupings(table, table.outcomes, self.spec.gate, False) if table.attributes[1:] else []
+        ):
+            rest = {key[0]: g for key, g in split.by_key.items() if g not in split.majors}
+            rest |= {UNKNOWN: split.unknown} if split.unknown else {}
+            people = sum(group.people for group in rest.values())
+            if not split.is_estimated and people < FEWEST_FOR_A_MEAN <= split.people - people:
+                exposed += [(split.places[0], code) for code, group in rest.items() if group.people]
+        return exposed
+
+
+def _direction(spec: AmountSpec, preset: str | None) -> str:
+    if direction := spec.higher_is or direction_by_name(spec.column):
+        return direction
+    if spec.actual and (direction := direction_by_name(spec.actual)):  # Beside a bare `prediction`.
+        return direction
+    if preset in PAY_PRESETS:
+        return "favorable"
+    raise InputError(
+        f"Nothing shows whether a high {quoted(spec.column)} is good for the person, as pay is, or "
+        "bad, as an interest rate is. Say which way it points: `higher_is: favorable` or "
+        "`unfavorable` under amount, or --higher-is."
+    )

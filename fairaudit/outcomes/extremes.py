@@ -1,0 +1,143 @@
+"""Other readings of an amount. Blanks and a few extreme values can each hide a gap."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import structs
+
+from fairaudit.audit.amounts.gaps import AmountGaps
+from fairaudit.audit.assessment import Assessment, Doubt
+from fairaudit.estimate.catalog import ADVERSE_GAP, STANDARDIZED
+from fairaudit.estimate.intervals import Proportion
+from fairaudit.estimate.means import Moments
+from fairaudit.estimate.quantiles import Distribution
+from fairaudit.estimate.significance import equal_rates_p
+from fairaudit.estimate.variance import Members
+from fairaudit.people.distributions import distributions
+from fairaudit.people.table import CountTable, EstimatedAttribute, State
+from fairaudit.spec.model import Spec
+from fairaudit.wording import CHECK, number_text, percent, quoted
+
+_BLANKS_THAT_MATTER = 0.1  # A difference between groups in the share with no amount.
+# The skewness of a mean is 1 if one person carries all its variance, and 0.5 if four share it.
+_CARRIED_BY_A_FEW = 0.5
+_FEW = 4
+_MEAN_GAPS = ADVERSE_GAP, STANDARDIZED[ADVERSE_GAP]
+# The ordinary amounts are all but a hundredth at each end; in a small file, all but a few people
+# or a tenth. Quartiles would not do, since most people's bonus may be 0.
+_LEAST_TAIL, _MOST_TAIL = 0.01, 0.1
+_SPANS_AWAY = 2  # Real pay is seldom further from the ordinary amounts than twice their span.
+_MOVE_THAT_MATTERS = 0.01  # Of a mean. It is a fifth of the default bound.
+
+
+def amount_doubts(result: Assessment, headcounts: CountTable, is_stated: bool) -> None:
+    """Add each reading that a pass must also hold under. `is_stated` is about the scale."""
+    split = [gaps for gaps in result.gaps if isinstance(gaps, AmountGaps)]
+    spec, question, name = result.spec, split[0].question, split[0].grouping.words.name
+    amount = spec.amount
+    assert amount
+    is_plain = not (split[0].in_logs or amount.actual)
+
+    def doubt(supposing: str, fix: str, **keys: Any) -> None:
+        other = structs.replace(spec, amount=structs.replace(amount, **keys))
+        result.doubts.append(Doubt(supposing, fix, other))
+
+    blanks = [] if amount.missing else list(_uneven_blanks(headcounts, name))
+    # A blank price is a loan that was not made, and the UK's blank is reduced pay.
+    if blanks and is_plain and question.amount.sign > 0 and spec.preset != "uk-pay":
+        fix = f"{blanks[0]}. Say what it means with --missing zero or --missing exclude"
+        doubt("a blank means none", fix, missing="zero")
+    else:
+        result.notes += (f"{CHECK}{clause}. They are left out." for clause in blanks)
+    if not is_plain or all(rule.name not in _MEAN_GAPS for rule in question.rules) or is_stated:
+        return
+    sums, people = question.table.cells.regrouped(lambda _: ((), None)), split[0].people
+    everyone = Moments(Members.recorded(sums, sums), people.origins(question.value)[0])
+    whole = distributions(people, question.value).of()
+    has_logarithms = whole.buckets[0].low > 0 and amount.missing != "zero"
+    if has_logarithms and everyone.error.skewness >= _CARRIED_BY_A_FEW:
+        doubt(
+            f"the few extreme values of {quoted(name)} weigh less, as on a log scale",
+            "Correct any that are mistakes, or choose with --scale log or --scale linear",
+            scale="log",
+        )
+    else:
+        result.doubts += _without_extremes(spec, split, whole, everyone)
+
+
+def _uneven_blanks(headcounts: CountTable, amount: str) -> Iterator[str]:
+    """A clause for each group that has no amount far more often than the others."""
+    for place, attribute in enumerate(headcounts.attributes):
+        if isinstance(attribute, EstimatedAttribute):
+            continue
+        people, blank = Counter[int](), Counter[int]()
+        for key, tally in headcounts.cells.items():
+            people[key.groups[place]] += round(tally.people)
+            blank[key.groups[place]] += round(tally.people) * (key.prediction == State.BLANK)
+        for group, name in enumerate(attribute.groups):
+            others = people.total() - people[group]
+            if not (people[group] and others):
+                continue
+            ours = Proportion(blank[group] / people[group], people[group])
+            theirs = Proportion((blank.total() - blank[group]) / others, others)
+            apart = ours.value - theirs.value >= _BLANKS_THAT_MATTER
+            if apart and equal_rates_p(ours, theirs) < 0.001:
+                yield (
+                    f"{quoted(amount)} is blank for {percent(ours.value)} of people with "
+                    f"{attribute.name} {quoted(name)}, against {percent(theirs.value)} of "
+                    "the others"
+                )
+
+
+def _without_extremes(
+    spec: Spec, split: list[AmountGaps], whole: Distribution, everyone: Moments
+) -> Iterator[Doubt]:
+    """Leave out amounts far from everyone's, where one of them moves its group's mean."""
+    tail = min(max(_LEAST_TAIL, _FEW / everyone.persons), _MOST_TAIL)
+    low, high = whole.quantile(tail), whole.quantile(1 - tail)
+    reach = _SPANS_AWAY * (high - low)
+    name, scale = split[0].grouping.words.name, split[0].amount.scale
+    if not reach:
+        return
+    for side, fence in ((1, high + reach), (-1, low - reach)):
+        edge = number_text(float(f"{fence:.3g}"))  # Rounded, so that it is nobody's own amount.
+        if _moves_a_mean(split, whole, everyone.mean, float(edge), side):
+            far = f"{'above' if side > 0 else 'below'} {edge}"
+            yield Doubt(
+                f"the extreme values of {quoted(name)}, {far}, are mistakes",
+                f"Correct them or leave them out with --drop, or keep them with --scale {scale}",
+                _without(spec, side, edge),
+            )
+
+
+def _moves_a_mean(
+    split: list[AmountGaps], whole: Distribution, mean: float, edge: float, side: int
+) -> bool:
+    """Whether one amount beyond the edge matters to its group. `side` is 1 above, and -1 below."""
+
+    def matters(own: Distribution, people: int) -> bool:
+        furthest = own.buckets[-1].high if side > 0 else own.buckets[0].low
+        is_beyond = side * (furthest - edge) > 0
+        return is_beyond and abs(furthest - mean) >= _MOVE_THAT_MATTERS * abs(mean) * people
+
+    return matters(whole, 1) and any(
+        matters(whole if group.is_estimated else gaps.distribution(group), group.people)
+        for gaps in split
+        if not gaps.grouping.is_intersection
+        for group in gaps.grouping.groups
+    )
+
+
+def _without(spec: Spec, side: int, edge: str) -> Spec:
+    """The spec, less the rows beyond the edge."""
+    assert spec.amount
+    beyond, within = (">", "<=") if side > 0 else ("<", ">=")
+    keep, drop = dict(spec.keep), dict(spec.drop)
+    added = spec.amount.variable if spec.preset == "eu-pay" else None
+    for name in filter(None, [spec.amount.column, added]):
+        if name not in drop:  # Unlike keep, it leaves blanks in.
+            drop[name] = f"{beyond} {edge}"
+        else:
+            keep.setdefault(name, f"{within} {edge}")
+    return structs.replace(spec, keep=keep, drop=drop)

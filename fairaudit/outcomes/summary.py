@@ -1,0 +1,41 @@
+"""Audits of a summary table, as of the people that it counts."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from msgspec import structs
+
+from fairaudit.audit.assessment import Assessment, Doubt
+from fairaudit.io.source import Source
+from fairaudit.people.summary import PEOPLE, SummaryTable
+from fairaudit.people.summary_names import counts_above_median
+from fairaudit.spec.conditions import as_literals
+from fairaudit.spec.model import Spec
+from fairaudit.wording import counted, quoted
+
+
+def assess_summary(
+    source: Source, spec: Spec, assess: Callable[[Source, Spec], Assessment]
+) -> Assessment:
+    """`assess` audits the table once it is spelled out as counted decisions."""
+    table = SummaryTable(source, spec)
+    found = assess(*table.spelled_out())
+    people = sum(tally.people for tally in found.table.cells.values())
+    counts = [spec.applicants] if spec.applicants else [spec.selected, spec.rejected]
+    notes = [
+        f"This is a summary table: by {' and '.join(map(quoted, counts))}, the rows used count "
+        f"{counted(people, 'applicant')}.",
+        *table.notes,
+        # The other notes are about columns that the user never wrote.
+        *(own for own in found.notes if PEOPLE not in own and not own.startswith("Prediction ")),
+    ]
+    if (law := found.ll144) and counts_above_median(spec.selected or ""):
+        found.ll144 = structs.replace(law, rate="scoring", heading="Above median")
+    for column, label in table.maybe_totals.items():
+        cell = quoted(f"{column}={label}")
+        drop = spec.drop | {column: [*as_literals(spec.drop.get(column)), label]}
+        supposing = f"{quoted(label)} in {quoted(column)} is a total"
+        fix = f"Leave it out with --drop {cell}, or pass --known {cell} if it is a group"
+        found.doubts.append(Doubt(supposing, fix, structs.replace(spec, drop=drop)))
+    advice = "to find the cause, ask for the applications behind the table"
+    return replace(found, spec=spec, rows=table.rows, notes=notes, advice=advice)

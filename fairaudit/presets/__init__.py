@@ -1,0 +1,1 @@
+"""What a law or an examiner asks for: defaults, and a section of the report."""

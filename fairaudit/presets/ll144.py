@@ -1,0 +1,77 @@
+"""The tables of New York City's Local Law 144 (6 RCNY 5-301), and its published summary (5-303)."""
+
+from collections.abc import Iterator
+from itertools import product
+
+from fairaudit.estimate.rates import SELECTED, Counts
+from fairaudit.people.eeo1 import recoded
+from fairaudit.people.groupings import Grouping, groupings, without_rare_groups
+from fairaudit.people.table import CountTable
+from fairaudit.results.audit import Category, CategoryTable, LocalLaw144
+from fairaudit.spec.ll144 import FACTS, category_columns, missing_keys
+from fairaudit.spec.model import Spec
+
+
+def local_law_144(tables: list[CountTable], spec: Spec) -> LocalLaw144:
+    """Tables for each outcome: one decision, several, or each stage of a funnel."""
+    score = spec.score if spec.score and spec.score.above_median and not spec.prediction else None
+    heading = "Selected"
+    if score:
+        heading = "Above median" if score.higher_is_favorable else "Below median"
+    splits = [own for table in tables for own in groupings(table, table.outcomes[:1], spec.gate)]
+    facts = {key: getattr(spec.ll144, key, None) for key in (*FACTS, "employer")}
+    return LocalLaw144(
+        rate="scoring" if score else "selection",
+        exclusion_reason=spec.exclude_small,
+        tables=[_table(_with_exclusions(own, spec)) for own in splits],
+        heading=heading,
+        counts_applications=any(g.records != g.people for own in splits for g in own.groups),
+        facts={key: text for key, text in facts.items() if text},
+        missing=missing_keys(spec),
+        published=[own for table in tables for own in _published(table, spec)],
+    )
+
+
+def _with_exclusions(grouping: Grouping, spec: Spec) -> Grouping:
+    return without_rare_groups(grouping) if spec.exclude_small else grouping
+
+
+def _published(table: CountTable, spec: Spec) -> Iterator[CategoryTable]:
+    """By sex, by race/ethnicity and by both, in the EEO-1 categories."""
+    columns = category_columns(spec)
+    eeo1 = recoded(table, columns) if {"sex", "race"} <= columns.keys() else None
+    if not eeo1:
+        return
+    for grouping in groupings(eeo1.table, table.outcomes[:1], spec.gate):
+        groups = dict(grouping.by_key)
+        if all(eeo1.is_complete[place] for place in grouping.places):
+            for key in product(*(range(len(own.groups)) for own in grouping.attributes)):
+                names = (a.groups[g] for a, g in zip(grouping.attributes, key, strict=True))
+                groups.setdefault(key, Counts(" & ".join(names), {}))
+        yield _table(_with_exclusions(grouping, spec), [groups[key] for key in sorted(groups)])
+
+
+def _table(grouping: Grouping, listed: list[Counts] | None = None) -> CategoryTable:
+    """Unlike the gate, the rule lets any category be the highest, however few its people."""
+    rates = {group: group.rate("selection_rate").value for group in grouping.groups}
+    highest = max((rates[group] for group in grouping.included), default=0)
+
+    def category(group: Counts) -> Category:
+        selected, rate = round(group.total(SELECTED).people, 9), rates.get(group)
+        excluded = group in grouping.excluded
+        return Category(
+            name=group.name,
+            n=group.records,
+            selected=int(selected) if selected == int(selected) else selected,
+            rate=rate,
+            impact_ratio=rate / highest if rate is not None and highest and not excluded else None,
+            excluded=excluded,
+        )
+
+    return CategoryTable(
+        title=grouping.name,
+        categories=[category(group) for group in listed or grouping.groups],
+        unknown=grouping.unknown.records if grouping.unknown else 0,
+        audit=grouping.words.name,
+        wording=grouping.words.favorable,
+    )

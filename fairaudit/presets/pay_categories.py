@@ -1,0 +1,152 @@
+"""The EU's pay gap in each category of worker, raw and with the controls held equal."""
+
+from collections.abc import Iterator, Sequence
+
+from fairaudit.audit.adjusted import THIN_OVERLAP
+from fairaudit.audit.amounts.gaps import AmountGaps
+from fairaudit.audit.amounts.metrics import rescaled
+from fairaudit.audit.amounts.sentences import coarsened
+from fairaudit.audit.assessment import Assessment
+from fairaudit.decision.amounts import GAP_BOUND
+from fairaudit.decision.engine import every_rule
+from fairaudit.estimate import means
+from fairaudit.estimate.catalog import CATEGORY_GAP
+from fairaudit.estimate.disclosure import FEWEST_PEOPLE, suppressed
+from fairaudit.estimate.means import Moments
+from fairaudit.estimate.rates import Counts
+from fairaudit.gate.comparison import Contrast
+from fairaudit.gate.rules import is_beyond
+from fairaudit.people.table import PERIOD, STRATUM
+from fairaudit.results.audit import Estimate, Rule
+from fairaudit.results.pay import PayCategory
+from fairaudit.wording import percent, quoted
+
+# The two parts of pay, as SQL on its people. Those who got no variable pay count with 0.
+BASIC, VARIABLE = "amount", "coalesce(variable, 0)"
+# If more of either sex lack a control, a gap could shrink only because they were left out.
+_MOST_UNCONTROLLED = 0.1
+_TRIGGER = Rule(CATEGORY_GAP, GAP_BOUND, "balanced")
+
+
+def judge_categories(
+    result: Assessment, gaps: AmountGaps, women: Counts, men: Counts
+) -> list[PayCategory]:
+    """Gate each category, over all rows and in each period. Returns the report's table."""
+    spec, question = result.spec, gaps.question
+    rule = next(rule for rule in every_rule(spec) if rule.name == CATEGORY_GAP)
+    # The law's gap is one of means. On a log scale it could shrink with nothing explained.
+    linear = question._replace(amount=question.amount._replace(scale="linear"), rules=[])
+    whole = AmountGaps(linear, gaps.grouping)
+    keys = [gaps.grouping.key_of[sex] for sex in (women, men)]
+    categories = _categories([whole], keys, rule)
+    result.checks += (check for category in categories for check in category.checks())
+    for category in _categories([*whole.within(PERIOD).values()] if spec.by else [], keys, rule):
+        result.period_checks[category.gaps.part[0]].checks += category.checks()
+    parts = _parts(categories) if spec.amount and spec.amount.variable else {}
+    return [category.row(*parts.get(category.name, (None, None))) for category in categories]
+
+
+def share_of_mens(women: Moments, men: Moments) -> Estimate:
+    """The gap as the laws define it. It is undefined where men's mean is 0."""
+    return rescaled(means.ratio(women, men), lambda ratio: 1 - ratio)
+
+
+class _Category:
+    """Women against men in one stratum, among all rows or those of one period."""
+
+    def __init__(self, gaps: AmountGaps, keys: Sequence[tuple[int, ...]], rule: Rule) -> None:
+        self.gaps, self.name, self._rule = gaps, gaps.part[-1], rule
+        self.sexes = women, men = [gaps.grouping.by_key.get(key) for key in keys]
+        self.pair = (women, men) if women and men else None
+        both = [gaps.moments(sex) for sex in self.pair or ()]
+        self.raw = share_of_mens(*both) if both else Estimate(None, None, None)
+        self.is_private = any(moments.is_private for moments in both)
+        is_large = both and min(moments.persons for moments in both) >= FEWEST_PEOPLE
+        self.needs_fit = bool(gaps.controls and is_large and is_beyond(rule, self.raw.value or 0))
+
+    @property
+    def adjusted(self) -> Estimate | None:
+        """From a fit on the category's rows. None where the controls cannot justify anything."""
+        if not (self.needs_fit and self.pair and (fit := self.gaps.adjusted)):
+            return None
+        ratio = self.gaps.metric("adjusted_ratio", *self.pair)
+        if ratio.value is None or fit.overlap(self.pair) < THIN_OVERLAP:
+            return None
+        if (
+            max(fit.uncontrolled(*self.pair), fit.uncontrolled(*self.pair[::-1]))
+            > _MOST_UNCONTROLLED
+        ):
+            return None
+        return rescaled(ratio, lambda share: 1 - share)
+
+    def row(self, basic: float | None, variable: float | None) -> PayCategory:
+        """For the report."""
+        (women, men), gap = (sex.people if sex else 0 for sex in self.sexes), self.raw.value
+        triggered = None if gap is None else is_beyond(_TRIGGER, gap)
+        if gap is None or self.is_private:
+            return PayCategory(self.name, women, men, triggered)
+        left = adjusted.value if (adjusted := self.adjusted) else None
+        return PayCategory(self.name, women, men, triggered, gap, basic, variable, left)
+
+    def checks(self) -> Iterator[Contrast]:
+        """For the gate: the gap that the controls leave, or else the raw one."""
+        gap = self.adjusted or self.raw
+        if gap.value is None or not self.pair:
+            return
+        names = (f"{sex.name} in {self.name}" for sex in self.pair)
+        record = self.gaps.contrast(self._rule, *names)._replace(
+            value=gap.value,
+            estimate=gap,
+            hypothesis="",
+            people=sum(sex.people for sex in self.pair),
+            within=self.name,
+        )
+        size = percent(abs(gap.value))
+        if self.is_private:  # Nothing is beyond chance among so few.
+            record = coarsened(
+                record._replace(estimate=Estimate(gap.value, None, None, 1.0), people=0)
+            )
+            size = f"at least {percent(abs(float(record.value)))}"
+        harm = (
+            f"In the category {quoted(self.name)}, women's mean {quoted(record.audit)} is {size} "
+            f"{'below' if gap.value > 0 else 'above'} men's"
+        )
+        if gap is not self.raw:
+            harm += f" with the controls held equal (the raw gap is {percent(self.raw.value or 0)})"
+        yield record._replace(harm=harm)
+
+
+def _categories(
+    wholes: list[AmountGaps], keys: Sequence[tuple[int, ...]], rule: Rule
+) -> list[_Category]:
+    """Those with women or men, in each of some parts of one scope."""
+    every = (
+        _Category(gaps, keys, rule) for whole in wholes for gaps in whole.within(STRATUM).values()
+    )
+    categories = [category for category in every if any(category.sexes)]
+    pairs = {c.gaps: [c.pair] for c in categories if c.needs_fit and c.pair}
+    AmountGaps.prepare(list(pairs), pairs.__getitem__)
+    return categories
+
+
+def _parts(categories: list[_Category]) -> dict[str, tuple[float | None, float | None]]:
+    """The gaps in basic and variable pay. Beside the total, either one gives the other away."""
+    sizes = {
+        (category.name, side): category.gaps.moments(sex, VARIABLE).members.nonzero_persons
+        for category in categories
+        for side, sex in enumerate(category.sexes)
+        if sex
+    }
+    blank = {(c.name, side) for c in categories if not c.pair or c.is_private for side in (0, 1)}
+    hidden = {name for name, _ in suppressed(sizes, (0, 1), blank)}
+
+    def gap(category: _Category, value: str) -> float | None:
+        return share_of_mens(
+            *(category.gaps.moments(sex, value) for sex in category.pair or ())
+        ).value
+
+    return {
+        c.name: (gap(c, BASIC), gap(c, VARIABLE))
+        for c in categories
+        if c.pair and c.name not in hidden
+    }
