@@ -12,18 +12,20 @@ import msgspec
 from fairaudit.decision.engine import individual_rules
 from fairaudit.errors import InputError, MissingExtraError
 from fairaudit.gate.comparison import Check
+from fairaudit.infer.amounts import refuse_amount_as_score
+from fairaudit.infer.columns import LIKELY_NAMES, guess_roles
 from fairaudit.infer.doubts import Guessed
+from fairaudit.infer.layoffs import refuse_selection_as_good
+from fairaudit.infer.race_ethnicity import with_race_ethnicity
+from fairaudit.infer.resolve import read_roles
+from fairaudit.infer.summary_names import refuse_summary_as_people
 from fairaudit.io.listing import STANDARD_INPUT
 from fairaudit.io.opening import DUCKDB, Data, Engine, Join, is_url, open_source
 from fairaudit.io.outputs import Output, check_outputs
 from fairaudit.io.source import ReadOptions, Source
 from fairaudit.measuring import measure_source
-from fairaudit.people import hmda, lending
 from fairaudit.people.cells.ages import add_ages, age_rules
-from fairaudit.people.cells.race_ethnicity import add_race_ethnicity
-from fairaudit.people.guess import LIKELY_NAMES, guess_roles
-from fairaudit.people.layoffs import refuse_selection_as_good
-from fairaudit.people.summary_names import refuse_summary_as_people
+from fairaudit.presets import hmda, lending
 from fairaudit.results.audit import Report
 from fairaudit.spec.build import build_spec
 from fairaudit.spec.document import DEFAULT_NAME, Document, read_document
@@ -86,7 +88,7 @@ class Job:
         if self.spec.stages and not self.spec.is_summary:
             from fairaudit.outcomes.funnel import step_as_decision
 
-            spec, note = step_as_decision(self.source, self.spec)
+            spec, note = step_as_decision(read_roles(self.source, self.spec))
             job = replace(self, spec=spec, notes=[*self.notes, note])
         job._refuse_all_but_one_decision("explain")
         model = self._model(model)
@@ -276,12 +278,13 @@ def _opened(
         if register := hmda.register_fields(source, final.preset == "lending"):
             final, taken = hmda.fill_codes(source, register, final)
             notes.extend(taken)
+        refuse_amount_as_score(document, final)
         refuse_summary_as_people(source, final)
         refuse_selection_as_good(source, final)
         source.refuse_merged(final.outcome_columns)
         if not final.mitigate.audit_data:
             add_ages(source, age_rules(final))
-            add_race_ethnicity(source, final)
+            final = with_race_ethnicity(source, final)
             for name in [*final.unknown, *final.known]:
                 source.column(name)  # A misspelt name would leave its codes counted.
         named = [Path(data)] if isinstance(data, str | os.PathLike) else []

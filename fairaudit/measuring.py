@@ -11,12 +11,18 @@ from fairaudit.decision.engine import decide, every_rule
 from fairaudit.errors import InputError
 from fairaudit.gate.comparison import Check
 from fairaudit.gate.judge import judge
+from fairaudit.infer.direction import guess_direction
 from fairaudit.infer.doubts import Guessed, doubts
+from fairaudit.infer.layoffs import selection_taken_as_good
+from fairaudit.infer.resolve import read_roles
+from fairaudit.infer.stages import backwards_doubts
 from fairaudit.io.source import Source
 from fairaudit.outcomes.decision import assess_decisions
-from fairaudit.people.layoffs import selection_taken_as_good
+from fairaudit.people.levels import LevelMapping
+from fairaudit.people.roles import RoleMapping
+from fairaudit.presets.ll144 import add_law_tables
 from fairaudit.results.audit import SCHEMA_VERSION, Audit, Gate, Report
-from fairaudit.spec.model import Spec
+from fairaudit.spec.model import PAY_PRESETS, Spec
 from fairaudit.wording import CHECK
 
 
@@ -46,7 +52,7 @@ def measure_source(
         decision=decision,
         audits=result.audits,
         gate=gate,
-        provenance=provenance(source, result.spec, result.table),
+        provenance=provenance(source, result.spec, result.table, stated=spec),
         stratified=result.stratified,
         trends=result.trends,
         periods=result.periods,
@@ -93,7 +99,7 @@ def _rules_out(flexible: list[Audit], straight: list[Audit]) -> bool:
 def _judged(result: Assessment, spec: Spec, more_checks: list[Check], advice: str) -> Gate:
     """The verdict on an assessment, which also gains its periods' own verdicts."""
     rules = every_rule(result.spec)
-    monitored = monitor(result.period_checks, spec.by or "", rules, result.outcome)
+    monitored = monitor(result.period_checks, result.spec, result.outcome)
     checks = [*result.checks, *monitored.checks, *more_checks]
     gate = judge(checks, rules, result.outcome, advice or result.advice)
     result.notes += monitored.notes
@@ -125,25 +131,39 @@ def settle_doubts(source: Source, spec: Spec, result: Assessment, gate: Gate) ->
 
 
 def _assess(source: Source, spec: Spec) -> Assessment:
-    """Each kind of outcome has a module, imported only when a spec calls for it."""
     if spec.is_summary:
-        from fairaudit.outcomes.summary import assess_summary
+        from fairaudit.infer.summary import assess_summary
 
         return assess_summary(source, spec, _assess)
-    if spec.stages:
+    result = _assess_outcome(read_roles(source, spec))
+    if result.funnel:
+        result.doubts += backwards_doubts(spec, result.funnel)
+    if spec.preset == "ll144":
+        add_law_tables(result)
+    return result
+
+
+def _assess_outcome(roles: RoleMapping) -> Assessment:
+    """Each kind of outcome has a module, imported only when a spec calls for it."""
+    if roles.spec.stages:
         from fairaudit.outcomes.funnel import assess_funnel
 
-        return assess_funnel(source, spec)
-    if spec.amount:
-        from fairaudit.outcomes.amount import assess_amount
+        return assess_funnel(roles)
+    if roles.spec.preset in PAY_PRESETS:
+        from fairaudit.presets.pay import assess_pay
 
-        return assess_amount(source, spec)
-    if spec.ranking:
+        return assess_pay(roles)
+    if roles.spec.amount:
+        from fairaudit.outcomes.amount import AmountReading, assess_amount
+
+        return assess_amount(AmountReading(roles))
+    if roles.spec.ranking:
         from fairaudit.outcomes.ranking import assess_ranking
 
-        return assess_ranking(source, spec)
-    if spec.levels:
+        return assess_ranking(roles)
+    if isinstance(roles, LevelMapping):
         from fairaudit.outcomes.grades import assess_levels
 
-        return assess_levels(source, spec)
-    return assess_decisions(source, spec)
+        return assess_levels(roles)
+    guess_direction(roles)
+    return assess_decisions(roles)

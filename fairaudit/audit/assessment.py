@@ -45,6 +45,7 @@ class Assessment:
     rows: Rows
     notes: list[str]
     gaps: list[Gaps] = field(default_factory=list)  # Of the gated outcome, over all rows.
+    decisions: list[CountTable] = field(default_factory=list)  # Those that a law's tables list.
     checks: list[Check] = field(default_factory=list)
     period_checks: dict[str, PeriodChecks] = field(default_factory=dict)  # For each value of `by`.
     doubts: list[Doubt] = field(default_factory=list)  # Those that only this kind of outcome has.

@@ -10,12 +10,14 @@ from typing import NamedTuple
 
 from msgspec import structs
 
+from fairaudit.decision.engine import every_rule
 from fairaudit.gate.comparison import Check, Contrast, restricted
 from fairaudit.gate.judge import judge
 from fairaudit.gate.rules import gap_size, limit_of
 from fairaudit.people.cells.periods import in_time_order
-from fairaudit.people.cells.slices import BLANK_NAME, natural_order
-from fairaudit.results.audit import Gate, Outcome, PeriodVerdict, Rule, Status, Trend, Unjudged
+from fairaudit.people.slices import BLANK_NAME, natural_order
+from fairaudit.results.audit import Gate, Outcome, PeriodVerdict, Status, Trend, Unjudged
+from fairaudit.spec.model import Spec
 from fairaudit.wording import quoted
 
 # Among fewer people, chance alone can leave a period with nobody selected, or with mostly people
@@ -64,12 +66,11 @@ class Monitored(NamedTuple):
         return structs.replace(trend, periods=periods)
 
 
-def monitor(
-    periods: dict[str, PeriodChecks], by: str, rules: list[Rule], outcome: Outcome
-) -> Monitored:
-    """`by` is the column that the periods come from."""
+def monitor(periods: dict[str, PeriodChecks], spec: Spec, outcome: Outcome) -> Monitored:
+    """A verdict for each value of the spec's `by`, and the checks of those that the gate takes."""
+    by, rules = spec.by, every_rule(spec)
     periods = {name: own for name, own in periods.items() if own.people}
-    timed = in_time_order(by, [name for name in periods if name != BLANK_NAME])
+    timed = in_time_order([name for name in periods if name != BLANK_NAME], spec.by_holds)
     order = [*timed, *sorted(periods.keys() - set(timed), key=natural_order)]
     gated = _latest(timed, periods)
     gates = {name: judge(periods[name].checks, rules, outcome) for name in order}

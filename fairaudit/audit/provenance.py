@@ -2,6 +2,7 @@
 
 from hashlib import sha256
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -19,15 +20,25 @@ _BLOCKS = 128
 
 
 def provenance(
-    source: Source, spec: Spec, table: CountTable, seed: int | None = None
+    source: Source,
+    spec: Spec,
+    table: CountTable,
+    seed: int | None = None,
+    stated: Spec | None = None,
 ) -> Provenance:
-    resolved = msgspec.to_builtins(spec)
+    """`stated` is the spec before any of its keys were filled in from the data's values."""
+    before = _as_keys(stated) if stated and stated != spec else None
+    return Provenance(__version__, _as_keys(spec), seed, _fingerprint(source, table), before)
+
+
+def _as_keys(spec: Spec) -> dict[str, Any]:
+    resolved: dict[str, Any] = msgspec.to_builtins(spec)
     resolved.pop("data", None)
     rules = {
         rule.name: {"bound": rule.bound, "evidence": rule.evidence} for rule in every_rule(spec)
     }
     resolved["gate"] = resolved.get("gate", {}) | {"rules": rules, "reference": spec.gate.reference}
-    return Provenance(__version__, resolved, seed, _fingerprint(source, table))
+    return resolved
 
 
 def _fingerprint(source: Source, table: CountTable) -> Fingerprint:

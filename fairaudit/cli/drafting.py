@@ -7,25 +7,26 @@ from typing import Any, NamedTuple
 import typer
 
 from fairaudit.cli import output
+from fairaudit.cli.template import render_template
 from fairaudit.decision.engine import every_rule
 from fairaudit.errors import InputError
+from fairaudit.infer.amounts import direction_by_name
+from fairaudit.infer.columns import Guesser, are_birth_dates_alone
+from fairaudit.infer.direction import named_good
+from fairaudit.infer.favorable import clearly_favorable
+from fairaudit.infer.layoffs import is_about_layoffs, says_selected
 from fairaudit.io.source import Source
 from fairaudit.outcomes.amount import ON_EACH_SIDE
-from fairaudit.people import hmda, lending
 from fairaudit.people.cells.dates import are_dates
-from fairaudit.people.cells.direction import named_good
 from fairaudit.people.cells.numbers import is_plain_number
-from fairaudit.people.cells.outcomes import clearly_favorable, present_keys
+from fairaudit.people.cells.outcomes import present_keys
 from fairaudit.people.cells.spellings import Spellings
-from fairaudit.people.guess import Guesser, are_birth_dates_alone
-from fairaudit.people.layoffs import is_about_layoffs, says_selected
-from fairaudit.spec.amount_names import direction_by_name
+from fairaudit.presets import hmda, lending
+from fairaudit.presets.ll144_keys import COLUMNS, FACTS, missing_keys
 from fairaudit.spec.build import build_spec
 from fairaudit.spec.document import Document
 from fairaudit.spec.flags import Flags
-from fairaudit.spec.ll144 import COLUMNS, FACTS, missing_keys
 from fairaudit.spec.model import OUTCOME_KEYS
-from fairaudit.spec.template import render_template
 from fairaudit.values import Unknowns, outcome_key
 from fairaudit.wording import listing, quoted
 
@@ -186,7 +187,7 @@ def _settle_values(
         outcome["favorable"] = good
     elif prediction.get("order") or prediction.get("classes"):
         pass  # The label is read as the prediction is.
-    elif outcome.get("missing") and are_dates(spellings.column, shown):
+    elif outcome.get("missing") and are_dates(shown):
         pass  # What a blank means also says what a date does.
     elif asker and keys:
         outcome.update(_ask_values(quoted(spellings.column), shown, asker))

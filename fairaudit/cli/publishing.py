@@ -8,8 +8,8 @@ from fairaudit.cli import output
 from fairaudit.cli.drafting import Interview, ask_ll144
 from fairaudit.errors import InputError
 from fairaudit.job import Job
+from fairaudit.presets.ll144_keys import missing_keys, refuse_missing
 from fairaudit.spec.flags import Flags
-from fairaudit.spec.ll144 import missing_keys, refuse_missing
 from fairaudit.spec.model import Spec
 
 

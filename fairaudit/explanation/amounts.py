@@ -19,6 +19,9 @@ from fairaudit.estimate.means import Moments
 from fairaudit.estimate.rates import Counts
 from fairaudit.estimate.significance import ALPHA, normal_p
 from fairaudit.estimate.sums import UndefinedError
+from fairaudit.infer.amounts import direction_by_name
+from fairaudit.infer.numbers import with_categorical
+from fairaudit.infer.resolve import read_roles
 from fairaudit.io.source import Column, Source
 from fairaudit.models.columns import Categories, as_categories
 from fairaudit.models.features.privacy import stand_ins
@@ -36,7 +39,6 @@ from fairaudit.people.groupings import groupings, within
 from fairaudit.people.summing import value_sums
 from fairaudit.results.audit import SCHEMA_VERSION, Estimate, Rule
 from fairaudit.results.explanation import Explanation, Gap, Insight, Skipped
-from fairaudit.spec.amount_names import direction_by_name
 from fairaudit.spec.model import MAX_CONTROLS, Spec
 from fairaudit.values import name_key, outcome_key, tidy
 from fairaudit.wording import amount_interval, amount_text, number_text, percent, quoted
@@ -60,7 +62,7 @@ def explain_amount(source: Source, spec: Spec, notes: list[str], model: Any = No
     names, skipped = _columns(source, spec)
     while True:
         try:
-            reading = AmountReading(source, structs.replace(spec, controls=names))
+            reading = AmountReading(read_roles(source, structs.replace(spec, controls=names)))
             break
         except RestatedAmountError as error:
             if name_key(error.column) in map(name_key, spec.controls):
@@ -107,7 +109,8 @@ def _columns(source: Source, spec: Spec) -> tuple[list[str], dict[str, str]]:
         if name_key(column.name) in taken:
             continue
         try:
-            [control] = read_controls(fields, spec, [column.name])
+            alone = with_categorical(source, structs.replace(spec, controls=[column.name]))
+            [control] = read_controls(fields, alone, alone.controls)
         except InputError:
             skipped[column.name] = "it holds dates, or both numbers and text"
             continue

@@ -9,12 +9,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from fairaudit.infer.columns import describes_person
 from fairaudit.models.arrays import Ints, at_most
 from fairaudit.models.columns import Values, as_levels, take
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.features.leakage import settles_decision
 from fairaudit.models.features.selection import requested_features
-from fairaudit.people.guess import describes_person
 from fairaudit.spec.model import Spec
 from fairaudit.values import name_key, name_words
 from fairaudit.wording import CHECK, listing, quoted

@@ -9,6 +9,7 @@ from fairaudit.errors import InputError
 from fairaudit.explanation.context import ExplainContext
 from fairaudit.explanation.copies import copies_note, find_copies
 from fairaudit.explanation.flips import frame_flipper
+from fairaudit.infer.resolve import read_roles
 from fairaudit.io.source import Source
 from fairaudit.models.arrays import Bools, Floats, Ints
 from fairaudit.models.columns import is_missing
@@ -37,7 +38,7 @@ class Read(NamedTuple):
 
 
 def read_context(source: Source, spec: Spec, model: Any) -> Read:
-    roles = RoleMapping(source, structs.replace(spec, strata=[], by=None))
+    roles = read_roles(source, structs.replace(spec, strata=[], by=None))
     table = roles.count_table()
     refuse_unexplained_blanks(table, spec)
     columns = candidate_columns(source, spec, with_identifiers=False)

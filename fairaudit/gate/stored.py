@@ -22,7 +22,7 @@ _FREE_KEYS = frozenset(
     "above_median by columns construct date_order decimal encoding exclude_small explain features "
     "gate join mitigate offsets period person population preset rationale sheet strata threshold "
     "ll144 top unweighted favorable_label_type worldview column count "
-    "applicants at born rejected selected step".split()
+    "applicants at born by_holds hmda_codes rejected selected step".split()
 )
 # Unknown people come and go by chance, so only a plain shift refuses a comparison.
 _PLAIN_SHIFT = 0.001
@@ -118,7 +118,16 @@ def _other_meanings(old: Report, new: Report) -> Iterator[str]:
     for rule in new.gate.rules:
         if bounds.get(rule.name, rule.bound) != rule.bound:
             yield f"the bound of {rule.name}"
-    before, after = old.provenance.spec, new.provenance.spec
+    # A key that the data filled in may vary with the data, and the user may since have written it.
+    resolved = set(_other_keys(old.provenance.spec, new.provenance.spec))
+    stated = (own.stated_spec or own.spec for own in (old.provenance, new.provenance))
+    yield from (key for key in _other_keys(*stated) if key in resolved)
+    wordings = [{tuple(own.wording) for own in gated_audits(report)} for report in (old, new)]
+    if any(own and own[::-1] in wordings[1] and own not in wordings[1] for own in wordings[0]):
+        yield "the favorable value"
+
+
+def _other_keys(before: dict[str, Any], after: dict[str, Any]) -> Iterator[str]:
     if _gate_reference(before) != _gate_reference(after):
         yield "gate.reference"
     # Keeping another year or site is a fair comparison. Filtering on something else is not.
@@ -138,9 +147,6 @@ def _other_meanings(old: Report, new: Report) -> Iterator[str]:
                 yield key
         elif _meaning(ours) != _meaning(theirs):
             yield key
-    wordings = [{tuple(own.wording) for own in gated_audits(report)} for report in (old, new)]
-    if any(own and own[::-1] in wordings[1] and own not in wordings[1] for own in wordings[0]):
-        yield "the favorable value"
 
 
 def _other_readings(role: str, ours: Any, theirs: Any) -> Iterator[str]:

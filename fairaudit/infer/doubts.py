@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 from msgspec import structs
 
 from fairaudit.audit.assessment import Doubt
+from fairaudit.infer.columns import COUNT_NAMES, unused_weights
+from fairaudit.infer.groups import alike_groups, maybe_unknown
+from fairaudit.infer.stages import undecided_values
 from fairaudit.io.source import Source
-from fairaudit.people.cells.groups import alike_groups, maybe_unknown
-from fairaudit.people.guess import COUNT_NAMES, unused_weights
 from fairaudit.people.table import Attribute, CountTable
 from fairaudit.spec.model import AGE_EDGE, Spec
 from fairaudit.values import OUR_DECISION, Unknowns, is_age, name_key
@@ -31,8 +32,9 @@ def doubts(source: Source, table: CountTable, spec: Spec) -> Iterator[Doubt]:
     for attribute in table.attributes:
         if attribute.name in spec.protected and not spec.protected[attribute.name].probabilities:
             yield from _about_groups(attribute, spec)
-    for column, values in table.undecided.items():
-        if name_key(column) not in map(name_key, spec.drop):
+    for outcome, states in table.readings:
+        column, values = outcome.column, undecided_values(outcome, states)
+        if values and name_key(column) not in map(name_key, spec.drop):
             yield Doubt(
                 f"{listing(values)} in {quoted(column)} is no decision",
                 "Leave it out with drop, or list the refusals under unfavorable",

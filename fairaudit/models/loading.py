@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fairaudit.errors import InputError
+from fairaudit.infer.codes import find_codes, refuse_codes
 from fairaudit.io.source import Column, batch_rows
 from fairaudit.io.sql import aliased
 from fairaudit.models.arrays import Floats, Ints
@@ -25,11 +26,9 @@ from fairaudit.models.features.selection import column_kinds
 from fairaudit.models.inputs import SCORE_FEATURE
 from fairaudit.models.sampling import EVERYONE, Sampling, numbered, sampled_counts
 from fairaudit.people.cells.codebook import Codebook
-from fairaudit.people.cells.codes import find_codes, refuse_codes
 from fairaudit.people.cells.numbers import region
 from fairaudit.people.cells.outcomes import outcome_cuts, read_outcome
 from fairaudit.people.fields import Field
-from fairaudit.people.persons import person_sql
 from fairaudit.people.roles import RoleMapping
 from fairaudit.people.scan import is_empty
 from fairaudit.people.table import OUTSIDE, UNKNOWN, EstimatedAttribute, State
@@ -65,7 +64,7 @@ def load_dataset(
     if roles.spec.construct:
         selected["construct"] = _construct_sql(roles, roles.spec.construct)
     if roles.person:
-        selected["person"] = person_sql(fields, roles.person)
+        selected["person"] = fields.person_sql(roles.person)
     table: Any = fields.source.fetch(_query(selected, relation), lambda rows: rows.to_arrow_table())
     people, counts = _read_rows(roles, features, table)
     people.construct = _construct(roles, table)

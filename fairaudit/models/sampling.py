@@ -10,7 +10,6 @@ from fairaudit.io.source import Column
 from fairaudit.io.sql import literal
 from fairaudit.models.arrays import Floats, Ints
 from fairaudit.people.fields import Field, Fields
-from fairaudit.people.persons import person_sql
 from fairaudit.people.roles import RoleMapping
 
 _PRIME = 2**31 - 1
@@ -39,7 +38,7 @@ class Sampling(NamedTuple):
         """SQL for the rows that are kept, each with its `place`, `draw` and `own_share`."""
         number = "place"
         if self.person:
-            number = f"coalesce(nullif(hash({person_sql(fields, self.person)}), hash(NULL)), place)"
+            number = f"coalesce(nullif(hash({fields.person_sql(self.person)}), hash(NULL)), place)"
         # Squaring a row's number leaves no period that the file's order could share.
         mixed = f"((({number} % {_PRIME})::BIGINT + {self.seed}) * 48271 % {_PRIME})"
         draw = f"({mixed} * {mixed} % {_PRIME} * 16807 % {_PRIME} + 0.5::DOUBLE) / {_PRIME}"

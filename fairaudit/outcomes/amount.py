@@ -1,6 +1,6 @@
 """Amounts: pay, prices and a regression model's predictions."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 
 from msgspec import structs
@@ -13,8 +13,6 @@ from fairaudit.decision.engine import every_rule
 from fairaudit.errors import InputError
 from fairaudit.estimate.catalog import CATEGORY_GAP, SHARE_METRICS
 from fairaudit.estimate.disclosure import FEWEST_FOR_A_MEAN
-from fairaudit.gate.comparison import Check, Contrast
-from fairaudit.io.source import Source
 from fairaudit.outcomes.extremes import amount_doubts
 from fairaudit.people.answers import persons_note
 from fairaudit.people.cells.numbers import BLANK, finite, refuse_scale
@@ -27,16 +25,13 @@ from fairaudit.people.roles import RoleMapping, YesNo
 from fairaudit.people.scan import Scanned
 from fairaudit.people.summing import value_sums
 from fairaudit.people.table import UNKNOWN, CountTable, OutcomeWords, State
-from fairaudit.presets import pay
-from fairaudit.presets.pay_categories import VARIABLE
-from fairaudit.spec.amount_names import direction_by_name, is_named_like_logarithm
-from fairaudit.spec.model import PAY_PRESETS, AmountSpec, Spec
+from fairaudit.spec.model import PAY_PRESETS
 from fairaudit.values import name_key
 from fairaudit.wording import quoted
 
 # A control that leaves less of the amount's variance than this is the amount in other units.
 _RESTATES = 1e-4
-_LARGEST_LOGARITHM = 25  # Of about 70 billion.
+BASIC, VARIABLE = "amount", "coalesce(variable, 0)"  # SQL on the people of an amount.
 ON_EACH_SIDE = 0.05  # Of 0. Fewer negative amounts are refunds, losses or corrections.
 _EXPOSED = "in a group so small that its amounts could be worked out"
 
@@ -52,54 +47,43 @@ class RestatedAmountError(InputError):
         self.column = column
 
 
-def assess_amount(source: Source, spec: Spec) -> Assessment:
-    """The spec's amount, with straight controls, and on request with flexible ones."""
-    reading = AmountReading(source, spec)
-    bonus = _bonus_checks(source, spec) if spec.preset == "uk-pay" else []
+def assess_amount(
+    reading: "AmountReading", add_sections: Callable[[Assessment], None] = lambda _: None
+) -> Assessment:
+    """An amount with straight controls, and on request with flexible ones."""
 
     def assessed(people: People) -> Assessment:
         result = assess([reading.question(people)], reading.spec)
         result.table = reading.headcounts
-        amount_doubts(result, reading.headcounts, bool(spec.amount and spec.amount.scale))
-        if spec.preset in PAY_PRESETS:
-            pay.add_report(result)
-        result.checks += bonus
+        amount_doubts(result, reading.headcounts, reading.is_scale_stated)
+        add_sections(result)
         return result
 
     def refit() -> Assessment | None:
-        stepped = with_steps(reading.people, reading.fitted, set(map(name_key, spec.protected)))
+        attributes = set(map(name_key, reading.spec.protected))
+        stepped = with_steps(reading.people, reading.fitted, attributes)
         return assessed(stepped) if stepped else None
 
     return replace(assessed(reading.people), refit=refit)
 
 
-def _bonus_checks(source: Source, spec: Spec) -> list[Check]:
-    """Hourly pay leaves bonuses out. They vary so widely that only a sure gap counts."""
-    if not (spec.amount and spec.amount.variable):
-        return []
-    bonus = AmountSpec(spec.amount.variable, "favorable", "linear", missing="zero")
-    alone = structs.replace(spec, amount=bonus, preset=None, strata=[], by=None, period=None)
-    result = assess_amount(source, alone)
-    return [
-        check._replace(primary=False)
-        for check in (result.refit() or result).checks
-        if isinstance(check, Contrast) and check.family != "unknown"
-    ]
-
-
 class AmountReading:
     """The people who have an amount, with their controls and any true values and variable pay."""
 
-    def __init__(self, source: Source, spec: Spec) -> None:
+    def __init__(self, roles: RoleMapping) -> None:
+        spec, source = roles.spec, roles.fields.source
         assert spec.amount
-        self.spec, self._amount = spec, spec.amount
-        self._sign = 1 if _direction(spec.amount, spec.preset) == "favorable" else -1
+        self.spec, self._amount, self.is_scale_stated = spec, spec.amount, bool(spec.amount.scale)
+        self._sign = 1 if spec.amount.higher_is == "favorable" else -1
+        self.reference: tuple[str, str] | None = (
+            None  # An attribute, and the group that a law names.
+        )
         self.name, self._value = source.column(spec.amount.column).name, "amount"
         if spec.preset == "eu-pay" and spec.amount.variable:
             self.name += f" + {source.column(spec.amount.variable).name}"
             self._value = f"(amount + {VARIABLE})"
         self.fitted = f"ln({self._value})" if spec.amount.scale == "log" else self._value
-        self._roles = roles = RoleMapping(source, spec)
+        self._roles = roles
         self.headcounts = self._headcounts()
         self._refuse_out_of_range()
         columns = {role: finite(field.number) for role, field in roles.fields.amounts.items()}
@@ -119,7 +103,7 @@ class AmountReading:
 
     def question(self, people: People) -> Question:
         """For these people, or the same ones with other controls."""
-        spec, table = self.spec, self._table()
+        spec, table = self.spec, self.table()
         assert spec.amount
         table.notes.extend(self._notes(people, table))
         scale, actual = spec.amount.scale or "linear", spec.amount.actual and "actual"
@@ -130,11 +114,11 @@ class AmountReading:
             people,
             self._value,
             Amount(self._sign, scale, self._has_natural_zero, actual, has_totals=bool(spec.preset)),
-            reference=pay.men(table, spec) if spec.preset in PAY_PRESETS else None,
+            reference=self.reference,
             gates_strata=spec.preset != "eu-pay",  # Its categories have a rule of their own.
         )
 
-    def _table(self) -> CountTable:
+    def table(self) -> CountTable:
         attributes, rows, notes = (
             self._roles.attributes,
             self.headcounts.rows,
@@ -157,7 +141,7 @@ class AmountReading:
 
     def _lies_on_one_side(self) -> bool:
         """A z-score or a spread lies on both sides of 0, and its mean is arbitrary."""
-        low, high = self._roles.number_range(self._roles.fields.amounts["column"])
+        low, high = self._roles.scan.number_range(self._roles.fields.amounts["column"])
         if self._amount.scale or not low < 0 < high:
             return self._amount.scale != "standardized"
         size, value = self.people.size, self._value
@@ -203,15 +187,8 @@ class AmountReading:
             raise InputError("0 has no logarithm. Use `missing: exclude` or `scale: linear`.")
         numbers = self._roles.fields.numbers
         for role, field in self._roles.fields.amounts.items():
-            low, high = self._roles.number_range(field)
+            low, high = self._roles.scan.number_range(field)
             refuse_scale(field.column.name, low, high)
-            could_be = max(-low, high) < _LARGEST_LOGARITHM and self.spec.preset not in PAY_PRESETS
-            if could_be and not self._amount.scale and is_named_like_logarithm(field.column.name):
-                raise InputError(
-                    f"By its name and its values, {quoted(field.column.name)} could hold natural "
-                    "logarithms. If it does, pass --scale logged, and if not, --scale linear. The "
-                    "spec's key is amount.scale."
-                )
             if role == "column" and self._amount.scale == "log" and low <= 0:
                 raise InputError(
                     f"{numbers.first(field.column, '{number} <= 0')} has no logarithm. Use "
@@ -235,7 +212,7 @@ class AmountReading:
 
         Another attribute gives everybody's total, and theirs is that less the major groups'.
         """
-        exposed, table = [], self._table()
+        exposed, table = [], self.table()
         for split in (
             groupings(table, table.outcomes, self.spec.gate, False) if table.attributes[1:] else []
         ):
@@ -245,17 +222,3 @@ class AmountReading:
             if not split.is_estimated and people < FEWEST_FOR_A_MEAN <= split.people - people:
                 exposed += [(split.places[0], code) for code, group in rest.items() if group.people]
         return exposed
-
-
-def _direction(spec: AmountSpec, preset: str | None) -> str:
-    if direction := spec.higher_is or direction_by_name(spec.column):
-        return direction
-    if spec.actual and (direction := direction_by_name(spec.actual)):  # Beside a bare `prediction`.
-        return direction
-    if preset in PAY_PRESETS:
-        return "favorable"
-    raise InputError(
-        f"Nothing shows whether a high {quoted(spec.column)} is good for the person, as pay is, or "
-        "bad, as an interest rate is. Say which way it points: `higher_is: favorable` or "
-        "`unfavorable` under amount, or --higher-is."
-    )

@@ -11,20 +11,17 @@ from fairaudit.audit.scopes import assess
 from fairaudit.decision.engine import every_rule, gate_rules
 from fairaudit.errors import InputError
 from fairaudit.gate.sentences import EXPLAIN
-from fairaudit.io.source import Source
 from fairaudit.outcomes.side_by_side import alternatives, cutoff_curve
 from fairaudit.people.roles import RoleMapping, YesNo
 from fairaudit.people.table import CountTable, Key, State
-from fairaudit.presets.ll144 import local_law_144
 from fairaudit.results.audit import Unjudged
 from fairaudit.spec.model import OutcomeSpec, ScoreSpec, Spec
 from fairaudit.wording import counted, quoted
 
 
-def assess_decisions(source: Source, spec: Spec) -> Assessment:
+def assess_decisions(roles: RoleMapping) -> Assessment:
     """With the curve of a score's cutoffs, and the paired tests between several decisions."""
-    roles = RoleMapping(source, spec)
-    spec = (None if roles.decisions else roles.with_direction()) or spec
+    spec = roles.spec
     outcomes = roles.predictions or [*filter(None, [roles.label])]
     questions = [yes_no_question(roles, outcome) for outcome in outcomes]
     result, tables = assess_yes_no(questions, spec), [question.table for question in questions]
@@ -57,8 +54,7 @@ def assess_yes_no(questions: Sequence[Question], spec: Spec) -> Assessment:
     result = assess(questions, spec)
     result.checks += _undivided(tables, spec)
     result.notes += _unlabelled_notes(tables[0])
-    if spec.preset == "ll144":
-        result.ll144 = local_law_144(tables, spec)
+    result.decisions = tables
     return result
 
 

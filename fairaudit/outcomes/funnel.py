@@ -7,19 +7,17 @@ from functools import partial
 
 from msgspec import structs
 
-from fairaudit.audit.assessment import Assessment, Doubt
+from fairaudit.audit.assessment import Assessment
 from fairaudit.decision.engine import every_rule
 from fairaudit.estimate.sums import NOBODY, Tally
 from fairaudit.gate.comparison import Check, Contrast
 from fairaudit.gate.judge import judge
-from fairaudit.io.source import Source
+from fairaudit.people.stages import Move
 from fairaudit.outcomes.decision import assess_yes_no, yes_no_question
-from fairaudit.people.cells.dispositions import Move
 from fairaudit.people.groupings import UNKNOWN_NAME
 from fairaudit.people.roles import RoleMapping, YesNo
 from fairaudit.people.stages import FunnelReader, Journey
 from fairaudit.people.table import OUTSIDE, UNKNOWN, OutcomeWords, State
-from fairaudit.presets.ll144 import local_law_144
 from fairaudit.results.audit import Finding, Gate, Rows
 from fairaudit.results.funnel import BOTTOM_LINE, Funnel, FunnelGroup, Step, StepCounts
 from fairaudit.spec.model import PredictionSpec, Spec
@@ -31,24 +29,9 @@ _MOST_NAMED = 3
 _UNDECIDED = (Move.PENDING, Move.BLANK)
 
 
-def assess_funnel(source: Source, spec: Spec) -> Assessment:
+def assess_funnel(roles: RoleMapping) -> Assessment:
     """Every step and the bottom line, from one scan."""
-    roles = RoleMapping(source, spec)
     reader = FunnelReader(roles)
-    found = assess_steps(roles, reader)
-    if spec.stages and reader.may_be_backwards:
-        order = spec.stages.order
-        found.doubts.append(
-            Doubt(
-                f"the stages run the other way, from {quoted(order[-1])}, where most people are",
-                f"Turn them around, or confirm the last with --favorable {quoted(order[-1])}",
-                structs.replace(spec, stages=structs.replace(spec.stages, order=order[::-1])),
-            )
-        )
-    return found
-
-
-def assess_steps(roles: RoleMapping, reader: FunnelReader) -> Assessment:
     rows = _rows(roles, reader)
     questions = [
         yes_no_question(roles, outcome, replace(roles.count_table(outcome), rows=rows))
@@ -56,9 +39,8 @@ def assess_steps(roles: RoleMapping, reader: FunnelReader) -> Assessment:
     ]
     result = assess_yes_no(questions, roles.spec)
     result.notes += reader.notes
-    if (step := reader.named_step) and roles.spec.preset == "ll144":
-        tables = [q.table for q in questions if q.table.words["prediction"].name == step]
-        result.ll144 = local_law_144(tables, roles.spec)
+    if step := reader.named_step:
+        result.decisions = [t for t in result.decisions if t.words["prediction"].name == step]
     funnel = result.funnel = _funnel(roles, reader)
     result.checks = [_placed(check, funnel) for check in result.checks]
     result.headline = partial(_headline, funnel)
@@ -180,17 +162,17 @@ def _rate(states: list[tuple[State, Tally]]) -> float | None:
     return passed / (passed + rejected) if passed + rejected else None
 
 
-def step_as_decision(source: Source, spec: Spec) -> tuple[Spec, str]:
+def step_as_decision(roles: RoleMapping) -> tuple[Spec, str]:
     """A spec for one step as a plain yes/no decision, on a column added to the source, and a note.
 
     It is the step that the spec names, or else the one that leads the verdict.
     """
+    spec, source = roles.spec, roles.fields.source
     assert spec.stages
-    roles = RoleMapping(source, spec)
     reader = FunnelReader(roles)
     name = reader.named_step
     if name is None:
-        gate = judge(assess_steps(roles, reader).checks, every_rule(spec), "prediction")
+        gate = judge(assess_funnel(roles).checks, every_rule(spec), "prediction")
         findings = [*gate.violations, *gate.within_chance]
         name = findings[0].audit if findings else reader.outcomes()[-1].words.name
     title = dict(zip(reader.names, reader.titles, strict=True)).get(name, name)

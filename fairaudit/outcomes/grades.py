@@ -8,7 +8,6 @@ from fairaudit.audit.assessment import Assessment
 from fairaudit.audit.rarity import Sides, allow_for_rarity
 from fairaudit.estimate.catalog import TOTAL_VARIATION
 from fairaudit.gate.sentences import EXPLAIN
-from fairaudit.io.source import Source
 from fairaudit.outcomes.decision import assess_yes_no, yes_no_question
 from fairaudit.people.levels import LevelMapping
 from fairaudit.results.audit import Audit, Estimate, Group
@@ -17,15 +16,17 @@ from fairaudit.spec.model import Spec
 _NO_PAIR = Estimate.undefined("there are not two groups that are large enough")
 
 
-def assess_levels(source: Source, spec: Spec) -> Assessment:
+def assess_levels(roles: LevelMapping) -> Assessment:
     """Every cut of an outcome with `order`, or every class of one with `classes`."""
+    spec = roles.spec
     assert spec.levels
     is_ordered, notes = bool(spec.levels.order), []
     if not is_ordered and spec.gate.reference == "privileged":
         # Against one fixed group, a class that others land in too often would pass.
-        spec = structs.replace(spec, gate=structs.replace(spec.gate, reference="highest"))
+        gate = structs.replace(spec.gate, reference="highest")
+        spec = roles.spec = structs.replace(spec, gate=gate)
         notes.append("Classes have no direction, so each is gated against its highest rate.")
-    roles, questions = LevelMapping(source, spec), []
+    questions = []
     for outcome, table in roles.count_tables():
         sides = Sides(table)
         # A table with no `columns` is not asked what its blanks mean. Few would ask by chance.

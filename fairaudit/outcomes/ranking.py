@@ -15,7 +15,6 @@ from fairaudit.estimate import means
 from fairaudit.estimate.catalog import ADJUSTED_RATIO, RANKING_RULES
 from fairaudit.estimate.means import Moments
 from fairaudit.estimate.sums import QUERY, as_yes_no
-from fairaudit.io.source import Source
 from fairaudit.outcomes.decision import assess_yes_no
 from fairaudit.people.rankings import EXPOSURE, PERCENTILE, RankedLists
 from fairaudit.people.roles import RoleMapping
@@ -23,20 +22,13 @@ from fairaudit.people.summing import sum_gains, totals, value_sums
 from fairaudit.people.table import Cells, CountTable, Key, OutcomeWords, State
 from fairaudit.results.audit import Estimate, Outcome, Unjudged
 from fairaudit.spec.model import OutcomeSpec, RankingSpec, Spec
-from fairaudit.values import name_key, name_words
 from fairaudit.wording import CHECK, counted, listing, quoted
 
-_POSITION_WORDS = frozenset({"place", "pos", "position", "rank", "ranking", "slot"})
-_LIST_WORDS = frozenset("job list qid query req request requisition search session slate".split())
 
-
-def assess_ranking(source: Source, spec: Spec) -> Assessment:
+def assess_ranking(roles: RoleMapping) -> Assessment:
     """The top k within each query, and exposure and NDKL over whole lists."""
-    ranking = spec.ranking
+    spec, ranking = roles.spec, roles.spec.ranking
     assert ranking
-    _refuse_unsaid_direction(ranking)
-    _refuse_pooled_lists(source, ranking)
-    roles = RoleMapping(source, spec)
     _refuse_blank_queries(roles, ranking)
     lists = RankedLists(roles)
     people = lists.people
@@ -132,32 +124,6 @@ def _never_meet(gaps: Gaps) -> bool:
     return not any(0 <= cell.groups[place] < other.groups[place] for cell, other in pairs)
 
 
-def _refuse_unsaid_direction(ranking: RankingSpec) -> None:
-    if not ranking.higher_is:
-        raise InputError(
-            f"Which end of {quoted(ranking.column)} is the top of the list? For a score, where the "
-            "highest comes first, pass --higher-is favorable. For a position, where 1 comes first, "
-            "pass --higher-is unfavorable. The spec's key is ranking.higher_is."
-        )
-
-
-def _refuse_pooled_lists(source: Source, ranking: RankingSpec) -> None:
-    """Read as one list, the first places of many lists would tie, and hide who holds them."""
-    if ranking.within or _POSITION_WORDS.isdisjoint(name_words(ranking.column)):
-        return
-    others = [name for name in source.names if name_key(name) != name_key(ranking.column)]
-    if not (lists := [name for name in others if _LIST_WORDS & set(name_words(name))]):
-        return
-    place = source.column(ranking.column).as_text()
-    [(rows, places)] = source.rows(f"SELECT count({place}), count(DISTINCT {place}) FROM people")
-    if rows >= 2 * places > 0:
-        raise InputError(
-            f"{quoted(ranking.column)} has {counted(places, 'position')} for {rows:,} rows, so the "
-            "file holds several lists. Name the column that tells them apart, as in --within "
-            f"{quoted(lists[0])}. The spec's key is ranking.within."
-        )
-
-
 def _refuse_blank_queries(roles: RoleMapping, ranking: RankingSpec) -> None:
     rows = roles.rows("score")
     if (blank := rows.left_out.get("missing query", 0)) > rows.used:
@@ -178,10 +144,5 @@ def _notes(ranking: RankingSpec, lists: RankedLists, spec: Spec) -> Iterator[str
         yield "Places are counted among the rows that keep and drop leave."
     if spec.weight:
         yield f"Rates and exposure are weighted by {quoted(spec.weight)}; places are not."
-    if first == "highest" and _POSITION_WORDS.issuperset(name_words(ranking.column)):
-        yield (
-            f"{CHECK}The highest {quoted(ranking.column)} is taken as the top of the list. If 1 is "
-            "the top, pass --higher-is unfavorable."
-        )
     if whole := [f"top {k}" for k in lists.tops if k >= lists.longest]:
         yield f"No list has over {lists.longest:,} rows, so all are in {listing(whole)}."

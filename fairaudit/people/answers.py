@@ -42,7 +42,7 @@ class Answers:
         codes: dict[tuple[Any, ...], int] = {}
         self._cells = {
             (*roles.groups_of(cell), codes.setdefault(answer(cell), len(codes))): cell
-            for cell, *_ in roles.alike
+            for cell, *_ in roles.scan.alike
         }
         keys, _ = lookup(list(deciding.values()), {})
         if score and cutoff is not None:

@@ -7,18 +7,14 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from fairaudit.io.source import Column, Source
-from fairaudit.people.cells.codes import looks_like_code, refuse_codes
 from fairaudit.people.cells.dates import are_dates, day_sql, day_texts, is_stand_in, read_dates
-from fairaudit.people.cells.numbers import finite, refuse_scale
+from fairaudit.people.cells.numbers import finite
 from fairaudit.people.fields import Fields
-from fairaudit.people.scan import number_spread
 from fairaudit.spec.model import Spec
 from fairaudit.values import (
     MISSING_MARKERS,
-    is_age,
     keeping_labels,
     name_key,
-    name_words,
     value_key,
 )
 from fairaudit.wording import counted, listing, quoted
@@ -35,16 +31,6 @@ _BRACKETED_CODE = re.compile(r"\(\d+\)")
 _COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
 _GRADE = re.compile(r"\d\d?\.\d\d?")
 _MOST_NUMBERED_GRADES = 100
-# Under a name with such a word, numbers are labels, and their size means nothing.
-_LABEL_WORDS = frozenset(
-    "branch category center centre code county department dept division id industry job lender "
-    "location manager method msa occupation office postcode purpose region role sector site state "
-    "status store team title tract type unit zip zipcode".split()
-)
-_QUANTITY_WORDS = frozenset(
-    "age count days experience grade income level months n num per pct percent rate rating score "
-    "size tenure time years yrs".split()
-)
 
 
 class Control(NamedTuple):
@@ -78,9 +64,9 @@ def read_controls(
         cells = {cell.strip().lower() for cell in {row[place] for row in sample} if cell} - missing
         number = None
         if name_key(column.name) not in as_text:
-            if _holds_dates(fields.source, column, cells):
+            if holds_dates(fields.source, column):
                 number = _days_sql(fields, column, spec.date_order)
-            elif not _is_named_like_label(column.name):
+            else:
                 is_doubted = any(c.column == column for c in doubted)
                 number = _number_sql(fields, column, cells, is_doubted)
         sql = finite(number) if number else f"coalesce({column.as_text()}, '')"
@@ -88,18 +74,6 @@ def read_controls(
         looks = many and bool(number), many and 2 * len(cells) > len(sample)
         controls.append(Control(column, f"x{place}", sql, not number, *looks))
     return controls
-
-
-def check_numeric_control(
-    fields: Fields, control: Control, relation: str, low: float, high: float
-) -> None:
-    """Ask about a code such as 999 in a numeric control, which runs from `low` to `high`."""
-    name = control.column.name
-    refuse_scale(name, low, high)
-    odd_age = is_age(name) and not 0 < low <= high < 100
-    if odd_age or looks_like_code(low) or looks_like_code(high):
-        seen = number_spread(fields.source, relation, control.name)
-        refuse_codes(name, seen, fields.numbers.unknowns(control.column))
 
 
 def level_key(text: str) -> str:
@@ -139,11 +113,6 @@ def controls_notes(controls: Sequence[Control], incomplete: int, figure: str) ->
         )
 
 
-def _is_named_like_label(name: str) -> bool:
-    words = set(name_words(name))
-    return bool(words & _LABEL_WORDS) and not words & _QUANTITY_WORDS
-
-
 def _number_sql(fields: Fields, column: Column, cells: set[str], doubted: bool) -> str | None:
     """None for text. `cells` are the distinct values of the first rows."""
     numbers = fields.numbers
@@ -176,11 +145,12 @@ def _holds_grades(source: Source, column: Column, cells: set[str]) -> bool:
     return len(texts) <= _MOST_NUMBERED_GRADES and keeping_labels(texts, str) is not str
 
 
-def _holds_dates(source: Source, column: Column, cells: set[str]) -> bool:
+def holds_dates(source: Source, column: Column) -> bool:
     """Of bare numbers, only those such as 20260331. A spreadsheet's serial dates count days."""
-    if all(map(_is_float, cells)) and not (cells and all(map(_COMPACT_DATE.fullmatch, cells))):
+    texts = day_texts(source, column, _SAMPLE_ROWS)
+    if all(map(_is_float, texts)) and not all(map(_COMPACT_DATE.fullmatch, texts)):
         return False
-    return are_dates(column.name, day_texts(source, column, _SAMPLE_ROWS))
+    return are_dates(texts)
 
 
 def _days_sql(fields: Fields, column: Column, date_order: str | None) -> str:

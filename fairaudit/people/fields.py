@@ -6,13 +6,11 @@ from fairaudit.io.source import Column, Source
 from fairaudit.io.sql import literal
 from fairaudit.people.cells.ages import add_ages, age_rules
 from fairaudit.people.cells.dates import dates_if_any, day_sql, day_texts
-from fairaudit.people.cells.dispositions import disposition_columns
 from fairaudit.people.cells.filters import row_filters
 from fairaudit.people.cells.groups import group_cuts
 from fairaudit.people.cells.numbers import NumberReader, region
 from fairaudit.people.cells.outcomes import outcome_cuts
 from fairaudit.people.cells.periods import period_start
-from fairaudit.people.cells.race_ethnicity import add_race_ethnicity
 from fairaudit.people.probabilities import ProbabilityColumns, probability_columns
 from fairaudit.spec.model import Spec
 
@@ -33,6 +31,11 @@ class Field(NamedTuple):
     def number(self) -> str:
         """The name of the parsed number in `Fields.relation`."""
         return f"number_{self.column.sql}"
+
+    @property
+    def ends(self) -> list[str]:
+        """Aggregates for its lowest and highest number."""
+        return [f"min({self.number})", f"max({self.number})"]
 
     @property
     def key(self) -> str:
@@ -65,7 +68,6 @@ class Fields:
         self.source = source
         if grouped:
             add_ages(source, age_rules(spec))
-            add_race_ethnicity(source, spec)
         self.numbers = NumberReader(source, spec.decimal, spec.unknowns)
         attributes = spec.protected if grouped else {}
         self.protected = [
@@ -91,7 +93,7 @@ class Fields:
         self.amounts = {role: field(name, []) for role, name in columns.items()}
         self.weight, self.count = (field(n, []) if n else None for n in (spec.weight, spec.count))
         self.stages = [field(name, None) for name in (spec.stages.names if spec.stages else [])]
-        self.dispositions = [field(name, None) for name in disposition_columns(source, spec)]
+        self.dispositions = [field(name, None) for name in spec.disposition_columns]
         self.strata = [field(name, None) for name in spec.strata]
         self.by = _period_field(source, spec.by) if spec.by else None
         self._period_start = ""  # SQL for the first day of a row's period, once it is known.
@@ -111,7 +113,7 @@ class Fields:
         name, texts = self.by.column.name, day_texts(self.source, self.by.column)
         starts = {
             text: int(f"{period_start(span.first, spec.period):%Y%m%d}")
-            for text, span in dates_if_any(name, texts, spec.date_order).items()
+            for text, span in dates_if_any(name, texts, spec).items()
         }
         if starts:
             day = self.by.key
@@ -157,10 +159,10 @@ class Fields:
         """The columns of `relation` that follow the 1 in a row's membership vector."""
         return [share for columns in self.estimated for share in columns.shares]
 
-    @property
-    def coded(self) -> list[Field]:
-        """The fields that are searched for a code such as 999."""
-        return [*self.categorical, *self.amounts.values()]
+    def person_sql(self, column: Column) -> str:
+        """An id whatever its letter case and outer spaces, or NULL where it is blank or unknown."""
+        blank = self.numbers.is_blank(column, protected=not column.is_number)
+        return f"CASE WHEN NOT {blank} THEN lower(trim({column.as_text()})) END"
 
     @property
     def relation(self) -> str:

@@ -5,13 +5,11 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from fairaudit.errors import InputError
-from fairaudit.io.source import Source
-from fairaudit.people.cells.direction import named_good
-from fairaudit.people.cells.orders import refuse_backwards
-from fairaudit.people.cells.outcomes import clearly_favorable, present_keys
+from fairaudit.people.cells.outcomes import present_keys
 from fairaudit.people.cells.spellings import Spellings
 from fairaudit.people.fields import Field
-from fairaudit.people.roles import RoleMapping, YesNo
+from fairaudit.people.roles import ControlCheck, RoleMapping, YesNo
+from fairaudit.people.scan import Scan
 from fairaudit.people.table import CountTable, OutcomeWords, State
 from fairaudit.results.audit import Outcome
 from fairaudit.spec.model import MAX_LEVELS, OutcomeSpec, Spec
@@ -29,20 +27,17 @@ class _LevelColumn(NamedTuple):
 class LevelMapping(RoleMapping):
     """The roles of a spec whose outcome has `order` or `classes`."""
 
-    def __init__(self, source: Source, spec: Spec) -> None:
+    def __init__(self, scan: Scan, spec: Spec, check_control: ControlCheck) -> None:
         assert spec.levels
-        if spec.levels.order:
-            name = spec.levels.column
-            refuse_backwards(name, spec.levels.order, "worst to best", named_good(name))
         self._listed = spec.levels.order or []
         self._columns: dict[Outcome, _LevelColumn] = {}
-        super().__init__(source, spec)
+        super().__init__(scan, spec, check_control)
 
     @cached_property
     def _key(self) -> Callable[[str], str]:
         """One for the prediction, the label and the order, so that their levels match."""
         fields = filter(None, (self.fields.prediction, self.fields.label))
-        cells = [cell for field in fields if field.cuts is None for cell in self.seen(field)]
+        cells = [cell for field in fields if field.cuts is None for cell in self.scan.seen(field)]
         return keeping_labels([*cells, *self._listed], outcome_key)
 
     @cached_property
@@ -53,11 +48,8 @@ class LevelMapping(RoleMapping):
         """A column that names no values of its own is read as the other outcome is."""
         if spec.favorable or spec.unfavorable:
             return super().read_yes_no(role, spec, field)
-        spellings = Spellings(spec.column, self.seen(field), self._key)
+        spellings = Spellings(spec.column, self.scan.seen(field), self._key)
         keys = present_keys(spellings, self.fields.numbers.unknowns(field.column), self._order)
-        is_yes_no = not spec.has_levels and clearly_favorable(spec.column, keys)
-        if role == "label" and self._order and is_yes_no and set(keys) != set(self._order):
-            return super().read_yes_no(role, spec, field)
         self._check_values(role, spellings, keys)
         shown = {key: spellings.shown[key] for key in keys}
         level_of = {cell: key for cell, key in spellings.key_of.items() if key in shown}

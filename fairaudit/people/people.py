@@ -12,9 +12,9 @@ from fairaudit.estimate.sums import PERSON
 from fairaudit.io.keeping import discard, kept, split
 from fairaudit.io.source import Source
 from fairaudit.io.sql import aliased, constant, product, union
-from fairaudit.people.controls import Control, check_numeric_control, read_controls
+from fairaudit.people.cells.numbers import refuse_scale
+from fairaudit.people.controls import Control, read_controls
 from fairaudit.people.fields import Field
-from fairaudit.people.persons import person_sql
 from fairaudit.people.table import Part, Scope
 
 if TYPE_CHECKING:
@@ -157,7 +157,7 @@ def read_people(
     counted = {name: number.number for name, number in numbers.items() if number}
     tests = [*(f"{name} IS NOT NULL" for name in codes), *(f"{name} > 0" for name in counted)]
     if roles.person:
-        person = person_sql(fields, roles.person)
+        person = fields.person_sql(roles.person)
         selected[PERSON] = f"CASE WHEN {person} IS NOT NULL THEN hash({person}) END"
 
     def read(controls: list[Control]) -> People:
@@ -171,7 +171,9 @@ def read_people(
             else f"SELECT * FROM ({rows}) WHERE {' AND '.join(tests)}"
         )
         return People(
-            Stored.of(fields.source, query, roles.row_count, len(every), unit * (unit in every)),
+            Stored.of(
+                fields.source, query, roles.scan.row_count, len(every), unit * (unit in every)
+            ),
             groups,
             size="size" if fields.count else "1",
             weight="weight" if fields.weight else "1",
@@ -190,7 +192,8 @@ def read_people(
         people = read(controls)
     for control, (_, low, high) in _spans(people).items():
         if low is not None:
-            check_numeric_control(fields, control, people.relation, low, high)
+            refuse_scale(control.column.name, low, high)
+            roles.check_control(fields, control, people.relation, low, high)
     return people
 
 

@@ -1,31 +1,23 @@
 """Gives the scanned keys their meaning under a spec, and builds the count table."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
-from itertools import groupby
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from msgspec import structs
 
-from fairaudit.errors import InputError
 from fairaudit.estimate.calibration import ScoreTally
 from fairaudit.estimate.sums import NOBODY, Sums, Tally
-from fairaudit.io.source import Source
 from fairaudit.people.cells.codebook import Codebook
-from fairaudit.people.cells.direction import points_down, refuse_unclear_direction
-from fairaudit.people.cells.dispositions import undecided_values
-from fairaudit.people.cells.filters import conditions_as_values
 from fairaudit.people.cells.groups import estimated_groups, read_groups, unknown_notes
-from fairaudit.people.cells.numbers import BLANK, NotANumberError
+from fairaudit.people.cells.numbers import BLANK
 from fairaudit.people.cells.outcome_words import outcome_words, score_words
 from fairaudit.people.cells.outcomes import read_outcome
-from fairaudit.people.cells.slices import natural_order, refuse_too_many_slices, slice_names
 from fairaudit.people.fields import Field, Fields
-from fairaudit.people.persons import find_person, person_note
-from fairaudit.people.scan import Scanned, scan, scanned_ends
+from fairaudit.people.scan import Scan, Scanned
 from fairaudit.people.scores import ScoreDecisions
-from fairaudit.people.subtotals import refuse_subtotals
+from fairaudit.people.slices import natural_order, refuse_too_many_slices, slice_names
 from fairaudit.people.table import (
     OUTSIDE,
     PERIOD,
@@ -39,11 +31,15 @@ from fairaudit.people.table import (
 )
 from fairaudit.results.audit import Outcome, Rows
 from fairaudit.spec.model import OutcomeSpec, ScoreSpec, Spec
+from fairaudit.values import Unknowns, name_key
 from fairaudit.wording import counted, quoted
 
 if TYPE_CHECKING:
     from fairaudit.people.answers import Answers
+    from fairaudit.people.controls import Control
 
+# Takes a numeric control, the relation that holds it, and its lowest and highest value.
+ControlCheck = Callable[[Fields, "Control", str, float, float], None]
 Role = Outcome | Literal["score"]
 
 
@@ -70,36 +66,22 @@ class JointCell(NamedTuple):
 class RoleMapping:
     """What each key of each field means. All of it is worked out on the small table."""
 
-    def __init__(self, source: Source, spec: Spec, grouped: bool = True) -> None:
-        spec, fields, (self.cells, self._other_rows) = _scanned(source, spec, grouped)
-        self.spec, self.fields = spec, fields
-        self._seen: dict[int, dict[Any, int]] = {}  # By a field's place.
-        if not self.cells:
-            after = " once keep and drop are applied" if spec.keep or spec.drop else ""
-            raise InputError(f"{source.name} has no rows of people to audit{after}.")
+    def __init__(self, scan: Scan, spec: Spec, check_control: ControlCheck) -> None:
+        """`spec` is the scan's, with all that was left to guess filled in."""
+        self.scan, self.spec, self.check_control = scan, spec, check_control
+        self.cells, self.fields = scan.cells, scan.fields
+        fields = scan.fields
         self.people = round(sum(cell.people for cell in self.cells))
-        self.notes = [*source.notes, *fields.notes]
+        self.notes = [*fields.source.notes, *fields.notes]
 
-        self.attributes: list[Attribute] = []
-        self.group_codebooks: list[Codebook] = []
+        self.attributes, self.group_codebooks = read_attributes(scan, spec)
         self.group_of: list[dict[Any, int]] = []
-        for field, (name, protected) in zip(fields.protected, spec.protected.items(), strict=False):
-            seen = self.seen(field)
-            unknowns = fields.numbers.unknowns(field.column)
-            if field.probabilities:
-                attribute, codebook = estimated_groups(
-                    field.probabilities, protected, self.attributes
-                )
-                self.notes += field.probabilities.notes()
-            else:
-                attribute, codebook = read_groups(name, protected, seen, unknowns)
-            self.attributes.append(attribute)
-            self.notes += unknown_notes(codebook, seen)
-            self.group_codebooks.append(codebook)
-            self.group_of.append({key: codebook.code(key) for key in seen})
-        refuse_subtotals(fields, self.attributes, self.cells)
+        for field, codebook in zip(fields.protected, self.group_codebooks, strict=True):
+            self.notes += field.probabilities.notes() if field.probabilities else []
+            self.notes += unknown_notes(codebook, scan.seen(field))
+            self.group_of.append({key: codebook.code(key) for key in scan.seen(field)})
 
-        self._undecided: dict[str, list[str]] = {}
+        self._readings: list[tuple[OutcomeSpec, dict[Any, State]]] = []
         self.outcome_codebooks: dict[Outcome, Codebook] = {}
         self.state_of: dict[Outcome, dict[Any, State]] = {}
         self._score_place = fields.every.index(fields.score) if fields.score else None
@@ -112,7 +94,6 @@ class RoleMapping:
         if spec.label and fields.label:
             self.label = self.read_yes_no("label", spec.label, fields.label)
         if spec.score and spec.score.decides and not spec.prediction:
-            self.check_direction()
             cutoffs = [
                 structs.replace(spec.score, threshold=t, beside=[]) for t in spec.score.thresholds
             ]
@@ -120,20 +101,20 @@ class RoleMapping:
         elif spec.score:
             self.notes.append(f"Score {quoted(spec.score.column)} is used for calibration only.")
 
-        self.row_count = sum(cell.rows for cell in self.cells)
-        samples = [cell.id_samples for cell in self.cells if cell.id_samples]
-        self.person = find_person(fields, spec, self.row_count, samples)
+        self.person = fields.source.column(spec.person_column) if spec.person_column else None
         if self.person:
-            self.notes.append(person_note(self.person))
+            self.notes.append(
+                f"Rows with the same {quoted(self.person.name)} are taken as one person in "
+                "intervals and tests. If every row is another person, pass --person none."
+            )
 
     def read_yes_no(self, role: Outcome, spec: OutcomeSpec, field: Field) -> YesNo:
         """A column's values as favorable or not. The first of each role is the one to train on."""
-        seen, place = self.seen(field), self.fields.every.index(field)
+        seen, place = self.scan.seen(field), self.fields.every.index(field)
         codebook, notes = read_outcome(role, spec, seen, self.fields.numbers.unknowns(field.column))
         states = {key: State(codebook.code(key)) for key in seen}
         self.notes += notes
-        if undecided := undecided_values(spec, states):
-            self._undecided[spec.column] = undecided
+        self._readings.append((spec, states))
         self.outcome_codebooks.setdefault(role, codebook)
         self.state_of.setdefault(role, states)
         return YesNo(
@@ -181,13 +162,12 @@ class RoleMapping:
         rows = self.rows(outcomes[0], read[outcomes[0]])
         table = CountTable(self.attributes, outcomes, Sums(), rows, list(self.notes))
         table.words.update({role: own.words for role, own in read.items()})
-        table.undecided.update(self._undecided)
-        table.states.update(self.state_of)
+        table.readings.extend(self._readings)
         table.columns.update({role: own.spec for role, own in read.items() if own.spec})
         for kind, slicer in self.slicers.items():
             table.slices[kind] = {name: Sums() for name in slicer.names}
         people = 0
-        for alike, size in zip(self.alike, self._people_alike, strict=True):
+        for alike, size in zip(self.scan.alike, self.scan.people_alike, strict=True):
             first, tallies = alike[0], [cell.tally for cell in alike]
             for key, share in self._keys(first, prediction, label):
                 parts = tallies if share == 1 else [own.scaled(share) for own in tallies]
@@ -202,20 +182,6 @@ class RoleMapping:
         return self.answers.with_persons(table, keys_of) if self.person and by_person else table
 
     @cached_property
-    def alike(self) -> list[list[Scanned]]:
-        """The cells, in runs that differ only in stratum, period or score bucket.
-
-        A run is interpreted once, which matters where there are thousands of strata.
-        """
-        shared = self.fields.first_slice
-        runs = groupby(self.cells, lambda cell: (cell.keys[:shared], cell.exact_score))
-        return [list(alike) for _, alike in runs]
-
-    @cached_property
-    def _people_alike(self) -> list[int]:
-        return [sum(round(cell.people) for cell in alike) for alike in self.alike]
-
-    @cached_property
     def slicers(self) -> dict[str, "Slicer"]:
         """For the strata and the periods, where the spec has them."""
         kinds = {STRATUM: self.fields.strata, PERIOD: [self.fields.by] if self.fields.by else []}
@@ -228,20 +194,8 @@ class RoleMapping:
 
         return Answers(self)
 
-    def check_direction(self) -> None:
-        """Ask which way the score points, unless its name, decisions or labels show it."""
-        if self.spec.score and self.spec.score.higher_is is None:
-            refuse_unclear_direction(self.spec.score, self._scored_outcomes())
-
-    def with_direction(self) -> Spec | None:
-        """The spec with `higher_is` filled in, if its score proves to be one of risk."""
-        score = self.spec.score
-        if not score or score.higher_is or not points_down(score, self._scored_outcomes()):
-            return None
-        self.notes.append(f"A higher {quoted(score.column)} is unfavorable.")
-        return structs.replace(self.spec, score=structs.replace(score, higher_is="unfavorable"))
-
-    def _scored_outcomes(self) -> list[tuple[State, Scanned]]:
+    def scored_outcomes(self) -> list[tuple[State, Scanned]]:
+        """Each cell that has a score, with its recorded decision or else its label."""
         known = self.predictions[0] if self.spec.prediction else self.label
         scored = filter(self._has_score, self.cells)
         return [(known.state(cell) if known else State.BLANK, cell) for cell in scored]
@@ -250,9 +204,9 @@ class RoleMapping:
         """How many rows have the column that a job needs, and why the others are left out."""
         if not outcome and needed != "score":
             outcome = self.label if needed == "label" else self.predictions[0]
-        left_out, used = Counter(self._other_rows), 0
+        left_out, used = Counter(self.scan.other_rows), 0
         scores = self.spec.score or self.spec.ranking
-        for alike in self.alike:
+        for alike in self.scan.alike:
             cell, rows = alike[0], sum(own.rows for own in alike)
             if outcome:
                 state = outcome.state(cell)
@@ -267,24 +221,6 @@ class RoleMapping:
             else:
                 used += rows
         return Rows(used + left_out.total(), used, dict(sorted(left_out.items())))
-
-    def number_range(self, field: Field) -> tuple[float, float]:
-        """The lowest and the highest number of an amount's field."""
-        numbers = scanned_ends(self.fields, field, self.cells)
-        return min(numbers, default=0), max(numbers, default=0)
-
-    def seen(self, field: Field) -> Counter[Any]:
-        """How many people have each key of the field."""
-        place = self.fields.every.index(field)
-        if place not in self._seen:
-            seen = self._seen[place] = defaultdict(int)
-            if place < self.fields.first_slice:
-                for alike, people in zip(self.alike, self._people_alike, strict=True):
-                    seen[alike[0].keys[place]] += people
-            else:
-                for cell in self.cells:
-                    seen[cell.keys[place]] += round(cell.people)
-        return Counter(self._seen[place])
 
     def _keys(
         self, cell: Scanned, prediction: YesNo | None, label: YesNo | None
@@ -319,7 +255,7 @@ class Slicer:
         """The fields' keys stand side by side in a cell."""
         first = roles.fields.every.index(fields[0], roles.fields.first_slice)
         self.fields, self._keys = fields, slice(first, first + len(fields))
-        name_of = [slice_names(field, roles.seen(field), roles.spec) for field in fields]
+        name_of = [slice_names(field, roles.scan.seen(field), roles.spec) for field in fields]
         self._name_of = {
             keys: " & ".join(map(dict.__getitem__, name_of, keys))
             for keys in {cell.keys[self._keys] for cell in roles.cells}
@@ -355,18 +291,19 @@ def _add_scores(table: CountTable, key: Key, cells: list[Scanned]) -> None:
             scores[where] = scores[where] + scored if where in scores else scored
 
 
-def _scanned(
-    source: Source, spec: Spec, grouped: bool
-) -> tuple[Spec, Fields, tuple[list[Scanned], dict[str, int]]]:
-    """Scan the source. Where "<25" proves to be a band's name and no condition, scan again."""
-    try:
-        fields = Fields(source, spec, grouped)
-        return spec, fields, scan(fields, spec)
-    except NotANumberError as error:
-        by_value = conditions_as_values(source, error.column, spec)
-        if by_value == spec:
-            raise
-        return _scanned(source, by_value, grouped)
+def read_attributes(scan: Scan, spec: Spec) -> tuple[list[Attribute], list[Codebook]]:
+    """The groups of each protected attribute, and which group each key is in."""
+    attributes: list[Attribute] = []
+    codebooks = []
+    for field, (name, stated) in zip(scan.fields.protected, spec.protected.items(), strict=False):
+        if field.probabilities:
+            attribute, codebook = estimated_groups(field.probabilities, stated, attributes)
+        else:
+            unknowns = spec.unknowns.get(name_key(name), Unknowns())
+            attribute, codebook = read_groups(name, stated, scan.seen(field), unknowns)
+        attributes.append(attribute)
+        codebooks.append(codebook)
+    return attributes, codebooks
 
 
 def _left_out(groups: tuple[int, ...], state: State, role: Role) -> str | None:

@@ -1,6 +1,8 @@
 """The scan: one grouped query that reduces any number of rows to a few."""
 
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from itertools import groupby
 from math import isfinite
 from typing import TYPE_CHECKING, Any
 
@@ -11,14 +13,13 @@ from fairaudit.estimate.sums import Tally, Terms
 from fairaudit.io.source import Source
 from fairaudit.io.sql import aliased
 from fairaudit.people.capacity import cutoff_window
-from fairaudit.people.cells.codes import YOUNGEST_CODED_AGE, looks_like_code, refuse_codes
+from fairaudit.people.cells.filters import conditions_as_values
 from fairaudit.people.cells.groups import MAX_GROUPS, too_many_groups
-from fairaudit.people.cells.numbers import BLANK, NOT_A_NUMBER, is_plain_number
+from fairaudit.people.cells.numbers import BLANK, NOT_A_NUMBER, NotANumberError
 from fairaudit.people.fields import TOTAL_ROW, Field, Fields
-from fairaudit.people.persons import id_samples
 from fairaudit.people.probabilities import ODD_SUM
 from fairaudit.spec.model import Spec
-from fairaudit.values import is_age, name_key, value_key
+from fairaudit.values import name_key
 from fairaudit.wording import quoted
 
 if TYPE_CHECKING:
@@ -47,19 +48,74 @@ class Scanned(Struct, frozen=True, gc=False):
     lowest_score: float
     highest_score: float
     aside: str | None
-    id_samples: list[list[int] | None] | None  # For each column that might identify a person.
     terms: Terms | None  # Only with estimated attributes.
-    ends: tuple[float | None, ...]  # The numbers that `_ends` asks for, field after field.
+    probed: tuple[Any, ...]  # See `Scan.probed`.
 
     @property
     def tally(self) -> Tally:
         return Tally(self.people, self.weight, self.weight_squared, self.terms)
 
 
-_SUMS = len(Scanned.__struct_fields__) - 2  # All but the keys and the ends.
+_SUMS = len(Scanned.__struct_fields__) - 2  # All but the keys and the probes.
 
 
-def scan(fields: Fields, spec: Spec) -> tuple[list[Scanned], dict[str, int]]:
+class Scan:
+    """A source's people, counted by the keys of the spec's fields."""
+
+    def __init__(
+        self, source: Source, spec: Spec, grouped: bool, probes: Callable[[Fields], list[str]]
+    ) -> None:
+        """`probes` gives further aggregates, which save a guess a query of its own."""
+        while True:
+            try:
+                fields = Fields(source, spec, grouped)
+                ends = [sql for field in fields.amounts.values() for sql in field.ends]
+                self._probes = list(dict.fromkeys([*ends, *probes(fields)]))
+                self.cells, self.other_rows = _scan(fields, spec, self._probes)
+                break
+            except NotANumberError as error:  # "<25" may be a band's name, and no condition.
+                if (by_value := conditions_as_values(source, error.column, spec)) == spec:
+                    raise
+                spec = by_value
+        if not self.cells:
+            after = " once keep and drop are applied" if spec.keep or spec.drop else ""
+            raise InputError(f"{source.name} has no rows of people to audit{after}.")
+        self.spec, self.fields = spec, fields
+        self.row_count = sum(cell.rows for cell in self.cells)
+        # Cells that differ only in stratum, period or score bucket are interpreted once, which
+        # matters where there are thousands of strata.
+        shared = fields.first_slice
+        runs = groupby(self.cells, lambda cell: (cell.keys[:shared], cell.exact_score))
+        self.alike = [list(alike) for _, alike in runs]
+        self.people_alike = [sum(round(cell.people) for cell in alike) for alike in self.alike]
+        self._seen: dict[int, dict[Any, int]] = {}  # By a field's position.
+
+    def seen(self, field: Field) -> Counter[Any]:
+        """How many people have each key of the field."""
+        position = self.fields.every.index(field)
+        if position not in self._seen:
+            seen = self._seen[position] = defaultdict(int)
+            if position < self.fields.first_slice:
+                for alike, people in zip(self.alike, self.people_alike, strict=True):
+                    seen[alike[0].keys[position]] += people
+            else:
+                for cell in self.cells:
+                    seen[cell.keys[position]] += round(cell.people)
+        return Counter(self._seen[position])
+
+    def probed(self, *probes: str) -> list[Any]:
+        """The values of some of the further aggregates, in every cell that has one."""
+        positions = list(map(self._probes.index, probes))
+        values = (cell.probed[position] for cell in self.cells for position in positions)
+        return [value for value in values if value is not None]
+
+    def number_range(self, field: Field) -> tuple[float, float]:
+        """The lowest and the highest number of an amount's field."""
+        numbers = list(filter(isfinite, self.probed(*field.ends)))
+        return min(numbers, default=0), max(numbers, default=0)
+
+
+def _scan(fields: Fields, spec: Spec, probes: list[str]) -> tuple[list[Scanned], dict[str, int]]:
     """The cells that stand for people, and the number of other rows by kind."""
     _refuse_ids_early(fields, spec)
     if fields.score and spec.score and spec.score.by_rank and not spec.prediction:
@@ -67,10 +123,10 @@ def scan(fields: Fields, spec: Spec) -> tuple[list[Scanned], dict[str, int]]:
         fields.score = fields.score._replace(cuts=window)
     by_share = _probability_sums(fields)
     most = _MOST_CELLS_BY_DAY if fields.by else MAX_CELLS
-    found = fields.source.rows(_query(fields, spec, by_share, most))
+    found = fields.source.rows(_query(fields, spec, by_share, probes, most))
     if fields.by and len(found) > most:
         fields.merge_days(spec)
-        found = fields.source.rows(_query(fields, spec, by_share, MAX_CELLS))
+        found = fields.source.rows(_query(fields, spec, by_share, probes, MAX_CELLS))
     every = fields.every
     if len(found) > MAX_CELLS:
         raise _too_many_cells(every, found)
@@ -78,20 +134,20 @@ def scan(fields: Fields, spec: Spec) -> tuple[list[Scanned], dict[str, int]]:
     cells, totals, others = [], [], dict[str, int]()
     width, sums_end = len(every), len(every) + _SUMS
     # One text field shows that nearly every cell is of people, so only the rest are read whole.
-    probe = next((place for place, field in enumerate(every) if field.cuts is None), 0)
-    odd = {key for key in {row[probe] for row in found} if _not_a_person([every[probe]], (key,))}
+    text = next((place for place, field in enumerate(every) if field.cuts is None), 0)
+    odd = {key for key in {row[text] for row in found} if _not_a_person([every[text]], (key,))}
     for row in found:
         sums = row[width : sums_end - 1]
         terms = by_share and by_share.read([row[sums_end - 1]])[0]
         cell = Scanned(row[:width], *sums, terms, row[sums_end:])  # type: ignore[call-arg]
         if cell.aside == TOTAL_ROW:
             totals.append(cell)
-        if kind := cell.aside or (row[probe] in odd and _not_a_person(every, cell.keys)):
+        if kind := cell.aside or (row[text] in odd and _not_a_person(every, cell.keys)):
             others[kind] = others.get(kind, 0) + cell.rows
         else:
             cells.append(cell)
     if _reread_probabilities(fields, cells):
-        return scan(fields, spec)
+        return _scan(fields, spec, probes)
     textual = [
         field
         for place, field in enumerate(every)
@@ -100,16 +156,15 @@ def scan(fields: Fields, spec: Spec) -> tuple[list[Scanned], dict[str, int]]:
     if textual:
         # Plain numbers are far quicker to read, so other formats are tried only now.
         if any([fields.numbers.study(field.column) for field in textual]):  # noqa: C419
-            return scan(fields, spec)
+            return _scan(fields, spec, probes)
         condition = textual[0] in fields.categorical
         advice = " To match text, give a list of values, not a condition or bins."
         raise fields.numbers.refuse_text(textual[0].column, advice if condition else "")
     if totals and not _are_totals(fields, totals, cells):
         del fields.set_aside[TOTAL_ROW]
-        return scan(fields, spec)
+        return _scan(fields, spec, probes)
     _refuse_bad_weights(fields, cells)
     _refuse_pivot(fields, cells)
-    _refuse_codes(fields, cells)
     if weightless := sum(cell.rows for cell in cells if not cell.weight_squared):
         others["zero weight or count"] = weightless
     return [cell for cell in cells if cell.weight_squared], others
@@ -152,7 +207,13 @@ def is_empty(key: str | int | None) -> bool:
     return not key.strip() if isinstance(key, str) else key in (None, BLANK)
 
 
-def _query(fields: Fields, spec: Spec, by_share: "Aggregates[str] | None", most_cells: int) -> str:
+def _query(
+    fields: Fields,
+    spec: Spec,
+    by_share: "Aggregates[str] | None",
+    probes: list[str],
+    most_cells: int,
+) -> str:
     every = fields.every
     people = f"sum({fields.people})" if fields.count else "count(*)"
     weight = squared = people
@@ -167,7 +228,7 @@ def _query(fields: Fields, spec: Spec, by_share: "Aggregates[str] | None", most_
         score, cuts = fields.score.number, fields.score.cuts or []
         if len(cuts) == 2 and spec.score and spec.score.by_rank:
             exact = f"CASE WHEN {fields.score.key} = 2 THEN {score} END"
-        bucket = _bucket(score)
+        bucket = score_bucket(score)
         scores = (
             f"fsum({fields.mass} * {score}) AS total, min({score}) AS lowest, "
             f"fsum({fields.mass} * {score} * {score}) AS square, "
@@ -177,17 +238,17 @@ def _query(fields: Fields, spec: Spec, by_share: "Aggregates[str] | None", most_
     readable = ", ".join(field.readable(key) for field, key in zip(every, keys, strict=True))
     keys |= {"near_cutoff": exact, "bucket": bucket, "why": "aside" if fields.set_aside else "NULL"}
     selected = aliased(keys)
-    ends = {name: sql for field in fields.coded for name, sql in _ends(field).items()}
-    selected += "".join(f", {sql} AS {name}" for name, sql in ends.items())
+    probed = {f"probe{number}": sql for number, sql in enumerate(probes)}
+    selected += "".join(f", {sql} AS {name}" for name, sql in probed.items())
     terms = f"[{by_share.sql}]" if by_share else "NULL"
     # Even a constant key would be hashed for every row.
     grouping = ", ".join(name for name, sql in keys.items() if sql != "NULL")
     return (
         f"SELECT {readable}, size, persons, mass, squared, out_of_range, near_cutoff, bucket, "
-        f"total, square, lowest, highest, {', '.join(['why', 'ids', 'by_share', *ends])} "
+        f"total, square, lowest, highest, {', '.join(['why', 'by_share', *probed])} "
         f"FROM (SELECT {selected}, count(*) AS size, "
         f"{people} AS persons, {weight} AS mass, {squared} AS squared, "
-        f"{id_samples(fields, spec)} AS ids, {terms} AS by_share, "
+        f"{terms} AS by_share, "
         f"{out_of_range} AS out_of_range, {scores} FROM {fields.relation} "
         f"GROUP BY {grouping} LIMIT {most_cells + 1}) ORDER BY ALL"
     )
@@ -200,57 +261,6 @@ def _probability_sums(fields: Fields) -> "Aggregates[str] | None":
 
     weight = fields.weight.number if fields.weight else "1"
     return Aggregates(row_terms(fields.people, weight, fields.shares))
-
-
-def _ends(field: Field) -> dict[str, str]:
-    """Aggregates, by name, that show a code such as 999 without a second scan."""
-    if field.cuts is None:
-        return {}
-    number = field.number
-    ends = {f"least_{number}": f"min({number})", f"most_{number}": f"max({number})"}
-    if is_age(field.column.name):
-        ends[f"young_{number}"] = f"min(CASE WHEN {number} > 0 THEN {number} END)"
-        ends[f"old_{number}"] = f"max(CASE WHEN {number} < {YOUNGEST_CODED_AGE} THEN {number} END)"
-    return ends
-
-
-def scanned_ends(fields: Fields, field: Field, cells: list[Scanned]) -> set[float]:
-    """The lowest and highest numbers that the scan met in a field, cell by cell."""
-    names = list(dict.fromkeys(name for own in fields.coded for name in _ends(own)))
-    places = [names.index(name) for name in _ends(field)]
-    return _finite(cell.ends[place] for cell in cells for place in places)
-
-
-def _refuse_codes(fields: Fields, cells: list[Scanned]) -> None:
-    """Ask about any number that seems to stand for "not recorded"."""
-    for field in fields.coded:
-        unknowns = fields.numbers.unknowns(field.column)
-        if field.cuts is None:
-            place = fields.every.index(field)
-            keys = {value_key(text or "") for text in {cell.keys[place] for cell in cells}}
-            numbers = {float(key) for key in keys if is_plain_number(key)}
-        else:
-            numbers = scanned_ends(fields, field, cells)
-            suspect = numbers and any(map(looks_like_code, (min(numbers), max(numbers))))
-            if suspect and unknowns.guess and not is_age(field.column.name):
-                people = f"(SELECT * FROM {fields.relation} WHERE aside IS NULL)"
-                numbers = number_spread(fields.source, people, field.number)
-        refuse_codes(field.column.name, numbers, unknowns)
-    if score := fields.score:
-        numbers = _finite(end for cell in cells for end in (cell.lowest_score, cell.highest_score))
-        refuse_codes(score.column.name, numbers, fields.numbers.unknowns(score.column), True)
-
-
-def number_spread(source: Source, relation: str, number: str) -> set[float]:
-    """Enough of a column's numbers to show where its gaps are."""
-    found = source.rows(
-        f"SELECT min({number}), max({number}) FROM {relation} GROUP BY {_bucket(number)}"
-    )
-    return _finite(end for row in found for end in row)
-
-
-def _finite(numbers: Iterable[float | None]) -> set[float]:
-    return {number for number in numbers if number is not None and isfinite(number)}
 
 
 def _refuse_pivot(fields: Fields, cells: list[Scanned]) -> None:
@@ -284,7 +294,7 @@ def _refuse_pivot(fields: Fields, cells: list[Scanned]) -> None:
             )
 
 
-def _bucket(score: str) -> str:
+def score_bucket(score: str) -> str:
     """Hundredths up to 0.1, twentieths up to 1, then two significant digits, in rising order.
 
     The scores' range is not known until the scan ends, so bins are made from these afterwards.

@@ -1,33 +1,40 @@
 """Reads a funnel: how far each scanned cell's people got, and why they got no further."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from enum import Enum, auto
 from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 from fairaudit.errors import InputError
 from fairaudit.people.cells.dates import are_dates
-from fairaudit.people.cells.dispositions import Move, ending, plain_decision
-from fairaudit.people.cells.orders import direction_by_words, refuse_backwards
 from fairaudit.people.cells.outcome_words import outcome_words
 from fairaudit.people.cells.spellings import Spellings
 from fairaudit.people.fields import Field
 from fairaudit.people.roles import RoleMapping, YesNo
-from fairaudit.people.scan import Scanned
+from fairaudit.people.scan import Scan, Scanned
 from fairaudit.people.table import OutcomeWords, State
 from fairaudit.results.funnel import BOTTOM_LINE
 from fairaudit.spec.model import OutcomeSpec
-from fairaudit.values import MISSING_MARKERS, NO, YES, name_key, name_words, outcome_key
+from fairaudit.values import MISSING_MARKERS, NO, YES, name_key, outcome_key
 from fairaudit.wording import CHECK, counted, listing, quoted
+
+
+class Move(Enum):
+    """What became of a person at one step of a funnel."""
+
+    PASSED = auto()
+    REJECTED = auto()
+    WITHDREW = auto()
+    PENDING = auto()
+    BLANK = auto()
+    ABSENT = auto()  # They never got that far, or skipped the step.
+
 
 # Some who fail a step are let through. Past this share of those who pass the next, it is likelier
 # that the columns are out of order or are no funnel.
 _MOST_OVERRULED = 0.1
-_FEWEST_FOR_A_SHAPE = 3  # Stages. At a single step, most people may well pass.
-# What may stand beside a stage's name in a value such as "Rejected after interview".
-_REJECTED_AT = re.compile(r"(rejected|failed|unsuccessful|not selected)( (at|after|during|in))?")
 _STATES = {
     Move.PASSED: State.FAVORABLE,
     Move.REJECTED: State.UNFAVORABLE,
@@ -60,8 +67,6 @@ class FunnelReader:
         self.notes: list[str] = []
         fields, order = roles.fields, self._spec.order
         if order:
-            if not self._spec.favorable:
-                refuse_backwards(fields.stages[0].column.name, order, "the first stage to the last")
             self.names = order[:-1]
             self.titles = [f"{a} to {b}" for a, b in pairwise(order)]
             self._meanings = [self._read_furthest(fields.stages[0])]
@@ -87,20 +92,6 @@ class FunnelReader:
                 f"{listing([*self.titles, BOTTOM_LINE])}."
             )
         return names[name_key(self._spec.step)]
-
-    @property
-    def may_be_backwards(self) -> bool:
-        """Whether each stage holds more people than the one before, and nothing confirms the order.
-
-        Few funnels end with most people at their last stage, but most would if turned around.
-        """
-        order = self._spec.order
-        if len(order) < _FEWEST_FOR_A_SHAPE or self._spec.favorable or direction_by_words(order):
-            return False
-        ending_at = [0.0] * len(order)
-        for cell in self._roles.cells:
-            ending_at[self.journey(cell).furthest] += cell.people
-        return all(own < later for own, later in pairwise(ending_at))
 
     def decision_sql(self, name: str) -> str:
         """SQL for a row's decision at a step or the bottom line: 1, 0, or NULL for none."""
@@ -154,7 +145,7 @@ class FunnelReader:
             return OutcomeWords(name, f"go on from {name} to {following}", f"stop at {name}")
         states = {YES: State.FAVORABLE, NO: State.UNFAVORABLE}
         own = outcome_words(OutcomeSpec(name), states)
-        if own.favorable.startswith("have ") or self._spec.favorable:
+        if own.favorable.startswith("have ") or {*map(outcome_key, self._spec.favorable)} - {YES}:
             return OutcomeWords(name, "pass", "are turned down")
         return own
 
@@ -179,27 +170,17 @@ class FunnelReader:
     def _blank_is_refusal(self, step: int) -> bool:
         return self._spec.missing == "unfavorable" or self.names[step] in self._dated
 
-    def _spellings(self, field: Field) -> tuple[Spellings, set[str]]:
-        """A column's values, and the keys among them that mean missing."""
-        unknowns = self._roles.fields.numbers.unknowns(field.column)
-        spellings = Spellings(field.column.name, self._roles.seen(field), outcome_key)
-        return spellings, {*MISSING_MARKERS, *unknowns.keys}
-
     def _ending(self, text: str, column: str) -> Move | None:
-        """Where the spec lists the withdrawals, nothing else is one."""
-        move = ending(text, column)
-        if self._spec.withdrawn is not None:
-            listed = {name_key(name): own for name, own in self._spec.withdrawn.items()}
-            if outcome_key(text) in map(outcome_key, listed.get(name_key(column), [])):
-                move = Move.WITHDREW
-            elif move is Move.WITHDREW:
-                move = None
-        if move:
-            self._read_as[move, column].add(text)
-        return move
+        """WITHDREW or PENDING, where the spec lists the value as one."""
+        endings = {Move.WITHDREW: self._spec.withdrawn or {}, Move.PENDING: self._spec.pending}
+        for move, by_column in endings.items():
+            if outcome_key(text) in listed_for(column, by_column):
+                self._read_as[move, column].add(text)
+                return move
+        return None
 
     def _read_disposition(self, field: Field) -> dict[Any, Move | None]:
-        spellings, _ = self._spellings(field)
+        spellings, _ = stage_values(self._roles.scan, field)
         for name, listed in (self._spec.withdrawn or {}).items():
             if name_key(name) == name_key(field.column.name):
                 spellings.refuse_near_misses(listed)
@@ -208,7 +189,7 @@ class FunnelReader:
 
     def _read_furthest(self, field: Field) -> dict[Any, list[Move]]:
         """The moves at every step, for each value of the column of furthest stages."""
-        (spellings, missing), order = self._spellings(field), self._spec.order
+        (spellings, missing), order = stage_values(self._roles.scan, field), self._spec.order
         place_of = {spellings.key(stage): place for place, stage in enumerate(order)}
         for stage, others in self._spec.merge.items():
             place_of |= dict.fromkeys(map(spellings.key, others), place_of[spellings.key(stage)])
@@ -220,8 +201,12 @@ class FunnelReader:
                 ends[key] = place_of[key], move or Move.REJECTED
             elif key in missing:
                 ends[key] = 0, Move.BLANK
-            elif end := self._described(text, field.column.name, place_of):
-                ends[key] = end
+            elif move := self._ending(text, field.column.name):
+                ends[key] = 0, move
+                if move is Move.WITHDREW:
+                    self.notes.append(
+                        f"{quoted(text)} names no stage, so those people leave at the first step."
+                    )
         if unlisted := [text for key, text in spellings.shown.items() if key not in ends]:
             raise InputError(
                 f"{quoted(field.column.name)} holds {listing(unlisted)}, which the stages "
@@ -236,54 +221,20 @@ class FunnelReader:
         }
         return {cell: moves[key] for cell, key in spellings.key_of.items()}
 
-    def _described(
-        self, text: str, column: str, place_of: dict[str, int]
-    ) -> tuple[int, Move] | None:
-        """The stage and ending in a value such as "Withdrew after interview"."""
-        words = f" {' '.join(name_words(text))} "
-        phrases = {f" {' '.join(name_words(key))} ": place for key, place in place_of.items()}
-        named = max((phrase for phrase in phrases if phrase in words), key=len, default="")
-        place = phrases.get(named, 0)
-        if move := self._ending(text, column):
-            is_awaited = move is Move.PENDING and words.startswith(" pending")
-            is_before = is_awaited or re.search(r" (before|pre|prior to) ", words)
-            if not named and move is Move.WITHDREW:
-                self.notes.append(
-                    f"{quoted(text)} names no stage, so those people leave at the first step."
-                )
-            return max(place - 1, 0) if is_before else place, move
-        rest = " ".join(words.replace(named, " ").replace(" stage ", " ").split())
-        is_last = place == len(self._spec.order) - 1  # Nobody is turned down after the last.
-        if named and not is_last and _REJECTED_AT.fullmatch(rest):
-            return place, Move.REJECTED
-        return None
-
     def _read_passed(self, field: Field) -> dict[Any, list[Move]]:
         """The move at one step, for each value of its yes/no column."""
-        (spellings, missing), name = self._spellings(field), field.column.name
-        favorable = set(map(outcome_key, self._spec.favorable)) & set(spellings.shown)
-        is_listed = bool(favorable)
+        (spellings, missing), name = stage_values(self._roles.scan, field), field.column.name
+        favorable = set(map(outcome_key, self._spec.favorable))
         filled = {key: text for key, text in spellings.shown.items() if key not in missing}
-        if not favorable and are_dates(name, list(filled.values())):
-            favorable = {key for key, text in filled.items() if are_dates(name, [text])}
+        dates = {key for key, text in filled.items() if are_dates([text])}
+        if not dates & favorable and are_dates(list(filled.values())):
+            favorable |= dates
             self._dated.add(name)
             self.notes.append(f"A date in {quoted(name)} passes that step, and a blank does not.")
-        moves: dict[str, Move | None] = {}
-        for key, text in spellings.shown.items():
-            if key in favorable:
-                moves[key] = Move.PASSED
-            elif key in missing:
-                moves[key] = Move.BLANK
-            else:
-                decision = Move.REJECTED if is_listed else plain_decision(text, name)
-                moves[key] = self._ending(text, name) or decision
-        if not all(moves.values()):
-            raise InputError(
-                f"Which values of {quoted(name)} pass the step? It holds {spellings.present()}. "
-                "List them under stages.favorable, or with --favorable. If it holds the furthest "
-                f"stage reached, give their order: --stages '{name}=FIRST,SECOND,LAST'."
-            )
-        return {cell: list(filter(None, [moves[key]])) for cell, key in spellings.key_of.items()}
+        moves = dict.fromkeys(missing, Move.BLANK) | dict.fromkeys(favorable, Move.PASSED)
+        for key in filled.keys() - favorable:
+            moves[key] = self._ending(filled[key], name) or Move.REJECTED
+        return {cell: [moves[key]] for cell, key in spellings.key_of.items()}
 
     def _notes(self) -> Iterator[str]:
         journeys: Counter[Journey] = Counter()
@@ -311,3 +262,15 @@ class FunnelReader:
                 )
             if skipped:
                 yield f"{counted(skipped, 'person', 'people')} skipped {quoted(name)}."
+
+
+def stage_values(scan: Scan, field: Field) -> tuple[Spellings, set[str]]:
+    """A column's values, and the keys among them that mean missing."""
+    spellings = Spellings(field.column.name, scan.seen(field), outcome_key)
+    return spellings, {*MISSING_MARKERS, *scan.fields.numbers.unknowns(field.column).keys}
+
+
+def listed_for(column: str, by_column: dict[str, list[str]]) -> set[str]:
+    """The outcome keys that a section such as `withdrawn` lists for one column."""
+    lists = (texts for name, texts in by_column.items() if name_key(name) == name_key(column))
+    return {outcome_key(text) for texts in lists for text in texts}

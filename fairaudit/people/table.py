@@ -67,8 +67,6 @@ class CountTable:
     labelled_scores: ScoreCells = field(default_factory=dict)
     slices: dict[str, dict[str, Cells]] = field(default_factory=dict)  # By STRATUM and PERIOD.
     words: dict[Outcome, OutcomeWords] = field(default_factory=dict)
-    # By column, values such as "withdrawn" that were counted as unfavorable.
-    undecided: dict[str, list[str]] = field(default_factory=dict)
     columns: dict[Outcome, OutcomeSpec | ScoreSpec] = field(default_factory=dict)
-    # What each key of the label's and the first prediction's column means.
-    states: dict[Outcome, dict[Any, State]] = field(default_factory=dict)
+    # What each key of each yes/no column means, the gated one first.
+    readings: list[tuple[OutcomeSpec, dict[Any, State]]] = field(default_factory=list)

@@ -3,16 +3,27 @@
 from collections.abc import Iterator
 from itertools import product
 
+from msgspec import structs
+
+from fairaudit.audit.assessment import Assessment
 from fairaudit.estimate.rates import SELECTED, Counts
-from fairaudit.people.eeo1 import recoded
 from fairaudit.people.groupings import Grouping, groupings, without_rare_groups
 from fairaudit.people.table import CountTable
+from fairaudit.presets.eeo1 import recoded
+from fairaudit.presets.ll144_keys import FACTS, category_columns, missing_keys
 from fairaudit.results.audit import Category, CategoryTable, LocalLaw144
-from fairaudit.spec.ll144 import FACTS, category_columns, missing_keys
-from fairaudit.spec.model import Spec
+from fairaudit.spec.model import LocalLaw144Spec, Spec
 
 
-def local_law_144(tables: list[CountTable], spec: Spec) -> LocalLaw144:
+def add_law_tables(result: Assessment) -> None:
+    """Add the law's tables, and say in the spec which columns they took as sex and race."""
+    spec = result.spec
+    result.ll144 = _local_law_144(result.decisions, spec)
+    keys = structs.replace(spec.ll144 or LocalLaw144Spec(), **category_columns(spec))
+    result.spec = structs.replace(spec, ll144=keys)
+
+
+def _local_law_144(tables: list[CountTable], spec: Spec) -> LocalLaw144:
     """Tables for each outcome: one decision, several, or each stage of a funnel."""
     score = spec.score if spec.score and spec.score.above_median and not spec.prediction else None
     heading = "Selected"

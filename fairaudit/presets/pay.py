@@ -2,6 +2,8 @@
 
 from itertools import pairwise
 
+from msgspec import structs
+
 from fairaudit.audit.amounts.gaps import AmountGaps
 from fairaudit.audit.assessment import Assessment
 from fairaudit.errors import InputError
@@ -9,16 +11,20 @@ from fairaudit.estimate.catalog import CATEGORY_GAP
 from fairaudit.estimate.disclosure import FEWEST_PEOPLE
 from fairaudit.estimate.rates import Counts
 from fairaudit.estimate.sums import UndefinedError
+from fairaudit.gate.comparison import Check, Contrast
+from fairaudit.infer.amounts import VARIABLE_PAY
+from fairaudit.infer.resolve import read_roles
+from fairaudit.infer.sexes import FEMALE, MALE, sexes_of
+from fairaudit.io.source import Source
+from fairaudit.outcomes.amount import BASIC, VARIABLE, AmountReading, assess_amount
 from fairaudit.people.cells.periods import in_time_order
-from fairaudit.people.cells.sexes import FEMALE, MALE, sexes_of
-from fairaudit.people.cells.slices import BLANK_NAME
 from fairaudit.people.distributions import distributions
 from fairaudit.people.groupings import Grouping, groupings
-from fairaudit.people.table import CountTable
-from fairaudit.presets.pay_categories import BASIC, VARIABLE, judge_categories, share_of_mens
+from fairaudit.people.roles import RoleMapping
+from fairaudit.people.slices import BLANK_NAME
+from fairaudit.presets.pay_categories import judge_categories, share_of_mens
 from fairaudit.results.pay import PayCategory, PayGap, PayReport, Quartile, Shares
-from fairaudit.spec.amount_names import VARIABLE_PAY
-from fairaudit.spec.model import Spec
+from fairaudit.spec.model import AmountSpec, Spec
 from fairaudit.values import name_words
 from fairaudit.wording import CHECK, listing, quoted
 
@@ -27,13 +33,36 @@ _CUTS = (0.25, 0.5, 0.75)
 _RECEIVED = "(CASE WHEN variable > 0 THEN variable END)"
 
 
-def men(table: CountTable, spec: Spec) -> tuple[str, str]:
-    """The attribute and the group that the laws compare with."""
-    grouping, _, group = _sexes(groupings(table, table.outcomes, spec.gate, False), spec)
-    return grouping.name, group.name
+def assess_pay(roles: RoleMapping) -> Assessment:
+    """An amount against men's, with the law's report."""
+    reading, spec = AmountReading(roles), roles.spec
+    table = reading.table()
+    grouping, _, men = _sexes(groupings(table, table.outcomes, spec.gate, False), spec)
+    reading.reference = grouping.name, men.name
+    bonus = _bonus_checks(roles.fields.source, spec) if spec.preset == "uk-pay" else []
+
+    def add_sections(result: Assessment) -> None:
+        _add_report(result)
+        result.checks += bonus
+
+    return assess_amount(reading, add_sections)
 
 
-def add_report(result: Assessment) -> None:
+def _bonus_checks(source: Source, spec: Spec) -> list[Check]:
+    """Hourly pay leaves bonuses out. They vary so widely that only a sure gap counts."""
+    if not (spec.amount and spec.amount.variable):
+        return []
+    bonus = AmountSpec(spec.amount.variable, "favorable", "linear", missing="zero")
+    alone = structs.replace(spec, amount=bonus, preset=None, strata=[], by=None, period=None)
+    result = assess_amount(AmountReading(read_roles(source, alone)))
+    return [
+        check._replace(primary=False)
+        for check in (result.refit() or result).checks
+        if isinstance(check, Contrast) and check.family != "unknown"
+    ]
+
+
+def _add_report(result: Assessment) -> None:
     """Add the law's report to an amount's assessment, and the EU's trigger by category."""
     singles = {
         gaps.grouping.name: gaps for gaps in result.gaps if not gaps.grouping.is_intersection
@@ -74,7 +103,8 @@ class _PayFigures:
             is_eu
             and spec.by
             and not (
-                categories or in_time_order(spec.by, result.period_checks.keys() - {BLANK_NAME})
+                categories
+                or in_time_order(result.period_checks.keys() - {BLANK_NAME}, spec.by_holds)
             )
         ):
             raise InputError(

@@ -16,13 +16,14 @@ from fairaudit.estimate.means import Moments
 from fairaudit.estimate.rates import Counts
 from fairaudit.gate.comparison import Contrast
 from fairaudit.gate.rules import is_beyond
+from fairaudit.outcomes.amount import BASIC, VARIABLE
 from fairaudit.people.table import PERIOD, STRATUM
 from fairaudit.results.audit import Estimate, Rule
 from fairaudit.results.pay import PayCategory
 from fairaudit.wording import percent, quoted
 
 # The two parts of pay, as SQL on its people. Those who got no variable pay count with 0.
-BASIC, VARIABLE = "amount", "coalesce(variable, 0)"
+
 # If more of either sex lack a control, a gap could shrink only because they were left out.
 _MOST_UNCONTROLLED = 0.1
 _TRIGGER = Rule(CATEGORY_GAP, GAP_BOUND, "balanced")

@@ -3,10 +3,10 @@
 from itertools import groupby
 
 from fairaudit.errors import InputError
+from fairaudit.presets.ll144_keys import refuse_missing
 from fairaudit.report.figures import UNDEFINED, rows_text, share_text
 from fairaudit.report.page import Page
 from fairaudit.results.audit import Category, CategoryTable, LocalLaw144, Report
-from fairaudit.spec.ll144 import refuse_missing
 from fairaudit.wording import counted, quoted
 
 _FACT_TITLES = {

@@ -272,6 +272,7 @@ class Provenance(Struct, frozen=True):
     spec: dict[str, Any]
     seed: int | None
     data: Fingerprint
+    stated_spec: dict[str, Any] | None = None  # Before the data filled keys in, if it did.
 
 
 class Rows(Struct, frozen=True):

@@ -16,13 +16,13 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fairaudit.decision.tables import TABLE_10_2
 from fairaudit.errors import InputError
+from fairaudit.infer.favorable import clearly_favorable
 from fairaudit.job import open_job
 from fairaudit.models.arrays import Floats
 from fairaudit.models.features.frame_description import plain_cell
 from fairaudit.models.features.frames import dense
 from fairaudit.models.features.screening import explained
 from fairaudit.models.threads import in_parallel
-from fairaudit.people.cells.outcomes import clearly_favorable
 from fairaudit.scikit.scoring import NO_GROUPS, positive_class
 from fairaudit.search.single import SingleFit, fit_single
 from fairaudit.values import NO, YES, name_key, name_words

@@ -6,6 +6,8 @@ import numpy as np
 from msgspec import structs
 
 from fairaudit.errors import InputError
+from fairaudit.infer.direction import require_direction
+from fairaudit.infer.resolve import read_roles
 from fairaudit.io.source import Source
 from fairaudit.models.arrays import Bools
 from fairaudit.models.dataset import Dataset
@@ -18,7 +20,7 @@ from fairaudit.models.policies import filling_cutoff
 from fairaudit.models.scorers import ExistingScore
 from fairaudit.outcomes.decision import refuse_unexplained_blanks
 from fairaudit.people.capacity import Cutoff
-from fairaudit.people.roles import Role, RoleMapping
+from fairaudit.people.roles import Role
 from fairaudit.results.audit import Rows
 from fairaudit.search.mitigation_data import MitigationData
 from fairaudit.search.selective_labels import label_weights
@@ -45,9 +47,9 @@ def with_incumbent(data: MitigationData, source: Source) -> MitigationData:
         raise InputError("mitigate starts from one model in use. Name one prediction or threshold.")
     options = structs.replace(spec.mitigate, intervene=["post"])
     spec = structs.replace(spec, strata=[], by=None, mitigate=options)
-    roles = RoleMapping(source, spec)
+    roles = read_roles(source, spec)
     refuse_unexplained_blanks(roles.count_table(), spec)
-    roles.check_direction()
+    require_direction(roles)
     outputs = load_dataset(roles, [], sample=data.sample).people
 
     def with_outputs(people: Dataset) -> Dataset:

@@ -9,6 +9,8 @@ from msgspec import structs
 
 from fairaudit.audit.provenance import provenance
 from fairaudit.errors import InputError
+from fairaudit.infer.direction import require_direction
+from fairaudit.infer.resolve import read_roles
 from fairaudit.io.opening import open_source
 from fairaudit.io.source import ReadOptions, Source
 from fairaudit.models.arrays import Floats, quantiles
@@ -83,7 +85,7 @@ def read_mitigation_data(
         )
     _refuse_deciding_on_estimates(spec)
     training_spec = _without_unused_roles(spec)
-    roles = RoleMapping(source, training_spec, grouped=not audit_data)
+    roles = read_roles(source, training_spec, grouped=not audit_data)
     columns, role, sample = candidate_columns(source, spec), _needed_role(spec), EVERYONE
     if may_sample:
         size = search_size(len(columns))
@@ -130,9 +132,9 @@ def read_mitigation_data(
         notes.append(f"The audit sample {audit_data.name} has {len(people):,} usable people.")
     table = roles.count_table()
     refuse_unexplained_blanks(table, training_spec)
-    roles.check_direction()
+    require_direction(roles)
     if spec.score and spec.score.by_rank and not (training_spec.score or spec.score.higher_is):
-        RoleMapping(source, spec, grouped=not audit_data).check_direction()  # It sets the capacity.
+        require_direction(read_roles(source, spec, not audit_data))  # It sets the capacity.
     stated_offsets(people, features, spec)
     _refuse_too_few(people, spec)
     if ungrouped is not None:
@@ -178,7 +180,7 @@ def _refuse_selective_labels(
     source: Source, spec: Spec, people: Dataset, features: list[str], grouped: bool
 ) -> None:
     if spec.has_decision:
-        decided = RoleMapping(source, structs.replace(spec, strata=[], by=None), grouped=grouped)
+        decided = read_roles(source, structs.replace(spec, strata=[], by=None), grouped=grouped)
         refuse_labels_of_selected(decided.count_table(), spec)
     refuse_unlabelled_region(people, features, spec)
 
@@ -249,7 +251,7 @@ def _read_audit_sample(
         key: {name: rule for name, rule in getattr(spec, key).items() if sample.has_column(name)}
         for key in ("keep", "drop")
     }
-    roles = RoleMapping(sample, structs.replace(spec, **filters))
+    roles = read_roles(sample, structs.replace(spec, **filters))
     like = {feature.name: feature for feature in features}
     people = load_dataset(roles, [sample.column(name) for name in like], like).people
     return roles, people.take(people.label >= 0)

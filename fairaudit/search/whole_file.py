@@ -14,6 +14,7 @@ from msgspec import structs
 from fairaudit.audit.assessment import Assessment
 from fairaudit.gate.comparison import Check
 from fairaudit.gate.sentences import SEARCH_AGAIN
+from fairaudit.infer.resolve import read_roles
 from fairaudit.io.source import Source
 from fairaudit.measuring import audit_and_judge, settle_doubts
 from fairaudit.models.arrays import Bools, Floats, quantiles
@@ -118,7 +119,7 @@ class WholeFile:
     def check_slices(self) -> None:
         """Meet any fault in the strata and periods now, and not after the search."""
         if self.strata or self.by:
-            RoleMapping(self.roles.fields.source, self._spec).count_table()
+            read_roles(self.roles.fields.source, self._spec).count_table()
 
     def decide(self, decider: Decider) -> DecidedFile:
         """Stream the rows through the model."""

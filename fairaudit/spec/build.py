@@ -9,11 +9,12 @@ from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import msgspec
+from msgspec.structs import replace
 
 from fairaudit.spec.conflicts import refuse_conflicts
 from fairaudit.spec.document import Document, KeyPath
 from fairaudit.spec.model import ProtectedSpec, Section, Spec
-from fairaudit.values import NO, YES, name_words, outcome_key
+from fairaudit.values import NO, YES, name_key, name_words, outcome_key
 from fairaudit.wording import listing, quoted, suggestion
 
 
@@ -24,9 +25,26 @@ def build_spec(document: Document) -> Spec:
             document.section(key)
     spec: Spec = _convert(document.values, Spec, (), document)
     try:
+        spec = _spelled_out(spec)
         refuse_conflicts(spec)
     except ValueError as error:
         raise document.error((), str(error)) from error
+    return spec
+
+
+def _spelled_out(spec: Spec) -> Spec:
+    """The spec, with each key that another implies."""
+    if spec.ll144:
+        columns = filter(None, [spec.ll144.sex, spec.ll144.race, spec.ll144.ethnicity])
+        known = set(map(name_key, spec.protected))
+        more = {name: ProtectedSpec() for name in columns if name_key(name) not in known}
+        if not (protected := spec.protected | more):
+            raise ValueError("name the columns of sex and race, under ll144 or protected")
+        spec = replace(spec, protected=protected, preset=spec.preset or "ll144")
+    if name_key(spec.weight or "") == "none":
+        spec = replace(spec, weight=None, unweighted=True)
+    if spec.score and not spec.has_decision and (spec.preset == "ll144" or not spec.label):
+        spec = replace(spec, score=replace(spec.score, above_median=True))
     return spec
 
 

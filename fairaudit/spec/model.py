@@ -21,7 +21,6 @@ from fairaudit.estimate.catalog import (
 )
 from fairaudit.results.audit import Evidence
 from fairaudit.results.comparison import TOLERANCE
-from fairaudit.spec.amount_names import is_named_like_amount
 from fairaudit.spec.conditions import as_condition, as_literals
 from fairaudit.values import Unknowns, keeping_labels, name_key, outcome_key, value_key
 from fairaudit.wording import quoted, suggestion
@@ -29,6 +28,7 @@ from fairaudit.wording import quoted, suggestion
 # A spec needs one of these.
 OUTCOME_KEYS = ("amount", "ranking", "label", "prediction", "score", "stages", "selected")
 AGE_EDGE = 40  # The Age Discrimination in Employment Act protects people from 40.
+ELDERLY = 62  # For credit, by Regulation B, 12 CFR 1002.2(o).
 MAX_SIDE_BY_SIDE = 20
 MAX_ATTRIBUTES = 8
 MAX_CONTROLS = 40  # The sums for a fit grow with its square.
@@ -68,6 +68,7 @@ class ProtectedSpec(Section, frozen=True):
     probabilities: dict[str, str] | None = None  # Each group's column, where no group is recorded.
     race: str | None = None  # With `ethnicity`, the two columns that this attribute is made from.
     ethnicity: str | None = None
+    hmda_codes: list[Literal["race", "ethnicity"]] = field(default_factory=list)  # Which hold them.
     born: str | None = None  # A column of birth dates, from which this attribute is an age.
     at: str | None = None  # The date of that age, or a column of dates.
 
@@ -245,6 +246,7 @@ class StagesSpec(Section, frozen=True):
     columns: list[str] = field(default_factory=list)
     favorable: list[str] = field(default_factory=list)
     withdrawn: dict[str, list[str]] | None = None  # By column. Unset, plain words are taken.
+    pending: dict[str, list[str]] = field(default_factory=dict)  # Likewise, beside plain words.
     missing: Missing | None = None
     step: str | None = None  # The one to explain or to publish.
 
@@ -365,7 +367,7 @@ class ExplainSpec(Section, frozen=True):
 
 
 class LocalLaw144Spec(Section, frozen=True):
-    """What the published page states. spec/ll144.py says which keys it requires."""
+    """What the published page states. presets/ll144_keys.py says which keys it requires."""
 
     tool: str | None = None
     distribution_date: str | None = None
@@ -415,6 +417,9 @@ class Spec(Section, frozen=True):
     strata: list[str] = field(default_factory=list)
     by: str | None = None
     period: Literal["month", "quarter", "year"] | None = None  # Of dates. Unset, it is the month.
+    by_holds: Literal["time", "labels"] | None = (
+        None  # Where values such as 1, 2, 3 do not show it.
+    )
     date_order: Literal["day-first", "month-first"] | None = None
     preset: Literal["ll144", "eu-pay", "uk-pay", "lending"] | None = None
     exclude_small: str | None = None  # The auditor's reason.
@@ -428,29 +433,12 @@ class Spec(Section, frozen=True):
     explain: ExplainSpec = ExplainSpec()
 
     def __post_init__(self) -> None:
-        if self.ll144:
-            columns = filter(None, [self.ll144.sex, self.ll144.race, self.ll144.ethnicity])
-            known = set(map(name_key, self.protected))
-            more = {name: ProtectedSpec() for name in columns if name_key(name) not in known}
-            structs.force_setattr(self, "protected", self.protected | more)
-            structs.force_setattr(self, "preset", self.preset or "ll144")
-        if name_key(self.weight or "") == "none":
-            structs.force_setattr(self, "weight", None)
-            structs.force_setattr(self, "unweighted", True)
-        if not 0 < len(self.protected) <= MAX_ATTRIBUTES:
+        if not (self.protected or self.ll144) or len(self.protected) > MAX_ATTRIBUTES:
             raise ValueError(f"name 1 to {MAX_ATTRIBUTES} columns under protected")
         if not any(getattr(self, key) for key in OUTCOME_KEYS):
             raise ValueError(
                 "name the outcome to audit with stages, amount, ranking, label, prediction or score"
             )
-        if self.score and not self.has_decision and (self.preset == "ll144" or not self.label):
-            if not self.preset and is_named_like_amount(self.score.column):
-                raise ValueError(
-                    f"{quoted(self.score.column)} is named like an amount, and splitting it at the "
-                    "median would hide gaps. Audit it with --amount (the key is amount), or give "
-                    "the score its higher_is and one of threshold, top and above_median"
-                )
-            structs.force_setattr(self, "score", structs.replace(self.score, above_median=True))
         for selection in (*self.keep.values(), *self.drop.values()):
             _refuse_mixed_selections(selection)
 
@@ -473,6 +461,13 @@ class Spec(Section, frozen=True):
     def hiring_columns(self) -> list[str]:
         """The outcome columns of a funnel or a summary table."""
         return [*filter(None, [self.applicants, self.rejected]), *self.selected_columns]
+
+    @property
+    def disposition_columns(self) -> list[str]:
+        """Those beside a funnel's own that say who withdrew, or is still waiting."""
+        names = [*(self.stages.withdrawn or {}), *self.stages.pending] if self.stages else []
+        taken = set(map(name_key, self.role_columns))
+        return list({name_key(n): n for n in names if name_key(n) not in taken}.values())
 
     @property
     def birth_columns(self) -> list[str]:

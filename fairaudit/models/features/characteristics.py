@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from fairaudit.infer.columns import describes_person
 from fairaudit.models.columns import Categories, Values
-from fairaudit.people.guess import describes_person
 from fairaudit.values import is_age, name_key, name_words
 
 # Any one of these in a column's name shows the characteristic.

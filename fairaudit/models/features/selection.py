@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from fairaudit.errors import InputError
+from fairaudit.infer.columns import WEIGHT_NAMES
 from fairaudit.io.source import Column, Source
 from fairaudit.models.columns import Categories, Feature, Values
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.features.privacy import could_name_people, names_people
-from fairaudit.people.guess import WEIGHT_NAMES
 from fairaudit.spec.model import Spec
 from fairaudit.values import name_key, name_words
 from fairaudit.wording import CHECK, listing

@@ -11,12 +11,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from fairaudit.errors import InputError
+from fairaudit.infer.codes import looks_like_code
 from fairaudit.models.arrays import Bools, Floats
 from fairaudit.models.columns import Categories, is_missing
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.features.encoding import CategoryCoding, Coding
 from fairaudit.models.inputs import SCORE_FEATURE, Inputs
-from fairaudit.people.cells.codes import looks_like_code
 from fairaudit.wording import number_text, quoted
 
 _FEWEST_ROWS = 10  # Fewer say nothing about a column as a whole.

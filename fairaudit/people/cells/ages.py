@@ -7,7 +7,6 @@ from msgspec import Struct
 
 from fairaudit.errors import InputError
 from fairaudit.io.source import Column, Source
-from fairaudit.people.cells.codes import OLDEST_AGE
 from fairaudit.people.cells.dates import (
     LAST_SHORT_YEAR,
     NO_DAY,
@@ -20,6 +19,8 @@ from fairaudit.people.cells.dates import (
 from fairaudit.spec.model import Spec
 from fairaudit.values import Unknowns, name_key, value_key
 from fairaudit.wording import quoted
+
+OLDEST_AGE = 122  # The oldest on record.
 
 
 class AgeRule(Struct, frozen=True):

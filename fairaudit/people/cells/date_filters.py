@@ -9,7 +9,6 @@ from fairaudit.io.sql import literal
 from fairaudit.people.cells.dates import Span, are_dates, day_sql, day_texts, read_dates, typed_date
 from fairaudit.spec.conditions import as_condition
 from fairaudit.spec.model import Selection
-from fairaudit.values import name_words
 from fairaudit.wording import quoted
 
 _SIGNS = {
@@ -35,7 +34,6 @@ _CLAUSE = re.compile(rf"({_SIGN})?\s*(.+)")
 _RANGE = re.compile(
     r"(?:(?:from|between) )?(.+?)(?: (?:to|through|until|-|\u2013) |\s*\.\.\s*)(.+)"
 )
-_DATE_WORDS = frozenset("applied at date dated day dob dt on time timestamp".split())
 _ROWS_TO_TELL = 1000  # So that a column of amounts is not read whole, only to find no dates.
 _DAY = timedelta(days=1)
 
@@ -54,9 +52,7 @@ def date_test(
         return None
     # A year or a list of values may well be meant for numbers or text.
     is_plain = as_condition(selection) or not any(map(_is_comparison, texts))
-    if is_plain and column.is_number and not _DATE_WORDS & set(name_words(column.name)):
-        return None
-    if is_plain and not are_dates(column.name, day_texts(source, column, _ROWS_TO_TELL)):
+    if is_plain and not are_dates(day_texts(source, column, _ROWS_TO_TELL)):
         return None
     dates = read_dates(column.name, day_texts(source, column), order)
     if keeping and all(span.first == date.min or span.last == date.max for span in spans):

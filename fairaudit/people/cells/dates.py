@@ -9,8 +9,8 @@ from typing import NamedTuple
 from fairaudit.errors import InputError
 from fairaudit.io.header import is_total
 from fairaudit.io.source import Column, Source
-from fairaudit.spec.amount_names import direction_by_name
-from fairaudit.values import gives_no_answer, name_key, name_words, value_key
+from fairaudit.spec.model import Spec
+from fairaudit.values import gives_no_answer, name_key, value_key
 from fairaudit.wording import quoted
 
 MAX_DAYS = 200_000  # A century of days in five spellings.
@@ -33,10 +33,6 @@ _VERSION = re.compile(r"\d{1,7}|\d+\.\d+|(\d|\d{4})\.\d+\.\d{1,3}|\d+\.\d\.\d{1,
 # Spreadsheets count days from this one. Serial dates from 1980 to 2049 are told from other numbers.
 _SERIAL_EPOCH = date(1899, 12, 30)
 _SERIAL_DAYS = range(29_221, 54_789)
-NOT_DATES = frozenset(
-    "batch branch build code fips id no number postcode store zip zipcode".split()
-)
-_SUMS_OF_MONEY = frozenset({"amount", "amt", "balance", "limit", "price"})
 LAST_SHORT_YEAR = 2068  # As in POSIX, the year 68 is 2068 and 69 is 1969.
 # Systems fill a required date with zeros, with the first day that they can store, or with the last.
 NO_DAY = frozenset({"0", "0000-00-00", "00/00/0000"})
@@ -85,25 +81,25 @@ def _is_missing(text: str, column: str) -> bool:
     return gives_no_answer(key) or is_total(text) or name_key(text) == name_key(column)
 
 
-def dates_if_any(column: str, texts: Collection[str], order: str | None) -> dict[str, Span]:
-    """For a column that may hold something else. Empty unless most of its texts are dates."""
-    return read_dates(column, texts, order) if are_dates(column, texts) else {}
+def dates_if_any(column: str, texts: Collection[str], spec: Spec) -> dict[str, Span]:
+    """For the column of `by`. Empty unless most of its texts are dates."""
+    are_labels = spec.by_holds == "labels" and are_serial_dates(texts)
+    return read_dates(column, texts, spec.date_order) if are_dates(texts) and not are_labels else {}
 
 
-def are_dates(column: str, texts: Collection[str]) -> bool:
+def are_dates(texts: Collection[str]) -> bool:
     """Whether most of a column's texts are dates, or all are a spreadsheet's serial dates."""
-    are_serial = all(text.isdecimal() and int(text[:9]) in _SERIAL_DAYS for text in texts)
-    if are_serial and not (NOT_DATES & set(name_words(column)) or _is_money(column)):
-        return bool(texts)
+    if are_serial_dates(texts):
+        return True
     dates = sum(
         not _VERSION.fullmatch(text) and any(_span(text, own) for own in _ORDERS) for text in texts
     )
     return 2 * dates > len(texts)
 
 
-def _is_money(column: str) -> bool:
-    """Salaries from 30,000 to 54,000 are spelt just as serial dates are."""
-    return bool(direction_by_name(column)) or not _SUMS_OF_MONEY.isdisjoint(name_words(column))
+def are_serial_dates(texts: Collection[str]) -> bool:
+    """Whether all could count days. Salaries from 30,000 to 54,000 are spelt just so."""
+    return bool(texts) and all(text.isdecimal() and int(text[:9]) in _SERIAL_DAYS for text in texts)
 
 
 def is_stand_in(text: str) -> bool:

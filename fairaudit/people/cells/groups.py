@@ -1,10 +1,9 @@
 """From the distinct values of a protected column to named groups."""
 
-import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from itertools import pairwise, permutations
+from itertools import pairwise
 from typing import Any
 
 from fairaudit.errors import InputError
@@ -15,17 +14,12 @@ from fairaudit.people.probabilities import USABLE, ProbabilityColumns
 from fairaudit.people.table import MIXED, OUTSIDE, UNKNOWN, Attribute, EstimatedAttribute
 from fairaudit.spec.conditions import as_condition, as_literals
 from fairaudit.spec.model import ProtectedSpec
-from fairaudit.values import Unknowns, gives_no_answer, name_words, tidy, value_key
+from fairaudit.values import Unknowns, gives_no_answer, tidy, value_key
 from fairaudit.wording import listing, number_text, quoted
 
 MAX_GROUPS = 1000  # Far above any census's categories, so more means an id or a quantity.
-_MOST_GROUPS_COMPARED = 100  # For spellings of one name. Every pair is compared.
-_SEXES_OR_YES_NO = frozenset({"m", "f", "x", "male", "female", "y", "n", "yes", "no"})
-_EVERYONE_HAS_ONE = frozenset({"age", "ethnicity", "gender", "race", "sex"})
-_LONGEST_ABBREVIATION = 2  # Of a country or a race: US, NA, AA, W.
-_MAYBE_UNKNOWN = re.compile(
-    r"^na$|declin|prefer not|not wish|not (avail|disclos|provid|specif|stat)|unknown|undisclos"
-)
+# Beside other words these may be groups: "None" a religion, and "NA" Native American.
+MAYBE_GROUPS = frozenset({"na", "none"})
 
 
 def group_cuts(spec: ProtectedSpec) -> list[float]:
@@ -106,26 +100,15 @@ def _renamed(
     spellings = Spellings(name, seen, value_key)
     spellings.refuse_near_misses(new_names, also_known=as_literals(spec.privileged))
     real = [*unknowns.known, *as_literals(spec.privileged), *as_literals(spec.unprivileged)]
-    plain = _plainly_unknown(name, set(spellings.shown)) if unknowns.guess else set()
+    plain = (
+        set(filter(gives_no_answer, spellings.shown)) - MAYBE_GROUPS if unknowns.guess else set()
+    )
     by_key: dict[str, str | None] = dict.fromkeys(plain - set(map(value_key, real)))
     by_key |= {spellings.key(old): new for old, new in new_names.items()}
     return new_names | {
         cell: by_key.get(key, spellings.garbled.get(cell, cell))
         for cell, key in spellings.key_of.items()
     }
-
-
-def _plainly_unknown(name: str, keys: set[str]) -> set[str]:
-    """The values that say unknown. "None" may be a religion, and "NA" Native American."""
-    unknown = set(filter(gives_no_answer, keys))
-    groups = keys - unknown
-    if groups - {"u"} <= _SEXES_OR_YES_NO:
-        unknown |= groups & {"u"}
-    elif all(key.isalpha() and len(key) <= _LONGEST_ABBREVIATION for key in groups):
-        unknown.discard("na")
-    if not _EVERYONE_HAS_ONE & set(name_words(name)):
-        unknown.discard("none")
-    return unknown
 
 
 def unknown_notes(codebook: Codebook, seen: Mapping[Any, int]) -> Iterator[str]:
@@ -198,21 +181,3 @@ def _condition_namer(name: str, spec: ProtectedSpec) -> Callable[[float], str]:
         return conditions[0].opposite() if len(conditions) == 1 else "neither"
 
     return namer
-
-
-def alike_groups(attribute: Attribute) -> list[tuple[str, str]]:
-    """Pairs that may be one group in two spellings, such as F and Female. The shorter leads."""
-    groups = attribute.groups[:_MOST_GROUPS_COMPARED]
-    words = {own: name_words(own) for own in groups if own[0].isalpha() and " + " not in own}
-    return [
-        (short, long)
-        for (short, few), (long, many) in permutations(words.items(), 2)
-        if (len(few) < len(many) and few == many[: len(few)]) or few == [many[0][0]] != many[:1]
-    ]
-
-
-def maybe_unknown(attribute: Attribute, unknowns: Unknowns) -> list[str]:
-    """The groups whose names may say that no answer was given."""
-    if not unknowns.guess or unknowns.known:
-        return []
-    return [own for own in attribute.groups if _MAYBE_UNKNOWN.search(value_key(own))]

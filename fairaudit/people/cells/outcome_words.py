@@ -85,7 +85,7 @@ def outcome_words(spec: OutcomeSpec, states: Mapping[Any, State]) -> OutcomeWord
         if verbs := _verbs(column):
             return OutcomeWords(column, *(verbs if yes_is_good else verbs[::-1]))
     dates = {"favorable": unfavorable, "unfavorable": favorable}.get(spec.missing or "", {})
-    if not (spec.favorable or spec.unfavorable) and are_dates(column, dates.values()):
+    if not (spec.favorable or spec.unfavorable) and are_dates(dates.values()):
         having = f"have a date in {column}", f"have no date in {column}"
         return OutcomeWords(column, *(having if dates is favorable else having[::-1]))
     if name_words(column) == ["action", "taken"] and {*unfavorable} == {_HMDA_DENIED}:

@@ -13,31 +13,12 @@ from fairaudit.people.cells.spellings import Spellings, cuts_of
 from fairaudit.people.table import State
 from fairaudit.spec.conditions import as_condition, as_literals
 from fairaudit.spec.model import OutcomeSpec
-from fairaudit.values import BLANK_MARKERS, NO, YES, Unknowns, name_words, outcome_key
+from fairaudit.values import BLANK_MARKERS, Unknowns, outcome_key
 from fairaudit.wording import listing, quoted
 
 # Past either of these, a column is a score or an id. No list of statuses is so long.
 _MOST_VALUES = 1000
 _MOST_FRACTIONS = 10
-
-# The words that leave no doubt about which outcome is favorable.
-GOOD_DECISIONS = frozenset(
-    "accept accepted admit admitted advanced approval approve approved awarded eligible enrolled "
-    "favorable favourable funded granted hire hired interviewed offer offered pass passed "
-    "promoted selected shortlisted".split()
-)
-BAD_DECISIONS = frozenset(
-    "declined denial denied deny fail failed fired ineligible refused reject rejected "
-    "unfavorable unfavourable".split()
-)
-GOOD_LABELS = frozenset({"good", "qualified", "repaid"})
-BAD_LABELS = frozenset({"bad", "defaulted", "unqualified"})
-GOOD, BAD = GOOD_DECISIONS | GOOD_LABELS, BAD_DECISIONS | BAD_LABELS
-
-# Words beside which a name keeps its meaning. Any other ("not", "for audit") might reverse it.
-_NEUTRAL = frozenset(
-    "applicant application candidate credit decision flag got is job loan status was".split()
-)
 
 
 def outcome_cuts(spec: OutcomeSpec) -> list[float]:
@@ -91,19 +72,10 @@ def _by_value(
     good = set(spellings.matching("favorable", as_literals(spec.favorable)))
     bad = set(spellings.matching("unfavorable", as_literals(spec.unfavorable)))
     keys = present_keys(spellings, unknowns, good | bad)
-    if not (good or bad) and are_dates(spec.column, [spellings.shown[key] for key in keys]):
+    if not (good or bad) and are_dates([spellings.shown[key] for key in keys]):
         return _by_date(role, spec, spellings, keys)
-    if spec.missing == "favorable" and not (good or bad):
-        raise InputError(
-            f"A blank in {quoted(spec.column)} is to be favorable, so list the marks that are not, "
-            f"with --unfavorable or {role}.unfavorable. It holds {spellings.present()}."
-        )
-    _refuse_scores(spec, [key for key in keys if key not in good | bad])
-    if not good and not bad:
-        clear = clearly_favorable(spec.column, keys) if keys else set()
-        if clear is None:
-            raise _unclear(role, spellings, keys)
-        good = clear
+    refuse_scores(spec, [key for key in keys if key not in good | bad])
+    assert good or bad or not keys, "the spec says which values are favorable"
     by_key = {
         key: _state(spec, key in good if good or not bad else None, key in bad if bad else None)
         for key in keys
@@ -130,7 +102,7 @@ def _by_date(
             f"unfavorable. The spec's key is {role}.missing."
         )
     dated = {key: spellings.shown[key] for key in keys if not is_stand_in(spellings.shown[key])}
-    if words := [text for text in dated.values() if not are_dates(spec.column, [text])]:
+    if words := [text for text in dated.values() if not are_dates([text])]:
         raise InputError(
             f"{name} holds {listing(words)} among its dates. Correct it, leave it out with --drop, "
             f"or pass --unknown {shlex.quote(f'{spec.column}={words[0]}')} if it means a blank."
@@ -157,7 +129,7 @@ def _state(spec: OutcomeSpec, good: object, bad: object) -> State:
     return State.UNFAVORABLE if bad or bad is None else State.UNLISTED
 
 
-def _refuse_scores(spec: OutcomeSpec, unlisted: list[str]) -> None:
+def refuse_scores(spec: OutcomeSpec, unlisted: list[str]) -> None:
     fractions = sum(1 for key in unlisted if re.fullmatch(r"-?\d*[.,]\d+", key))
     if len(unlisted) > _MOST_VALUES or fractions > _MOST_FRACTIONS:
         raise InputError(
@@ -166,53 +138,3 @@ def _refuse_scores(spec: OutcomeSpec, unlisted: list[str]) -> None:
             'under score with a threshold, or give a condition such as favorable: ">= 0.5". '
             "If it is pay, a price or a regression model's output, use --amount."
         )
-
-
-def _unclear(role: str, spellings: Spellings, keys: list[str]) -> InputError:
-    likely = [key for key in keys if key in GOOD or key == YES] or keys
-    options = [likely[0], *(key for key in keys if key != likely[0])][: 2 if len(keys) == 2 else 1]
-    flags = " or ".join(f"--favorable {shlex.quote(spellings.shown[key])}" for key in options)
-    if len(keys) > 2:
-        return InputError(
-            f"{quoted(spellings.column)} has {len(keys)} values: {spellings.present()}. Say how to "
-            "read them: --order with all of them from worst to best, --classes all if they have no "
-            f"order, or a flag such as {flags} for each value that is good for the person. The "
-            f"spec's keys are {role}.order, {role}.classes and {role}.favorable."
-        )
-    if len(keys) == 1 and len(set(spellings.key_of.values())) > 1:
-        mark = shlex.quote(spellings.shown[keys[0]])
-        return InputError(
-            f"{quoted(spellings.column)} holds {spellings.present()} or is blank. If the mark is "
-            f"good for the person, pass --favorable {mark} --missing unfavorable. If it is bad, as "
-            f"in a layoff, pass --unfavorable {mark} --missing favorable. The spec has the same "
-            f"keys under {role}."
-        )
-    return InputError(
-        f"Which value of {quoted(spellings.column)} is good for the person? It holds "
-        f"{spellings.present()}. Say so with a flag such as {flags}, or with "
-        f"{role}.favorable in the spec."
-    )
-
-
-def telling_word(column: str) -> str | None:
-    """'hired' for the columns `hired` and `was_hired`; None for `not_hired` and `target`."""
-    words = [word for word in name_words(column) if word not in _NEUTRAL]
-    return words[0] if len(words) == 1 and words[0] in GOOD | BAD else None
-
-
-def clearly_favorable(column: str, values: Collection[str]) -> set[str] | None:
-    """The favorable ones among a column's outcome keys, or None if a reader could doubt it."""
-    if len(values) > 2:  # Cutting them in two could hide a gap between 'interviewed' and 'hired'.
-        return None
-    if set(values) <= {YES, NO}:
-        word = telling_word(column)
-        return None if word is None else {YES if word in GOOD else NO}
-    if all(value in GOOD | BAD or negates_good(value) for value in values):
-        return set(values) & GOOD
-    return None
-
-
-def negates_good(value: str) -> bool:
-    """True for 'not hired' and 'no offer'."""
-    words = name_words(value)
-    return len(words) == 2 and words[0] in ("not", "no") and words[1] in GOOD

@@ -6,14 +6,12 @@ from datetime import date
 from typing import NamedTuple
 
 from fairaudit.errors import InputError
-from fairaudit.people.cells.dates import MONTHS, NOT_DATES
-from fairaudit.values import name_words
+from fairaudit.people.cells.dates import MONTHS
 from fairaudit.wording import quoted
 
 _MONTHS_IN = {"month": 1, "quarter": 3, "half": 6, "year": 12}
 _UNITS = {"m": "month", "q": "quarter", "qtr": "quarter", "h": "half", "w": "week", "wk": "week"}
-_TIME_WORDS = frozenset("cycle half month period qtr quarter round wave week year".split())
-_OF_BIRTH = frozenset({"birth", "birthdate", "born", "dob"})
+TIME_UNITS = frozenset("cycle half month period qtr quarter round wave week year".split())
 _YEAR = r"(?:19|20)\d\d"
 
 
@@ -39,7 +37,7 @@ def period_start(day: date, period: str | None) -> date:
 
 def regrouped(column: str, text: str, period: str) -> str:
     """The period that a label such as "Q2 2026" or "202605" lies in."""
-    label = _label(text, named_for_time=True)
+    label = _label(text, is_time=True)
     if label and label.unit == period and not label.year:
         return text
     if not (label and label.year) or _MONTHS_IN.get(label.unit, 99) > _MONTHS_IN[period]:
@@ -50,19 +48,15 @@ def regrouped(column: str, text: str, period: str) -> str:
     return period_name(label.year, label.number * _MONTHS_IN[label.unit], period)
 
 
-def in_time_order(column: str, names: Collection[str]) -> list[str]:
+def in_time_order(names: Collection[str], by_holds: str | None) -> list[str]:
     """Periods from the earliest to the latest. Empty where the values are not time, as regions."""
-    words = set(name_words(column))
-    named_for_time = bool(words & _TIME_WORDS)
-    labels = {name: own for name in names if (own := _label(name, named_for_time))}
-    # Store 2019 is no year. Dates have become months or quarters by now, so they are not affected.
-    are_ids = words & NOT_DATES and not named_for_time and all(map(str.isdecimal, names))
-    if len(labels) < len(names) or are_ids or words & _OF_BIRTH:
+    labels = {name: label for name in names if (label := _label(name, by_holds == "time"))}
+    if len(labels) < len(names) or by_holds == "labels":
         return []
     return sorted(labels, key=labels.__getitem__)
 
 
-def _label(text: str, named_for_time: bool) -> _Label | None:
+def _label(text: str, is_time: bool) -> _Label | None:
     words = [own for own in re.findall(r"[0-9]+|[a-z]+", text.lower()) if own not in ("fy", "cy")]
     plain = " ".join(words)
     if re.fullmatch(_YEAR, plain):
@@ -75,7 +69,7 @@ def _label(text: str, named_for_time: bool) -> _Label | None:
     if found := re.fullmatch(rf"(?:{year} )?([a-z]+) (\d\d?)(?: {year})?", plain):
         unit, written = _UNITS.get(found[2], found[2]), found[1] or found[4]
         # With no year, H1 could be a hospital and W2 a ward.
-        is_plain = written or named_for_time or unit == "quarter" or found[2] in _TIME_WORDS
-        if unit in _TIME_WORDS and is_plain:
+        is_plain = written or is_time or unit == "quarter" or found[2] in TIME_UNITS
+        if unit in TIME_UNITS and is_plain:
             return _Label(int(f"20{written}"[-4:]) if written else 0, int(found[3]), unit)
-    return _Label(0, int(plain), "") if named_for_time and re.fullmatch(r"\d{1,9}", plain) else None
+    return _Label(0, int(plain), "") if is_time and re.fullmatch(r"\d{1,9}", plain) else None

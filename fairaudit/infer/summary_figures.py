@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from fairaudit.people.summary_names import is_impact_ratio_name, is_rate_name
+from fairaudit.infer.summary_names import is_impact_ratio_name, is_rate_name
 from fairaudit.wording import CHECK, counted, percent, quoted
 
 _FIGURE = re.compile(r"(?=.*\d)(\d*)[.,]?(\d*) ?(%?)")

@@ -1,31 +1,17 @@
 """The categories of the US EEO-1 report, and a count table brought into them."""
 
-import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
 from fairaudit.errors import InputError
-from fairaudit.people.cells.sexes import FEMALE, MALE, sexes_of
+from fairaudit.infer.races import HISPANIC, RACES, hispanic_groups, race_category
+from fairaudit.infer.sexes import FEMALE, MALE, sexes_of
 from fairaudit.people.table import UNKNOWN, Attribute, CountTable, Key
-from fairaudit.values import NO, YES, name_words, outcome_key, value_key
+from fairaudit.values import value_key
 from fairaudit.wording import listing, quoted
 
-HISPANIC = "Hispanic or Latino"
 _SEXES = MALE, FEMALE
-# Each category, and a pattern for the words that files use for it.
-_RACES = {
-    HISPANIC: "(hispanic ?)?(latin(o|a|x|e|o a))?",
-    "White": "white|caucasian|white caucasian",
-    "Black or African American": "(black ?)?(african american)?",
-    "Native Hawaiian or Pacific Islander": "(native hawaiian ?)?((other )?pacific islander)?"
-    "|nho?pi",
-    "Asian": "asian( american)?",
-    "Native American or Alaska Native": "((native american|american indian) ?)?(alaskan? native)?"
-    "|aian",
-    "Two or More Races": "(two|2) more( races)?|multi ?racial",
-}
-_NOT_HISPANIC = re.compile(r"\b(not|non) ?(hispanic|latino)( latin[oax])?\b")
 
 
 class Recoded(NamedTuple):
@@ -54,7 +40,7 @@ def recoded(table: CountTable, columns: dict[str, str]) -> Recoded | None:
             "`merge: {Male: [H], Female: [M]}`."
         )
     sex, sex_of = _categories("sex", sexes, _SEXES, plain.get)
-    race, race_of = _categories("race/ethnicity", races, _RACES, race_category)
+    race, race_of = _categories("race/ethnicity", races, RACES, race_category)
     hispanic: set[int] | None = set()
     if "ethnicity" in places:
         hispanic = hispanic_groups(table.attributes[places["ethnicity"]].groups)
@@ -68,7 +54,7 @@ def recoded(table: CountTable, columns: dict[str, str]) -> Recoded | None:
         return key._replace(groups=(sex_of.get(key.groups[places["sex"]], UNKNOWN), category))
 
     cells = table.cells.regrouped(recoded_key)
-    is_complete = [len(sex.groups) == len(_SEXES), len(race.groups) == len(_RACES)]
+    is_complete = [len(sex.groups) == len(_SEXES), len(race.groups) == len(RACES)]
     return Recoded(replace(table, attributes=[sex, race], cells=cells), is_complete)
 
 
@@ -79,24 +65,3 @@ def _categories(
     names = [category(group) or group for group in attribute.groups]
     every = list(dict.fromkeys([*listed, *names]))
     return Attribute(title, every, None), dict(enumerate(map(every.index, names)))
-
-
-def race_category(value: str) -> str | None:
-    """The EEO-1 category that a value stands for, if it is recognised."""
-    text = " ".join(_NOT_HISPANIC.sub("", _plain(value)).split())
-    matches = (name for name, pattern in _RACES.items() if re.fullmatch(pattern, text))
-    return next(matches, None) if text else None
-
-
-def hispanic_groups(groups: list[str]) -> set[int] | None:
-    """The places of the answers that say Hispanic or Latino. None if they are not understood."""
-    answers = [outcome_key(group) for group in groups]
-    if set(answers) <= {YES, NO}:
-        return {place for place, answer in enumerate(answers) if answer == YES}
-    found = {place for place, own in enumerate(groups) if race_category(own) == HISPANIC}
-    says_nobody = any(_NOT_HISPANIC.search(_plain(group)) for group in groups)
-    return found if found or says_nobody else None
-
-
-def _plain(value: str) -> str:
-    return " ".join(word for word in name_words(value) if word not in ("or", "and"))

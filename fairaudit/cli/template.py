@@ -7,8 +7,8 @@ from typing import Any
 
 import yaml
 
+from fairaudit.presets.ll144_keys import COLUMNS, FACTS
 from fairaudit.results.audit import Rule
-from fairaudit.spec.ll144 import COLUMNS, FACTS
 
 # Each key with its explanation, and the example that is shown commented out when it is unset.
 _KEYS = {

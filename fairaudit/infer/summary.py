@@ -6,9 +6,9 @@ from dataclasses import replace
 from msgspec import structs
 
 from fairaudit.audit.assessment import Assessment, Doubt
+from fairaudit.infer.summary_names import counts_above_median
+from fairaudit.infer.summary_table import PEOPLE, SummaryTable
 from fairaudit.io.source import Source
-from fairaudit.people.summary import PEOPLE, SummaryTable
-from fairaudit.people.summary_names import counts_above_median
 from fairaudit.spec.conditions import as_literals
 from fairaudit.spec.model import Spec
 from fairaudit.wording import counted, quoted

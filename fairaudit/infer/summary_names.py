@@ -6,8 +6,8 @@ from itertools import pairwise
 from typing import Any
 
 from fairaudit.errors import InputError
+from fairaudit.infer.favorable import GOOD_DECISIONS
 from fairaudit.io.source import Source
-from fairaudit.people.cells.outcomes import GOOD_DECISIONS
 from fairaudit.spec.model import Spec
 from fairaudit.values import name_key, name_words
 from fairaudit.wording import listing, quoted

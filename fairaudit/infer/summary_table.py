@@ -10,16 +10,16 @@ from itertools import combinations, pairwise
 from msgspec import structs
 
 from fairaudit.errors import InputError
+from fairaudit.infer.columns import describes_person
+from fairaudit.infer.summary_figures import Line, misprints
+from fairaudit.infer.summary_names import is_impact_ratio_name, is_rate_name
+from fairaudit.infer.totals import find_totals, maybe_a_total
 from fairaudit.io.opening import open_source
 from fairaudit.io.scratch import scratch_file
 from fairaudit.io.source import Column, ReadOptions, Source
 from fairaudit.io.sql import literal
 from fairaudit.people.cells.filters import row_filters
 from fairaudit.people.cells.numbers import NumberReader
-from fairaudit.people.guess import describes_person
-from fairaudit.people.summary_figures import Line, misprints
-from fairaudit.people.summary_names import is_impact_ratio_name, is_rate_name
-from fairaudit.people.totals import find_totals, maybe_a_total
 from fairaudit.results.audit import Rows
 from fairaudit.spec.model import PredictionSpec, Spec, StagesSpec
 from fairaudit.values import MISSING_MARKERS, gives_no_answer, name_key, tidy, value_key

@@ -23,7 +23,7 @@ def slice_names(field: Field, seen: Mapping[Any, int], spec: Spec) -> dict[Any, 
     names = {key: text or BLANK_NAME for key, text in spellings.shown.items()}
     if field.day and len(names) <= 20 * MAX_SLICES:
         filled = {key: text for key, text in names.items() if key not in MISSING_MARKERS}
-        dates = dates_if_any(field.column.name, list(filled.values()), spec.date_order)
+        dates = dates_if_any(field.column.name, list(filled.values()), spec)
         for key, text in filled.items():
             if dates:
                 day = dates[text].first

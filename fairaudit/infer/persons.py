@@ -1,14 +1,18 @@
 """Finds the column that says whose row each is, where one person may have several."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from enum import IntEnum
+from itertools import chain
 from typing import NamedTuple
 
+from msgspec import structs
+
 from fairaudit.errors import InputError
+from fairaudit.infer.columns import describes_person
 from fairaudit.io.source import Column
 from fairaudit.people.fields import Fields
-from fairaudit.people.guess import describes_person
+from fairaudit.people.scan import Scan
 from fairaudit.spec.model import Spec
 from fairaudit.values import name_key, name_words
 from fairaudit.wording import quoted
@@ -52,27 +56,21 @@ class _Repeats(NamedTuple):
     same_groups: bool  # Whether rows with one id mostly agree on the protected attributes.
 
 
-def id_samples(fields: Fields, spec: Spec) -> str:
-    """SQL for the scan, which lists the hashes of some ids in each possible person column."""
-    lists = [
-        f"array_agg(hash({column.sql})) FILTER (WHERE {_is_sampled(column)})"
-        for column, _ in _id_columns(fields, spec)
-    ]
-    return f"[{', '.join(lists)}]" if lists else "NULL"
+def id_probes(fields: Fields, spec: Spec) -> list[str]:
+    """Aggregates that let the scan list some ids of each possible person column."""
+    return [_id_sample(column) for column, _ in _id_columns(fields, spec)]
 
 
-def find_person(
-    fields: Fields, spec: Spec, rows: int, samples: Sequence[Sequence[list[int] | None]]
-) -> Column | None:
-    """The declared person column, or a repeating id that plainly is one. It asks when in doubt.
+def with_person(scan: Scan, spec: Spec) -> Spec:
+    """The spec, with a repeating id that plainly is a person's. It asks when in doubt."""
+    column = _find_person(scan, spec)
+    return structs.replace(spec, person=column.name) if column else spec
 
-    `samples` holds what `id_samples` gave for each scanned cell.
-    """
-    if spec.person_column:
-        return fields.source.column(spec.person_column)
-    sampled = rows > _CHECK_ALL_UP_TO
-    for place, (column, naming) in enumerate(_id_columns(fields, spec)):
-        seen = Counter(own for cell in samples for own in cell[place] or [])
+
+def _find_person(scan: Scan, spec: Spec) -> Column | None:
+    fields, sampled = scan.fields, scan.row_count > _CHECK_ALL_UP_TO
+    for column, naming in _id_columns(fields, spec):
+        seen = Counter(chain.from_iterable(scan.probed(_id_sample(column))))
         if sampled and len(seen) == seen.total():
             continue
         repeats = _repeats(fields, column, sampled)
@@ -90,19 +88,6 @@ def find_person(
                 "or --person none if every row is another person. The spec's key is person."
             )
     return None
-
-
-def person_note(column: Column) -> str:
-    return (
-        f"Rows with the same {quoted(column.name)} are taken as one person in intervals and tests. "
-        "If every row is another person, pass --person none."
-    )
-
-
-def person_sql(fields: Fields, column: Column) -> str:
-    """The id whatever its letter case and outer spaces, or NULL where it is blank or unknown."""
-    blank = fields.numbers.is_blank(column, protected=not column.is_number)
-    return f"CASE WHEN NOT {blank} THEN lower(trim({column.as_text()})) END"
 
 
 def _id_columns(fields: Fields, spec: Spec) -> list[tuple[Column, _Naming]]:
@@ -157,6 +142,10 @@ def _words(name: str) -> Iterator[str]:
             yield word
 
 
+def _id_sample(column: Column) -> str:
+    return f"array_agg(hash({column.sql})) FILTER (WHERE {_is_sampled(column)})"
+
+
 def _is_sampled(column: Column) -> str:
     return f"hash({column.sql}) % {_SAMPLE_ONE_IN} = 0"
 
@@ -168,7 +157,7 @@ def _repeats(fields: Fields, column: Column, sampled: bool) -> _Repeats:
     [(ids, rows, repeated, mixed)] = fields.source.rows(
         "SELECT count(*), sum(size), count(CASE WHEN size > 1 THEN 1 END), "
         "count(CASE WHEN mixed THEN 1 END) "
-        f"FROM (SELECT {person_sql(fields, column)} AS person, count(*) AS size, "
+        f"FROM (SELECT {fields.person_sql(column)} AS person, count(*) AS size, "
         f"{differs or 'false'} AS mixed FROM {fields.relation} WHERE aside IS NULL "
         f"AND {_is_sampled(column) if sampled else 'true'} GROUP BY person) "
         "WHERE person IS NOT NULL"

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from fairaudit.errors import InputError
+from fairaudit.infer.amounts import VARIABLE_PAY, direction_by_name
+from fairaudit.infer.favorable import BAD, BAD_DECISIONS, GOOD, GOOD_DECISIONS, telling_word
+from fairaudit.infer.layoffs import is_about_layoffs, says_selected
+from fairaudit.infer.orders import STAGE_PLACES
+from fairaudit.infer.stages import ending
+from fairaudit.infer.summary_names import summary_roles
 from fairaudit.io.source import Source
-from fairaudit.people.cells.dispositions import ending
 from fairaudit.people.cells.numbers import is_plain_number
-from fairaudit.people.cells.orders import STAGE_PLACES
-from fairaudit.people.cells.outcomes import BAD, BAD_DECISIONS, GOOD, GOOD_DECISIONS, telling_word
-from fairaudit.people.layoffs import is_about_layoffs, says_selected
-from fairaudit.people.summary_names import summary_roles
-from fairaudit.spec.amount_names import VARIABLE_PAY, direction_by_name
 from fairaudit.spec.model import AGE_EDGE, MAX_ATTRIBUTES, OUTCOME_KEYS
 from fairaudit.spec.probabilities import proxy_columns_among
 from fairaudit.values import (

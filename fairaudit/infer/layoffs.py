@@ -7,7 +7,7 @@ from pathlib import Path
 from fairaudit.errors import InputError
 from fairaudit.io.source import Source
 from fairaudit.people.table import CountTable, State
-from fairaudit.spec.model import OutcomeSpec, Spec
+from fairaudit.spec.model import Spec
 from fairaudit.values import name_words, tidy
 from fairaudit.wording import quoted
 
@@ -52,11 +52,10 @@ def selection_taken_as_good(table: CountTable, spec: Spec) -> str:
     """
     if spec.rejected and spec.selected and name_words(spec.selected)[-1:] == ["selected"]:
         return f"Being counted in {quoted(spec.selected)} was taken as good for the person."
-    role = table.outcomes[0]
-    own = table.columns.get(role)
-    if spec.hiring_columns or spec.levels or not isinstance(own, OutcomeSpec):
+    own = spec.prediction or (None if spec.has_decision else spec.label)
+    if not own or spec.levels or spec.ranking or own.favorable or own.unfavorable:
         return ""
-    states = {} if own.favorable or own.unfavorable else table.states.get(role, {})
+    _, states = table.readings[0]
     for cell in sorted(tidy(c) for c, state in states.items() if c and state is State.FAVORABLE):
         if says_selected(own.column) or says_selected(cell):
             return (

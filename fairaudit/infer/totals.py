@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from math import gcd
 
 from fairaudit.errors import InputError
-from fairaudit.people.eeo1 import race_category
+from fairaudit.infer.races import race_category
 from fairaudit.values import gives_no_answer, value_key
 from fairaudit.wording import quoted
 

@@ -4,20 +4,19 @@ from collections.abc import Mapping
 from typing import Any
 
 from fairaudit.errors import InputError
+from fairaudit.infer.columns import guess_roles
+from fairaudit.infer.race_ethnicity import NON_HISPANIC_WHITE
+from fairaudit.infer.sexes import MALE, sexes_of
 from fairaudit.io.source import Source
-from fairaudit.people import hmda
 from fairaudit.people.cells.groups import MAX_GROUPS
 from fairaudit.people.cells.numbers import is_plain_number
-from fairaudit.people.cells.race_ethnicity import NON_HISPANIC_WHITE
-from fairaudit.people.cells.sexes import MALE, sexes_of
-from fairaudit.people.guess import guess_roles
+from fairaudit.presets import hmda
 from fairaudit.spec.document import Document
 from fairaudit.spec.flags import Flags
-from fairaudit.spec.model import AGE_EDGE, OUTCOME_KEYS
+from fairaudit.spec.model import AGE_EDGE, ELDERLY, OUTCOME_KEYS
 from fairaudit.values import gives_no_answer, is_age, name_key, name_words, value_key
 from fairaudit.wording import listing
 
-ELDERLY = 62  # Regulation B, 12 CFR 1002.2(o).
 # The usual control groups, as their words sort. Of several in one column, the earliest wins.
 _CONTROL_GROUPS = (
     "hispanic non white",

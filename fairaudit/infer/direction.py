@@ -2,10 +2,12 @@
 
 from math import sqrt
 
+from msgspec import structs
+
 from fairaudit.errors import InputError
+from fairaudit.people.roles import RoleMapping
 from fairaudit.people.scan import Scanned
 from fairaudit.people.table import State
-from fairaudit.spec.model import ScoreSpec
 from fairaudit.values import name_words
 from fairaudit.wording import quoted
 
@@ -31,18 +33,17 @@ _NEUTRAL = frozenset(
 )
 
 
-def refuse_unclear_direction(spec: ScoreSpec, cells: list[tuple[State, Scanned]]) -> None:
-    """Return only if `higher_is` is given, or the name or the outcomes show that more is better.
-
-    `cells` pairs each scored cell with its outcome, which may be blank.
-    """
-    if spec.higher_is:
+def require_direction(roles: RoleMapping) -> None:
+    """Ask which way a score points, unless its name or the outcomes show that more is better."""
+    spec = roles.spec.score
+    if not spec or spec.higher_is:
         return
-    z, name = _agreement(cells), quoted(spec.column)
+    z, name = _agreement(roles.scored_outcomes()), quoted(spec.column)
     named_bad = not _MORE_IS_WORSE.isdisjoint(name_words(spec.column))
     if z < -_OVERRULES_NAME:
         doubt = f"High values of {name} go with unfavorable outcomes."
     elif named_good(spec.column) or z > (_OVERRULES_NAME if named_bad else _SETTLES):
+        roles.spec = structs.replace(roles.spec, score=structs.replace(spec, higher_is="favorable"))
         return
     elif named_bad:
         doubt = f"By its name, a high {name} may be bad for the person."
@@ -54,13 +55,19 @@ def refuse_unclear_direction(spec: ScoreSpec, cells: list[tuple[State, Scanned]]
     )
 
 
-def points_down(spec: ScoreSpec, cells: list[tuple[State, Scanned]]) -> bool:
-    """Whether a high score is bad, by the outcomes or, where they do not show it, by its name.
+def guess_direction(roles: RoleMapping) -> None:
+    """Note that a high score is bad, by the outcomes or, where they do not show it, by its name.
 
     It serves a score that decides nothing, so that no verdict rests on the answer.
     """
-    z = _agreement(cells)
-    return z < 0 if abs(z) > _SETTLES else not _MORE_IS_WORSE.isdisjoint(name_words(spec.column))
+    spec = roles.spec.score
+    if not spec or spec.higher_is:
+        return
+    z = _agreement(roles.scored_outcomes())
+    if z < 0 if abs(z) > _SETTLES else not _MORE_IS_WORSE.isdisjoint(name_words(spec.column)):
+        roles.notes.append(f"A higher {quoted(spec.column)} is unfavorable.")
+        score = structs.replace(spec, higher_is="unfavorable")
+        roles.spec = structs.replace(roles.spec, score=score)
 
 
 def named_good(column: str) -> bool:
@@ -79,23 +86,9 @@ def _agreement(cells: list[tuple[State, Scanned]]) -> float:
     if len(favorable) in (0, len(known)):
         return 0.0
     weight = sum(cell.weight for cell in known)
-    correlation = point_biserial(
-        weight,
-        sum(cell.weighted_score for cell in known),
-        sum(cell.weighted_square for cell in known),
-        sum(cell.weight for cell in favorable),
-        sum(cell.weighted_score for cell in favorable),
-    )
-    return (correlation or 0.0) * weight / sqrt(sum(cell.weight_squared for cell in known))
-
-
-def point_biserial(
-    weight: float, total: float, squares: float, favorable: float, favorable_total: float
-) -> float | None:
-    """The correlation of a number with the favorable outcome, or None if either never varies.
-
-    It takes everyone's weight, sum and sum of squares, and the first two of the favorable alone.
-    """
-    rate, mean = favorable / weight, total / weight
-    spread = (squares / weight - mean * mean) * rate * (1 - rate)
-    return (favorable_total / weight - rate * mean) / sqrt(spread) if spread > 0 else None
+    rate = sum(cell.weight for cell in favorable) / weight
+    mean = sum(cell.weighted_score for cell in known) / weight
+    variance = sum(cell.weighted_square for cell in known) / weight - mean * mean
+    covariance = sum(cell.weighted_score for cell in favorable) / weight - rate * mean
+    size = weight * weight / sum(cell.weight_squared for cell in known)
+    return covariance * sqrt(size / (variance * rate * (1 - rate))) if variance > 0 else 0.0

@@ -5,9 +5,9 @@ from typing import Any
 
 from msgspec import structs
 
+from fairaudit.infer.columns import Guesser, describes_person
+from fairaudit.infer.race_ethnicity import HMDA_CODES, NON_HISPANIC_WHITE
 from fairaudit.io.source import Source
-from fairaudit.people.cells.race_ethnicity import HMDA_CODES, NON_HISPANIC_WHITE
-from fairaudit.people.guess import Guesser, describes_person
 from fairaudit.spec.conditions import as_literals
 from fairaudit.spec.document import Document
 from fairaudit.spec.flags import Flags

@@ -1,17 +1,21 @@
 """One attribute from a column of race and a column of ethnicity, as lending reviews use."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from typing import Literal
+
+from msgspec import structs
 
 from fairaudit.errors import InputError
+from fairaudit.infer.races import HISPANIC, hispanic_groups, race_category
 from fairaudit.io.source import Column, Source
 from fairaudit.io.sql import literal
-from fairaudit.people.eeo1 import HISPANIC, hispanic_groups, race_category
 from fairaudit.spec.model import Spec
 from fairaudit.values import Unknowns, gives_no_answer, name_key, name_words, value_key
 from fairaudit.wording import listing, quoted
 
 NON_HISPANIC_WHITE = "Non-Hispanic White"
 _JOINT = "Joint"  # HMDA's word for two applicants who differ.
+_PARTS: tuple[Literal["race", "ethnicity"], ...] = ("race", "ethnicity")
 _MOST_PAIRS = 2000  # Far more than any form's answers give.
 # The codes of the HMDA loan register, from the FFIEC's list of fields. The others mean unknown.
 HMDA_CODES = {
@@ -26,19 +30,35 @@ HMDA_CODES = {
 }
 
 
-def add_race_ethnicity(source: Source, spec: Spec) -> None:
-    """Give the source a column for each attribute that names its `race` and `ethnicity`."""
-    for name, own in spec.protected.items():
-        if own.race and own.ethnicity and name not in (column.name for column in source.added):
-            race, ethnicity = source.column(own.race), source.column(own.ethnicity)
-            source.add_column(name, _sql(source, race, ethnicity, spec.unknowns), "VARCHAR")
+def with_race_ethnicity(source: Source, spec: Spec) -> Spec:
+    """Give the source a column for each attribute that names its `race` and `ethnicity`.
+
+    The spec gains `hmda_codes` where those have the register's names.
+    """
+    protected = dict(spec.protected)
+    for name, stated in spec.protected.items():
+        if not (stated.race and stated.ethnicity):
+            continue
+        race, ethnicity = source.column(stated.race), source.column(stated.ethnicity)
+        named = {" ".join(name_words(column.name)) for column in (race, ethnicity)}
+        coded = stated.hmda_codes or [part for part in _PARTS if f"applicant {part} 1" in named]
+        protected[name] = structs.replace(stated, hmda_codes=coded)
+        if name not in (column.name for column in source.added):
+            source.add_column(name, _sql(source, race, ethnicity, coded, spec.unknowns), "VARCHAR")
             source.notes.append(
                 f"{quoted(name)} is {HISPANIC} where {quoted(ethnicity.name)} says so, and "
                 f"otherwise {quoted(race.name)}. White people of unknown ethnicity are unknown."
             )
+    return structs.replace(spec, protected=protected)
 
 
-def _sql(source: Source, race: Column, ethnicity: Column, unknowns: Mapping[str, Unknowns]) -> str:
+def _sql(
+    source: Source,
+    race: Column,
+    ethnicity: Column,
+    coded: Collection[str],
+    unknowns: Mapping[str, Unknowns],
+) -> str:
     race_text, ethnicity_text = (f"coalesce({own.as_text()}, '')" for own in (race, ethnicity))
     pairs = source.rows(
         f"SELECT DISTINCT {race_text}, {ethnicity_text} FROM people LIMIT {_MOST_PAIRS + 1}"
@@ -48,8 +68,9 @@ def _sql(source: Source, race: Column, ethnicity: Column, unknowns: Mapping[str,
             f"{quoted(race.name)} and {quoted(ethnicity.name)} form over {_MOST_PAIRS:,} "
             "combinations, the limit. Is one an id?"
         )
-    races = _answers(race, {own for own, _ in pairs}, unknowns)
-    ethnicities = _answers(ethnicity, {own for _, own in pairs}, unknowns)
+    codes = [HMDA_CODES[f"applicant {part} 1"] if part in coded else {} for part in _PARTS]
+    races = _answers(race, {text for text, _ in pairs}, codes[0], unknowns)
+    ethnicities = _answers(ethnicity, {text for _, text in pairs}, codes[1], unknowns)
     answers = list(ethnicities.values())
     if (places := hispanic_groups(answers)) is None:
         raise InputError(
@@ -70,10 +91,12 @@ def _sql(source: Source, race: Column, ethnicity: Column, unknowns: Mapping[str,
 
 
 def _answers(
-    column: Column, texts: set[str], unknowns: Mapping[str, Unknowns]
+    column: Column,
+    texts: set[str],
+    coded: Mapping[str, list[int]],
+    unknowns: Mapping[str, Unknowns],
 ) -> Mapping[str, str]:
     """What each text says, leaving out those that say nothing."""
-    coded = HMDA_CODES.get(" ".join(name_words(column.name)), {})
     names = {str(code): name for name, codes in coded.items() for code in codes}
     listed = set(map(value_key, unknowns.get(name_key(column.name), Unknowns()).listed))
     answers = {}

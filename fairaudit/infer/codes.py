@@ -7,16 +7,22 @@ import re
 import shlex
 from collections.abc import Iterable
 from itertools import pairwise
+from math import isfinite
 
 from fairaudit.errors import InputError
+from fairaudit.io.source import Source
+from fairaudit.people.cells.ages import OLDEST_AGE
+from fairaudit.people.cells.numbers import is_plain_number
+from fairaudit.people.controls import Control
+from fairaudit.people.fields import Field, Fields
+from fairaudit.people.scan import Scan, score_bucket
 from fairaudit.values import Unknowns, is_age, name_words, value_key
 from fairaudit.wording import number_text, quoted
 
 # As surveys and registers write them: 99, 998, 999.9, 8888, 1111, -1, -9, -999.
 _CODE = re.compile(r"-?(9+[6-9](\.9+)?|88+|77+|666+|1111+)|-[1-9]|-9\.9+")
 
-OLDEST_AGE = 122  # The oldest on record.
-YOUNGEST_CODED_AGE = 97  # Two-digit fields keep 97 to 99 for codes.
+_YOUNGEST_CODED_AGE = 97  # Two-digit fields keep 97 to 99 for codes.
 _AGE_GAP = 14  # Years between a real age and the next, which no sample of adults leaves empty.
 
 _NO_SCALE = frozenset({"ethnicity", "gender", "race", "sex"})  # So -1 is no step below 0.
@@ -29,6 +35,42 @@ _TIMES_WIDER = 5  # A gap this much wider than any other, in evenly spread numbe
 def looks_like_code(number: float) -> bool:
     """By its digits alone."""
     return bool(_CODE.fullmatch(number_text(number)))
+
+
+def code_probes(fields: Fields) -> list[str]:
+    """Aggregates that let the scan show a code."""
+    return [sql for field in _searched(fields) for sql in _ends(field)]
+
+
+def refuse_scanned_codes(scan: Scan) -> None:
+    """Ask about any number among the groups, outcomes and scores that seems to be a code."""
+    fields = scan.fields
+    for field in _searched(fields):
+        unknowns = fields.numbers.unknowns(field.column)
+        if field.cuts is None:
+            keys = {value_key(text or "") for text in scan.seen(field)}
+            numbers = {float(key) for key in keys if is_plain_number(key)}
+        else:
+            numbers = _finite(scan.probed(*_ends(field)))
+            suspect = numbers and any(map(looks_like_code, (min(numbers), max(numbers))))
+            if suspect and unknowns.guess and not is_age(field.column.name):
+                people = f"(SELECT * FROM {fields.relation} WHERE aside IS NULL)"
+                numbers = _spread(fields.source, people, field.number)
+        refuse_codes(field.column.name, numbers, unknowns)
+    if score := fields.score:
+        ends = _finite(e for cell in scan.cells for e in (cell.lowest_score, cell.highest_score))
+        refuse_codes(score.column.name, ends, fields.numbers.unknowns(score.column), is_score=True)
+
+
+def refuse_control_codes(
+    fields: Fields, control: Control, relation: str, low: float, high: float
+) -> None:
+    """Ask about a code in a numeric control, which runs from `low` to `high`."""
+    name = control.column.name
+    odd_age = is_age(name) and not 0 < low <= high < 100
+    if odd_age or looks_like_code(low) or looks_like_code(high):
+        numbers = _spread(fields.source, relation, control.name)
+        refuse_codes(name, numbers, fields.numbers.unknowns(control.column))
 
 
 def refuse_codes(
@@ -75,11 +117,11 @@ def _age_codes(values: list[float]) -> list[float]:
         return [
             age for age in values[:1] + values[-1:] if age in impossible and looks_like_code(age)
         ]
-    ordinary = [age for age in values if 0 < age < YOUNGEST_CODED_AGE]
+    ordinary = [age for age in values if 0 < age < _YOUNGEST_CODED_AGE]
     if not ordinary:
         return []
     too_young = [0.0] if 0 in values and ordinary[0] >= _AGE_GAP else []
-    old = [age for age in values if YOUNGEST_CODED_AGE <= age <= OLDEST_AGE]
+    old = [age for age in values if _YOUNGEST_CODED_AGE <= age <= OLDEST_AGE]
     apart = old and old[0] - ordinary[-1] >= _AGE_GAP and all(map(looks_like_code, old))
     return sorted([*impossible, *too_young, *(old if apart else [])])
 
@@ -122,3 +164,27 @@ def _low_codes(values: list[float], is_score: bool) -> list[float]:
     if runs_through_zero and (is_short_scale or (len(negative) > 1 and rest[1] == 1)):
         return []
     return negative
+
+
+def _searched(fields: Fields) -> list[Field]:
+    return [*fields.categorical, *fields.amounts.values()]
+
+
+def _ends(field: Field) -> list[str]:
+    if field.cuts is None:
+        return []
+    young = f"min(CASE WHEN {field.number} > 0 THEN {field.number} END)"
+    old = f"max(CASE WHEN {field.number} < {_YOUNGEST_CODED_AGE} THEN {field.number} END)"
+    return [*field.ends, young, old] if is_age(field.column.name) else field.ends
+
+
+def _spread(source: Source, relation: str, number: str) -> set[float]:
+    """Enough of a column's numbers to show where its gaps are."""
+    rows = source.rows(
+        f"SELECT min({number}), max({number}) FROM {relation} GROUP BY {score_bucket(number)}"
+    )
+    return _finite(end for row in rows for end in row)
+
+
+def _finite(numbers: Iterable[float | None]) -> set[float]:
+    return {number for number in numbers if number is not None and isfinite(number)}

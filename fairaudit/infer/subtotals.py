@@ -8,13 +8,14 @@ import re
 from collections import Counter
 from typing import Any
 
+from fairaudit.infer.totals import find_totals, maybe_a_total
 from fairaudit.io.margins import SUBTOTAL
 from fairaudit.io.source import Column
 from fairaudit.io.sql import literal
 from fairaudit.people.fields import Fields
-from fairaudit.people.scan import Scanned, is_empty
-from fairaudit.people.table import Attribute
-from fairaudit.people.totals import find_totals, maybe_a_total
+from fairaudit.people.roles import read_attributes
+from fairaudit.people.scan import Scan, Scanned, is_empty
+from fairaudit.spec.model import Spec
 from fairaudit.values import name_words, tidy, value_key
 
 _TOTAL = f"{SUBTOTAL}|^totals?:?$"
@@ -24,8 +25,9 @@ _MAY_BE_TOTAL = frozenset({"disability", "disabled", "impairment", "incapacity",
 _MOST_ROWS_FETCHED = 20_000
 
 
-def refuse_subtotals(fields: Fields, attributes: list[Attribute], cells: list[Scanned]) -> None:
+def refuse_subtotals(scan: Scan, spec: Spec) -> None:
     """One may be the name of a group or, beside counts or amounts, stand in any other column."""
+    fields, cells, (attributes, _) = scan.fields, scan.cells, read_attributes(scan, spec)
     for field, attribute in zip(fields.protected, attributes, strict=True):
         for group in attribute.groups:
             if re.search(SUBTOTAL, group.lower()):

@@ -1,0 +1,103 @@
+"""What a column's name says about an amount. Pay and APR point opposite ways."""
+
+from typing import Literal
+
+from msgspec import structs
+
+from fairaudit.errors import InputError
+from fairaudit.people.scan import Scan
+from fairaudit.spec.document import Document
+from fairaudit.spec.model import PAY_PRESETS, Spec
+from fairaudit.values import name_words
+from fairaudit.wording import quoted
+
+Direction = Literal["favorable", "unfavorable"]
+
+BASIC_PAY = frozenset(
+    "basepay comp compensation earnings pay remuneration salary salaries wage wages".split()
+)
+VARIABLE_PAY = frozenset({"bonus", "bonuses", "commission", "variable"})
+_RECEIVED = BASIC_PAY | {"bonus", "bonuses", "income", "raise"}
+# Not "price", which a buyer pays and a seller gets.
+_CHARGED = frozenset({"apr", "bail", "fee", "fees", "markup"})
+_CHARGED_PHRASES = ("interest rate", "rate spread", "note rate")
+_LOGARITHMS = frozenset({"ln", "log"})
+# Words beside which a name keeps its meaning. Any other ("cut", "gap") might reverse it.
+_NEUTRAL = _LOGARITHMS | frozenset(
+    "actual amount annual annualised annualized base basic borrower cash contract contractual "
+    "current customer daily dealer employee estimated eur ordinary origination "
+    "final fte fy gbp gross hour hourly in k loan model month monthly net new offer offered old "
+    "pct per percent pred predicted rate real recommended starting total usd variable week weekly "
+    "year yearly".split()
+)
+_LARGEST_LOGARITHM = 25  # Of about 70 billion.
+
+
+def with_amount_direction(spec: Spec) -> Spec:
+    """The spec, with the way that its amount points. It asks unless a name or a preset shows it."""
+    if not (amount := spec.amount) or amount.higher_is:
+        return spec
+    direction = direction_by_name(amount.column) or direction_by_name(amount.actual or "")
+    if not (direction or spec.preset in PAY_PRESETS):
+        raise InputError(
+            f"Nothing shows whether a high {quoted(amount.column)} is good for the person, as pay "
+            "is, or bad, as an interest rate is. Say which way it points: `higher_is: favorable` "
+            "or `unfavorable` under amount, or --higher-is."
+        )
+    return structs.replace(spec, amount=structs.replace(amount, higher_is=direction or "favorable"))
+
+
+def refuse_maybe_logarithms(scan: Scan, spec: Spec) -> None:
+    """A gap in logarithms, as a share of their mean, would look ten times smaller than it is."""
+    if not spec.amount or spec.amount.scale or spec.preset in PAY_PRESETS:
+        return
+    for field in scan.fields.amounts.values():
+        is_small = max(map(abs, scan.number_range(field))) < _LARGEST_LOGARITHM
+        if is_small and _is_named_like_logarithm(field.column.name):
+            raise InputError(
+                f"By its name and its values, {quoted(field.column.name)} could hold natural "
+                "logarithms. If it does, pass --scale logged, and if not, --scale linear. The "
+                "spec's key is amount.scale."
+            )
+
+
+def refuse_amount_as_score(document: Document, spec: Spec) -> None:
+    """A score with no cutoff is split at its median, which would hide a gap in pay."""
+    is_split = spec.score and spec.score.above_median and not spec.preset
+    is_implied = is_split and not document.section("score").get("above_median")
+    if spec.score and is_implied and _is_named_like_amount(spec.score.column):
+        raise document.error(
+            (),
+            f"{quoted(spec.score.column)} is named like an amount, and splitting it at the "
+            "median would hide gaps. Audit it with --amount (the key is amount), or give "
+            "the score its higher_is and one of threshold, top and above_median",
+        )
+
+
+def direction_by_name(column: str) -> Direction | None:
+    """Favorable for `base_salary`, unfavorable for `apr`, and None for `price` or `pay_cut`."""
+    text = " ".join(_words(column))
+    for phrase in _CHARGED_PHRASES:
+        text = text.replace(phrase, "apr")
+    telling = set(text.split()) - _NEUTRAL
+    if telling and telling <= _RECEIVED:
+        return "favorable"
+    return "unfavorable" if telling and telling <= _CHARGED else None
+
+
+def _is_named_like_amount(column: str) -> bool:
+    """Whether the name is that of pay or income, and not of a score."""
+    words = set(_words(column))
+    if words & {"p", "prob", "proba", "probability", "rank", "risk", "score"}:
+        return False
+    return bool(words & _RECEIVED)
+
+
+def _is_named_like_logarithm(column: str) -> bool:
+    """True for `ln_wage`, `log_salary` and the textbooks' `lwage`."""
+    joined = {start + word for start in ("l", *_LOGARITHMS) for word in _RECEIVED | _CHARGED}
+    return not (_LOGARITHMS | joined).isdisjoint(name_words(column))
+
+
+def _words(column: str) -> list[str]:
+    return [word for own in name_words(column) if (word := own.rstrip("0123456789"))]

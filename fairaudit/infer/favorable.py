@@ -1,0 +1,132 @@
+"""Which values of an outcome are good for the person, where the spec does not say."""
+
+import shlex
+from collections.abc import Collection
+from typing import TypeVar
+
+from msgspec import structs
+
+from fairaudit.errors import InputError
+from fairaudit.infer.numbers import reads_as_dates
+from fairaudit.people.cells.outcomes import present_keys, refuse_scores
+from fairaudit.people.cells.spellings import Spellings
+from fairaudit.people.fields import Field
+from fairaudit.people.scan import Scan
+from fairaudit.spec.model import OutcomeSpec, Spec
+from fairaudit.values import NO, YES, name_words, outcome_key
+from fairaudit.wording import quoted
+
+Column = TypeVar("Column", bound=OutcomeSpec)
+
+# The words that leave no doubt about which outcome is favorable.
+GOOD_DECISIONS = frozenset(
+    "accept accepted admit admitted advanced approval approve approved awarded eligible enrolled "
+    "favorable favourable funded granted hire hired interviewed offer offered pass passed "
+    "promoted selected shortlisted".split()
+)
+BAD_DECISIONS = frozenset(
+    "declined denial denied deny fail failed fired ineligible refused reject rejected "
+    "unfavorable unfavourable".split()
+)
+GOOD_LABELS = frozenset({"good", "qualified", "repaid"})
+BAD_LABELS = frozenset({"bad", "defaulted", "unqualified"})
+GOOD, BAD = GOOD_DECISIONS | GOOD_LABELS, BAD_DECISIONS | BAD_LABELS
+
+# Words beside which a name keeps its meaning. Any other ("not", "for audit") might reverse it.
+_NEUTRAL = frozenset(
+    "applicant application candidate credit decision flag got is job loan status was".split()
+)
+
+
+def with_favorable(scan: Scan, spec: Spec) -> Spec:
+    """The spec, with the favorable values of its label and of each prediction."""
+    fields, label, prediction = scan.fields, spec.label, spec.prediction
+    order = {outcome_key(value) for value in spec.levels.order or []} if spec.levels else set()
+
+    def settled(role: str, column: Column, field: Field) -> Column:
+        if column.favorable or column.unfavorable or column.has_levels:
+            return column
+        spellings = Spellings(column.column, scan.seen(field), outcome_key)
+        keys = present_keys(spellings, fields.numbers.unknowns(field.column), ())
+        if not keys or (not spec.levels and _are_dated(role, column, spellings, keys)):
+            return column
+        good = clearly_favorable(column.column, keys)
+        # Beside grades or classes, a column is read as they are, unless it is a plain yes or no.
+        if spec.levels and not (role == "label" and order and good and set(keys) != order):
+            return column
+        if good is None:
+            refuse_scores(column, keys)
+            raise _unclear(role, spellings, keys)
+        favorable = [spellings.shown[key] for key in keys if key in good]
+        unfavorable = None if favorable else [spellings.shown[key] for key in keys]
+        return structs.replace(column, favorable=favorable or None, unfavorable=unfavorable)
+
+    if prediction and fields.prediction:
+        first = settled("prediction", prediction, fields.prediction)
+        others = zip(prediction.each[1:], fields.beside, strict=True)
+        prediction = structs.replace(first, beside=[settled("prediction", *o) for o in others])
+    if label and fields.label:
+        label = settled("label", label, fields.label)
+    return structs.replace(spec, label=label, prediction=prediction)
+
+
+def _are_dated(role: str, column: OutcomeSpec, spellings: Spellings, keys: list[str]) -> bool:
+    """Whether the outcome is to have a date or a blank. Other marks beside blanks need a list."""
+    if reads_as_dates(column.column, [spellings.shown[key] for key in keys]):
+        return True
+    if column.missing == "favorable":
+        raise InputError(
+            f"A blank in {quoted(column.column)} is to be favorable, so list the marks that are "
+            f"not, with --unfavorable or {role}.unfavorable. It holds {spellings.present()}."
+        )
+    return False
+
+
+def _unclear(role: str, spellings: Spellings, keys: list[str]) -> InputError:
+    likely = [key for key in keys if key in GOOD or key == YES] or keys
+    options = [likely[0], *(key for key in keys if key != likely[0])][: 2 if len(keys) == 2 else 1]
+    flags = " or ".join(f"--favorable {shlex.quote(spellings.shown[key])}" for key in options)
+    if len(keys) > 2:
+        return InputError(
+            f"{quoted(spellings.column)} has {len(keys)} values: {spellings.present()}. Say how to "
+            "read them: --order with all of them from worst to best, --classes all if they have no "
+            f"order, or a flag such as {flags} for each value that is good for the person. The "
+            f"spec's keys are {role}.order, {role}.classes and {role}.favorable."
+        )
+    if len(keys) == 1 and len(set(spellings.key_of.values())) > 1:
+        mark = shlex.quote(spellings.shown[keys[0]])
+        return InputError(
+            f"{quoted(spellings.column)} holds {spellings.present()} or is blank. If the mark is "
+            f"good for the person, pass --favorable {mark} --missing unfavorable. If it is bad, as "
+            f"in a layoff, pass --unfavorable {mark} --missing favorable. The spec has the same "
+            f"keys under {role}."
+        )
+    return InputError(
+        f"Which value of {quoted(spellings.column)} is good for the person? It holds "
+        f"{spellings.present()}. Say so with a flag such as {flags}, or with "
+        f"{role}.favorable in the spec."
+    )
+
+
+def telling_word(column: str) -> str | None:
+    """'hired' for the columns `hired` and `was_hired`; None for `not_hired` and `target`."""
+    words = [word for word in name_words(column) if word not in _NEUTRAL]
+    return words[0] if len(words) == 1 and words[0] in GOOD | BAD else None
+
+
+def clearly_favorable(column: str, values: Collection[str]) -> set[str] | None:
+    """The favorable ones among a column's outcome keys, or None if a reader could doubt it."""
+    if len(values) > 2:  # Cutting them in two could hide a gap between 'interviewed' and 'hired'.
+        return None
+    if set(values) <= {YES, NO}:
+        word = telling_word(column)
+        return None if word is None else {YES if word in GOOD else NO}
+    if all(value in GOOD | BAD or negates_good(value) for value in values):
+        return set(values) & GOOD
+    return None
+
+
+def negates_good(value: str) -> bool:
+    """True for 'not hired' and 'no offer'."""
+    words = name_words(value)
+    return len(words) == 2 and words[0] in ("not", "no") and words[1] in GOOD
