@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +14,8 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 # The tests already run one to a core.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# pytest shows the values in a failed assert only for test files, unless it is told of others.
+pytest.register_assert_rewrite("tests.exported", "tests.files")
 
 
 class Outcome(NamedTuple):
@@ -80,3 +83,44 @@ def command(cli):
 @pytest.fixture
 def measure(command):
     return lambda data, *flags, **keys: command("measure", data, *flags, **keys)
+
+
+@pytest.fixture(scope="module")
+def spark():
+    from pyspark.sql import SparkSession
+
+    builder = SparkSession.builder.master("local[1]").config("spark.ui.enabled", "false")
+    builder = builder.config("spark.driver.host", "127.0.0.1").config(
+        "spark.sql.shuffle.partitions", "2"
+    )
+    session = builder.getOrCreate()
+    yield session
+    session.stop()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    chromium = (
+        shutil.which("chromium")
+        or shutil.which("chromium-browser")
+        or shutil.which("google-chrome")
+    )
+    assert chromium, "These tests need Chromium on the PATH, such as from `apt install chromium`."
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def opened(browser):
+    def load(path):
+        page, events = browser.new_page(viewport={"width": 680, "height": 900}), []
+        for kind in ("console", "pageerror", "dialog", "request"):
+            page.on(kind, lambda event: events.append(getattr(event, "url", event)))
+        page.goto(Path(path).absolute().as_uri())
+        assert events == [page.url]
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+        return page
+
+    return load

@@ -1,12 +1,29 @@
 """Follows a page's `console` blocks as a reader would, and checks the output that they show."""
 
+import os
 import re
 import shlex
 import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 from tests.tables import ROOT
 
 GAP = "..."  # Stands for lines of output that a page leaves out.
+BIN = Path(sys.executable).parent
+PAGES = {path.name: path for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", PAGES[page].read_text("utf-8"), re.DOTALL)
+
+
+def bash(script, **variables):
+    environment = os.environ | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"} | variables
+    return subprocess.run(
+        ["bash", "-eo", "pipefail", "-c", script], env=environment, capture_output=True, text=True
+    )
 
 
 def copy_samples():

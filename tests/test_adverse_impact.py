@@ -9,26 +9,11 @@ from statsmodels.stats.contingency_tables import StratifiedTable
 
 from fairaudit.estimate.significance import chi_squared_p
 from tests.published import BERKELEY, SELECTIONS
-from tests.tables import selections
+from tests.tables import counted, selections, stratified
 
 
 def printed(text):
     return pytest.approx(float(text), abs=0.5000001 * 10 ** -len(text.partition(".")[2]))
-
-
-def counted(rows, header):
-    """Each row is its keys, then the selected and all people."""
-    lines = [f"{','.join(keys)},1,{k}\n{','.join(keys)},0,{n - k}\n" for *keys, k, n in rows]
-    return f"{header},hired,n\n{''.join(lines)}"
-
-
-def stratified(measure, strata):
-    rows = [
-        (name, g, *own) for name, both in strata.items() for g, own in zip("MF", both, strict=True)
-    ]
-    protected = {"group": {"privileged": ["M"]}}
-    result = measure(counted(rows, "site,group"), count="n", strata=["site"], protected=protected)
-    return result, result.report["stratified"][0]
 
 
 @pytest.mark.parametrize("case", SELECTIONS)

@@ -6,7 +6,7 @@ import pytest
 
 import fairaudit
 from tests.payroll import payroll
-from tests.test_spark import figures, spark  # noqa: F401
+from tests.tables import figures
 
 pytestmark = pytest.mark.xdist_group("spark")
 
@@ -30,7 +30,7 @@ FILING = {
 @pytest.mark.parametrize(
     ("rows", "spec"), [(600, CONTROLLED), (21_000, FILING)], ids=["fit", "pay"]
 )
-def test_equal_reports(spark, rows, spec):  # noqa: F811
+def test_equal_reports(spark, rows, spec):
     frame = payroll(rows, penalty=0.1)
     frame.assign(
         level=frame["level"].replace("L1", "it's \\ 1"),
@@ -51,7 +51,7 @@ def test_equal_reports(spark, rows, spec):  # noqa: F811
     ],
     ids=["flexible", "standardized", "periods"],
 )
-def test_equal_reports_where_the_data_chooses_the_fit(spark, keys):  # noqa: F811
+def test_equal_reports_where_the_data_chooses_the_fit(spark, keys):
     random, rows = np.random.default_rng(0), 1500
     is_woman, z = random.random(rows) < 0.5, random.normal(size=rows)
     score = np.where(is_woman, random.normal(700, 15, rows), random.normal(700, 60, rows))

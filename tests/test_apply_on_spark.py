@@ -9,7 +9,8 @@ from msgspec import structs
 
 import fairaudit
 from tests.shipping import PEOPLE, plain_model
-from tests.test_spark import pytestmark, spark  # noqa: F401
+
+pytestmark = pytest.mark.xdist_group("spark")
 
 
 @pytest.fixture(autouse=True)

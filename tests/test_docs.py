@@ -16,16 +16,9 @@ from fairaudit.decision.tables import TABLE_10_2
 from fairaudit.estimate.catalog import INDIVIDUAL_RULES, METRICS
 from fairaudit.estimate.rates import RATES
 from fairaudit.spec.model import Section, Spec
-from tests.guides import copy_samples, follow, without_figures
-from tests.tables import ROOT
-from tests.test_recipes import bash
+from tests.guides import PAGES, bash, blocks, copy_samples, follow, without_figures
 
-PAGES = {path.name: path for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
 TEXT = "\n".join(path.read_text("utf-8") for path in PAGES.values())
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", PAGES[page].read_text("utf-8"), re.DOTALL)
 
 
 @pytest.fixture

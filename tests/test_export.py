@@ -6,8 +6,6 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import onnx
-import onnxruntime
 import pandas as pd
 import pytest
 from msgspec import structs
@@ -18,33 +16,11 @@ from fairaudit.mitigators.training import Training
 from fairaudit.models.serving.saved import Model
 from fairaudit.models.trees import LEAF
 from fairaudit.people.capacity import Cutoff
+from tests.exported import assert_same, served
+from tests.guides import blocks
 from tests.people import SEPARATION, applicants, spec, tuner
 from tests.shipping import KINDS, PEOPLE, plain_model, with_cutoff
 from tests.tables import ROOT
-from tests.test_docs import blocks
-
-
-def served(model, frame):
-    model.export("model.onnx")
-    onnx.checker.check_model("model.onnx", full_check=True)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession("model.onnx", options)
-    assert sorted(column.name for column in session.get_inputs()) == sorted(model.columns)
-    feed = {
-        column.name: frame[[column.name]].fillna("").to_numpy(object)
-        if column.type == "tensor(string)"
-        else frame[[column.name]].to_numpy(float)
-        for column in session.get_inputs()
-    }
-    return session.run(["fair_decision", "fair_score"], feed)
-
-
-def assert_same(model, frame):
-    decision, score = served(model, frame)
-    assert decision.tolist() == model.predict(frame).tolist()
-    assert score == pytest.approx(model.predict_proba(frame)[:, 1], abs=1e-7)
-    return decision
 
 
 @pytest.mark.parametrize("kind", KINDS)

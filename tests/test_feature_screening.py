@@ -18,8 +18,9 @@ from fairaudit.models.learners import Learner
 from fairaudit.search import splits
 from fairaudit.search.mitigation_data import read_mitigation_data
 from tests.people import applicants, spec
+from tests.tables import ROOT
 
-GERMAN = Path(__file__).parents[1] / "sample_data" / "german_credit.csv"
+GERMAN = ROOT / "sample_data" / "german_credit.csv"
 ROWS = 2000
 PEOPLE = applicants(ROWS)
 IN_B, GOOD = PEOPLE["group"] == "B", PEOPLE["label"] == 1

@@ -13,34 +13,11 @@ import pytest
 
 import fairaudit
 from fairaudit.io import file_formats
+from tests.files import ALONE, BOTH, FAIR, UNFAIR, counts, save
 from tests.people import applicants
 from tests.tables import ROOT
 
-FAIR = pd.DataFrame({"group": list("AABB"), "hired": [1, 0, 1, 0]})
-UNFAIR = pd.DataFrame({"group": list("AAAABBBB"), "hired": [1, 1, 1, 1, 0, 0, 0, 1]})
-ALONE, BOTH = {"A": (4, 4), "B": (1, 4)}, {"A": (5, 6), "B": (2, 6)}
 LAKE = Path("lake")
-
-
-def save(name, content):
-    path = Path(name)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    if isinstance(content, str):
-        path.write_text(content)
-    elif ".parquet" in path.name:
-        content.to_parquet(path)
-    elif path.suffix == ".xlsx":
-        content.to_excel(path, index=False)
-    elif path.suffix in (".json", ".jsonl"):
-        content.to_json(path, orient="records", lines=path.suffix == ".jsonl")
-    else:
-        content.to_csv(path, index=False, sep="\t" if path.suffix == ".txt" else ",")
-    return path
-
-
-def counts(result):
-    assert result.report, result.err
-    return {g["name"]: (g["favorable"], g["n"]) for g in result.report["audits"][0]["groups"]}
 
 
 def refusal(result):

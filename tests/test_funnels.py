@@ -7,19 +7,7 @@ import pytest
 
 import fairaudit
 from fairaudit.io.source import Source
-
-ORDER = {"column": "stage", "order": ["Applied", "Screen", "Interview", "Offer"]}
-# A goes 500, 400, 240, 72 and B goes 500, 400, 164, 66: 60% against 41% at one step.
-ENDS = {"A": [100, 160, 168, 72], "B": [100, 236, 98, 66]}
-
-
-def by_stage(extra="", ends=ENDS):
-    rows = [
-        f"{group},{stage},Closed\n" * people
-        for group, counts in ends.items()
-        for stage, people in zip(ORDER["order"], counts, strict=True)
-    ]
-    return "group,stage,disposition\n" + "".join(rows) + extra
+from tests.tables import ENDS, ORDER, by_stage
 
 
 def by_column(after_refusal):

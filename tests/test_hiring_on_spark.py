@@ -7,9 +7,7 @@ import pytest
 import fairaudit
 from fairaudit.io.opening import Engine
 from fairaudit.job import open_job
-from tests.tables import flattened
-from tests.test_funnels import ORDER, by_stage
-from tests.test_spark import spark  # noqa: F401
+from tests.tables import ORDER, by_stage, flattened
 
 pytestmark = [pytest.mark.xdist_group("spark"), pytest.mark.usefixtures("spark")]
 
@@ -42,7 +40,7 @@ def test_a_summary_table():
     assert assert_same_on_spark("a.csv", spec).audits[0].group("F").impact_ratio == 0.5
 
 
-def test_a_key_in_two_cases_stops_the_run(spark):  # noqa: F811
+def test_a_key_in_two_cases_stops_the_run(spark):
     Path("a.jsonl").write_text('{"g": "A", "hired": 1}\n{"G": "B", "hired": 0}\n')
     frame = spark.sql("VALUES ('A', NULL, 1), (NULL, 'B', 0)").toDF("g", "G", "hired")
     for data in ("a.jsonl", frame):

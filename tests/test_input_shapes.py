@@ -16,9 +16,9 @@ import pyarrow.parquet as pq
 import pytest
 
 import fairaudit
+from tests.files import CLEAN, EXPECTED, ROWS, SCORED, counts, workbook
 from tests.people import applicants, spec
 from tests.tables import ROOT, selections
-from tests.test_reading import CLEAN, EXPECTED, ROWS, SCORED, counts
 
 RECORDS = [
     {"group": "Zoë", "hired": True, "s": 0.75},
@@ -28,17 +28,6 @@ RECORDS = [
     {"group": "B", "hired": "FALSE", "s": 0},
 ]
 LINES = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in RECORDS)
-
-
-def workbook(**sheets):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    book.save("book.xlsx")
-    return Path("book.xlsx").read_bytes()
 
 
 CELLS = [["Hiring, 2026"], [], [None, "Group", "Hired", "s", "on"]] + [

@@ -12,8 +12,7 @@ import yaml
 import fairaudit
 from fairaudit.cli.drafting import Interview
 from tests.published import SELECTIONS
-from tests.test_adverse_impact import counted
-from tests.test_report_formats import HOSTILE, browser, opened  # noqa: F401
+from tests.tables import HOSTILE, counted
 
 FACTS = {
     "tool": "Screener 2",
@@ -44,7 +43,7 @@ def table_rows():
     return [[cell.strip() for cell in own.split("|")[1:-1]] for own in lines if own[:1] == "|"]
 
 
-def test_the_rules_own_example_on_screen_and_in_print(publish, opened):  # noqa: F811
+def test_the_rules_own_example_on_screen_and_in_print(publish, opened):
     rows = [*EXAMPLE, ("", "White", 2, 7), ("Male", "Declined", 1, 4)]
     result = publish(rows, "--publish", "page.html", "--exclude-small", "Too few to be stable")
     assert result.code in (0, 1)
@@ -148,7 +147,7 @@ def test_an_excluded_category_neither_fails_nor_sets_the_bar(measure, evidence, 
     assert "'C' is under 2%" in result.text
 
 
-def test_python_gives_the_page_and_users_text_stays_text(opened):  # noqa: F811
+def test_python_gives_the_page_and_users_text_stays_text(opened):
     Path("data.csv").write_text(counted(UNEVEN, "sex,race"))
     spec = {"protected": ["sex", "race"], "prediction": "hired", "count": "n", "preset": "ll144"}
     with pytest.raises(fairaudit.InputError, match=r"ll144\.audit_date"):

@@ -7,7 +7,6 @@ import pytest
 import fairaudit
 from fairaudit.people import scan
 from tests.tables import flattened
-from tests.test_spark import spark  # noqa: F401
 
 SPEC = {"protected": {"sex": {}}, "prediction": {"column": "hired", "favorable": [1]}, "by": "day"}
 
@@ -58,7 +57,7 @@ def test_merging_days_first_changes_no_figure(spelling, keys, monkeypatch):
 
 
 @pytest.mark.xdist_group("spark")
-def test_spark_merges_days_alike(spark, monkeypatch):  # noqa: F811
+def test_spark_merges_days_alike(spark, monkeypatch):
     applications(3000, "%d/%m/%Y").to_parquet("data")
     expected = figures("data", SPEC | {"period": "year"})
     monkeypatch.setattr(scan, "_MOST_CELLS_BY_DAY", 10)

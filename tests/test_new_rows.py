@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import fairaudit
-from tests.test_unknown import SPEC, applicants
+from tests.incomes import SPEC, applicants
 
 FEATURES = ["income", "tenure", "region"]
 

@@ -7,8 +7,8 @@ import pyreadstat
 import pytest
 
 from fairaudit.io import labelled
+from tests.files import counts
 from tests.tables import selections
-from tests.test_reading import counts
 
 SAMPLE = {"M": (60, 100), "F": (30, 100)}
 PEOPLE = pd.DataFrame(

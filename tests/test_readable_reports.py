@@ -7,10 +7,9 @@ import yaml
 from markdown_it import MarkdownIt
 
 from tests.tables import selections
-from tests.test_report_formats import browser, opened  # noqa: F401
 
 
-def test_the_page_has_no_jargon_and_its_spec_is_yaml_that_repeats_the_audit(measure, opened):  # noqa: F811
+def test_the_page_has_no_jargon_and_its_spec_is_yaml_that_repeats_the_audit(measure, opened):
     table = selections({"A": (48, 80), "B": (12, 40)})
     rationale = "Counsel: <b>see</b>\n```\nmemo"
     report = measure(table, "--html", "r.html", "--markdown", "r.md", rationale=rationale).report

@@ -8,18 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fairaudit
-
-ROWS = [
-    "group,hired,s,note",
-    "Zoë,1,0.75,x",
-    "Zoë,1,0.5,",
-    "Zoë,0,0.25,z",
-    "B,1,0.9,x",
-    "B,0,0.1,y",
-]
-CLEAN = "\n".join(ROWS) + "\n"
-EXPECTED = {"B": (1, 2), "Zoë": (2, 3)}
-SCORED = {"prediction": None, "score": {"column": "s", "threshold": 0.5, "higher_is": "favorable"}}
+from tests.files import CLEAN, EXPECTED, ROWS, SCORED, counts
 
 FORMS = {
     "semicolons": CLEAN.replace(",", ";"),
@@ -47,11 +36,6 @@ FORMS = {
     "full stops and wide letters": CLEAN.replace("B,0", "B.,0").replace("B,1", "B,\uff11"),
     "no final line end": CLEAN.rstrip(),
 }  # fmt: skip
-
-
-def counts(result):
-    assert result.report, result.err
-    return {g["name"]: (g["favorable"], g["n"]) for g in result.report["audits"][0]["groups"]}
 
 
 @pytest.mark.parametrize("keys", [{}, SCORED], ids=["prediction", "score"])

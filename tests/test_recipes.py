@@ -1,25 +1,16 @@
 """The commands in the CI recipes, and shell completion, run by a real shell."""
 
-import os
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 import yaml
 
+from tests.guides import BIN, bash
 from tests.tables import ROOT, selections
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the recipes need bash")
-BIN = Path(sys.executable).parent
-
-
-def bash(script, **variables):
-    environment = os.environ | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"} | variables
-    return subprocess.run(
-        ["bash", "-eo", "pipefail", "-c", script], env=environment, capture_output=True, text=True
-    )
 
 
 def recipe(name):

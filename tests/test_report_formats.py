@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import shutil
 from pathlib import Path
 
 import jsonschema
@@ -11,45 +10,13 @@ import pytest
 import yaml
 from junitparser import Error, Failure, JUnitXml, Skipped
 from markdown_it import MarkdownIt
-from playwright.sync_api import sync_playwright
 
 import fairaudit
 from fairaudit.report.page import printable
 from tests.people import applicants, spec
-from tests.tables import LABEL, ROOT, confusions, selections
+from tests.tables import HOSTILE, LABEL, ROOT, confusions, selections
 
-HOSTILE = [
-    "<script>alert(1)</script></svg>",
-    "a|b \"q\" 'r' [x](http://y) `c` *d* _e_ &amp; $f$ \\",
-    "=cmd()\x1b[31m\x07 ]]> @team #1 www.example.org :smile:",
-]
 COLUMN = "<img src=x onerror=alert(2)>|[g]"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = (
-        shutil.which("chromium")
-        or shutil.which("chromium-browser")
-        or shutil.which("google-chrome")
-    )
-    assert chromium, "These tests need Chromium on the PATH, such as from `apt install chromium`."
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture
-def opened(browser):
-    def load(path):
-        page, events = browser.new_page(viewport={"width": 680, "height": 900}), []
-        for kind in ("console", "pageerror", "dialog", "request"):
-            page.on(kind, lambda event: events.append(getattr(event, "url", event)))
-        page.goto(Path(path).absolute().as_uri())
-        assert events == [page.url]
-        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-        return page
-
-    return load
 
 
 @pytest.fixture

@@ -25,8 +25,9 @@ from sklearn.utils.estimator_checks import estimator_checks_generator
 import fairaudit
 from fairaudit import FairClassifier, scorer
 from fairaudit.decision.tables import TABLE_10_2
+from tests.tables import ROOT
 
-DOCS = (Path(__file__).parents[1] / "docs" / "python.md").read_text()
+DOCS = (ROOT / "docs" / "python.md").read_text()
 
 
 def people(rows=1500, seed=0):

@@ -16,8 +16,8 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from xgboost import XGBClassifier
 
 import fairaudit
+from tests.exported import assert_same
 from tests.shipping import PEOPLE, own_model
-from tests.test_export import assert_same
 
 FRAME = PEOPLE.assign(
     area=PEOPLE["area"].astype("category"),

@@ -9,16 +9,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from pyspark.sql import SparkSession
 
 import fairaudit
 from benchmarks import probabilistic_groups
 from fairaudit.io.opening import Engine
 from fairaudit.job import open_job
 from tests import mixes
+from tests.files import BOTH, FAIR, UNFAIR, save
 from tests.people import applicants
-from tests.tables import flattened
-from tests.test_file_lists import BOTH, FAIR, UNFAIR, save
+from tests.tables import figures
 
 pytestmark = pytest.mark.xdist_group("spark")
 
@@ -40,17 +39,6 @@ THRESHOLD = {
 
 
 @pytest.fixture(scope="module")
-def spark():
-    builder = SparkSession.builder.master("local[1]").config("spark.ui.enabled", "false")
-    builder = builder.config("spark.driver.host", "127.0.0.1").config(
-        "spark.sql.shuffle.partitions", "2"
-    )
-    session = builder.getOrCreate()
-    yield session
-    session.stop()
-
-
-@pytest.fixture(scope="module")
 def frame():
     frame, random = applicants(2000, "ABC"), np.random.default_rng(0)
     frame = frame.assign(
@@ -66,10 +54,6 @@ def frame():
         frame.loc[::step, column] = None
     frame.loc[1::40, "group"] = " b "
     return frame
-
-
-def figures(report):
-    return flattened(report.to_dict() | {"provenance": None})
 
 
 @pytest.mark.parametrize("spec", [EVERYTHING, THRESHOLD], ids=["everything", "threshold"])

@@ -5,8 +5,7 @@ from statsmodels.stats.contingency_tables import StratifiedTable
 
 from benchmarks.slice_rates import shares
 from fairaudit.people.cells.periods import in_time_order
-from tests.test_adverse_impact import counted, stratified
-from tests.test_report_formats import browser, opened  # noqa: F401
+from tests.tables import counted, stratified
 
 EVEN = ((30, 60), (30, 60))
 QUARTERS = ["2025-02-10", "2025-05-10", "2025-08-10", "2025-11-10"]
@@ -172,7 +171,7 @@ def test_period_regroups_labels_and_needs_by(monitored, measure):
     assert "--by COLUMN" in measure("group,hired\nA,1\nB,0\n", "--period", "year").err
 
 
-def test_the_html_report_draws_the_marks(monitored, opened):  # noqa: F811
+def test_the_html_report_draws_the_marks(monitored, opened):
     monitored(year(((500, 1000), (297, 1000))), "--period", "quarter", "--html", "r.html")
     labels = opened("r.html").locator("figure svg").last.locator("text").all_text_contents()
     assert {"2025-Q4", "passed", "failed", "gated"} <= set(labels)

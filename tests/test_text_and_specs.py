@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.files import counts
 from tests.tables import selections
-from tests.test_reading import counts
 
 SAMPLE = {"M": (60, 100), "F": (30, 100)}
 SPEC = "protected: [group]\nprediction: hired\n"

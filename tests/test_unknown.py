@@ -1,7 +1,6 @@
 """What counts as missing or unknown. All data here is synthetic."""
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -9,6 +8,7 @@ import pytest
 import fairaudit
 from fairaudit.people.cells.codes import find_codes
 from fairaudit.values import Unknowns
+from tests.incomes import SPEC, applicants
 from tests.tables import selections
 
 AGE = {"protected": {"age": {"bins": [40]}}}
@@ -151,27 +151,6 @@ def test_a_summary_may_hold_people_of_unknown_group(measure):
     rows = "".join(f"{group},Hired,30\n{group},Rejected,70\n" for group in ("M", "F", ""))
     result = measure("group,status,n\n" + rows, count="n", prediction="status")
     assert sizes(result) == {"F": 100, "M": 100, "(unknown)": 100}
-
-
-def applicants(rows=600):
-    random = np.random.default_rng(0)
-    income = random.integers(20, 90, rows)
-    return pd.DataFrame(
-        {
-            "group": random.choice(["A", "B"], rows),
-            "income": income,
-            "tenure": random.integers(18, 70, rows),
-            "region": random.choice(["north", "south", "Unknown"], rows),
-            "label": (income + random.normal(0, 15, rows) > 55).astype(int),
-        }
-    )
-
-
-SPEC = {
-    "protected": ["group"],
-    "label": {"column": "label", "favorable": [1]},
-    "mitigate": {"methods": ["reweighing"], "repeats": 1},
-}
 
 
 @pytest.mark.parametrize("run", [fairaudit.explain, fairaudit.mitigate])

@@ -5,7 +5,9 @@ from pathlib import Path
 import openpyxl
 import pytest
 
-SAMPLES = Path(__file__).parents[1] / "sample_data"
+from tests.tables import ROOT
+
+SAMPLES = ROOT / "sample_data"
 
 
 @pytest.mark.parametrize(

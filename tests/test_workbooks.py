@@ -7,8 +7,7 @@ from pathlib import Path
 import pytest
 import xlsxwriter
 
-from tests.test_input_shapes import workbook
-from tests.test_reading import counts
+from tests.files import counts, workbook
 
 HEADER = ["group", "hired", "s"]
 PEOPLE = [["A", 1, 0.9], ["A", 0, 0.2], ["B", 0, 0.1], ["B", 0, 0.3]]
