@@ -13,7 +13,7 @@ from pathlib import Path
 import yaml
 
 import fairaudit
-from tests.people import applicants, spec
+from tests.applicants import applicants, spec
 
 ODD = [
     *(

@@ -15,7 +15,7 @@ from fairaudit.people.capacity import Cutoff
 from fairaudit.search.mitigation_data import read_mitigation_data
 from fairaudit.search.own_estimator import adapt_to_estimator
 from fairaudit.search.tuner import SearchPlan
-from tests.people import applicants, spec
+from tests.applicants import applicants, spec
 
 KINDS = ["logistic", "forest", "boosting", "lightgbm", "xgboost"]
 _SMALL = {"logistic": {}, "boosting": {"max_iter": 15}}

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import fairaudit
-from tests.people import applicants
+from tests.applicants import applicants
 
 AGE = {"age": {"born": "dob", "at": "2026-06-30", "bins": [40]}}
 # Forty on the day, a day short of it, born in 1955, and born in 2005.

@@ -13,7 +13,7 @@ from sklearn.preprocessing import OneHotEncoder
 from xgboost import XGBClassifier
 
 import fairaudit
-from tests.people import applicants, spec
+from tests.applicants import applicants, spec
 from tests.shipping import own_model, plain_model
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*in training")

@@ -12,7 +12,7 @@ from sklearn.naive_bayes import GaussianNB
 import fairaudit
 from fairaudit.models.learners import Learner
 from fairaudit.models.trees import Tree
-from tests.people import applicants, spec, tuner
+from tests.applicants import applicants, spec, tuner
 
 
 @pytest.fixture(scope="module")

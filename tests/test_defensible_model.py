@@ -10,7 +10,7 @@ from sklearn.preprocessing import MinMaxScaler
 from sklearn.tree import DecisionTreeClassifier
 
 import fairaudit
-from tests.people import applicants, spec
+from tests.applicants import applicants, spec
 
 
 def test_a_saved_scaler_holds_nobodys_own_extreme(tmp_path):

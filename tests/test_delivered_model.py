@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import fairaudit
-from tests.people import applicants, ratio, spec
+from tests.applicants import applicants, ratio, spec
 
 DECIDED = {"prediction": {"column": "fair_decision", "favorable": [1]}}
 QUICK = {"methods": ["reweighing"]}

@@ -22,7 +22,7 @@ from fairaudit.explanation.proxies import find_proxies
 from fairaudit.explanation.subgroups import find_subgroups
 from fairaudit.explanation.uncertainty import auc
 from fairaudit.job import open_job
-from tests.people import SEPARATION, SUFFICIENCY, applicants, spec
+from tests.applicants import SEPARATION, SUFFICIENCY, applicants, spec
 from tests.tables import ROOT
 
 SPEC = {"protected": {"group": {"privileged": ["A"]}}, "prediction": "hired"}

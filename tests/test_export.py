@@ -16,9 +16,9 @@ from fairaudit.mitigators.training import Training
 from fairaudit.models.serving.saved import Model
 from fairaudit.models.trees import LEAF
 from fairaudit.people.capacity import Cutoff
+from tests.applicants import SEPARATION, applicants, spec, tuner
 from tests.exported import assert_same, served
 from tests.guides import blocks
-from tests.people import SEPARATION, applicants, spec, tuner
 from tests.shipping import KINDS, PEOPLE, plain_model, with_cutoff
 from tests.tables import ROOT
 

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import fairaudit
-from tests.people import applicants, spec
+from tests.applicants import applicants, spec
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs signals, limits and /proc")
 FAIRAUDIT = [sys.executable, "-m", "fairaudit"]

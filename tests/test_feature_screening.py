@@ -17,7 +17,7 @@ from fairaudit.models.inner_splits import fit_by_person
 from fairaudit.models.learners import Learner
 from fairaudit.search import splits
 from fairaudit.search.mitigation_data import read_mitigation_data
-from tests.people import applicants, spec
+from tests.applicants import applicants, spec
 from tests.tables import ROOT
 
 GERMAN = ROOT / "sample_data" / "german_credit.csv"

@@ -13,8 +13,8 @@ import pytest
 
 import fairaudit
 from fairaudit.io import file_formats
+from tests.applicants import applicants
 from tests.files import ALONE, BOTH, FAIR, UNFAIR, counts, save
-from tests.people import applicants
 from tests.tables import ROOT
 
 LAKE = Path("lake")

@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 import fairaudit
-from tests import people
+from tests.applicants import applicants, spec
 
 
 class YoungOnly:
@@ -69,8 +69,8 @@ def test_names_that_a_model_ignores_do_not_stand_in_the_way():
 
 
 def test_a_search_of_blind_models_meets_the_flip_rule():
-    options = people.spec(methods=["reweighing"], **RULE)
-    assert fairaudit.mitigate(people.applicants(600, gap=0), options).gate.passed
+    options = spec(methods=["reweighing"], **RULE)
+    assert fairaudit.mitigate(applicants(600, gap=0), options).gate.passed
 
 
 class RefusesF:

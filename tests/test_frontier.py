@@ -8,7 +8,7 @@ import fairaudit
 from fairaudit.search.frontier import paired, performance
 from fairaudit.search.splits import held_out
 from fairaudit.search.swaps import feature_shifts
-from tests.people import applicants, spec, tuner
+from tests.applicants import applicants, spec, tuner
 
 SCORE = {"column": "points", "threshold": -0.4, "higher_is": "favorable"}
 

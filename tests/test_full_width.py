@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import fairaudit
-from tests.people import applicants
+from tests.applicants import applicants
 from tests.shipping import plain_model
 
 WIDE = {ord(char): ord(char) + 0xFEE0 for char in "0123456789.,-"}

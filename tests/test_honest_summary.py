@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import fairaudit
-from tests.people import applicants, spec
+from tests.applicants import applicants, spec
 
 CUTOFF = {"column": "score", "threshold": 0.0, "higher_is": "favorable"}
 

@@ -16,8 +16,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import fairaudit
+from tests.applicants import applicants, spec
 from tests.files import CLEAN, EXPECTED, ROWS, SCORED, counts, workbook
-from tests.people import applicants, spec
 from tests.tables import ROOT, selections
 
 RECORDS = [

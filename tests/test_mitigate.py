@@ -16,7 +16,7 @@ from sklearn.svm import LinearSVC
 import fairaudit
 from fairaudit.decision.tables import TABLE_10_2
 from fairaudit.search.splits import held_out
-from tests.people import SEPARATION, SUFFICIENCY, applicants, ratio, spec, tuner
+from tests.applicants import SEPARATION, SUFFICIENCY, applicants, ratio, spec, tuner
 from tests.tables import ROOT
 
 EVERY = [row.name for row in TABLE_10_2]

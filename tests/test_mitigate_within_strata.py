@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import fairaudit
-from tests.people import applicants, spec
+from tests.applicants import applicants, spec
 
 
 @pytest.mark.parametrize(("shift", "passes"), [(0, True), (1, False)])

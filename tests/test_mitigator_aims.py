@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from fairaudit.mitigators.registry import MITIGATORS
-from tests.people import SEPARATION, applicants, tuner
+from tests.applicants import SEPARATION, applicants, tuner
 
 
 @pytest.mark.parametrize("seed", [0, 1, 2])

@@ -20,7 +20,7 @@ from fairaudit.mitigators.training import Training, UnsuitedError
 from fairaudit.models.estimates import cell_probabilities
 from fairaudit.models.layout import EncodedData
 from fairaudit.models.policies import transformed
-from tests.people import SEPARATION, applicants, tuner
+from tests.applicants import SEPARATION, applicants, tuner
 
 CELLS = range(3)
 

@@ -14,7 +14,7 @@ from fairlearn.reductions import DemographicParity, ExponentiatedGradient
 from sklearn.linear_model import LogisticRegression
 
 from fairaudit.mitigators.registry import MITIGATORS
-from tests.people import applicants, tuner
+from tests.applicants import applicants, tuner
 
 SIDES = {"unprivileged_groups": [{"ahead": 0}], "privileged_groups": [{"ahead": 1}]}
 

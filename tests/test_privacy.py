@@ -26,7 +26,7 @@ import fairaudit
 from fairaudit.estimate.disclosure import rounded_outward, roundest_above
 from fairaudit.models.columns import Categories
 from fairaudit.models.features.privacy import blurred, names_people
-from tests.people import SEPARATION, applicants, spec
+from tests.applicants import SEPARATION, applicants, spec
 from tests.shipping import own_model, plain_model
 
 ROWS = 1000

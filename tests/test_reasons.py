@@ -15,7 +15,7 @@ import fairaudit
 from fairaudit.models.boosters import LightGBM
 from fairaudit.models.shapley import tree_contributions
 from fairaudit.models.trees import LEAF, Tree, Trees
-from tests.people import applicants, spec
+from tests.applicants import applicants, spec
 from tests.shipping import KINDS, PEOPLE, plain_model
 
 REASONS = ["fair_reason_1", "fair_reason_2", "fair_reason_3"]

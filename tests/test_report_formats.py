@@ -13,7 +13,7 @@ from markdown_it import MarkdownIt
 
 import fairaudit
 from fairaudit.report.page import printable
-from tests.people import applicants, spec
+from tests.applicants import applicants, spec
 from tests.tables import HOSTILE, LABEL, ROOT, confusions, selections
 
 COLUMN = "<img src=x onerror=alert(2)>|[g]"

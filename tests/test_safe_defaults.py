@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 
 import fairaudit
 from fairaudit.search import final
-from tests.people import SEPARATION, SUFFICIENCY, applicants, ratio, spec
+from tests.applicants import SEPARATION, SUFFICIENCY, applicants, ratio, spec
 
 FIT = ["guarded_fit"]
 

@@ -15,7 +15,7 @@ import pytest
 
 import fairaudit
 from fairaudit.io.scratch import scratch_folder
-from tests.people import applicants, spec
+from tests.applicants import applicants, spec
 from tests.tables import ROOT, selections
 
 UNFAIR = selections({"A": (80, 100), "B": (40, 100)})

@@ -10,7 +10,7 @@ from fairaudit.decision.tables import TABLE_10_2
 from fairaudit.mitigators.registry import MITIGATORS
 from fairaudit.models.plain_models import _plain_boosting
 from fairaudit.search import splits
-from tests.people import applicants, spec, tuner
+from tests.applicants import applicants, spec, tuner
 
 
 def test_the_registry_and_the_table_name_the_same_mitigators():

@@ -15,8 +15,8 @@ from benchmarks import probabilistic_groups
 from fairaudit.io.opening import Engine
 from fairaudit.job import open_job
 from tests import mixes
+from tests.applicants import applicants
 from tests.files import BOTH, FAIR, UNFAIR, save
-from tests.people import applicants
 from tests.tables import figures
 
 pytestmark = pytest.mark.xdist_group("spark")

@@ -11,7 +11,7 @@ import pytest
 
 import fairaudit
 from fairaudit.io.writing import write_batches
-from tests.people import applicants, spec
+from tests.applicants import applicants, spec
 
 FORMULAS = ["=1+1", "@SUM(A1)", "+A1", "-2+3", " =1", "\t=1", "+1-555-0100", "-1\n=1", "{=1}"]
 NUMBERS = ["-5", "+5", "-1.5e-3", "-1,234.50", "-1 234,5", "-5%", "-$5", "-.5", "-", "007"]
