@@ -25,6 +25,8 @@ NO_ANSWER = (
     "applicable|available|collected|declared|disclos|given|provided|recorded|reported|respond|"
     "self|specified|stated))"
 )
+# The word for a total in English, French, Italian, Spanish and German, as a pattern.
+TOTAL = "(total|totals|totaux|totale|totales|totali|gesamt|gesamtergebnis|insgesamt|summe)"
 YES, NO = "1", "0"
 OUR_DECISION = "fair decision"  # The name key of the column that `apply` adds.
 # A spreadsheet may run a cell that starts so, unless an apostrophe stands before it.

@@ -95,8 +95,8 @@ def _findings(before: Figures, after: Figures, tolerance: float) -> Iterator[_Pa
         old = max((own or _NOT_STORED for own in olds), key=lambda own: _size(rule, limit, own))
         is_fixed = _is_fixed_and_major(finding, place, before, after)
         if old is _NOT_STORED and is_fixed and rule.name == ADVERSE_GAP:
-            # Among the same people, an adjusted gap moves as the raw one does, which is stored.
-            then, now = (own.raw_gap(place, against) for own in (before, after))
+            # Among the same people, an adjusted gap moves as the raw one does.
+            then, now = (own.gap_in_part(place, against, False) for own in (before, after))
             old, new = (then, now) if then and now else (old, new)
         if old is _NOT_STORED and _is_measured_anew(finding, place, before):
             continue

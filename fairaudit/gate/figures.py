@@ -156,8 +156,9 @@ class Figures:
         if place.scope != "whole":
             if isinstance(metric, PairMetric) and not metric.needs_labels:
                 return self._rates_in_part(metric, (place, group), (other, against))
-            if rule == ADVERSE_GAP and "adjusted_difference" not in group.metrics | against.metrics:
-                return self.raw_gap(place, reference)
+            if rule == ADVERSE_GAP:
+                has_controls = "adjusted_difference" in group.metrics | against.metrics
+                return self.gap_in_part(place, reference, has_controls)
             return None
         if isinstance(metric, PairMetric) and not is_adjusted:
             return _of_rates(metric, StoredRates(group), StoredRates(against))
@@ -183,10 +184,13 @@ class Figures:
             rates.append(StoredRates(group, (size, rate)))
         return _of_rates(metric, *rates)
 
-    def raw_gap(self, place: Place, reference: GroupKey) -> Estimate | None:
-        """An amount's adverse gap in a stratum or period, with no controls."""
+    def gap_in_part(self, place: Place, reference: GroupKey, adjusted: bool) -> Estimate | None:
+        """An amount's adverse gap in a stratum or period, raw or at equal controls."""
         audit, places = self.audits.get(place[:2]), (place, place._replace(group=reference))
-        ratios = (self._slices[own].ratio if own in self._slices else None for own in places)
+        parts = [self._slices.get(own) for own in places]
+        ratios = [(p.adjusted_ratio if adjusted else p.ratio) if p else None for p in parts]
+        if any(part and not ratio for part, ratio in zip(parts, ratios, strict=True)):
+            return None
         ratio = _between("mean_ratio", *ratios) if all(p in self.sizes for p in places) else None
         if not (audit and ratio) or ratio.value is None or ratio.low is None or ratio.high is None:
             return None

@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import structs
 
 from fairaudit.errors import InputError
+from fairaudit.infer.words import word_list
 from fairaudit.people.scan import Scan
 from fairaudit.spec.document import Document
 from fairaudit.spec.model import PAY_PRESETS, Spec
@@ -13,23 +14,13 @@ from fairaudit.wording import quoted
 
 Direction = Literal["favorable", "unfavorable"]
 
-BASIC_PAY = frozenset(
-    "basepay comp compensation earnings pay remuneration salary salaries wage wages".split()
-)
-VARIABLE_PAY = frozenset({"bonus", "bonuses", "commission", "variable"})
+BASIC_PAY = word_list("amounts.basic_pay")
+VARIABLE_PAY = word_list("amounts.variable_pay")
 _RECEIVED = BASIC_PAY | {"bonus", "bonuses", "income", "raise"}
-# Not "price", which a buyer pays and a seller gets.
-_CHARGED = frozenset({"apr", "bail", "fee", "fees", "markup"})
+_CHARGED = word_list("amounts.charged")
 _CHARGED_PHRASES = ("interest rate", "rate spread", "note rate")
-_LOGARITHMS = frozenset({"ln", "log"})
-# Words beside which a name keeps its meaning. Any other ("cut", "gap") might reverse it.
-_NEUTRAL = _LOGARITHMS | frozenset(
-    "actual amount annual annualised annualized base basic borrower cash contract contractual "
-    "current customer daily dealer employee estimated eur ordinary origination "
-    "final fte fy gbp gross hour hourly in k loan model month monthly net new offer offered old "
-    "pct per percent pred predicted rate real recommended starting total usd variable week weekly "
-    "year yearly".split()
-)
+_LOGARITHMS = word_list("amounts.logarithms")
+_NEUTRAL = _LOGARITHMS | word_list("amounts.neutral")
 _LARGEST_LOGARITHM = 25  # Of about 70 billion.
 
 

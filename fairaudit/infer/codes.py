@@ -10,6 +10,7 @@ from itertools import pairwise
 from math import isfinite
 
 from fairaudit.errors import InputError
+from fairaudit.infer.groups import EVERYONE_HAS_ONE
 from fairaudit.io.source import Source
 from fairaudit.people.cells.ages import OLDEST_AGE
 from fairaudit.people.cells.numbers import is_plain_number
@@ -24,8 +25,6 @@ _CODE = re.compile(r"-?(9+[6-9](\.9+)?|88+|77+|666+|1111+)|-[1-9]|-9\.9+")
 
 _YOUNGEST_CODED_AGE = 97  # Two-digit fields keep 97 to 99 for codes.
 _AGE_GAP = 14  # Years between a real age and the next, which no sample of adults leaves empty.
-
-_NO_SCALE = frozenset({"ethnicity", "gender", "race", "sex"})  # So -1 is no step below 0.
 
 _TIMES_LARGER = 9  # As 99 is beside ratings up to 10, or 999 beside percentages.
 _FEWEST_FOR_A_SHAPE = 5  # Fewer distinct numbers say nothing about their spacing.
@@ -102,7 +101,7 @@ def find_codes(
         codes = _age_codes(values)
     elif values in ([0, 1, 9], [1, 2, 9]):  # One-digit fields keep 9, as ISO 5218 does for sex.
         codes = [] if is_score else [9]
-    elif values[:3] == [-1, 0, 1] and _NO_SCALE & set(name_words(column)):
+    elif values[:3] == [-1, 0, 1] and EVERYONE_HAS_ONE & set(name_words(column)):  # No scale.
         codes = [-1, *_high_codes(values[1:])]
     else:
         high = _high_codes(values)

@@ -7,9 +7,13 @@ from fairaudit.errors import InputError
 from fairaudit.infer.amounts import VARIABLE_PAY, direction_by_name
 from fairaudit.infer.favorable import BAD, BAD_DECISIONS, GOOD, GOOD_DECISIONS, telling_word
 from fairaudit.infer.layoffs import is_about_layoffs, says_selected
+from fairaudit.infer.numbers import BIRTH_WORDS
 from fairaudit.infer.orders import STAGE_PLACES
+from fairaudit.infer.races import RACE_VALUES
+from fairaudit.infer.sexes import SEX_NAMES, holds_both_sexes
 from fairaudit.infer.stages import ending
 from fairaudit.infer.summary_names import summary_roles
+from fairaudit.infer.words import word_list, yes_or_no
 from fairaudit.io.source import Source
 from fairaudit.people.cells.numbers import is_plain_number
 from fairaudit.spec.model import AGE_EDGE, MAX_ATTRIBUTES, OUTCOME_KEYS
@@ -30,42 +34,22 @@ from fairaudit.wording import CHECK, listing, quoted
 SAMPLE_ROWS = 2000
 _MANY_AGES = 12
 
-_PROTECTED = frozenset(
-    "age agep caste citizenship disability disabled ethnic ethnicity gender hisp hispanic latino "
-    "female male marital minority nationality nonwhite pregnancy pregnant rac1p race racial "
-    "religion religious sex veteran".split()
-)
+_PROTECTED = SEX_NAMES | word_list("columns.protected")
 _PROTECTED_PHRASES = ("national origin", "sexual orientation")
-# Words beside which a name still describes the person: `age_group`, but not `account_age`.
-_DESCRIBING = frozenset(
-    "affiliation and applicant application assigned at band belief bin birth borrower bracket "
-    "bucket candidate cat category cd class client code customer defendant derived desc "
-    "description eeo eeoc emp employee flag group has hire id identified identity in ind indicator "
-    "is label legal member name of or origin patient person personal primary protected range "
-    "reported respondent self status student type user years yrs".split()
-)
-# Beside these, a name is about a measurement or about somebody else.
-_NOT_THE_PERSON = frozenset(
-    "co coapplicant gap manager match observed p pct percent prob probability ratio recruiter "
-    "score share spouse".split()
-)
-_AGE_WORDS = frozenset({"age", "agep"})
-_BIRTH_WORDS = frozenset(
-    {"birth", "birthdate", "birthday", "birthyear", "born", "dateofbirth", "dob", "yob"}
-)
-_ORIGIN_WORDS = frozenset({"birthplace", "foreign", "immigrant", "native"})
+_DESCRIBING = word_list("columns.describing")
+_NOT_THE_PERSON = word_list("columns.not_the_person")
+_AGE_WORDS = word_list("columns.age_words")
+_ORIGIN_WORDS = word_list("columns.origin_words")
 _MOST_GROUPS = 30  # A column with more values, under a name that leaves doubt, is no attribute.
-_GROUP_NAMES = frozenset({"group", "protected", "protected group", "protected class"})
-_DECISION_NAMES = frozenset({"decision", "pred", "predicted", "prediction", "y pred"})
-_PREDICTED = frozenset({"pred", "predicted", "prediction", "preds", "proba", "yhat"})
-_LABEL_NAMES = frozenset({"actual", "label", "outcome", "target", "truth", "y", "y true"})
-COUNT_NAMES = frozenset({"count", "counts", "freq", "frequency", "headcount", "n"})
-WEIGHT_NAMES = frozenset({"fnlwgt", "sample weight", "sampling weight", "survey weight"})
-_UNSURE_WEIGHT_NAMES = frozenset({"weight", "weights"})
+_GROUP_NAMES = word_list("columns.group_names")
+_DECISION_NAMES = word_list("columns.decision_names")
+_PREDICTED = word_list("columns.predicted")
+_LABEL_NAMES = word_list("columns.label_names")
+COUNT_NAMES = word_list("columns.count_names")
+WEIGHT_NAMES = word_list("columns.weight_names")
+_UNSURE_WEIGHT_NAMES = word_list("columns.unsure_weight_names")
 
-_ALSO_VALUES = frozenset(
-    "disabled female hisp hispanic latino male minority nonwhite pregnant religious veteran".split()
-)
+_ALSO_VALUES = word_list("columns.also_values")
 # A header holds at least one of these, and neither a title above it nor a person's row does.
 LIKELY_NAMES = (_PROTECTED - _ALSO_VALUES) | _GROUP_NAMES | _DECISION_NAMES | _LABEL_NAMES
 
@@ -168,7 +152,7 @@ class Guesser:
     def not_audited(self, protected: Mapping[str, Any]) -> str | None:
         """A sentence on the other columns that may be protected attributes, if there are any."""
         has_age = any(_words(name) & _AGE_WORDS for name in protected)
-        telling = _PROTECTED - _AGE_WORDS if has_age else _PROTECTED | _BIRTH_WORDS
+        telling = _PROTECTED - _AGE_WORDS if has_age else _PROTECTED | BIRTH_WORDS
         telling |= _ORIGIN_WORDS
         taken = {*protected}
         for own in protected.values():
@@ -311,8 +295,8 @@ def is_named_like_decisions(name: str) -> bool:
 def is_birth_date(name: str) -> bool:
     """Whether the name is that of the person's own day or year of birth, and not a child's."""
     words = _words(name)
-    is_their_own = words <= _BIRTH_WORDS | _DESCRIBING | {"date", "day", "dt", "on", "year", "yr"}
-    return bool(words & _BIRTH_WORDS) and is_their_own
+    is_their_own = words <= BIRTH_WORDS | _DESCRIBING | {"date", "day", "dt", "on", "year", "yr"}
+    return bool(words & BIRTH_WORDS) and is_their_own
 
 
 def _words(name: str) -> set[str]:
@@ -331,9 +315,8 @@ def _holds_groups(name: str, values: set[str]) -> bool:
         return False
     if any(is_plain_number(value) and "." in value for value in values):  # A measurement.
         return False
-    races = {value.split()[0] for value in values} & {"asian", "black", "hispanic", "white"}
-    sexes = {"male", "female"} <= values or {"man", "woman"} <= values
-    return sexes or len(races) > 2 or bool(_words(name) & (_PROTECTED - {"age"}))
+    races = {value.split()[0] for value in values} & RACE_VALUES
+    return holds_both_sexes(values) or len(races) > 2 or bool(_words(name) & (_PROTECTED - {"age"}))
 
 
 def _is_further_answer(name: str, names: list[str]) -> bool:
@@ -346,7 +329,7 @@ def _role(name: str, values: set[str]) -> str | None:
         return "prediction"
     if name_key(name) in _LABEL_NAMES:
         return "label"
-    words = {telling_word(name)} if values and values <= {YES, NO} else values
+    words = {telling_word(name)} if values and set(map(yes_or_no, values)) <= {YES, NO} else values
     if words & (GOOD_DECISIONS | BAD_DECISIONS) and len(values) <= 6:
         return "prediction"
     return "label" if words and words <= GOOD | BAD else None

@@ -5,6 +5,7 @@ from math import sqrt
 from msgspec import structs
 
 from fairaudit.errors import InputError
+from fairaudit.infer.words import word_list
 from fairaudit.people.roles import RoleMapping
 from fairaudit.people.scan import Scanned
 from fairaudit.people.table import State
@@ -16,21 +17,9 @@ from fairaudit.wording import quoted
 _OVERRULES_NAME = 4.0
 _SETTLES = 2.0
 
-_MORE_IS_BETTER = frozenset(
-    "accept acceptance admission admit approval approve approved aptitude assessment credit "
-    "creditworthiness exam fair favorable favourable fico fit good gpa hire hired hiring interview "
-    "match merit performance qualification qualified quality rating repaid repay repayment resume "
-    "sat skill skills success suitability test vantage".split()
-)
-_MORE_IS_WORSE = frozenset(
-    "apr bad churn cost debt default delinquency denial dti fee fraud interest loss ltv pd penalty "
-    "premium price recid recidivism reject risk".split()
-)
-# Words beside which a name keeps its meaning. Any other ("not", "decile") might reverse it.
-_NEUTRAL = frozenset(
-    "a applicant b candidate challenger champion final model new of old overall p pred predicted "
-    "prob proba probability raw score scores total".split()
-)
+_MORE_IS_BETTER = word_list("direction.more_is_better")
+_MORE_IS_WORSE = word_list("direction.more_is_worse")
+_NEUTRAL = word_list("direction.neutral")
 
 
 def require_direction(roles: RoleMapping) -> None:

@@ -8,6 +8,7 @@ from msgspec import structs
 
 from fairaudit.errors import InputError
 from fairaudit.infer.numbers import reads_as_dates
+from fairaudit.infer.words import word_list, yes_or_no
 from fairaudit.people.cells.outcomes import present_keys, refuse_scores
 from fairaudit.people.cells.spellings import Spellings
 from fairaudit.people.fields import Field
@@ -18,24 +19,13 @@ from fairaudit.wording import quoted
 
 Column = TypeVar("Column", bound=OutcomeSpec)
 
-# The words that leave no doubt about which outcome is favorable.
-GOOD_DECISIONS = frozenset(
-    "accept accepted admit admitted advanced approval approve approved awarded eligible enrolled "
-    "favorable favourable funded granted hire hired interviewed offer offered pass passed "
-    "promoted selected shortlisted".split()
-)
-BAD_DECISIONS = frozenset(
-    "declined denial denied deny fail failed fired ineligible refused reject rejected "
-    "unfavorable unfavourable".split()
-)
-GOOD_LABELS = frozenset({"good", "qualified", "repaid"})
-BAD_LABELS = frozenset({"bad", "defaulted", "unqualified"})
+GOOD_DECISIONS = word_list("favorable.good_decisions")
+BAD_DECISIONS = word_list("favorable.bad_decisions")
+GOOD_LABELS = word_list("favorable.good_labels")
+BAD_LABELS = word_list("favorable.bad_labels")
 GOOD, BAD = GOOD_DECISIONS | GOOD_LABELS, BAD_DECISIONS | BAD_LABELS
 
-# Words beside which a name keeps its meaning. Any other ("not", "for audit") might reverse it.
-_NEUTRAL = frozenset(
-    "applicant application candidate credit decision flag got is job loan status was".split()
-)
+_NEUTRAL = word_list("favorable.neutral")
 
 
 def with_favorable(scan: Scan, spec: Spec) -> Spec:
@@ -118,9 +108,11 @@ def clearly_favorable(column: str, values: Collection[str]) -> set[str] | None:
     """The favorable ones among a column's outcome keys, or None if a reader could doubt it."""
     if len(values) > 2:  # Cutting them in two could hide a gap between 'interviewed' and 'hired'.
         return None
-    if set(values) <= {YES, NO}:
-        word = telling_word(column)
-        return None if word is None else {YES if word in GOOD else NO}
+    if set(map(yes_or_no, values)) <= {YES, NO}:
+        if not (word := telling_word(column)):
+            return None
+        good = YES if word in GOOD else NO
+        return {good, *(value for value in values if yes_or_no(value) == good)}
     if all(value in GOOD | BAD or negates_good(value) for value in values):
         return set(values) & GOOD
     return None

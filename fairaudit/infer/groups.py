@@ -5,16 +5,18 @@ from itertools import permutations
 
 from msgspec import structs
 
+from fairaudit.infer.sexes import SEX_NAMES, SEX_VALUES
+from fairaudit.infer.words import word_list
 from fairaudit.people.cells.spellings import Spellings
 from fairaudit.people.scan import Scan
 from fairaudit.people.table import Attribute
 from fairaudit.spec.conditions import as_literals
 from fairaudit.spec.model import Spec
-from fairaudit.values import Unknowns, gives_no_answer, name_key, name_words, value_key
+from fairaudit.values import TRUTH_WORDS, Unknowns, gives_no_answer, name_key, name_words, value_key
 
 _MOST_GROUPS_COMPARED = 100  # For spellings of one name. Every pair is compared.
-_SEXES_OR_YES_NO = frozenset({"m", "f", "x", "male", "female", "y", "n", "yes", "no"})
-_EVERYONE_HAS_ONE = frozenset({"age", "ethnicity", "gender", "race", "sex"})
+_SEXES_OR_YES_NO = frozenset({"m", "f", "x", *SEX_VALUES, *TRUTH_WORDS})
+EVERYONE_HAS_ONE = SEX_NAMES | word_list("groups.everyone_has_one")
 _LONGEST_ABBREVIATION = 2  # Of a country or a race: US, NA, AA, W.
 _MAYBE_UNKNOWN = re.compile(
     r"^na$|declin|prefer not|not wish|not (avail|disclos|provid|specif|stat)|unknown|undisclos"
@@ -45,7 +47,7 @@ def _no_groups(name: str, keys: set[str]) -> set[str]:
     means_unknown = {
         "u": is_sex_or_yes_no,
         "na": is_sex_or_yes_no or not are_abbreviated,
-        "none": bool(_EVERYONE_HAS_ONE & set(name_words(name))),
+        "none": bool(EVERYONE_HAS_ONE & set(name_words(name))),
     }
     return {key for key in keys if means_unknown.get(key)}
 

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from msgspec import structs
 
 from fairaudit.infer.amounts import direction_by_name
+from fairaudit.infer.words import word_list
 from fairaudit.io.source import Source
 from fairaudit.people.cells.dates import are_dates, are_serial_dates, day_texts
 from fairaudit.people.cells.periods import TIME_UNITS
@@ -13,22 +14,12 @@ from fairaudit.people.controls import holds_dates
 from fairaudit.spec.model import Selection, Spec
 from fairaudit.values import name_key, name_words
 
-# Under a name with such a word, numbers are labels, and their size means nothing.
-_LABEL_WORDS = frozenset(
-    "branch category center centre code county department dept division id industry job lender "
-    "location manager method msa occupation office postcode purpose region role sector site state "
-    "status store team title tract type unit zip zipcode".split()
-)
-_QUANTITY_WORDS = frozenset(
-    "age count days experience grade income level months n num per pct percent rate rating score "
-    "size tenure time years yrs".split()
-)
-_NOT_DATES = frozenset(
-    "batch branch build code fips id no number postcode store zip zipcode".split()
-)
-_SUMS_OF_MONEY = frozenset({"amount", "amt", "balance", "limit", "price"})
-_DATE_WORDS = frozenset("applied at date dated day dob dt on time timestamp".split())
-_OF_BIRTH = frozenset({"birth", "birthdate", "born", "dob"})
+_LABEL_WORDS = word_list("numbers.label_words")
+_QUANTITY_WORDS = word_list("numbers.quantity_words")
+_NOT_DATES = word_list("numbers.not_dates")
+_SUMS_OF_MONEY = word_list("numbers.sums_of_money")
+_DATE_WORDS = word_list("numbers.date_words")
+BIRTH_WORDS = word_list("numbers.birth_words")
 _SAMPLE_ROWS = 1000
 _YEAR_OR_DAY = re.compile(r"(?<![\w./-])(\d{4}|\d{6}|\d{8})(?![\w./-])")
 
@@ -51,7 +42,7 @@ def with_by_holds(source: Source, spec: Spec) -> Spec:
     if not spec.by or spec.by_holds:
         return spec
     words = set(name_words(spec.by))
-    if words & _OF_BIRTH:
+    if words & BIRTH_WORDS:
         return structs.replace(spec, by_holds="labels")
     if words & TIME_UNITS:
         return structs.replace(spec, by_holds="time")

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from fairaudit.errors import InputError
+from fairaudit.infer.words import word_list
 from fairaudit.values import name_words, value_key
 from fairaudit.wording import listing, quoted
 
@@ -26,15 +27,14 @@ _GRADES = (
     "very good|exceeds|exceeded|above",
     "excellent|outstanding|exceptional|far exceeds|greatly exceeds|distinction|best",
 )
-# Alone, these say only how much. A strong rating is good, and a strong risk is not.
-_SIZES = frozenset({"weak", "strong", "below", "above", "below average", "above average"})
+_SIZES = word_list("orders.sizes")
 _DECISIONS = (
     "rejected|reject|denied|deny|refused",
     "waitlist|waitlisted|referred|refer|review|conditional|counteroffer",
     "accepted|accept|admitted|admit|approved|approve|hired",
 )
 _RECOMMENDATIONS = ("strong no|strong no hire", "no|no hire", "yes|hire", "strong yes|strong hire")
-_FILLERS = frozenset({"expectation", "expectations", "performance", "performer", "standards"})
+_FILLERS = word_list("orders.fillers")
 
 
 def _places(scale: Sequence[str]) -> dict[str, int]:

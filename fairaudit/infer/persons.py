@@ -10,6 +10,7 @@ from msgspec import structs
 
 from fairaudit.errors import InputError
 from fairaudit.infer.columns import describes_person
+from fairaudit.infer.words import word_list
 from fairaudit.io.source import Column
 from fairaudit.people.fields import Fields
 from fairaudit.people.scan import Scan
@@ -17,21 +18,12 @@ from fairaudit.spec.model import Spec
 from fairaudit.values import name_key, name_words
 from fairaudit.wording import quoted
 
-_PERSONS = frozenset(
-    "applicant borrower cand candidate claimant client cust customer defendant driver emp employee "
-    "individual member offender participant patient person respondent staff student subject tenant "
-    "user worker".split()
-)
-_PERSONAL_IDS = frozenset({"email", "email address", "mrn", "ssn"})
-_OWNED_BY_ONE_PERSON = frozenset("account application case claim loan policy record".split())
-_SHARED_BY_MANY = frozenset(
-    "agent batch branch category city company county dealer department dept district division "
-    "employer hospital interviewer job lender location manager model office officer opening org "
-    "position posting product program provider query recruiter region req requisition reviewer "
-    "role school site source state status store supervisor team tract type unit vacancy zip".split()
-)
-_ID_WORDS = frozenset({"guid", "id", "identifier", "uuid"})
-_NUMBER_WORDS = frozenset({"key", "nbr", "no", "nr", "num", "number", "ref"})
+_PERSONS = word_list("persons.persons")
+_PERSONAL_IDS = word_list("persons.personal_ids")
+_OWNED_BY_ONE_PERSON = word_list("persons.owned_by_one_person")
+_SHARED_BY_MANY = word_list("persons.shared_by_many")
+_ID_WORDS = word_list("persons.id_words")
+_NUMBER_WORDS = word_list("persons.number_words")
 
 # Up to here a second query checks every id in a moment. Beyond, the scan samples one id in 128
 # with all its rows. That is about 400 ids or more, which miss 1% of repeats once in 50 files.

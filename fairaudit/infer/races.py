@@ -2,6 +2,7 @@
 
 import re
 
+from fairaudit.infer.words import word_list, yes_or_no
 from fairaudit.values import NO, YES, name_words, outcome_key
 
 HISPANIC = "Hispanic or Latino"
@@ -17,6 +18,7 @@ RACES = {
     "|aian",
     "Two or More Races": "(two|2) more( races)?|multi ?racial",
 }
+RACE_VALUES = word_list("races.race_values")
 _NOT_HISPANIC = re.compile(r"\b(not|non) ?(hispanic|latino)( latin[oax])?\b")
 
 
@@ -29,7 +31,7 @@ def race_category(value: str) -> str | None:
 
 def hispanic_groups(groups: list[str]) -> set[int] | None:
     """The places of the answers that say Hispanic or Latino. None if they are not understood."""
-    answers = [outcome_key(group) for group in groups]
+    answers = [yes_or_no(outcome_key(group)) for group in groups]
     if set(answers) <= {YES, NO}:
         return {place for place, answer in enumerate(answers) if answer == YES}
     found = {place for place, own in enumerate(groups) if race_category(own) == HISPANIC}

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 
 from fairaudit.errors import InputError
+from fairaudit.infer.words import word_list
 from fairaudit.io.source import Source
 from fairaudit.spec.model import RankingSpec
 from fairaudit.values import name_key, name_words
 from fairaudit.wording import CHECK, counted, quoted
 
-_POSITION_WORDS = frozenset({"place", "pos", "position", "rank", "ranking", "slot"})
-_LIST_WORDS = frozenset("job list qid query req request requisition search session slate".split())
+_POSITION_WORDS = word_list("rankings.position_words")
+_LIST_WORDS = word_list("rankings.list_words")
 
 
 def refuse_unsaid_direction(ranking: RankingSpec) -> None:

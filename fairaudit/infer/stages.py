@@ -12,6 +12,7 @@ from fairaudit.errors import InputError
 from fairaudit.infer.favorable import BAD, GOOD, negates_good
 from fairaudit.infer.numbers import reads_as_dates
 from fairaudit.infer.orders import direction_by_words, refuse_backwards
+from fairaudit.infer.words import word_list, yes_or_no
 from fairaudit.io.source import Source
 from fairaudit.people.cells.spellings import Spellings
 from fairaudit.people.scan import Scan
@@ -38,12 +39,9 @@ _ABANDONED = re.compile(r"withdr|incomplete|cancel")  # By either side.
 _FEWEST_FOR_A_SHAPE = 3  # Stages. At a single step, most people may well pass.
 # What may stand beside a stage's name in a value such as "Rejected after interview".
 _REJECTED_AT = re.compile(r"(rejected|failed|unsuccessful|not selected)( (at|after|during|in))?")
-_ENDING_WORDS = frozenset({"disposition", "outcome", "result", "status"})
-_WITHDRAWAL_WORDS = frozenset({"withdraw", "withdrawal", "withdrawn", "withdrew"})
-_QUALIFIERS = frozenset(
-    "app applicant application candidate code current desc description final flag has is last "
-    "reason rejection".split()
-)
+_ENDING_WORDS = word_list("stages.ending_words")
+_WITHDRAWAL_WORDS = word_list("stages.withdrawal_words")
+_QUALIFIERS = word_list("stages.qualifiers")
 
 
 def with_dispositions(source: Source, spec: Spec) -> Spec:
@@ -163,7 +161,7 @@ def _with_passes(stages: StagesSpec, spellings: Spellings, filled: dict[str, str
 def ending(text: str, column: str = "") -> Move | None:
     """WITHDREW or PENDING where a cell plainly says so, as does a yes under `withdrew`."""
     words = " ".join(name_words(text))
-    if outcome_key(text) == YES and _WITHDRAWAL_WORDS & set(name_words(column)):
+    if yes_or_no(outcome_key(text)) == YES and _WITHDRAWAL_WORDS & set(name_words(column)):
         return Move.WITHDREW
     if _WITHDREW.search(words) and not _EMPLOYER_WITHDREW.search(words):
         return Move.WITHDREW
@@ -172,7 +170,7 @@ def ending(text: str, column: str = "") -> Move | None:
 
 def _plain_decision(text: str, column: str) -> Move | None:
     """PASSED or REJECTED, unless a reader could doubt it, as with a yes under `screened_out`."""
-    key = outcome_key(text)
+    key = yes_or_no(outcome_key(text))
     if key in (YES, NO):
         if set(name_words(column)) & (BAD | {"no", "not", "out", "knockout", "disqualified"}):
             return None

@@ -9,6 +9,7 @@ from collections import Counter
 from typing import Any
 
 from fairaudit.infer.totals import find_totals, maybe_a_total
+from fairaudit.infer.words import word_list
 from fairaudit.io.margins import SUBTOTAL
 from fairaudit.io.source import Column
 from fairaudit.io.sql import literal
@@ -16,11 +17,10 @@ from fairaudit.people.fields import Fields
 from fairaudit.people.roles import read_attributes
 from fairaudit.people.scan import Scan, Scanned, is_empty
 from fairaudit.spec.model import Spec
-from fairaudit.values import name_words, tidy, value_key
+from fairaudit.values import TOTAL, name_words, tidy, value_key
 
-_TOTAL = f"{SUBTOTAL}|^totals?:?$"
-# In a column with such a name, "Total" and "Permanent total" are ordinary values.
-_MAY_BE_TOTAL = frozenset({"disability", "disabled", "impairment", "incapacity", "loss"})
+_TOTAL = f"{SUBTOTAL}|^{TOTAL}:?$"
+_MAY_BE_TOTAL = word_list("subtotals.may_be_total")
 # Pivot tables are shorter than this. In a longer file, only the audit's own columns are added up.
 _MOST_ROWS_FETCHED = 20_000
 
@@ -42,7 +42,7 @@ def refuse_subtotals(scan: Scan, spec: Spec) -> None:
     source.expose_every_column()
     columns = [c for c in source.columns if c.type.startswith(("VARCHAR", "ENUM")) and not c.fault]
     labels = ", ".join(
-        f"min(CASE WHEN ({text} LIKE '%otal%' OR {text} LIKE '%OTAL%') "  # Quicker than a pattern.
+        f"min(CASE WHEN regexp_matches({text}, '(?i){TOTAL}') "  # Quicker than the whole pattern.
         f"AND regexp_matches(lower(trim({text})), {literal(_TOTAL)}) THEN {text} END)"
         for text in map(Column.as_text, columns)
     )

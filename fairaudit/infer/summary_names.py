@@ -7,24 +7,19 @@ from typing import Any
 
 from fairaudit.errors import InputError
 from fairaudit.infer.favorable import GOOD_DECISIONS
+from fairaudit.infer.words import word_list
 from fairaudit.io.source import Source
 from fairaudit.spec.model import Spec
 from fairaudit.values import name_key, name_words
 from fairaudit.wording import listing, quoted
 
-_COUNTING = frozenset("cnt count n no nr num number of the total".split())
-_APPLICANTS = frozenset(
-    "applicants applications applied apps assessed candidates considered evaluated people pool "
-    "tested".split()
-)
-_SELECTED = GOOD_DECISIONS | frozenset(
-    "admissions admits approvals hires interviews offers passes promotions screened "
-    "selections".split()
-)
-_REJECTED = frozenset({"denials", "denied", "failed", "refused", "rejected", "rejections"})
-_STEPS = frozenset({"assessment", "exam", "interview", "screen", "test"})
-_RATES = frozenset({"pct", "percent", "percentage", "rate", "ratio", "share"})
-_BOUNDS = frozenset("bound ci high lcl low lower max min threshold ucl upper".split())
+_COUNTING = word_list("summary_names.counting")
+_APPLICANTS = word_list("summary_names.applicants")
+_SELECTED = GOOD_DECISIONS | word_list("summary_names.selected")
+_REJECTED = word_list("summary_names.rejected")
+_STEPS = word_list("summary_names.steps")
+_RATES = word_list("summary_names.rates")
+_BOUNDS = word_list("summary_names.bounds")
 _ROWS_TO_TELL = 2000
 _MOST_GROUPS = 16  # Two sexes by seven races, unknown and a total.
 

@@ -11,6 +11,8 @@ from msgspec import structs
 
 from fairaudit.errors import InputError
 from fairaudit.infer.columns import describes_person
+from fairaudit.infer.races import RACE_VALUES
+from fairaudit.infer.sexes import holds_both_sexes
 from fairaudit.infer.summary_figures import Line, misprints
 from fairaudit.infer.summary_names import is_impact_ratio_name, is_rate_name
 from fairaudit.infer.totals import find_totals, maybe_a_total
@@ -22,13 +24,13 @@ from fairaudit.people.cells.filters import row_filters
 from fairaudit.people.cells.numbers import NumberReader
 from fairaudit.results.audit import Rows
 from fairaudit.spec.model import PredictionSpec, Spec, StagesSpec
-from fairaudit.values import MISSING_MARKERS, gives_no_answer, name_key, tidy, value_key
+from fairaudit.values import MISSING_MARKERS, TOTAL, gives_no_answer, name_key, tidy, value_key
 from fairaudit.wording import CHECK, counted, listing, number_text, quoted
 
 MAX_ROWS = 100_000  # Twenty groups in each of the 5,000 strata that an audit can have.
 
 _TOTAL = re.compile(
-    r"(.* )?(sub-?)?totals?:?|totals? (for|of|all) .*|(all|overall|everyone|combined|both)|"
+    rf"(.* )?(sub-?)?{TOTAL}:?|{TOTAL} (for|of|all) .*|(all|overall|everyone|combined|both)|"
     r"(all|total) (applicants|candidates|categories|departments|genders|groups|jobs|races|sexes)"
 )
 _TABLE_NAMES = re.compile(r"\b(age|ethnicity|gender|intersection\w*|race|sex)\b")
@@ -287,7 +289,7 @@ class SummaryTable:
                 )
         for place, column in enumerate(self._labels[: len(self._spec.protected)]):
             keys = {value_key(line.labels[place] or "") for line in self._lines}
-            if {"male", "female"} <= keys and {"white", "asian"} & keys:
+            if holds_both_sexes(keys) and keys & RACE_VALUES:
                 raise InputError(
                     f"{quoted(column.name)} holds both sexes and races, which count the same "
                     f"people. Audit one at a time, with --keep {column.name}=Male --keep "

@@ -7,6 +7,7 @@ from math import gcd
 
 from fairaudit.errors import InputError
 from fairaudit.infer.races import race_category
+from fairaudit.infer.sexes import SEX_VALUES
 from fairaudit.values import gives_no_answer, value_key
 from fairaudit.wording import quoted
 
@@ -68,7 +69,7 @@ def maybe_a_total(column: str, label: str, why: str = "adds up the other rows") 
 
 def _names_a_group(label: str, known: Collection[str]) -> bool:
     key = value_key(label)
-    is_listed = key in ("male", "female", *map(value_key, known))
+    is_listed = key in (*SEX_VALUES, *map(value_key, known))
     return bool(key and (is_listed or race_category(label) or gives_no_answer(key)))
 
 

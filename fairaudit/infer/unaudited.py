@@ -19,6 +19,7 @@ from fairaudit.infer.columns import (
 from fairaudit.infer.direction import guess_direction
 from fairaudit.infer.doubts import Guessed
 from fairaudit.infer.resolve import read_roles
+from fairaudit.infer.words import word_list
 from fairaudit.io.source import Source
 from fairaudit.people.cells.ages import OLDEST_AGE, add_ages, age_rules
 from fairaudit.people.cells.dates import are_dates, day_texts, possible_days
@@ -35,19 +36,10 @@ from fairaudit.spec.model import (
 from fairaudit.values import NO, YES, Unknowns, name_key, name_words, outcome_key
 from fairaudit.wording import quoted
 
-# One of these words makes a name a model's.
-_ALGORITHMS = frozenset(
-    "catboost classifier clf gbdt gbm lgb lgbm lightgbm logreg mlp svm xgb xgboost".split()
-)
-# A name that has only these is a model's too: `risk_score`, but not `test_score` or `model_year`.
-_MODEL_WORDS = frozenset(
-    "ai algo algorithm baseline bert boost challenger champion forest glm gpt knn llm logistic "
-    "logit lr ml model nn output p prob probability rf score scores tool tree vendor".split()
-)
-_BESIDE_MODEL_WORDS = frozenset(
-    "a b class current final flag new old prod random raw result risk v version".split()
-)
-_EVENT_WORDS = frozenset("applied application decided decision".split())
+_ALGORITHMS = word_list("unaudited.algorithms")
+_MODEL_WORDS = word_list("unaudited.model_words")
+_BESIDE_MODEL_WORDS = word_list("unaudited.beside_model_words")
+_EVENT_WORDS = word_list("unaudited.event_words")
 _PRESETS_WITHOUT_AGE = ("eu-pay", "uk-pay", "ll144")  # Each law says which attributes it covers.
 
 

@@ -8,7 +8,7 @@ from itertools import compress, islice
 from typing import NamedTuple
 
 from fairaudit.errors import InputError
-from fairaudit.values import MISSING_MARKERS, gives_no_answer, name_key, tidy, value_key
+from fairaudit.values import MISSING_MARKERS, TOTAL, gives_no_answer, name_key, tidy, value_key
 
 DELIMITERS = ",;\t|"
 MAX_ROWS_ABOVE = 50
@@ -19,7 +19,7 @@ _UNIT = re.compile(
     r"[%$\u20ac\xa3\xa5#]|^[(\[].*[)\]]$|\b(usd|eur|gbp|chf|cad|aud|jpy|inr|dollars|euros|pounds|"
     r"years|yrs|months|weeks|days|hours|hrs|percent|points|pts|kg|cm|km)\b"
 )
-_TOTAL = re.compile(r"(grand )?totals?:?|sum:?")
+_TOTAL = re.compile(f"(grand )?{TOTAL}( g[eé]n[eé]rale?)?:?|sum:?")
 
 
 class Header(NamedTuple):

@@ -10,10 +10,12 @@ from typing import NamedTuple
 from fairaudit.io import text
 from fairaudit.io.header import Header, Likeness, is_total
 from fairaudit.io.sql import literal
+from fairaudit.values import TOTAL
 
 # Python, DuckDB and Spark read these alike, on lower-case text.
-SUBTOTAL = "(^|[ :-])sub[ -]?totals?($|[ :(-])|[^ ] totals?:?$|^totals? ?(for |of |[:(-].)"
-_ANY_TOTAL = f"{SUBTOTAL}|^(totals?|count|sum)($|[ :(])"
+_PARTIAL = f"((sub|sous)[ -]?{TOTAL}|zwischensumme)"
+SUBTOTAL = f"(^|[ :-]){_PARTIAL}($|[ :(-])|[^ ] {TOTAL}:?$|^{TOTAL} ?(for |of |[:(-].)"
+_ANY_TOTAL = f"{SUBTOTAL}|^({TOTAL}|count|sum)($|[ :(])"
 _NOTE = re.compile(
     r":|\u00a9|^\*|\b(confidential|copyright|end of|exported|generated|notes?|page \d|prepared|"
     r"printed|records|report|rows|run (by|date|on)|source)\b"
@@ -74,7 +76,7 @@ def find_margins(path: Path, header: Header) -> Margins:
     body, notes = last[: len(last) - count], last[len(last) - count :]
     above = [line for line, row in zip(bottom, body, strict=False) if any(row)]
     sample = [row for row in [*first, *body] if len(row) == width and any(row)]
-    suspects = [row for row in sample if re.search("total|count|sum", " ".join(row).lower())]
+    suspects = [row for row in sample if re.search(f"{TOTAL}|count|sum", " ".join(row).lower())]
     between = _lines_about_totals(path) - {*titles, *top, *bottom}
     further = [row for line in between if len(row := _cells(line, header)) == width]
     # What the ends show stands, even if a department further in is named like a total.
@@ -176,7 +178,9 @@ def _subtotals(
         for pattern in (_ANY_TOTAL, SUBTOTAL) if right else (SUBTOTAL,):
             labelled = [row for row in suspects if re.search(pattern, row[column].lower())]
             if labelled and not any(_WORD.search(row[n]) for row in labelled for n in right):
-                if right or any(re.search("sub.?total|grand", r[column].lower()) for r in labelled):
+                if right or any(
+                    re.search(f"{_PARTIAL}|grand", r[column].lower()) for r in labelled
+                ):
                     subtotals.append(Subtotals(column, pattern, right))
                 break
     return tuple(subtotals)

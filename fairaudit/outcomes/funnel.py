@@ -1,7 +1,7 @@
 """Audits of a funnel: every step among those who reached it, and the bottom line."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 
@@ -9,22 +9,22 @@ from msgspec import structs
 
 from fairaudit.audit.assessment import Assessment
 from fairaudit.decision.engine import every_rule
-from fairaudit.estimate.sums import NOBODY, Tally
+from fairaudit.estimate.rates import SELECTED, Counts
+from fairaudit.estimate.sums import Sums
 from fairaudit.gate.comparison import Check, Contrast
 from fairaudit.gate.judge import judge
-from fairaudit.people.stages import Move
 from fairaudit.outcomes.decision import assess_yes_no, yes_no_question
-from fairaudit.people.groupings import UNKNOWN_NAME
+from fairaudit.people.groupings import UNKNOWN_NAME, Grouping, groupings, within
 from fairaudit.people.roles import RoleMapping, YesNo
-from fairaudit.people.stages import FunnelReader, Journey
-from fairaudit.people.table import OUTSIDE, UNKNOWN, OutcomeWords, State
+from fairaudit.people.stages import FunnelReader, Journey, Move
+from fairaudit.people.table import OUTSIDE, CountTable, Key, OutcomeWords, State
 from fairaudit.results.audit import Finding, Gate, Rows
 from fairaudit.results.funnel import BOTTOM_LINE, Funnel, FunnelGroup, Step, StepCounts
 from fairaudit.spec.model import PredictionSpec, Spec
 from fairaudit.values import YES
 from fairaudit.wording import CHECK, listing, quoted
 
-Journeys = dict[Journey, Tally]
+_COUNTED = State.FAVORABLE  # Any state but a blank would do.
 _MOST_NAMED = 3
 _UNDECIDED = (Move.PENDING, Move.BLANK)
 
@@ -41,7 +41,7 @@ def assess_funnel(roles: RoleMapping) -> Assessment:
     result.notes += reader.notes
     if step := reader.named_step:
         result.decisions = [t for t in result.decisions if t.words["prediction"].name == step]
-    funnel = result.funnel = _funnel(roles, reader)
+    funnel = result.funnel = _funnel(roles, reader, questions[0].table)
     result.checks = [_placed(check, funnel) for check in result.checks]
     result.headline = partial(_headline, funnel)
     return result
@@ -113,53 +113,59 @@ def _rows(roles: RoleMapping, reader: FunnelReader) -> Rows:
     return Rows(rows.read, rows.read - left_out.total(), dict(sorted(left_out.items())))
 
 
-def _funnel(roles: RoleMapping, reader: FunnelReader) -> Funnel:
-    everyone: Journeys = {}
-    by_group: dict[tuple[int, int], Journeys] = defaultdict(dict)
+def _funnel(roles: RoleMapping, reader: FunnelReader, table: CountTable) -> Funnel:
+    """How many reach and pass each step: in all, and in each group of each attribute."""
+    journeys = Sums[tuple[tuple[int, ...], Journey]]()
     for cell in roles.cells:
-        journey, groups = reader.journey(cell), roles.groups_of(cell)
-        tally = Tally(cell.people, cell.weight, cell.weight_squared)
-        targets = [by_group[key] for key in enumerate(groups) if key[1] != OUTSIDE]
-        for journeys in [*targets, everyone] if targets else []:
-            journeys[journey] = journeys.get(journey, NOBODY) + tally
-    count = len(reader.names)
-    steps = [
-        Step(*own)
-        for own in zip(reader.names, reader.titles, _counts(everyone, count), strict=True)
-    ]
-    funnel = Funnel(steps, [])
-    for place, attribute in enumerate(roles.attributes):
-        for code, name in [*enumerate(attribute.groups), (UNKNOWN, UNKNOWN_NAME)]:
-            if journeys := by_group[place, code]:
-                counts = list(_counts(journeys, count))
-                applicants = round(sum(tally.people for tally in journeys.values()))
-                funnel.groups.append(
-                    FunnelGroup(attribute.name, name, code != UNKNOWN, applicants, counts)
-                )
+        if set(groups := roles.groups_of(cell)) != {OUTSIDE}:
+            journeys.add((groups, reader.journey(cell)), cell.tally)
+    steps = range(len(reader.names))
+
+    def by_group(split: Grouping, state: Callable[[Journey], State]) -> dict[str, Counts]:
+        cells = journeys.regrouped(lambda key: Key(key[0], State.BLANK, state(key[1])))
+        part = within(split, cells)
+        return {group.name: group for group in (*part.groups, part.unknown) if group}
+
+    def counts(split: Grouping, step: int) -> Callable[[str], StepCounts]:
+        def making(*moves: Move) -> dict[str, Counts]:
+            return by_group(split, lambda j: _COUNTED if j.moves[step] in moves else State.BLANK)
+
+        withdrew, undecided = making(Move.WITHDREW), making(*_UNDECIDED)
+        decided = by_group(split, lambda journey: journey.state_at(step))
+        so_far = by_group(split, lambda journey: journey.state_through(step))
+
+        def of(name: str) -> StepCounts:
+            sizes = [
+                own[name].records if name in own else 0 for own in (withdrew, undecided, decided)
+            ]
+            passed = round(decided[name].total(SELECTED).people) if name in decided else 0
+            rates = (
+                own[name].rate("selection_rate").value if name in own else None
+                for own in (decided, so_far)
+            )
+            return StepCounts(
+                reached=sum(sizes),
+                withdrew=sizes[0],
+                undecided=sizes[1],
+                passed=passed,
+                rate=next(rates),
+                cumulative_rate=next(rates),
+            )
+
+        return of
+
+    singles = groupings(table, ["prediction"], roles.spec.gate, intersections=False)
+    everyone = replace(singles[0], attributes=[], places=())  # Its one group has no name.
+    names = zip(steps, reader.names, reader.titles, strict=True)
+    funnel = Funnel([Step(name, title, counts(everyone, n)("")) for n, name, title in names], [])
+    for split in singles:
+        at_steps = [counts(split, step) for step in steps]
+        for name, group in by_group(split, lambda _: _COUNTED).items():
+            counted = [of(name) for of in at_steps]
+            funnel.groups.append(
+                FunnelGroup(split.name, name, name != UNKNOWN_NAME, group.records, counted)
+            )
     return funnel
-
-
-def _counts(journeys: Journeys, steps: int) -> Iterator[StepCounts]:
-    for step in range(steps):
-        people: Counter[Move] = Counter()
-        for journey, tally in journeys.items():
-            people[journey.moves[step]] += round(tally.people)
-        yield StepCounts(
-            reached=people.total() - people[Move.ABSENT],
-            withdrew=people[Move.WITHDREW],
-            undecided=sum(people[move] for move in _UNDECIDED),
-            passed=people[Move.PASSED],
-            rate=_rate([(own.state_at(step), tally) for own, tally in journeys.items()]),
-            cumulative_rate=_rate([(own.state_through(step), t) for own, t in journeys.items()]),
-        )
-
-
-def _rate(states: list[tuple[State, Tally]]) -> float | None:
-    passed, rejected = (
-        sum(tally.weight for state, tally in states if state is side)
-        for side in (State.FAVORABLE, State.UNFAVORABLE)
-    )
-    return passed / (passed + rejected) if passed + rejected else None
 
 
 def step_as_decision(roles: RoleMapping) -> tuple[Spec, str]:

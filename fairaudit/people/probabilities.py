@@ -5,7 +5,12 @@ from typing import NamedTuple
 
 from fairaudit.errors import InputError
 from fairaudit.io.source import Column, Source
+from fairaudit.people.cells.codebook import Codebook
+from fairaudit.people.cells.groups import read_groups
 from fairaudit.people.cells.numbers import BLANK, NOT_A_NUMBER, NumberReader, double, finite
+from fairaudit.people.table import MIXED, UNKNOWN, Attribute, EstimatedAttribute
+from fairaudit.spec.model import ProtectedSpec
+from fairaudit.values import Unknowns
 from fairaudit.wording import counted, listing, number_text, quoted
 
 # A row's key, beside BLANK and NOT_A_NUMBER.
@@ -133,3 +138,19 @@ def probability_columns(source: Source, name: str, columns: dict[str, str]) -> P
     """`columns` has each group's column."""
     found = tuple(map(source.column, columns.values()))
     return ProbabilityColumns(name, found, tuple(columns))
+
+
+def estimated_groups(
+    columns: ProbabilityColumns, spec: ProtectedSpec, earlier: list[Attribute]
+) -> tuple[Attribute, Codebook]:
+    """Name an estimated attribute's groups. Its sums follow those of the `earlier` attributes."""
+    name, names = columns.attribute, columns.names
+    named, codebook = read_groups(name, spec, dict.fromkeys(names, 1), Unknowns(guess=False))
+    members = tuple(
+        tuple(place for place, own in enumerate(names) if codebook.code(own) == group)
+        for group in range(len(named.groups))
+    )
+    ends = (other.shares.stop for other in earlier if isinstance(other, EstimatedAttribute))
+    attribute, start = EstimatedAttribute(*named), max(ends, default=1)
+    attribute.shares, attribute.members = range(start, start + len(names)), members
+    return attribute, Codebook(name, [0], {str(USABLE): MIXED, str(BLANK): UNKNOWN}, named.groups)

@@ -10,11 +10,12 @@ from msgspec import structs
 from fairaudit.estimate.calibration import ScoreTally
 from fairaudit.estimate.sums import NOBODY, Sums, Tally
 from fairaudit.people.cells.codebook import Codebook
-from fairaudit.people.cells.groups import estimated_groups, read_groups, unknown_notes
+from fairaudit.people.cells.groups import read_groups, unknown_notes
 from fairaudit.people.cells.numbers import BLANK
 from fairaudit.people.cells.outcome_words import outcome_words, score_words
 from fairaudit.people.cells.outcomes import read_outcome
 from fairaudit.people.fields import Field, Fields
+from fairaudit.people.probabilities import estimated_groups
 from fairaudit.people.scan import Scan, Scanned
 from fairaudit.people.scores import ScoreDecisions
 from fairaudit.people.slices import natural_order, refuse_too_many_slices, slice_names

@@ -1,6 +1,7 @@
 """What the page that Local Law 144 has employers publish needs from a spec (6 RCNY 5-303)."""
 
 from fairaudit.errors import InputError
+from fairaudit.infer.sexes import SEX_NAMES
 from fairaudit.spec.model import LocalLaw144Spec, Spec
 from fairaudit.values import name_key, name_words
 
@@ -18,7 +19,7 @@ COLUMNS = {
     "race": "the column of each applicant's race or ethnicity",
 }
 _NAME_WORDS = {
-    "sex": {"sex", "gender"},
+    "sex": SEX_NAMES,
     "race": {"race", "racial"},
     "ethnicity": {"ethnicity", "ethnic", "hispanic", "latino"},
 }

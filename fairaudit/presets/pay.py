@@ -14,7 +14,7 @@ from fairaudit.estimate.sums import UndefinedError
 from fairaudit.gate.comparison import Check, Contrast
 from fairaudit.infer.amounts import VARIABLE_PAY
 from fairaudit.infer.resolve import read_roles
-from fairaudit.infer.sexes import FEMALE, MALE, sexes_of
+from fairaudit.infer.sexes import FEMALE, MALE, SEX_NAMES, sexes_of
 from fairaudit.io.source import Source
 from fairaudit.outcomes.amount import BASIC, VARIABLE, AmountReading, assess_amount
 from fairaudit.people.cells.periods import in_time_order
@@ -196,7 +196,7 @@ def _sexes(singles: list[Grouping], spec: Spec) -> tuple[Grouping, Counts, Count
             return grouping, women[0], men[0]
     for grouping in singles:
         groups, named = grouping.groups, grouping.privileged
-        is_sex = len(singles) == 1 or {"gender", "sex"} & set(name_words(grouping.name))
+        is_sex = len(singles) == 1 or SEX_NAMES & set(name_words(grouping.name))
         if is_sex and named and len(groups) == 2:
             return grouping, next(group for group in groups if group is not named), named
     names = listing(group.name for grouping in singles for group in grouping.groups)

@@ -27,6 +27,7 @@ from fairaudit.wording import amount_text, percent, quoted
 
 # What stays readable; --all shows the rest.
 _MOST_EXPLAINED, _MOST_SLICES = 4, 24
+_NO_FIT = Estimate(None, None, None)
 _WITHHELD = "withheld"
 _LIMIT = (
     "A bound on a gap is a screen, not a legal finding. A control such as job level can itself be "
@@ -182,7 +183,10 @@ def _add_slices(page: Page, report: Report) -> None:
 
 def _add_slice_table(page: Page, title: str, slices: Sequence[Slice], count: int) -> None:
     rows = [[title, "People", "Mean", "Reference", "Its mean", "Raw gap", "95% interval"]]
+    if is_adjusted := any(scope.adjusted_ratio for scope in slices):
+        rows[0].insert(-1, "Adjusted")
     for scope in slices:
+        gaps = [scope.ratio, scope.adjusted_ratio or _NO_FIT] if is_adjusted else [scope.ratio]
         apart = (scope.mean or 0) - (scope.reference_mean or 0)
         rows.append(
             [
@@ -191,8 +195,8 @@ def _add_slice_table(page: Page, title: str, slices: Sequence[Slice], count: int
                 _text(scope.mean, apart) if scope.n else "",
                 f"{scope.reference_n:,}",
                 _text(scope.reference_mean, apart) if scope.reference_n else "",
-                _in_percent(scope.ratio),
-                _percent_interval(scope.ratio),
+                *map(_in_percent, gaps),
+                _percent_interval(gaps[-1]),
             ]
         )
     page.table(rows)
@@ -213,7 +217,7 @@ def _with_interval(gap: Estimate) -> tuple[str, str]:
 def _percent_interval(ratio: Estimate) -> str:
     if ratio.low is None or ratio.high is None:
         return ""
-    return f"{ratio.low - 1:+z.1%} to {ratio.high - 1:+z.1%}"
+    return f"{ratio.low - 1:+.1%} to {ratio.high - 1:+.1%}"
 
 
 def _in_percent(ratio: Estimate) -> str:

@@ -14,7 +14,7 @@ from fairaudit.report.groups import (
 )
 from fairaudit.report.page import Page
 from fairaudit.results.audit import Audit, Estimate, Group, Report
-from fairaudit.wording import listing
+from fairaudit.wording import listing, quoted
 
 _MOST_GROUPS = 24  # What stays readable; --all shows the rest.
 _LENDING_COLUMNS = {
@@ -33,7 +33,11 @@ def add_odds_ratios(page: Page, report: Report) -> None:
     for audit in audits:
         groups = sorted((g for g in audit.groups if "odds_ratio" in g.metrics), key=lambda g: -g.n)
         shown = page.first(groups, _MOST_GROUPS)
-        about = f"{audit.name}, by {audit.attribute}" if several else f"by {audit.attribute}"
+        about = (
+            f"for {quoted(audit.name)}, by {audit.attribute}"
+            if several
+            else f"by {audit.attribute}"
+        )
         if spec.get("preset") == "lending":
             page.heading(f"Fair lending {about}, against the control group {audit.reference}")
             columns = [metric_column(t, m, absent=UNDEFINED) for m, t in _LENDING_COLUMNS.items()]
@@ -74,11 +78,6 @@ def _add_adjusted_differences(page: Page, groups: list[Group], controls: list[st
         metric_column("95% interval", metric, interval),
     ]
     _add_adjusted(page, groups, metric, columns)
-    page.paragraph(
-        f"The adjusted gap holds {listing(controls)} equal, by linear regression on the "
-        "probabilities. It is not gated.",
-        "  ",
-    )
 
 
 def _meanings(audits: list[Audit], spec: Mapping[str, list[str] | str]) -> list[str]:
@@ -92,9 +91,20 @@ def _meanings(audits: list[Audit], spec: Mapping[str, list[str] | str]) -> list[
             f"often they {unfavorable}. The standardized gap is the difference in {measured} over "
             "the pooled standard deviation, and below 0 is worse."
         )
-    said.append(f"An odds ratio under 1 means lower odds that people {favorable}.")
-    if (controls := spec.get("controls")) and not all(a.estimated for a in audits):
-        said.append(f"The adjusted one holds {listing(controls)} equal, by logistic regression.")
+    controls = listing(spec.get("controls", []))
+    if spec.get("controls") and any(audit.estimated for audit in audits):
+        said.append(
+            f"The adjusted gap holds {controls} equal, by linear regression on the probabilities. "
+            "It is not gated."
+        )
+    is_adjusted = spec.get("controls") and not all(audit.estimated for audit in audits)
+    if not (is_adjusted or spec.get("preset") == "lending"):
+        return said
+    is_one = len({audit.name for audit in audits}) == 1
+    outcome = f"that people {favorable}" if is_one else "of the outcome that each heading names"
+    said.append(f"An odds ratio under 1 means lower odds {outcome}.")
+    if is_adjusted:
+        said.append(f"The adjusted one holds {controls} equal, by logistic regression.")
     return [*said, "Four-fifths does not apply to odds ratios."]
 
 

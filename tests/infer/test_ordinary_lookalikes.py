@@ -42,8 +42,7 @@ def test_a_stray_birth_date_neither_stops_a_pass_nor_hides_a_gap(audit, stray):
 
 
 @pytest.mark.parametrize(
-    ("name", "code"),
-    [("collateral", 0), ("Credit_History", 0), ("debt_ratio", 0), ("delinquency_risk", 2)],
+    ("name", "code"), [("collateral", 0), ("Credit_History", 0), ("debt_ratio", 0), ("model", 2)]
 )
 def test_a_fact_that_foretells_the_label_is_no_model(audit, name, code):
     rows = [f"{sex},{good},{int(good and (sex == 'M' or n % 3 > 0))}" for sex, good, n in PEOPLE]

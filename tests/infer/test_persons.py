@@ -13,8 +13,8 @@ import fairaudit
 from fairaudit.estimate.intervals import mean_difference
 from fairaudit.estimate.significance import equal_rates_mid_p
 from fairaudit.explanation.reading import read_context
+from fairaudit.infer import persons
 from fairaudit.job import open_job
-from fairaudit.people import persons
 from tests.tables import selection_rate
 
 SPEC = {"protected": {"sex": {"privileged": ["M"]}}, "prediction": "hired"}

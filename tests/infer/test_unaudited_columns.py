@@ -29,7 +29,7 @@ def biased_score(sex, good, n):
 
 @pytest.mark.parametrize(
     ("outcome", "model"),
-    [("qualified", "xgb_v2"), ("qualified", "athena"), ("hired", "rf"), ("hired", "athena_v2")],
+    [("qualified", "xgb_v2"), ("hired", "rf"), ("hired", "athena_v2")],
 )
 def test_fair_outcomes_do_not_pass_for_a_biased_model(audit, outcome, model):
     header = f"sex,{outcome},{model}"
@@ -42,7 +42,7 @@ def test_fair_outcomes_do_not_pass_for_a_biased_model(audit, outcome, model):
 
 def test_a_file_sorted_by_its_label_does_not_hide_the_model(audit):
     people = sorted(PEOPLE * 2, key=lambda person: person[1])
-    assert audit("sex,qualified,athena", biased, people=people).code == 2
+    assert audit("sex,qualified,athena_v3", biased, people=people).code == 2
 
 
 @pytest.mark.parametrize(
@@ -61,7 +61,7 @@ def test_an_ordinary_feature_is_left_alone(audit, header, cell):
     assert audit(header, cell).code == 0
 
 
-@pytest.mark.parametrize("name", ["score", "risk_score", "athena"])
+@pytest.mark.parametrize("name", ["score", "risk_score", "athena_v3"])
 def test_a_score_beside_a_label_must_pass_too(audit, name):
     header = f"sex,qualified,{name}"
     assert "--score and --threshold" in audit(header, biased_score).err

@@ -6,7 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import fairaudit
-from fairaudit.people.cells.codes import find_codes
+from fairaudit.infer.codes import find_codes
 from fairaudit.values import Unknowns
 from tests.incomes import SPEC, applicants
 from tests.tables import selections

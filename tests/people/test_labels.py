@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import fairaudit
-from fairaudit.people.cells.sexes import sexes_of
+from fairaudit.infer.sexes import sexes_of
 from tests.payroll import audit
 from tests.tables import selections
 

@@ -11,10 +11,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 import fairaudit
+from fairaudit.infer.resolve import read_roles
 from fairaudit.job import open_job
 from fairaudit.models.loading import load_dataset
 from fairaudit.models.sampling import stratified_sample
-from fairaudit.people.roles import RoleMapping
 from fairaudit.search import final, whole_file
 
 ROWS, LIMIT = 20_000, 3000
@@ -41,7 +41,7 @@ def applicants():
 
 def sample_of(frame, spec=SPEC, seed=0):
     with open_job(frame, spec) as job:
-        roles = RoleMapping(job.source, job.spec)
+        roles = read_roles(job.source, job.spec)
         return load_dataset(roles, [], sample=stratified_sample(roles, LIMIT, seed, True)).people
 
 

@@ -5,9 +5,9 @@ import pytest
 
 import fairaudit
 from benchmarks.probabilistic_groups import SPEC, applicants
+from fairaudit.infer.resolve import read_roles
 from fairaudit.job import open_job
 from fairaudit.models.loading import load_dataset
-from fairaudit.people.roles import RoleMapping
 
 TRAINING = {
     "protected": {"race": {"probabilities": {"White": "p_white", "Black": "p_black"}}},
@@ -48,7 +48,7 @@ def test_rows_in_memory_are_counted_as_the_scan_counts_them():
         who=lambda own: own.index // 3, w=lambda own: 1 + own.zip % 4
     )
     with open_job(people, SPEC | {"person": "who", "weight": "w"}) as job:
-        roles = RoleMapping(job.source, job.spec)
+        roles = read_roles(job.source, job.spec)
         scanned, loaded = roles.count_table(), load_dataset(roles, []).people
     counted = loaded.count_table(loaded.prediction == 1)
     for key, tally in scanned.cells.items():

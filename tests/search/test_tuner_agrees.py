@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 import fairaudit
 from fairaudit.decision.engine import gate_rules
+from fairaudit.infer.resolve import read_roles
 from fairaudit.job import open_job
 from fairaudit.mitigators.constraints import Constraints
 from fairaudit.models.loading import load_dataset
-from fairaudit.people.roles import RoleMapping
 
 
 def verdicts(groups, gate):
@@ -20,7 +20,7 @@ def verdicts(groups, gate):
     frame = pd.DataFrame(rows, columns=["group", "hired", "n"])
     spec = {"protected": "group", "prediction": "hired", "count": "n", "gate": gate}
     with open_job(frame, spec) as job:
-        people = load_dataset(RoleMapping(job.source, job.spec), []).people
+        people = load_dataset(read_roles(job.source, job.spec), []).people
         constraints = Constraints(people, gate_rules(job.spec), job.spec.gate, len(people))
     favorable = np.asarray(people.prediction == 1)
     measured = fairaudit.measure(frame, spec).gate.passed

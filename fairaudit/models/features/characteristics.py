@@ -5,12 +5,13 @@ from collections.abc import Mapping
 import numpy as np
 
 from fairaudit.infer.columns import describes_person
+from fairaudit.infer.sexes import SEX_NAMES, SEX_VALUES
 from fairaudit.models.columns import Categories, Values
 from fairaudit.values import is_age, name_key, name_words
 
 # Any one of these in a column's name shows the characteristic.
 _NAMED_BY = {
-    "sex": "sex gender female male woman women transgender pregnant pregnancy maternity",
+    "sex": f"{' '.join(SEX_NAMES)} female male woman women transgender pregnant pregnancy maternity",
     "race or ethnicity": "race racial rac1p ethnic ethnicity hisp hispanic latino minority caste",
     "religion": "religion religious",
     "marital status": "marital married divorced widowed",
@@ -39,7 +40,7 @@ _OTHER_SUBJECTS = frozenset(
 )
 # A column with this many of these words as its values holds the characteristic, whatever its name.
 _VALUES = [
-    ("sex", 2, "male female man woman men women"),
+    ("sex", 2, " ".join(SEX_VALUES)),
     ("sex", 2, "mr mrs ms miss"),
     ("sex and marital status", 2, "husband wife"),
     ("race or ethnicity", 3, "african asian black caucasian hispanic latino white"),

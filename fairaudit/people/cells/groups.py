@@ -10,8 +10,7 @@ from fairaudit.errors import InputError
 from fairaudit.people.cells.codebook import Codebook
 from fairaudit.people.cells.numbers import BLANK, number_in
 from fairaudit.people.cells.spellings import Spellings, cuts_of
-from fairaudit.people.probabilities import USABLE, ProbabilityColumns
-from fairaudit.people.table import MIXED, OUTSIDE, UNKNOWN, Attribute, EstimatedAttribute
+from fairaudit.people.table import OUTSIDE, UNKNOWN, Attribute
 from fairaudit.spec.conditions import as_condition, as_literals
 from fairaudit.spec.model import ProtectedSpec
 from fairaudit.values import Unknowns, gives_no_answer, tidy, value_key
@@ -65,22 +64,6 @@ def read_groups(
         {c: places.get(k, OUTSIDE) for c, k in keys.items() if c in seen or k in places}
     )
     return Attribute(name, names, 0 if privileged else None), codebook
-
-
-def estimated_groups(
-    columns: ProbabilityColumns, spec: ProtectedSpec, earlier: list[Attribute]
-) -> tuple[Attribute, Codebook]:
-    """Name an estimated attribute's groups. Its sums follow those of the `earlier` attributes."""
-    name, names = columns.attribute, columns.names
-    named, codebook = read_groups(name, spec, dict.fromkeys(names, 1), Unknowns(guess=False))
-    members = tuple(
-        tuple(place for place, own in enumerate(names) if codebook.code(own) == group)
-        for group in range(len(named.groups))
-    )
-    ends = (other.shares.stop for other in earlier if isinstance(other, EstimatedAttribute))
-    attribute, start = EstimatedAttribute(*named), max(ends, default=1)
-    attribute.shares, attribute.members = range(start, start + len(names)), members
-    return attribute, Codebook(name, [0], {str(USABLE): MIXED, str(BLANK): UNKNOWN}, named.groups)
 
 
 def too_many_groups(name: str, count: str) -> InputError:
