@@ -159,6 +159,12 @@ KINDS = {
         audit="exposure",
     ),
     "pay": Kind(_salary, {"amount": "salary"}, **_PAY, presets=("eu-pay", "uk-pay")),
+    "two_amounts": Kind(
+        lambda p: {"bonus": (4000 + 2000 * p.other_luck).round(-1)} | _salary(p),
+        {"amount": ["bonus", "salary"]},
+        **_PAY,
+        audit="salary",
+    ),
     "log_pay": Kind(_salary, {"amount": {"column": "salary", "scale": "log"}}, **_PAY),
     "price": Kind(
         lambda p: {"apr": (p.pay / 8000 * (1 + PAY_GAP * p.harmed)).round(2)},

@@ -78,6 +78,8 @@ class Job:
         show_values: bool = False,
         progress: Callable[[str], None] = lambda _: None,
     ) -> "Explanation":
+        if self.spec.amount and self.spec.amount.beside:
+            raise InputError("explain works on one amount. Pick one with --amount COLUMN.")
         if self.spec.amount:
             from fairaudit.explanation.amounts import explain_amount
 

@@ -11,6 +11,7 @@ from fairaudit.decision.engine import decide, every_rule
 from fairaudit.errors import InputError
 from fairaudit.gate.comparison import Check
 from fairaudit.gate.judge import judge
+from fairaudit.infer.amounts import each_amount
 from fairaudit.infer.direction import guess_direction
 from fairaudit.infer.doubts import Guessed, doubts
 from fairaudit.infer.layoffs import selection_taken_as_good
@@ -19,7 +20,6 @@ from fairaudit.infer.stages import backwards_doubts
 from fairaudit.io.source import Source
 from fairaudit.outcomes.decision import assess_decisions
 from fairaudit.people.levels import LevelMapping
-from fairaudit.people.roles import RoleMapping
 from fairaudit.presets.ll144 import add_law_tables
 from fairaudit.results.audit import SCHEMA_VERSION, Audit, Gate, Report
 from fairaudit.spec.model import PAY_PRESETS, Spec
@@ -131,33 +131,22 @@ def settle_doubts(source: Source, spec: Spec, result: Assessment, gate: Gate) ->
 
 
 def _assess(source: Source, spec: Spec) -> Assessment:
+    """Each kind of outcome has a module, imported only when a spec calls for it."""
     if spec.is_summary:
         from fairaudit.infer.summary import assess_summary
 
         return assess_summary(source, spec, _assess)
-    result = _assess_outcome(read_roles(source, spec))
-    if result.funnel:
-        result.doubts += backwards_doubts(spec, result.funnel)
-    if spec.preset == "ll144":
-        add_law_tables(result)
-    return result
-
-
-def _assess_outcome(roles: RoleMapping) -> Assessment:
-    """Each kind of outcome has a module, imported only when a spec calls for it."""
-    if roles.spec.stages:
-        from fairaudit.outcomes.funnel import assess_funnel
-
-        return assess_funnel(roles)
-    if roles.spec.preset in PAY_PRESETS:
+    if spec.preset in PAY_PRESETS:
         from fairaudit.presets.pay import assess_pay
 
-        return assess_pay(roles)
-    if roles.spec.amount:
-        from fairaudit.outcomes.amount import AmountReading, assess_amount
+        return assess_pay(read_roles(source, spec))
+    if spec.amount:
+        from fairaudit.outcomes.amount import AmountReading, assess_amounts
 
-        return assess_amount(AmountReading(roles))
-    if roles.spec.ranking:
+        alone = (structs.replace(spec, amount=amount) for amount in each_amount(spec.amount))
+        return assess_amounts([AmountReading(read_roles(source, each)) for each in alone])
+    roles = read_roles(source, spec)
+    if spec.ranking:
         from fairaudit.outcomes.ranking import assess_ranking
 
         return assess_ranking(roles)
@@ -165,5 +154,14 @@ def _assess_outcome(roles: RoleMapping) -> Assessment:
         from fairaudit.outcomes.grades import assess_levels
 
         return assess_levels(roles)
-    guess_direction(roles)
-    return assess_decisions(roles)
+    if spec.stages:
+        from fairaudit.outcomes.funnel import assess_funnel
+
+        result = assess_funnel(roles)
+        result.doubts += backwards_doubts(spec, result.funnel) if result.funnel else []
+    else:
+        guess_direction(roles)
+        result = assess_decisions(roles)
+    if spec.preset == "ll144":
+        add_law_tables(result)
+    return result

@@ -8,7 +8,7 @@ from fairaudit.errors import InputError
 from fairaudit.infer.words import word_list
 from fairaudit.people.scan import Scan
 from fairaudit.spec.document import Document
-from fairaudit.spec.model import PAY_PRESETS, Spec
+from fairaudit.spec.model import PAY_PRESETS, AmountsSpec, Spec
 from fairaudit.values import name_words
 from fairaudit.wording import quoted
 
@@ -22,6 +22,18 @@ _CHARGED_PHRASES = ("interest rate", "rate spread", "note rate")
 _LOGARITHMS = word_list("amounts.logarithms")
 _NEUTRAL = _LOGARITHMS | word_list("amounts.neutral")
 _LARGEST_LOGARITHM = 25  # Of about 70 billion.
+
+
+def each_amount(amounts: AmountsSpec) -> list[AmountsSpec]:
+    """Each by itself. It asks where one would take the first's direction against its own name."""
+    for other in amounts.beside:
+        named = None if other.higher_is else direction_by_name(other.column)
+        if named and amounts.higher_is not in (None, named):
+            raise InputError(
+                f"By its name, {quoted(other.column)} points the other way than "
+                f"{quoted(amounts.column)}. Give each its own higher_is under amount."
+            )
+    return amounts.each
 
 
 def with_amount_direction(spec: Spec) -> Spec:

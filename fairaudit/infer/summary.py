@@ -38,4 +38,6 @@ def assess_summary(
         fix = f"Leave it out with --drop {cell}, or pass --known {cell} if it is a group"
         found.doubts.append(Doubt(supposing, fix, structs.replace(spec, drop=drop)))
     advice = "to find the cause, ask for the applications behind the table"
+    settled = {key: getattr(found.spec, key) for key in ("by_holds", "ll144", "strata", "unknown")}
+    spec = structs.replace(spec, **settled)
     return replace(found, spec=spec, rows=table.rows, notes=notes, advice=advice)

@@ -1,6 +1,6 @@
 """Amounts: pay, prices and a regression model's predictions."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 
 from msgspec import structs
@@ -47,24 +47,38 @@ class RestatedAmountError(InputError):
         self.column = column
 
 
-def assess_amount(
-    reading: "AmountReading", add_sections: Callable[[Assessment], None] = lambda _: None
+def assess_amounts(
+    readings: Sequence["AmountReading"], add_sections: Callable[[Assessment], None] = lambda _: None
 ) -> Assessment:
-    """An amount with straight controls, and on request with flexible ones."""
+    """Amounts under one gate, with straight controls, and on request with flexible ones."""
+    first, *others = readings
+    for other in others:
+        if every_rule(other.spec) != every_rule(first.spec):
+            raise InputError(
+                f"{quoted(first.name)} and {quoted(other.name)} are judged in different units, so "
+                "they cannot share a gate. Give both one scale, or audit each by itself."
+            )
+    assert first.spec.amount
+    beside = [other.spec.amount for other in others]
+    spec = structs.replace(first.spec, amount=structs.replace(first.spec.amount, beside=beside))
 
-    def assessed(people: People) -> Assessment:
-        result = assess([reading.question(people)], reading.spec)
-        result.table = reading.headcounts
-        amount_doubts(result, reading.headcounts, reading.is_scale_stated)
+    def assessed(everyone: Sequence[People]) -> Assessment:
+        questions = list(map(AmountReading.question, readings, everyone))
+        result = assess(questions, spec)
+        result.table = first.headcounts
+        for reading, question in zip(readings, questions, strict=True):
+            split = [gaps for gaps in result.gaps if gaps.question is question]
+            amount_doubts(result, split, reading.spec, reading.headcounts, reading.is_scale_stated)
         add_sections(result)
         return result
 
     def refit() -> Assessment | None:
-        attributes = set(map(name_key, reading.spec.protected))
-        stepped = with_steps(reading.people, reading.fitted, attributes)
-        return assessed(stepped) if stepped else None
+        attributes = set(map(name_key, spec.protected))
+        stepped = [with_steps(reading.people, reading.fitted, attributes) for reading in readings]
+        pairs = zip(stepped, readings, strict=True)
+        return assessed([new or old.people for new, old in pairs]) if any(stepped) else None
 
-    return replace(assessed(reading.people), refit=refit)
+    return replace(assessed([reading.people for reading in readings]), refit=refit)
 
 
 class AmountReading:

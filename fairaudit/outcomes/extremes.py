@@ -8,6 +8,7 @@ from msgspec import structs
 
 from fairaudit.audit.amounts.gaps import AmountGaps
 from fairaudit.audit.assessment import Assessment, Doubt
+from fairaudit.audit.gaps import Gaps
 from fairaudit.estimate.catalog import ADVERSE_GAP, STANDARDIZED
 from fairaudit.estimate.intervals import Proportion
 from fairaudit.estimate.means import Moments
@@ -31,10 +32,12 @@ _SPANS_AWAY = 2  # Real pay is seldom further from the ordinary amounts than twi
 _MOVE_THAT_MATTERS = 0.01  # Of a mean. It is a fifth of the default bound.
 
 
-def amount_doubts(result: Assessment, headcounts: CountTable, is_stated: bool) -> None:
-    """Add each reading that a pass must also hold under. `is_stated` is about the scale."""
-    split = [gaps for gaps in result.gaps if isinstance(gaps, AmountGaps)]
-    spec, question, name = result.spec, split[0].question, split[0].grouping.words.name
+def amount_doubts(
+    result: Assessment, every: list[Gaps], spec: Spec, headcounts: CountTable, is_stated: bool
+) -> None:
+    """Add each reading of an amount that a pass must hold under. `is_stated` is of its scale."""
+    split = [gaps for gaps in every if isinstance(gaps, AmountGaps)]
+    question, name = split[0].question, split[0].grouping.words.name
     amount = spec.amount
     assert amount
     is_plain = not (split[0].in_logs or amount.actual)

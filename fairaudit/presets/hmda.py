@@ -80,7 +80,7 @@ def fill_codes(source: Source, columns: dict[str, str], spec: Spec) -> tuple[Spe
     """The spec with the register's own codes, wherever it does not speak of them. And notes."""
     unknown, keep, notes = dict(spec.unknown), dict(spec.keep), []
     stated = set(map(_field, spec.unknowns))
-    for name in [*spec.controls, *(spec.amount.columns.values() if spec.amount else [])]:
+    for name in [*spec.controls, *(spec.outcome_columns if spec.amount else [])]:
         if _field(name) not in stated and not _CODED.fullmatch(_field(name)):
             unknown[name] = ["Exempt"]  # A small lender need not report.
     for name, own in spec.protected.items():

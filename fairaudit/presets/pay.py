@@ -16,7 +16,7 @@ from fairaudit.infer.amounts import VARIABLE_PAY
 from fairaudit.infer.resolve import read_roles
 from fairaudit.infer.sexes import FEMALE, MALE, SEX_NAMES, sexes_of
 from fairaudit.io.source import Source
-from fairaudit.outcomes.amount import BASIC, VARIABLE, AmountReading, assess_amount
+from fairaudit.outcomes.amount import BASIC, VARIABLE, AmountReading, assess_amounts
 from fairaudit.people.cells.periods import in_time_order
 from fairaudit.people.distributions import distributions
 from fairaudit.people.groupings import Grouping, groupings
@@ -24,7 +24,7 @@ from fairaudit.people.roles import RoleMapping
 from fairaudit.people.slices import BLANK_NAME
 from fairaudit.presets.pay_categories import judge_categories, share_of_mens
 from fairaudit.results.pay import PayCategory, PayGap, PayReport, Quartile, Shares
-from fairaudit.spec.model import AmountSpec, Spec
+from fairaudit.spec.model import AmountsSpec, Spec
 from fairaudit.values import name_words
 from fairaudit.wording import CHECK, listing, quoted
 
@@ -45,16 +45,16 @@ def assess_pay(roles: RoleMapping) -> Assessment:
         _add_report(result)
         result.checks += bonus
 
-    return assess_amount(reading, add_sections)
+    return assess_amounts([reading], add_sections)
 
 
 def _bonus_checks(source: Source, spec: Spec) -> list[Check]:
     """Hourly pay leaves bonuses out. They vary so widely that only a sure gap counts."""
     if not (spec.amount and spec.amount.variable):
         return []
-    bonus = AmountSpec(spec.amount.variable, "favorable", "linear", missing="zero")
+    bonus = AmountsSpec(spec.amount.variable, "favorable", "linear", missing="zero")
     alone = structs.replace(spec, amount=bonus, preset=None, strata=[], by=None, period=None)
-    result = assess_amount(AmountReading(read_roles(source, alone)))
+    result = assess_amounts([AmountReading(read_roles(source, alone))])
     return [
         check._replace(primary=False)
         for check in (result.refit() or result).checks

@@ -22,7 +22,8 @@ from fairaudit.report.groups import (
 from fairaudit.report.page import Page
 from fairaudit.report.pay import add_pay_report, write_filing
 from fairaudit.report.slices import add_statuses
-from fairaudit.results.audit import Audit, Estimate, Group, Report, Slice
+from fairaudit.results.audit import Audit, Estimate, Group, Report, Slice, Stratified, Trend
+from fairaudit.values import name_key
 from fairaudit.wording import amount_text, percent, quoted
 
 # What stays readable; --all shows the rest.
@@ -88,7 +89,9 @@ def _add_audit(page: Page, report: Report, audit: Audit, marks: Marks) -> None:
     ]
     add_group_table(page, groups, columns, marks)
     add_unshown(page, audit, len(groups))
-    in_logs = report.provenance.spec["amount"].get("scale") == "log"
+    first = report.provenance.spec["amount"]
+    beside = {name_key(amount["column"]): amount for amount in first.get("beside", [])}
+    in_logs = beside.get(name_key(audit.name), first).get("scale") == "log"
     _add_gaps(page, compared, in_logs)
     if len(audit.attributes) == 1:
         add_amount_estimates(page, audit, groups)
@@ -160,20 +163,21 @@ def _add_errors(page: Page, groups: list[Group]) -> None:
 
 def _add_slices(page: Page, report: Report) -> None:
     most = None if page.every else _MOST_EXPLAINED
+    is_one = len({audit.name for audit in report.audits}) == 1
+
+    def about(pair: Stratified | Trend) -> str:
+        groups = f"{pair.attribute} {quoted(pair.group)} against {quoted(pair.reference)}"
+        return groups if is_one else f"{quoted(pair.audit)}, {groups}"
+
     for pair in report.stratified[:most]:
-        page.heading(
-            f"Within strata: {pair.attribute} {quoted(pair.group)} against {quoted(pair.reference)}"
-        )
+        page.heading(f"Within strata: {about(pair)}")
         strata = pair.strata
         if not page.every and len(strata) > _MOST_SLICES:
             strata = sorted(strata, key=lambda s: 1 if s.ratio.p_value is None else s.ratio.p_value)
         _add_slice_table(page, "Stratum", page.first(strata, _MOST_SLICES), len(strata))
     add_statuses(page, report)
     for trend in report.trends[:most]:
-        page.heading(
-            f"By {trend.by}: {trend.attribute} {quoted(trend.group)} against "
-            f"{quoted(trend.reference)}"
-        )
+        page.heading(f"By {trend.by}: {about(trend)}")
         page.chart("trend", trend, report)
         latest = trend.periods[0 if page.every else -_MOST_SLICES :]
         _add_slice_table(page, trend.by, latest, len(trend.periods))

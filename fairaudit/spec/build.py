@@ -20,7 +20,7 @@ from fairaudit.wording import listing, quoted, suggestion
 
 def build_spec(document: Document) -> Spec:
     """The checked spec, or an InputError that names the key and its line."""
-    for key in ("protected", "prediction", "score"):
+    for key in ("protected", "prediction", "score", "amount"):
         if isinstance(document.values.get(key), list | tuple | Mapping | str):
             document.section(key)
     spec: Spec = _convert(document.values, Spec, (), document)

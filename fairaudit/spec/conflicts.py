@@ -40,11 +40,14 @@ def _check_amount(spec: Spec) -> None:
         )
     if spec.preset == "ll144":
         raise ValueError("ll144 is for decisions and scores. Name the column as a score")
-    if amount.variable and spec.preset not in PAY_PRESETS:
+    if amount.beside and spec.preset in PAY_PRESETS:
+        raise ValueError(f"{spec.preset} reports on one column of pay. Bonuses go under variable")
+    if any(each.variable for each in amount.each) and spec.preset not in PAY_PRESETS:
         raise ValueError("amount.variable belongs to preset: eu-pay or uk-pay. Add one")
     if amount.scale in ("logged", "standardized") and spec.preset in PAY_PRESETS:
         raise ValueError(f"{spec.preset} reports shares of pay itself. Remove scale")
-    if not amount.actual and (needy := [n for n in rules if n in ERROR_METRICS]):
+    has_actuals = all(each.actual for each in amount.each)
+    if not has_actuals and (needy := [n for n in rules if n in ERROR_METRICS]):
         raise ValueError(f"the rule {needy[0]} needs the true amounts: set amount.actual")
     if CATEGORY_GAP in rules and not (spec.preset == "eu-pay" and spec.strata):
         raise ValueError(f"the rule {CATEGORY_GAP} needs preset: eu-pay, with strata")

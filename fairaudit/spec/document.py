@@ -53,7 +53,7 @@ class Document:
             value, str
         ):
             value = {"column": value}
-        elif key == "prediction" and isinstance(value, list | tuple) and value:
+        elif key in ("prediction", "amount") and isinstance(value, list | tuple) and value:
             first = value[0] if isinstance(value[0], Mapping) else {"column": value[0]}
             value = {**first, "beside": list(value[1:])}
         elif key == "stages" and isinstance(value, str | list | tuple):
@@ -61,7 +61,7 @@ class Document:
         elif value is not None and not isinstance(value, Mapping):
             raise self.error((key,), "expected keys and their values")
         section = self.values[key] = dict(value or {})
-        listed = {"prediction": "column", "score": "threshold"}.get(key, "")
+        listed = {"prediction": "column", "amount": "column", "score": "threshold"}.get(key, "")
         if isinstance(section.get(listed), list | tuple) and section[listed]:
             section[listed], *section["beside"] = section[listed]
         return section

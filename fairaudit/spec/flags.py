@@ -54,7 +54,7 @@ class Flags:
     label: Text = _flag("COLUMN", "True outcomes.")
     prediction: Texts = _flag("COLUMN", "Decisions. Repeat to audit several side by side.")
     score: Text = _flag("COLUMN", "Scores.")
-    amount: Text = _flag("COLUMN", "Amounts, such as pay, prices or a regression's predictions.")
+    amount: Texts = _flag("COLUMN", "Pay, prices or a regression's predictions. Repeatable.")
     actual: Text = _flag("COLUMN", "The true amounts, where --amount holds predictions.")
     variable_pay: Text = _flag("COLUMN", "Bonuses and other variable pay, for a pay preset.")
     scale: Text = _flag(
@@ -214,9 +214,10 @@ class Flags:
             for role in yes_no:
                 if not getattr(self, role):
                     document.values.pop(role, None)
-            if name_key(str(document.section("amount").get("column"))) != name_key(self.amount):
-                document.section("amount").pop("higher_is", None)  # It was another column's.
-            _set(document, "amount", column=self.amount)
+            section, (first, *others) = document.section("amount"), self.amount
+            if name_key(str(section.get("column"))) != name_key(first):
+                section.pop("higher_is", None)  # It was another column's.
+            section.update(column=first, beside=others or None)
         elif any(getattr(self, role) for role in yes_no):
             document.values.pop("amount", None)
         for key in ("controls", "categorical"):

@@ -221,6 +221,24 @@ class AmountSpec(Section, frozen=True):
         return {key: name for key, name in named.items() if name}
 
 
+class AmountsSpec(AmountSpec, frozen=True):
+    """`amount: [a, b]` is short for `{column: a, beside: [b]}`."""
+
+    beside: list[AmountSpec] = field(default_factory=list)
+
+    @property
+    def each(self) -> list["AmountsSpec"]:
+        """Every amount by itself. One with no direction, scale or `missing` takes the first's."""
+        shared = {"higher_is": self.higher_is, "scale": self.scale, "missing": self.missing}
+        stated = ({k: v for k, v in structs.asdict(other).items() if v} for other in self.beside)
+        others = (AmountsSpec(**shared | keys) for keys in stated)  # type: ignore[arg-type]
+        return [structs.replace(self, beside=[]), *others]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _refuse_repeats([name_key(amount.column) for amount in (self, *self.beside)], "column")
+
+
 class RankingSpec(Section, frozen=True):
     shorthand = "column"
 
@@ -401,7 +419,7 @@ class Spec(Section, frozen=True):
     label: OutcomeSpec | None = None
     prediction: PredictionSpec | None = None
     score: ScoreSpec | None = None
-    amount: AmountSpec | None = None
+    amount: AmountsSpec | None = None
     controls: list[str] = field(default_factory=list)
     categorical: list[str] = field(default_factory=list)  # Controls whose numbers are labels.
     ranking: RankingSpec | None = None
@@ -515,13 +533,14 @@ class Spec(Section, frozen=True):
     @property
     def outcome_columns(self) -> list[str]:
         predictions = self.prediction.each if self.prediction else []
+        amounts = self.amount.each if self.amount else []
         columns = [
             role.column for role in (self.ranking, self.label, *predictions, self.score) if role
         ]
         return [
             *columns,
             *self.hiring_columns,
-            *(self.amount.columns.values() if self.amount else []),
+            *(name for amount in amounts for name in amount.columns.values()),
         ]
 
     @property

@@ -11,7 +11,9 @@ from fairaudit.values import is_age, name_key, name_words
 
 # Any one of these in a column's name shows the characteristic.
 _NAMED_BY = {
-    "sex": f"{' '.join(SEX_NAMES)} female male woman women transgender pregnant pregnancy maternity",
+    "sex": " ".join(
+        [*SEX_NAMES, "female male woman women transgender pregnant pregnancy maternity"]
+    ),
     "race or ethnicity": "race racial rac1p ethnic ethnicity hisp hispanic latino minority caste",
     "religion": "religion religious",
     "marital status": "marital married divorced widowed",

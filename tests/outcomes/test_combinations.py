@@ -1,0 +1,81 @@
+"""Features that meet in one audit. All data is synthetic."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+
+import fairaudit
+
+
+def staff(rows=3000):
+    random = np.random.default_rng(0)
+    sex, tenure = random.choice(["F", "M"], rows), random.integers(0, 20, rows)
+    return pd.DataFrame(
+        {
+            "sex": sex,
+            "site": random.choice(["north", "south"], rows),
+            "tenure": tenure,
+            "salary": 40_000 + 1000 * tenure + random.normal(0, 2000, rows),
+            "bonus": random.normal(np.where(sex == "F", 4000, 5000), 500),
+            "apr": random.normal(np.where(sex == "F", 7, 6), 0.5),
+        }
+    )
+
+
+def test_each_amount_side_by_side_has_its_own_gap_and_direction():
+    frame = staff()
+    report = fairaudit.measure(frame, {"protected": ["sex"], "amount": ["salary", "bonus", "apr"]})
+    means = frame.groupby("sex")[["salary", "bonus", "apr"]].mean()
+    for name in means:
+        groups = report.audit("sex", name=name).groups
+        assert {g.name: g.amount.mean.value for g in groups} == pytest.approx(dict(means[name]))
+    failed = {(finding.audit, finding.group) for finding in report.gate.violations}
+    assert failed == {("bonus", "F"), ("apr", "F")}
+
+
+def test_the_flag_for_an_amount_can_be_repeated(cli, tmp_path):
+    staff().to_csv(path := tmp_path / "staff.csv", index=False)
+    flags = "measure", path, "--protected", "sex", "--strata", "site", "--amount", "salary"
+    assert cli(*flags).code == 0
+    assert cli(*flags, "--amount", "bonus").code == 1
+    assert cli(*flags, "--amount", "apr", "--higher-is", "favorable").code == 2
+
+
+def test_amounts_in_different_units_cannot_share_a_gate():
+    frame = staff().assign(z=np.random.default_rng(1).normal(size=3000))
+    amounts = ["salary", {"column": "z", "higher_is": "favorable"}]
+    with pytest.raises(fairaudit.InputError, match="scale"):
+        fairaudit.measure(frame, {"protected": ["sex"], "amount": amounts})
+
+
+def test_people_of_unknown_group_are_judged_at_equal_controls():
+    frame = staff()
+    frame.loc[frame.index % 10 < np.where(frame["tenure"] < 10, 7, 1), "sex"] = "Declined"
+    spec = {"protected": ["sex"], "amount": "salary"}
+    assert not fairaudit.measure(frame, spec).gate.passed
+    assert fairaudit.measure(frame, spec | {"controls": ["tenure"]}).gate.passed
+
+
+def test_each_stratum_has_the_adjusted_gap_of_a_fit_there():
+    frame = staff()
+    sex = {"sex": {"privileged": ["M"]}}
+    spec = {"protected": sex, "amount": "salary", "controls": ["tenure"], "strata": ["site"]}
+    for stratum in fairaudit.measure(frame, spec).stratified[0].strata:
+        fit = smf.ols("salary ~ sex + tenure", frame[frame["site"] == stratum.name]).fit()
+        assert stratum.adjusted_difference.value == pytest.approx(-fit.params["sex[T.M]"])
+
+
+def test_a_funnel_by_estimated_groups_regresses_each_step_on_the_probabilities():
+    random = np.random.default_rng(0)
+    chance = random.choice([0.05, 0.3, 0.9], 4000)
+    screened = random.random(4000) < np.where(random.random(4000) < chance, 0.3, 0.6)
+    frame = pd.DataFrame({"p_a": chance, "p_b": 1 - chance, "screened": screened})
+    frame["hired"] = np.where(screened, random.random(4000) < 0.5, None)
+    race = {"probabilities": {"A": "p_a", "B": "p_b"}}
+    report = fairaudit.measure(
+        frame, {"protected": {"race": race}, "stages": ["screened", "hired"]}
+    )
+    rates = np.linalg.lstsq(frame[["p_a", "p_b"]], screened, rcond=None)[0]
+    assert [group.steps[0].rate for group in report.funnel.groups] == pytest.approx(list(rates))
+    assert report.funnel.groups[0].applicants == round(chance.sum())
