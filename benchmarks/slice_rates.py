@@ -52,7 +52,7 @@ def shares(key, sizes, rates, attributes, draws):
             slices={STRATUM if key == "strata" else PERIOD: slices},
         )
         found = assess_table(table, spec)
-        latest = monitor(found.period_checks, "year", rules, found.outcome).checks
+        latest = monitor(found.period_checks, found.spec, found.outcome).checks
         counts[judge([*found.checks, *latest], rules, found.outcome).status] += 1
     return {status: counts[status] / draws for status in ("passed", "inconclusive", "failed")}
 

@@ -19,7 +19,7 @@ FLAGS = ["people.csv", "--protected", "sex", "--privileged", "m", "--prediction"
 HEAVY = "joblib matplotlib numpy pandas pyarrow pydantic pyspark scipy sklearn sqlglot".split()
 OTHER_JOBS = """
     audit.amounts audit.rates.odds_ratios outcomes.amount outcomes.funnel outcomes.grades
-    outcomes.ranking outcomes.summary people.people people.levels people.stages people.summary
+    outcomes.ranking infer.summary infer.summary_table people.people
     report.amounts report.charts report.html
     explanation mitigators models scikit search
 """.split()

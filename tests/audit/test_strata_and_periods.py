@@ -1,10 +1,11 @@
 """Strata and periods in the gate, and in reports."""
 
+import pandas as pd
 import pytest
 from statsmodels.stats.contingency_tables import StratifiedTable
 
+import fairaudit
 from benchmarks.slice_rates import shares
-from fairaudit.people.cells.periods import in_time_order
 from tests.tables import counted, stratified
 
 EVEN = ((30, 60), (30, 60))
@@ -159,7 +160,13 @@ def test_a_region_has_no_latest(monitored):
     ],
 )
 def test_periods_sort_in_time_however_they_are_named(column, names, is_time):
-    assert in_time_order(column, names[::-1]) == (names if is_time else [])
+    frame = pd.DataFrame(
+        [(name, sex, hired) for name in names[::-1] for sex in "FM" for hired in (0, 1) * 20],
+        columns=[column, "sex", "hired"],
+    )
+    report = fairaudit.measure(frame, {"protected": ["sex"], "prediction": "hired", "by": column})
+    assert [period.name for period in report.periods] == names
+    assert [period.name for period in report.periods if period.gated] == names[-1:] * is_time
 
 
 def test_period_regroups_labels_and_needs_by(monitored, measure):

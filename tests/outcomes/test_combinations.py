@@ -6,6 +6,7 @@ import pytest
 import statsmodels.formula.api as smf
 
 import fairaudit
+from fairaudit.io.source import Source
 
 
 def staff(rows=3000):
@@ -79,3 +80,25 @@ def test_a_funnel_by_estimated_groups_regresses_each_step_on_the_probabilities()
     rates = np.linalg.lstsq(frame[["p_a", "p_b"]], screened, rcond=None)[0]
     assert [group.steps[0].rate for group in report.funnel.groups] == pytest.approx(list(rates))
     assert report.funnel.groups[0].applicants == round(chance.sum())
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"amount": "salary", "controls": ["tenure"]},
+        {"prediction": "hired", "controls": ["tenure"]},
+        {"ranking": {"column": "salary", "within": "list", "higher_is": "favorable"}},
+    ],
+)
+def test_the_number_of_queries_does_not_grow_with_the_strata(keys, monkeypatch):
+    queries, rows = [], Source.rows
+    monkeypatch.setattr(Source, "rows", lambda self, sql: queries.append(sql) or rows(self, sql))
+    frame = staff(6000).assign(list=lambda f: f.index // 20, who=lambda f: f.index % 2000)
+    frame["hired"] = frame["bonus"] > 4500
+    spec = {"protected": ["sex"], "strata": ["site"], "person": "who"} | keys
+    counts = []
+    for strata in (3, 100):
+        queries.clear()
+        fairaudit.measure(frame.assign(site=frame["list"] % strata), spec)
+        counts.append(len(queries))
+    assert counts[1] <= counts[0]

@@ -148,20 +148,20 @@ STORE = "Lager,Mann,120,61\nLager,Frau,170,61\n"
 @pytest.mark.parametrize(
     ("text", "totals"),
     [
-        ("sex,applicants,hired\nMann,320,181\nFrau,320,131\nGesamt,640,312\n", 1),
+        ("sex,applicants,hired\nMann,320,181\nFrau,320,131\nCelkem,640,312\n", 1),
         ("sex,applicants,hired\nEnsemble,640,312\nMann,320,181\nFrau,320,131\n", 1),
         ("sex,applicants,hired,flag\nMann,320,181,ok\nFrau,320,131,low\n計,640,312,ok\n", 1),
         ("sex,hired,rejected\nMann,181,139\nFrau,131,189\nRazem,312,328\n", 1),
         *(
             (f"dept,sex,applicants,hired\n{rows}", rows.count("\n") - 4)
             for rows in (
-                f"{SALES}{STORE}Gesamt,,640,312\n",
-                f"{SALES}{STORE}Gesamt,Gesamt,640,312\n",
+                f"{SALES}{STORE}Celkem,,640,312\n",
+                f"{SALES}{STORE}Celkem,Celkem,640,312\n",
                 f"{SALES}{STORE}Alle,Mann,320,181\nAlle,Frau,320,131\nAlle,Alle,640,312\n",
-                f"{SALES}Verkauf,Summe,350,190\n{STORE}Lager,Summe,290,122\nGesamt,,640,312\n",
-                f"{SALES}Verkauf,Summe,350,190\n{STORE}Lager,Summe,290,122\nTotal,,640,312\n",
-                f"{SALES}Summe V,,350,190\n{STORE}Summe L,,290,122\nGesamt,,640,312\n",
-                f"Verkauf,Summe V,350,190\n{SALES}Lager,Summe L,290,122\n{STORE}",
+                f"{SALES}Verkauf,Somma,350,190\n{STORE}Lager,Somma,290,122\nCelkem,,640,312\n",
+                f"{SALES}Verkauf,Somma,350,190\n{STORE}Lager,Somma,290,122\nTotal,,640,312\n",
+                f"{SALES}Somma V,,350,190\n{STORE}Somma L,,290,122\nCelkem,,640,312\n",
+                f"Verkauf,Somma V,350,190\n{SALES}Lager,Somma L,290,122\n{STORE}",
             )
         ),
     ],
@@ -225,8 +225,8 @@ BY_DEPT += ["L,Mann,1,61", "L,Mann,0,59", "L,Frau,1,61", "L,Frau,0,109"]
 @pytest.mark.parametrize(
     ("rows", "cell"),
     [
-        (["sex,hired,n", *COUNTED, "Gesamt,1,312", "Gesamt,0,328"], "sex=Gesamt"),
-        (["sex,hired,n", *COUNTED, "Mann,Summe,320", "Frau,Summe,320"], "hired=Summe"),
+        (["sex,hired,n", *COUNTED, "Celkem,1,312", "Celkem,0,328"], "sex=Celkem"),
+        (["sex,hired,n", *COUNTED, "Mann,Somma,320", "Frau,Somma,320"], "hired=Somma"),
         (["dept,sex,hired,n", *(f"Alle,{row}" for row in COUNTED), *BY_DEPT], "dept=Alle"),
         (["dept,sex,hired,n", *BY_DEPT, "Alle,,1,312", "Alle,,0,328"], "dept=Alle"),
     ],
