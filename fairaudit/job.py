@@ -218,19 +218,19 @@ def default_spec(data: "Data | None") -> Path | None:
 def open_job(
     data: "Data | None", spec: SpecLike | None, flags: Flags = NO_FLAGS, engine: Engine = DUCKDB
 ) -> Iterator[Job]:
-    found = default_spec(data) if spec is None else None
-    notes = [f"The spec is {found}."] if found else []
+    default = default_spec(data) if spec is None else None
+    notes = [f"The spec is {default}."] if default else []
     with ExitStack() as stack:
         try:
-            job = stack.enter_context(_opened(data, found or spec, flags, engine, notes))
-            if found and data is not None:
+            job = stack.enter_context(_opened(data, default or spec, flags, engine, notes))
+            if default and data is not None:
                 for name in job.spec.outcome_columns:
                     job.source.column(name)  # Other data lacks these, and is refused here.
         except InputError as error:
-            if not found or data is None or isinstance(error, MissingExtraError):
+            if not default or data is None or isinstance(error, MissingExtraError):
                 raise
             raise InputError(
-                f"{error} This run took {found} as its spec. If that is meant for other data, "
+                f"{error} This run took {default} as its spec. If that is meant for other data, "
                 "move it, or name the right one with --config."
             ) from error
         yield job
@@ -290,7 +290,9 @@ def _opened(
             for name in [*final.unknown, *final.known]:
                 source.column(name)  # A misspelt name would leave its codes counted.
         named = [Path(data)] if isinstance(data, str | os.PathLike) else []
-        synonyms = {own.name: dict(own.synonyms) for own in source.columns if own.synonyms}
+        synonyms = {
+            column.name: dict(column.synonyms) for column in source.columns if column.synonyms
+        }
         guessed = Guessed(not flags.protected, not has_outcome) if spec is None else None
         yield Job(source, with_synonyms(final, synonyms), document, notes, named, guessed)
 

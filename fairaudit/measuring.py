@@ -82,7 +82,7 @@ def audit_and_judge(
 
 def _outcomes(gate: Gate) -> set[object]:
     """The status, and who fails or is in doubt."""
-    findings = [*gate.violations, *(own for own in gate.within_chance if own.inconclusive)]
+    findings = [*gate.violations, *(gap for gap in gate.within_chance if gap.inconclusive)]
     return {gate.status, *((f.attribute, f.group, f.within, f.inconclusive) for f in findings)}
 
 

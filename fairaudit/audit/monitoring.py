@@ -42,7 +42,9 @@ class PeriodChecks:
         self.people = max(self.people, people)
         self.checks += checks
         if people >= _ENOUGH_TO_BLOCK:
-            self.blocking += [own for own in checks if isinstance(own, Unjudged) and own.blocking]
+            self.blocking += [
+                check for check in checks if isinstance(check, Unjudged) and check.blocking
+            ]
 
 
 class Monitored(NamedTuple):
@@ -69,7 +71,7 @@ class Monitored(NamedTuple):
 def monitor(periods: dict[str, PeriodChecks], spec: Spec, outcome: Outcome) -> Monitored:
     """A verdict for each value of the spec's `by`, and the checks of those that the gate takes."""
     by, rules = spec.by, every_rule(spec)
-    periods = {name: own for name, own in periods.items() if own.people}
+    periods = {name: period for name, period in periods.items() if period.people}
     timed = in_time_order([name for name in periods if name != BLANK_NAME], spec.by_holds)
     order = [*timed, *sorted(periods.keys() - set(timed), key=natural_order)]
     gated = _latest(timed, periods)
@@ -94,8 +96,8 @@ def _latest(timed: list[str], periods: dict[str, PeriodChecks]) -> list[str]:
     sizes = [periods[name].people for name in timed]
     full = [
         name
-        for place, name in enumerate(timed)
-        if not place or 2 * sizes[place] >= median(sizes[max(place - _RECENT, 0) : place])
+        for index, name in enumerate(timed)
+        if not index or 2 * sizes[index] >= median(sizes[max(index - _RECENT, 0) : index])
     ]
     return list(dict.fromkeys([*full[-1:], *timed[-1:]]))
 
@@ -118,8 +120,8 @@ def _verdict(name: str, checks: list[Check], gate: Gate, gated: bool) -> PeriodV
     if not compared:
         return verdict
     limit = limit_of(gate.rules[0].name)
-    telling = gate.violations or [own for own in gate.within_chance if own.inconclusive]
-    named = {(own.audit, own.attribute, own.group) for own in telling}
+    telling = gate.violations or [gap for gap in gate.within_chance if gap.inconclusive]
+    named = {(gap.audit, gap.attribute, gap.group) for gap in telling}
 
     def weight(one: Contrast) -> tuple[bool, bool, float]:
         is_named = (one.audit, one.attribute, one.group) in named
@@ -138,11 +140,11 @@ def _verdict(name: str, checks: list[Check], gate: Gate, gated: bool) -> PeriodV
 def _status_of(trend: Trend, gate: Gate) -> Status:
     """Either of a trend's groups may be the one behind."""
     findings = [
-        own
-        for own in [*gate.violations, *gate.within_chance]
-        if (own.audit, own.attribute) == (trend.audit, trend.attribute)
-        if trend.group == own.group or (trend.reference, trend.group) == (own.group, own.reference)
+        gap
+        for gap in [*gate.violations, *gate.within_chance]
+        if (gap.audit, gap.attribute) == (trend.audit, trend.attribute)
+        if trend.group == gap.group or (trend.reference, trend.group) == (gap.group, gap.reference)
     ]
-    if any(own in gate.violations for own in findings):
+    if any(gap in gate.violations for gap in findings):
         return "failed"
-    return "inconclusive" if any(own.inconclusive for own in findings) else "passed"
+    return "inconclusive" if any(gap.inconclusive for gap in findings) else "passed"

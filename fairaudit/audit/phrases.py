@@ -62,5 +62,5 @@ def who(grouping: Grouping, group: Counts) -> str:
     if group in grouping.pools:
         return f"in {group.name} of {grouping.name}"
     parts = zip(grouping.attributes, grouping.key_of[group], strict=True)
-    values = [(attribute.name, attribute.groups[place]) for attribute, place in parts]
+    values = [(attribute.name, attribute.groups[index]) for attribute, index in parts]
     return "with " + " and ".join(f"{n} {v if v[0] in '<>=!' else quoted(v)}" for n, v in values)

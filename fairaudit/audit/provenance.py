@@ -70,7 +70,7 @@ def _fingerprint(source: Source, table: CountTable) -> Fingerprint:
 def _blocks(path: Path, size: int, count: int) -> bytes:
     blocks = [str(size).encode()]
     with path.open("rb") as file:
-        for place in range(count):
-            file.seek(max(size - _BLOCK, 0) * place // (count - 1))
+        for index in range(count):
+            file.seek(max(size - _BLOCK, 0) * index // (count - 1))
             blocks.append(file.read(_BLOCK))
     return b"".join(blocks)

@@ -30,19 +30,21 @@ class Sides:
         self.is_tiny = is_small(round(min(inside, outside)), round(inside + outside))
 
 
-def allow_for_rarity(found: Assessment, tables: list[CountTable]) -> None:
+def allow_for_rarity(result: Assessment, tables: list[CountTable]) -> None:
     """Change the checks on these tables, over all rows and in each period."""
     sizes = {table.words[table.outcomes[0]].name: Sides(table) for table in tables}
-    if not any(own.has_both for own in sizes.values()):
+    if not any(sides.has_both for sides in sizes.values()):
         return
-    singles = {(gaps.grouping.words.name, gaps.grouping.name): gaps.grouping for gaps in found.gaps}
-    found.checks[:] = _allowing(found.checks, sizes, singles)
-    for period in found.period_checks.values():
+    singles = {
+        (gaps.grouping.words.name, gaps.grouping.name): gaps.grouping for gaps in result.gaps
+    }
+    result.checks[:] = _allowing(result.checks, sizes, singles)
+    for period in result.period_checks.values():
         period.checks = list(_allowing(period.checks, sizes, singles))
-        still = [own for own in period.checks if isinstance(own, Unjudged) and own.blocking]
-        period.blocking = [own for own in period.blocking if own in still]
-    if tiny := [name for name, own in sizes.items() if own.is_tiny and own.has_both]:
-        found.notes.append(
+        still = [check for check in period.checks if isinstance(check, Unjudged) and check.blocking]
+        period.blocking = [check for check in period.blocking if check in still]
+    if tiny := [name for name, sides in sizes.items() if sides.is_tiny and sides.has_both]:
+        result.notes.append(
             f"Few people are on one side of {listing(tiny)}, so only a gap beyond chance counts "
             "there."
         )
@@ -52,19 +54,19 @@ def _allowing(
     checks: list[Check], sizes: dict[str, Sides], singles: dict[tuple[str, str], Grouping]
 ) -> Iterator[Check]:
     judged = {
-        (own.rule.name, own.attribute, name)
-        for own in checks
-        if isinstance(own, Contrast)
-        for name in (None, own.group, own.reference)
+        (check.rule.name, check.attribute, name)
+        for check in checks
+        if isinstance(check, Contrast)
+        for name in (None, check.group, check.reference)
     }
-    rare = sum(own.is_rare and not own.is_tiny for own in sizes.values())
+    rare = sum(sides.is_rare and not sides.is_tiny for sides in sizes.values())
     for check in checks:
         if not (sides := sizes.get(check.audit)):
             yield check
         elif isinstance(check, Unjudged):
             excused = (check.rule, check.attribute, check.group) in judged
             if check.rule == UNKNOWN_RULE:  # Too many unknown people block every other cut too.
-                excused = sides.is_tiny and not all(own.is_tiny for own in sizes.values())
+                excused = sides.is_tiny and not all(sides.is_tiny for sides in sizes.values())
             yield structs.replace(check, blocking=check.blocking and not excused)
         elif not (sides.is_rare or sides.is_tiny):
             yield check
@@ -82,4 +84,4 @@ def _allowing(
 def _unknown_p(grouping: Grouping) -> float:
     assert grouping.unknown  # Any period or stratum that has such people is part of the whole.
     sides = grouping.unknown, Counts.pooled("", grouping.groups)
-    return equal_rates_p(*(own.rate("selection_rate") for own in sides))
+    return equal_rates_p(*(side.rate("selection_rate") for side in sides))

@@ -108,12 +108,12 @@ def render_template(values: Mapping[str, Any], hints: Mapping[str, str], rules: 
         blocks.append(_comment(hints["caution"]))
     for key, (explanation, example) in _KEYS.items():
         if value := values.get(key):
-            found = [
+            lines = [
                 _comment(f"Values of {name.removeprefix('protected.')}: {hint}.")
                 for name, hint in hints.items()
                 if name.partition(".")[0] == key
             ]
-            blocks.append(_comment(explanation) + "".join(found) + _entry(key, value))
+            blocks.append(_comment(explanation) + "".join(lines) + _entry(key, value))
         elif example:
             blocks.append(f"{_comment(explanation)}# {key}: {example}\n")
     return "\n".join(blocks)
@@ -123,13 +123,13 @@ def _entry(key: str, value: Any) -> str:
     if key == "protected":
         value = {name: grouping or {} for name, grouping in value.items()}
     if isinstance(value, dict) and value.get("beside") == []:
-        value = {name: own for name, own in value.items() if name != "beside"}
+        value = {name: item for name, item in value.items() if name != "beside"}
     if key == "ll144":
         described = COLUMNS | FACTS
         blank = [
-            f"  # Give {described[name]}.\n  {name}:\n" for name, own in value.items() if not own
+            f"  # Give {described[name]}.\n  {name}:\n" for name, item in value.items() if not item
         ]
-        given = {name: own for name, own in value.items() if own}
+        given = {name: item for name, item in value.items() if item}
         written = yaml.safe_dump(given, sort_keys=False, allow_unicode=True, width=inf)
         return "ll144:\n" + textwrap.indent(written if given else "", "  ") + "".join(blank)
     flow = None if isinstance(value, dict) else False

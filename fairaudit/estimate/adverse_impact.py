@@ -20,7 +20,7 @@ def adverse_impact(group: Counts, reference: Counts, ratio: Estimate, rows: int)
     n, n_reference = group.people, reference.people
     fisher = flips = None
     if group.is_plain and reference.is_plain:
-        hits, other_hits = (round(own.total(SELECTED).people) for own in (group, reference))
+        hits, other_hits = (round(side.total(SELECTED).people) for side in (group, reference))
         flips = (
             hits * n_reference < other_hits * n and (hits + 1) * n_reference > (other_hits - 1) * n
         )

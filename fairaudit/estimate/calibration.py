@@ -62,8 +62,8 @@ class SharedBins:
         """Bounds around each bin's scores."""
         return list(map(self._range, self._bins))
 
-    def _range(self, place: int) -> tuple[float, float]:
-        tally = self._bins[place]
+    def _range(self, index: int) -> tuple[float, float]:
+        tally = self._bins[index]
         if tally.everyone.people < FEWEST_PEOPLE:  # A narrow range would keep their digits.
             low, high = (rounded_outward(end, end) for end in (tally.lowest, tally.highest))
             return low[0], high[1]
@@ -72,8 +72,8 @@ class SharedBins:
         return rounded_outward(tally.lowest, tally.highest)
 
     def shares(self, buckets: Mapping[int, ScoreTally]) -> list[float]:
-        own = {place: tally.everyone.weight for place, tally in self._binned(buckets).items()}
-        return [own.get(place, 0.0) / sum(own.values()) for place in self._bins]
+        weights = {index: tally.everyone.weight for index, tally in self._binned(buckets).items()}
+        return [weights.get(index, 0.0) / sum(weights.values()) for index in self._bins]
 
     def _binned(self, buckets: Mapping[int, ScoreTally]) -> dict[int, ScoreTally]:
         return merged((self._bin_of[bucket], tally) for bucket, tally in buckets.items())
@@ -83,7 +83,7 @@ class SharedBins:
         tallies = self._binned(buckets)
         everyone = sum((tally.everyone for tally in tallies.values()), NOBODY)
         bins, error = [], 0.0
-        for place, tally in sorted(tallies.items()):
+        for index, tally in sorted(tallies.items()):
             rate = share_of(tally.favorable, tally.everyone)
             mean = tally.weighted_score / tally.everyone.weight
             promised = mean if self._higher_is_favorable else 1 - mean
@@ -91,7 +91,7 @@ class SharedBins:
             observed = Estimate(rate.value, *wilson(rate))
             people = round(tally.everyone.people)
             bins.append(
-                CalibrationBin(*self._range(place), people, shown_mean(mean, people), observed)
+                CalibrationBin(*self._range(index), people, shown_mean(mean, people), observed)
             )
         if not self._probabilities:
             return Calibration(Estimate.undefined("the scores are not between 0 and 1"), bins)

@@ -58,9 +58,9 @@ def suppressed(
     cells = sorted((cell for cell in sizes if sizes[cell]), key=lambda cell: (sizes[cell], cell))
     hidden = {cell for cell in cells if sizes[cell] < FEWEST_FOR_A_MEAN}
     lines = defaultdict(list)
-    for place in summed if hidden else ():
+    for index in summed if hidden else ():
         for cell in cells:
-            lines[place, cell[:place], cell[place + 1 :]].append(cell)
+            lines[index, cell[:index], cell[index + 1 :]].append(cell)
     before = 0
     while before < len(hidden):
         before = len(hidden)

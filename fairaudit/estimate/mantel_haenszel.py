@@ -62,7 +62,7 @@ def common_odds_ratio(tables: Sequence[Fourfold]) -> Estimate:
     for a, b, c, d in tables:
         n = a + b + c + d
         terms.append(((a + d) / n, a * d / n, b * c / n))
-    top, bottom = (sum(term[place] for term in terms) for place in (1, 2))
+    top, bottom = (sum(term[index] for term in terms) for index in (1, 2))
     if not bottom:
         return _UNDEFINED
     if not top:

@@ -9,12 +9,14 @@ from fairaudit.results.audit import Estimate
 
 def odds_ratio(group: Proportion, reference: Proportion) -> Estimate:
     """With Woolf's interval. 12 of 40 against 48 of 80 gives (12 / 28) / (48 / 32) = 0.286."""
-    cells = [own.size * share for own in (group, reference) for share in (own.value, 1 - own.value)]
+    cells = [
+        side.size * share for side in (group, reference) for share in (side.value, 1 - side.value)
+    ]
     if not all(cells):
         return Estimate.undefined("everyone in one of the two groups has the same outcome")
     a, b, c, d = cells
-    found = from_log_odds(log(a * d / (b * c)), sum(1 / cell for cell in cells))
-    return Estimate(found.value, found.low, found.high, equal_rates_p(group, reference))
+    estimate = from_log_odds(log(a * d / (b * c)), sum(1 / cell for cell in cells))
+    return Estimate(estimate.value, estimate.low, estimate.high, equal_rates_p(group, reference))
 
 
 def from_log_odds(gap: float, variance: float) -> Estimate:
@@ -26,12 +28,12 @@ def from_log_odds(gap: float, variance: float) -> Estimate:
 
 def standardized_difference(group: Proportion, reference: Proportion) -> Estimate:
     """Cohen's d of the outcome as 1 or 0, over the two groups' pooled deviation."""
-    squares = sum(own.size * own.value * (1 - own.value) for own in (group, reference))
+    squares = sum(side.size * side.value * (1 - side.value) for side in (group, reference))
     freedom = group.size + reference.size - 2
     if squares <= 0 or freedom <= 0:
         return Estimate.undefined("the outcome does not vary within the groups")
     deviation = sqrt(squares / freedom)
     value = (group.value - reference.value) / deviation
-    error = sqrt(sum(own.value * (1 - own.value) / own.size for own in (group, reference)))
+    error = sqrt(sum(side.value * (1 - side.value) / side.size for side in (group, reference)))
     reach = Z_95 * error / deviation
     return Estimate(value, value - reach, value + reach, equal_rates_p(group, reference))

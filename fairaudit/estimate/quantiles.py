@@ -46,19 +46,19 @@ class Distribution:
     def quantile(self, share: float) -> float:
         """At a share that falls between two amounts, it is halfway between them."""
         values = []
-        for place in self.places_at(share):
-            low, high, weight = self.buckets[place]
-            beyond = (self._ends[place] - share * self.weight) / weight
+        for index in self.places_at(share):
+            low, high, weight = self.buckets[index]
+            beyond = (self._ends[index] - share * self.weight) / weight
             values.append(high - (high - low) * min(max(beyond, 0), 1))
         return values[0] / 2 + values[1] / 2
 
     def weight_below(self, value: float, tied_share: float = 0) -> float:
         """The weight under a value, and a share of the weight exactly on it."""
-        place = bisect_left(self.buckets, value, key=lambda bucket: bucket.high)
-        below = self._ends[place - 1] if place else 0.0
-        if place == len(self.buckets) or value < self.buckets[place].low:
+        index = bisect_left(self.buckets, value, key=lambda bucket: bucket.high)
+        below = self._ends[index - 1] if index else 0.0
+        if index == len(self.buckets) or value < self.buckets[index].low:
             return below
-        low, high, weight = self.buckets[place]
+        low, high, weight = self.buckets[index]
         return below + weight * (tied_share if low == high else (value - low) / (high - low))
 
 
@@ -67,7 +67,7 @@ def median_difference(
 ) -> Estimate:
     """Each median's interval comes from ranks, and MOVER joins the two."""
     gap = group.quantile(0.5) - reference.quantile(0.5)
-    if min(own.size for own in moments) < _FEWEST_FOR_RANKS:
+    if min(side.size for side in moments) < _FEWEST_FOR_RANKS:
         # For normal amounts, a median's variance is that of the mean times pi / 2.
         return estimate(gap, gap_error(*moments).times(sqrt(pi / 2)))
     ours, theirs = _reaches(group, moments[0].size), _reaches(reference, moments[1].size)
@@ -77,7 +77,7 @@ def median_difference(
     return Estimate(gap, gap - below, gap + above, p_value)
 
 
-def _reaches(own: Distribution, size: float) -> tuple[float, float]:
+def _reaches(distribution: Distribution, size: float) -> tuple[float, float]:
     """How far the median's 95% interval goes below and above it."""
-    median, reach = own.quantile(0.5), Z_95 / 2 / sqrt(size) + 0.25 / size
-    return median - own.quantile(0.5 - reach), own.quantile(0.5 + reach) - median
+    median, reach = distribution.quantile(0.5), Z_95 / 2 / sqrt(size) + 0.25 / size
+    return median - distribution.quantile(0.5 - reach), distribution.quantile(0.5 + reach) - median

@@ -40,7 +40,7 @@ def likelihoods(rates: Sequence[Proportion]) -> list[float]:
     own chance is that product over the chance of its margins, and mid-p counts at least half of it.
     """
     counts = list(map(_whole_counts, rates))
-    hits, size = sum(own for own, _ in counts), sum(own for _, own in counts)
+    hits, size = sum(part for part, _ in counts), sum(whole for _, whole in counts)
     if hits in (0, size):
         return [1.0] * len(counts)
     hit, miss = log(hits / size), log(1 - hits / size)

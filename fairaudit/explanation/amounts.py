@@ -95,7 +95,7 @@ def explain_amount(source: Source, spec: Spec, notes: list[str], model: Any = No
         decision=decision,
         outcome="amount",
         gaps=widest,
-        findings=sorted(findings, key=lambda own: -own.size),
+        findings=sorted(findings, key=lambda finding: -finding.size),
         skipped=[Skipped(f"column {quoted(name)}", why) for name, why in skipped.items()],
         provenance=provenance(source, spec, reading.headcounts),
     )
@@ -188,12 +188,12 @@ class _Sources:
             raise UndefinedError(rest.reason)
         yield from self._parts(fit, rest)
         places = [
-            own
+            level
             for control in controls
-            for own in self._places(control, unquoted.get(control.column.name))
+            for level in self._places(control, unquoted.get(control.column.name))
         ]
-        sure = [own for p_value, own in places if p_value * len(places) < ALPHA]
-        yield from sorted(sure, key=lambda own: -own.size)[:_MOST_PLACES]
+        sure = [level for p_value, level in places if p_value * len(places) < ALPHA]
+        yield from sorted(sure, key=lambda level: -level.size)[:_MOST_PLACES]
 
     def _parts(self, fit: AdjustedGaps, rest: Estimate) -> Iterator[Insight]:
         parts, left = fit.explained(self._pair), rest.value or 0

@@ -18,32 +18,32 @@ _SMALLEST_DIFFERENCE = 0.01  # Large files make gaps under one point significant
 
 def representation(people: Dataset, spec: Spec) -> list[Representation]:
     """Shares are of the people whose group is known."""
-    found = []
+    shares = []
     for attribute, groups in zip(people.attributes, people.groups.T, strict=True):
         for name, expected in (spec.protected[attribute.name].population or {}).items():
             group = named_group(attribute, name, "population")
             share = proportion(groups[groups >= 0] == group, people.take(groups >= 0))
             estimate = Estimate(share.value, *wilson(share))
-            found.append(
+            shares.append(
                 Representation(attribute.name, attribute.groups[group], estimate, expected)
             )
-    if not found:
+    if not shares:
         raise CannotRunError(
             "it needs population shares. Give an attribute population: {GROUP: 0.4}"
         )
-    return found
+    return shares
 
 
 def missingness(people: Dataset, missing: dict[str, Bools]) -> list[Missingness]:
     """Columns that one group lacks more often than the others, beyond chance."""
-    gappy = {column: own for column, own in missing.items() if own.any()}
+    gappy = {column: blanks for column, blanks in missing.items() if blanks.any()}
     tests = len(gappy) * sum(len(attribute.groups) for attribute in people.attributes)
-    found = []
+    gaps = []
     for attribute, groups in zip(people.attributes, people.groups.T, strict=True):
         known = groups >= 0
         person = None if people.person is None else people.person[known]
-        for column, own in gappy.items():
-            counts = counts_by(groups[known], own[known], people.weight[known], person)
+        for column, blanks in gappy.items():
+            counts = counts_by(groups[known], blanks[known], people.weight[known], person)
             for group in counts if len(counts) > 1 else ():
                 others = Counts.pooled("", (counts[other] for other in counts if other != group))
                 ours, theirs = (side.rate("selection_rate") for side in (counts[group], others))
@@ -53,5 +53,5 @@ def missingness(people: Dataset, missing: dict[str, Bools]) -> list[Missingness]
                 if (p_value := bonferroni(equal_rates_p(ours, theirs), tests)) < ALPHA:
                     names = column, attribute.name, attribute.groups[group]
                     difference = Estimate(gap, *mean_difference([(ours, theirs)]), p_value)
-                    found.append(Missingness(*names, ours.value, theirs.value, difference))
-    return sorted(found, key=lambda own: own.others_share - own.share)
+                    gaps.append(Missingness(*names, ours.value, theirs.value, difference))
+    return sorted(gaps, key=lambda gap: gap.others_share - gap.share)

@@ -27,9 +27,9 @@ def individual_checks(parts: Parts) -> Iterator[Check]:
         measures = list(_measures(rule.name, parts))
         if reason := parts.skipped.get(_PARTS[rule.name]):
             measures = [(*_EVERYONE, Estimate.undefined(reason))]
-        for attribute, group, reference, own in measures:
-            if own.value is None:
-                why = f"the {spoken(rule.name)} rule cannot be computed, as {own.reason}"
+        for attribute, group, reference, estimate in measures:
+            if estimate.value is None:
+                why = f"the {spoken(rule.name)} rule cannot be computed, as {estimate.reason}"
                 yield Unjudged(rule.name, attribute, group, why, True, outcome)
                 continue
             who = f" for {attribute} {quoted(group)}" if group else ""
@@ -39,16 +39,16 @@ def individual_checks(parts: Parts) -> Iterator[Check]:
                 (attribute,),
                 group,
                 reference,
-                own.value,
-                Estimate(own.value, own.low, own.high),
+                estimate.value,
+                Estimate(estimate.value, estimate.low, estimate.high),
                 tests=0,
                 detail=f"The {spoken(rule.name)}{who}",
             )
 
 
 def _measures(rule: str, parts: Parts) -> Iterator[_Measure]:
-    if rule == "consistency" and (own := parts.consistency):
-        yield *_EVERYONE, Estimate(own.value, own.low, own.high)
+    if rule == "consistency" and (consistency := parts.consistency):
+        yield *_EVERYONE, Estimate(consistency.value, consistency.low, consistency.high)
     if rule == "flip_rate" and parts.flip_test:
         yield from ((f.attribute, f.group, f.to, f.changed) for f in parts.flip_test.flips)
         for attribute, reason in untried_flips(parts.context):

@@ -16,7 +16,7 @@ from fairaudit.estimate.catalog import (
 from fairaudit.estimate.intervals import Z_95
 from fairaudit.estimate.significance import ALPHA, normal_p
 from fairaudit.gate.comparison import Contrast, Family
-from fairaudit.gate.figures import Figures, Place, gated_audits
+from fairaudit.gate.figures import Figures, Subject, gated_audits
 from fairaudit.gate.judge import Correction
 from fairaudit.gate.rules import UNKNOWN_RULE, Limit, gap_size, is_beyond, limit_of
 from fairaudit.gate.stored import refuse_incomparable
@@ -34,7 +34,7 @@ class _Pair(NamedTuple):
     """One gap in both reports."""
 
     change: Contrast  # Its value is the z of the gap's widening, with that test's p-value.
-    place: Place
+    subject: Subject
     old: Estimate
     new: Estimate
     finding: Finding | None = None  # If the new gate holds the gap against the group.
@@ -54,15 +54,20 @@ def compare_reports(old: Report, new: Report, tolerance: float | None = None) ->
     by_name = len({audit.name for audit in gated_audits(old)}) > 1
     before, pairs = Figures(old, by_name), list[_Pair]()
     # Each of several new models is held against the one old model.
-    for outcome in dict.fromkeys(None if by_name else own.name for own in gated_audits(new)):
+    for outcome in dict.fromkeys(None if by_name else audit.name for audit in gated_audits(new)):
         after = Figures(new, by_name, outcome)
         pairs += [*_findings(before, after, tolerance), *_other_gaps(before, after)]
     correction = Correction([*(pair.change for pair in pairs), *_other_looks(new)])
     changes = [_change(pair, correction) for pair in pairs]
     failing = [(p, change) for p, change in zip(pairs, changes, strict=True) if change.fails]
-    known = {(own.rule, before.place_of(own)) for own in old.gate.violations}
-    failing.sort(key=lambda own: ((own[1].rule, own[0].place) in known, own[0].change.value < Z_95))
-    appeared = [p.finding for p, c in failing if p.finding and (c.rule, p.place) not in known]
+    known = {(finding.rule, before.subject_of(finding)) for finding in old.gate.violations}
+    failing.sort(
+        key=lambda failure: (
+            (failure[1].rule, failure[0].subject) in known,
+            failure[0].change.value < Z_95,
+        )
+    )
+    appeared = [p.finding for p, c in failing if p.finding and (c.rule, p.subject) not in known]
     after = Figures(new, by_name)
     resolved = list(_resolved(before, after))
     return ChangeReport(
@@ -79,28 +84,36 @@ def compare_reports(old: Report, new: Report, tolerance: float | None = None) ->
 def _findings(before: Figures, after: Figures, tolerance: float) -> Iterator[_Pair]:
     """Each gap that the new gate counts, beside what it was."""
     growth = sqrt(after.report.rows.used / max(before.report.rows.used, 1))
-    for (_, place), finding in after.counted.items():
+    for (_, subject), finding in after.counted.items():
         rule, reference = Rule(finding.rule, finding.bound, "balanced"), finding.reference
         if rule.name == UNKNOWN_RULE:  # Its value is only their share, so their rate is followed.
-            rule, reference = _FOUR_FIFTHS_RULE, after.audits[place[:2]].gate_reference
+            rule, reference = _FOUR_FIFTHS_RULE, after.audits[subject[:2]].gate_reference
         against = after.group_key(finding.attribute, reference)
         # A finding may allow for more than a table does, so like is compared with like.
-        as_found = (rule.name, place) in before.findings or rule.name == CATEGORY_GAP
-        new = after.figure(rule.name, place, against, as_found)
+        as_found = (rule.name, subject) in before.findings or rule.name == CATEGORY_GAP
+        new = after.figure(rule.name, subject, against, as_found)
         if not new and finding.rule == UNKNOWN_RULE:
             continue
         new = new or Estimate(inf, None, None)
         limit = _facing(rule, new)
-        olds = (before.figure(rule.name, own, against, as_found) for own in _earlier(place, before))
-        old = max((own or _NOT_STORED for own in olds), key=lambda own: _size(rule, limit, own))
-        is_fixed = _is_fixed_and_major(finding, place, before, after)
+        olds = (
+            before.figure(rule.name, earlier, against, as_found)
+            for earlier in _earlier(subject, before)
+        )
+        old = max(
+            (figure or _NOT_STORED for figure in olds),
+            key=lambda figure: _size(rule, limit, figure),
+        )
+        is_fixed = _is_fixed_and_major(finding, subject, before, after)
         if old is _NOT_STORED and is_fixed and rule.name == ADVERSE_GAP:
             # Among the same people, an adjusted gap moves as the raw one does.
-            then, now = (own.gap_in_part(place, against, False) for own in (before, after))
+            then, now = (
+                figures.gap_in_part(subject, against, False) for figures in (before, after)
+            )
             old, new = (then, now) if then and now else (old, new)
-        if old is _NOT_STORED and _is_measured_anew(finding, place, before):
+        if old is _NOT_STORED and _is_measured_anew(finding, subject, before):
             continue
-        if place.whole in after.groups and place.whole not in before.groups:
+        if subject.whole in after.groups and subject.whole not in before.groups:
             old, z = _ABSENT, None
         else:
             z = _widening(rule, limit, old, new, growth)
@@ -110,8 +123,8 @@ def _findings(before: Figures, after: Figures, tolerance: float) -> Iterator[_Pa
         if old.value is not None:
             is_sure = is_untested or is_fixed
             is_worse = is_sure and _is_beyond_tolerance(rule, limit, old, new, tolerance)
-        change = _record(rule, finding.audit, finding.attribute, finding.group, place, after, z)
-        yield _Pair(change._replace(within=finding.within), place, old, new, finding, is_worse)
+        change = _record(rule, finding.audit, finding.attribute, finding.group, subject, after, z)
+        yield _Pair(change._replace(within=finding.within), subject, old, new, finding, is_worse)
 
 
 def _other_gaps(before: Figures, after: Figures) -> Iterator[_Pair]:
@@ -122,37 +135,40 @@ def _other_gaps(before: Figures, after: Figures) -> Iterator[_Pair]:
             against = after.group_key(audit.attribute, reference)
             names = [g.name for g in audit.groups if g.role != "unknown" and g.name != reference]
             for name in [None] if isinstance(METRICS.get(rule.name), Index) else names:
-                place = after.place(audit.name, audit.attribute, name)
-                old, new = (own.figure(rule.name, place, against) for own in (before, after))
-                if old and new and (rule.name, place) not in after.counted:
+                subject = after.subject(audit.name, audit.attribute, name)
+                old, new = (
+                    figures.figure(rule.name, subject, against) for figures in (before, after)
+                )
+                if old and new and (rule.name, subject) not in after.counted:
                     # A fix that overshoots a little has not widened the gap.
                     z = _widening(rule, limit_of(rule.name)._replace(harm="either"), old, new, 1)
-                    change = _record(rule, audit.name, audit.attribute, name, place, after, z)
-                    yield _Pair(change, place, old, new)
+                    change = _record(rule, audit.name, audit.attribute, name, subject, after, z)
+                    yield _Pair(change, subject, old, new)
 
 
-def _earlier(place: Place, before: Figures) -> list[Place]:
+def _earlier(subject: Subject, before: Figures) -> list[Subject]:
     """A new stratum is held against the old whole, and a new period against the old latest too."""
     if (
-        place.scope == "strata"
-        and (ADVERSE_GAP, place) not in before.findings
-        and (ADVERSE_GAP, place.whole) in before.findings
+        subject.scope == "strata"
+        and (ADVERSE_GAP, subject) not in before.findings
+        and (ADVERSE_GAP, subject.whole) in before.findings
     ):
-        return [place, place.whole]  # Reports of 0.2.0 give a group only its first finding.
-    latest = before.latest if place.scope == "latest" else []
-    if not place.within or place in before.sizes or place.within in latest:
-        return [place]
-    return [place.whole, *(place._replace(within=name) for name in latest)]
+        return [subject, subject.whole]  # Reports of 0.2.0 give a group only its first finding.
+    latest = before.latest if subject.scope == "latest" else []
+    if not subject.within or subject in before.sizes or subject.within in latest:
+        return [subject]
+    return [subject.whole, *(subject._replace(within=name) for name in latest)]
 
 
-def _is_measured_anew(finding: Finding, place: Place, before: Figures) -> bool:
+def _is_measured_anew(finding: Finding, subject: Subject, before: Figures) -> bool:
     """Whether a group's known violation only shows under a further rule, or a further top k."""
     old = before.report
     is_new = finding.rule not in {rule.name for rule in old.gate.rules} or (
-        bool(old.provenance.spec.get("ranking")) and place[:2] not in before.audits
+        bool(old.provenance.spec.get("ranking")) and subject[:2] not in before.audits
     )
     return is_new and any(
-        own[1:3] == place[1:3] and not was.inconclusive for (_, own), was in before.counted.items()
+        where[1:3] == subject[1:3] and not was.inconclusive
+        for (_, where), was in before.counted.items()
     )
 
 
@@ -184,7 +200,7 @@ def _widening(
         if gap.low is None or gap.high is None:
             return []
         side = _facing(rule, gap) if limit.harm == "either" else limit
-        size, *ends = (float(gap_size(side, own or 0)) for own in (gap.value, gap.low, gap.high))
+        size, *ends = (float(gap_size(side, end or 0)) for end in (gap.value, gap.low, gap.high))
         sign = -1 if limit.harm == "either" and size < 0 else 1
         ends = sorted(sign * (end - size) for end in ends)
         return [-ends[0], ends[1]]
@@ -209,19 +225,23 @@ def _is_beyond_tolerance(
     return change > tolerance + 1e-9
 
 
-def _is_fixed_and_major(finding: Finding, place: Place, before: Figures, after: Figures) -> bool:
+def _is_fixed_and_major(
+    finding: Finding, subject: Subject, before: Figures, after: Figures
+) -> bool:
     """Whether the groups are as large as they were, and this one is major where the gap is."""
-    audit = after.audits.get(place[:2]) or after.audits.get(("", place.attributes))
+    audit = after.audits.get(subject[:2]) or after.audits.get(("", subject.attributes))
     if not audit:
         return False
-    groups = {after.place(audit.name, audit.attribute, own.name): own for own in audit.groups}
-    if any(own not in before.groups or before.groups[own].n != groups[own].n for own in groups):
+    groups = {
+        after.subject(audit.name, audit.attribute, group.name): group for group in audit.groups
+    }
+    if any(key not in before.groups or before.groups[key].n != groups[key].n for key in groups):
         return False
-    is_major = any(own.group == place.group and groups[own].major for own in groups)
-    if not place.within:
+    is_major = any(key.group == subject.group and groups[key].major for key in groups)
+    if not subject.within:
         return is_major or finding.rule == CATEGORY_GAP or finding.group is None
-    now, then = (report.sizes.get(place, (0, None))[0] for report in (after, before))
-    return is_major and now == then >= _LARGE_PART * sum(own.n for own in audit.groups)
+    now, then = (report.sizes.get(subject, (0, None))[0] for report in (after, before))
+    return is_major and now == then >= _LARGE_PART * sum(group.n for group in audit.groups)
 
 
 def _record(
@@ -229,13 +249,13 @@ def _record(
     audit: str,
     attribute: str,
     group: str | None,
-    place: Place,
+    subject: Subject,
     after: Figures,
     z: float | None,
 ) -> Contrast:
     """The test of a change, as the gate's correction takes it."""
-    own = after.groups.get(place.whole)
-    family: Family = "major" if place.within or not own or own.major else "minor"
+    members = after.groups.get(subject.whole)
+    family: Family = "major" if subject.within or not members or members.major else "minor"
     return Contrast(
         Rule(rule.name, rule.bound, "balanced"),
         audit,
@@ -244,16 +264,16 @@ def _record(
         reference=None,
         value=z or 0.0,
         estimate=Estimate(z, None, None, None if z is None else normal_p(z)),
-        family="intersection" if len(place.attributes) > 1 else family,
-        tests=z is not None and not place.within,
-        scope=place.scope,
+        family="intersection" if len(subject.attributes) > 1 else family,
+        tests=z is not None and not subject.within,
+        scope=subject.scope,
     )
 
 
 def _other_looks(report: Report) -> Iterator[Contrast]:
     """Counts the strata, periods and categories, any of which could have been a finding."""
     counts: dict[Scope, int] = {
-        "stratum": sum(len(own.strata) for own in report.stratified),
+        "stratum": sum(len(strata.strata) for strata in report.stratified),
         "latest": len(report.trends),
         "whole": len(report.pay_report.categories) if report.pay_report else 0,
     }
@@ -268,8 +288,10 @@ def _change(pair: _Pair, correction: Correction) -> Change:
     if p_value is not None and p_value < ALPHA:
         direction = "worse" if one.value > 0 else "better"
     old, new = (
-        Estimate(None, own.low, None, reason="it is infinite") if own.value == inf else own
-        for own in (pair.old, pair.new)
+        Estimate(None, estimate.low, None, reason="it is infinite")
+        if estimate.value == inf
+        else estimate
+        for estimate in (pair.old, pair.new)
     )
     fails = direction == "worse" and pair.finding is not None
     about = one.rule.name, one.attribute, one.group
@@ -278,11 +300,11 @@ def _change(pair: _Pair, correction: Correction) -> Change:
 
 def _resolved(before: Figures, after: Figures) -> Iterator[Finding]:
     """A gap is not resolved because its group has become too small to fail."""
-    for (name, place), finding in before.counted.items():
+    for (name, subject), finding in before.counted.items():
         if finding.inconclusive:
             continue
-        was, now = before.groups.get(place.whole), after.groups.get(place.whole)
-        if was and not now and len(place.attributes) == 1:
+        was, now = before.groups.get(subject.whole), after.groups.get(subject.whole)
+        if was and not now and len(subject.attributes) == 1:
             raise InputError(
                 f"{finding.attribute} {quoted(finding.group)} had a violation and is not in the "
                 "new report, so it can no longer be judged. Check the data, or accept the new "
@@ -291,15 +313,15 @@ def _resolved(before: Figures, after: Figures) -> Iterator[Finding]:
         if was and (not now or (now.small and now.n < was.n / 2)):
             continue
         against = before.group_key(finding.attribute, finding.reference)
-        places = [place]
-        if place.scope == "latest":
-            places = [place._replace(within=period) for period in after.latest]
-        gaps = [after.figure(name, own, against) for own in places]
+        subjects = [subject]
+        if subject.scope == "latest":
+            subjects = [subject._replace(within=period) for period in after.latest]
+        gaps = [after.figure(name, where, against) for where in subjects]
         rule = Rule(name, finding.bound, "balanced")
-        is_open = any((name, own) in after.findings for own in places)
-        if place.within:  # There, a gap can stay beyond its bound and be no finding.
+        is_open = any((name, where) in after.findings for where in subjects)
+        if subject.within:  # There, a gap can stay beyond its bound and be no finding.
             is_open = is_open or not all(
-                own and not is_beyond(rule, own.value or 0) for own in gaps
+                gap and not is_beyond(rule, gap.value or 0) for gap in gaps
             )
         if not is_open:
             yield finding
@@ -320,7 +342,8 @@ def _verdict(
     parts = [f"{counted(appeared, 'new violation')}."] if appeared else []
     if change.old.value is not None and change.new.value is not None:
         group = f" {quoted(change.group)}" if change.group else ""
-        where = f" in {quoted(change.within)}" if pair.place.scope != "whole" else ""
+        where = f" in {quoted(change.within)}" if pair.subject.scope != "whole" else ""
+        where += f" in {quoted(change.audit)}" if pair.subject.audit else ""
         why = "by more than the tolerance"
         if change.p_value is not None and change.p_value < ALPHA:
             why = f"which is beyond chance ({p_text(change.p_value)})"
@@ -334,7 +357,10 @@ def _verdict(
 def _notes(before: Figures, after: Figures, tolerance: float) -> Iterator[str]:
     old, new = before.report, after.report
     yield f"Rows used: {old.rows.used:,} before, {new.rows.used:,} now."
-    sizes = [{place: group.n for place, group in own.groups.items()} for own in (before, after)]
+    sizes = [
+        {subject: group.n for subject, group in figures.groups.items()}
+        for figures in (before, after)
+    ]
     if sizes[0] == sizes[1]:
         yield (
             f"Every group has the same size in both, so a tolerance of {tolerance:g} applies. For "
@@ -346,5 +372,5 @@ def _notes(before: Figures, after: Figures, tolerance: float) -> Iterator[str]:
         yield f"The specs differ in {listing(differing)}."
     for word, one, other in (("New", after, before), ("Gone", before, after)):
         only = (p for p in one.groups if p not in other.groups and len(p.attributes) == 1)
-        if names := list(dict.fromkeys(one.groups[place].name for place in only)):
+        if names := list(dict.fromkeys(one.groups[subject].name for subject in only)):
             yield f"{word}: the groups {listing(names)}."

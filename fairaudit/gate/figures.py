@@ -28,7 +28,7 @@ _POOL_SIZE = re.compile(r"^the [\d,]+ (?=(minor|smallest) groups$)")
 GroupKey = frozenset[str]
 
 
-class Place(NamedTuple):
+class Subject(NamedTuple):
     """Whom a gap is about. It is equal however a spec orders the attributes or data spells them."""
 
     audit: str
@@ -38,9 +38,9 @@ class Place(NamedTuple):
     within: str = ""
 
     @property
-    def whole(self) -> "Place":
+    def whole(self) -> "Subject":
         """The same group over all rows."""
-        return Place(self.audit, self.attributes, self.group)
+        return Subject(self.audit, self.attributes, self.group)
 
 
 class StoredRates:
@@ -55,14 +55,14 @@ class StoredRates:
         if name == "adverse_rate":
             selected = self.rate("selection_rate")
             return Proportion(1 - selected.value, selected.size)
-        own = self._group.rates.get(name)
-        if not own or own.value is None or own.low is None or own.high is None:
+        stored = self._group.rates.get(name)
+        if not stored or stored.value is None or stored.low is None or stored.high is None:
             raise UndefinedError(f"{self.name} has no {spoken(name)}")
-        end = own.low if own.value > 0.5 else own.high
-        size = round(end * (1 - end) * (Z_95 / (own.value - end)) ** 2, 6)
+        end = stored.low if stored.value > 0.5 else stored.high
+        size = round(end * (1 - end) * (Z_95 / (stored.value - end)) ** 2, 6)
         if self._part:
             return Proportion(self._part[1], size * self._part[0] / max(self._group.n, 1))
-        return Proportion(own.value, size)
+        return Proportion(stored.value, size)
 
 
 def gated_audits(report: Report) -> list[Audit]:
@@ -70,7 +70,7 @@ def gated_audits(report: Report) -> list[Audit]:
 
 
 class Figures:
-    """A report's groups, strata, periods and findings, by their places."""
+    """A report's groups, strata, periods and findings, by their subjects."""
 
     def __init__(self, report: Report, by_name: bool, outcome: str | None = None) -> None:
         """Unless `by_name`, the outcome may be renamed, as when a new model has a new column.
@@ -78,36 +78,44 @@ class Figures:
         `outcome` picks one of several that stand side by side.
         """
         self.report, self._by_name = report, by_name
-        audits = [own for own in gated_audits(report) if outcome in (None, own.name)]
+        audits = [audit for audit in gated_audits(report) if outcome in (None, audit.name)]
         self._outcomes = {"", *(audit.name for audit in audits)}
         self._columns = {audit.attribute: audit.attributes for audit in audits}
-        self.audits = {self.place(own.name, own.attribute)[:2]: own for own in audits}
-        self.groups = {self.place(a.name, a.attribute, g.name): g for a in audits for g in a.groups}
+        self.audits = {self.subject(audit.name, audit.attribute)[:2]: audit for audit in audits}
+        self.groups = {
+            self.subject(a.name, a.attribute, g.name): g for a in audits for g in a.groups
+        }
         self.latest = [label_key(period.name) for period in report.periods if period.gated]
-        self._slices: dict[Place, Slice] = {}
-        self.sizes: dict[Place, tuple[int, float | None]] = {}  # With the selection rate.
-        self._common: dict[Place, Estimate] = {}
+        self._slices: dict[Subject, Slice] = {}
+        self.sizes: dict[Subject, tuple[int, float | None]] = {}  # With the selection rate.
+        self._common: dict[Subject, Estimate] = {}
         for strata in report.stratified:
-            place = self.place(strata.audit, strata.attribute, strata.group)
-            self._common[place] = strata.common_ratio
-            self._add_slices(place, strata.attribute, strata.reference, "stratum", strata.strata)
+            subject = self.subject(strata.audit, strata.attribute, strata.group)
+            self._common[subject] = strata.common_ratio
+            self._add_slices(subject, strata.attribute, strata.reference, "stratum", strata.strata)
         for trend in report.trends:
-            place = self.place(trend.audit, trend.attribute, trend.group)
-            self._add_slices(place, trend.attribute, trend.reference, "latest", trend.periods)
+            subject = self.subject(trend.audit, trend.attribute, trend.group)
+            self._add_slices(subject, trend.attribute, trend.reference, "latest", trend.periods)
         others = {audit.name for audit in gated_audits(report)} - self._outcomes
         failed, doubtful = (
-            {(own.rule, self.place_of(own)): own for own in findings if own.audit not in others}
+            {
+                (finding.rule, self.subject_of(finding)): finding
+                for finding in findings
+                if finding.audit not in others
+            }
             for findings in (report.gate.violations, report.gate.within_chance)
         )
         self.findings = doubtful | failed
         # Those that bear on the verdict, with the most telling first.
-        self.counted = failed | {key: own for key, own in doubtful.items() if own.inconclusive}
+        self.counted = failed | {
+            key: finding for key, finding in doubtful.items() if finding.inconclusive
+        }
 
-    def place(self, audit: str, attribute: str, group: str | None = None) -> Place:
+    def subject(self, audit: str, attribute: str, group: str | None = None) -> Subject:
         """Over all rows. A further amount, such as the bonus, always goes by its name."""
         columns = self._columns.get(attribute, [attribute])
         name = "" if audit in self._outcomes and not self._by_name else name_key(audit)
-        return Place(name, frozenset(map(name_key, columns)), self.group_key(attribute, group))
+        return Subject(name, frozenset(map(name_key, columns)), self.group_key(attribute, group))
 
     def group_key(self, attribute: str, group: str | None) -> GroupKey:
         """A pool of minor groups stays the same pool when it gains a member."""
@@ -117,48 +125,51 @@ class Figures:
         pairs = zip(columns, parts, strict=True)
         return frozenset(f"{name_key(column)}={label_key(part)}" for column, part in pairs)
 
-    def place_of(self, finding: Finding) -> Place:
+    def subject_of(self, finding: Finding) -> Subject:
         """With its stratum or period."""
-        place, scope = self.place(finding.audit, finding.attribute, finding.group), finding.scope
+        subject, scope = (
+            self.subject(finding.audit, finding.attribute, finding.group),
+            finding.scope,
+        )
         within = label_key(finding.within)
         if finding.rule == CATEGORY_GAP and scope == "whole":  # The group's name has the category.
-            return place
+            return subject
         if within and scope == "whole":  # Reports of 0.2.0 give only the name.
             is_common = finding.within.startswith("each ")
             scope = "latest" if within in self.latest else "strata" if is_common else "stratum"
-        return place._replace(scope=scope, within="" if scope == "strata" else within)
+        return subject._replace(scope=scope, within="" if scope == "strata" else within)
 
     def figure(
-        self, rule: str, place: Place, reference: GroupKey, as_found: bool = False
+        self, rule: str, subject: Subject, reference: GroupKey, as_found: bool = False
     ) -> Estimate | None:
         """A rule's figure for a group against any other, or None if the report does not hold it.
 
         It comes from the report's tables or from a finding, which leads if `as_found`.
         """
-        known = [self._from_tables(rule, place, reference)]
-        own = self.findings.get((rule, place))
-        if own and self.group_key(own.attribute, own.reference) == reference:
-            known.insert(0 if as_found else 1, Estimate(own.value, own.low, own.high))
+        known = [self._from_tables(rule, subject, reference)]
+        finding = self.findings.get((rule, subject))
+        if finding and self.group_key(finding.attribute, finding.reference) == reference:
+            known.insert(0 if as_found else 1, Estimate(finding.value, finding.low, finding.high))
         return next((each for each in known if each and each.value is not None), None)
 
-    def _from_tables(self, rule: str, place: Place, reference: GroupKey) -> Estimate | None:
-        audit, other = self.audits.get(place[:2]), place._replace(group=reference)
+    def _from_tables(self, rule: str, subject: Subject, reference: GroupKey) -> Estimate | None:
+        audit, other = self.audits.get(subject[:2]), subject._replace(group=reference)
         if audit and rule == CATEGORY_GAP:
-            return None if place.within else self._category_gap(place)
-        group, against = (self.groups.get(own.whole) for own in (place, other))
+            return None if subject.within else self._category_gap(subject)
+        group, against = (self.groups.get(side.whole) for side in (subject, other))
         if not (audit and group and against):
-            return audit.metrics.get(rule) if audit and not any(place.group) else None
-        if place.scope == "strata":
-            both = (self._common.get(own.whole) for own in (place, other))
+            return audit.metrics.get(rule) if audit and not any(subject.group) else None
+        if subject.scope == "strata":
+            both = (self._common.get(side.whole) for side in (subject, other))
             return _between(rule, *both) if rule == FOUR_FIFTHS else None
         is_adjusted = rule in (FOUR_FIFTHS, EXPOSURE_RATIO) and ADJUSTED_RATIO in group.metrics
         metric = metric_of(rule) if rule in (*METRICS, FOUR_FIFTHS) else None
-        if place.scope != "whole":
+        if subject.scope != "whole":
             if isinstance(metric, PairMetric) and not metric.needs_labels:
-                return self._rates_in_part(metric, (place, group), (other, against))
+                return self._rates_in_part(metric, (subject, group), (other, against))
             if rule == ADVERSE_GAP:
                 has_controls = "adjusted_difference" in group.metrics | against.metrics
-                return self.gap_in_part(place, reference, has_controls)
+                return self.gap_in_part(subject, reference, has_controls)
             return None
         if isinstance(metric, PairMetric) and not is_adjusted:
             return _of_rates(metric, StoredRates(group), StoredRates(against))
@@ -166,40 +177,45 @@ class Figures:
         return _between(rule, group.metrics.get(name), against.metrics.get(name))
 
     def _add_slices(
-        self, place: Place, attribute: str, reference: str, scope: Scope, slices: Sequence[Slice]
+        self,
+        subject: Subject,
+        attribute: str,
+        reference: str,
+        scope: Scope,
+        slices: Sequence[Slice],
     ) -> None:
         against = self.group_key(attribute, reference)
         for part in slices:
-            there = place._replace(scope=scope, within=label_key(part.name))
+            there = subject._replace(scope=scope, within=label_key(part.name))
             self._slices[there] = part
             self.sizes[there] = part.n, part.rate
             self.sizes[there._replace(group=against)] = part.reference_n, part.reference_rate
 
-    def _rates_in_part(self, metric: PairMetric, *sides: tuple[Place, Group]) -> Estimate | None:
+    def _rates_in_part(self, metric: PairMetric, *sides: tuple[Subject, Group]) -> Estimate | None:
         rates = []
-        for place, group in sides:
-            size, rate = self.sizes.get(place, (0, None))
+        for subject, group in sides:
+            size, rate = self.sizes.get(subject, (0, None))
             if not size or rate is None:
                 return None
             rates.append(StoredRates(group, (size, rate)))
         return _of_rates(metric, *rates)
 
-    def gap_in_part(self, place: Place, reference: GroupKey, adjusted: bool) -> Estimate | None:
+    def gap_in_part(self, subject: Subject, reference: GroupKey, adjusted: bool) -> Estimate | None:
         """An amount's adverse gap in a stratum or period, raw or at equal controls."""
-        audit, places = self.audits.get(place[:2]), (place, place._replace(group=reference))
-        parts = [self._slices.get(own) for own in places]
+        audit, subjects = self.audits.get(subject[:2]), (subject, subject._replace(group=reference))
+        parts = [self._slices.get(side) for side in subjects]
         ratios = [(p.adjusted_ratio if adjusted else p.ratio) if p else None for p in parts]
         if any(part and not ratio for part, ratio in zip(parts, ratios, strict=True)):
             return None
-        ratio = _between("mean_ratio", *ratios) if all(p in self.sizes for p in places) else None
+        ratio = _between("mean_ratio", *ratios) if all(p in self.sizes for p in subjects) else None
         if not (audit and ratio) or ratio.value is None or ratio.low is None or ratio.high is None:
             return None
         sign = 1 if audit.wording[:1] == ["get more"] else -1
         low, high = sorted((sign * (1 - ratio.low), sign * (1 - ratio.high)))
         return Estimate(sign * (1 - ratio.value), low, high)
 
-    def _category_gap(self, place: Place) -> Estimate | None:
-        [group] = place.group
+    def _category_gap(self, subject: Subject) -> Estimate | None:
+        [group] = subject.group
         for category in self.report.pay_report.categories if self.report.pay_report else []:
             if group.partition(" in ")[2] == category.name.casefold():
                 raw, adjusted = category.mean_gap, category.adjusted_gap
@@ -212,7 +228,7 @@ def _of_rates(metric: PairMetric, group: StoredRates, reference: StoredRates) ->
     estimate = metric.estimate(group, reference)
     if estimate.value is None and metric.kind == "ratio":
         with suppress(UndefinedError):
-            ours, theirs = (own.rate(metric.rates[0]) for own in (group, reference))
+            ours, theirs = (side.rate(metric.rates[0]) for side in (group, reference))
             return Estimate(inf if ours.value else 1.0, *koopman(ours, theirs))
     return estimate
 

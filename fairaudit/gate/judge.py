@@ -62,7 +62,7 @@ class Correction:
 
     def scope_share(self, scope: Scope) -> float:
         """The part of the chance of a false alarm that a scope may spend."""
-        return _SCOPE_SHARES[scope] / sum(_SCOPE_SHARES[own] for own in {scope, *self._by_family})
+        return _SCOPE_SHARES[scope] / sum(_SCOPE_SHARES[part] for part in {scope, *self._by_family})
 
     def p_value(self, one: Contrast) -> float | None:
         """The correction is cautious enough to afford mid-p. One test alone stays exact."""
@@ -96,7 +96,9 @@ def judge(
     judged = [_judged(one, correction) for one in comparisons if is_beyond(one.rule, one.value)]
     gaps = _one_for_each_group(judged, rules)
     findings = [_finding(gap, correction) for gap in gaps]
-    failed = [own for own, gap in zip(findings, gaps, strict=True) if gap.status == "failed"]
+    failed = [
+        finding for finding, gap in zip(findings, gaps, strict=True) if gap.status == "failed"
+    ]
 
     status = gaps[0].status if gaps else "passed"
     passed = not any(_stops_the_run(gap, correction) for gap in gaps)

@@ -48,7 +48,7 @@ def with_verdict(
     if gate.status == "not_judged":
         check = next(check for check in gate.not_judged if check.blocking)
         parts = [f"The audit of {quoted(check.attribute)} has no verdict: {check.reason}."]
-        parts += [f"Apart from that: {own.message}" for own in gate.violations[:1]]
+        parts += [f"Apart from that: {finding.message}" for finding in gate.violations[:1]]
     elif leading and gate.status != "passed":
         parts = [message(leading, findings[0].p_value, _next_step(gate, findings[0], advice))]
     else:
@@ -109,7 +109,7 @@ def _passing(gate: Gate, comparisons: list[Contrast]) -> list[str]:
 
 def _names(findings: list[Finding]) -> str:
     """Every group of a single attribute by name, and intersections by their number."""
-    groups = dict.fromkeys((own.attribute, own.group or "") for own in findings)
+    groups = dict.fromkeys((finding.attribute, finding.group or "") for finding in findings)
     single = [(name, group) for name, group in groups if " & " not in name]
     named = single[: 4 * _MOST_NAMED] if single else list(groups)[:_MOST_NAMED]
     text = ", ".join(f"{name} {quoted(group)}" for name, group in named)

@@ -81,18 +81,22 @@ def _check_figures(report: Report) -> None:
     if any(not rule.bound >= 0 for rule in report.gate.rules):
         raise msgspec.ValidationError("a bound is below 0")
     for group in (group for audit in report.audits for group in audit.groups):
-        for name, own in (*group.rates.items(), *group.metrics.items()):
-            if not _is_possible(own, is_rate=name in group.rates) or group.n < 0:
+        for name, estimate in (*group.rates.items(), *group.metrics.items()):
+            if not _is_possible(estimate, is_rate=name in group.rates) or group.n < 0:
                 raise msgspec.ValidationError(f"the {name} of {group.name} is impossible")
 
 
-def _is_possible(own: Estimate, is_rate: bool) -> bool:
-    if own.value is None or own.low is None or own.high is None:
+def _is_possible(estimate: Estimate, is_rate: bool) -> bool:
+    if estimate.value is None or estimate.low is None or estimate.high is None:
         return True
     if is_rate:
-        far_end = own.low if own.value > 0.5 else own.high
-        return 0 <= own.low <= own.value <= own.high <= 1 and far_end not in (0, own.value, 1)
-    return own.low - 1e-9 <= own.value <= own.high + 1e-9
+        far_end = estimate.low if estimate.value > 0.5 else estimate.high
+        return 0 <= estimate.low <= estimate.value <= estimate.high <= 1 and far_end not in (
+            0,
+            estimate.value,
+            1,
+        )
+    return estimate.low - 1e-9 <= estimate.value <= estimate.high + 1e-9
 
 
 def _dropped(old: Report, new: Report) -> Iterator[str]:
@@ -120,10 +124,13 @@ def _other_meanings(old: Report, new: Report) -> Iterator[str]:
             yield f"the bound of {rule.name}"
     # A key that the data filled in may vary with the data, and the user may since have written it.
     resolved = set(_other_keys(old.provenance.spec, new.provenance.spec))
-    stated = (own.stated_spec or own.spec for own in (old.provenance, new.provenance))
+    stated = (origin.stated_spec or origin.spec for origin in (old.provenance, new.provenance))
     yield from (key for key in _other_keys(*stated) if key in resolved)
-    wordings = [{tuple(own.wording) for own in gated_audits(report)} for report in (old, new)]
-    if any(own and own[::-1] in wordings[1] and own not in wordings[1] for own in wordings[0]):
+    wordings = [{tuple(audit.wording) for audit in gated_audits(report)} for report in (old, new)]
+    if any(
+        wording and wording[::-1] in wordings[1] and wording not in wordings[1]
+        for wording in wordings[0]
+    ):
         yield "the favorable value"
 
 
@@ -138,11 +145,16 @@ def _other_keys(before: dict[str, Any], after: dict[str, Any]) -> Iterator[str]:
         if key in ("ranking", "label", "prediction", "score"):
             yield from _other_readings(key, ours, theirs)
         elif key == "protected" and isinstance(ours, dict) and isinstance(theirs, dict):
-            known = {name_key(name): _section_meaning(own) for name, own in ours.items()}
-            for name, own in theirs.items():
-                if known.get(name_key(name), _section_meaning(own)) != _section_meaning(own):
+            known = {name_key(name): _section_meaning(section) for name, section in ours.items()}
+            for name, section in theirs.items():
+                if known.get(name_key(name), _section_meaning(section)) != _section_meaning(
+                    section
+                ):
                     yield f"protected.{name}"
-        elif key in ("amount", "stages"):
+        elif key == "amount":
+            if _amounts_meaning(ours) != _amounts_meaning(theirs):
+                yield key
+        elif key == "stages":
             if _section_meaning(ours) != _section_meaning(theirs):
                 yield key
         elif _meaning(ours) != _meaning(theirs):
@@ -177,18 +189,26 @@ def _names(section: Any) -> set[str]:
     return set(map(name_key, section)) if isinstance(section, dict) else set()
 
 
+def _amounts_meaning(section: Any) -> Any:
+    """Amounts that stand side by side go by their columns, in any order."""
+    if not (isinstance(section, dict) and section.get("beside")):
+        return _section_meaning(section)
+    each = [section | {"beside": None}, *section["beside"]]
+    return {name_key(keys["column"]): _section_meaning(keys) for keys in each}
+
+
 def _section_meaning(section: Any) -> Any:
     """Without its free keys. Deeper keys are the user's, so a column named `step` is not free."""
     if isinstance(section, dict):
-        section = {key: own for key, own in section.items() if key not in _FREE_KEYS}
+        section = {key: item for key, item in section.items() if key not in _FREE_KEYS}
     return _meaning(section)
 
 
 def _meaning(value: Any) -> Any:
     """Equal for parts of a spec that differ only in order or spelling."""
     if isinstance(value, dict):
-        own = {name_key(key): _meaning(value[key]) for key in value}
-        return frozenset((key, item) for key, item in own.items() if item)
+        meanings = {name_key(key): _meaning(value[key]) for key in value}
+        return frozenset((key, item) for key, item in meanings.items() if item)
     items = value if isinstance(value, list) else [value]
     return frozenset(outcome_key(str(item)) for item in items if item is not None)
 

@@ -25,14 +25,15 @@ _LARGEST_LOGARITHM = 25  # Of about 70 billion.
 
 
 def each_amount(amounts: AmountsSpec) -> list[AmountsSpec]:
-    """Each by itself. It asks where one would take the first's direction against its own name."""
-    for other in amounts.beside:
-        named = None if other.higher_is else direction_by_name(other.column)
-        if named and amounts.higher_is not in (None, named):
-            raise InputError(
-                f"By its name, {quoted(other.column)} points the other way than "
-                f"{quoted(amounts.column)}. Give each its own higher_is under amount."
-            )
+    """Each by itself. It asks where one direction, given for all, goes against a name."""
+    if amounts.beside and len({amount.higher_is for amount in amounts.each} - {None}) == 1:
+        for amount in amounts.each:
+            named = direction_by_name(amount.column)
+            if named and amount.higher_is not in (None, named):
+                raise InputError(
+                    f"By its name, a high {quoted(amount.column)} is {named}. Give each amount its "
+                    "own higher_is in the spec, or audit this one by itself."
+                )
     return amounts.each
 
 
@@ -103,4 +104,4 @@ def _is_named_like_logarithm(column: str) -> bool:
 
 
 def _words(column: str) -> list[str]:
-    return [word for own in name_words(column) if (word := own.rstrip("0123456789"))]
+    return [word for part in name_words(column) if (word := part.rstrip("0123456789"))]

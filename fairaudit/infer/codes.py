@@ -129,11 +129,11 @@ def _high_codes(values: list[float]) -> list[float]:
     start = len(values)
     while start > 2 and values[start - 1] > 0 and looks_like_code(values[start - 1]):
         start -= 1
-    for place in range(start, len(values)):
-        code, rest = values[place], values[:place]
+    for index in range(start, len(values)):
+        code, rest = values[index], values[:index]
         nines = number_text(code).startswith("9")
         if code >= _TIMES_LARGER * abs(rest[-1]) or (nines and _is_past_the_end(code, rest)):
-            return values[place:]
+            return values[index:]
     return []
 
 

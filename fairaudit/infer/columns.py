@@ -69,8 +69,8 @@ def guess_roles(source: Source, spec: dict[str, Any]) -> list[str]:
                 how = " (from the probabilities that proxy wrote)"
             taken.append(f"protected {quoted(name)}{how}")
     if not any(map(spec.get, OUTCOME_KEYS)):
-        for role, own in guesser.summary_or_funnel().items():
-            names = spec.setdefault(role, own)
+        for role, value in guesser.summary_or_funnel().items():
+            names = spec.setdefault(role, value)
             if isinstance(names, dict):
                 taken.append(f"{role} {listing(names['order'])} in {quoted(names['column'])}")
             else:
@@ -92,7 +92,7 @@ def guess_roles(source: Source, spec: dict[str, Any]) -> list[str]:
 
 def are_birth_dates_alone(protected: Mapping[str, Any]) -> bool:
     """Whether the attributes are still to be found. --born adds age to them, and names no other."""
-    return all("born" in (own or {}) for own in protected.values())
+    return all("born" in (keys or {}) for keys in protected.values())
 
 
 class Guesser:
@@ -111,17 +111,20 @@ class Guesser:
             else []
         )
         self.cells: dict[str, set[str]] = {
-            column.name: {row[place] for row in rows if row[place]}
-            for place, column in enumerate(columns)
+            column.name: {row[index] for row in rows if row[index]}
+            for index, column in enumerate(columns)
         }
         self.values = {
-            name: set(map(outcome_key, own)) - MISSING_MARKERS for name, own in self.cells.items()
+            name: set(map(outcome_key, texts)) - MISSING_MARKERS
+            for name, texts in self.cells.items()
         }
 
     def protected(self, ages: Mapping[str, Any] | None = None) -> dict[str, dict[str, Any]]:
         """`ages` are attributes that are already taken from birth dates."""
         named = [
-            n for n, own in self.values.items() if describes_person(n) or _holds_groups(n, own)
+            n
+            for n, values in self.values.items()
+            if describes_person(n) or _holds_groups(n, values)
         ]
         names = [name for name in named if not _is_further_answer(name, named)]
         estimated = proxy_columns_among(self._source.names)
@@ -135,19 +138,23 @@ class Guesser:
                 f"No column of {self._source.name} is named like a protected attribute. Add "
                 f"--protected COLUMN. Columns: {listing(self._source.names, 40)}."
             )
-        found = {name: self.grouping(name) for name in names}
-        if any("age" in _words(name) and not found[name] for name in found):
-            found = {name: {} for name in found if not found[name]}  # The file has its own bands.
+        attributes = {name: self.grouping(name) for name in names}
+        if any("age" in _words(name) and not attributes[name] for name in attributes):
+            attributes = {
+                name: {} for name in attributes if not attributes[name]
+            }  # The file has its own bands.
         if ages:
-            found = {name: own for name, own in found.items() if not is_age(name)} | dict(ages)
+            attributes = {
+                name: keys for name, keys in attributes.items() if not is_age(name)
+            } | dict(ages)
         if estimated:
-            found = {"race": {"probabilities": estimated}, **found}
-        if len(found) > MAX_ATTRIBUTES:
+            attributes = {"race": {"probabilities": estimated}, **attributes}
+        if len(attributes) > MAX_ATTRIBUTES:
             raise InputError(
-                f"{listing(found, 40)} all look like protected attributes, and an audit takes "
+                f"{listing(attributes, 40)} all look like protected attributes, and an audit takes "
                 f"{MAX_ATTRIBUTES}. Choose among them with --protected COLUMN."
             )
-        return found
+        return attributes
 
     def not_audited(self, protected: Mapping[str, Any]) -> str | None:
         """A sentence on the other columns that may be protected attributes, if there are any."""
@@ -155,8 +162,8 @@ class Guesser:
         telling = _PROTECTED - _AGE_WORDS if has_age else _PROTECTED | BIRTH_WORDS
         telling |= _ORIGIN_WORDS
         taken = {*protected}
-        for own in protected.values():
-            taken.update((own or {}).get("probabilities", {}).values())
+        for keys in protected.values():
+            taken.update((keys or {}).get("probabilities", {}).values())
         names = [n for n in self._source.names if n not in taken and _words(n) & telling]
         if not names:
             return None
@@ -191,15 +198,15 @@ class Guesser:
 
     def outcomes(self, taken: list[str]) -> dict[str, str]:
         """The prediction and label columns. Which value is favorable is settled on all rows."""
-        found: dict[str, list[str]] = {}
+        by_role: dict[str, list[str]] = {}
         for name, values in self.values.items():
             if name_key(name) not in map(name_key, taken) and (role := _role(name, values)):
-                found.setdefault(role, []).append(name)
+                by_role.setdefault(role, []).append(name)
         if ours := self._named(frozenset({OUR_DECISION})):
-            found["prediction"] = ours
-        if not found and (amount := self._amount(taken)):
+            by_role["prediction"] = ours
+        if not by_role and (amount := self._amount(taken)):
             return {"amount": amount}
-        if not found:
+        if not by_role:
             free = [n for n, v in self.values.items() if n not in taken and len(v) == 2]
             two_valued = f"With two values: {listing(free)}. " if free else ""
             raise InputError(
@@ -215,29 +222,29 @@ class Guesser:
                     ]
                 )
             )
-        for role, names in found.items():
+        for role, names in by_role.items():
             if len(names) > 1:
                 raise InputError(
                     f"{listing(names)} could each be the {role}. Pick one with --{role} COLUMN."
                 )
-        self._refuse_unaudited_model(found, taken)
-        return {role: names[0] for role, names in found.items()}
+        self._refuse_unaudited_model(by_role, taken)
+        return {role: names[0] for role, names in by_role.items()}
 
-    def _refuse_unaudited_model(self, found: dict[str, list[str]], taken: list[str]) -> None:
+    def _refuse_unaudited_model(self, by_role: dict[str, list[str]], taken: list[str]) -> None:
         """A pass on the true outcomes would be mistaken for a pass of the model beside them."""
-        [chosen] = found.get("prediction") or found["label"]
+        [chosen] = by_role.get("prediction") or by_role["label"]
         if is_named_like_decisions(chosen):
             return
         telling = set(_PREDICTED)
-        if "prediction" not in found:
+        if "prediction" not in by_role:
             telling |= GOOD_DECISIONS | BAD_DECISIONS | {"decision", "model"}
-        used = {*taken, chosen, *found.get("label", [])}
+        used = {*taken, chosen, *by_role.get("label", [])}
         names = [
             name
             for name, values in self.values.items()
             if name not in used
             if (len(values) == 2 and _words(name) & telling)
-            or ("prediction" not in found and _words(name) & _PREDICTED)
+            or ("prediction" not in by_role and _words(name) & _PREDICTED)
         ]
         if names:
             raise InputError(
@@ -302,8 +309,8 @@ def is_birth_date(name: str) -> bool:
 def _words(name: str) -> set[str]:
     """Without numbers, and with `applicantrace` as two words."""
     words = set()
-    for word in filter(None, (own.rstrip("0123456789") for own in name_words(name))):
-        splits = ({word[:place], word[place:]} for place in range(3, len(word) - 2))
+    for word in filter(None, (part.rstrip("0123456789") for part in name_words(name))):
+        splits = ({word[:index], word[index:]} for index in range(3, len(word) - 2))
         known = (two for two in splits if two & _PROTECTED and two <= _PROTECTED | _DESCRIBING)
         words |= next(known, {word})
     return words

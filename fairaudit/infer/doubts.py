@@ -59,11 +59,11 @@ def doubts(source: Source, table: CountTable, spec: Spec) -> Iterator[Doubt]:
 
 
 def _about_groups(attribute: Attribute, spec: Spec) -> Iterator[Doubt]:
-    name, own = attribute.name, spec.protected[attribute.name]
+    name, stated = attribute.name, spec.protected[attribute.name]
 
     def read_with(**keys: Any) -> Spec:
         return structs.replace(
-            spec, protected={**spec.protected, name: structs.replace(own, **keys)}
+            spec, protected={**spec.protected, name: structs.replace(stated, **keys)}
         )
 
     unknowns = spec.unknowns.get(name_key(name), Unknowns())
@@ -73,7 +73,7 @@ def _about_groups(attribute: Attribute, spec: Spec) -> Iterator[Doubt]:
             "List it under unknown, or under known if it is a group",
             structs.replace(spec, unknown={**spec.unknown, name: [*unknowns.listed, *values]}),
         )
-    if own.merge is not None or own.bins:
+    if stated.merge is not None or stated.bins:
         return
     keep_apart = f"add `merge: {{}}` under protected.{name} to keep them apart"
     numbers = [group for group in attribute.groups if group.replace(".", "", 1).isdecimal()]

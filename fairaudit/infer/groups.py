@@ -35,7 +35,9 @@ def with_unknowns(scan: Scan, spec: Spec) -> Spec:
         sides = [*as_literals(stated.privileged), *as_literals(stated.unprivileged)]
         settled = set(map(value_key, [*unknowns.listed, *unknowns.known, *merged, *sides]))
         if keys := _no_groups(name, set(shown)) - settled:
-            column = next((own for own in unknown if name_key(own) == name_key(name)), name)
+            column = next(
+                (listed for listed in unknown if name_key(listed) == name_key(name)), name
+            )
             unknown[column] = [*unknown.get(column, []), *sorted(shown[key] for key in keys)]
     return structs.replace(spec, unknown=unknown)
 
@@ -55,7 +57,9 @@ def _no_groups(name: str, keys: set[str]) -> set[str]:
 def alike_groups(attribute: Attribute) -> list[tuple[str, str]]:
     """Pairs that may be one group in two spellings, such as F and Female. The shorter leads."""
     groups = attribute.groups[:_MOST_GROUPS_COMPARED]
-    words = {own: name_words(own) for own in groups if own[0].isalpha() and " + " not in own}
+    words = {
+        group: name_words(group) for group in groups if group[0].isalpha() and " + " not in group
+    }
     return [
         (short, long)
         for (short, few), (long, many) in permutations(words.items(), 2)
@@ -67,4 +71,4 @@ def maybe_unknown(attribute: Attribute, unknowns: Unknowns) -> list[str]:
     """The groups whose names may say that no answer was given."""
     if not unknowns.guess or unknowns.known:
         return []
-    return [own for own in attribute.groups if _MAYBE_UNKNOWN.search(value_key(own))]
+    return [group for group in attribute.groups if _MAYBE_UNKNOWN.search(value_key(group))]

@@ -32,16 +32,16 @@ def refuse_selection_as_good(source: Source, spec: Spec) -> None:
     """Taken as favorable, selection for a layoff would name the spared group as the harmed one."""
     if not is_about_layoffs(source):
         return
-    for own in filter(None, [*(spec.prediction.each if spec.prediction else []), spec.label]):
-        if own.favorable or own.unfavorable or own.has_levels:
+    for outcome in filter(None, [*(spec.prediction.each if spec.prediction else []), spec.label]):
+        if outcome.favorable or outcome.unfavorable or outcome.has_levels:
             continue
-        cell = source.column(own.column).as_text()
+        cell = source.column(outcome.column).as_text()
         rows = source.rows(f"SELECT {cell} FROM people LIMIT {_ROWS_TO_TELL}")
-        if any(map(says_selected, {own.column, *(text for (text,) in rows if text)})):
+        if any(map(says_selected, {outcome.column, *(text for (text,) in rows if text)})):
             raise InputError(
                 f"{source.name} seems to be about layoffs, where being selected is the harm. Name "
-                f"the value of {quoted(own.column)} that is bad for the person with --unfavorable "
-                "VALUE, or under unfavorable in the spec."
+                f"the value of {quoted(outcome.column)} that is bad for the person with "
+                "--unfavorable VALUE, or under unfavorable in the spec."
             )
 
 
@@ -52,14 +52,14 @@ def selection_taken_as_good(table: CountTable, spec: Spec) -> str:
     """
     if spec.rejected and spec.selected and name_words(spec.selected)[-1:] == ["selected"]:
         return f"Being counted in {quoted(spec.selected)} was taken as good for the person."
-    own = spec.prediction or (None if spec.has_decision else spec.label)
-    if not own or spec.levels or spec.ranking or own.favorable or own.unfavorable:
+    outcome = spec.prediction or (None if spec.has_decision else spec.label)
+    if not outcome or spec.levels or spec.ranking or outcome.favorable or outcome.unfavorable:
         return ""
     _, states = table.readings[0]
     for cell in sorted(tidy(c) for c, state in states.items() if c and state is State.FAVORABLE):
-        if says_selected(own.column) or says_selected(cell):
+        if says_selected(outcome.column) or says_selected(cell):
             return (
-                f"{quoted(cell)} in {quoted(own.column)} was taken as good for the person; for a "
-                f"layoff list, pass --unfavorable {shlex.quote(cell)}."
+                f"{quoted(cell)} in {quoted(outcome.column)} was taken as good for the person; "
+                f"for a layoff list, pass --unfavorable {shlex.quote(cell)}."
             )
     return ""

@@ -68,7 +68,9 @@ def with_plain_filters(source: Source, spec: Spec) -> Spec:
             return _YEAR_OR_DAY.sub(r"\1.0", selection)
         return [_YEAR_OR_DAY.sub(r"\1.0", text) for text in selection]
 
-    keep, drop = ({n: plain(n, own) for n, own in f.items()} for f in (spec.keep, spec.drop))
+    keep, drop = (
+        {n: plain(n, selection) for n, selection in f.items()} for f in (spec.keep, spec.drop)
+    )
     return structs.replace(spec, keep=keep, drop=drop)
 
 

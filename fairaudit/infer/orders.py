@@ -38,7 +38,7 @@ _FILLERS = word_list("orders.fillers")
 
 
 def _places(scale: Sequence[str]) -> dict[str, int]:
-    return {name: place for place, names in enumerate(scale) for name in names.split("|")}
+    return {name: index for index, names in enumerate(scale) for name in names.split("|")}
 
 
 STAGE_PLACES = _places(_STAGES)
@@ -56,7 +56,9 @@ def direction_by_words(order: Sequence[str]) -> int:
     steps = set()
     for scale in _SCALES:
         places = [scale[name] for name in names if name in scale]
-        steps |= {1 if later > own else -1 for own, later in pairwise(places) if own != later}
+        steps |= {
+            1 if later > earlier else -1 for earlier, later in pairwise(places) if earlier != later
+        }
     return steps.pop() if len(steps) == 1 else 0
 
 
@@ -64,7 +66,7 @@ def refuse_backwards(
     column: str, order: Sequence[str], expected: str, more_is_better: bool = False
 ) -> None:
     """Read backwards, an order names the favored group as the harmed one, or hides its gain."""
-    telling = [own for own in order if more_is_better or value_key(own) not in _SIZES]
+    telling = [value for value in order if more_is_better or value_key(value) not in _SIZES]
     if telling and direction_by_words(telling) < 0:
         raise InputError(
             f"The order of {quoted(column)} is backwards: it must run from {expected}. Turn it "

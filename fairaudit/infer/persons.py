@@ -90,7 +90,7 @@ def _id_columns(fields: Fields, spec: Spec) -> list[tuple[Column, _Naming]]:
     taken = {name_key(field.column.name) for field in fields.every}
     taken |= {name_key(column.name) for column in fields.within}
     keys = Counter(map(name_key, source.names))
-    found = [
+    candidates = [
         (source.column(name), naming)
         for name in source.names
         if (naming := _naming(name, spec)) is not None
@@ -98,7 +98,7 @@ def _id_columns(fields: Fields, spec: Spec) -> list[tuple[Column, _Naming]]:
         and keys[name_key(name)] == 1
         and name not in source.merged
     ]
-    return sorted(found, key=lambda pair: pair[1])
+    return sorted(candidates, key=lambda pair: pair[1])
 
 
 def _naming(name: str, spec: Spec) -> _Naming | None:

@@ -59,7 +59,9 @@ def _sql(
     coded: Collection[str],
     unknowns: Mapping[str, Unknowns],
 ) -> str:
-    race_text, ethnicity_text = (f"coalesce({own.as_text()}, '')" for own in (race, ethnicity))
+    race_text, ethnicity_text = (
+        f"coalesce({column.as_text()}, '')" for column in (race, ethnicity)
+    )
     pairs = source.rows(
         f"SELECT DISTINCT {race_text}, {ethnicity_text} FROM people LIMIT {_MOST_PAIRS + 1}"
     )
@@ -77,17 +79,19 @@ def _sql(
             f"{quoted(ethnicity.name)} does not say who is Hispanic or Latino. Its values are "
             f"{listing(sorted(set(answers)))}."
         )
-    hispanic = [text for place, text in enumerate(ethnicities) if place in places]
-    joint = [text for text, own in ethnicities.items() if value_key(own) == value_key(_JOINT)]
-    white = [text for text, own in races.items() if race_category(own) == "White"]
+    hispanic = [text for index, text in enumerate(ethnicities) if index in places]
+    joint = [text for text, answer in ethnicities.items() if value_key(answer) == value_key(_JOINT)]
+    white = [text for text, answer in races.items() if race_category(answer) == "White"]
     is_white = _among(race_text, white)
     cases = {
         _among(ethnicity_text, hispanic): HISPANIC,
         f"{is_white} AND {_among(ethnicity_text, joint)}": _JOINT,
         f"{is_white} AND {_among(ethnicity_text, list(ethnicities))}": NON_HISPANIC_WHITE,
-        **{_among(race_text, [text]): own for text, own in races.items() if text not in white},
+        **{
+            _among(race_text, [text]): answer for text, answer in races.items() if text not in white
+        },
     }
-    return f"CASE {' '.join(f'WHEN {t} THEN {literal(own)}' for t, own in cases.items())} END"
+    return f"CASE {' '.join(f'WHEN {t} THEN {literal(group)}' for t, group in cases.items())} END"
 
 
 def _answers(
@@ -109,7 +113,7 @@ def _answers(
         elif not (gives_no_answer(key) or key == "free form text only"):
             answers[text] = text
     header = name_key(column.name)  # Files that were put end to end repeat it.
-    return {text: own for text, own in answers.items() if own and name_key(text) != header}
+    return {text: answer for text, answer in answers.items() if answer and name_key(text) != header}
 
 
 def _among(sql: str, texts: list[str]) -> str:

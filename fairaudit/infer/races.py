@@ -33,10 +33,10 @@ def hispanic_groups(groups: list[str]) -> set[int] | None:
     """The places of the answers that say Hispanic or Latino. None if they are not understood."""
     answers = [yes_or_no(outcome_key(group)) for group in groups]
     if set(answers) <= {YES, NO}:
-        return {place for place, answer in enumerate(answers) if answer == YES}
-    found = {place for place, own in enumerate(groups) if race_category(own) == HISPANIC}
+        return {index for index, answer in enumerate(answers) if answer == YES}
+    hispanic = {index for index, group in enumerate(groups) if race_category(group) == HISPANIC}
     says_nobody = any(_NOT_HISPANIC.search(_plain(group)) for group in groups)
-    return found if found or says_nobody else None
+    return hispanic if hispanic or says_nobody else None
 
 
 def _plain(value: str) -> str:

@@ -120,7 +120,7 @@ def _with_described(stages: StagesSpec, spellings: Spellings, filled: dict[str, 
         positions |= dict.fromkeys(map(spellings.key, others), positions[spellings.key(stage)])
     phrases = {f" {' '.join(name_words(key))} ": at for key, at in positions.items()}
     withdrawn, pending = (
-        listed_for(column, own or {}) for own in (stages.withdrawn, stages.pending)
+        listed_for(column, listed or {}) for listed in (stages.withdrawn, stages.pending)
     )
     for key in sorted(filled.keys() - positions.keys()):
         words = f" {' '.join(name_words(filled[key]))} "

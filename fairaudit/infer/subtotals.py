@@ -47,8 +47,8 @@ def refuse_subtotals(scan: Scan, spec: Spec) -> None:
         for text in map(Column.as_text, columns)
     )
     if labels:
-        [found] = source.rows(f"SELECT {labels} FROM {fields.relation} WHERE {suspect}")
-        for column, label in zip(columns, found, strict=True):
+        [first_labels] = source.rows(f"SELECT {labels} FROM {fields.relation} WHERE {suspect}")
+        for column, label in zip(columns, first_labels, strict=True):
             if label and _has_parts(fields, column, label, counted):
                 _refuse(fields, column, label)
     if fields.count:
@@ -75,15 +75,15 @@ def _refuse_sums(
             f"SELECT sum({fields.people}), {', '.join(texts)} FROM {fields.relation} "
             f"WHERE {counted} GROUP BY ALL"
         )
-    for place, column in reversed(list(enumerate(columns))):
-        if place >= len(roles) and not any((row[place + 1] or " ")[0].isalpha() for row in rows):
+    for index, column in reversed(list(enumerate(columns))):
+        if index >= len(roles) and not any((row[index + 1] or " ")[0].isalpha() for row in rows):
             continue  # A total's label is a word, and columns of numbers are slow to search.
         people: Counter[tuple[str, ...]] = Counter()
         for count, *cells in rows:
-            people[(*cells[: len(roles)], *cells[max(place, len(roles)) : place + 1])] += count
+            people[(*cells[: len(roles)], *cells[max(index, len(roles)) : index + 1])] += count
         table = [(labels, [count]) for labels, count in people.items()]
         known = fields.numbers.unknowns(column).known
-        for label, _ in find_totals(table, min(place, len(roles)), known):
+        for label, _ in find_totals(table, min(index, len(roles)), known):
             # A blank outcome may only mean that the person never got so far.
             if tidy(label) or column in (f.column for f in fields.protected):
                 raise maybe_a_total(column.name, tidy(label))

@@ -19,25 +19,29 @@ def assess_summary(
 ) -> Assessment:
     """`assess` audits the table once it is spelled out as counted decisions."""
     table = SummaryTable(source, spec)
-    found = assess(*table.spelled_out())
-    people = sum(tally.people for tally in found.table.cells.values())
+    result = assess(*table.spelled_out())
+    people = sum(tally.people for tally in result.table.cells.values())
     counts = [spec.applicants] if spec.applicants else [spec.selected, spec.rejected]
     notes = [
         f"This is a summary table: by {' and '.join(map(quoted, counts))}, the rows used count "
         f"{counted(people, 'applicant')}.",
         *table.notes,
         # The other notes are about columns that the user never wrote.
-        *(own for own in found.notes if PEOPLE not in own and not own.startswith("Prediction ")),
+        *(
+            note
+            for note in result.notes
+            if PEOPLE not in note and not note.startswith("Prediction ")
+        ),
     ]
-    if (law := found.ll144) and counts_above_median(spec.selected or ""):
-        found.ll144 = structs.replace(law, rate="scoring", heading="Above median")
+    if (law := result.ll144) and counts_above_median(spec.selected or ""):
+        result.ll144 = structs.replace(law, rate="scoring", heading="Above median")
     for column, label in table.maybe_totals.items():
         cell = quoted(f"{column}={label}")
         drop = spec.drop | {column: [*as_literals(spec.drop.get(column)), label]}
         supposing = f"{quoted(label)} in {quoted(column)} is a total"
         fix = f"Leave it out with --drop {cell}, or pass --known {cell} if it is a group"
-        found.doubts.append(Doubt(supposing, fix, structs.replace(spec, drop=drop)))
+        result.doubts.append(Doubt(supposing, fix, structs.replace(spec, drop=drop)))
     advice = "to find the cause, ask for the applications behind the table"
-    settled = {key: getattr(found.spec, key) for key in ("by_holds", "ll144", "strata", "unknown")}
+    settled = {key: getattr(result.spec, key) for key in ("by_holds", "ll144", "strata", "unknown")}
     spec = structs.replace(spec, **settled)
-    return replace(found, spec=spec, rows=table.rows, notes=notes, advice=advice)
+    return replace(result, spec=spec, rows=table.rows, notes=notes, advice=advice)

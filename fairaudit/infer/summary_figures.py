@@ -29,9 +29,9 @@ def misprints(names: list[str], blocks: list[list[Line]]) -> Iterator[str]:
     lines = [line for block in blocks for line in block]
     for is_kind, check in (is_rate_name, _wrong_rates), (is_impact_ratio_name, _wrong_ratios):
         errors = {
-            name: [error for block in blocks for error in check(block, place)]
-            for place, name in enumerate(names)
-            if is_kind(name) and any(_FIGURE.fullmatch(line.printed[place]) for line in lines)
+            name: [error for block in blocks for error in check(block, index)]
+            for index, name in enumerate(names)
+            if is_kind(name) and any(_FIGURE.fullmatch(line.printed[index]) for line in lines)
         }
         for name, wrong in errors.items():
             # Beside a column that fits better, one that is mostly off measures something else.
@@ -43,10 +43,10 @@ def misprints(names: list[str], blocks: list[list[Line]]) -> Iterator[str]:
                 )
 
 
-def _wrong_rates(lines: list[Line], place: int) -> Iterator[str]:
+def _wrong_rates(lines: list[Line], index: int) -> Iterator[str]:
     """The counts decide. A printed rate must match them to its last digit."""
     for line in lines:
-        if printed := _FIGURE.fullmatch(line.printed[place]):
+        if printed := _FIGURE.fullmatch(line.printed[index]):
             rate = line.rates[0]
             value = float(f"0{printed[1]}.{printed[2]}0")
             slack = max(10.0 ** -len(printed[2]), 1e-6)  # It may be rounded or cut off.
@@ -55,17 +55,17 @@ def _wrong_rates(lines: list[Line], place: int) -> Iterator[str]:
                 yield f"{printed[0]} on data row {line.number:,} is {percent(rate)}"
 
 
-def _wrong_ratios(lines: list[Line], place: int) -> Iterator[str]:
+def _wrong_ratios(lines: list[Line], index: int) -> Iterator[str]:
     """A printed ratio may be against the highest rate, or against the group printed as 1."""
     if len(lines) == 1:
         return  # Its reference is not in the rows that were kept.
-    printed = {line: ratio for line in lines if (ratio := _printed_ratio(line.printed[place]))}
+    printed = {line: ratio for line in lines if (ratio := _printed_ratio(line.printed[index]))}
     highest = max(line.rates[0] for line in lines)
     stated = max((line.rates[0] for line in printed if printed[line][0] == 1), default=highest)
     for line, (value, slack) in printed.items():
         ratios = [line.rates[0] / reference for reference in (highest, stated) if reference]
         if ratios and all(abs(value - ratio) > slack for ratio in ratios):
-            yield f"{line.printed[place]} on data row {line.number:,} is {ratios[-1]:.3f}"
+            yield f"{line.printed[index]} on data row {line.number:,} is {ratios[-1]:.3f}"
 
 
 def _printed_ratio(text: str) -> tuple[float, float] | None:

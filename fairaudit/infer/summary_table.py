@@ -1,6 +1,5 @@
 """Summary tables, whose rows count a group's applicants and how many of them were selected."""
 
-import csv
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -16,9 +15,8 @@ from fairaudit.infer.sexes import holds_both_sexes
 from fairaudit.infer.summary_figures import Line, misprints
 from fairaudit.infer.summary_names import is_impact_ratio_name, is_rate_name
 from fairaudit.infer.totals import find_totals, maybe_a_total
-from fairaudit.io.opening import open_source
-from fairaudit.io.scratch import scratch_file
-from fairaudit.io.source import Column, ReadOptions, Source
+from fairaudit.io.opening import open_columns
+from fairaudit.io.source import Column, Source
 from fairaudit.io.sql import literal
 from fairaudit.people.cells.filters import row_filters
 from fairaudit.people.cells.numbers import NumberReader
@@ -30,7 +28,8 @@ from fairaudit.wording import CHECK, counted, listing, number_text, quoted
 MAX_ROWS = 100_000  # Twenty groups in each of the 5,000 strata that an audit can have.
 
 _TOTAL = re.compile(
-    rf"(.* )?(sub-?)?{TOTAL}:?|{TOTAL} (for|of|all) .*|(all|overall|everyone|combined|both)|"
+    rf"(.* )?(sub-?)?totals?:?|{TOTAL}:?|{TOTAL} (for|of|all) .*|"
+    r"all|overall|everyone|combined|both|"
     r"(all|total) (applicants|candidates|categories|departments|genders|groups|jobs|races|sexes)"
 )
 _TABLE_NAMES = re.compile(r"\b(age|ethnicity|gender|intersection\w*|race|sex)\b")
@@ -57,7 +56,7 @@ class SummaryTable:
         ]
         self._labels += self._other_labels()
         further = list(enumerate(self._labels))[self._roles :]
-        unaudited = (place for place, column in further if describes_person(column.name))
+        unaudited = (index for index, column in further if describes_person(column.name))
         self._attributes = {*range(len(spec.protected)), *unaudited}  # Places among the labels.
         self.maybe_totals: dict[str, str] = {}  # By column, a label that was audited as a group.
         self._lines, margins = self._without_totals(self._read())
@@ -76,19 +75,15 @@ class SummaryTable:
         strata = spec.strata or self._strata()
         names = [*spec.protected, *strata, *filter(None, [spec.by])]
         places = [self._labels.index(self._source.column(name)) for name in names]
-        path = scratch_file(self._source.cleanup, ".csv")
-        with path.open("w", encoding="utf-8", newline="") as file:
-            writer = csv.writer(file, quoting=csv.QUOTE_ALL)
-            writer.writerow([PEOPLE, *names, *steps])
-            for line in self._lines:
-                labels = [line.labels[place] for place in places]
-                counts = [int(count or 0) for count in line.counts]
-                for passed, (reached, beyond) in enumerate(pairwise([*counts, 0])):
-                    decisions = [*["selected"] * passed, *["not selected"] * (len(steps) - passed)]
-                    if reached > beyond:
-                        writer.writerow([reached - beyond, *labels, *decisions])
-        rows = self._source.cleanup.enter_context(open_source(path, ReadOptions([PEOPLE])))
-        rows.name = self._source.name
+        cells = []
+        for line in self._lines:
+            labels = [line.labels[index] or "" for index in places]
+            counts = [float(count or 0) for count in line.counts]
+            for passed, (reached, beyond) in enumerate(pairwise([*counts, 0])):
+                decisions = [*["selected"] * passed, *["not selected"] * (len(steps) - passed)]
+                cells += [[reached - beyond, *labels, *decisions]] if reached > beyond else []
+        columns = dict(zip([PEOPLE, *names, *steps], zip(*cells, strict=True), strict=True))
+        rows = self._source.cleanup.enter_context(open_columns(self._source.name, columns))
         known = {n: [*spec.known.get(n, []), label] for n, label in self.maybe_totals.items()}
         plain = structs.replace(
             spec,
@@ -134,14 +129,14 @@ class SummaryTable:
             *(source.local_time(column) for column in (*self._labels, *self._counts)),
             *map(numbers.sql, self._counts),
         ]
-        found = source.rows(f"SELECT {', '.join(selected)} FROM people LIMIT {MAX_ROWS + 1}")
-        if len(found) > MAX_ROWS:
+        rows = source.rows(f"SELECT {', '.join(selected)} FROM people LIMIT {MAX_ROWS + 1}")
+        if len(rows) > MAX_ROWS:
             raise InputError(
                 f"{source.name} has over {MAX_ROWS:,} rows, the limit for a summary table. If each "
                 "row is a person, name the decision with --prediction."
             )
         lines, width, figures = [], len(self._counts), len(self._printed)
-        for number, (reason, *cells) in enumerate(found, 1):
+        for number, (reason, *cells) in enumerate(rows, 1):
             texts = [tidy(cell or "") for cell in cells[:-width]]
             labels = tuple(map(self._label, self._labels, texts[figures:]))
             line = Line(number, labels, tuple(cells[-width:]), tuple(texts[:figures]))
@@ -232,11 +227,11 @@ class SummaryTable:
         """Leave out the totals that only their arithmetic shows, one level at a time."""
         places = [*range(self._roles), *self._splitting(lines)]
         rows = [([x.labels[n] for n in places], [c or 0 for c in x.counts]) for x in lines]
-        for position, place in enumerate(places):
-            column = self._labels[place]
+        for position, index in enumerate(places):
+            column = self._labels[index]
             totals = dict(find_totals(rows, position, self._numbers.unknowns(column).known))
             if any(totals.values()):
-                rest = [line for line in lines if line.labels[place] not in totals]
+                rest = [line for line in lines if line.labels[index] not in totals]
                 self._left_out["total row"] += len(lines) - len(rest)
                 self.notes.append(
                     f"Left out as a total, since it adds up the other rows: {listing(totals)} in "
@@ -263,7 +258,7 @@ class SummaryTable:
                     break
             if running == counts:
                 return
-        is_stacked = {total.labels[place] is None for place in self._attributes} == {True, False}
+        is_stacked = {total.labels[index] is None for index in self._attributes} == {True, False}
         fix = (
             "If the file holds several tables, audit one at a time, with --protected or --keep."
             if is_stacked
@@ -271,24 +266,24 @@ class SummaryTable:
         )
         raise InputError(
             f"{self._source.name}, data row {total.number:,}, is a total of "
-            f"{' and '.join(number_text(own or 0) for own in counts)}, but the rows that it covers "
-            f"add up to {' and '.join(map(number_text, summed))}. Add the missing people as "
-            f"Unknown, correct the total or leave it out with --drop. {fix}"
+            f"{' and '.join(number_text(count or 0) for count in counts)}, but the rows that "
+            f"it covers add up to {' and '.join(map(number_text, summed))}. Add the missing people "
+            f"as Unknown, correct the total or leave it out with --drop. {fix}"
         )
 
     def _refuse_stacked_tables(self) -> None:
         """Under a column that says Sex or Race, each person is counted once in every table."""
-        for place, column in enumerate(self._labels):
-            names = {line.labels[place] or "" for line in self._lines} - {""}
+        for index, column in enumerate(self._labels):
+            names = {line.labels[index] or "" for line in self._lines} - {""}
             are_tables = all(_TABLE_NAMES.search(name.lower()) for name in names)
-            if place >= len(self._spec.protected) and len(names) > 1 and are_tables:
+            if index >= len(self._spec.protected) and len(names) > 1 and are_tables:
                 raise InputError(
                     f"{self._source.name} holds the tables {listing(sorted(names))}, which count "
                     f"the same people. Audit one at a time, with --keep "
                     f"{quoted(f'{column.name}={min(names)}')}."
                 )
-        for place, column in enumerate(self._labels[: len(self._spec.protected)]):
-            keys = {value_key(line.labels[place] or "") for line in self._lines}
+        for index, column in enumerate(self._labels[: len(self._spec.protected)]):
+            keys = {value_key(line.labels[index] or "") for line in self._lines}
             if holds_both_sexes(keys) and keys & RACE_VALUES:
                 raise InputError(
                     f"{quoted(column.name)} holds both sexes and races, which count the same "
@@ -314,20 +309,20 @@ class SummaryTable:
     def _splitting(self, lines: list[Line]) -> list[int]:
         """The places of further labels that tell rows apart, as a department does and no remark."""
         places = list(range(self._roles))
-        for place in range(self._roles, len(self._labels)):
+        for index in range(self._roles, len(self._labels)):
             before = [tuple(line.labels[n] for n in places) for line in lines]
-            cells = [line.labels[place] for line in lines]
+            cells = [line.labels[index] for line in lines]
             splits = len(set(zip(before, cells, strict=True))) > len(set(before))
             if splits and len(set(cells)) < len(lines):
-                places.append(place)
+                places.append(index)
         return places[self._roles :]
 
     def _strata(self) -> list[str]:
         """Columns that tell apart the rows of one group, such as a department."""
         names = [
-            self._labels[place].name
-            for place in self._splitting(self._lines)
-            if place not in self._attributes and all(line.labels[place] for line in self._lines)
+            self._labels[index].name
+            for index in self._splitting(self._lines)
+            if index not in self._attributes and all(line.labels[index] for line in self._lines)
         ]
         if names:
             self.notes.append(f"The table's strata are {listing(names)}.")
@@ -338,7 +333,7 @@ class SummaryTable:
         strata = {*range(self._roles), *self._splitting(self._lines)} - self._attributes
         blocks: dict[object, list[Line]] = defaultdict(list)
         for line in lines:
-            blocks[_summed_over(line), *(line.labels[place] for place in strata)].append(line)
+            blocks[_summed_over(line), *(line.labels[index] for index in strata)].append(line)
         return misprints([column.name for column in self._printed], list(blocks.values()))
 
 
@@ -347,25 +342,27 @@ def _people(lines: set[Line]) -> float:
 
 
 def _summed_over(line: Line) -> tuple[int, ...]:
-    return tuple(place for place, label in enumerate(line.labels) if label is None)
+    return tuple(index for index, label in enumerate(line.labels) if label is None)
 
 
 def _key(line: Line, over: tuple[int, ...]) -> tuple[str, ...]:
-    return tuple(value_key(own or "") for place, own in enumerate(line.labels) if place not in over)
+    return tuple(
+        value_key(label or "") for index, label in enumerate(line.labels) if index not in over
+    )
 
 
 def _sums(lines: list[Line], over: tuple[int, ...]) -> dict[tuple[str, ...], list[float]]:
     sums: dict[tuple[str, ...], list[float]] = defaultdict(lambda: [0] * len(lines[0].counts))
     for line in lines:
-        for place, count in enumerate(line.counts):
-            sums[_key(line, over)][place] += count or 0
+        for index, count in enumerate(line.counts):
+            sums[_key(line, over)][index] += count or 0
     return sums
 
 
 def _with_blanks_as_totals(lines: list[Line]) -> list[Line]:
     """A blank label means "all" beside a total, in tables that are stacked, or on a bare sum."""
     places = range(len(lines[0].labels)) if lines else range(0)
-    filled = [{line for line in lines if line.labels[place]} for place in places]
+    filled = [{line for line in lines if line.labels[index]} for index in places]
 
     def are_stacked(one: set[Line], other: set[Line]) -> bool:
         """Each has a table of its own, with too many people to be the other's unknowns."""
@@ -373,14 +370,16 @@ def _with_blanks_as_totals(lines: list[Line]) -> list[Line]:
         return all(len(a) > 1 and 2 * _people(a) > both for a in (one - other, other - one))
 
     pairs = combinations(places, 2)
-    stacked = {place for a, b in pairs if are_stacked(filled[a], filled[b]) for place in (a, b)}
+    stacked = {index for a, b in pairs if are_stacked(filled[a], filled[b]) for index in (a, b)}
     whole = [line for line in lines if None not in line.labels]
     everyone = _sums(whole, tuple(places)).get((), []) if whole else []
 
     def marked(line: Line) -> Line:
-        is_sum = not any(line.labels) and [2 * (own or 0) for own in line.counts] == everyone
+        is_sum = not any(line.labels) and [2 * (count or 0) for count in line.counts] == everyone
         blanks = places if is_sum or None in line.labels else stacked
-        labels = (None if not own and n in blanks else own for n, own in enumerate(line.labels))
+        labels = (
+            None if not label and n in blanks else label for n, label in enumerate(line.labels)
+        )
         return line._replace(labels=tuple(labels))
 
     return list(map(marked, lines))

@@ -21,7 +21,7 @@ _Key = tuple[tuple[int, str | None], ...]  # Some of a row's labels, each with i
 
 
 def find_totals(
-    rows: Sequence[Row], place: int, known: Collection[str]
+    rows: Sequence[Row], index: int, known: Collection[str]
 ) -> Iterator[tuple[str, bool]]:
     """The labels of one column whose rows are each the sum of two or more other labels' rows.
 
@@ -32,11 +32,11 @@ def find_totals(
     beside: dict[tuple[int, str | None], set[str | None]] = defaultdict(set)
     for labels, _ in rows:
         for cell in enumerate(labels):
-            beside[cell].add(labels[place])
+            beside[cell].add(labels[index])
     blocks: dict[str, dict[_Key, list[Row]]] = defaultdict(lambda: defaultdict(list))
     for row in rows:
         key = tuple(cell for cell in enumerate(row[0]) if cell[1] and len(beside[cell]) > 1)
-        blocks[row[0][place] or ""][key].append(row)
+        blocks[row[0][index] or ""][key].append(row)
     covered: dict[_Key, list[Row]] = defaultdict(list)
     for places in {tuple(dict(key)) for keys in blocks.values() for key in keys}:
         for row in rows:
@@ -46,11 +46,11 @@ def find_totals(
         sums = {key: _sum(block) for key, block in keys.items()}
         if any(people[key] > _MOST_TIMES_COUNTED * sums[key][0] for key in keys):
             continue  # This keeps the search linear in the rows.
-        parts = {key: [r for r in covered[key] if (r[0][place] or "") != label] for key in keys}
+        parts = {key: [r for r in covered[key] if (r[0][index] or "") != label] for key in keys}
         # Subtotals and the grand total may all leave this column blank.
         times = [1] if label else [1, 2]
         adds_up = all(sums[k] in ([t * n for n in _sum(parts[k])] for t in times) for k in keys)
-        has_parts = any(len({labels[place] for labels, _ in part}) > 1 for part in parts.values())
+        has_parts = any(len({labels[index] for labels, _ in part}) > 1 for part in parts.values())
         size = sum(counts[0] for counts in sums.values())
         if adds_up and has_parts and size >= _FEWEST_PEOPLE and not _names_a_group(label, known):
             unit = gcd(*(int(n) for part in parts.values() for _, counts in part for n in counts))

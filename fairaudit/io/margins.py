@@ -14,7 +14,8 @@ from fairaudit.values import TOTAL
 
 # Python, DuckDB and Spark read these alike, on lower-case text.
 _PARTIAL = f"((sub|sous)[ -]?{TOTAL}|zwischensumme)"
-SUBTOTAL = f"(^|[ :-]){_PARTIAL}($|[ :(-])|[^ ] {TOTAL}:?$|^{TOTAL} ?(for |of |[:(-].)"
+# After a word, only English counts: "Qualità Totale" is a department.
+SUBTOTAL = f"(^|[ :-]){_PARTIAL}($|[ :(-])|[^ ] totals?:?$|^{TOTAL} ?(for |of |[:(-].)"
 _ANY_TOTAL = f"{SUBTOTAL}|^({TOTAL}|count|sum)($|[ :(])"
 _NOTE = re.compile(
     r":|\u00a9|^\*|\b(confidential|copyright|end of|exported|generated|notes?|page \d|prepared|"

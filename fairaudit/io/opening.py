@@ -1,6 +1,7 @@
 """Chooses the reader for whatever the user pointed at. Every command reads through here."""
 
 import os
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -78,6 +79,18 @@ def open_source(
             data = SparkSource(setting, data, engine.master)
         opening.pop_all()
     source: Source = data
+    return source
+
+
+def open_columns(name: str, columns: Mapping[str, Sequence[Any]]) -> Source:
+    """A source of some short lists of texts or numbers, which needs no file and no pandas."""
+    cleanup = ExitStack()
+    source = Source(Setting(name, [], cleanup.enter_context(connect(reusable=False)), cleanup))
+    listed = source.table_of({f"c{index}": cells for index, cells in enumerate(columns.values())})
+    source.fetch(f"CREATE TEMP TABLE listed AS FROM {listed}", id)
+    described = zip(source.describe("listed"), columns, strict=True)
+    source.columns = [column._replace(name=title) for column, title in described]
+    source.expose("listed", source.columns)
     return source
 
 

@@ -101,8 +101,8 @@ class Constraints:
             for rule in rules
             if isinstance(metric := metric_of(rule.name), PairMetric)
         ]
-        singles = [own for own in self.tallies.groupings if not own.is_intersection]
-        comparisons = sum(max(len(own.majors) - 1, 0) for own in singles)
+        singles = [grouping for grouping in self.tallies.groupings if not grouping.is_intersection]
+        comparisons = sum(max(len(grouping.majors) - 1, 0) for grouping in singles)
         self._z = NormalDist().inv_cdf(1 - ALPHA / max(comparisons, 1))
         self._both_samples = sqrt(1 + len(people) / audit_size)
 
@@ -195,10 +195,10 @@ def _pairs_under(rule: Rule, metric: PairMetric, tallies: GroupTallies) -> _Rule
         count = len(groups.groups) - 1 if groups.is_named else comb(len(groups.groups), 2)
         corrected = NormalDist().inv_cdf(1 - ALPHA / 2 / max(count, 1))
         references = [groups.reference] if groups.is_named else list(groups.majors)
-        for place, reference in enumerate(references):
+        for index, reference in enumerate(references):
             for group in (*groups.groups, *groups.pools):
                 ours, theirs = tallies.place_of.get(group), tallies.place_of.get(reference)
-                if ours is None or theirs is None or group in references[: place + 1]:
+                if ours is None or theirs is None or group in references[: index + 1]:
                     continue
                 family = groups.family(group, reference)
                 strict = family == "major" and not limit.needs_test

@@ -66,11 +66,11 @@ class GroupTallies:
             for group in (*largest, *grouping.pools):
                 if group.is_estimated and grouping.is_small(group) and group not in grouping.majors:
                     continue  # Its estimate is nearly all noise.
-                own = people.shares(grouping, group)
-                rows = np.flatnonzero(own)
+                membership = people.shares(grouping, group)
+                rows = np.flatnonzero(membership)
                 slots.append(3 * len(self.place_of) + label[rows])
                 members.append(rows)
-                shares.append(own[rows])
+                shares.append(membership[rows])
                 self.place_of[group] = len(self.place_of)
         rows = np.concatenate(members)
         weight = people.weight / people.weight.mean()
@@ -79,10 +79,10 @@ class GroupTallies:
         self._transposed = self._matrix.T
         self._everyone = self.selected(np.ones(len(people)))
         self._rows_per_weight = self._everyone.sum(axis=1) / self.selected(weight).sum(axis=1)
-        for group, place in self.place_of.items():
+        for group, index in self.place_of.items():
             if group.is_estimated:
                 size = group.rate("selection_rate").size
-                self._rows_per_weight[place] = size / self._everyone[place].sum()
+                self._rows_per_weight[index] = size / self._everyone[index].sum()
 
     def selected(self, probabilities: Floats) -> Floats:
         """The weight that is decided favorably, by group and label."""

@@ -57,7 +57,7 @@ class Dataset:
             self,
             columns={name: take(values, rows) for name, values in self.columns.items()},
             person=None if self.person is None else self.person[rows],
-            probabilities={place: own[rows] for place, own in self.probabilities.items()},
+            probabilities={index: shares[rows] for index, shares in self.probabilities.items()},
             **{name: getattr(self, name)[rows] for name in _ARRAYS},
         )
 
@@ -76,8 +76,8 @@ class Dataset:
         if self.person is not None and others.person is not None:
             arrays["person"] = np.concatenate([self.person, others.person])
         arrays["probabilities"] = {
-            place: np.vstack([own, others.probabilities[place]])
-            for place, own in self.probabilities.items()
+            index: np.vstack([shares, others.probabilities[index]])
+            for index, shares in self.probabilities.items()
         }
         return replace(self, columns=columns, **arrays)
 
@@ -117,8 +117,8 @@ class Dataset:
     def _coded_groups(self) -> Ints:
         """As a count table has them."""
         groups = self.groups.copy() if self.probabilities else self.groups
-        for place, own in self.probabilities.items():
-            groups[:, place] = np.where(own.any(axis=1), MIXED, UNKNOWN)
+        for index, matrix in self.probabilities.items():
+            groups[:, index] = np.where(matrix.any(axis=1), MIXED, UNKNOWN)
         return groups
 
     @once

@@ -12,8 +12,8 @@ from fairaudit.models.boosters import booster_errors
 from fairaudit.models.estimators import MonotoneSetting, last_step, named_estimator, search_settings
 from fairaudit.models.features.encoding import FeatureMatrix
 from fairaudit.models.features.frames import (
-    Cell,
     FrameColumn,
+    Scalar,
     as_matrix,
     build_frame,
     has_categories,
@@ -43,7 +43,7 @@ class Learner(NamedTuple):
     seed: int = 0
     is_users: bool = False
     columns: tuple[FrameColumn, ...] = ()  # Of the user's own DataFrame, if it takes that.
-    labels: tuple[Cell, Cell] = ZERO_AND_ONE  # What it calls the unfavorable and the favorable.
+    labels: tuple[Scalar, Scalar] = ZERO_AND_ONE  # What it calls the unfavorable and the favorable.
     monotone: MonotoneSetting | None = None  # For an encoded matrix, whose features can vary.
     # The quantiles between which it trains on blurred numbers, since it would store some of them.
     blurs: tuple[float, float] | None = None

@@ -107,7 +107,7 @@ class AmountReading:
         if exposed := self._exposed_groups():
             self.headcounts = self._headcounts(exposed)
             shown = " AND ".join(
-                f"{self.people.groups[place]} <> {code}" for place, code in exposed
+                f"{self.people.groups[index]} <> {code}" for index, code in exposed
             )
             self.people = self.people.selecting({}, where=shown)
         self._refuse_restated()
@@ -181,10 +181,10 @@ class AmountReading:
     def _headcounts(self, without: Collection[tuple[int, int]] = ()) -> CountTable:
         """People who have an amount count as favorable, and the others as blank."""
         fields = self._roles.fields
-        place = fields.every.index(fields.amounts["column"])
+        index = fields.every.index(fields.amounts["column"])
 
         def state(cell: Scanned) -> list[tuple[State, float]]:
-            is_blank = cell.keys[place] == BLANK and self._amount.missing != "zero"
+            is_blank = cell.keys[index] == BLANK and self._amount.missing != "zero"
             if without and any(pair in without for pair in enumerate(self._roles.groups_of(cell))):
                 return [(State.UNLISTED, 1)]
             return [(State.BLANK if is_blank else State.FAVORABLE, 1)]

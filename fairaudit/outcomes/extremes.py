@@ -71,13 +71,13 @@ def amount_doubts(
 
 def _uneven_blanks(headcounts: CountTable, amount: str) -> Iterator[str]:
     """A clause for each group that has no amount far more often than the others."""
-    for place, attribute in enumerate(headcounts.attributes):
+    for index, attribute in enumerate(headcounts.attributes):
         if isinstance(attribute, EstimatedAttribute):
             continue
         people, blank = Counter[int](), Counter[int]()
         for key, tally in headcounts.cells.items():
-            people[key.groups[place]] += round(tally.people)
-            blank[key.groups[place]] += round(tally.people) * (key.prediction == State.BLANK)
+            people[key.groups[index]] += round(tally.people)
+            blank[key.groups[index]] += round(tally.people) * (key.prediction == State.BLANK)
         for group, name in enumerate(attribute.groups):
             others = people.total() - people[group]
             if not (people[group] and others):
@@ -119,8 +119,8 @@ def _moves_a_mean(
 ) -> bool:
     """Whether one amount beyond the edge matters to its group. `side` is 1 above, and -1 below."""
 
-    def matters(own: Distribution, people: int) -> bool:
-        furthest = own.buckets[-1].high if side > 0 else own.buckets[0].low
+    def matters(rest: Distribution, people: int) -> bool:
+        furthest = rest.buckets[-1].high if side > 0 else rest.buckets[0].low
         is_beyond = side * (furthest - edge) > 0
         return is_beyond and abs(furthest - mean) >= _MOVE_THAT_MATTERS * abs(mean) * people
 

@@ -50,10 +50,10 @@ def assess_funnel(roles: RoleMapping) -> Assessment:
 def _placed(check: Check, funnel: Funnel) -> Check:
     """The earliest harm leads the verdict. Few reach a late step, which so blocks no verdict."""
     names = [*(step.name for step in funnel.steps), BOTTOM_LINE]
-    place = names.index(check.audit)
+    index = names.index(check.audit)
     if isinstance(check, Contrast):
-        return check._replace(precedence=place)
-    if place == 0:
+        return check._replace(precedence=index)
+    if index == 0:
         return check
     blocks = check.audit == BOTTOM_LINE and funnel.steps[-1].everyone.passed > 0
     reason = f"at {_called(check.audit, funnel)}, {check.reason.partition('. Check ')[0]}"
@@ -69,7 +69,7 @@ def _headline(funnel: Funnel, gate: Gate) -> str:
     """Which steps do the harm, and to whom."""
     if gate.status not in ("failed", "inconclusive"):
         return ""
-    findings = gate.violations or [own for own in gate.within_chance if own.inconclusive]
+    findings = gate.violations or [gap for gap in gate.within_chance if gap.inconclusive]
     names = [name for step in funnel.steps if (name := step.name) in {f.audit for f in findings}]
     places = [
         f"at {_called(name, funnel)} for {_harmed(f for f in findings if f.audit == name)}"
@@ -81,22 +81,24 @@ def _headline(funnel: Funnel, gate: Gate) -> str:
     opening = f"The funnel {verb} {', and '.join(places)}."
     if len(funnel.steps) == 1:
         return opening
-    if BOTTOM_LINE in {own.audit for own in findings}:
+    if BOTTOM_LINE in {gap.audit for gap in findings}:
         return f"{opening} The bottom line {verb} too."
-    harmed = {(own.attribute, own.group) for own in findings}
-    doubts = [own for own in gate.within_chance if own.inconclusive and own.audit == BOTTOM_LINE]
-    if any((own.attribute, own.group) in harmed for own in doubts):
+    harmed = {(gap.attribute, gap.group) for gap in findings}
+    doubts = [gap for gap in gate.within_chance if gap.inconclusive and gap.audit == BOTTOM_LINE]
+    if any((gap.attribute, gap.group) in harmed for gap in doubts):
         return f"{opening} The bottom line is in doubt."
     return f"{opening} The bottom line alone would not show it."
 
 
 def _harmed(findings: Iterable[Finding]) -> str:
-    groups = list(dict.fromkeys((own.attribute, own.group) for own in findings))
+    groups = list(dict.fromkeys((gap.attribute, gap.group) for gap in findings))
     single = [pair for pair in groups if " & " not in pair[0]] or groups
     by_attribute: dict[str, list[str]] = defaultdict(list)
     for attribute, group in single:
         by_attribute[attribute].append(group or "as a whole")
-    return " and ".join(f"{name} {listing(own, _MOST_NAMED)}" for name, own in by_attribute.items())
+    return " and ".join(
+        f"{name} {listing(names, _MOST_NAMED)}" for name, names in by_attribute.items()
+    )
 
 
 def _rows(roles: RoleMapping, reader: FunnelReader) -> Rows:
@@ -136,12 +138,13 @@ def _funnel(roles: RoleMapping, reader: FunnelReader, table: CountTable) -> Funn
 
         def of(name: str) -> StepCounts:
             sizes = [
-                own[name].records if name in own else 0 for own in (withdrew, undecided, decided)
+                by_name[name].records if name in by_name else 0
+                for by_name in (withdrew, undecided, decided)
             ]
             passed = round(decided[name].total(SELECTED).people) if name in decided else 0
             rates = (
-                own[name].rate("selection_rate").value if name in own else None
-                for own in (decided, so_far)
+                by_name[name].rate("selection_rate").value if name in by_name else None
+                for by_name in (decided, so_far)
             )
             return StepCounts(
                 reached=sum(sizes),
@@ -184,13 +187,15 @@ def step_as_decision(roles: RoleMapping) -> tuple[Spec, str]:
     title = dict(zip(reader.names, reader.titles, strict=True)).get(name, name)
     column = f"passed {title}" if spec.stages.order else f"{title} (step)"
     source.add_column(column, reader.decision_sql(name), "INTEGER")
-    own = [field.column.name for field in (*roles.fields.stages, *roles.fields.dispositions)]
+    stage_columns = [
+        field.column.name for field in (*roles.fields.stages, *roles.fields.dispositions)
+    ]
     plain = structs.replace(
         spec,
         stages=None,
         prediction=PredictionSpec(column, favorable=[YES], missing="exclude"),
         keep={**spec.keep, column: ">= 0"},
-        features=structs.replace(spec.features, exclude=[*spec.features.exclude, *own]),
+        features=structs.replace(spec.features, exclude=[*spec.features.exclude, *stage_columns]),
     )
     note = (
         f"{CHECK}This is about {quoted(title)} in the funnel, among those who got a decision "

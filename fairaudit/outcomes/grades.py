@@ -47,7 +47,7 @@ def _with_distances(audits: list[Audit], spec: Spec) -> list[Audit]:
     for audit in audits:
         if audit.outcome != "label" or not label_is_yes_no:
             series.setdefault((audit.outcome, audit.attribute), []).append(audit)
-    distances = {key: _distances(own, spec) for key, own in series.items()}
+    distances = {key: _distances(cuts, spec) for key, cuts in series.items()}
     described = []
     for audit in audits:
         by_group = distances.get((audit.outcome, audit.attribute))
@@ -83,15 +83,15 @@ def _distances(series: list[Audit], spec: Spec) -> dict[str, float]:
     if first.reference and all(spec.protected[name].privileged for name in first.attributes):
         reference = first.reference
 
-    def shares(own: list[float]) -> list[float]:
+    def shares(reached: list[float]) -> list[float]:
         if first.kind == "class":
-            return [*own, 1 - sum(own)]  # Blanks, if they count as in no class.
-        return [reach - beyond for reach, beyond in zip([1, *own], [*own, 0], strict=True)]
+            return [*reached, 1 - sum(reached)]  # Blanks, if they count as in no class.
+        return [reach - beyond for reach, beyond in zip([1, *reached], [*reached, 0], strict=True)]
 
     theirs = shares(rates.pop(reference))
     return {
-        name: sum(abs(a - b) for a, b in zip(shares(own), theirs, strict=True)) / 2
-        for name, own in rates.items()
+        name: sum(abs(a - b) for a, b in zip(shares(ours), theirs, strict=True)) / 2
+        for name, ours in rates.items()
     }
 
 

@@ -35,18 +35,18 @@ def alternatives(
     first = _singles(tables[0], spec)
     spread = _everyone(tables[0].cells).clustering_effect
     joint = [cell for cell in joint if set(cell.groups) != {OUTSIDE}]
-    found = []
-    for place, table in enumerate(tables):
-        name, own = table.words["prediction"].name, _everyone(table.cells)
+    rows = []
+    for index, table in enumerate(tables):
+        name, everyone = table.words["prediction"].name, _everyone(table.cells)
         row = Alternative(
             name=name,
             status=_status(name, gate),
-            selection_rate=own.rate_estimate("selection_rate"),
-            accuracy=own.rate_estimate("accuracy") if spec.label else None,
+            selection_rate=everyone.rate_estimate("selection_rate"),
+            accuracy=everyone.rate_estimate("accuracy") if spec.label else None,
             impact_ratio=_lowest_ratio(_singles(table, spec)),
         )
-        found.append(_with_tests(row, place, joint, first, spread) if place else row)
-    return found
+        rows.append(_with_tests(row, index, joint, first, spread) if index else row)
+    return rows
 
 
 def cutoff_curve(table: CountTable, spec: Spec) -> list[CutoffPoint]:
@@ -76,17 +76,17 @@ def cutoff_curve(table: CountTable, spec: Spec) -> list[CutoffPoint]:
 
 
 def _with_tests(
-    row: Alternative, place: int, joint: list[JointCell], first: list[Grouping], spread: float
+    row: Alternative, index: int, joint: list[JointCell], first: list[Grouping], spread: float
 ) -> Alternative:
     """`spread` widens each variance, taking a person's rows to be wholly alike."""
-    both = [cell for cell in joint if min(cell.decisions[0], cell.decisions[place]) >= 0]
+    both = [cell for cell in joint if min(cell.decisions[0], cell.decisions[index]) >= 0]
 
     def pairs(
         cells: Iterable[JointCell], counts: Callable[[JointCell, State], bool]
     ) -> paired.Table:
         table: paired.Table = {}
         for cell in cells:
-            key = counts(cell, cell.decisions[0]), counts(cell, cell.decisions[place])
+            key = counts(cell, cell.decisions[0]), counts(cell, cell.decisions[index])
             table[key] = table.get(key, NOBODY) + cell.tally
         return table
 
@@ -94,7 +94,7 @@ def _with_tests(
         return pairs(cells, lambda _, state: state is State.FAVORABLE)
 
     changes = []
-    for grouping in (own for own in first if not own.is_estimated):
+    for grouping in (single for single in first if not single.is_estimated):
         members: dict[tuple[int, ...], list[JointCell]] = {}
         for cell in both:
             members.setdefault(group_key(cell.groups, grouping.places), []).append(cell)
@@ -102,7 +102,7 @@ def _with_tests(
         for group in grouping.impact_ratios:
             assert reference
             ours, theirs = (
-                selected(members.get(grouping.key_of[own], [])) for own in (group, reference)
+                selected(members.get(grouping.key_of[side], [])) for side in (group, reference)
             )
             factor = paired.ratio_change(ours, theirs, spread)
             changes.append(RatioChange(grouping.name, group.name, reference.name, factor))
@@ -123,7 +123,7 @@ def _status(name: str, gate: Gate) -> Status:
         return "not_judged"
     if any(finding.audit == name for finding in gate.violations):
         return "failed"
-    unsure = any(own.inconclusive and own.audit == name for own in gate.within_chance)
+    unsure = any(gap.inconclusive and gap.audit == name for gap in gate.within_chance)
     return "inconclusive" if unsure else "passed"
 
 
@@ -132,7 +132,9 @@ def _singles(table: CountTable, spec: Spec) -> list[Grouping]:
 
 
 def _lowest_ratio(singles: Sequence[Grouping]) -> float | None:
-    return min((float(r) for own in singles for r in own.impact_ratios.values()), default=None)
+    return min(
+        (float(r) for single in singles for r in single.impact_ratios.values()), default=None
+    )
 
 
 def _everyone(cells: Cells) -> Counts:
@@ -152,7 +154,7 @@ def _decided_at(
     tables: dict[int, Cells] = {cut: Sums() for cut in cuts}
     for is_above in (False, True):
         decision = State(is_above == high_is_good)
-        waiting = sorted(scores, key=lambda place: place[1], reverse=not is_above)
+        waiting = sorted(scores, key=lambda index: index[1], reverse=not is_above)
         running: Cells = Sums()
         for cut in sorted(cuts, reverse=is_above):
             while waiting and (waiting[-1][1] >= cut) == is_above:

@@ -59,9 +59,9 @@ def read_controls(
     )
     as_text = set(map(name_key, spec.categorical))
     controls = []
-    for place, column in enumerate(columns):
+    for index, column in enumerate(columns):
         missing = MISSING_MARKERS | fields.numbers.unknowns(column).keys
-        cells = {cell.strip().lower() for cell in {row[place] for row in sample} if cell} - missing
+        cells = {cell.strip().lower() for cell in {row[index] for row in sample} if cell} - missing
         number = None
         if name_key(column.name) not in as_text:
             if holds_dates(fields.source, column):
@@ -72,7 +72,7 @@ def read_controls(
         sql = finite(number) if number else f"coalesce({column.as_text()}, '')"
         many = len(cells) > _MOST_GRADES
         looks = many and bool(number), many and 2 * len(cells) > len(sample)
-        controls.append(Control(column, f"x{place}", sql, not number, *looks))
+        controls.append(Control(column, f"x{index}", sql, not number, *looks))
     return controls
 
 

@@ -127,17 +127,17 @@ def _residuals(
     """In one pass: by each value of the `few` controls, and by a fine grid of the others."""
     weight = fit.weights.sum()
     keys, grids = {}, {}
-    for place, control in enumerate(sums.numbers):
-        keys[f"key{place}"] = control.name
+    for index, control in enumerate(sums.numbers):
+        keys[f"key{index}"] = control.name
         if control not in few:
-            mean = float(fit.totals[place] / weight)
-            variance = fit.products[place, place] / weight - mean**2
+            mean = float(fit.totals[index] / weight)
+            variance = fit.products[index, index] / weight - mean**2
             # Rounded, so that the order of the rows cannot move the grid.
             unit = float(f"{sqrt(max(variance, 0)) / 100:.2g}") or 1.0
-            centre = round((mean + sums.origins[place]) / unit) * unit
+            centre = round((mean + sums.origins[index]) / unit) * unit
             grids[control] = centre, unit
             distance = f"({control.name} - {double(centre)}) / {double(unit)}"
-            keys[f"key{place}"] = f"floor({_FINE} * asinh({distance}) + 0.5)"
+            keys[f"key{index}"] = f"floor({_FINE} * asinh({distance}) + 0.5)"
     for control in crossed:
         parts = (c.name for c in sums.people.controls if c.column.name in control.crosses)
         keys[f"key{len(keys)}"] = f"hash({', '.join(parts)})"

@@ -71,10 +71,10 @@ class Fields:
         self.numbers = NumberReader(source, spec.decimal, spec.unknowns)
         attributes = spec.protected if grouped else {}
         self.protected = [
-            _estimated_field(source, name, own.probabilities)
-            if own.probabilities
-            else field(name, group_cuts(own) or None, protected=True)
-            for name, own in attributes.items()
+            _estimated_field(source, name, stated.probabilities)
+            if stated.probabilities
+            else field(name, group_cuts(stated) or None, protected=True)
+            for name, stated in attributes.items()
         ]
         # Each reason to leave rows out unread, with its SQL test. The first that holds counts.
         self.set_aside = {TOTAL_ROW: source.total_rows} if source.total_rows else {}
@@ -86,8 +86,8 @@ class Fields:
             for outcome in (spec.label, spec.prediction)
         )
         self.beside = [  # Further decisions about the same people.
-            field(own.column, outcome_cuts(own) or None)
-            for own in (spec.prediction.each[1:] if spec.prediction else [])
+            field(other.column, outcome_cuts(other) or None)
+            for other in (spec.prediction.each[1:] if spec.prediction else [])
         ]
         columns = spec.amount.columns if spec.amount else {}
         self.amounts = {role: field(name, []) for role, name in columns.items()}
@@ -196,8 +196,8 @@ class Fields:
 
 
 def _estimated_field(source: Source, name: str, columns: dict[str, str]) -> Field:
-    found = probability_columns(source, name, columns)
-    return Field(found.columns[0], [], probabilities=found)
+    shares = probability_columns(source, name, columns)
+    return Field(shares.columns[0], [], probabilities=shares)
 
 
 def _period_field(source: Source, name: str) -> Field:

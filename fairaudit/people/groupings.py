@@ -40,13 +40,13 @@ _EVERY_SUBSET_UP_TO = 4  # Four attributes have 15 subsets, and eight would have
 # Where people count, by the audited outcome, their label and their decision. A blank has no cell.
 _CELLS: dict[tuple[Outcome, State, State], ConfusionCell] = {
     **{
-        ("prediction", label, own): (bool(label) if label >= 0 else None, bool(own))
-        for label, own in product(State, (State.UNFAVORABLE, State.FAVORABLE))
+        ("prediction", label, decision): (bool(label) if label >= 0 else None, bool(decision))
+        for label, decision in product(State, (State.UNFAVORABLE, State.FAVORABLE))
     },
     ("amount", State.BLANK, State.FAVORABLE): (None, True),
     **{
-        ("label", own, prediction): (None, bool(own))
-        for prediction, own in product(State, (State.UNFAVORABLE, State.FAVORABLE))
+        ("label", truth, prediction): (None, bool(truth))
+        for prediction, truth in product(State, (State.UNFAVORABLE, State.FAVORABLE))
     },
 }
 
@@ -92,10 +92,10 @@ class Grouping:
 
     def entries(self, key: tuple[int, ...]) -> tuple[tuple[int, ...], range, Sequence[int]]:
         """The key of a group's rows, their entries of the membership vector, and the group's."""
-        for place, attribute in enumerate(self.attributes if key != (UNKNOWN,) else []):
+        for index, attribute in enumerate(self.attributes if key != (UNKNOWN,) else []):
             if isinstance(attribute, EstimatedAttribute):
-                entries = [attribute.shares[entry] for entry in attribute.members[key[place]]]
-                return (*key[:place], MIXED, *key[place + 1 :]), attribute.shares, entries
+                entries = [attribute.shares[entry] for entry in attribute.members[key[index]]]
+                return (*key[:index], MIXED, *key[index + 1 :]), attribute.shares, entries
         return key, range(1), [0]
 
     @property
@@ -247,7 +247,7 @@ def without_rare_groups(grouping: Grouping) -> Grouping:
 @lru_cache(maxsize=4096)  # Every stratum asks about the same few.
 def group_key(groups: tuple[int, ...], places: tuple[int, ...]) -> tuple[int, ...]:
     """A person's key in a grouping: (OUTSIDE,) or (UNKNOWN,) if any one attribute says so."""
-    key = tuple([groups[place] for place in places])
+    key = tuple([groups[index] for index in places])
     return (OUTSIDE,) if OUTSIDE in key else (UNKNOWN,) if UNKNOWN in key else key
 
 
@@ -322,11 +322,11 @@ def _groups(
     from fairaudit.estimate.probabilities import EstimatedCounts
     from fairaudit.estimate.variance import unmixed
 
-    [place] = places
-    attribute = attributes[place]
+    [index] = places
+    attribute = attributes[index]
     assert isinstance(attribute, EstimatedAttribute)
     split = {
-        (*key[:place], group, *key[place + 1 :]): part
+        (*key[:index], group, *key[index + 1 :]): part
         for key, cells in cells_of.items()
         for group, part in enumerate(unmixed(sums, cells, attribute.shares, attribute.members))
     }

@@ -78,7 +78,7 @@ class LevelMapping(RoleMapping):
         return first
 
     def _reading(self, role: Outcome, level: str, shown: str) -> YesNo:
-        spec, place, level_of, _ = self._columns[role]
+        spec, index, level_of, _ = self._columns[role]
         grades, name, words = list(self._order), shown, f"do not have {spec.column} {shown}"
         favorable = {level}
         if grades:
@@ -89,7 +89,7 @@ class LevelMapping(RoleMapping):
         blank = State.UNFAVORABLE if spec.missing == "unfavorable" else State.BLANK
         return YesNo(
             OutcomeWords(name, f"have {spec.column} {name}", words),
-            lambda cell: [(states.get(cell.keys[place], blank), 1)],
+            lambda cell: [(states.get(cell.keys[index], blank), 1)],
             spec,
         )
 

@@ -46,7 +46,7 @@ class ProbabilityColumns(NamedTuple):
     @property
     def shares(self) -> list[str]:
         """A row's probabilities, which add up to 1. They are 0 where it has none."""
-        return [f"share_{self.columns[0].sql}_{place}" for place in range(len(self.names))]
+        return [f"share_{self.columns[0].sql}_{index}" for index in range(len(self.names))]
 
     def added_to(self, relation: str, numbers: NumberReader) -> str:
         """The relation with `key` and `shares`."""
@@ -136,8 +136,8 @@ class ProbabilityColumns(NamedTuple):
 
 def probability_columns(source: Source, name: str, columns: dict[str, str]) -> ProbabilityColumns:
     """`columns` has each group's column."""
-    found = tuple(map(source.column, columns.values()))
-    return ProbabilityColumns(name, found, tuple(columns))
+    parsed = tuple(map(source.column, columns.values()))
+    return ProbabilityColumns(name, parsed, tuple(columns))
 
 
 def estimated_groups(
@@ -147,7 +147,7 @@ def estimated_groups(
     name, names = columns.attribute, columns.names
     named, codebook = read_groups(name, spec, dict.fromkeys(names, 1), Unknowns(guess=False))
     members = tuple(
-        tuple(place for place, own in enumerate(names) if codebook.code(own) == group)
+        tuple(index for index, column in enumerate(names) if codebook.code(column) == group)
         for group in range(len(named.groups))
     )
     ends = (other.shares.stop for other in earlier if isinstance(other, EstimatedAttribute))

@@ -90,7 +90,7 @@ class RoleMapping:
         self.predictions: list[YesNo] = []
         if spec.prediction and fields.prediction:
             columns = zip(spec.prediction.each, [fields.prediction, *fields.beside], strict=True)
-            self.predictions = [self.read_yes_no("prediction", *own) for own in columns]
+            self.predictions = [self.read_yes_no("prediction", *column) for column in columns]
         self.label: YesNo | None = None
         if spec.label and fields.label:
             self.label = self.read_yes_no("label", spec.label, fields.label)
@@ -98,7 +98,7 @@ class RoleMapping:
             cutoffs = [
                 structs.replace(spec.score, threshold=t, beside=[]) for t in spec.score.thresholds
             ]
-            self.predictions = [self._read_cutoff(own) for own in cutoffs or [spec.score]]
+            self.predictions = [self._read_cutoff(cutoff) for cutoff in cutoffs or [spec.score]]
         elif spec.score:
             self.notes.append(f"Score {quoted(spec.score.column)} is used for calibration only.")
 
@@ -111,7 +111,7 @@ class RoleMapping:
 
     def read_yes_no(self, role: Outcome, spec: OutcomeSpec, field: Field) -> YesNo:
         """A column's values as favorable or not. The first of each role is the one to train on."""
-        seen, place = self.scan.seen(field), self.fields.every.index(field)
+        seen, index = self.scan.seen(field), self.fields.every.index(field)
         codebook, notes = read_outcome(role, spec, seen, self.fields.numbers.unknowns(field.column))
         states = {key: State(codebook.code(key)) for key in seen}
         self.notes += notes
@@ -119,20 +119,20 @@ class RoleMapping:
         self.outcome_codebooks.setdefault(role, codebook)
         self.state_of.setdefault(role, states)
         return YesNo(
-            outcome_words(spec, states), lambda cell: [(states[cell.keys[place]], 1)], spec
+            outcome_words(spec, states), lambda cell: [(states[cell.keys[index]], 1)], spec
         )
 
     def _read_cutoff(self, spec: ScoreSpec) -> YesNo:
-        place, score = self._score_place, self.fields.score
+        index, score = self._score_place, self.fields.score
         assert score
-        assert place is not None
-        coded = [(cell.keys[place], cell) for cell in self.cells]
+        assert index is not None
+        coded = [(cell.keys[index], cell) for cell in self.cells]
         decisions = ScoreDecisions(spec, score.cuts or [], coded, bool(self.spec.weight))
         self.decisions = self.decisions or decisions
         self.notes.append(decisions.note)
         return YesNo(
             score_words(spec),
-            lambda cell: decisions.shares(cell.keys[place], cell.exact_score),
+            lambda cell: decisions.shares(cell.keys[index], cell.exact_score),
             spec,
         )
 
@@ -142,7 +142,7 @@ class RoleMapping:
             JointCell(
                 self.groups_of(cell),
                 self.label.state(cell) if self.label else State.BLANK,
-                tuple(own.state(cell) for own in self.predictions),
+                tuple(decision.state(cell) for decision in self.predictions),
                 Tally(cell.people, cell.weight, cell.weight_squared),
             )
             for cell in self.cells
@@ -157,21 +157,21 @@ class RoleMapping:
         """
         prediction, label = prediction or next(iter(self.predictions), None), label or self.label
         named: dict[Outcome, YesNo | None] = {"prediction": prediction, "label": label}
-        read = {role: own for role, own in named.items() if own}
+        read = {role: reading for role, reading in named.items() if reading}
         outcomes = list(read)
         keys_of = partial(self._keys, prediction=prediction, label=label)
         rows = self.rows(outcomes[0], read[outcomes[0]])
         table = CountTable(self.attributes, outcomes, Sums(), rows, list(self.notes))
-        table.words.update({role: own.words for role, own in read.items()})
+        table.words.update({role: reading.words for role, reading in read.items()})
         table.readings.extend(self._readings)
-        table.columns.update({role: own.spec for role, own in read.items() if own.spec})
+        table.columns.update({role: reading.spec for role, reading in read.items() if reading.spec})
         for kind, slicer in self.slicers.items():
             table.slices[kind] = {name: Sums() for name in slicer.names}
         people = 0
         for alike, size in zip(self.scan.alike, self.scan.people_alike, strict=True):
             first, tallies = alike[0], [cell.tally for cell in alike]
             for key, share in self._keys(first, prediction, label):
-                parts = tallies if share == 1 else [own.scaled(share) for own in tallies]
+                parts = tallies if share == 1 else [tally.scaled(share) for tally in tallies]
                 table.cells[key] = sum(parts, table.cells.get(key, NOBODY))
                 for kind, slicer in self.slicers.items():
                     slicer.add(table.slices[kind], key, alike, parts)
@@ -208,7 +208,7 @@ class RoleMapping:
         left_out, used = Counter(self.scan.other_rows), 0
         scores = self.spec.score or self.spec.ranking
         for alike in self.scan.alike:
-            cell, rows = alike[0], sum(own.rows for own in alike)
+            cell, rows = alike[0], sum(each.rows for each in alike)
             if outcome:
                 state = outcome.state(cell)
             elif self._has_score(cell) or (scores and scores.missing == "unfavorable"):

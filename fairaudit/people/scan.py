@@ -123,20 +123,20 @@ def _scan(fields: Fields, spec: Spec, probes: list[str]) -> tuple[list[Scanned],
         fields.score = fields.score._replace(cuts=window)
     by_share = _probability_sums(fields)
     most = _MOST_CELLS_BY_DAY if fields.by else MAX_CELLS
-    found = fields.source.rows(_query(fields, spec, by_share, probes, most))
-    if fields.by and len(found) > most:
+    rows = fields.source.rows(_query(fields, spec, by_share, probes, most))
+    if fields.by and len(rows) > most:
         fields.merge_days(spec)
-        found = fields.source.rows(_query(fields, spec, by_share, probes, MAX_CELLS))
+        rows = fields.source.rows(_query(fields, spec, by_share, probes, MAX_CELLS))
     every = fields.every
-    if len(found) > MAX_CELLS:
-        raise _too_many_cells(every, found)
+    if len(rows) > MAX_CELLS:
+        raise _too_many_cells(every, rows)
 
     cells, totals, others = [], [], dict[str, int]()
     width, sums_end = len(every), len(every) + _SUMS
     # One text field shows that nearly every cell is of people, so only the rest are read whole.
-    text = next((place for place, field in enumerate(every) if field.cuts is None), 0)
-    odd = {key for key in {row[text] for row in found} if _not_a_person([every[text]], (key,))}
-    for row in found:
+    text = next((index for index, field in enumerate(every) if field.cuts is None), 0)
+    odd = {key for key in {row[text] for row in rows} if _not_a_person([every[text]], (key,))}
+    for row in rows:
         sums = row[width : sums_end - 1]
         terms = by_share and by_share.read([row[sums_end - 1]])[0]
         cell = Scanned(row[:width], *sums, terms, row[sums_end:])  # type: ignore[call-arg]
@@ -150,8 +150,8 @@ def _scan(fields: Fields, spec: Spec, probes: list[str]) -> tuple[list[Scanned],
         return _scan(fields, spec, probes)
     textual = [
         field
-        for place, field in enumerate(every)
-        if field.cuts is not None and any(cell.keys[place] == NOT_A_NUMBER for cell in cells)
+        for index, field in enumerate(every)
+        if field.cuts is not None and any(cell.keys[index] == NOT_A_NUMBER for cell in cells)
     ]
     if textual:
         # Plain numbers are far quicker to read, so other formats are tried only now.
@@ -172,17 +172,19 @@ def _scan(fields: Fields, spec: Spec, probes: list[str]) -> tuple[list[Scanned],
 
 def _reread_probabilities(fields: Fields, cells: list[Scanned]) -> bool:
     """Whether some probabilities prove to be written otherwise than was assumed."""
-    for place, field in enumerate(fields.protected):
-        if not (own := field.probabilities):
+    for index, field in enumerate(fields.protected):
+        if not (columns := field.probabilities):
             continue
-        keys = {cell.keys[place] for cell in cells}
+        keys = {cell.keys[index] for cell in cells}
         if NOT_A_NUMBER in keys:
-            if any([fields.numbers.study(column) for column in own.columns]):  # noqa: C419
+            if any([fields.numbers.study(column) for column in columns.columns]):  # noqa: C419
                 return True
-            raise fields.numbers.refuse_text(next(filter(fields.numbers.holds_words, own.columns)))
+            raise fields.numbers.refuse_text(
+                next(filter(fields.numbers.holds_words, columns.columns))
+            )
         if ODD_SUM in keys:
-            reread = own.reread(fields.source, fields.relation)
-            fields.protected[place] = field._replace(probabilities=reread)
+            reread = columns.reread(fields.source, fields.relation)
+            fields.protected[index] = field._replace(probabilities=reread)
             return True
     return False
 
@@ -192,8 +194,10 @@ def _refuse_ids_early(fields: Fields, spec: Spec) -> None:
     source = fields.source
     if sum(file.stat().st_size for file in source.files) < _LARGE_BYTES:
         return
-    for field, own in zip(fields.protected, spec.protected.values(), strict=False):
-        if field.cuts is None and not (own.unprivileged or own.merge or spec.keep or spec.drop):
+    for field, stated in zip(fields.protected, spec.protected.values(), strict=False):
+        if field.cuts is None and not (
+            stated.unprivileged or stated.merge or spec.keep or spec.drop
+        ):
             [(count,)] = source.rows(
                 f"SELECT count(DISTINCT cell) FROM (SELECT {field.column.sql} AS cell FROM people "
                 f"LIMIT {4 * MAX_GROUPS})"
@@ -234,7 +238,7 @@ def _query(
             f"fsum({fields.mass} * {score} * {score}) AS square, "
             f"max({score}) AS highest"
         )
-    keys = {f"key{place}": field.key for place, field in enumerate(every)}
+    keys = {f"key{index}": field.key for index, field in enumerate(every)}
     readable = ", ".join(field.readable(key) for field, key in zip(every, keys, strict=True))
     keys |= {"near_cutoff": exact, "bucket": bucket, "why": "aside" if fields.set_aside else "NULL"}
     selected = aliased(keys)
@@ -269,21 +273,21 @@ def _refuse_pivot(fields: Fields, cells: list[Scanned]) -> None:
     for field in [*fields.categorical, *fields.strata] if fields.count else fields.protected:
         if field is fields.label and (fields.prediction or fields.score):
             continue  # Outcomes are often known only for the selected.
-        place = every.index(field)
-        if not (empty := set(filter(is_empty, {cell.keys[place] for cell in cells}))):
+        index = every.index(field)
+        if not (empty := set(filter(is_empty, {cell.keys[index] for cell in cells}))):
             continue
-        blank = [cell for cell in cells if cell.keys[place] in empty]
-        named = [cell for cell in cells if cell.keys[place] not in empty]
-        blank_rows, named_rows = (sum(cell.rows for cell in own) for own in (blank, named))
+        blank = [cell for cell in cells if cell.keys[index] in empty]
+        named = [cell for cell in cells if cell.keys[index] not in empty]
+        blank_rows, named_rows = (sum(cell.rows for cell in part) for part in (blank, named))
         if field.cuts is not None or min(blank_rows, named_rows) < 2:
             continue
-        labels = {cell.keys[place] for cell in named}
+        labels = {cell.keys[index] for cell in named}
         # An inner label comes again under each outer one, but always beside the first outcome.
         beside_one_value = any(
             len({cell.keys[other] for cell in named}) == 1
             and any(cell.keys[other] != named[0].keys[other] for cell in blank)
             for other in map(every.index, fields.categorical)
-            if other != place
+            if other != index
         )
         is_summary = fields.count or fields.weight
         if len(labels) == named_rows or (is_summary and beside_one_value and len(labels) > 1):
@@ -339,8 +343,8 @@ def _refuse_bad_weights(fields: Fields, cells: list[Scanned]) -> None:
     )
     for field, demand in demands:
         if field:
-            place = fields.every.index(field)
-            if any(cell.keys[place] == BLANK or cell.out_of_range for cell in cells):
+            index = fields.every.index(field)
+            if any(cell.keys[index] == BLANK or cell.out_of_range for cell in cells):
                 filled = " OR ".join(
                     f"NOT {fields.numbers.is_blank(f.column)}" for f in fields.every
                 )
@@ -349,8 +353,8 @@ def _refuse_bad_weights(fields: Fields, cells: list[Scanned]) -> None:
                     raise InputError(f"{error} is not {demand}")
 
 
-def _too_many_cells(fields: list[Field], found: list[tuple[Any, ...]]) -> InputError:
-    distinct = {f.column.name: len({row[i] for row in found}) for i, f in enumerate(fields)}
+def _too_many_cells(fields: list[Field], rows: list[tuple[Any, ...]]) -> InputError:
+    distinct = {f.column.name: len({row[i] for row in rows}) for i, f in enumerate(fields)}
     widest = max(distinct, key=distinct.__getitem__)
     return InputError(
         f"The columns form over {MAX_CELLS:,} combinations, the limit; {quoted(widest)} alone has "

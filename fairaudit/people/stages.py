@@ -84,7 +84,7 @@ class FunnelReader:
         if not self._spec.step:
             return None
         whole = BOTTOM_LINE if len(self.names) > 1 else self.names[0]
-        names = {name_key(own): own for own in self.names} | {BOTTOM_LINE: whole}
+        names = {name_key(name): name for name in self.names} | {BOTTOM_LINE: whole}
         names |= dict(zip(map(name_key, self.titles), self.names, strict=True))
         if name_key(self._spec.step) not in names:
             raise InputError(
@@ -96,9 +96,9 @@ class FunnelReader:
     def decision_sql(self, name: str) -> str:
         """SQL for a row's decision at a step or the bottom line: 1, 0, or NULL for none."""
         fields = self._roles.fields
-        outcome = next(own for own in self.outcomes() if own.words.name == name)
+        outcome = next(step for step in self.outcomes() if step.words.name == name)
         states = {
-            "\x1f".join(cell.keys[place] or "" for place in self._places): int(state)
+            "\x1f".join(cell.keys[index] or "" for index in self._places): int(state)
             for cell in self._roles.cells
             if (state := outcome.state(cell)) >= 0
         }
@@ -106,7 +106,7 @@ class FunnelReader:
         return fields.source.lookup(f"({' || chr(31) || '.join(texts)})", states)
 
     def journey(self, cell: Scanned) -> Journey:
-        keys = tuple(cell.keys[place] for place in self._places)
+        keys = tuple(cell.keys[index] for index in self._places)
         if keys not in self._journeys:
             cells = iter(keys)
             moves = [move for meaning in self._meanings for move in meaning[next(cells)]]
@@ -144,10 +144,10 @@ class FunnelReader:
             following = self._spec.order[step + 1]
             return OutcomeWords(name, f"go on from {name} to {following}", f"stop at {name}")
         states = {YES: State.FAVORABLE, NO: State.UNFAVORABLE}
-        own = outcome_words(OutcomeSpec(name), states)
-        if own.favorable.startswith("have ") or {*map(outcome_key, self._spec.favorable)} - {YES}:
+        words = outcome_words(OutcomeSpec(name), states)
+        if words.favorable.startswith("have ") or {*map(outcome_key, self._spec.favorable)} - {YES}:
             return OutcomeWords(name, "pass", "are turned down")
-        return own
+        return words
 
     def _settled(self, moves: list[Move], endings: list[Move | None]) -> Journey:
         passed = [step for step, move in enumerate(moves) if move is Move.PASSED]
@@ -190,7 +190,7 @@ class FunnelReader:
     def _read_furthest(self, field: Field) -> dict[Any, list[Move]]:
         """The moves at every step, for each value of the column of furthest stages."""
         (spellings, missing), order = stage_values(self._roles.scan, field), self._spec.order
-        place_of = {spellings.key(stage): place for place, stage in enumerate(order)}
+        place_of = {spellings.key(stage): index for index, stage in enumerate(order)}
         for stage, others in self._spec.merge.items():
             place_of |= dict.fromkeys(map(spellings.key, others), place_of[spellings.key(stage)])
         ends: dict[str, tuple[int, Move]] = {}
@@ -216,8 +216,8 @@ class FunnelReader:
             )
         steps = len(order) - 1
         moves = {
-            key: [*[Move.PASSED] * place, move, *[Move.ABSENT] * steps][:steps]
-            for key, (place, move) in ends.items()
+            key: [*[Move.PASSED] * index, move, *[Move.ABSENT] * steps][:steps]
+            for key, (index, move) in ends.items()
         }
         return {cell: moves[key] for cell, key in spellings.key_of.items()}
 
@@ -244,9 +244,9 @@ class FunnelReader:
             meaning = "withdrawals" if move is Move.WITHDREW else "not yet decided"
             yield f"Read as {meaning} in {quoted(column)}: {listing(sorted(texts))}."
         for step, name in enumerate(self.names):
-            beyond = {own: n for own, n in journeys.items() if own.furthest > step + 1}
+            beyond = {journey: n for journey, n in journeys.items() if journey.furthest > step + 1}
             overruled, skipped = (
-                sum(n for own, n in beyond.items() if own.moves[step] is move)
+                sum(n for journey, n in beyond.items() if journey.moves[step] is move)
                 for move in (Move.REJECTED, Move.ABSENT)
             )
             people = counted(overruled, "person", "people")

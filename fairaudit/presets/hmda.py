@@ -62,7 +62,9 @@ def fill_roles(source: Source, columns: dict[str, str], document: Document) -> l
     values, notes = document.values, []
     if not values.get("protected") and (protected := _attributes(columns)):
         # A lender may have added columns of its own.
-        added = [n for own, n in columns.items() if describes_person(n) and not _ABOUT.match(own)]
+        added = [
+            n for field, n in columns.items() if describes_person(n) and not _ABOUT.match(field)
+        ]
         protected |= {name: Guesser(source).grouping(name) for name in added}
         values["protected"] = protected
         notes.append(f"By HMDA's column names, these attributes were taken: {listing(protected)}.")
@@ -107,25 +109,25 @@ def fill_codes(source: Source, columns: dict[str, str], spec: Spec) -> tuple[Spe
 
 
 def _attributes(columns: dict[str, str]) -> dict[str, dict[str, Any]]:
-    found: dict[str, dict[str, Any]] = {}
+    attributes: dict[str, dict[str, Any]] = {}
     race = columns.get("derived_race") or columns.get("applicant_race_1")
     ethnicity = columns.get("derived_ethnicity") or columns.get("applicant_ethnicity_1")
     if race and ethnicity:
         both = {"race": race, "ethnicity": ethnicity, "privileged": [NON_HISPANIC_WHITE]}
-        found["race_ethnicity"] = both
+        attributes["race_ethnicity"] = both
     elif either := race or ethnicity:
         named = HMDA_CODES.get(" ".join(name_words(either)), {})
         merge = {group: list(map(str, codes)) for group, codes in named.items()}
-        found[either] = {"merge": merge} if merge else {}
+        attributes[either] = {"merge": merge} if merge else {}
     if sex := columns.get("derived_sex"):
-        found[sex] = {}
+        attributes[sex] = {}
     elif sex := columns.get("applicant_sex"):
-        found[sex] = {"merge": {"Male": ["1"], "Female": ["2"], "Both": ["6"]}}
+        attributes[sex] = {"merge": {"Male": ["1"], "Female": ["2"], "Both": ["6"]}}
     if elderly := columns.get("applicant_age_above_62"):
-        found[elderly] = {"merge": {"62 and over": ["Yes"], "Under 62": ["No"]}}
+        attributes[elderly] = {"merge": {"62 and over": ["Yes"], "Under 62": ["No"]}}
     elif age := columns.get("applicant_age"):
-        found[age] = {}
-    return found
+        attributes[age] = {}
+    return attributes
 
 
 def _field(name: str) -> str:

@@ -49,7 +49,7 @@ def complete(source: Source | None, document: Document, flags: Flags) -> list[st
                 document.values["prediction"] = hmda.ACTION
         return []
     stated = document.section("protected").values()
-    has_bins = any(isinstance(own, Mapping) and own.get("bins") for own in stated)
+    has_bins = any(isinstance(keys, Mapping) and keys.get("bins") for keys in stated)
     notes = hmda.fill_roles(source, hmda.register_fields(source, is_lending=True), document)
     if not _names_every_role(document):
         guessed = guess_roles(source, document.values)
@@ -74,12 +74,12 @@ def _name_control_groups(source: Source, document: Document, has_own_bins: bool)
     for name, given in protected.items():
         if not isinstance(given or {}, Mapping):
             return []  # Building the spec says what is wrong.
-        own = protected[name] = dict(given or {})
-        if own.get("bins") == [AGE_EDGE] and not has_own_bins:
-            del own["bins"]
-        if not own.get("privileged") and not (own.get("bins") or own.get("unprivileged")):
-            own["privileged"] = _control_group(source, str(name), own)
-        if not own.get("privileged"):
+        keys = protected[name] = dict(given or {})
+        if keys.get("bins") == [AGE_EDGE] and not has_own_bins:
+            del keys["bins"]
+        if not keys.get("privileged") and not (keys.get("bins") or keys.get("unprivileged")):
+            keys["privileged"] = _control_group(source, str(name), keys)
+        if not keys.get("privileged"):
             lacking.append(name)
     if len(lacking) == len(protected):
         raise InputError(
@@ -92,20 +92,20 @@ def _name_control_groups(source: Source, document: Document, has_own_bins: bool)
     return [f"For {listing(lacking)} no control group is named, so it is the best major group."]
 
 
-def _control_group(source: Source, name: str, own: Mapping[str, Any]) -> list[str] | str | None:
-    if own.get("born"):
+def _control_group(source: Source, name: str, keys: Mapping[str, Any]) -> list[str] | str | None:
+    if keys.get("born"):
         return f"< {ELDERLY}"
-    if own.get("race"):
+    if keys.get("race"):
         return [NON_HISPANIC_WHITE]
-    groups = list(own.get("probabilities") or [])
+    groups = list(keys.get("probabilities") or [])
     if not groups:
         cell = source.column(name).as_text()
-        found = source.rows(f"SELECT DISTINCT {cell} FROM people LIMIT {MAX_GROUPS}")
-        groups = sorted(text for (text,) in found if text and not gives_no_answer(value_key(text)))
+        rows = source.rows(f"SELECT DISTINCT {cell} FROM people LIMIT {MAX_GROUPS}")
+        groups = sorted(text for (text,) in rows if text and not gives_no_answer(value_key(text)))
     numbers = [text for text in groups if is_plain_number(value_key(text))]
     if is_age(name) and 2 * len(numbers) > len(groups):
         return f"< {ELDERLY}" if any(float(value_key(n)) > 17 for n in numbers) else None
-    merged = own.get("merge") or {}
+    merged = keys.get("merge") or {}
     groups = [*groups, *map(str, merged)]
     by_words = {" ".join(sorted(name_words(group))): group for group in groups}
     usual = [by_words[words] for words in _CONTROL_GROUPS if words in by_words]

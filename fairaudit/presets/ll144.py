@@ -29,17 +29,19 @@ def _local_law_144(tables: list[CountTable], spec: Spec) -> LocalLaw144:
     heading = "Selected"
     if score:
         heading = "Above median" if score.higher_is_favorable else "Below median"
-    splits = [own for table in tables for own in groupings(table, table.outcomes[:1], spec.gate)]
+    splits = [
+        split for table in tables for split in groupings(table, table.outcomes[:1], spec.gate)
+    ]
     facts = {key: getattr(spec.ll144, key, None) for key in (*FACTS, "employer")}
     return LocalLaw144(
         rate="scoring" if score else "selection",
         exclusion_reason=spec.exclude_small,
-        tables=[_table(_with_exclusions(own, spec)) for own in splits],
+        tables=[_table(_with_exclusions(split, spec)) for split in splits],
         heading=heading,
-        counts_applications=any(g.records != g.people for own in splits for g in own.groups),
+        counts_applications=any(g.records != g.people for split in splits for g in split.groups),
         facts={key: text for key, text in facts.items() if text},
         missing=missing_keys(spec),
-        published=[own for table in tables for own in _published(table, spec)],
+        published=[published for table in tables for published in _published(table, spec)],
     )
 
 
@@ -55,8 +57,10 @@ def _published(table: CountTable, spec: Spec) -> Iterator[CategoryTable]:
         return
     for grouping in groupings(eeo1.table, table.outcomes[:1], spec.gate):
         groups = dict(grouping.by_key)
-        if all(eeo1.is_complete[place] for place in grouping.places):
-            for key in product(*(range(len(own.groups)) for own in grouping.attributes)):
+        if all(eeo1.is_complete[index] for index in grouping.places):
+            for key in product(
+                *(range(len(attribute.groups)) for attribute in grouping.attributes)
+            ):
                 names = (a.groups[g] for a, g in zip(grouping.attributes, key, strict=True))
                 groups.setdefault(key, Counts(" & ".join(names), {}))
         yield _table(_with_exclusions(grouping, spec), [groups[key] for key in sorted(groups)])

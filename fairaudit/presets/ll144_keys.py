@@ -28,21 +28,21 @@ _NAME_WORDS = {
 def category_columns(spec: Spec) -> dict[str, str]:
     """The protected columns that hold sex, race and, where it is asked apart, ethnicity."""
     stated = spec.ll144 or LocalLaw144Spec()
-    found: dict[str, str] = {}
+    columns: dict[str, str] = {}
     for kind, words in _NAME_WORDS.items():
         if given := getattr(stated, kind):
             names = [name for name in spec.protected if name_key(name) == name_key(given)]
         else:
             names = [name for name in spec.protected if words & set(name_words(name))]
-        names = [name for name in names if name not in found.values()]
+        names = [name for name in names if name not in columns.values()]
         if len(names) == 1:
-            found[kind] = names[0]
+            columns[kind] = names[0]
     # With no column of race, one named for ethnicity holds both. "Hispanic: yes or no" does not.
-    only_hispanic = {"hispanic", "latino"} & set(name_words(found.get("ethnicity", "")))
+    only_hispanic = {"hispanic", "latino"} & set(name_words(columns.get("ethnicity", "")))
     names_race = any(_NAME_WORDS["race"] & set(name_words(name)) for name in spec.protected)
-    if "race" not in found and "ethnicity" in found and not (only_hispanic or names_race):
-        found["race"] = found.pop("ethnicity")
-    return found
+    if "race" not in columns and "ethnicity" in columns and not (only_hispanic or names_race):
+        columns["race"] = columns.pop("ethnicity")
+    return columns
 
 
 def missing_keys(spec: Spec) -> list[str]:

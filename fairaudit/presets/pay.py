@@ -113,7 +113,9 @@ class _PayFigures:
             )
         if is_eu and not categories:
             missing.append("The gaps by category of worker need its column: pass --strata COLUMN.")
-        alone = sum(own.women + own.men for own in categories if own.triggered is None)
+        alone = sum(
+            category.women + category.men for category in categories if category.triggered is None
+        )
         if 2 * alone > self.women.people + self.men.people:
             reason = (
                 "most people are in a category of worker with only one sex, where no gap can be "
@@ -179,10 +181,10 @@ class _PayFigures:
 
 def _trigger_headline(categories: list[PayCategory]) -> str:
     """Opens a verdict that rests on controls, which must not hide what the raw gaps trigger."""
-    reached = [own for own in categories if own.triggered]
+    reached = [category for category in categories if category.triggered]
     if not reached:
         return ""
-    names = listing((own.name for own in reached), len(reached))
+    names = listing((category.name for category in reached), len(reached))
     return f"The raw gap reaches the 5% trigger in {names}, which the employer must justify."
 
 

@@ -388,10 +388,12 @@ class Report(Saved, frozen=True, kw_only=True):
 
     def audit(self, attribute: str, outcome: Outcome | None = None, name: str = "") -> Audit:
         """The audit of an attribute. By default it is the first one on the gated outcome."""
-        for own in self.audits:
-            wanted = own.attribute == attribute and own.outcome == (outcome or self.gate.outcome)
-            if wanted and name in ("", own.name):
-                return own
+        for audit in self.audits:
+            wanted = audit.attribute == attribute and audit.outcome == (
+                outcome or self.gate.outcome
+            )
+            if wanted and name in ("", audit.name):
+                return audit
         raise KeyError(attribute, outcome, name)
 
     def __bool__(self) -> bool:

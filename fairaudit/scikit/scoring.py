@@ -103,7 +103,7 @@ class FairnessScorer:
 def positive_class(classes: list[Any]) -> Any:
     """The class that scikit-learn's metrics take as positive unless told: 1 or True. Else None."""
     if set(classes) <= {0, 1} or set(classes) <= {-1, 1}:
-        return next((own for own in classes if own == 1), 1)
+        return next((label for label in classes if label == 1), 1)
     return None
 
 
@@ -152,10 +152,10 @@ def _counts(sensitive: Any, selected: Bools, merited: Bools | None, weight: Any)
     known = group >= 0
     code = 4 * group + selected + (0 if merited is None else 2 * merited)
     cells: dict[int, dict[ConfusionCell, Tally]] = {}
-    for own, tally in sums_by(code[known], weight[known]).items():
-        label = None if merited is None else bool(own & 2)
-        cells.setdefault(own // 4, {})[label, bool(own & 1)] = tally
-    return [Counts(names[own], tallies) for own, tallies in cells.items()]
+    for cell, tally in sums_by(code[known], weight[known]).items():
+        label = None if merited is None else bool(cell & 2)
+        cells.setdefault(cell // 4, {})[label, bool(cell & 1)] = tally
+    return [Counts(names[group], tallies) for group, tallies in cells.items()]
 
 
 def _attributes(sensitive: Any) -> Iterator[tuple[Ints, list[str]]]:

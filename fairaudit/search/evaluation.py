@@ -90,9 +90,12 @@ def worst_group_loss(people: Dataset, score: Floats) -> float | None:
     if not people.labelled:
         return None
     losses, weight = log_loss(people.label == 1, score), people.weight * (people.label >= 0)
-    each = [means_by(np.maximum(own, 0), losses, weight * (own >= 0), 0) for own in people.groups.T]
-    for place, probabilities in people.probabilities.items():
-        each[place] = divided((weight * losses) @ probabilities, weight @ probabilities)
+    each = [
+        means_by(np.maximum(codes, 0), losses, weight * (codes >= 0), 0)
+        for codes in people.groups.T
+    ]
+    for index, probabilities in people.probabilities.items():
+        each[index] = divided((weight * losses) @ probabilities, weight @ probabilities)
     return float(max(means.max() for means in each))
 
 

@@ -64,8 +64,8 @@ class FinalModel(NamedTuple):
             features=[feature for feature in self.inputs.features if feature.name in needed],
             attributes=self.inputs.attributes if layout.aware else [],
             identifier=self.inputs.identifier if layout.draw_columns else None,
-            spans={n: own for n, own in self.inputs.spans.items() if n in needed},
-            profiles={n: own for n, own in self.inputs.profiles.items() if n in needed},
+            spans={n: span for n, span in self.inputs.spans.items() if n in needed},
+            profiles={n: profile for n, profile in self.inputs.profiles.items() if n in needed},
         )
         return Model(method, passed, inputs, structs.replace(decider, layout=layout))
 
@@ -106,10 +106,10 @@ def _individual_checks(decider: Decider, people: Dataset, plan: SearchPlan) -> I
         return
 
     def decide(rows: Ints, change: tuple[int, int] | None) -> Bools:
-        own = people.take(rows)
+        chosen = people.take(rows)
         if change:
-            own.groups[:, change[0]] = change[1]
-        return decider.decide(EncodedData(own, layout)).favorable
+            chosen.groups[:, change[0]] = change[1]
+        return decider.decide(EncodedData(chosen, layout)).favorable
 
     favorable = decider.decide(EncodedData(people, layout)).favorable
     table = people.count_table(favorable)
@@ -150,9 +150,9 @@ def _on_whole_file(final: FinalModel, plan: SearchPlan) -> JudgedModel:
             if held.cutoff != decider.cutoff:
                 final = final._replace(decider=held, recut=True)
     decided = file.decide(final.decider)
-    found, gate = decided.audit(_individual_checks(final.decider, data.everyone, plan))
+    result, gate = decided.audit(_individual_checks(final.decider, data.everyone, plan))
     miss = abs(decided.rate - plan.capacity) if plan.capacity and data.is_sample else 0
-    return JudgedModel(final, decided, found, gate, miss > CAPACITY_TOLERANCE)
+    return JudgedModel(final, decided, result, gate, miss > CAPACITY_TOLERANCE)
 
 
 def _holding_capacity(decider: Decider, people: Dataset, plan: SearchPlan) -> Decider:

@@ -22,7 +22,7 @@ from fairaudit.models.features.frame_description import (
     without_names,
     without_rare_levels,
 )
-from fairaudit.models.features.frames import Cell, FrameColumn
+from fairaudit.models.features.frames import FrameColumn, Scalar
 from fairaudit.models.features.privacy import keeps_medians, steps_keeping_extremes
 from fairaudit.models.layout import EncodedData, Layout
 from fairaudit.models.learners import ZERO_AND_ONE, Learner
@@ -144,7 +144,7 @@ class _Trial:
         except _REFUSALS:
             return False
 
-    def _encoded(self, labels: tuple[Cell, Cell]) -> Learner:
+    def _encoded(self, labels: tuple[Scalar, Scalar]) -> Learner:
         monotone = monotone_setting(self._learner.estimator, self._data.features)
         return self._learner._replace(labels=labels, monotone=monotone)
 
@@ -183,7 +183,7 @@ class _Trial:
         return EncodedData(people, self._layout).X
 
 
-def _label_sort_key(label: Cell) -> tuple[bool, Any]:
+def _label_sort_key(label: Scalar) -> tuple[bool, Any]:
     return isinstance(label, str), label
 
 

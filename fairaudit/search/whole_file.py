@@ -47,7 +47,7 @@ def sample_note(sample: Sampling, rows: int, among: int) -> str:
     sentences = [f"The search used a seeded sample of {rows:,} of the {among:,} rows."]
     if sample.person:
         sentences.append("The rows of one person were drawn together.")
-    if any(own > sample.share for own in sample.own_shares.values()):
+    if any(share > sample.share for share in sample.own_shares.values()):
         sentences.append("Rare groups were sampled more heavily, and weighted back.")
     sentences.append("The held-out figures, any refit and any data files rest on that sample.")
     return " ".join(sentences)
@@ -66,10 +66,10 @@ class DecidedFile:
         with self._beside():
             return audit_and_judge(self.source, self.spec, more_checks, SEARCH_AGAIN)
 
-    def settle_doubts(self, found: Assessment, gate: Gate) -> list[str]:
+    def settle_doubts(self, result: Assessment, gate: Gate) -> list[str]:
         """Notes on other readings of the file. One that would undo a pass stops the run."""
         with self._beside():
-            return list(settle_doubts(self.source, self.spec, found, gate))
+            return list(settle_doubts(self.source, self.spec, result, gate))
 
     def _beside(self) -> AbstractContextManager[None]:
         assert self.spec.prediction

@@ -75,7 +75,7 @@ def _check_levels(spec: Spec) -> None:
     if spec.levels and spec.preset:
         raise ValueError(f"preset {spec.preset} has no tables for order or classes. Remove one")
     if label and label.has_levels and prediction and prediction.has_levels:
-        orders = [list(map(outcome_key, own.order or [])) for own in (label, prediction)]
+        orders = [list(map(outcome_key, outcome.order or [])) for outcome in (label, prediction)]
         if orders[0] != orders[1]:
             raise ValueError("label and prediction need the same order, or both classes: all")
     elif label and label.has_levels:
@@ -125,10 +125,10 @@ def _check_hiring_keys(spec: Spec) -> None:
         raise ValueError("a summary table's rows are counts, with no weight, count or person")
     if spec.applicants and spec.stages and (spec.selected or spec.stages.column):
         raise ValueError("in a summary table, stages lists columns of counts, in place of selected")
-    own = spec.hiring_columns
-    if len(set(map(name_key, own))) < len(own):
+    columns = spec.hiring_columns
+    if len(set(map(name_key, columns))) < len(columns):
         raise ValueError("two of the table's counts name the same column")
-    if own and len(spec.outcome_columns) > len(own):
+    if columns and len(spec.outcome_columns) > len(columns):
         raise ValueError("a funnel or a summary table is audited alone. Remove the other outcome")
 
 

@@ -36,13 +36,13 @@ class Document:
         return self.path.parent / path if self.path else path
 
     def error(self, keys: KeyPath, problem: str) -> InputError:
-        place = [str(self.path)] if self.path else []
+        index = [str(self.path)] if self.path else []
         if keys in self.lines:
-            place.append(f"line {self.lines[keys]}")
+            index.append(f"line {self.lines[keys]}")
         if keys:
-            place.append(".".join(keys))
+            index.append(".".join(keys))
         stop = "" if problem.endswith((".", "?")) else "."
-        return InputError(f"{', '.join(place) or 'In the spec'}: {problem}{stop}")
+        return InputError(f"{', '.join(index) or 'In the spec'}: {problem}{stop}")
 
     def section(self, key: str) -> dict[str, Any]:
         """A top-level section in its long form, ready to be changed."""
@@ -64,7 +64,19 @@ class Document:
         listed = {"prediction": "column", "amount": "column", "score": "threshold"}.get(key, "")
         if isinstance(section.get(listed), list | tuple) and section[listed]:
             section[listed], *section["beside"] = section[listed]
+            if key == "amount":  # Keys beside a list of columns are about them all.
+                shared = {name: section.get(name) for name in ("higher_is", "scale", "missing")}
+                section["beside"] = [shared | {"column": name} for name in section["beside"]]
         return section
+
+    def amounts(self) -> list[dict[str, Any]]:
+        """The section of each amount in its long form, ready to be changed."""
+        first = self.section("amount")
+        if not (others := first.get("beside")):
+            return [first]
+        others = others if isinstance(others, list | tuple) else [others]
+        first["beside"] = [dict(o) if isinstance(o, Mapping) else {"column": o} for o in others]
+        return [first, *first["beside"]]
 
 
 def read_document(path: Path) -> Document:

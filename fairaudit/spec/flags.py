@@ -119,7 +119,7 @@ class Flags:
         The data's `columns`, once known, show whether a comma or `=` is part of a name.
         """
         if self.protected:
-            known = {name_key(str(n)): own for n, own in document.section("protected").items()}
+            known = {name_key(str(n)): keys for n, keys in document.section("protected").items()}
             names = [n for text in self.protected for n in self._names(text, [*known, *columns])]
             document.values["protected"] = {name: known.get(name_key(name)) for name in names}
         if self.probabilities:
@@ -198,12 +198,12 @@ class Flags:
         if not (self.born or self.at):
             return
         protected = document.section("protected")
-        name = next((own for own in protected if is_age(own)), "age")
-        own = dict(protected.get(name) or {})
+        name = next((given for given in protected if is_age(given)), "age")
+        keys = dict(protected.get(name) or {})
         has_sides = self.privileged and list(protected) == [name]
-        if not (own or has_sides):
-            own["bins"] = [AGE_EDGE]
-        protected[name] = own | {
+        if not (keys or has_sides):
+            keys["bins"] = [AGE_EDGE]
+        protected[name] = keys | {
             key: getattr(self, key) for key in ("born", "at") if getattr(self, key)
         }
 
@@ -214,10 +214,16 @@ class Flags:
             for role in yes_no:
                 if not getattr(self, role):
                     document.values.pop(role, None)
-            section, (first, *others) = document.section("amount"), self.amount
-            if name_key(str(section.get("column"))) != name_key(first):
-                section.pop("higher_is", None)  # It was another column's.
-            section.update(column=first, beside=others or None)
+            written = document.amounts()
+            by_column = {name_key(str(keys.get("column"))): keys for keys in written}
+            # A new column takes a lone amount's keys, less the direction, which was another's.
+            new = written[0] | {"higher_is": None} if len(written) == len(self.amount) == 1 else {}
+            first, *others = (
+                {key: value for key, value in keys.items() if value and key != "beside"}
+                for name in self.amount
+                for keys in [by_column.get(name_key(name), new) | {"column": name}]
+            )
+            document.values["amount"] = first | {"beside": others} if others else first
         elif any(getattr(self, role) for role in yes_no):
             document.values.pop("amount", None)
         for key in ("controls", "categorical"):
@@ -239,15 +245,18 @@ class Flags:
         self._describe_stages(document, columns)
         details = {"actual": self.actual, "variable": self.variable_pay, "scale": self.scale}
         if document.values.get("amount"):
-            _set(document, "amount", higher_is=self.higher_is, missing=self.missing, **details)
+            _set(document, "amount", **details)
+            shared = {"higher_is": self.higher_is, "missing": self.missing, "scale": self.scale}
+            for keys in document.amounts():
+                keys.update({key: value for key, value in shared.items() if value})
         elif any(details.values()):
             raise InputError("--actual, --variable-pay and --scale need --amount COLUMN.")
         for key in ("unknown", "known"):
             _list_values(document, key, getattr(self, key) or [], columns)
         outcomes = [role for role in ("label", "prediction") if document.values.get(role)]
         for role in ("label", "prediction"):
-            own = getattr(self, f"{role}_favorable")
-            if own and role not in outcomes:
+            values = getattr(self, f"{role}_favorable")
+            if values and role not in outcomes:
                 raise InputError(f"--{role}-favorable needs --{role} COLUMN.")
             if role in outcomes:
                 self._describe_outcome(document, role)
@@ -280,28 +289,28 @@ class Flags:
 
     def _describe_outcome(self, document: Document, role: str) -> None:
         """Beside --prediction, --favorable must not turn the spec's label around."""
-        section, own = document.section(role), getattr(self, f"{role}_favorable")
+        section, values = document.section(role), getattr(self, f"{role}_favorable")
         settled = section.get("favorable") or section.get("unfavorable")
         beside = section.get("beside") or []
-        if not own:  # Whatever the other columns hold, `apply` writes 1 for favorable.
+        if not values:  # Whatever the other columns hold, `apply` writes 1 for favorable.
             ours = {"favorable": [YES], "unfavorable": None}
             beside[:] = [{"column": n} | ours if _is_ours(n) else n for n in beside]
-        if _is_ours(section.get("column")) and not own:
+        if _is_ours(section.get("column")) and not values:
             good = _selection(self.favorable)
             beside[:] = [{"column": n, "favorable": good} if good else n for n in beside]
             section.update(favorable=[YES], unfavorable=None)
-        elif own or getattr(self, role) or not (settled and (self.label or self.prediction)):
-            good, bad = _selection(own or self.favorable), _selection(self.unfavorable)
+        elif values or getattr(self, role) or not (settled and (self.label or self.prediction)):
+            good, bad = _selection(values or self.favorable), _selection(self.unfavorable)
             _set(document, role, **_both_sides(favorable=good, unfavorable=bad))
         _set(document, role, missing=self.missing)
 
     def _describe_levels(self, document: Document, role: str) -> None:
         """Of --favorable, --order and --classes, the one that is given replaces the spec's."""
-        section, own = document.section(role), getattr(self, f"{role}_favorable")
+        section, values = document.section(role), getattr(self, f"{role}_favorable")
         # Beside a prediction, a label that names no values of its own is read as that is.
         is_first = role == "prediction" or not document.values.get("prediction")
         has_levels = is_first and (self.order or self.classes)
-        if own or self.favorable or self.unfavorable:
+        if values or self.favorable or self.unfavorable:
             if has_levels:
                 raise InputError("Give one of --favorable, --order and --classes, not both.")
             section.pop("order", None)
@@ -320,8 +329,8 @@ class Flags:
                 )
             for name, values in by_attribute.items():
                 protected = document.section("protected")
-                own = dict(protected[name]) if isinstance(protected[name], Mapping) else {}
-                protected[name] = {**own, key: values if key == "bins" else _selection(values)}
+                keys = dict(protected[name]) if isinstance(protected[name], Mapping) else {}
+                protected[name] = {**keys, key: values if key == "bins" else _selection(values)}
                 if key == "unprivileged" and self.privileged:
                     sides = {side: protected[name].get(side) for side in ("privileged", key)}
                     protected[name] |= _both_sides(**sides)
@@ -351,8 +360,8 @@ def _name_probabilities(document: Document, texts: list[str], columns: Sequence[
         if group in groups:
             raise InputError(f"--probabilities names the group {group} twice. Write GROUP=COLUMN.")
         groups[group] = column
-    own = protected.get(name)
-    protected[name] = {**(own if isinstance(own, Mapping) else {}), "probabilities": groups}
+    keys = protected.get(name)
+    protected[name] = {**(keys if isinstance(keys, Mapping) else {}), "probabilities": groups}
 
 
 def _race_from_proxy(document: Document, columns: Sequence[str]) -> None:
@@ -361,9 +370,9 @@ def _race_from_proxy(document: Document, columns: Sequence[str]) -> None:
     if not (ours and document.values.get("protected")) or "race" in map(name_key, columns):
         return
     protected = document.section("protected")
-    for name, own in protected.items():
-        if name_key(str(name)) == "race" and isinstance(own or {}, Mapping):
-            protected[name] = {"probabilities": ours, **(own or {})}
+    for name, keys in protected.items():
+        if name_key(str(name)) == "race" and isinstance(keys or {}, Mapping):
+            protected[name] = {"probabilities": ours, **(keys or {})}
 
 
 def _filter_rows(document: Document, key: str, texts: list[str], columns: Sequence[str]) -> None:
@@ -403,18 +412,21 @@ def _selection(values: list[str] | None) -> list[str] | str | None:
 
 def _both_sides(**sides: Any) -> dict[str, Any]:
     """Beside a value such as "25-34", "<25" is a value too, and no condition."""
-    given = {side: own for side, own in sides.items() if own}
+    given = {side: selection for side, selection in sides.items() if selection}
     if all(map(as_condition, given.values())):
         return given
-    return {side: [own] if as_condition(own) else own for side, own in given.items()}
+    return {
+        side: [selection] if as_condition(selection) else selection
+        for side, selection in given.items()
+    }
 
 
 def _split(text: str, names: Sequence[str]) -> tuple[str, str] | None:
     """COLUMN=VALUE, split after the longest of `names`. Either side may hold a further `=`."""
     by_key = {name_key(str(name)): name for name in names}
-    for place in reversed(range(len(text))):
-        if text[place] == "=" and name_key(text[:place]) in by_key:
-            return by_key[name_key(text[:place])], text[place + 1 :]
+    for index in reversed(range(len(text))):
+        if text[index] == "=" and name_key(text[:index]) in by_key:
+            return by_key[name_key(text[:index])], text[index + 1 :]
     return None
 
 
@@ -426,7 +438,9 @@ def _list_values(document: Document, key: str, texts: list[str], columns: Sequen
             names, value = [addressed[0]], addressed[1]
         section = document.section(key)
         for given in names:
-            name = next((own for own in section if name_key(str(own)) == name_key(given)), given)
+            name = next(
+                (column for column in section if name_key(str(column)) == name_key(given)), given
+            )
             earlier = section.get(name) or []
             earlier = earlier if isinstance(earlier, list) else [earlier]
             section[name] = [*earlier, value] if value else []

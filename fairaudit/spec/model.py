@@ -90,7 +90,11 @@ class ProtectedSpec(Section, frozen=True):
         if self.merge and (self.bins or any(map(as_condition, selections))):
             raise ValueError("merge is for named groups, not for bins or conditions")
         spellings = [{name, *others} for name, others in (self.merge or {}).items()]
-        keys = [key for own in (*spellings, self.unknown or []) for key in set(map(value_key, own))]
+        keys = [
+            key
+            for values in (*spellings, self.unknown or [])
+            for key in set(map(value_key, values))
+        ]
         if len(set(keys)) < len(keys):
             raise ValueError("a value stands twice under merge and unknown. Keep one")
         if self.bins is None:
@@ -144,7 +148,9 @@ class PredictionSpec(OutcomeSpec, frozen=True):
     def each(self) -> list[OutcomeSpec]:
         """Every column. One that names no values of its own takes the first's."""
         shared = {"favorable": self.favorable, "unfavorable": self.unfavorable}
-        others = [structs.replace(own, missing=own.missing or self.missing) for own in self.beside]
+        others = [
+            structs.replace(other, missing=other.missing or self.missing) for other in self.beside
+        ]
         return [
             self,
             *(o if o.favorable or o.unfavorable else structs.replace(o, **shared) for o in others),
@@ -152,8 +158,8 @@ class PredictionSpec(OutcomeSpec, frozen=True):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _refuse_repeats([name_key(own.column) for own in self.each], "column")
-        if self.beside and any(own.has_levels for own in self.each):
+        _refuse_repeats([name_key(outcome.column) for outcome in self.each], "column")
+        if self.beside and any(outcome.has_levels for outcome in self.each):
             raise ValueError(
                 "only yes/no decisions stand side by side. Audit each column with order or classes "
                 "by itself, and run fairaudit compare on the two reports"
@@ -228,10 +234,8 @@ class AmountsSpec(AmountSpec, frozen=True):
 
     @property
     def each(self) -> list["AmountsSpec"]:
-        """Every amount by itself. One with no direction, scale or `missing` takes the first's."""
-        shared = {"higher_is": self.higher_is, "scale": self.scale, "missing": self.missing}
-        stated = ({k: v for k, v in structs.asdict(other).items() if v} for other in self.beside)
-        others = (AmountsSpec(**shared | keys) for keys in stated)  # type: ignore[arg-type]
+        """Every amount by itself."""
+        others = (AmountsSpec(**structs.asdict(other)) for other in self.beside)
         return [structs.replace(self, beside=[]), *others]
 
     def __post_init__(self) -> None:
@@ -463,7 +467,14 @@ class Spec(Section, frozen=True):
     @property
     def levels(self) -> OutcomeSpec | None:
         """The outcome that has an order or classes, if one does."""
-        return next((own for own in (self.prediction, self.label) if own and own.has_levels), None)
+        return next(
+            (
+                outcome
+                for outcome in (self.prediction, self.label)
+                if outcome and outcome.has_levels
+            ),
+            None,
+        )
 
     @property
     def is_summary(self) -> bool:
@@ -489,7 +500,7 @@ class Spec(Section, frozen=True):
 
     @property
     def birth_columns(self) -> list[str]:
-        return [own.born for own in self.protected.values() if own.born]
+        return [stated.born for stated in self.protected.values() if stated.born]
 
     @property
     def has_decision(self) -> bool:
@@ -504,7 +515,7 @@ class Spec(Section, frozen=True):
     @property
     def unknowns(self) -> dict[str, Unknowns]:
         """What the spec says about missing values, by the column's name key."""
-        stated = [(name, own.unknown) for name, own in self.protected.items()]
+        stated = [(name, stated.unknown) for name, stated in self.protected.items()]
         listed: dict[str, list[str]] = {}
         for name, values in [*stated, *self.unknown.items()]:
             if values is not None:
@@ -522,12 +533,12 @@ class Spec(Section, frozen=True):
     @property
     def estimated(self) -> list[str]:
         """The attributes that are known only as probabilities."""
-        return [name for name, own in self.protected.items() if own.probabilities]
+        return [name for name, stated in self.protected.items() if stated.probabilities]
 
     @property
     def group_columns(self) -> list[str]:
         """The columns that give people's groups, or the probabilities of them."""
-        each = (own.probabilities or {"": name} for name, own in self.protected.items())
+        each = (stated.probabilities or {"": name} for name, stated in self.protected.items())
         return [column for columns in each for column in columns.values()]
 
     @property

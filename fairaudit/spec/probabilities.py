@@ -33,12 +33,12 @@ def is_proxy_input(column: str) -> bool:
 def group_of_column(column: str) -> str:
     """'White' for p_white, pr_white or 'White probability'."""
     words = [word for word in name_words(column) if word not in _PROBABILITY_WORDS]
-    ours = {own: group for group, own in PROXY_COLUMNS.items()}
+    ours = {column: group for group, column in PROXY_COLUMNS.items()}
     return ours.get("_".join(["p", *words])) or " ".join(words).capitalize() or column
 
 
 def proxy_columns_among(names: Sequence[str]) -> dict[str, str]:
     """Each group's column, if all of those that `proxy` writes are there."""
     by_key = {name_key(name): name for name in names}
-    found = {group: by_key.get(name_key(own), "") for group, own in PROXY_COLUMNS.items()}
-    return found if all(found.values()) else {}
+    columns = {group: by_key.get(name_key(column), "") for group, column in PROXY_COLUMNS.items()}
+    return columns if all(columns.values()) else {}

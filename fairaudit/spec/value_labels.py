@@ -17,16 +17,20 @@ _BY_GROUP = ("offsets", "population")
 def numeric_columns(spec: Spec) -> list[str]:
     """The columns that the spec reads as numbers, so that labels must not replace their codes."""
     outcomes = [*_outcomes(spec).values(), *(spec.prediction.each if spec.prediction else [])]
-    sections = [*spec.protected.items(), *((own.column, own) for own in outcomes)]
+    sections = [*spec.protected.items(), *((outcome.column, outcome) for outcome in outcomes)]
     selections = [
         *spec.keep.items(),
         *spec.drop.items(),
-        *((name, getattr(own, key, None)) for name, own in sections for key in _LISTS),
+        *((name, getattr(section, key, None)) for name, section in sections for key in _LISTS),
     ]
     return [
         *(name for name, selection in selections if as_condition(selection)),
         *(name for name, attribute in spec.protected.items() if attribute.bins),
-        *(name for own in spec.protected.values() for name in (own.probabilities or {}).values()),
+        *(
+            name
+            for stated in spec.protected.values()
+            for name in (stated.probabilities or {}).values()
+        ),
         *([spec.ranking.column] if spec.ranking else []),
         *(spec.amount.columns.values() if spec.amount else []),
         *filter(None, [spec.weight, spec.count, spec.score.column if spec.score else None]),
@@ -38,8 +42,8 @@ def with_synonyms(spec: Spec, synonyms: Mapping[str, Mapping[str, str]]) -> Spec
     if not synonyms:
         return spec
     by_column = {
-        name_key(column): {value_key(name): cell for name, cell in own.items()}
-        for column, own in synonyms.items()
+        name_key(column): {value_key(name): cell for name, cell in labels.items()}
+        for column, labels in synonyms.items()
     }
 
     def cells(column: str, selection: Any) -> Any:
@@ -51,26 +55,30 @@ def with_synonyms(spec: Spec, synonyms: Mapping[str, Mapping[str, str]]) -> Spec
         given = {key: value for key, value in structs.asdict(section).items() if value}
         changes = {key: cells(column, given[key]) for key in _LISTS if key in given}
         for key in given.keys() & _BY_GROUP:
-            changes[key] = {cells(column, group): own for group, own in given[key].items()}
+            changes[key] = {cells(column, group): item for group, item in given[key].items()}
         if "beside" in given:
-            changes["beside"] = [translated(own.column, own) for own in section.each[1:]]
+            changes["beside"] = [translated(other.column, other) for other in section.each[1:]]
         if "merge" in given:
-            changes["merge"] = {name: cells(column, own) for name, own in given["merge"].items()}
+            changes["merge"] = {
+                name: cells(column, others) for name, others in given["merge"].items()
+            }
         return structs.replace(section, **changes)
 
     stages = spec.stages
     if stages:
-        withdrawn = stages.withdrawn and {n: cells(n, own) for n, own in stages.withdrawn.items()}
+        withdrawn = stages.withdrawn and {
+            n: cells(n, values) for n, values in stages.withdrawn.items()
+        }
         stages = structs.replace(translated(stages.names[0], stages), withdrawn=withdrawn)
     return structs.replace(
         spec,
         stages=stages,
-        protected={name: translated(name, own) for name, own in spec.protected.items()},
-        unknown={name: cells(name, own) for name, own in spec.unknown.items()},
-        known={name: cells(name, own) for name, own in spec.known.items()},
-        keep={name: cells(name, own) for name, own in spec.keep.items()},
-        drop={name: cells(name, own) for name, own in spec.drop.items()},
-        **{role: translated(own.column, own) for role, own in _outcomes(spec).items()},
+        protected={name: translated(name, stated) for name, stated in spec.protected.items()},
+        unknown={name: cells(name, values) for name, values in spec.unknown.items()},
+        known={name: cells(name, values) for name, values in spec.known.items()},
+        keep={name: cells(name, selection) for name, selection in spec.keep.items()},
+        drop={name: cells(name, selection) for name, selection in spec.drop.items()},
+        **{role: translated(outcome.column, outcome) for role, outcome in _outcomes(spec).items()},
     )
 
 

@@ -43,6 +43,38 @@ def test_the_flag_for_an_amount_can_be_repeated(cli, tmp_path):
     assert cli(*flags, "--amount", "apr", "--higher-is", "favorable").code == 2
 
 
+def test_a_flag_that_names_an_amount_keeps_what_the_spec_says_of_it(measure):
+    frame = staff().rename(columns={"bonus": "extra"})
+    frame["extra"] = np.where((frame["sex"] == "F") & (frame.index % 2 == 0), None, 5000)
+    extra = {"column": "extra", "higher_is": "favorable", "missing": "zero"}
+    keys = {"protected": ["sex"], "prediction": None, "amount": ["salary", extra]}
+    for names in (["salary", "extra"], ["extra", "salary"], ["extra"]):
+        flags = [word for name in names for word in ("--amount", name)]
+        gate = measure(frame.to_csv(index=False), *flags, **keys).report["gate"]
+        [finding] = gate["violations"]
+        assert (finding["audit"], finding["group"]) == ("extra", "F")
+        assert finding["value"] == pytest.approx(frame["extra"][frame["sex"] == "F"].isna().mean())
+
+
+def test_compare_follows_each_amount_in_any_order():
+    frame, spec = staff(), {"protected": ["sex"], "amount": ["salary", "bonus"]}
+    old = fairaudit.measure(frame, spec)
+    spec["amount"] = ["bonus", "salary"]
+    assert fairaudit.compare(old, fairaudit.measure(frame, spec)).passed
+    frame.loc[frame["sex"] == "F", "salary"] *= 0.9
+    changes = fairaudit.compare(old, fairaudit.measure(frame, spec)).changes
+    assert {change.audit for change in changes if change.fails} == {"salary"}
+
+
+def test_a_column_of_dates_stands_beside_a_decision_in_words():
+    frame = pd.DataFrame({"sex": [*"FM"] * 100, "hired": ["yes", "yes", "no", "no"] * 50})
+    frame["promoted_on"] = np.where(frame.index % 10 < 3, "2025-03-14", None)
+    prediction = {"column": ["hired", "promoted_on"], "missing": "unfavorable"}
+    report = fairaudit.measure(frame, {"protected": ["sex"], "prediction": prediction})
+    groups = report.audit("sex", name="promoted_on").groups
+    assert {group.name: group.rate for group in groups} == {"F": 0.4, "M": 0.2}
+
+
 def test_amounts_in_different_units_cannot_share_a_gate():
     frame = staff().assign(z=np.random.default_rng(1).normal(size=3000))
     amounts = ["salary", {"column": "z", "higher_is": "favorable"}]

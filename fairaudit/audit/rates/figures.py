@@ -27,7 +27,7 @@ def audit(gaps: Gaps, higher_is_favorable: bool) -> Audit:
     if table.scores and gated and not grouping.is_estimated:
         scores = GroupScores(grouping, table, higher_is_favorable)
 
-    records = sum(own.records for own in [*grouping.groups, grouping.unknown] if own)
+    records = sum(part.records for part in [*grouping.groups, grouping.unknown] if part)
 
     def describe(key: tuple[int, ...], counts: Counts) -> Group:
         known = counts is not grouping.unknown

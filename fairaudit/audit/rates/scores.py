@@ -41,7 +41,11 @@ class GroupScores:
     def difference(self, groups: list[Counts], reference: Counts) -> Estimate:
         """Cohen's d, over the two sides' pooled deviation. Below 0 the group is worse off."""
         sides = [
-            [t for own in side for t in self._buckets.get(self._grouping.key_of[own], {}).values()]
+            [
+                t
+                for member in side
+                for t in self._buckets.get(self._grouping.key_of[member], {}).values()
+            ]
             for side in (groups, [reference])
         ]
         if not all(sides):

@@ -45,7 +45,7 @@ def trends(grouping: Grouping, periods: Parts, spec: Spec) -> list[Trend]:
             group.name,
             reference.name,
             spec.by or "",
-            [period(n, *own) for n, own in sides_of(grouping, periods, group, reference).items()],
+            [period(n, *two) for n, two in sides_of(grouping, periods, group, reference).items()],
             grouping.words.name,
         )
         for group, reference in _pairs(grouping)
@@ -64,16 +64,18 @@ def fourfolds(sides: Sides, group: Counts, other: Counts) -> list[Fourfold]:
 def _pairs(grouping: Grouping) -> list[tuple[Counts, Counts]]:
     """The reference is the whole audit's, so that every slice's ratio reads the same way."""
     reference = grouping.reference
-    return [(own, reference) for own in grouping.included if reference and own is not reference]
+    return [
+        (other, reference) for other in grouping.included if reference and other is not reference
+    ]
 
 
 def sides_of(grouping: Grouping, parts: Parts, group: Counts, other: Counts) -> Sides:
     """The two groups in each slice that has either."""
     ours, theirs = grouping.key_of[group], grouping.key_of[other]
     return {
-        name: (own.by_key.get(ours), own.by_key.get(theirs))
-        for name, own in parts.items()
-        if ours in own.by_key or theirs in own.by_key
+        name: (part.by_key.get(ours), part.by_key.get(theirs))
+        for name, part in parts.items()
+        if ours in part.by_key or theirs in part.by_key
     }
 
 
@@ -96,7 +98,7 @@ def _stratified(grouping: Grouping, strata: Parts, group: Counts, reference: Cou
         for estimator in (mantel_haenszel.common_ratio, mantel_haenszel.common_odds_ratio)
     )
     disagreement, disagreement_p = mantel_haenszel.breslow_day(tables, odds.value) or (None, None)
-    slices = [_slice(name, *own) for name, own in sides.items()]
+    slices = [_slice(name, *two) for name, two in sides.items()]
     pooled = IMPACT_RATIO.estimate(group, reference)
     pooling = _pooling(pooled, common)
     standing_out = [s.name for s in slices if _is_wide(s.ratio) and _is_real(s.ratio, len(slices))]
@@ -116,8 +118,8 @@ def _stratified(grouping: Grouping, strata: Parts, group: Counts, reference: Cou
 
 def _stratum_rates(whole: Counts, strata: list[Counts]) -> list[Proportion]:
     """Where strata share people, their sizes shrink to add up to no more than the whole's."""
-    rates = [own.rate("selection_rate") for own in strata]
-    if sum(own.people for own in strata) <= whole.people:
+    rates = [counts.rate("selection_rate") for counts in strata]
+    if sum(counts.people for counts in strata) <= whole.people:
         return rates
     scale = min(1, whole.rate("selection_rate").size / sum(rate.size for rate in rates))
     return [Proportion(rate.value, rate.size * scale) for rate in rates]

@@ -9,7 +9,7 @@ from fairaudit.models.columns import Categories, Feature, blank_keys
 from fairaudit.models.export.columns import looked_up
 from fairaudit.models.export.graph import DOUBLE, FLOAT, Graph, NotExportableError, Tensor
 from fairaudit.models.export.spellings import spellings
-from fairaudit.models.features.frames import Cell, FrameColumn, as_matrix
+from fairaudit.models.features.frames import FrameColumn, Scalar, as_matrix
 from fairaudit.values import outcome_key
 
 _NEW_LEVEL = "\0new"  # Stands for every level that training never saw.
@@ -39,7 +39,7 @@ def frame_column(
     return raw
 
 
-def _as_numbers(column: FrameColumn, cells: list[Cell]) -> list[float]:
+def _as_numbers(column: FrameColumn, cells: list[Scalar]) -> list[float]:
     return list(as_matrix(pd.DataFrame({"cells": column.as_array(cells)}))[:, 0])
 
 
@@ -47,7 +47,7 @@ def _by_group(
     graph: Graph,
     column: FrameColumn,
     groups: Tensor,
-    cells: Mapping[int, Cell],
+    cells: Mapping[int, Scalar],
 ) -> Tensor:
     """Map each group to the number of its cell, and any other group to a blank."""
     blank, *numbers = _as_numbers(column, [None, *cells.values()])

@@ -10,7 +10,7 @@ from msgspec import structs
 from fairaudit.io.source import Source
 from fairaudit.models.columns import Categories, Values, as_levels, is_missing
 from fairaudit.models.dataset import Dataset
-from fairaudit.models.features.frames import Cell, FrameColumn
+from fairaudit.models.features.frames import FrameColumn, Scalar
 from fairaudit.models.features.privacy import SHARED_ROWS, nameable_levels, stand_ins
 from fairaudit.values import BLANK_MARKERS
 
@@ -47,7 +47,7 @@ def _typed(cells: pd.Series, read: Values | None) -> pd.Series:
     return numbers if read is None and numbers.count() == cells.count() else cells
 
 
-def label_coding(cells: pd.Series, people: Dataset) -> tuple[Cell, Cell]:
+def label_coding(cells: pd.Series, people: Dataset) -> tuple[Scalar, Scalar]:
     """The user's unfavorable and favorable label. Where either has several values, 0 and 1."""
     unfavorable, favorable = (cells[people.label == state].unique() for state in (0, 1))
     if len(unfavorable) == len(favorable) == 1 and not cells.isna().any():
@@ -141,7 +141,7 @@ def without_names(column: FrameColumn, stated: Collection[Any]) -> FrameColumn:
     )
 
 
-def _typical(cells: pd.Series) -> Cell:
+def _typical(cells: pd.Series) -> Scalar:
     """A typical cell that identifies nobody: the commonest one, or a rounded mean."""
     counts = cells.value_counts()
     is_shared = bool(len(counts) and counts.iloc[0] >= SHARED_ROWS)
@@ -155,7 +155,7 @@ def _typical(cells: pd.Series) -> Cell:
     return plain_cell(counts.index[0]) if is_shared or cells.dtype.kind == "b" else RARE
 
 
-def plain_cell(value: Any) -> Cell:
+def plain_cell(value: Any) -> Scalar:
     """The value as JSON can hold it."""
     if pd.api.types.is_scalar(value) and pd.isna(value):
         return None

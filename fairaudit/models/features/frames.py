@@ -14,8 +14,8 @@ from fairaudit.models.arrays import Floats
 from fairaudit.models.columns import Categories, as_levels
 from fairaudit.models.dataset import Dataset
 
-Cell = bool | int | float | str | None
-Labels = tuple[Cell, Cell] | None  # A FairClassifier's unfavorable and favorable class.
+Scalar = bool | int | float | str | None
+Labels = tuple[Scalar, Scalar] | None  # A FairClassifier's unfavorable and favorable class.
 
 
 class FrameColumn(Struct, frozen=True, omit_defaults=True):
@@ -23,11 +23,11 @@ class FrameColumn(Struct, frozen=True, omit_defaults=True):
 
     name: str
     dtype: str  # As pandas names it.
-    typical: Cell  # Every row holds this where the model must do without the column.
+    typical: Scalar  # Every row holds this where the model must do without the column.
     # The user's cell for each level, or for each number that they hold as text. "" is missing.
-    cells: dict[str, Cell] = {}
-    other: Cell = None  # Stands for any other level. With None, a level keeps its spelling.
-    categories: list[Cell] = []  # Of the dtype "category".
+    cells: dict[str, Scalar] = {}
+    other: Scalar = None  # Stands for any other level. With None, a level keeps its spelling.
+    categories: list[Scalar] = []  # Of the dtype "category".
     ordered: bool = False
     fills_blanks: bool = False  # With `typical`, for an estimator that has never met one.
     attribute: int | None = None  # The index of a protected attribute; `cells` is then by group.
@@ -51,7 +51,7 @@ class FrameColumn(Struct, frozen=True, omit_defaults=True):
         codes, keys, _ = as_levels(column)
         return self.as_array([self.cells.get(key, key or None) for key in keys]).take(codes)
 
-    def cell_of(self, level: str, values: Categories) -> Cell:
+    def cell_of(self, level: str, values: Categories) -> Scalar:
         """The cell that the estimator gets for one of the levels of `values`."""
         if level in self.cells or not level:
             return self.cells.get(level)
@@ -59,7 +59,7 @@ class FrameColumn(Struct, frozen=True, omit_defaults=True):
             return self.other
         return values.spellings.get(level, level)
 
-    def as_array(self, cells: list[Cell]) -> Any:
+    def as_array(self, cells: list[Scalar]) -> Any:
         """These cells in the column's dtype."""
         import pandas as pd
 

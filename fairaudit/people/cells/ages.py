@@ -38,9 +38,9 @@ def age_rules(spec: Spec) -> list[AgeRule]:
         return list(spec.unknowns.get(name_key(column), Unknowns()).listed)
 
     return [
-        AgeRule(name, own.born, own.at, spec.date_order, unknown(own.born))
-        for name, own in spec.protected.items()
-        if own.born and own.at
+        AgeRule(name, stated.born, stated.at, spec.date_order, unknown(stated.born))
+        for name, stated in spec.protected.items()
+        if stated.born and stated.at
     ]
 
 

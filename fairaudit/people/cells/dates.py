@@ -92,7 +92,8 @@ def are_dates(texts: Collection[str]) -> bool:
     if are_serial_dates(texts):
         return True
     dates = sum(
-        not _VERSION.fullmatch(text) and any(_span(text, own) for own in _ORDERS) for text in texts
+        not _VERSION.fullmatch(text) and any(_span(text, order) for order in _ORDERS)
+        for text in texts
     )
     return 2 * dates > len(texts)
 
@@ -120,10 +121,10 @@ def read_dates(
     A two-digit year is the latest that is not after `last_year`.
     """
     readings = [
-        {text: span for text in texts if (span := _span(text, own, last_year))}
-        for own in ([order] if order else _ORDERS)
+        {text: span for text in texts if (span := _span(text, assumed, last_year))}
+        for assumed in ([order] if order else _ORDERS)
     ]
-    best, *tied = (own for own in readings if len(own) == max(map(len, readings)))
+    best, *tied = (reading for reading in readings if len(reading) == max(map(len, readings)))
     for text in texts:
         if text not in best:
             raise InputError(
@@ -139,7 +140,7 @@ def read_dates(
 
 
 def _how_written(text: str, order: str | None) -> str:
-    if not any(_span(text, own) for own in _ORDERS):
+    if not any(_span(text, assumed) for assumed in _ORDERS):
         return ""
     return f" when read {order}" if order else " in the order of day and month that the others have"
 
@@ -151,7 +152,7 @@ def typed_date(text: str, order: str | None) -> Span | None:
         return Span(date(int(text), 1, 1), date(int(text), 12, 31))
     if re.fullmatch(r"\d{1,7}([.,]\d+)?", text):
         return None
-    spans = {own: span for own in _ORDERS if (span := _span(text, own))}
+    spans = {assumed: span for assumed in _ORDERS if (span := _span(text, assumed))}
     if len(set(spans.values())) > 1 and not order:
         raise InputError(
             f"{quoted(text)} could have the day or the month first. Write it year first, such as "

@@ -44,22 +44,26 @@ def conditions_as_values(source: Source, column: Column, spec: Spec) -> Spec:
         is_held = isinstance(selection, str) and outcome_key(selection) in held
         return [selection] if is_held and name_key(name) == name_key(column.name) else selection
 
-    def section(name: str, own: Any, *sides: str) -> Any:
-        values = {side: as_value(name, getattr(own, side)) for side in sides}
+    def section(name: str, stated: Any, *sides: str) -> Any:
+        values = {side: as_value(name, getattr(stated, side)) for side in sides}
         # One side as a value and the other as a condition would fit no column.
-        return own if any(map(as_condition, values.values())) else structs.replace(own, **values)
+        return (
+            stated if any(map(as_condition, values.values())) else structs.replace(stated, **values)
+        )
 
     changes: dict[str, Any] = {
         "protected": {
-            name: section(name, own, "privileged", "unprivileged")
-            for name, own in spec.protected.items()
+            name: section(name, stated, "privileged", "unprivileged")
+            for name, stated in spec.protected.items()
         }
     }
     for key in ("keep", "drop"):
-        changes[key] = {name: as_value(name, own) for name, own in getattr(spec, key).items()}
+        changes[key] = {
+            name: as_value(name, selection) for name, selection in getattr(spec, key).items()
+        }
     for role in ("label", "prediction"):
-        if own := getattr(spec, role):
-            changes[role] = section(own.column, own, "favorable", "unfavorable")
+        if outcome := getattr(spec, role):
+            changes[role] = section(outcome.column, outcome, "favorable", "unfavorable")
     return structs.replace(spec, **changes)
 
 
@@ -86,13 +90,13 @@ def _matches(
 
 
 def _spellings(source: Source, column: Column) -> Spellings:
-    found = source.rows(
+    rows = source.rows(
         f"SELECT {column.as_text()}, count(*) FROM people GROUP BY {column.sql} LIMIT "
         f"{MAX_VALUES + 1}"
     )
-    if len(found) > MAX_VALUES:
+    if len(rows) > MAX_VALUES:
         raise InputError(
             f"{quoted(column.name)} has over {MAX_VALUES:,} distinct values, the limit for a list "
             "under keep or drop. Filter on another column, or by a condition."
         )
-    return Spellings(column.name, dict(found), outcome_key)
+    return Spellings(column.name, dict(rows), outcome_key)

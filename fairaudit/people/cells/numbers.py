@@ -94,7 +94,7 @@ class NumberReader:
         self, source: Source, decimal: str | None, unknowns: Mapping[str, Unknowns]
     ) -> None:
         """`unknowns` is by column name."""
-        self._unknowns = {name_key(name): own for name, own in unknowns.items()}
+        self._unknowns = {name_key(name): stated for name, stated in unknowns.items()}
         self._source = source
         self._decimal = decimal
         self._studied: dict[Column, str] = {}
@@ -171,9 +171,9 @@ class NumberReader:
             for c in columns
         )
         [row] = self._source.rows(f"SELECT {', '.join(parts)} FROM people WHERE {among}")
-        found = {column: Contents(*row[4 * n : 4 * n + 4]) for n, column in enumerate(columns)}
-        formatted = [c for c in columns if found[c].may_be_formatted and self.study(c)]
-        return found | self.tally(formatted, among)
+        contents = {column: Contents(*row[4 * n : 4 * n + 4]) for n, column in enumerate(columns)}
+        formatted = [c for c in columns if contents[c].may_be_formatted and self.study(c)]
+        return contents | self.tally(formatted, among)
 
     def holds_words(self, column: Column) -> bool:
         return not column.is_number and self.tally([column])[column].words > 0
@@ -183,21 +183,21 @@ class NumberReader:
 
     def first(self, column: Column, test: str) -> str | None:
         """Where the first cell that passes `test` is. In that SQL, {number} is its value."""
-        found = self._source.rows(
+        rows = self._source.rows(
             f"SELECT place, {column.file_sql}, {column.as_text()} FROM "
             f"(SELECT {self._source.row_number} AS place, * FROM people) "
             f"WHERE {self._source.is_person} AND ({test.replace('{number}', self.sql(column))}) "
             "LIMIT 1"
         )
-        for row, file, cell in found:
+        for row, file, cell in rows:
             name = self._source.name
             if column.file_sql == FILE_NUMBER:
                 name = self._source.tables[file].shown
                 earlier = f"SELECT count(*) FROM people WHERE {FILE_NUMBER} < {file}"
                 row = row and row - self._source.rows(earlier)[0][0]
             shown = quoted(cell) if cell else "an empty cell"
-            place = f", data row {row:,}" if row else ""
-            return f"{name}{place}, column {quoted(column.name)}: {shown}"
+            index = f", data row {row:,}" if row else ""
+            return f"{name}{index}, column {quoted(column.name)}: {shown}"
         return None
 
     def refuse_text(self, column: Column, advice: str = "") -> InputError:

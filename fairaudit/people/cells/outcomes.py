@@ -69,11 +69,16 @@ def _by_value(
     role: str, spec: OutcomeSpec, seen: Mapping[Any, int], unknowns: Unknowns
 ) -> tuple[dict[Any, State], str, str]:
     spellings = Spellings(spec.column, seen, outcome_key)
+    # Beside another decision, a column of dates inherits values that it never holds.
+    listed = map(outcome_key, [*as_literals(spec.favorable), *as_literals(spec.unfavorable)])
+    keys = present_keys(spellings, unknowns, ())
+    is_absent = spec.missing and spellings.shown.keys().isdisjoint(listed)
+    is_open = is_absent or not (spec.favorable or spec.unfavorable)
+    if is_open and are_dates([spellings.shown[key] for key in keys]):
+        return _by_date(role, spec, spellings, keys)
     good = set(spellings.matching("favorable", as_literals(spec.favorable)))
     bad = set(spellings.matching("unfavorable", as_literals(spec.unfavorable)))
     keys = present_keys(spellings, unknowns, good | bad)
-    if not (good or bad) and are_dates([spellings.shown[key] for key in keys]):
-        return _by_date(role, spec, spellings, keys)
     refuse_scores(spec, [key for key in keys if key not in good | bad])
     assert good or bad or not keys, "the spec says which values are favorable"
     by_key = {

@@ -57,19 +57,21 @@ def in_time_order(names: Collection[str], by_holds: str | None) -> list[str]:
 
 
 def _label(text: str, is_time: bool) -> _Label | None:
-    words = [own for own in re.findall(r"[0-9]+|[a-z]+", text.lower()) if own not in ("fy", "cy")]
+    words = [
+        word for word in re.findall(r"[0-9]+|[a-z]+", text.lower()) if word not in ("fy", "cy")
+    ]
     plain = " ".join(words)
     if re.fullmatch(_YEAR, plain):
         return _Label(int(plain), 1, "year")
-    if found := re.fullmatch(rf"({_YEAR})( [1-9]| ?0[1-9]| ?1[0-2])", plain):
-        return _Label(int(found[1]), int(found[2]), "month")
+    if match := re.fullmatch(rf"({_YEAR})( [1-9]| ?0[1-9]| ?1[0-2])", plain):
+        return _Label(int(match[1]), int(match[2]), "month")
     if plain in MONTHS:
         return _Label(0, MONTHS[plain], "month")
     year = rf"({_YEAR}|\d\d)"
-    if found := re.fullmatch(rf"(?:{year} )?([a-z]+) (\d\d?)(?: {year})?", plain):
-        unit, written = _UNITS.get(found[2], found[2]), found[1] or found[4]
+    if match := re.fullmatch(rf"(?:{year} )?([a-z]+) (\d\d?)(?: {year})?", plain):
+        unit, written = _UNITS.get(match[2], match[2]), match[1] or match[4]
         # With no year, H1 could be a hospital and W2 a ward.
-        is_plain = written or is_time or unit == "quarter" or found[2] in TIME_UNITS
+        is_plain = written or is_time or unit == "quarter" or match[2] in TIME_UNITS
         if unit in TIME_UNITS and is_plain:
-            return _Label(int(f"20{written}"[-4:]) if written else 0, int(found[3]), unit)
+            return _Label(int(f"20{written}"[-4:]) if written else 0, int(match[3]), unit)
     return _Label(0, int(plain), "") if is_time and re.fullmatch(r"\d{1,9}", plain) else None

@@ -72,7 +72,7 @@ class Spellings:
         for value in listed:
             key = self.key(value)
             if key not in self.shown and len(key) > 3 and not key.isdecimal():
-                longer = [text for own, text in others.items() if own.startswith(key)]
+                longer = [text for other, text in others.items() if other.startswith(key)]
                 hint = suggestion(value, others.values(), 0.8) or suggestion(value, longer, 0)
                 if hint:
                     raise InputError(
@@ -97,8 +97,8 @@ def _garbled(cells: Iterable[str | None]) -> dict[str | None, str]:
         marked = cell.encode("cp1252", "replace").decode(errors="replace")
         if "\ufffd" in marked:
             originals[_legible(marked)] = cell
-    found = ((cell, originals.get(_legible(cell), cell)) for cell in accented)
-    return {cell: own for cell, own in found if _legible(own) != _legible(cell)}
+    repaired = ((cell, originals.get(_legible(cell), cell)) for cell in accented)
+    return {cell: original for cell, original in repaired if _legible(original) != _legible(cell)}
 
 
 def _legible(text: str) -> str:
