@@ -72,9 +72,9 @@ def audit_and_judge(
     `advice` replaces the usual next step after a failure.
     """
     straight, more_checks = _assess(source, spec), list(more_checks)
-    gate = _judged(straight, spec, more_checks, advice)
+    gate = _judged(straight, more_checks, advice)
     if flexible := straight.refit():
-        other = _judged(flexible, spec, more_checks, advice)
+        other = _judged(flexible, more_checks, advice)
         if _outcomes(other) != _outcomes(gate) or _rules_out(flexible.audits, straight.audits):
             return flexible, other
     return straight, gate
@@ -96,7 +96,7 @@ def _rules_out(flexible: list[Audit], straight: list[Audit]) -> bool:
     return False
 
 
-def _judged(result: Assessment, spec: Spec, more_checks: list[Check], advice: str) -> Gate:
+def _judged(result: Assessment, more_checks: list[Check], advice: str) -> Gate:
     """The verdict on an assessment, which also gains its periods' own verdicts."""
     rules = every_rule(result.spec)
     monitored = monitor(result.period_checks, result.spec, result.outcome)

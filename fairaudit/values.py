@@ -118,6 +118,11 @@ def name_words(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
 
 
+def unnumbered_words(name: str) -> list[str]:
+    """As `name_words`, less numbers: 'score2' and 'score_2' both give ['score']."""
+    return [word for part in name_words(name) if (word := part.rstrip("0123456789"))]
+
+
 def is_age(name: str) -> bool:
     """Whether a column holds a person's age in years: `applicant_age`, but not `account_age`."""
     words = set(name_words(name))

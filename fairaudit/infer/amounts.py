@@ -9,7 +9,7 @@ from fairaudit.infer.words import word_list
 from fairaudit.people.scan import Scan
 from fairaudit.spec.document import Document
 from fairaudit.spec.model import PAY_PRESETS, AmountsSpec, Spec
-from fairaudit.values import name_words
+from fairaudit.values import name_words, unnumbered_words
 from fairaudit.wording import quoted
 
 Direction = Literal["favorable", "unfavorable"]
@@ -80,7 +80,7 @@ def refuse_amount_as_score(document: Document, spec: Spec) -> None:
 
 def direction_by_name(column: str) -> Direction | None:
     """Favorable for `base_salary`, unfavorable for `apr`, and None for `price` or `pay_cut`."""
-    text = " ".join(_words(column))
+    text = " ".join(unnumbered_words(column))
     for phrase in _CHARGED_PHRASES:
         text = text.replace(phrase, "apr")
     telling = set(text.split()) - _NEUTRAL
@@ -91,7 +91,7 @@ def direction_by_name(column: str) -> Direction | None:
 
 def _is_named_like_amount(column: str) -> bool:
     """Whether the name is that of pay or income, and not of a score."""
-    words = set(_words(column))
+    words = set(unnumbered_words(column))
     if words & {"p", "prob", "proba", "probability", "rank", "risk", "score"}:
         return False
     return bool(words & _RECEIVED)
@@ -101,7 +101,3 @@ def _is_named_like_logarithm(column: str) -> bool:
     """True for `ln_wage`, `log_salary` and the textbooks' `lwage`."""
     joined = {start + word for start in ("l", *_LOGARITHMS) for word in _RECEIVED | _CHARGED}
     return not (_LOGARITHMS | joined).isdisjoint(name_words(column))
-
-
-def _words(column: str) -> list[str]:
-    return [word for part in name_words(column) if (word := part.rstrip("0123456789"))]

@@ -28,6 +28,7 @@ from fairaudit.values import (
     name_key,
     name_words,
     outcome_key,
+    unnumbered_words,
 )
 from fairaudit.wording import CHECK, listing, quoted
 
@@ -309,7 +310,7 @@ def is_birth_date(name: str) -> bool:
 def _words(name: str) -> set[str]:
     """Without numbers, and with `applicantrace` as two words."""
     words = set()
-    for word in filter(None, (part.rstrip("0123456789") for part in name_words(name))):
+    for word in unnumbered_words(name):
         splits = ({word[:index], word[index:]} for index in range(3, len(word) - 2))
         known = (two for two in splits if two & _PROTECTED and two <= _PROTECTED | _DESCRIBING)
         words |= next(known, {word})

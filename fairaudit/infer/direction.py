@@ -9,7 +9,7 @@ from fairaudit.infer.words import word_list
 from fairaudit.people.roles import RoleMapping
 from fairaudit.people.scan import Scanned
 from fairaudit.people.table import State
-from fairaudit.values import name_words
+from fairaudit.values import name_words, unnumbered_words
 from fairaudit.wording import quoted
 
 # In standard errors of the correlation between score and outcome. Overruling a name takes what
@@ -61,7 +61,7 @@ def guess_direction(roles: RoleMapping) -> None:
 
 def named_good(column: str) -> bool:
     """True for `score`, `credit_score` and `p_repay`; False for `pd` and `decile_score`."""
-    words = {word.rstrip("0123456789") for word in name_words(column)} - {"", "v"}
+    words = set(unnumbered_words(column)) - {"v"}
     telling = words - _NEUTRAL
     if telling:
         return telling <= _MORE_IS_BETTER

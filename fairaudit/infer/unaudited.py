@@ -33,7 +33,7 @@ from fairaudit.spec.model import (
     ScoreSpec,
     Spec,
 )
-from fairaudit.values import NO, YES, Unknowns, name_key, name_words, outcome_key
+from fairaudit.values import NO, YES, Unknowns, name_key, name_words, outcome_key, unnumbered_words
 from fairaudit.wording import quoted
 
 _ALGORITHMS = word_list("unaudited.algorithms")
@@ -146,7 +146,7 @@ def _about_models(source: Source, spec: Spec, table: CountTable) -> Iterator[Dou
 
 
 def _is_named_like_model(name: str) -> bool:
-    words = {word.rstrip("0123456789") for word in name_words(name)} - {""}
+    words = set(unnumbered_words(name))
     telling = words - _BESIDE_MODEL_WORDS
     is_version = re.search(r"\bv\d+$", " ".join(name_words(name)))
     return bool(words & _ALGORITHMS or (telling and telling <= _MODEL_WORDS) or is_version)

@@ -24,6 +24,7 @@ from fairaudit.spec.model import PredictionSpec, Spec
 from fairaudit.values import YES
 from fairaudit.wording import CHECK, listing, quoted
 
+Journeys = Sums[tuple[tuple[int, ...], Journey]]  # By groups, and the way through the funnel.
 _COUNTED = State.FAVORABLE  # Any state but a blank would do.
 _MOST_NAMED = 3
 _UNDECIDED = (Move.PENDING, Move.BLANK)
@@ -117,58 +118,62 @@ def _rows(roles: RoleMapping, reader: FunnelReader) -> Rows:
 
 def _funnel(roles: RoleMapping, reader: FunnelReader, table: CountTable) -> Funnel:
     """How many reach and pass each step: in all, and in each group of each attribute."""
-    journeys = Sums[tuple[tuple[int, ...], Journey]]()
+    journeys = Journeys()
     for cell in roles.cells:
         if set(groups := roles.groups_of(cell)) != {OUTSIDE}:
             journeys.add((groups, reader.journey(cell)), cell.tally)
     steps = range(len(reader.names))
-
-    def by_group(split: Grouping, state: Callable[[Journey], State]) -> dict[str, Counts]:
-        cells = journeys.regrouped(lambda key: Key(key[0], State.BLANK, state(key[1])))
-        part = within(split, cells)
-        return {group.name: group for group in (*part.groups, part.unknown) if group}
-
-    def counts(split: Grouping, step: int) -> Callable[[str], StepCounts]:
-        def making(*moves: Move) -> dict[str, Counts]:
-            return by_group(split, lambda j: _COUNTED if j.moves[step] in moves else State.BLANK)
-
-        withdrew, undecided = making(Move.WITHDREW), making(*_UNDECIDED)
-        decided = by_group(split, lambda journey: journey.state_at(step))
-        so_far = by_group(split, lambda journey: journey.state_through(step))
-
-        def of(name: str) -> StepCounts:
-            sizes = [
-                by_name[name].records if name in by_name else 0
-                for by_name in (withdrew, undecided, decided)
-            ]
-            passed = round(decided[name].total(SELECTED).people) if name in decided else 0
-            rates = (
-                by_name[name].rate("selection_rate").value if name in by_name else None
-                for by_name in (decided, so_far)
-            )
-            return StepCounts(
-                reached=sum(sizes),
-                withdrew=sizes[0],
-                undecided=sizes[1],
-                passed=passed,
-                rate=next(rates),
-                cumulative_rate=next(rates),
-            )
-
-        return of
-
     singles = groupings(table, ["prediction"], roles.spec.gate, intersections=False)
     everyone = replace(singles[0], attributes=[], places=())  # Its one group has no name.
-    names = zip(steps, reader.names, reader.titles, strict=True)
-    funnel = Funnel([Step(name, title, counts(everyone, n)("")) for n, name, title in names], [])
+    totals = [_step_counts(journeys, everyone, step)[""] for step in steps]
+    funnel = Funnel(list(map(Step, reader.names, reader.titles, totals)), [])
     for split in singles:
-        at_steps = [counts(split, step) for step in steps]
-        for name, group in by_group(split, lambda _: _COUNTED).items():
-            counted = [of(name) for of in at_steps]
-            funnel.groups.append(
-                FunnelGroup(split.name, name, name != UNKNOWN_NAME, group.records, counted)
-            )
+        at_steps = [_step_counts(journeys, split, step) for step in steps]
+        for name, group in _by_group(journeys, split, lambda _: _COUNTED).items():
+            counts = [by_name[name] for by_name in at_steps]
+            is_known = name != UNKNOWN_NAME
+            funnel.groups.append(FunnelGroup(split.name, name, is_known, group.records, counts))
     return funnel
+
+
+def _step_counts(journeys: Journeys, split: Grouping, step: int) -> dict[str, StepCounts]:
+    """At one step, by the name of each group."""
+
+    def making(*moves: Move) -> dict[str, Counts]:
+        return _by_group(
+            journeys, split, lambda j: _COUNTED if j.moves[step] in moves else State.BLANK
+        )
+
+    withdrew, undecided = making(Move.WITHDREW), making(*_UNDECIDED)
+    decided = _by_group(journeys, split, lambda journey: journey.state_at(step))
+    so_far = _by_group(journeys, split, lambda journey: journey.state_through(step))
+    return {
+        name: StepCounts(
+            reached=sum(_size(part.get(name)) for part in (withdrew, undecided, decided)),
+            withdrew=_size(withdrew.get(name)),
+            undecided=_size(undecided.get(name)),
+            passed=round(decided[name].total(SELECTED).people) if name in decided else 0,
+            rate=_rate(decided.get(name)),
+            cumulative_rate=_rate(so_far.get(name)),
+        )
+        for name in {"", *_by_group(journeys, split, lambda _: _COUNTED)}
+    }
+
+
+def _by_group(
+    journeys: Journeys, split: Grouping, state: Callable[[Journey], State]
+) -> dict[str, Counts]:
+    """The groups by name, with the people whose journey has a state other than a blank."""
+    part = within(split, journeys.regrouped(lambda key: Key(key[0], State.BLANK, state(key[1]))))
+    return {group.name: group for group in (*part.groups, part.unknown) if group}
+
+
+def _size(group: Counts | None) -> int:
+    return group.records if group else 0
+
+
+def _rate(group: Counts | None) -> float | None:
+    return group.rate("selection_rate").value if group else None
 
 
 def step_as_decision(roles: RoleMapping) -> tuple[Spec, str]:

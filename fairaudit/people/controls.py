@@ -64,7 +64,7 @@ def read_controls(
         cells = {cell.strip().lower() for cell in {row[index] for row in sample} if cell} - missing
         number = None
         if name_key(column.name) not in as_text:
-            if holds_dates(fields.source, column):
+            if holds_dates(fields.source, column, cells):
                 number = _days_sql(fields, column, spec.date_order)
             else:
                 is_doubted = any(c.column == column for c in doubted)
@@ -145,12 +145,19 @@ def _holds_grades(source: Source, column: Column, cells: set[str]) -> bool:
     return len(texts) <= _MOST_NUMBERED_GRADES and keeping_labels(texts, str) is not str
 
 
-def holds_dates(source: Source, column: Column) -> bool:
-    """Of bare numbers, only those such as 20260331. A spreadsheet's serial dates count days."""
-    texts = day_texts(source, column, _SAMPLE_ROWS)
-    if all(map(_is_float, texts)) and not all(map(_COMPACT_DATE.fullmatch, texts)):
+def holds_dates(source: Source, column: Column, cells: Collection[str] = ()) -> bool:
+    """Of bare numbers, only those such as 20260331. A spreadsheet's serial dates count days.
+
+    `cells` are values of the first rows, which save a query where they are plain numbers.
+    """
+    if cells and _are_plain_numbers(cells):
         return False
-    return are_dates(texts)
+    texts = day_texts(source, column, _SAMPLE_ROWS)
+    return not _are_plain_numbers(texts) and are_dates(texts)
+
+
+def _are_plain_numbers(texts: Collection[str]) -> bool:
+    return all(map(_is_float, texts)) and not all(map(_COMPACT_DATE.fullmatch, texts))
 
 
 def _days_sql(fields: Fields, column: Column, date_order: str | None) -> str:
