@@ -1,6 +1,6 @@
 """Small pieces of English shared by messages and reports."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from math import floor, log10
 from typing import TYPE_CHECKING
 
@@ -101,3 +101,12 @@ def spoken(name: str) -> str:
 
 def status_text(status: str) -> str:
     return spoken(status).upper()
+
+
+def group_text(group: str) -> str:
+    return group if group[:1] in "<>=!" else quoted(group)
+
+
+def whom(attribute: str, group: str, text: Callable[[str], str] = group_text) -> str:
+    """Such as "sex 'F'" or "age >= 40". A cut of age has its upper side in its own name."""
+    return f"{attribute.partition(' >= ')[0]} {text(group)}"

@@ -12,7 +12,7 @@ from fairaudit.cli.template import render_template
 from fairaudit.decision.engine import every_rule
 from fairaudit.errors import InputError
 from fairaudit.infer.amounts import direction_by_name
-from fairaudit.infer.columns import Guesser, are_birth_dates_alone, fitting, is_birth_date
+from fairaudit.infer.columns import Guesser, are_birth_dates_alone, fitting, unused_birth_date
 from fairaudit.infer.direction import named_good
 from fairaudit.infer.favorable import clearly_favorable
 from fairaudit.infer.histories import drafted_history
@@ -30,7 +30,7 @@ from fairaudit.spec.build import build_spec
 from fairaudit.spec.document import Document
 from fairaudit.spec.flags import Flags
 from fairaudit.spec.model import OUTCOME_KEYS
-from fairaudit.values import Unknowns, is_age, outcome_key
+from fairaudit.values import Unknowns, outcome_key
 from fairaudit.wording import listing, quoted
 
 _MOST_VALUES = 30
@@ -135,12 +135,8 @@ def draft_spec(source: Source, document: Document, flags: Flags, asker: Intervie
         answers = ask_ll144(wanted, source.names, asker) if asker else {}
         values["ll144"] = dict.fromkeys(wanted) | values.get("ll144", {}) | answers
         gaps += [f"ll144.{key}" for key in wanted if not values["ll144"][key]]
-    born = next(filter(is_birth_date, source.names), None)
-    if (
-        born
-        and values.get("preset") == "layoff"
-        and not (flags.protected or any(map(is_age, values.get("protected") or {})))
-    ):
+    born = unused_birth_date(source, values.get("protected") or {})
+    if born and values.get("preset") == "layoff" and not flags.protected:
         values.setdefault("protected", {})["age"] = {"born": born, "at": None}
         gaps.append("protected.age.at, the day on which ages count")
     if skipped := guesser.not_audited(values.get("protected") or {}):

@@ -15,13 +15,13 @@ from fairaudit.explanation.context import CannotRunError, ExplainContext, Pair
 from fairaudit.explanation.controls import with_adjusted_gaps
 from fairaudit.explanation.reading import read_context
 from fairaudit.explanation.uncertainty import Linearised
+from fairaudit.infer.characteristics import is_proxy_input, is_race_probability
 from fairaudit.io.source import Source
 from fairaudit.models.additive import additive_terms
 from fairaudit.people.groupings import groupings
 from fairaudit.results.audit import SCHEMA_VERSION
 from fairaudit.results.explanation import Explanation, Insight, Skipped
 from fairaudit.spec.model import Spec
-from fairaudit.spec.probabilities import is_proxy_input, is_race_probability
 from fairaudit.wording import CHECK, points, quoted
 
 _WORTH_TELLING = 0.005  # Half a point.

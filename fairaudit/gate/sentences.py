@@ -10,7 +10,7 @@ from fairaudit.estimate.catalog import FOUR_FIFTHS, SCREENS, STANDARDIZED
 from fairaudit.gate import units
 from fairaudit.gate.rules import UNKNOWN_RULE, is_beyond, limit_of
 from fairaudit.results.audit import Finding, Gate, Rule
-from fairaudit.wording import p_text, quoted, spoken, status_text
+from fairaudit.wording import group_text, p_text, quoted, spoken, status_text, whom
 
 EXPLAIN = "find the cause with fairaudit explain"
 # `explain` reads the file's own decisions, so it says nothing about a model that the search made.
@@ -137,7 +137,7 @@ def _levels(finding: Finding, names_reference: bool = True) -> str:
     (ours, theirs), where = units.level_texts(finding), place(finding)
     opening = f"{where}, the" if where else "the"
     who, measure = _who(finding.attribute, finding.group), finding.detail.measure
-    reference = _value(finding.reference) if finding.reference and names_reference else ""
+    reference = group_text(finding.reference) if finding.reference and names_reference else ""
     if ours:
         against = f"{theirs} for {reference}" if reference else theirs
         return f"{opening} {measure} is {ours} for {who} against {against}"
@@ -152,12 +152,7 @@ def _names(finding: Finding) -> list[str]:
 
 
 def _who(attribute: str, group: str | None) -> str:
-    is_named = group is None or (group[:1] == ">" and attribute.endswith(group))  # A cut of age.
-    return attribute if is_named else f"{attribute} {_value(group or '')}"
-
-
-def _value(group: str) -> str:
-    return group if group[:1] in "<>=!" else quoted(group)
+    return attribute if group is None else whom(attribute, group)
 
 
 def _figure(finding: Finding, number: str = "") -> str:

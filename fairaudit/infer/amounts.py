@@ -1,5 +1,6 @@
 """What a column's name says about an amount. Pay and APR point opposite ways."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import structs
@@ -131,3 +132,10 @@ def _is_named_like_logarithm(column: str) -> bool:
     """True for `ln_wage`, `log_salary` and the textbooks' `lwage`."""
     joined = {start + word for start in ("l", *_LOGARITHMS) for word in _RECEIVED | _CHARGED}
     return not (_LOGARITHMS | joined).isdisjoint(name_words(column))
+
+
+def named_amounts(columns: Iterable[str]) -> list[str]:
+    """Those that are plainly pay or a price. A bonus counts only where there is nothing else."""
+    # An income is mostly a feature.
+    names = [n for n in columns if direction_by_name(n) and "income" not in name_words(n)]
+    return [name for name in names if VARIABLE_PAY.isdisjoint(name_words(name))] or names

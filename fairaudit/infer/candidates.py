@@ -6,7 +6,7 @@ from itertools import pairwise
 from statistics import StatisticsError, correlation
 
 from fairaudit.errors import Answer
-from fairaudit.infer.amounts import VARIABLE_PAY, direction_by_name
+from fairaudit.infer.amounts import named_amounts
 from fairaudit.infer.favorable import DIRECTION_BLANK, ORDER_BLANK, level_readings, likely_favorable
 from fairaudit.infer.layoffs import harms, is_about_layoffs, says_selected
 from fairaudit.infer.orders import rising_order
@@ -138,9 +138,7 @@ def _rankings(source: Source, values: Values) -> Iterator[Answer]:
 
 def _amounts(values: Values) -> Iterator[Answer]:
     """They can stand side by side, so none has to be chosen."""
-    names = [name for name in _numbers(values) if direction_by_name(name)]
-    names = [name for name in names if "income" not in name_words(name)]  # Mostly a feature.
-    if names := [name for name in names if not VARIABLE_PAY & set(name_words(name))] or names:
+    if names := named_amounts(_numbers(values)):
         flags = tuple(word for name in names for word in ("--amount", name))
         yield Answer(f"The amounts in {listing(names)}", flags)
 

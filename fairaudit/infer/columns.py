@@ -1,15 +1,15 @@
 """Reads the columns' roles from their names and values, for users who have no spec yet."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
 from typing import Any
 
 from fairaudit.errors import Answer, InputError, UnsettledError, either
-from fairaudit.infer.amounts import VARIABLE_PAY, direction_by_name
+from fairaudit.infer.amounts import direction_by_name, named_amounts
 from fairaudit.infer.candidates import outcome_answers
 from fairaudit.infer.favorable import BAD, BAD_DECISIONS, GOOD, GOOD_DECISIONS, telling_word
-from fairaudit.infer.layoffs import harms, is_about_layoffs, says_selected
+from fairaudit.infer.layoffs import harms, is_about_layoffs, is_earlier_age, says_selected
 from fairaudit.infer.numbers import BIRTH_WORDS
 from fairaudit.infer.orders import STAGE_PLACES
 from fairaudit.infer.races import RACE_VALUES
@@ -38,7 +38,6 @@ from fairaudit.values import (
 )
 from fairaudit.wording import CHECK, listing, quoted
 
-SAMPLE_ROWS = 2000
 _MANY_AGES = 12
 
 _PROTECTED = SEX_NAMES | word_list("columns.protected")
@@ -47,7 +46,7 @@ _DESCRIBING = word_list("columns.describing")
 _NOT_THE_PERSON = word_list("columns.not_the_person")
 _AGE_WORDS = word_list("columns.age_words")
 _ORIGIN_WORDS = word_list("columns.origin_words")
-_MOST_GROUPS = 30  # A column with more values, under a name that leaves doubt, is no attribute.
+MOST_GROUPS = 30  # A column with more values, under a name that leaves doubt, is no attribute.
 _GROUP_NAMES = word_list("columns.group_names")
 _DECISION_NAMES = word_list("columns.decision_names")
 _PREDICTED = word_list("columns.predicted")
@@ -78,8 +77,14 @@ def guess_roles(source: Source, spec: dict[str, Any], age_edge: int = AGE_EDGE) 
         )
     if are_birth_dates_alone(named):
         spec["protected"] = guesser.protected(named)
-        if spec.get("preset") == "layoff":
-            _refuse_unaudited_age(source, spec["protected"])
+        if spec.get("preset") == "layoff" and (
+            born := unused_birth_date(source, spec["protected"])
+        ):
+            raise UnsettledError(
+                f"A layoff is tested by age. Pass --born {quoted(born)}, and --at with the day of "
+                "the decisions if that is not today.",
+                Answer("Take ages today", ("--born", born, "--at", str(date.today())), True),
+            )
         if skipped := guesser.not_audited(spec["protected"]):
             cautions.append(f"{CHECK}{skipped} To choose the attributes, use --protected.")
         for name, grouping in spec["protected"].items():
@@ -119,13 +124,10 @@ def guess_roles(source: Source, spec: dict[str, Any], age_edge: int = AGE_EDGE) 
     )
 
 
-def _refuse_unaudited_age(source: Source, protected: Mapping[str, Any]) -> None:
-    for name in [] if any(map(is_age, protected)) else filter(is_birth_date, source.names):
-        raise UnsettledError(
-            f"A layoff is tested by age. Pass --born {quoted(name)}, and --at with the day of the "
-            "decisions if that is not today.",
-            Answer("Take ages today", ("--born", name, "--at", str(date.today())), is_likely=True),
-        )
+def unused_birth_date(source: Source, protected: Iterable[str]) -> str | None:
+    """The column from which a layoff's audit should take ages, if no attribute has them."""
+    has_age = any(is_age(name) and not is_earlier_age(name) for name in protected)
+    return None if has_age else next(filter(is_birth_date, source.names), None)
 
 
 def fitting(source: Source, flag: str, text: str, protected: Mapping[str, Any]) -> list[str]:
@@ -151,20 +153,8 @@ class Guesser:
 
     def __init__(self, source: Source) -> None:
         self._source = source
-        # A repeated column, or one that some files lack, is refused later if it is given a role.
-        source.expose_every_column()
-        columns = [source.columns_named(name)[0] for name in dict.fromkeys(source.names) if name]
-        texts = ", ".join(column.as_text() for column in columns)
-        rows = (
-            source.rows(f"SELECT {texts} FROM people WHERE {source.is_record} LIMIT {SAMPLE_ROWS}")
-            if texts
-            else []
-        )
-        self.first_rows = {c.name: [row[n] for row in rows] for n, c in enumerate(columns)}
-        self.cells: dict[str, set[str]] = {
-            column.name: {row[index] for row in rows if row[index]}
-            for index, column in enumerate(columns)
-        }
+        self.first_rows = source.first_rows
+        self.cells = {name: set(filter(None, cells)) for name, cells in self.first_rows.items()}
         self.values = {
             name: set(map(outcome_key, texts)) - MISSING_MARKERS
             for name, texts in self.cells.items()
@@ -276,8 +266,9 @@ class Guesser:
             by_role = {"prediction": marked} if marked else by_role
         if ours := self.named(frozenset({OUR_DECISION})):
             by_role["prediction"] = ours
-        if not by_role and (amount := self._amount(taken)):
-            return {"amount": amount}
+        amounts = named_amounts(name for name in self.values if name not in taken)
+        if not by_role and len(amounts) == 1:
+            return {"amount": amounts[0]}
         if not by_role:
             free = {name: cells for name, cells in self.first_rows.items() if name not in taken}
             raise UnsettledError(
@@ -344,13 +335,6 @@ class Guesser:
                 f"{quoted(chosen)}."
             )
 
-    def _amount(self, taken: list[str]) -> str | None:
-        """The one column that is plainly pay or a price. A bonus counts only if it is alone."""
-        names = [n for n in self.values if direction_by_name(n) and n not in taken]
-        names = [name for name in names if "income" not in name_words(name)]  # Mostly a feature.
-        names = [name for name in names if not VARIABLE_PAY & set(name_words(name))] or names
-        return names[0] if len(names) == 1 else None
-
     def weights(self, spec: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         """The keys count and weight, with their columns. A summary table has neither."""
         if spec.get("applicants") or spec.get("rejected"):
@@ -409,7 +393,7 @@ def _words(name: str) -> set[str]:
 
 def _holds_groups(name: str, values: set[str]) -> bool:
     """Whether the values settle it, where the name does not."""
-    if _words(name) & _NOT_THE_PERSON or not 1 < len(values) <= _MOST_GROUPS:
+    if _words(name) & _NOT_THE_PERSON or not 1 < len(values) <= MOST_GROUPS:
         return False
     if any(is_plain_number(value) and "." in value for value in values):  # A measurement.
         return False

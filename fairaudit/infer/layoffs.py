@@ -8,7 +8,7 @@ from msgspec import structs
 
 from fairaudit.errors import Answer, UnsettledError, either
 from fairaudit.infer.words import word_list, yes_or_no
-from fairaudit.io.source import Source
+from fairaudit.io.source import SAMPLE_ROWS, Source
 from fairaudit.people.cells.groups import group_cuts
 from fairaudit.people.cells.numbers import NumberReader
 from fairaudit.people.table import CountTable, State
@@ -21,14 +21,20 @@ _LAYOFFS = re.compile(
     r"severance|downsizing|owbpa|decisional unit|furloughs?)\b"
 )
 _GOING, _STAYING = word_list("layoffs.going"), word_list("layoffs.staying")
+_EARLIER = word_list("layoffs.earlier")
 _AGES = (40.0, 50.0, 55.0, 60.0)
-_ROWS_TO_TELL, _MOST_VALUES = 2000, 5
+_MOST_VALUES = 5
 
 
 def is_about_layoffs(source: Source) -> bool:
     """Whether the name of the file, or of any column, says so."""
     names = [Path(source.name).name, *source.names]
     return any(_LAYOFFS.search(" ".join(name_words(name))) for name in names)
+
+
+def is_earlier_age(name: str) -> bool:
+    """Whether an age is that of another day than the layoff's, as `age_at_hire` is."""
+    return not _EARLIER.isdisjoint(name_words(name))
 
 
 def says_selected(text: str) -> bool:
@@ -44,7 +50,7 @@ def with_layoff_keys(source: Source, spec: Spec) -> Spec:
             continue
         cell = source.column(outcome.column).as_text()
         rows = source.rows(
-            f"SELECT DISTINCT {cell} FROM people WHERE {source.is_person} LIMIT {_ROWS_TO_TELL}"
+            f"SELECT DISTINCT {cell} FROM people WHERE {source.is_person} LIMIT {SAMPLE_ROWS}"
         )
         cells = sorted({tidy(text) for (text,) in rows if text} - {""})
         if spec.preset != "layoff" and not any(map(says_selected, [outcome.column, *cells])):

@@ -18,13 +18,13 @@ from fairaudit.spec.model import Spec
 from fairaudit.values import name_key, name_words
 from fairaudit.wording import quoted
 
-_PERSONS = word_list("persons.persons")
-_PERSONAL_IDS = word_list("persons.personal_ids")
+PERSONS = word_list("persons.persons")
+PERSONAL_IDS = word_list("persons.personal_ids")
 _OWNED_BY_ONE_PERSON = word_list("persons.owned_by_one_person")
 _SHARED_BY_MANY = word_list("persons.shared_by_many")
 _JOBS = word_list("persons.jobs")
-_ID_WORDS = word_list("persons.id_words")
-_NUMBER_WORDS = word_list("persons.number_words")
+ID_WORDS = word_list("persons.id_words")
+NUMBER_WORDS = word_list("persons.number_words")
 
 # Up to here a second query checks every id in a moment. Beyond, the scan samples one id in 128
 # with all its rows. That is about 400 ids or more, which miss 1% of repeats once in 50 files.
@@ -60,16 +60,16 @@ def application_ids(source: Source, spec: Spec | None) -> list[Column]:
     namings = {name: _naming(name, spec) for name in names}
     for name in names:  # As in "Person : System ID".
         first, last = (name_words(name) or [""])[0], (name_words(name) or [""])[-1]
-        if first in _PERSONS and last in _ID_WORDS and namings[name] is not _Naming.PERSON:
+        if first in PERSONS and last in ID_WORDS and namings[name] is not _Naming.PERSON:
             namings[name] = _Naming.LIKELY_PERSON
     ids = sorted(
         (n for n in names if namings[n] in (_Naming.PERSON, _Naming.LIKELY_PERSON)),
         key=lambda n: namings[n] or 0,
     )
     own = [name for name in ids if "application" in _words(name)]
-    plain = _JOBS | _ID_WORDS | _NUMBER_WORDS | {"code", "name", "title"}
+    plain = _JOBS | ID_WORDS | NUMBER_WORDS | {"code", "name", "title"}
     jobs = [n for n in names if _JOBS & set(_words(n)) and set(_words(n)) <= plain]
-    jobs.sort(key=lambda name: _ID_WORDS.isdisjoint(_words(name)))
+    jobs.sort(key=lambda name: ID_WORDS.isdisjoint(_words(name)))
     return list(map(source.column, own[:1] or (ids and [ids[0], *jobs[:1]])))
 
 
@@ -138,22 +138,22 @@ def _id_columns(fields: Fields, spec: Spec) -> list[tuple[Column, _Naming]]:
 def _naming(name: str, spec: Spec | None) -> _Naming | None:
     words = list(_words(name))
     is_join_id = spec and spec.join and name_key(spec.join.id) == name_key(name)
-    if is_join_id and not set(words) & (_PERSONS | _SHARED_BY_MANY):
+    if is_join_id and not set(words) & (PERSONS | _SHARED_BY_MANY):
         return _Naming.LIKELY_PERSON
-    if " ".join(words) in _PERSONAL_IDS:
+    if " ".join(words) in PERSONAL_IDS:
         return _Naming.PERSON
     if len(words) == 1:
-        return _Naming.LIKELY_PERSON if words[0] in _PERSONS | _ID_WORDS else None
-    if words and words[0] in _ID_WORDS:
+        return _Naming.LIKELY_PERSON if words[0] in PERSONS | ID_WORDS else None
+    if words and words[0] in ID_WORDS:
         words = [*words[1:], words[0]]
-    if not words or words[-1] not in _ID_WORDS | _NUMBER_WORDS | _PERSONAL_IDS:
+    if not words or words[-1] not in ID_WORDS | NUMBER_WORDS | PERSONAL_IDS:
         return None
     noun = words[-2]
-    if noun in _PERSONS:
+    if noun in PERSONS:
         return _Naming.PERSON
     if noun in _OWNED_BY_ONE_PERSON:
         return _Naming.LIKELY_PERSON
-    if words[-1] in _ID_WORDS and noun not in _SHARED_BY_MANY and not describes_person(noun):
+    if words[-1] in ID_WORDS and noun not in _SHARED_BY_MANY and not describes_person(noun):
         return _Naming.UNCLEAR
     return None
 
@@ -162,7 +162,7 @@ def _words(name: str) -> Iterator[str]:
     """As `name_words`, and 'CUSTID' gives 'cust' and 'id'."""
     for word in name_words(name):
         noun = word.removesuffix("id")
-        if noun != word and noun in _PERSONS | _OWNED_BY_ONE_PERSON:
+        if noun != word and noun in PERSONS | _OWNED_BY_ONE_PERSON:
             yield from (noun, "id")
         else:
             yield word

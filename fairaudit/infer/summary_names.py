@@ -8,7 +8,7 @@ from typing import Any
 from fairaudit.errors import InputError
 from fairaudit.infer.favorable import GOOD_DECISIONS
 from fairaudit.infer.words import word_list
-from fairaudit.io.source import Source
+from fairaudit.io.source import SAMPLE_ROWS, Source
 from fairaudit.spec.model import Spec
 from fairaudit.values import name_key, name_words
 from fairaudit.wording import listing, quoted
@@ -21,7 +21,6 @@ _REJECTED = word_list("summary_names.rejected")
 _STEPS = word_list("summary_names.steps")
 _RATES = word_list("summary_names.rates")
 _BOUNDS = word_list("summary_names.bounds")
-_ROWS_TO_TELL = 2000
 _MOST_GROUPS = 16  # Two sexes by seven races, unknown and a total.
 
 
@@ -108,7 +107,7 @@ def _counts_few(
     source.expose_every_column()
     others = [c for c in source.columns if c.name not in (applicants, *selected)]
     texts = ", ".join(column.as_text() for column in others if not _is_share(column.name))
-    rows = source.rows(f"SELECT {texts or 'NULL'} FROM people LIMIT {_ROWS_TO_TELL}")
+    rows = source.rows(f"SELECT {texts or 'NULL'} FROM people LIMIT {SAMPLE_ROWS}")
     has_id = len(rows) > _MOST_GROUPS and any(
         len(set(column)) > len(rows) / 2 for column in zip(*rows, strict=True)
     )
@@ -138,7 +137,7 @@ def _might_summarise(name: str) -> bool:
 def _first_numbers(source: Source, names: list[str]) -> list[tuple[float, ...]]:
     """Of the rows that have a number in every one of the columns, if most rows do."""
     texts = ", ".join(source.column(name).as_text() for name in names)
-    rows = source.rows(f"SELECT {texts} FROM people LIMIT {_ROWS_TO_TELL}")
+    rows = source.rows(f"SELECT {texts} FROM people LIMIT {SAMPLE_ROWS}")
     counts = [tuple(map(_count, row)) for row in rows if any(row)]
     numeric = [row for row in counts if min(row) >= 0]
     return numeric if 2 * len(numeric) >= len(counts) else []

@@ -11,7 +11,6 @@ from msgspec import structs
 from fairaudit.audit.assessment import Doubt
 from fairaudit.errors import Answer, InputError
 from fairaudit.infer.columns import (
-    SAMPLE_ROWS,
     Guesser,
     is_birth_date,
     is_named_like_decisions,
@@ -21,7 +20,7 @@ from fairaudit.infer.doubts import Guessed
 from fairaudit.infer.layoffs import with_age_cuts
 from fairaudit.infer.resolve import read_roles
 from fairaudit.infer.words import word_list
-from fairaudit.io.source import Source
+from fairaudit.io.source import SAMPLE_ROWS, Source
 from fairaudit.people.cells.ages import OLDEST_AGE, add_ages, age_rules
 from fairaudit.people.cells.dates import are_dates, day_texts, possible_days
 from fairaudit.people.table import CountTable, State

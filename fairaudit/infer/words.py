@@ -14,6 +14,11 @@ def word_list(name: str) -> frozenset[str]:
     return frozenset(word.replace("_", " ") for word in _LISTS.get(*name.split(".")).split())
 
 
+def word_lists(section: str) -> dict[str, frozenset[str]]:
+    """Every list of one section, by its name."""
+    return {name: word_list(f"{section}.{name}") for name in _LISTS.options(section)}
+
+
 _ANSWERS = dict.fromkeys(word_list("any.yes"), YES) | dict.fromkeys(word_list("any.no"), NO)
 
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from enum import Enum, auto
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar
 
@@ -22,6 +23,7 @@ Synonyms = dict[str, dict[str, str]]
 # Where rows come from several files, the view also has this column, which counts them from 0.
 FILE_NUMBER = "file_number"
 
+SAMPLE_ROWS = 2000  # The first rows, from which a column's kind is told.
 # Two columns may spell their values differently, as 1 and 1.0. More ways than this is a difference.
 _MAX_RESPELLINGS = 10_000
 _BATCH_VALUES = 2_000_000
@@ -165,6 +167,17 @@ class Source:
     def is_record(self) -> str:
         """As `is_person`, and false on rows of totals too."""
         return f"{self.is_person} AND NOT coalesce({self.total_rows or 'false'}, false)"
+
+    @cached_property
+    def first_rows(self) -> dict[str, list[str | None]]:
+        """The text of each column's first cells, by its name."""
+        # A repeated column, or one that some files lack, is refused later if it is given a role.
+        self.expose_every_column()
+        columns = [self.columns_named(name)[0] for name in dict.fromkeys(self.names) if name]
+        texts = ", ".join(column.as_text() for column in columns)
+        query = f"SELECT {texts} FROM people WHERE {self.is_record} LIMIT {SAMPLE_ROWS}"
+        rows = self.rows(query) if texts else []
+        return {column.name: [row[n] for row in rows] for n, column in enumerate(columns)}
 
     def has_column(self, name: str) -> bool:
         return name_key(name) in map(name_key, [*self.names, *(c.name for c in self.added)])

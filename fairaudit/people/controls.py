@@ -6,7 +6,7 @@ from datetime import date
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from fairaudit.io.source import Column, Source
+from fairaudit.io.source import SAMPLE_ROWS, Column, Source
 from fairaudit.people.cells.dates import are_dates, day_sql, day_texts, is_stand_in, read_dates
 from fairaudit.people.cells.numbers import finite
 from fairaudit.people.fields import Fields
@@ -19,7 +19,6 @@ from fairaudit.values import (
 )
 from fairaudit.wording import counted, listing, quoted
 
-_SAMPLE_ROWS = 2000
 # A column of numbers and words with no more values than this is a scale such as 1, 2, 3, Exec.
 _MOST_GRADES = 30
 _MOSTLY = 0.9
@@ -55,7 +54,7 @@ def read_controls(
         return []
     texts = ", ".join(column.as_text() for column in columns)
     sample = fields.source.rows(
-        f"SELECT {texts} FROM people WHERE {fields.source.is_person} LIMIT {_SAMPLE_ROWS}"
+        f"SELECT {texts} FROM people WHERE {fields.source.is_person} LIMIT {SAMPLE_ROWS}"
     )
     as_text = set(map(name_key, spec.categorical))
     controls = []
@@ -152,7 +151,7 @@ def holds_dates(source: Source, column: Column, cells: Collection[str] = ()) -> 
     """
     if cells and _are_plain_numbers(cells):
         return False
-    texts = day_texts(source, column, _SAMPLE_ROWS)
+    texts = day_texts(source, column, SAMPLE_ROWS)
     return not _are_plain_numbers(texts) and are_dates(texts)
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from fairaudit.estimate.sums import PERSON
 from fairaudit.io.keeping import discard, kept, split
-from fairaudit.io.source import Source
+from fairaudit.io.source import SAMPLE_ROWS, Source
 from fairaudit.io.sql import aliased, constant, product, union
 from fairaudit.people.cells.numbers import refuse_scale
 from fairaudit.people.controls import Control, read_controls
@@ -26,7 +26,6 @@ Lookup = tuple[Sequence[str], Mapping[tuple[Any, ...], int]]
 
 # No result depends on these.
 ROWS_A_PART = 600_000  # Grouping by unit takes memory for each, so more rows are split.
-_SAMPLE_ROWS = 2000
 _MOST_CASES = 12  # A longer look-up is quicker as a join.
 
 
@@ -119,7 +118,7 @@ class People:
         def middle() -> list[float]:
             filled = " AND ".join(f"{value} IS NOT NULL" for value in values)
             query = f"SELECT {', '.join(values)} FROM {self.relation} WHERE {filled}"
-            rows = self.source.rows(f"{query} LIMIT {_SAMPLE_ROWS}")
+            rows = self.source.rows(f"{query} LIMIT {SAMPLE_ROWS}")
             columns = zip(*rows or [(0,) * len(values)], strict=True)
             return [float(sorted(column)[len(column) // 2]) for column in columns]
 

@@ -3,6 +3,7 @@
 from fairaudit.report.figures import UNDEFINED
 from fairaudit.report.page import Page
 from fairaudit.results.layoff import Layoff, Selections
+from fairaudit.wording import whom
 
 _NOTABLE = 2  # Standard deviations, as in Castaneda v. Partida and Hazelwood.
 _TITLES = ["People", "Selected", "Expected", "Deviations"]
@@ -48,7 +49,7 @@ def _lead(row: Selections) -> float:
 
 
 def _who(row: Selections) -> str:
-    return f"{row.attribute.partition(' >= ')[0]} {row.group}"  # A cut is named for its upper side.
+    return whom(row.attribute, row.group, str)
 
 
 def _cells(row: Selections) -> list[str]:

@@ -19,7 +19,7 @@ from fairaudit.results.comparison import ChangeReport
 from fairaudit.results.explanation import Explanation
 from fairaudit.results.joined import Part
 from fairaudit.results.mitigation import MitigationReport
-from fairaudit.wording import CHECK, counted, percent, quoted, status_text
+from fairaudit.wording import CHECK, counted, group_text, percent, quoted, status_text, whom
 
 Whom = tuple[str, str | None]  # An attribute, and one of its groups.
 
@@ -222,8 +222,8 @@ def _groups(groups: Iterable[Whom]) -> str:
     """Such as "race 'A', 'B' and sex 'F'"."""
     names, before = [], ""
     for attribute, group in dict.fromkeys(groups):
-        name = quoted(group) if group and not attribute.endswith(f" {group}") else ""
-        names.append(name if name and attribute == before else f"{attribute} {name}".strip())
+        name = whom(attribute, group) if group else attribute
+        names.append(group_text(group) if group and attribute == before else name)
         before = attribute
     return _few(names)
 

@@ -13,26 +13,12 @@ PROXY_COLUMNS = {
     "American Indian or Alaska Native": "p_aian",
     "Two or more races": "p_multiple",
 }
-_PROBABILITY_WORDS = frozenset({"bisg", "p", "pct", "pr", "prob", "probability"})
-_RACE_WORDS = frozenset("aian api asian black hispanic latino multiple native race white".split())
-_INPUT_WORDS = frozenset("lastname postal postcode surname tract zcta zip zipcode".split())
-
-
-def is_race_probability(column: str) -> bool:
-    """Whether a column is named as p_black or bisg_hispanic is."""
-    words = set(name_words(column))
-    return bool(words & _PROBABILITY_WORDS and words & _RACE_WORDS)
-
-
-def is_proxy_input(column: str) -> bool:
-    """Whether a column is named like a surname or a small area, which probabilities come from."""
-    words = [word.rstrip("0123456789") for word in name_words(column)]
-    return bool(_INPUT_WORDS & {*words, "".join(words[-2:])})
+PROBABILITY_WORDS = frozenset({"bisg", "p", "pct", "pr", "prob", "probability"})
 
 
 def group_of_column(column: str) -> str:
     """'White' for p_white, pr_white or 'White probability'."""
-    words = [word for word in name_words(column) if word not in _PROBABILITY_WORDS]
+    words = [word for word in name_words(column) if word not in PROBABILITY_WORDS]
     ours = {column: group for group, column in PROXY_COLUMNS.items()}
     return ours.get("_".join(["p", *words])) or " ".join(words).capitalize() or column
 

@@ -24,8 +24,8 @@ from sklearn.svm import SVC
 
 import fairaudit
 from fairaudit.estimate.disclosure import rounded_outward, roundest_above
-from fairaudit.models.columns import Categories
-from fairaudit.models.features.privacy import blurred, names_people
+from fairaudit.infer.features import names_people
+from fairaudit.models.features.privacy import blurred
 from tests.applicants import SEPARATION, applicants, spec
 from tests.shipping import own_model, plain_model
 
@@ -139,7 +139,7 @@ def test_an_explanation():
     ],
 )
 def test_which_columns_name_people(name, levels, expected):
-    assert names_people(name, Categories(np.arange(len(levels)), levels)) is expected
+    assert names_people(name, levels) is expected
 
 
 def test_rounding_and_blurring():

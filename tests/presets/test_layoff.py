@@ -125,6 +125,16 @@ def test_an_age_at_some_day_is_an_age(cli):
     assert cli("measure", "rif.csv", "--preset", "layoff").code == 1
 
 
+def test_the_age_at_hire_does_not_stand_in_for_the_age_at_the_layoff(cli):
+    frame = by_age({30: 0.1, 62: 0.3})
+    born = (2026 - frame.pop("age")).astype(str) + "-01-15"
+    frame.assign(dob=born, age_at_hire=20 + frame.index % 23).to_csv("rif.csv", index=False)
+    asked = cli("measure", "rif.csv", "--preset", "layoff")
+    assert (asked.code, "--born dob" in asked.err) == (2, True)
+    flags = "--preset", "layoff", "--born", "dob", "--at", "2026-06-30"
+    assert cli("measure", "rif.csv", *flags).code == 1
+
+
 def test_the_first_try_ends_in_a_command_that_tests_age_in_each_department(cli):
     layoffs().to_csv("list.csv", index=False)
     command = shlex.split(cli("measure", "list.csv").err.splitlines()[-1])

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from fairaudit.infer.features import is_place_or_job
 from fairaudit.models.arrays import Bools, Floats, Ints
 from fairaudit.models.columns import Categories, Values, take
-from fairaudit.values import name_words
 
 _FEWEST = 20  # On each side. With fewer, some feature could match by chance.
 _FEWEST_IN_LEVEL = 10  # A rarer value is all of one side by chance.
@@ -25,11 +25,6 @@ _MANY_OF_A_LABEL = 0.4
 # The ends of any strong predictor leave no doubt, so a quantity must settle most of both sides.
 # A smooth predictor does that from an AUC of about 0.99.
 _MOST_OF_A_SIDE = 2 / 3
-# Places and jobs are segregated, but are proxies. They count only as outright copies.
-_PROXY_WORDS = frozenset(
-    "city county district neighborhood neighbourhood occupation postal postcode region tract zcta "
-    "zip zipcode".split()
-)
 
 
 def gives_label_away(values: Values, label: Ints) -> bool:
@@ -39,7 +34,7 @@ def gives_label_away(values: Values, label: Ints) -> bool:
 
 def gives_group_away(name: str, values: Values, groups: Ints) -> bool:
     """Whether this feature alone settles, for many people, whether they are in some group."""
-    if _PROXY_WORDS.intersection(name_words(name)):
+    if is_place_or_job(name):  # These are segregated, so only an outright copy counts.
         return settles_decision(values, groups)
     return _gives_away(values, groups, _MANY_OF_A_GROUP, as_codes=True)
 

@@ -3,22 +3,24 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from fairaudit.infer.characteristics import (
+    holds_age,
+    is_proxy_input,
+    is_race_probability,
+    protected_characteristics,
+)
+from fairaudit.infer.features import names_a_decision
 from fairaudit.models.arrays import Bools, at_most
-from fairaudit.models.columns import take
+from fairaudit.models.columns import Categories, Values, take
 from fairaudit.models.dataset import Dataset
-from fairaudit.models.features.characteristics import holds_age, protected_characteristics
 from fairaudit.models.features.leakage import gives_group_away, gives_label_away, settles_decision
 from fairaudit.models.features.selection import requested_features
 from fairaudit.results.features import LeftOutFeature
 from fairaudit.spec.model import Spec
-from fairaudit.spec.probabilities import is_proxy_input, is_race_probability
-from fairaudit.values import name_key, name_words
+from fairaudit.values import name_key
 from fairaudit.wording import CHECK, listing, quoted
 
 _ROWS = 50_000  # What is true of many people shows in a sample of this size.
-# The name of a decision is one of these words, with any of the next. `previously_denied` is none.
-_DECISIONS = frozenset("approval approved decision declined denied hired rejected".split())
-_BESIDE_A_DECISION = frozenset("application credit fair final flag is loan status was".split())
 
 
 class Screened(NamedTuple):
@@ -75,7 +77,9 @@ def explained(features: list[LeftOutFeature]) -> str:
 def _doubtful(people: Dataset, features: list[str], spec: Spec) -> Iterator[LeftOutFeature]:
     rows = people.first_rows()  # A person's other rows are no further evidence.
     people = people.take(rows[at_most(_ROWS, len(rows))])
-    characteristics = protected_characteristics({name: people.columns[name] for name in features})
+    characteristics = protected_characteristics(
+        {name: _texts(people.columns[name]) for name in features}
+    )
     hidden = [] if spec.mitigate.protected_in_deployment else people.attributes
     for name in features:
         values = people.columns[name]
@@ -94,10 +98,12 @@ def _doubtful(people: Dataset, features: list[str], spec: Spec) -> Iterator[Left
             yield LeftOutFeature(name, "protected", f"holds {characteristics[name]}")
         elif gives_label_away(values, people.label):
             yield LeftOutFeature(name, "reveals_label", "gives away the label")
-        elif _names_a_decision(name):
+        elif names_a_decision(name):
             yield LeftOutFeature(name, "decision", "is a decision that a new applicant lacks")
 
 
-def _names_a_decision(name: str) -> bool:
-    words = set(name_words(name)) - _BESIDE_A_DECISION
-    return len(words) == 1 and words <= _DECISIONS
+def _texts(values: Values) -> list[str]:
+    """The levels that some row has. A column of numbers has none."""
+    if not isinstance(values, Categories):
+        return []
+    return [values.levels[code] for code in set(values.codes.tolist())]

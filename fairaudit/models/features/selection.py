@@ -8,17 +8,14 @@ import numpy as np
 
 from fairaudit.errors import InputError
 from fairaudit.infer.columns import WEIGHT_NAMES
+from fairaudit.infer.features import could_name_people, ends_like_id, is_named_like_id, names_people
 from fairaudit.io.source import Column, Source
 from fairaudit.models.columns import Categories, Feature, Values
 from fairaudit.models.dataset import Dataset
-from fairaudit.models.features.privacy import could_name_people, names_people
 from fairaudit.spec.model import Spec
-from fairaudit.values import name_key, name_words
+from fairaudit.values import name_key
 from fairaudit.wording import CHECK, listing
 
-_ID_WORDS = frozenset({"email", "guid", "id", "identifier", "ssn", "uuid"})
-_ID_NAMES = frozenset({"index", "name", "first name", "last name", "full name", "row", "surname"})
-_ID_ENDINGS = ("id", "no", "nr", "num", "number", "key", "ref", "code")  # If no value repeats.
 _OUR_OUTPUTS = {f"fair {word}" for word in ("decision", "score", "prediction", "label", "weight")}
 _DATE = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|[a-z]{3})[-/. ](\d\d){1,2})([ t]\d.*)?"
@@ -108,15 +105,16 @@ def column_kinds(people: Dataset, spec: Spec) -> ColumnKinds:
 
 def is_identifier(name: str, values: Values, spec: Spec) -> bool:
     """Whether it holds ids or people. One that the spec asks for, such as branch_id, is none."""
-    is_people = isinstance(values, Categories) and names_people(name, values)
+    is_people = isinstance(values, Categories) and names_people(name, values.levels)
     asked = name_key(name) in requested_features(spec)
     return (is_people or _named_like_id(name, spec)) and not asked
 
 
 def is_unquoted(name: str, values: Values, spec: Spec) -> bool:
     """Whether a column's levels must be kept out of models and reports."""
-    allowed = name_key(name) in map(name_key, spec.features.allow)
-    return isinstance(values, Categories) and not allowed and could_name_people(name, values)
+    if not isinstance(values, Categories) or name_key(name) in map(name_key, spec.features.allow):
+        return False
+    return could_name_people(name, values.levels, values.spellings.values())
 
 
 def unquoted_note(names: list[str]) -> str:
@@ -138,12 +136,7 @@ def feature_notes(kinds: ColumnKinds, described: Mapping[str, Feature]) -> Itera
 
 
 def _named_like_id(name: str, spec: Spec) -> bool:
-    words = name_words(name)
-    if spec.join and name_key(name) == name_key(spec.join.id):
-        return True
-    if not words or words[0] in ("has", "is"):
-        return False
-    return words[0] in ("id", "unnamed") or words[-1] in _ID_WORDS or " ".join(words) in _ID_NAMES
+    return is_named_like_id(name) or bool(spec.join and name_key(name) == name_key(spec.join.id))
 
 
 def _are_dates(levels: list[str]) -> bool:
@@ -159,5 +152,5 @@ def _never_repeats(name: str, values: Values) -> bool:
     values = values[~np.isnan(values)]
     if len(values) <= _FEWEST_IDS or (values != np.floor(values)).any():
         return False
-    likely = np.ptp(values) < 2 * len(values) or name_key(name).endswith(_ID_ENDINGS)
+    likely = np.ptp(values) < 2 * len(values) or ends_like_id(name)
     return len(np.unique(values)) == len(values) and bool(likely or len(values) > _SURELY_IDS)
