@@ -14,6 +14,7 @@ from fairaudit.report.formats import rendered
 from fairaudit.report.page import View
 from fairaudit.results import audit, comparison, explanation, mitigation
 from fairaudit.results.audit import Advice
+from fairaudit.results.remedy import RemedyReport
 from fairaudit.spec.build import build_spec
 
 if TYPE_CHECKING:
@@ -22,8 +23,18 @@ if TYPE_CHECKING:
     from fairaudit.models.serving.saved import Model
     from fairaudit.scikit.scoring import FairnessScorer
 
-__all__ = ["Advice", "Comparison", "Explanation", "InputError", "Mitigation", "Report"]
-__all__ += ["advise", "apply", "compare", "explain", "load", "measure", "mitigate", "scorer"]
+__all__ = ["Advice", "Comparison", "Explanation", "InputError", "Mitigation", "Remedy", "Report"]
+__all__ += [
+    "advise",
+    "apply",
+    "compare",
+    "explain",
+    "load",
+    "measure",
+    "mitigate",
+    "remedy",
+    "scorer",
+]
 
 PathLike = str | os.PathLike[str]
 
@@ -116,6 +127,14 @@ class Mitigation(_Shown, mitigation.MitigationReport, frozen=True, dict=True):
         ]
 
 
+class Remedy(_Shown, RemedyReport, frozen=True, dict=True):
+    """The report, with the list of people beside it."""
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """The list, as the command writes it. It is personal data."""
+        return cast("pd.DataFrame", vars(self)["people"].copy())
+
+
 class Explanation(_Shown, explanation.Explanation, frozen=True):
     def _records(self) -> list[dict[str, Any]]:
         return list(map(asdict, self.findings))
@@ -170,6 +189,32 @@ def explain(
     any estimator that predicts from a DataFrame. `values` adds alike pairs' personal values."""
     with open_job(data, spec) as job:
         return Explanation(**asdict(job.explain(model, values)))
+
+
+def remedy(
+    data: "Data | None" = None,
+    spec: SpecLike | None = None,
+    *,
+    out: PathLike | None = None,
+    force: bool = False,
+) -> Remedy:
+    """Plan raises or refunds for an amount, or list the refusals to review. The result's
+    `to_pandas()` is the list of people, which is also written to the file `out` if one is named."""
+    import pandas as pd
+    import pyarrow as pa
+
+    with open_job(data, spec) as job:
+        remedied = job.remedy(Path(out) if out else None, force=force)
+        table = pa.Table.from_batches(remedied.batches(False))
+        added = table.select(range(len(job.source.columns), table.num_columns)).to_pandas()
+    if isinstance(data, pd.DataFrame):  # Its own columns keep their types and its index.
+        rows = data.iloc[added["fair_row"] - 1] if remedied.report.review else data
+        people = rows.assign(**{name: added[name].array for name in added})
+    else:
+        people = table.to_pandas()
+    result = Remedy(**asdict(remedied.report))
+    vars(result).update(people=people)
+    return result
 
 
 def mitigate(

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import msgspec
 
+from fairaudit.audit.assessment import Assessment
 from fairaudit.decision.engine import individual_rules
 from fairaudit.errors import InputError, MissingExtraError, UnsettledError
 from fairaudit.gate.comparison import Check
@@ -37,6 +38,7 @@ from fairaudit.spec.value_labels import numeric_columns, with_synonyms
 from fairaudit.wording import quoted
 
 if TYPE_CHECKING:
+    from fairaudit.remedies.run import Remedied
     from fairaudit.results.explanation import Explanation
     from fairaudit.search.run import SearchResult
 
@@ -60,8 +62,25 @@ class Job:
         return self.document.locate(name) if name else None
 
     def measure(self) -> Report:
+        return self._audit(self.spec)[0]
+
+    def _audit(self, spec: Spec) -> tuple[Report, Assessment]:
         checks = self._individual_checks()
-        return measure_source(self.source, self.spec, self.notes, checks, self.guessed)
+        return measure_source(self.source, spec, self.notes, checks, self.guessed)
+
+    def remedy(
+        self, out: Path | None, reports: Sequence[Output] = (), force: bool = False
+    ) -> "Remedied":
+        """Write the list of people to `out`. `reports` are the run's other outputs."""
+        from fairaudit.io.writing import is_text, write_rows
+        from fairaudit.remedies.run import list_output, refuse_unfit, remedy_source
+
+        refuse_unfit(self.source, self.spec)
+        check_outputs([*reports, *([list_output(out)] if out else [])], self.inputs(), force)
+        remedied = remedy_source(self.source, self.spec, self._audit)
+        if out:
+            write_rows(out, self.source, remedied.batches(is_text(out)), private=True)
+        return remedied
 
     def _individual_checks(self) -> Iterator[Check]:
         """Only a spec with such rules pays for loading the rows themselves."""

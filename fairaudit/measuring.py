@@ -35,8 +35,8 @@ def measure_source(
     notes: list[str],
     more_checks: Iterable[Check] = (),
     guessed: Guessed | None = None,
-) -> Report:
-    """`more_checks` go to the gate beside those of the outcome."""
+) -> tuple[Report, Assessment]:
+    """The report, and what it was made from. `more_checks` go to the gate beside the outcome's."""
     if spec.period and not spec.by:
         raise InputError("period says how to group dates. Name their column with by (--by COLUMN).")
     decision = decide(spec)
@@ -46,9 +46,12 @@ def measure_source(
 
         for doubt in unaudited_doubts(source, spec, guessed, result.table):
             result.doubts.append(doubt._replace(is_required=True))
+    if gate.status == "failed" and _has_remedy(spec):
+        step = f"{gate.next_step}, and list the people with fairaudit remedy"
+        gate = structs.replace(gate, next_step=step)
     if reading := selection_taken_as_good(result.table, spec):
         result.notes.append(f"{CHECK}{reading}")
-    return Report(
+    report = Report(
         schema_version=SCHEMA_VERSION,
         rows=result.rows,
         notes=[*notes, *result.notes, *settle_doubts(source, spec, result, gate)],
@@ -66,6 +69,13 @@ def measure_source(
         pay_report=result.pay_report,
         layoff=result.layoff,
     )
+    return report, result
+
+
+def _has_remedy(spec: Spec) -> bool:
+    amount = spec.amount
+    is_unfit = amount and (amount.actual or amount.scale == "logged" or spec.estimated)
+    return not (spec.is_summary or spec.ranking or is_unfit)
 
 
 def audit_and_judge(

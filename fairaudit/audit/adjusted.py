@@ -76,7 +76,7 @@ class AdjustedGaps:
         self._errors: dict[Pair, SamplingError] = {}
         self._bases: dict[Pair, float] = {}
         self.columns = cache(self._columns)
-        self._gap = cache(lambda pair: self._gap_in(self.fit, pair))
+        self.gap = cache(lambda pair: self._gap_in(self.fit, pair))
         self._alone = cache(lambda control: sums.fit(part, self.fit.column_of, [control]))
 
     def column_of(self, sums: ControlSums) -> Array:
@@ -120,7 +120,7 @@ class AdjustedGaps:
         if is_estimated and self.overlap(pair) < NO_OVERLAP:
             names = _names(self.controls)
             raise UndefinedError(f"the probabilities say almost nothing beyond {names}. Use fewer")
-        if not (gap := self._gap(pair)):
+        if not (gap := self.gap(pair)):
             raise UndefinedError(f"{self.giveaway(pair)}, so no two people can be compared")
         return gap.value
 
@@ -142,7 +142,7 @@ class AdjustedGaps:
         The reference's own mean would not do: if men hold the best-paid jobs, a gap of 8% in every
         job is a much smaller share of it. An estimated group's is known only with its error.
         """
-        gap, origin = self._gap(pair), self.sums.origins[-1]
+        gap, origin = self.gap(pair), self.sums.origins[-1]
         assert gap
         if pair[0].is_estimated:
             return origin + self._bases.get(pair, self.fit.totals[-1] / self.fit.weights.sum())
@@ -159,7 +159,7 @@ class AdjustedGaps:
 
         It is 1 where the groups are alike in the controls, and 0 where these tell them apart.
         """
-        return gap.overlap if (gap := self._gap(pair)) else 0.0
+        return gap.overlap if (gap := self.gap(pair)) else 0.0
 
     def giveaway(self, pair: Pair) -> str:
         """Names the controls that leave two groups little overlap."""
@@ -195,7 +195,7 @@ class AdjustedGaps:
 
         With the adjusted gap, the parts add up to the raw gap among the people in the fit.
         """
-        fit, gap = self.fit, self._gap(pair)
+        fit, gap = self.fit, self.gap(pair)
         assert gap
         numbers, levels = fit.explained(gap.factors)
         each = {self.sums.numbers[n]: part for n, part in zip(fit.numbers, numbers, strict=True)}
@@ -217,7 +217,7 @@ class AdjustedGaps:
             return None
         noise, terms = fit.residual_squares / self._spare, []
         for pair in gaps:
-            if (gap := self._gap(pair)) and (term := fit.term(gap.factors)):
+            if (gap := self.gap(pair)) and (term := fit.term(gap.factors)):
                 terms.append(Coefficient(pair[0].name, gap.value, sqrt(noise * term[1])))
         squares = float(fit.products[-1, -1] - fit.totals[-1] ** 2 / fit.weights.sum())
         r_squared = 1 - fit.residual_squares / squares if squares > 0 else None
@@ -244,7 +244,7 @@ class AdjustedGaps:
         fit = self.fit
         nothing = Coefficients(*(0 * array for array in fit.coefficients))
         spare = [nothing] * (slots - len(pairs))
-        sets = [fit.coefficients, *(gap.influence for gap in map(self._gap, pairs) if gap), *spare]
+        sets = [fit.coefficients, *(gap.influence for gap in map(self.gap, pairs) if gap), *spare]
         if self.grouping.is_estimated:
             columns = np.arange(len(nothing.columns)) - fit.first
             sets.append(fit.coefficients._replace(columns=fit.coefficients.columns * (columns < 0)))
@@ -263,7 +263,7 @@ class AdjustedGaps:
             expected = skewness * (ours**2 - theirs**2) / (ours + theirs) ** 1.5
             error = pull.total_error.at_least_as_skewed(expected)
             self._errors[pair] = self._corrected(pair, error)
-            if self.grouping.is_estimated and (gap := self._gap(pair)):
+            if self.grouping.is_estimated and (gap := self.gap(pair)):
                 effect = np.maximum(-gap.factors, 0) @ self.fit.coefficients.columns
                 self._bases[pair] = float(effect) + each[slots + number].total("weighted", 1)
 

@@ -20,6 +20,9 @@ class Amount(NamedTuple):
     basis_points: float = 0.0  # How many there are to a unit, if it is an interest rate.
     basis: str = ""  # Such as "an hour in EUR".
     units: str | None = None  # SQL for how many of that basis make a person's year.
+    stated: str = ""  # SQL on the source's rows, for the amount as the file gives it.
+    factor: str = "1"  # Likewise, for what one of that amount is on the basis.
+    decimal: str = "."  # The mark that the file writes it with.
 
 
 class Question(NamedTuple):

@@ -16,7 +16,7 @@ from fairaudit.errors import InputError, UnsettledError
 from fairaudit.io.scratch import remove_abandoned_scratch
 
 BAD_INPUT = 2
-_ASKING = "measure", "explain", "mitigate"
+_ASKING = "measure", "explain", "remedy", "mitigate"
 
 
 def _show_version(asked: bool) -> None:

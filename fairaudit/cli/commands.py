@@ -28,7 +28,7 @@ from fairaudit.errors import InputError
 from fairaudit.io.outputs import Output, check_outputs, write_text
 from fairaudit.report.page import View
 from fairaudit.spec.document import DEFAULT_NAME, Document, read_document
-from fairaudit.spec.flags import Flags
+from fairaudit.spec.flags import Flags, RemedyFlags
 from fairaudit.wording import counted, listing, quoted
 
 _NOT_PASSED = "Warning: this model did not pass the gate on held-out rows."
@@ -119,6 +119,31 @@ def explain(
         explanation = job.explain(model, values, step)
     output.deliver(explanation, to, View(every))
     return 0 if explanation.gate is None else output.conclude(explanation.gate)
+
+
+@spec_flags(kind=RemedyFlags)
+@formats("json", "html", "markdown", "xlsx")
+def remedy(
+    to: Destinations,
+    flags: Flags,
+    out: TableOut,
+    data: OptionalData = None,
+    config: Config = None,
+    force: Force = False,
+    every: Annotated[bool, Option("--all", help="Show every gap, cost and stratum.")] = False,
+) -> int:
+    """List who gets what raise or refund, or which refusals to review.
+
+    For an amount, writes every row of DATA plus fair_expected, fair_adjustment and fair_amount,
+    and exits as an audit of the new amounts does. For decisions, writes the cases to review.
+    """
+    from fairaudit.job import open_job
+
+    with progress("Reading the data"), open_job(data, config, flags) as job:
+        report = job.remedy(Path(out), output.reports(to), force).report
+    output.deliver(report, to, View(every))
+    output.tell(f"Wrote {out}. It holds personal data, so only you can read it.")
+    return output.conclude(report.gate)
 
 
 @spec_flags()
@@ -262,7 +287,7 @@ def report(
 ) -> int:
     """Join JSON reports into one document, whose first page stands alone.
 
-    It takes reports from measure, explain, mitigate and compare, and exits 0 whatever they found.
+    It takes reports from measure, explain, remedy, mitigate and compare, and always exits 0.
     """
     from fairaudit.gate.reading import read_result
     from fairaudit.results.audit import SCHEMA_VERSION
@@ -326,4 +351,17 @@ def schema(kind: Literal["spec", "report"]) -> int:
     return 0
 
 
-COMMANDS = (measure, advise, explain, mitigate, apply, export, compare, report, proxy, init, schema)
+COMMANDS = (
+    measure,
+    advise,
+    explain,
+    remedy,
+    mitigate,
+    apply,
+    export,
+    compare,
+    report,
+    proxy,
+    init,
+    schema,
+)

@@ -120,14 +120,14 @@ def _convert_only_when_needed(command: TyperCommand | TyperGroup, ctx: Any) -> N
         option.process_value = partial(process, option, option.process_value)  # type: ignore[method-assign]
 
 
-def spec_flags(*names: str) -> Callable[[Command], Command]:
+def spec_flags(*names: str, kind: type[Flags] = Flags) -> Callable[[Command], Command]:
     """An option for each named field of Flags, or for all, handed over together as `flags`."""
     options = {
         flag.name: Annotated[flag.type, _option(flag.name, flag.metadata)]
-        for flag in fields(Flags)
+        for flag in fields(kind)
         if flag.name in names or not names
     }
-    return _gathered("flags", options, lambda values: Flags(**values))
+    return _gathered("flags", options, lambda values: kind(**values))
 
 
 def formats(*names: str) -> Callable[[Command], Command]:

@@ -20,7 +20,7 @@ _FREE_KEYS = frozenset(
     "above_median by columns construct date_order decimal encoding exclude_small explain features "
     "gate join mitigate offsets period person population preset rationale sheet strata threshold "
     "ll144 top unweighted favorable_label_type worldview column count "
-    "about cuts applicants at born by_holds hmda_codes rejected selected step unit".split()
+    "remedy about cuts applicants at born by_holds hmda_codes rejected selected step unit".split()
 )
 # Unknown people come and go by chance, so only a plain shift refuses a comparison.
 _PLAIN_SHIFT = 0.001

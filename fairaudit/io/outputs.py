@@ -143,8 +143,11 @@ def _writing(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a path to write; it takes the place of `path` only once it is complete."""
+def replacing(path: Path, private: bool = False) -> Iterator[Path]:
+    """Yield a path to write; it takes the place of `path` only once it is complete.
+
+    A `private` file is never readable by anyone but its owner.
+    """
     with _writing(path):
         if is_stream(path):
             yield path
@@ -154,8 +157,8 @@ def replacing(path: Path) -> Iterator[Path]:
         draft = target.with_name(f".{target.name}.{os.getpid()}.draft")
         _remove_abandoned_drafts(target)
         try:
-            draft.touch()
-            if target.is_file():
+            draft.touch(0o600 if private else 0o666)
+            if target.is_file() and not private:
                 draft.chmod(target.stat().st_mode)
             yield draft
             draft.replace(target)

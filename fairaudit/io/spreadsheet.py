@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 _SIGNATURE = "A report of fairaudit's"
+NUMBER_FORMAT = b"number_format"
+_NARROWEST, _FILTER_BUTTON = 12, 4  # In letters.
 _WIDEST, _LONGEST_TITLE = 500, 31  # In pixels, and in letters.
 # Excel's own limits.
 _MOST_ROWS, _MOST_COLUMNS, _LONGEST_TEXT, _DIGITS = 1_048_576, 16_384, 32_767, 15
@@ -30,13 +32,19 @@ _THOUSANDS_OR_DECIMALS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
 
 
 def write_workbook(path: Path, batches: "pa.RecordBatchReader", decimal_commas: bool) -> None:
-    """Write one sheet. With `decimal_commas`, text such as 1.234 is ambiguous and stays text."""
+    """Write one sheet. With `decimal_commas`, text such as 1.234 is ambiguous and stays text.
+
+    A field's metadata may give its number format, under NUMBER_FORMAT.
+    """
     with scratch_folder() as scratch, path.open("wb") as file:
         options = {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
         book = xlsxwriter.Workbook(file, options)
         sheet = _Sheet(book, decimal_commas)
-        for column, name in enumerate(batches.schema.names):
-            sheet.write_text(0, column, name)
+        for column, field in enumerate(batches.schema):
+            style = (field.metadata or {}).get(NUMBER_FORMAT, b"General").decode()
+            sheet.lay_out_column(column, field.name, book.add_format({"num_format": style}))
+            sheet.write_text(0, column, field.name)
+        row = 0
         rows = (
             row for batch in batches for row in zip(*(c.to_pylist() for c in batch), strict=True)
         )
@@ -45,6 +53,7 @@ def write_workbook(path: Path, batches: "pa.RecordBatchReader", decimal_commas: 
                 raise _too_large(f"{_MOST_ROWS - 1:,} rows and {_MOST_COLUMNS:,} columns")
             for column, cell in enumerate(cells):
                 sheet.write(row, column, cell)
+        sheet.add_filters(row, len(batches.schema) - 1)
         try:
             book.close()
         except xlsxwriter.exceptions.FileCreateError as error:
@@ -65,7 +74,7 @@ def workbook_bytes(tables: Mapping[str, Sequence[Sequence[Any]]]) -> bytes:
                     sheet.write_text(row, column, cell[:_LONGEST_TEXT])
                 else:
                     sheet.write(row, column, cell)
-        sheet.lay_out(book.add_format({"bold": True}))
+        sheet.fit_columns()
     book.close()
     return file.getvalue()
 
@@ -85,6 +94,8 @@ class _Sheet:
         self._sheet, self._decimal_commas = book.add_worksheet(name), decimal_commas
         self._day = book.add_format({"num_format": "yyyy-mm-dd"})
         self._moment = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
+        self._sheet.set_row(0, None, book.add_format({"bold": True}))
+        self._sheet.freeze_panes(1, 0)
 
     def write(self, row: int, column: int, cell: Any) -> None:
         if cell is None or (isinstance(cell, float) and math.isnan(cell)):
@@ -108,11 +119,16 @@ class _Sheet:
         else:
             self._sheet.write_string(row, column, text)
 
-    def lay_out(self, titles: Any) -> None:
-        """Keep the titles in view, and make the columns fit."""
-        self._sheet.set_row(0, None, titles)
-        self._sheet.freeze_panes(1, 0)
+    def fit_columns(self) -> None:
         self._sheet.autofit(_WIDEST)
+
+    def lay_out_column(self, column: int, title: str, style: Any) -> None:
+        """By its title, since a streamed sheet's cells are gone before they could be measured."""
+        width = max(min(len(title), 2 * _LONGEST_TITLE) + _FILTER_BUTTON, _NARROWEST)
+        self._sheet.set_column(column, column, width, style)
+
+    def add_filters(self, last_row: int, last_column: int) -> None:
+        self._sheet.autofilter(0, 0, last_row, last_column)
 
     def _is_number(self, cell: Any) -> bool:
         if isinstance(cell, float):

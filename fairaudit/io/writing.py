@@ -29,12 +29,18 @@ def table_output(out: Path, kind: str, added: tuple[str, ...]) -> Output:
     return Output(out, kind, lambda path: last_columns_are(path, added))
 
 
-def write_rows(out: Path, source: Source, batches: Iterator[pa.RecordBatch]) -> None:
+def is_text(out: Path) -> bool:
+    return out.suffix.lower() not in (".xlsx", *PARQUET_SUFFIXES)
+
+
+def write_rows(
+    out: Path, source: Source, batches: Iterator[pa.RecordBatch], private: bool = False
+) -> None:
     """Write a source's rows with columns added, atomically, keeping its delimiter."""
     if (first := next(batches, None)) is None:
         raise InputError(f"{source.name} has no rows.")
     delimiter = "\t" if out.suffix.lower() == ".tsv" else source.delimiter.replace("\t", ",")
-    with replacing(out) as draft:
+    with replacing(out, private) as draft:
         stream = pa.RecordBatchReader.from_batches(first.schema, chain([first], batches))
         write_batches(draft, out.suffix, stream, delimiter, source.may_have_decimal_commas)
 

@@ -124,10 +124,9 @@ class AmountReading:
 
     def _columns(self, number: Callable[[Field], str]) -> dict[str, str]:
         """SQL for each column of `people`, from the SQL for a field's number."""
-        parts = {role: finite(number(field)) for role, field in self._roles.fields.amounts.items()}
-        amount = parts.pop("column")
-        if self._amount.missing == "zero":
-            amount = f"coalesce({amount}, 0)"
+        numbers = {role: number(field) for role, field in self._roles.fields.amounts.items()}
+        amount = self._as_stated(numbers.pop("column"))
+        parts = {role: finite(sql) for role, sql in numbers.items()}
         if self.spec.preset == "uk-pay":  # People on nil pay are not full-pay employees.
             amount = f"CASE WHEN {amount} > 0 THEN {amount} END"
         columns = {BASIC: self.basis.pay(amount)}
@@ -137,6 +136,11 @@ class AmountReading:
             total = " + ".join(f"coalesce({part}, 0)" for part in parts.values())
             columns["variable"] = self.basis.variable(f"({total})")
         return columns | ({UNITS: self.basis.units} if self.basis.units else {})
+
+    def _as_stated(self, number: str) -> str:
+        return (
+            f"coalesce({finite(number)}, 0)" if self._amount.missing == "zero" else finite(number)
+        )
 
     def as_column(self) -> str:
         """The name of a column of the source that holds the audited amount, for a filter."""
@@ -151,9 +155,10 @@ class AmountReading:
 
     def question(self, people: People) -> Question:
         """For these people, or the same ones with other controls."""
-        spec, table = self.spec, self.table()
+        spec, table, fields = self.spec, self.table(), self._roles.fields
         assert spec.amount
         table.notes.extend(self._notes(people, table))
+        column = fields.amounts["column"].column
         scale, actual = spec.amount.scale or "linear", spec.amount.actual and "actual"
         return Question(
             table,
@@ -169,6 +174,10 @@ class AmountReading:
                 _BASIS_POINTS[spec.amount.unit],
                 self.basis.name,
                 UNITS if self.basis.units else None,
+                self._as_stated(fields.numbers.sql(column)),
+                # A conversion is rounded, so that of 1 would lose digits.
+                f"{self.basis.pay('1e6')} / 1e6",
+                "," if column in fields.numbers.with_decimal_commas else ".",
             ),
             reference=self.reference,
             gates_strata=spec.preset != "eu-pay",  # Its categories have a rule of their own.

@@ -24,6 +24,8 @@ Made = TypeVar("Made")
 # The code that each combination of some keys stands for, after the SQL for those keys.
 Lookup = tuple[Sequence[str], Mapping[tuple[Any, ...], int]]
 
+ROW = "row_index"  # Counts the source's rows from 0, whether or not they are audited.
+
 # No result depends on these.
 ROWS_A_PART = 600_000  # Grouping by unit takes memory for each, so more rows are split.
 _MOST_CASES = 12  # A longer look-up is quicker as a join.
@@ -37,6 +39,8 @@ class Stored:
         self.source, self.count = source, count
         self.relation = union(parts) if parts[1:] else parts[0]
         self._parts = {unit: parts}
+        # Reads the rows again, with ROW and with further columns, from SQL on the source's.
+        self.numbered: Callable[[Mapping[str, str]], Stored] | None = None
 
     @classmethod
     def of(cls, source: Source, query: str, count: int, width: int, unit: str = "") -> "Stored":
@@ -159,20 +163,22 @@ def read_people(
         person = fields.person_sql(roles.person)
         selected[PERSON] = f"CASE WHEN {person} IS NOT NULL THEN hash({person}) END"
 
-    def read(controls: list[Control]) -> People:
-        every = selected | counted | {control.name: control.sql for control in controls}
-        rows = (
-            f"SELECT {aliased(every)} FROM {fields.relation} {' '.join(joins)} WHERE aside IS NULL"
-        )
+    def stored(every: Mapping[str, str], relation: str, unit: str = "") -> Stored:
+        rows = f"SELECT {aliased(every)} FROM {relation} {' '.join(joins)} WHERE aside IS NULL"
         query = (
             f"{rows} AND {where}"
             if where
             else f"SELECT * FROM ({rows}) WHERE {' AND '.join(tests)}"
         )
+        return Stored.of(fields.source, query, roles.scan.row_count, len(every), unit)
+
+    def read(controls: list[Control]) -> People:
+        every = selected | counted | {control.name: control.sql for control in controls}
+        rows = stored(every, fields.relation, unit * (unit in every))
+        numbered = f"(SELECT *, row_number() OVER () - 1 AS {ROW} FROM {fields.relation})"
+        rows.numbered = lambda more: stored(every | {ROW: ROW, **more}, numbered)
         return People(
-            Stored.of(
-                fields.source, query, roles.scan.row_count, len(every), unit * (unit in every)
-            ),
+            rows,
             groups,
             size="size" if fields.count else "1",
             weight="weight" if fields.weight else "1",

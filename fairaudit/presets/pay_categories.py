@@ -32,11 +32,9 @@ def judge_categories(
     result: Assessment, gaps: AmountGaps, women: Counts, men: Counts
 ) -> list["Category"]:
     """Gate each category, over all rows and in each period. Returns those of all rows."""
-    spec, question = result.spec, gaps.question
+    spec = result.spec
     rule = next(rule for rule in every_rule(spec) if rule.name == CATEGORY_GAP)
-    # The law's gap is one of means. On a log scale it could shrink with nothing explained.
-    linear = question._replace(amount=question.amount._replace(scale="linear"), rules=[])
-    whole = AmountGaps(linear, gaps.grouping)
+    whole = gaps.in_means()
     keys = [gaps.grouping.key_of[sex] for sex in (women, men)]
     categories = _categories([whole], keys, rule)
     result.checks += (check for category in categories for check in category.checks())

@@ -14,6 +14,7 @@ from fairaudit.results.audit import Audit, Estimate, Gate, Report, Status, Trend
 from fairaudit.results.explanation import Explanation
 from fairaudit.results.funnel import Funnel, FunnelGroup
 from fairaudit.results.mitigation import FrontierPoint, MitigationReport
+from fairaudit.results.remedy import Plan
 from fairaudit.wording import spoken
 
 _INK, _ALARM, _GOOD, _DOUBT, _GREY = "#1f3a5f", "#a3201d", "#1b6b3a", "#7a5b00", "#777777"
@@ -308,6 +309,24 @@ def _frontier_entry(point: FrontierPoint, baseline: str, chosen: str | None) -> 
     return "Does not pass", Look(_ALARM, "cross", size=8)
 
 
+def _budgets(plan: Plan) -> Iterator[Chart]:
+    charted = (gap for gap in plan.gaps if gap.by_budget)
+    gaps = sorted(charted, key=lambda gap: bool(gap.within))[: len(_LINES)]
+    if not gaps:
+        return
+    title = "Gap" if plan.figure == "share" else f"Gap, in {spoken(plan.figure)}"
+    panel = Panel(Axis(f"Budget {plan.basis}".strip()), Axis(title, percent=plan.figure == "share"))
+    panel.horizontal(0, _GUIDE)
+    panel.vertical(plan.cost or 0, _BOUND)
+    for gap, look in zip(gaps, _LINES, strict=False):
+        panel.plot(plan.budgets, gap.by_budget, look)
+    yield Chart(
+        "The gap that each budget would leave. The dashed line is this plan.",
+        [panel],
+        _legend([f"{gap.group}, in {gap.within}" if gap.within else gap.group for gap in gaps]),
+    )
+
+
 def _proxies(explanation: Explanation) -> Iterator[Chart]:
     proxies = explanation.proxies[:12][::-1]
     names = [f"{proxy.feature} ({proxy.attribute})" for proxy in proxies]
@@ -372,4 +391,5 @@ _CHARTS: dict[str, Callable[..., Iterator[Chart]]] = {
     "periods": _periods,
     "frontier": _frontier,
     "proxies": _proxies,
+    "budgets": _budgets,
 }

@@ -11,6 +11,7 @@ from fairaudit.errors import InputError
 from fairaudit.io.outputs import OUTPUT_STARTS, Output
 from fairaudit.report.page import BRIEF, FULL_ROOM, Page, View
 from fairaudit.results.audit import Advice, Report, Saved
+from fairaudit.results.remedy import RemedyReport
 
 if TYPE_CHECKING:
     from fairaudit.results.joined import Joined
@@ -113,6 +114,10 @@ def write_result(page: Page, result: Saved) -> None:
 
     if (origin := getattr(result, "provenance", None)) and not page.has_own_appendix:
         add_about(page, origin.spec.get("about", {}))
+    if isinstance(result, RemedyReport):
+        from fairaudit.report.remedy import write_remedy
+
+        return write_remedy(page, result)
     if isinstance(result, Report) and result.gate.outcome == "amount":
         from fairaudit.report.amounts import write_amounts
 

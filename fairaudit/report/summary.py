@@ -19,6 +19,7 @@ from fairaudit.results.comparison import ChangeReport
 from fairaudit.results.explanation import Explanation
 from fairaudit.results.joined import Part
 from fairaudit.results.mitigation import MitigationReport
+from fairaudit.results.remedy import RemedyReport
 from fairaudit.wording import CHECK, counted, group_text, percent, quoted, status_text, whom
 
 Whom = tuple[str, str | None]  # An attribute, and one of its groups.
@@ -43,6 +44,8 @@ def title_of(part: Part) -> str:
         return "Where the gap comes from"
     if isinstance(part, MitigationReport):
         return "Search for a fairer model"
+    if isinstance(part, RemedyReport):
+        return "Plan to close the gaps" if part.plan else "Cases to review"
     first = part.audits[0]
     if first.kind or part.funnel:
         return f"Audit of the {'funnel' if part.funnel else _SERIES[first.kind or 'cut']}"
@@ -142,6 +145,8 @@ def _result(part: Part) -> tuple[str, str, Style | None]:
         if not part.chosen:
             return " ".join(part.summary[:1]), "NO MODEL", "bad"
         said.insert(0, f"This is about the model that was chosen, {quoted(part.chosen)}.")
+    if isinstance(part, RemedyReport):
+        said.insert(0, f"{part.summary} Once it is carried out:" if part.plan else part.summary)
     said += _at_equal_controls(part)
     failing = list(dict.fromkeys(map(_whom, worst_first(gate.violations))))
     if others := [whom for whom in failing[1:] if whom[0] in _singles(part)]:

@@ -4,11 +4,13 @@ from fairaudit.results.audit import Report, Saved
 from fairaudit.results.comparison import ChangeReport
 from fairaudit.results.explanation import Explanation
 from fairaudit.results.mitigation import MitigationReport
+from fairaudit.results.remedy import RemedyReport
 
 Part = Report | Explanation | ChangeReport
 # Each kind of report, by a field that those after it lack.
 KINDS: dict[str, type[Part]] = {
     "candidates": MitigationReport,
+    "plan": RemedyReport,
     "proxies": Explanation,
     "new_violations": ChangeReport,
     "audits": Report,

@@ -8,10 +8,11 @@ from fairaudit.results.audit import Advice, Report
 from fairaudit.results.comparison import ChangeReport
 from fairaudit.results.explanation import Explanation
 from fairaudit.results.mitigation import MitigationReport
+from fairaudit.results.remedy import RemedyReport
 
 
 def report_schema() -> dict[str, Any]:
-    kinds = [Report, MitigationReport, Explanation, ChangeReport, Advice]
+    kinds = [Report, RemedyReport, MitigationReport, Explanation, ChangeReport, Advice]
     roots, definitions = msgspec.json.schema_components(kinds)
     for kind in kinds:
         # Or any report, however damaged, would pass as advice.

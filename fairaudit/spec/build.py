@@ -17,6 +17,8 @@ from fairaudit.spec.model import AboutSpec, ProtectedSpec, Section, Spec
 from fairaudit.values import NO, YES, name_key, name_words, outcome_key
 from fairaudit.wording import listing, quoted, suggestion
 
+_PLAIN_NUMBER = "a number with no unit or thousands mark, such as 0.5 or 25000"
+
 
 def build_spec(document: Document) -> Spec:
     """The checked spec, or an InputError that names the key and its line."""
@@ -139,7 +141,7 @@ def _scalar(text: str, kind: Any) -> Any:
     except (ValueError, msgspec.ValidationError):
         pass
     whole = get_origin(kind) is Annotated and get_args(kind)
-    raise ValueError(f"a whole number from {whole[1].ge}" if whole else "a number, such as 0.5")
+    raise ValueError(f"a whole number from {whole[1].ge}" if whole else _PLAIN_NUMBER)
 
 
 def _parameter(value: Any) -> Any:

@@ -398,6 +398,23 @@ class Flags:
                     protected[name] |= _both_sides(**sides)
 
 
+@dataclass(frozen=True)
+class RemedyFlags(Flags):
+    """With those that only `remedy` takes."""
+
+    budget: Text = _key("NUMBER", "The most that all adjustments may cost.", "remedy")
+    max_raise: Text = _key("SHARE", "The most that one amount may change, as 0.15.", "remedy")
+    base: Text = _key("COLUMN", "The sums on which an interest rate is paid.", "remedy")
+    group: Texts = _flag("[COLUMN=]VALUE", "Remedy this group's gap, whatever the audit finds.")
+    id: Text = _key("COLUMN", "What names a comparator. Default: its row's number.", "remedy")
+    match: Texts = _flag("A,B", "Columns in which a case and its comparator must agree.")
+
+    def name_columns(self, document: Document, columns: Sequence[str] = ()) -> None:
+        super().name_columns(document, columns)
+        match = [name for text in self.match or [] for name in self._names(text, columns)]
+        _set(document, "remedy", groups=self.group, match=match or None)
+
+
 def _cells(text: str) -> list[str]:
     """Read as a header line is, so a name with a comma stands in double quotes."""
     lines = csv.reader(text.splitlines(), skipinitialspace=True)

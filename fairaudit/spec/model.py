@@ -488,6 +488,21 @@ class ExplainSpec(Section, frozen=True):
             raise ValueError(f"neighbours is at most {MAX_NEIGHBOURS}")
 
 
+class RemedySpec(Section, frozen=True):
+    budget: float | None = None
+    max_raise: float | None = None  # A share of each person's own amount.
+    base: str | None = None  # The sums on which an interest rate is paid.
+    groups: list[str] = field(default_factory=list)  # Remedied whatever the audit finds.
+    id: str | None = None
+    match: list[str] = field(default_factory=list)  # A case and its comparator agree in these.
+
+    def __post_init__(self) -> None:
+        if self.budget is not None and self.budget < 0:
+            raise ValueError("budget is a sum of money from 0, such as 250000")
+        if self.max_raise is not None and not 0 <= self.max_raise <= 1:
+            raise ValueError("max_raise is a share between 0 and 1; write 0.15 for 15%")
+
+
 class LocalLaw144Spec(Section, frozen=True):
     """What the published page states. presets/ll144_keys.py says which keys it requires."""
 
@@ -563,6 +578,7 @@ class Spec(Section, frozen=True):
     gate: GateSpec = GateSpec()
     mitigate: MitigateSpec = MitigateSpec()
     explain: ExplainSpec = ExplainSpec()
+    remedy: RemedySpec = RemedySpec()
 
     def __post_init__(self) -> None:
         if not (self.protected or self.ll144) or len(self.protected) > MAX_ATTRIBUTES:

@@ -19,7 +19,7 @@ def test_the_generator_reproduces_the_file(truth):
 
 
 def test_the_guide(cli, truth):
-    assert follow("docs/guide-lending.md", cli) == [0, 1, 1, 0, 0, 0, 0, 0]
+    assert follow("docs/guide-lending.md", cli) == [0, 1, 1, 0, 0, 0, 0, 0, 1]
 
     before = truth.groupby("race").approved.mean()
     assert (before[["black", "hispanic"]] / before.white).round(3).tolist() == [0.497, 0.740]

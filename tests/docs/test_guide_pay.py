@@ -9,7 +9,7 @@ from tests.tables import ROOT
 
 
 def test_the_guide_shows_real_output(cli):
-    assert follow("docs/guide-pay.md", cli) == [1, 0, 2, 0, 1, 1]
+    assert follow("docs/guide-pay.md", cli) == [1, 0, 2, 0, 1, 1, 0]
 
 
 def test_the_sample_is_what_its_generator_writes():

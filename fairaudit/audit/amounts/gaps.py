@@ -263,16 +263,28 @@ class AmountGaps(AmountMetrics):
         return None
 
     def common(self, rule: Rule, columns: Sequence[str]) -> Iterable[Check]:
+        held, title = self.at_equal_strata(columns, [rule]), " & ".join(columns)
+        if rule.name not in ADJUSTED_RULES or held is self:  # The whole audit then has this gap.
+            return ()
+        return restricted(compare([held])[0], "strata", title, f"each {title}")
+
+    def at_equal_strata(self, columns: Sequence[str], rules: list[Rule]) -> "AmountGaps":
         """From a fit that has the stratum as one more control."""
         title, controls = " & ".join(columns), self.people.controls
-        is_held = any(c.is_text and name_key(c.column.name) == name_key(title) for c in controls)
-        if rule.name not in ADJUSTED_RULES or is_held:  # The whole audit then has this gap.
-            return ()
+        if any(c.is_text and name_key(c.column.name) == name_key(title) for c in controls):
+            return self
         stratum = Control(Column(title, STRATUM, "VARCHAR"), STRATUM, STRATUM, True, False, False)
         controls = [c for c in controls if name_key(c.column.name) not in map(name_key, columns)]
         people = self.people.with_controls([*controls, stratum], {})
-        held = _CommonGaps(self.question._replace(people=people, rules=[rule]), self.grouping)
-        return restricted(compare([held])[0], "strata", title, f"each {title}")
+        return _CommonGaps(self.question._replace(people=people, rules=rules), self.grouping)
+
+    def in_means(self, with_controls: bool = True) -> "AmountGaps":
+        """As a law defines a gap. On a log scale it could shrink with nothing explained."""
+        people = self.people if with_controls else self.people.with_controls([], {})
+        linear = self.amount._replace(scale="linear")
+        return AmountGaps(
+            self.question._replace(people=people, amount=linear, rules=[]), self.grouping
+        )
 
     def audit(self, spec: Spec) -> Audit:
         rules = self.question.rules or [Rule(ADVERSE_GAP, 0, spec.gate.evidence)]

@@ -32,14 +32,14 @@ class ControlledOdds:
     def __init__(self, gaps: Gaps, people: People) -> None:
         self._gaps, self._people, self._value = gaps, people, gaps.question.value
         self._grouping = grouping = gaps.grouping
-        self._fit, self._no_fit = None, _NEEDS_GROUPS
+        self.fit, self._no_fit = None, _NEEDS_GROUPS
         if not grouping.reference or len(grouping.groups) < 2:
             self._no_fit = "there are not two groups to compare"
         elif not grouping.is_estimated:
             named = grouping.usable_privileged if grouping.gate_on_privileged else None
             leaders = [named] if named else grouping.majors
             try:
-                self._fit = AdjustedOdds(
+                self.fit = AdjustedOdds(
                     people, self._value, grouping, held_equal(gaps), grouping.reference, leaders
                 )
             except UndefinedError as error:
@@ -50,7 +50,7 @@ class ControlledOdds:
 
         Controls often leave no odds to compare. That blocks a verdict only if this rule is alone.
         """
-        gaps, fit = self._gaps, self._fit
+        gaps, fit = self._gaps, self.fit
         if not (fit and (leader := fit.leader)) or gaps.obstacle(rule):
             cause = fit.why_not if fit else self._no_fit
             why = f"the adjusted odds ratios cannot be computed, as {cause}"
@@ -80,7 +80,7 @@ class ControlledOdds:
 
     def added_to(self, audit: Audit) -> Audit:
         """The audit with each group's adjusted figures, and the fit."""
-        grouping, fit, reference = self._grouping, self._fit, self._grouping.reference
+        grouping, fit, reference = self._grouping, self.fit, self._grouping.reference
         self._gaps.notes += self._notes()
         if not reference:
             return audit
@@ -138,7 +138,7 @@ class ControlledOdds:
         return estimates
 
     def _notes(self) -> Iterator[str]:
-        grouping, fit, cells = self._grouping, self._fit, self._gaps.question.table.cells
+        grouping, fit, cells = self._grouping, self.fit, self._gaps.question.table.cells
         everyone = sum(t.people for key, t in cells.items() if getattr(key, grouping.outcome) >= 0)
         incomplete = round(everyone - control_sums(self._people, self._value).headcount)
         yield from controls_notes(self._people.controls, incomplete, "odds ratio")

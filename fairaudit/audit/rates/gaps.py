@@ -186,8 +186,8 @@ class RateGaps(Gaps):
     def further_checks(self, spec: Spec) -> Iterable[Check]:
         rules = every_rule(spec)
         for rule in rules:
-            if rule.name == ADJUSTED_ODDS_RATIO and self._odds:
-                yield from self._odds.checks(rule, is_alone=len(rules) == 1)
+            if rule.name == ADJUSTED_ODDS_RATIO and self.odds:
+                yield from self.odds.checks(rule, is_alone=len(rules) == 1)
         if len(self.question.table.outcomes) > 1:
             metrics = (metric_of(rule.name) for rule in self.question.rules)
             gated = {rate for one in metrics if isinstance(one, PairMetric) for rate in one.rates}
@@ -197,7 +197,7 @@ class RateGaps(Gaps):
             )
 
     @cached_property
-    def _odds(self) -> "ControlledOdds | None":
+    def odds(self) -> "ControlledOdds | None":
         """The fit at equal controls, if there are any. Intersections have none."""
         people = self.question.people
         if not (people and people.controls) or self.grouping.is_intersection:
@@ -273,7 +273,7 @@ class RateGaps(Gaps):
 
     def stratified(self) -> Iterable[Stratified]:
         pairs = slices.stratified(self.grouping, self._parts(STRATUM))
-        return self._odds.with_adjusted_strata(pairs) if self._odds else pairs
+        return self.odds.with_adjusted_strata(pairs) if self.odds else pairs
 
     def trends(self, spec: Spec) -> Iterable[Trend]:
         return slices.trends(self.grouping, self._parts(PERIOD), spec)
@@ -295,7 +295,7 @@ class RateGaps(Gaps):
             from fairaudit.audit.rates.odds_ratios import add_odds_ratios
 
             add_odds_ratios(audit, grouping, with_denials=spec.preset == "lending")
-        return self._odds.added_to(audit) if self._odds else audit
+        return self.odds.added_to(audit) if self.odds else audit
 
     def _parts(self, kind: str) -> slices.Parts:
         return {name: gaps.grouping for name, gaps in self.within(kind).items()}

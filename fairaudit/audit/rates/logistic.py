@@ -4,7 +4,7 @@ Each of Newton's steps is a weighted least-squares fit, so it takes the same sum
 adjusted gap does, and memory stays flat.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from math import log, sqrt
 from typing import NamedTuple
@@ -14,7 +14,7 @@ import numpy as np
 from fairaudit.audit.adjusted import THIN_OVERLAP, AdjustedGaps
 from fairaudit.audit.fit_summary import summary
 from fairaudit.audit.gaps import Pair
-from fairaudit.estimate.fits import Coefficients, Fit
+from fairaudit.estimate.fits import Coefficients, Columns, Fit
 from fairaudit.estimate.means import Moments
 from fairaudit.estimate.odds import from_log_odds
 from fairaudit.estimate.rates import Counts
@@ -51,6 +51,16 @@ class _Gap(NamedTuple):
         return max(change) < _SETTLED
 
 
+class FittedOdds(NamedTuple):
+    """A fit whose predictions for these people are their log odds."""
+
+    people: People
+    sums: ControlSums
+    fit: Fit
+    groups: Collection[Counts]  # Those that it can compare.
+    columns: Callable[[Counts], Columns]
+
+
 class AdjustedOdds:
     """Each group's odds of the favorable outcome over a reference's, at equal controls."""
 
@@ -73,6 +83,7 @@ class AdjustedOdds:
         self.thin_overlaps: dict[Counts, str] = {}  # The controls that nearly give a group away.
         self.leader: Counts | None = None
         self.summary: FitSummary | None = None
+        self.fitted: FittedOdds | None = None
         self._ratios: dict[Pair, Estimate] = {}
         self._reasons = dict.fromkeys(groups, _ONE_OUTCOME.format("its"))
         self._linear, groups = self._without_sure_rows(grouping)
@@ -171,6 +182,9 @@ class AdjustedOdds:
         self._reasons |= dict.fromkeys(groups, self._decided)
         if not settled:
             return
+        self.fitted = FittedOdds(
+            self._people, sums, fit, [reference, *settled], self._linear.columns
+        )
         odds = {reference: 0.0} | {group: gap.value for group, gap in settled.items()}
         leader = self.leader = max(
             (g for g in leaders if g in odds), key=odds.__getitem__, default=None

@@ -100,6 +100,7 @@ class NumberReader:
         self._decimal = decimal
         self._studied: dict[Column, str] = {}
         self._in_several_units: set[Column] = set()  # These are checked when they are first used.
+        self.with_decimal_commas: set[Column] = set()  # Among those that were studied.
         self.in_any_currency: set[str] = set()  # Name keys of columns that are converted by row.
 
     def unknowns(self, column: Column) -> Unknowns:
@@ -146,6 +147,8 @@ class NumberReader:
         if column in self._studied or column.is_number:
             return False
         marks, units = self._marks_and_units(column)
+        if set(marks) == {","}:
+            self.with_decimal_commas.add(column)
         if len(set(marks)) == 1:
             self._studied[column] = _formatted(column, marks[0])
         else:

@@ -1,0 +1,92 @@
+"""An audit's people one by one, with what its fits say about each."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from fairaudit.estimate.fits import Coefficients, Fit
+from fairaudit.io.keeping import discard
+from fairaudit.io.source import batch_rows
+from fairaudit.io.sql import aliased
+from fairaudit.models.arrays import Bools, Floats, Ints
+from fairaudit.people.control_sums import ControlSums
+from fairaudit.people.people import ROW, People
+from fairaudit.people.table import Part
+
+Sets = Mapping[Part, tuple[Fit, Sequence[Coefficients]]]
+
+
+class Rows:
+    """Its arrays have an entry for each row of the source, up to the last that is audited."""
+
+    def __init__(self, people: People, columns: Mapping[str, str]) -> None:
+        """`columns` has SQL on the source's rows, for any that the audit did not keep."""
+        assert people.stored.numbered
+        self._people, self._stored = people, people.stored.numbered(columns)
+        [(last,)] = people.source.rows(f"SELECT max({ROW}) FROM {self._stored.relation}")
+        self.count: int = last + 1
+
+    def column(self, sql: str) -> Floats:
+        """Of SQL on the people. It is NaN for a row that is not audited."""
+        values = np.full(self.count, np.nan)
+        for rows, (part,) in self._batches(self._numbered(self._people), [sql]):
+            values[rows] = part
+        return values
+
+    def predictions(
+        self,
+        sums: ControlSums,
+        sets: Sets,
+        among: Bools | None = None,
+        people: People | None = None,
+    ) -> dict[Part, tuple[Ints, Floats]]:
+        """For each fit, its rows and a line of predictions for each set of coefficients.
+
+        `people` are those of the fits, if not the sums' own.
+        """
+        fitted, names = sums.predictions(sets, self._numbered(people or sums.people))
+        pieces: dict[float, list[tuple[Ints, Floats]]] = {}
+        for rows, (codes, *columns) in self._batches(fitted, [*(sums.scope or "0"), *names]):
+            kept = np.flatnonzero(among[rows]) if among is not None else np.arange(len(rows))
+            kept = kept[np.argsort(codes[kept], kind="stable")]
+            present, starts = np.unique(codes[kept], return_index=True)
+            for code, some in zip(present, np.split(kept, starts[1:]), strict=False):
+                pieces.setdefault(code, []).append(
+                    (rows[some], np.array([c[some] for c in columns]))
+                )
+        nobody = np.zeros(0, int), np.zeros((len(names), 0))
+        by_part = {}
+        for part in sets:
+            indices, lines = zip(nobody, *pieces.pop(sum(sums.parts[part].codes), []), strict=True)
+            by_part[part] = np.concatenate(indices), np.hstack(lines)
+        return by_part
+
+    def close(self) -> None:
+        """Free the engine's memory, of the audit's rows too."""
+        for stored in (self._stored, self._people.stored):
+            discard(stored.source, stored.relation)
+
+    def _numbered(self, people: People) -> People:
+        return replace(people, stored=self._stored, made={})
+
+    def _batches(
+        self, people: People, columns: Sequence[str]
+    ) -> Iterator[tuple[Ints, list[Floats]]]:
+        selected = aliased({f"column{n}": f"({sql})::DOUBLE" for n, sql in enumerate(columns)})
+        query = f"SELECT {ROW}, {selected} FROM {people.relation}"
+        for batch in people.source.batches(query, batch_rows(len(columns) + 10)):
+            rows, *numbers = (column.to_numpy(zero_copy_only=False) for column in batch.columns)
+            yield rows, numbers
+
+
+def of_groups(fit: Fit, values: Floats) -> Coefficients:
+    """Coefficients that predict, for each row, the value of its group's column."""
+    return Coefficients(np.append(np.zeros(fit.first), values), 0 * fit.coefficients.levels)
+
+
+def on_terms_of(fit: Fit, reference: Sequence[int]) -> Coefficients:
+    """The fit's coefficients, with every group given those of the reference's columns."""
+    columns, levels = fit.coefficients
+    effect = fit.contrast((tuple(reference), ())) @ columns
+    return Coefficients(np.append(columns[: fit.first], np.full(fit.groups, effect)), levels)

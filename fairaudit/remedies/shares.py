@@ -1,0 +1,118 @@
+"""Gives everyone who is behind the same share of their shortfall: the least that closes a gap.
+
+A gap is a coefficient, and so a weighted sum of the amounts. Each person's weight in it, their
+pull, says how it moves without fitting again. It never decides who is paid.
+"""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import brentq
+
+from fairaudit.models.arrays import Bools, Floats, Ints
+
+CENTS = 2  # Decimals.
+_MOST_ROUNDS, _SETTLED = 200, 1e-9
+_STEPS = 2**40  # Of the way from no plan to the whole one. A step is far under a cent.
+
+
+class Behind(NamedTuple):
+    """The people who are short of their expected amount. All is in each one's own units."""
+
+    shortfall: Floats
+    cap: Floats  # The most that each may get.
+    factor: Floats  # What one unit is on the audit's basis.
+    amount: Floats  # On that basis, and negative where a higher amount is worse.
+    cost: Floats  # Of giving them one unit.
+    mass: Floats  # How many people each stands for.
+    decimals: int
+    is_refund: bool  # Whether each one's cost is itself paid out, in whole cents.
+
+    def take(self, rows: Ints) -> "Behind":
+        return Behind._make(v[rows] if isinstance(v, np.ndarray) else v for v in self)
+
+    def adjustments(self, shares: Floats) -> Floats:
+        return np.asarray(np.minimum(shares * self.shortfall, self.cap))
+
+    def rounded(self, shares: Floats) -> Floats:
+        """To the nearest cent, which keeps equal people equal. A cap is a whole number of cents."""
+        return np.asarray(np.minimum(np.round(shares * self.shortfall, self.decimals), self.cap))
+
+    def costs(self, adjustments: Floats) -> Floats:
+        costs = adjustments * np.nan_to_num(self.cost)
+        return np.asarray(np.round(costs, CENTS) if self.is_refund else costs)
+
+    def total(self, adjustments: Floats) -> float:
+        return round(float(self.costs(adjustments) @ self.mass), 6)
+
+    def gains(self, adjustments: Floats, in_logs: bool) -> Floats:
+        """How far each person moves toward the reference, on the scale of a fit."""
+        gains = adjustments * self.factor
+        return np.sign(self.amount) * np.log1p(gains / self.amount) if in_logs else gains
+
+
+class Aim(NamedTuple):
+    """One gap to close."""
+
+    gap: float  # On the scale of its fit, and positive where the group is worse off.
+    in_logs: bool
+    rows: Ints  # Those behind who are in its fit, of any group.
+    pulls: Floats
+    members: Bools  # Which of those are in the group.
+    layer: int  # Aims of one layer share no rows, as in different strata.
+
+    @property
+    def group(self) -> Ints:
+        return self.rows[self.members]
+
+    def left(self, people: Behind, adjustments: Floats) -> float:
+        gains = people.take(self.rows).gains(adjustments[self.rows], self.in_logs)
+        return self.gap - float(self.pulls @ gains)
+
+
+def closing_shares(aims: Sequence[Aim], people: Behind, least: Floats | float = 0) -> Floats:
+    """Each person's share, which is the largest of those of their groups.
+
+    Raising women also moves the gap by race, so the aims take turns until none changes.
+    """
+    layers = np.zeros((2 + max((aim.layer for aim in aims), default=0), len(people.shortfall)))
+    layers[-1], shares = least, [0.0] * len(aims)
+    for _ in range(_MOST_ROUNDS):
+        before = list(shares)
+        for number, aim in enumerate(aims):
+            members = aim.group
+            layers[aim.layer, members] = 0
+            shares[number] = _least_share(aim, people, layers[:, aim.rows].max(axis=0))
+            layers[aim.layer, members] = shares[number]
+        if len(layers) == 2 or np.allclose(shares, before, rtol=0, atol=_SETTLED):
+            break
+    return np.asarray(layers.max(axis=0))
+
+
+def _least_share(aim: Aim, people: Behind, given: Floats) -> float:
+    """`given` is the share that each of the aim's rows gets for other aims."""
+    others, members = (people.take(aim.rows[side]) for side in (~aim.members, aim.members))
+    moved = others.gains(others.adjustments(given[~aim.members]), aim.in_logs)
+    gap = aim.gap - aim.pulls[~aim.members] @ moved
+    pulls, given = aim.pulls[aim.members], given[aim.members]
+
+    def left(share: float) -> float:
+        adjustments = members.adjustments(np.maximum(given, share))
+        return float(gap - pulls @ members.gains(adjustments, aim.in_logs))
+
+    if left(0) <= _SETTLED * abs(aim.gap):
+        return 0.0
+    return 1.0 if left(1) >= 0 else float(brentq(left, 0, 1))
+
+
+def affordable_part(people: Behind, shares: Floats, budget: float | None) -> float:
+    """The most, from 0 to 1, that all the shares can be multiplied by."""
+
+    def cost(steps: int) -> float:
+        return people.total(people.rounded(shares * (steps / _STEPS)))
+
+    if budget is None or cost(_STEPS) <= budget:
+        return 1.0
+    return (bisect_right(range(_STEPS), budget, key=cost) - 1) / _STEPS
