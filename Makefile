@@ -56,6 +56,7 @@ bench: .venv/installed-dev $(PEERS)/installed
 	$(BIN)/python -m benchmarks.shapes_speed --peers $(PEERS)/bin/python
 	$(BIN)/python -m benchmarks.combinations_speed
 	$(BIN)/python -m benchmarks.exports_speed
+	$(BIN)/python -m benchmarks.remedy_speed
 	$(BIN)/python -m benchmarks.scikit_speed
 	$(BIN)/python -m benchmarks.proxy_speed
 	$(BIN)/python -m benchmarks.mitigation_scale

@@ -170,7 +170,8 @@ def read_people(
             if where
             else f"SELECT * FROM ({rows}) WHERE {' AND '.join(tests)}"
         )
-        return Stored.of(fields.source, query, roles.scan.row_count, len(every), unit)
+        width = len(every) * (2 if ROW in every else 1)  # Numbered rows stand beside the others.
+        return Stored.of(fields.source, query, roles.scan.row_count, width, unit)
 
     def read(controls: list[Control]) -> People:
         every = selected | counted | {control.name: control.sql for control in controls}

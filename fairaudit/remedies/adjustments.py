@@ -56,6 +56,7 @@ class Adjustments:
             self.decimals,
             bool(spec.remedy.base),
         )
+        del factor, value, shortfall  # Each has a value for every row.
         self.behind = self.uncapped
         if self._limits.max_raise is not None:
             most = self._whole_cents(self._limits.max_raise * np.abs(self.stated[index]))
@@ -110,7 +111,7 @@ class Adjustments:
             sets = {gap.fit.part: (gap.fit.fit, _expected_sets(gap)) for gap in layer}
             sums, in_logs = layer[0].fit.sums, layer[0].gaps.in_logs
             line = best[int(bool(sums.scope))]
-            for rows, (fitted, is_comparable) in self.rows.predictions(sums, sets).values():
+            for rows, _, (fitted, is_comparable) in self.rows.predicted(sums, sets):
                 rows, fitted = rows[is_comparable > 0], fitted[is_comparable > 0] + sums.origins[-1]
                 line[rows] = np.fmax(
                     line[rows], self.sign * (np.exp(fitted) if in_logs else fitted)
@@ -127,7 +128,7 @@ class Adjustments:
                 rows, (influence, is_member) = by_part[gap.fit.part]
                 order = np.argsort(rows)
                 pulls, members = (influence * self._mass[rows])[order], is_member[order] > 0
-                positions = np.searchsorted(self.index, rows[order])
+                positions = np.searchsorted(self.index, rows[order]).astype(np.int32)
                 yield (
                     gap,
                     Aim(gap.adverse or 0, gap.gaps.in_logs, positions, pulls, members, number),

@@ -20,7 +20,7 @@ from fairaudit.people.pay_basis import A_YEAR, AN_HOUR
 from fairaudit.people.table import STRATUM
 from fairaudit.remedies.adjustments import Adjustments
 from fairaudit.remedies.fitted_gaps import Fits, FittedGap, distinct, figure_of
-from fairaudit.remedies.shares import Aim
+from fairaudit.remedies.shares import gains_of
 from fairaudit.remedies.wanted import PARTS, Wanted, against_reference, open_gaps
 from fairaudit.results.audit import Estimate, Report, Rule
 from fairaudit.results.remedy import Cost, Limit, Plan, PlannedGap
@@ -89,7 +89,10 @@ class AmountRemedy:
             is_private = 0 < size[adjustments > 0].sum() < FEWEST_FOR_A_MEAN
             return None if is_private else round(behind.total(adjustments), 2)
 
-        steps = [behind.adjustments(part * made.shares) for part in _BUDGETS if cost(whole)]
+        budgets, lefts = [], []
+        for part in _BUDGETS if cost(whole) else ():
+            budgets.append(behind.total(step := behind.adjustments(part * made.shares)))
+            lefts.append(self._left(step))
         aims = dict(zip((gap.wanted for gap in self._closed), range(len(made.aims)), strict=True))
         is_capped = (made.given == behind.cap) & (behind.cap < made.uncapped.cap) & (whole > 0)
         return Plan(
@@ -101,9 +104,9 @@ class AmountRemedy:
             cost_without_limits=cost(free),
             at_max_raise=round(size[is_capped].sum()),
             unassessed=self._unassessed,
-            gaps=[self._planned(gap, aims.get(gap), steps) for gap in self._shown],
+            gaps=[self._planned(gap, aims.get(gap), lefts) for gap in self._shown],
             costs=self._costs,
-            budgets=list(map(behind.total, steps)),
+            budgets=budgets,
         )
 
     def batches(self, as_text: bool) -> Iterator[pa.RecordBatch]:
@@ -152,7 +155,12 @@ class AmountRemedy:
             name, column.type, metadata={NUMBER_FORMAT: f"#,##0.{'0' * decimals}"}
         ), column
 
-    def _planned(self, wanted: Wanted, number: int | None, steps: Sequence[Floats]) -> PlannedGap:
+    def _left(self, adjustments: Floats) -> list[float]:
+        """What is left of each aim's gap."""
+        gains = gains_of(self._made.behind, adjustments)
+        return [aim.left(gains) for aim in self._made.aims]
+
+    def _planned(self, wanted: Wanted, number: int | None, lefts: list[list[float]]) -> PlannedGap:
         """`number` is that of its aim. With strata, a gap over all rows has none of its own."""
         (before, coefficient), (after, new) = self._before[wanted], self._after[wanted]
         names = wanted.attribute, wanted.group, wanted.reference, wanted.scope, wanted.within
@@ -161,19 +169,17 @@ class AmountRemedy:
             is_open = (after.low or 0) > 0 and self.is_within_budget
             return structs.replace(planned, open_because="strata" if is_open else None)
         made, aim = self._made, self._made.aims[number]
-        left = (aim.left(made.behind, step) for step in steps if before.value is not None)
+        left = (each[number] for each in lefts if before.value is not None)
         return structs.replace(
             planned,
             share=made.part * float(made.shares[aim.group].min() if aim.members.any() else 0),
-            open_because=self._limit(aim),
+            open_because=self._limit(number),
             by_budget=[self._figure(self._closed[number], before, gap) for gap in left],
         )
 
-    def _limit(self, aim: Aim) -> Limit | None:
-        tolerance = _CLOSED * abs(aim.gap)
-        planned, whole, capped, uncapped = (
-            aim.left(self._made.behind, a) for a in self._ever_freer
-        )
+    def _limit(self, number: int) -> Limit | None:
+        tolerance = _CLOSED * abs(self._made.aims[number].gap)
+        planned, whole, capped, uncapped = (each[number] for each in self._left_if_freer)
         if planned <= tolerance:
             return None
         if whole < planned - tolerance:
@@ -181,11 +187,11 @@ class AmountRemedy:
         return "max_raise" if uncapped < capped - tolerance else "expected"
 
     @cached_property
-    def _ever_freer(self) -> list[Floats]:
-        """The adjustments as planned, with no budget, at each cap, and at each expected amount."""
+    def _left_if_freer(self) -> list[list[float]]:
+        """The gaps as planned, with no budget, at each cap, and at each expected amount."""
         made = self._made
-        shares = made.part * made.shares, made.shares
-        return [*map(made.behind.adjustments, shares), made.behind.cap, made.uncapped.cap]
+        planned = map(made.behind.adjustments, (made.part * made.shares, made.shares))
+        return list(map(self._left, [*planned, made.behind.cap, made.uncapped.cap]))
 
     def _figure(self, gap: FittedGap, before: Estimate, left: float) -> float:
         """What is left of a coefficient, as the report gives gaps."""

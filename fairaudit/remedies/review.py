@@ -61,6 +61,8 @@ class DecisionRemedy:
         located = [(gap, gaps) for gap in wanted if isinstance(gaps := gap.whole(result), RateGaps)]
         for gap, gaps in _without_covered(located):
             self._add(gap, gaps)
+        for rows in self._rows.values():
+            rows.close()
         none = _Cases(*(np.zeros(0, kind) for kind in (int, float, int, float, bool, int)))
         cases = _Cases(*map(np.concatenate, zip(none, *self._found, strict=True)))
         first = np.unique(cases.rows, return_index=True)[1]  # Each is listed for the worst finding.

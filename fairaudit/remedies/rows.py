@@ -34,32 +34,33 @@ class Rows:
             values[rows] = part
         return values
 
+    def predicted(
+        self, sums: ControlSums, sets: Sets, people: People | None = None
+    ) -> Iterator[tuple[Ints, Floats, Floats]]:
+        """In batches: the rows, the code of each one's fit, and a line for each set."""
+        fitted, names = sums.predictions(sets, self._numbered(people or sums.people))
+        for rows, (codes, *lines) in self._batches(fitted, [*(sums.scope or "0"), *names]):
+            yield rows, codes, np.array(lines)
+
     def predictions(
-        self,
-        sums: ControlSums,
-        sets: Sets,
-        among: Bools | None = None,
-        people: People | None = None,
+        self, sums: ControlSums, sets: Sets, among: Bools, people: People | None = None
     ) -> dict[Part, tuple[Ints, Floats]]:
         """For each fit, its rows and a line of predictions for each set of coefficients.
 
         `people` are those of the fits, if not the sums' own.
         """
-        fitted, names = sums.predictions(sets, self._numbered(people or sums.people))
         pieces: dict[float, list[tuple[Ints, Floats]]] = {}
-        for rows, (codes, *columns) in self._batches(fitted, [*(sums.scope or "0"), *names]):
-            kept = np.flatnonzero(among[rows]) if among is not None else np.arange(len(rows))
+        for rows, codes, lines in self.predicted(sums, sets, people):
+            kept = np.flatnonzero(among[rows])
             kept = kept[np.argsort(codes[kept], kind="stable")]
             present, starts = np.unique(codes[kept], return_index=True)
             for code, some in zip(present, np.split(kept, starts[1:]), strict=False):
-                pieces.setdefault(code, []).append(
-                    (rows[some], np.array([c[some] for c in columns]))
-                )
-        nobody = np.zeros(0, int), np.zeros((len(names), 0))
+                pieces.setdefault(code, []).append((rows[some], lines[:, some]))
         by_part = {}
-        for part in sets:
-            indices, lines = zip(nobody, *pieces.pop(sum(sums.parts[part].codes), []), strict=True)
-            by_part[part] = np.concatenate(indices), np.hstack(lines)
+        for part, (_, each) in sets.items():
+            nobody = np.zeros(0, int), np.zeros((len(each), 0))
+            indices, found = zip(nobody, *pieces.pop(sum(sums.parts[part].codes), []), strict=True)
+            by_part[part] = np.concatenate(indices), np.hstack(found)
         return by_part
 
     def close(self) -> None:
@@ -75,7 +76,7 @@ class Rows:
     ) -> Iterator[tuple[Ints, list[Floats]]]:
         selected = aliased({f"column{n}": f"({sql})::DOUBLE" for n, sql in enumerate(columns)})
         query = f"SELECT {ROW}, {selected} FROM {people.relation}"
-        for batch in people.source.batches(query, batch_rows(len(columns) + 10)):
+        for batch in people.source.batches(query, batch_rows(len(columns) + 50)):
             rows, *numbers = (column.to_numpy(zero_copy_only=False) for column in batch.columns)
             yield rows, numbers
 

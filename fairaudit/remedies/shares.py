@@ -5,7 +5,8 @@ pull, says how it moves without fitting again. It never decides who is paid.
 """
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,8 @@ from fairaudit.models.arrays import Bools, Floats, Ints
 CENTS = 2  # Decimals.
 _MOST_ROUNDS, _SETTLED = 200, 1e-9
 _STEPS = 2**40  # Of the way from no plan to the whole one. A step is far under a cent.
+
+Gains = Callable[[bool], Floats]  # Each person's, on a fit's scale: in logs or not.
 
 
 class Behind(NamedTuple):
@@ -67,9 +70,12 @@ class Aim(NamedTuple):
     def group(self) -> Ints:
         return self.rows[self.members]
 
-    def left(self, people: Behind, adjustments: Floats) -> float:
-        gains = people.take(self.rows).gains(adjustments[self.rows], self.in_logs)
-        return self.gap - float(self.pulls @ gains)
+    def left(self, gains: Gains) -> float:
+        return self.gap - float(self.pulls @ gains(self.in_logs)[self.rows])
+
+
+def gains_of(people: Behind, adjustments: Floats) -> Gains:
+    return cache(partial(people.gains, adjustments))
 
 
 def closing_shares(aims: Sequence[Aim], people: Behind, least: Floats | float = 0) -> Floats:
@@ -79,32 +85,37 @@ def closing_shares(aims: Sequence[Aim], people: Behind, least: Floats | float = 
     """
     layers = np.zeros((2 + max((aim.layer for aim in aims), default=0), len(people.shortfall)))
     layers[-1], shares = least, [0.0] * len(aims)
+    gains = gains_of(people, people.adjustments(layers[-1]))
+    scales = {aim.in_logs: gains(aim.in_logs) for aim in aims}
     for _ in range(_MOST_ROUNDS):
         before = list(shares)
         for number, aim in enumerate(aims):
-            members = aim.group
-            layers[aim.layer, members] = 0
-            shares[number] = _least_share(aim, people, layers[:, aim.rows].max(axis=0))
-            layers[aim.layer, members] = shares[number]
-        if len(layers) == 2 or np.allclose(shares, before, rtol=0, atol=_SETTLED):
+            left, share = aim.left(gains), shares[number]
+            if abs(left) <= _SETTLED * abs(aim.gap) or share == (left > 0):  # Or it is at an end.
+                continue
+            rows, pulls = aim.group, aim.pulls[aim.members]
+            layers[aim.layer, rows] = 0
+            members, given = people.take(rows), layers[:, rows].max(axis=0)
+            gap = left + pulls @ scales[aim.in_logs][rows]
+            terms = gap, pulls, members, given, aim.in_logs
+            end = float(left > 0)
+            is_short = _left(end, *terms) * left >= 0
+            shares[number] = share = end if is_short else brentq(_left, share, end, terms, 1e-10)
+            layers[aim.layer, rows] = share
+            adjustments = members.adjustments(np.maximum(given, share))
+            for in_logs, values in scales.items():
+                values[rows] = members.gains(adjustments, in_logs)
+        if shares == before:
             break
     return np.asarray(layers.max(axis=0))
 
 
-def _least_share(aim: Aim, people: Behind, given: Floats) -> float:
-    """`given` is the share that each of the aim's rows gets for other aims."""
-    others, members = (people.take(aim.rows[side]) for side in (~aim.members, aim.members))
-    moved = others.gains(others.adjustments(given[~aim.members]), aim.in_logs)
-    gap = aim.gap - aim.pulls[~aim.members] @ moved
-    pulls, given = aim.pulls[aim.members], given[aim.members]
-
-    def left(share: float) -> float:
-        adjustments = members.adjustments(np.maximum(given, share))
-        return float(gap - pulls @ members.gains(adjustments, aim.in_logs))
-
-    if left(0) <= _SETTLED * abs(aim.gap):
-        return 0.0
-    return 1.0 if left(1) >= 0 else float(brentq(left, 0, 1))
+def _left(
+    share: float, gap: float, pulls: Floats, members: Behind, given: Floats, in_logs: bool
+) -> float:
+    """What a share leaves of a gap. `given` is the share that each member gets for other aims."""
+    adjustments = members.adjustments(np.maximum(given, share))
+    return float(gap - pulls @ members.gains(adjustments, in_logs))
 
 
 def affordable_part(people: Behind, shares: Floats, budget: float | None) -> float:
