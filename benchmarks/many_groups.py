@@ -1,4 +1,4 @@
-"""The default search on synthetic problems with three to six groups, where a passing model is known.
+"""The search on synthetic problems with three to six groups, where a passing model is known.
 
 Some features are alike in every group, and the others are shifted by group. The label depends on
 both. The known model ranks people by the true effect of the first kind alone, so it treats all

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import date, datetime
 from decimal import Decimal
 from io import BytesIO
@@ -28,6 +29,7 @@ _FIRST_DAY = "1900-03-01"  # Excel counts earlier days wrongly, or not at all.
 
 # With a leading zero or a plus sign, it is a code such as a ZIP code or a phone number.
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
+_PLAIN_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 _THOUSANDS_OR_DECIMALS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
 
 
@@ -100,6 +102,9 @@ class _Sheet:
     def write(self, row: int, column: int, cell: Any) -> None:
         if cell is None or (isinstance(cell, float) and math.isnan(cell)):
             return
+        if isinstance(cell, str) and _PLAIN_DATE.fullmatch(cell) and cell >= _FIRST_DAY:
+            with suppress(ValueError):
+                cell = date.fromisoformat(cell)
         if isinstance(cell, bool):
             self._sheet.write_boolean(row, column, cell)
         elif self._is_number(cell):

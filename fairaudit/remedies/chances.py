@@ -54,6 +54,13 @@ class Chances(NamedTuple):
         fit = self.fitted.fit
         return np.arange(fit.first + len(fit.texts)) >= fit.first
 
+    @property
+    def better(self) -> dict[str, str]:
+        """For each number among the controls, whether the fit favors "higher" or "lower"."""
+        fit, numbers = self.fitted.fit, self.fitted.sums.numbers
+        slopes = zip(fit.numbers, fit.coefficients.columns, strict=False)
+        return {numbers[n].column.name: "higher" if b > 0 else "lower" for n, b in slopes if b}
+
     def files(self, rows: Rows, among: tuple[Bools, Bools], cells: Floats) -> list[Files]:
         """Of the group's people and the reference's, each `among` some rows."""
         people, sums, fit, _, columns = self.fitted

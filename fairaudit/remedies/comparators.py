@@ -32,8 +32,8 @@ class Files(NamedTuple):
 def comparators(cases: Files, candidates: Files, is_text: Bools) -> tuple[Ints, Bools]:
     """For each case, a candidate's position or -1, and whether no control favors that candidate.
 
-    One who is no better in any control comes first. The distance is in standard deviations, and a
-    category that differs counts as one.
+    One who is no better in any control comes first. The distance is in standard deviations. A
+    category that differs counts as one, and as better, since a fit ranks rare ones by luck.
     """
     chosen, in_each = np.full(len(cases.rows), -1), np.zeros(len(cases.rows), bool)
     if not (len(cases.rows) and len(candidates.rows)):
@@ -52,7 +52,8 @@ def comparators(cases: Files, candidates: Files, is_text: Bools) -> tuple[Ints, 
         distance, is_better = np.zeros(positions.shape), np.zeros(positions.shape, bool)
         for ours, theirs, factor, text in zip(cases.parts, parts, scale, is_text, strict=True):
             ahead = (theirs[positions] - ours[some, None]) * factor
-            distance += np.abs(ahead) > 10**-_DECIMALS if text else ahead**2
+            ahead = np.abs(ahead) > 10**-_DECIMALS if text else ahead
+            distance += ahead**2
             is_better |= ahead > 10**-_DECIMALS
         is_behind = is_allowed & ~is_better
         in_each[some] = is_behind.any(axis=1)

@@ -12,6 +12,7 @@ from fairaudit.audit.amounts.gaps import AmountGaps
 from fairaudit.audit.assessment import Assessment
 from fairaudit.estimate.catalog import ADVERSE_GAP
 from fairaudit.estimate.disclosure import FEWEST_FOR_A_MEAN, suppressed
+from fairaudit.estimate.sums import PERSON
 from fairaudit.io.source import Source, batch_rows
 from fairaudit.io.spreadsheet import NUMBER_FORMAT
 from fairaudit.models.arrays import Floats
@@ -25,10 +26,12 @@ from fairaudit.remedies.wanted import PARTS, Wanted, against_reference, open_gap
 from fairaudit.results.audit import Estimate, Report, Rule
 from fairaudit.results.remedy import Cost, Limit, Plan, PlannedGap
 from fairaudit.spec.model import Spec
+from fairaudit.wording import CHECK, counted
 
 ADDED = EXPECTED, ADJUSTMENT, AMOUNT = "fair_expected", "fair_adjustment", "fair_amount"
 REFUND = "fair_refund"
 _BUDGETS = np.linspace(0, 1, 11)  # Parts of the whole plan, at which the chart has points.
+_LARGE = 0.25  # Of a person's own amount.
 _CLOSED = 1e-6  # Of a gap.
 _NO_FIT = Estimate.undefined("the new amounts give no such gap"), None
 
@@ -44,6 +47,9 @@ class AmountRemedy:
         self._name = self._whole.grouping.words.name
         self._source: Source = self._whole.people.source
         self._source.refuse_taken([*ADDED, REFUND])
+        assert self._spec.amount
+        cells = self._source.first_rows.get(self._source.column(self._spec.amount.column).name, [])
+        self._is_percent = any("%" in cell for cell in cells if cell)
         wanted = list(map(fits.facing_the_harm, wanted))
         self._closed = closed = fits.to_close(wanted)
         # People outside every gap to close have an expected amount too.
@@ -57,6 +63,7 @@ class AmountRemedy:
         self.unplanned = [gap for gap in distinct(wanted) if gap not in self._before]
         self._size = self._made.rows.column(self._whole.people.size)
         self._costs, self._unassessed = list(self._by_group()), self._count_unassessed()
+        self.repeats_people = self._repeats_people()
         self._made.rows.close()
         self.is_within_budget = self._made.part == 1
 
@@ -109,6 +116,20 @@ class AmountRemedy:
             budgets=budgets,
         )
 
+    def cautions(self) -> Iterator[str]:
+        """What to look at before anything is paid."""
+        made = self._made
+        if large := int((made.given > _LARGE * np.abs(made.stated[made.index])).sum()):
+            yield (
+                f"{CHECK}The plan moves over a quarter of the amount in {counted(large, 'row')}. "
+                "Look there for a wrong amount or a missing control, or set --max-raise."
+            )
+        if self.repeats_people:
+            yield (
+                f"{CHECK}Some people have several rows, and each row is adjusted, as for back pay. "
+                "To plan raises, keep one row for each, as with --keep year=2026."
+            )
+
     def batches(self, as_text: bool) -> Iterator[pa.RecordBatch]:
         """Every row and column of the source, with ours after them."""
         source, made, start = self._source, self._made, 0
@@ -142,18 +163,21 @@ class AmountRemedy:
             start += len(batch)
 
     def _column(self, name: str, numbers: Floats, as_text: bool) -> tuple[pa.Field, pa.Array]:
-        """Text has the decimal mark of the amounts beside it."""
+        """Written as the amounts beside it are: with their decimal mark, and any percent sign."""
         import pyarrow.compute as pc
 
-        column = pa.array(numbers, from_pandas=True)
-        if as_text and self._whole.amount.decimal == ",":
-            column = pc.replace_substring(column.cast(pa.string()), ".", ",")
+        sign = "%" * (self._is_percent and name != REFUND)
+        column = pa.array(
+            np.round(100 * numbers, 7) if sign and as_text else numbers, from_pandas=True
+        )
+        if as_text and (sign or self._whole.amount.decimal == ","):
+            text = pc.replace_substring(column.cast(pa.string()), ".", self._whole.amount.decimal)
+            column = pc.binary_join_element_wise(text, sign, "")
         decimals = 2 if name == REFUND else self._made.decimals
         if points := self._whole.amount.basis_points * (name != REFUND):
             decimals = round(log10(points)) + 1  # A tenth of a basis point.
-        return pa.field(
-            name, column.type, metadata={NUMBER_FORMAT: f"#,##0.{'0' * decimals}"}
-        ), column
+        style = f"#,##0.{'0' * (decimals - 2 * len(sign))}{sign}"
+        return pa.field(name, column.type, metadata={NUMBER_FORMAT: style}), column
 
     def _left(self, adjustments: Floats) -> list[float]:
         """What is left of each aim's gap."""
@@ -225,6 +249,14 @@ class AmountRemedy:
             sums = sums.reshape(len(terms), len(names), len(strata))
             yield from _costs(grouping.name, names, [""], sums.sum(axis=2, keepdims=True))
             yield from _costs(grouping.name, names, strata, sums) if self._spec.strata else ()
+
+    def _repeats_people(self) -> bool:
+        """Whether anyone is adjusted in more than one row."""
+        made = self._made
+        if PERSON not in self._whole.people.units:
+            return False
+        persons = made.rows.column(f"{PERSON} >> 12")[made.index[made.given > 0]]
+        return len(np.unique(persons, equal_nan=False)) < len(persons)
 
     def _count_unassessed(self) -> int:
         """Those in a group that is remedied, who lack a control."""

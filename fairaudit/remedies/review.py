@@ -57,6 +57,7 @@ class DecisionRemedy:
         self._listed: dict[Wanted, Ints] = {}
         self._unmatched, self._unassessed = set[int](), set[int]()
         self._shortfalls: list[Shortfall] = []
+        self._better: dict[str, str] = {}
         self.unplanned: list[Wanted] = []
         located = [(gap, gaps) for gap in wanted if isinstance(gaps := gap.whole(result), RateGaps)]
         for gap, gaps in _without_covered(located):
@@ -76,7 +77,7 @@ class DecisionRemedy:
         first: dict[object, Shortfall] = {}  # A stratum may have a finding of its own too.
         for row in self._shortfalls:
             first.setdefault(structs.astuple(row)[:6], row)
-        return Review(len(listed), len(unmatched), len(unassessed), [*first.values()])
+        return Review(len(listed), len(unmatched), len(unassessed), [*first.values()], self._better)
 
     def _add(self, wanted: Wanted, gaps: RateGaps) -> None:
         pair, people = wanted.pair(gaps.grouping), gaps.question.people
@@ -88,6 +89,7 @@ class DecisionRemedy:
             self.unplanned.append(wanted)
             self._shortfalls += shortfalls(gaps, wanted)
             return
+        self._better = self._better or chances.better
         rows, outcome = self._rows_of(people), gaps.question.value
         if kind := PARTS.get(wanted.scope):
             code = people.slices[kind].index(wanted.within)
@@ -177,6 +179,7 @@ class DecisionRemedy:
             "finding": pa.array(self._findings, pa.string()).take(cases.findings),
             "expected": np.round(cases.expected, 6).clip(0, 1),
             "comparator": theirs[self._id.sql] if self._id else cases.comparators + 1,
+            "comparator_row": cases.comparators + 1,
             "comparator_expected": np.round(cases.their_expected, 6).clip(0, 1),
             "no_better": pa.array(["overall", "in each control"]).take(cases.in_each.astype(int)),
         }

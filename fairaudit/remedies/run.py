@@ -92,13 +92,12 @@ def remedy_source(source: Source, spec: Spec, measure: plan.Measure) -> Remedied
     summary = f"No amount is adjusted.{hint}"
     if made.adjusted:
         cost = f"{made.cost:,.2f} {made.basis}".strip() if made.cost else "withheld"
-        summary = (
-            f"The plan adjusts {quoted(spec.amount.column)} for "
-            f"{counted(made.adjusted, 'person', 'people')}. Its cost is {cost}."
-        )
+        whose = f"for {counted(made.adjusted, 'person', 'people')}"
+        whose = f"in {counted(made.adjusted, 'row')}" if raises.repeats_people else whose
+        summary = f"The plan adjusts {quoted(spec.amount.column)} {whose}. Its cost is {cost}."
     gone = (note for note in before.notes if note.startswith(CHECK) and note not in after.notes)
     checks = [f"{CHECK}Before the plan: {note.removeprefix(CHECK)}" for note in gone]
-    fields = _with_notes(after, [*checks, *_unplanned_notes(raises.unplanned)])
+    fields = _with_notes(after, [*checks, *raises.cautions(), *_unplanned_notes(raises.unplanned)])
     return Remedied(
         RemedyReport(**fields, summary=summary, before=before, plan=made), raises.batches
     )

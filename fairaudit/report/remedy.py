@@ -131,6 +131,11 @@ def _add_review(page: Page, summary: str, review: Review) -> None:
     if review.unassessed:
         refusals = counted(review.unassessed, "refusal")
         said.append(f"{refusals} could not be assessed, as a control is missing or decides alone.")
+    if review.cases and review.better:
+        ways = ", ".join(f"{way} {name}" for name, way in review.better.items())
+        said.append(f"Better qualified means, by the fit: {ways}.")
+    if sum(row.cases for row in review.shortfalls if not row.within) > review.cases:
+        said.append("A person with several findings is listed once.")
     page.paragraph(" ".join(said), "  ")
     if not review.shortfalls:
         return

@@ -42,7 +42,7 @@ class Plan(Struct, frozen=True):
 
     figure: Literal["share", "deviations", "basis_points"]  # What its gaps are in.
     basis: str  # Of its costs, such as "a year in EUR".
-    adjusted: int  # People.
+    adjusted: int  # People, counted once for each of their rows.
     cost: float | None
     cost_without_budget: float | None
     cost_without_limits: float | None  # With no `max_raise` either.
@@ -75,6 +75,7 @@ class Review(Struct, frozen=True):
     unmatched: int  # Those whom the controls speak for, but who have no comparator.
     unassessed: int  # Those who were refused, and have no expected chance.
     shortfalls: list[Shortfall]
+    better: dict[str, str] = {}  # "higher" or "lower", by control, in the first finding's fit.
 
 
 class RemedyReport(Report, frozen=True, kw_only=True):

@@ -365,3 +365,30 @@ def test_bad_input_exits_2_with_the_fix_and_writes_nothing(cli, flags, fix):
     Path("spec.yaml").write_text(json.dumps(SPEC))
     done = cli("remedy", "pay.csv", "--config", "spec.yaml", *flags, "--out", "plan.csv")
     assert (done.code, fix in done.err, Path("plan.csv").exists()) == (2, True, False)
+
+
+def test_people_with_several_rows_are_counted_as_rows():
+    staff = by_hand().rename_axis("id").reset_index()
+    report = remedy(pd.concat([staff, staff]), controls=["level"], person="id")
+    assert "in 48 rows" in report.summary  # Two of three women, at four levels, six times over.
+    assert any("several rows" in note for note in report.notes)
+
+
+def test_an_adjustment_of_over_a_quarter_is_counted_in_a_check():
+    staff = by_hand()
+    assert not any("quarter" in note for note in remedy(staff, controls=["level"]).notes)
+    staff.loc[3, "salary"] = 40
+    assert any("amount in 1 row." in note for note in remedy(staff, controls=["level"]).notes)
+
+
+def test_a_rate_with_a_percent_sign_keeps_it_and_dates_stay_dates(tmp_path):
+    loans = by_hand().assign(apr=lambda d: (20 - d["salary"] / 10).map("{:.2f}%".format))
+    loans.drop(columns="salary").assign(day="2024-03-05").to_csv(tmp_path / "in.csv", index=False)
+    spec = {"protected": "sex", "amount": {"column": "apr", "higher_is": "unfavorable"}}
+    for name in ("out.csv", "out.xlsx"):
+        fairaudit.remedy(tmp_path / "in.csv", spec | {"controls": ["level"]}, out=tmp_path / name)
+    # Women pay 2 and 1 points too much and 0.3 too little, so nine tenths of the excess goes.
+    assert list(pd.read_csv(tmp_path / "out.csv")["fair_amount"][2:5]) == ["10%", "10.2%", "10.1%"]
+    row = openpyxl.load_workbook(tmp_path / "out.xlsx").active[5]
+    assert (row[-1].value, row[-1].number_format[-1]) == (pytest.approx(0.102), "%")
+    assert row[3].is_date

@@ -55,7 +55,7 @@ def test_each_case_stands_beside_the_closest_person_who_is_no_better(match):
         alike = selected[(selected[match] == case[match]).all(axis=1)]
         alike = alike[alike["chance"] <= case["chance"]]
         no_better = (alike["score"] <= case["score"]) & (alike["debt"] >= case["debt"])
-        no_better &= (alike["kind"] == "Refinance") | (case["kind"] == "Purchase")
+        no_better &= alike["kind"] == case["kind"]
         alike = alike[no_better] if no_better.any() else alike
         apart = ((alike[spread.index] - case[spread.index].astype(float)) / spread) ** 2
         closest = alike.loc[(apart.sum(axis=1) + (alike["kind"] != case["kind"])).idxmin()]
@@ -65,6 +65,8 @@ def test_each_case_stands_beside_the_closest_person_who_is_no_better(match):
         )
         assert (case["fair_no_better"] == "in each control") == no_better.any()
     assert (report.review.cases, report.gate.exit_code) == (len(refused), 1)
+    assert report.review.better == {"score": "higher", "debt": "lower"}
+    assert list(frame["id"][cases["fair_comparator_row"] - 1]) == list(cases["fair_comparator"])
 
 
 def test_a_large_file_still_gets_comparators_who_are_no_better(monkeypatch):
@@ -79,7 +81,8 @@ def test_a_large_file_still_gets_comparators_who_are_no_better(monkeypatch):
 def test_the_order_of_the_rows_does_not_matter():
     frame, spec = applications(), SPEC | {"remedy": {"id": "id"}}
     ours, theirs = (fairaudit.remedy(f, spec).to_pandas() for f in (frame, frame[::-1]))
-    pd.testing.assert_frame_equal(ours.drop(columns="fair_row"), theirs.drop(columns="fair_row"))
+    rows = ["fair_row", "fair_comparator_row"]
+    pd.testing.assert_frame_equal(ours.drop(columns=rows), theirs.drop(columns=rows))
 
 
 def test_the_shortfall_in_each_stratum_is_under_the_rule_that_failed():
