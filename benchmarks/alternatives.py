@@ -15,9 +15,10 @@ from benchmarks.timing import ask_peer
 
 NAMES = ["adult", "compas", "acs"]
 OURS = {
-    "fairaudit, default": None,
-    "`guarded_threshold`, blind": ["guarded_threshold"],
-    "`drop_features` alone": ["drop_features"],
+    "fairaudit, default": {},
+    "fairaudit, may reverse": {"allow": ["reversal"]},
+    "`guarded_threshold`, blind": {"allow": ["reversal"], "methods": ["guarded_threshold"]},
+    "`drop_features` alone": {"allow": ["reversal"], "methods": ["drop_features"]},
 }
 
 
@@ -25,9 +26,9 @@ def spec(train: pd.DataFrame, **options) -> dict:
     return cases.spec(train) | {"mitigate": {"model": "lightgbm", **options}}
 
 
-def ours(train: pd.DataFrame, test: pd.DataFrame, seed: int, methods: list[str] | None) -> dict:
+def ours(train: pd.DataFrame, test: pd.DataFrame, seed: int, options: dict) -> dict:
     # Repeats come after the choice and never change the model, so they are skipped for time.
-    result = fairaudit.mitigate(train, spec(train, methods=methods, seed=seed, repeats=1))
+    result = fairaudit.mitigate(train, spec(train, seed=seed, repeats=1, **options))
     decisions = result.model.predict(test[result.model.columns])
     return cases.scores(test, decisions) | {"chosen": result.chosen, "exit 0": result.gate.passed}
 
@@ -36,8 +37,8 @@ def compare(name: str, folder: Path, python: str | None, splits: int) -> None:
     frame, rows = cases.load(name, folder), []
     for seed in range(splits):
         results = ask_peer(python, "peer_alternatives", folder, name, seed) if python else {}
-        for title, methods in OURS.items():
-            results[title] = ours(*cases.split(frame, seed), seed, methods)
+        for title, options in OURS.items():
+            results[title] = ours(*cases.split(frame, seed), seed, options)
         rows += [{"method": method, **figures} for method, figures in results.items()]
     table = pd.DataFrame(rows)
     table["passed"] = table["ratio"].round(12) >= 0.8

@@ -13,9 +13,9 @@ from benchmarks.timing import FAIRAUDIT, ask_peer, run
 NAMES = [name for name in cases.CASES if name != "acs"]
 
 
-def spec(name: str, aware: bool, train: pd.DataFrame) -> dict:
+def spec(name: str, aware: bool, train: pd.DataFrame, allow: list[str]) -> dict:
     # Repeats come after the choice and never change the model, so they are skipped for time.
-    options = {"protected_in_deployment": aware, "repeats": 1, "capacity": "free"}
+    options = {"protected_in_deployment": aware, "repeats": 1, "capacity": "free", "allow": allow}
     # The peers aim at four-fifths alone.
     keys = cases.spec(train) | {"gate": {"rules": {"four_fifths": 0.8}}}
     if cases.CASES[name].separation:
@@ -24,7 +24,9 @@ def spec(name: str, aware: bool, train: pd.DataFrame) -> dict:
     return keys | {"mitigate": options}
 
 
-def ours(name: str, train: pd.DataFrame, test: pd.DataFrame, aware: bool) -> dict[str, float]:
+def ours(
+    name: str, train: pd.DataFrame, test: pd.DataFrame, aware: bool, allow: list[str]
+) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder:
         seen, unseen = f"{folder}/train.parquet", f"{folder}/test.parquet"
         model, out = f"{folder}/model", f"{folder}/out.parquet"
@@ -32,7 +34,7 @@ def ours(name: str, train: pd.DataFrame, test: pd.DataFrame, aware: bool) -> dic
         test.drop(columns=["label"] if aware else ["label", "group"]).to_parquet(
             unseen, index=False
         )
-        Path(folder, "fairaudit.yaml").write_text(json.dumps(spec(name, aware, train)))
+        Path(folder, "fairaudit.yaml").write_text(json.dumps(spec(name, aware, train, allow)))
         run([FAIRAUDIT, "mitigate", seen, "--out", model])
         run([FAIRAUDIT, "apply", model, unseen, "--out", out])
         return cases.scores(test, pd.read_parquet(out)["fair_decision"].to_numpy())
@@ -55,8 +57,11 @@ def main() -> None:
             if arguments.peers:
                 results = ask_peer(arguments.peers, "peer_mitigate", arguments.folder, name, seed)
             for aware in [False] if arguments.blind else [False, True]:
-                title = f"fairaudit, {'aware' if aware else 'blind'}"
-                results[title] = ours(name, *cases.split(frame, seed), aware)
+                for allow in ([], ["reversal"]):
+                    title = (
+                        f"fairaudit, {'aware' if aware else 'blind'}{', may reverse' * len(allow)}"
+                    )
+                    results[title] = ours(name, *cases.split(frame, seed), aware, allow)
             rows += [{"method": method, **figures} for method, figures in results.items()]
         table = pd.DataFrame(rows)
         gap = "odds" if cases.CASES[name].separation else "ratio"

@@ -43,7 +43,7 @@ def our_fit(name: str, train: pd.DataFrame, test: pd.DataFrame) -> dict[str, flo
         data = read_mitigation_data(job.source, job.spec, None)
     times = []
     for _ in range(3):
-        tuner = Tuner(
+        tuner = Tuner.of(
             SearchPlan(data, Learner(), gate_rules(job.spec), None, len(test)), data.people, 0
         )
         _ = tuner.training.estimates.score if row.stage == "post" else tuner.encoded.X

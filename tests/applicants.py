@@ -51,7 +51,7 @@ TOP_LEVEL = set(
 def tuner(frame, aware=True, **options):
     with open_job(frame, spec(aware, **options)) as job:
         data = read_mitigation_data(job.source, job.spec, None)
-    return Tuner(SearchPlan(data, Learner(), gate_rules(job.spec), None, 1000), data.people, 0)
+    return Tuner.of(SearchPlan(data, Learner(), gate_rules(job.spec), None, 1000), data.people, 0)
 
 
 def ratio(groups, decisions, weights=None):

@@ -27,7 +27,7 @@ from tests.tables import flattened
 
 SNAPSHOTS = Path(__file__).parent / "snapshots" / "known_truth.json.xz"
 # Sentences, and what describes the run. A snapshot holds the figures, names and statuses.
-LEFT_OUT = {"decision", "message", "missing", "note", "notes", "provenance", "reason", "verdict"}
+LEFT_OUT = {*"decision message missing next_step note notes provenance reason verdict".split()}
 VALUES, UNCERTAINTY = 1e-9, 1e-6  # How far each may move.
 # Between them, these hold every two features together.
 TRIPLES = [

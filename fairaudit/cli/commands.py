@@ -31,7 +31,7 @@ from fairaudit.spec.document import DEFAULT_NAME, Document, read_document
 from fairaudit.spec.flags import Flags, RemedyFlags
 from fairaudit.wording import counted, listing, quoted
 
-_NOT_PASSED = "Warning: this model did not pass the gate on held-out rows."
+_NOT_PASSED = "Warning: this model did not pass the gate in the search that made it."
 
 
 @spec_flags()

@@ -165,10 +165,14 @@ def _not_wanted(row: MitigatorRow, spec: Spec) -> str | None:
         if spec.mitigate.audit_data:
             return None
         return "It is for training rows that lack the protected attribute, and these have it."
-    wanted = wanted_fairness(spec)
-    if not set(wanted) & set(row.fairness):
-        return f"It serves {' and '.join(row.fairness)}, not {' or '.join(wanted)}."
+    wanted, serves = wanted_fairness(spec), _serves(row, spec)
+    if not set(wanted) & set(serves):
+        return f"It serves {' and '.join(serves)}, not {' or '.join(wanted)}."
     return None
+
+
+def _serves(row: MitigatorRow, spec: Spec) -> tuple[Fairness, ...]:
+    return (metric_row(spec).worldview == "WAE" and row.under_wae) or row.fairness
 
 
 def _fit(row: MitigatorRow, spec: Spec) -> str:
@@ -176,6 +180,6 @@ def _fit(row: MitigatorRow, spec: Spec) -> str:
         return "It is named in mitigate.methods."
     if row.trains_without_attribute:
         return "It lifts the worst-served group without seeing the protected attribute."
-    served = " and ".join(kind for kind in wanted_fairness(spec) if kind in row.fairness)
+    served = " and ".join(kind for kind in wanted_fairness(spec) if kind in _serves(row, spec))
     using = ", using the attribute in deployment" if row.aware else ""
     return f"It serves {served} by changing {_STAGES[row.stage]}{using}."

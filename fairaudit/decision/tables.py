@@ -59,6 +59,8 @@ class MitigatorRow(NamedTuple):
     is_lottery: bool = False  # A retrainer that is known beforehand to decide at random.
     plug_in: bool = False  # An in-processor that starts from a rule over the baseline's estimates.
     always_logistic: bool = False  # It trains its own logistic model, whatever the learner is.
+    strongest: float = 1.0  # The most strength that is searched.
+    under_wae: tuple[Fairness, ...] | None = None  # What it serves there, if that differs.
 
     @property
     def retrains(self) -> bool:
@@ -77,7 +79,8 @@ _CAUSAL: tuple[Fairness, ...] = ("counterfactual",)
 TABLE_10_2 = (
     MitigatorRow("fair_score_transformer_pre", "pre", _ODDS),
     MitigatorRow("fair_score_transformer_post", "post", _ODDS, needs_scores=True),
-    MitigatorRow("data_augmentation", "pre", _CAUSAL, aware=True),
+    # Under WAE its copies' features move too, so a model learns to decide by group.
+    MitigatorRow("data_augmentation", "pre", _CAUSAL, aware=True, under_wae=_PARITY),
     MitigatorRow("reweighing", "pre", _PARITY),
     MitigatorRow("massaging", "pre", _PARITY),
     MitigatorRow("disparate_impact_remover", "pre", _PARITY, aware=True),
@@ -87,7 +90,8 @@ TABLE_10_2 = (
     MitigatorRow("meta_fair", "in", _GROUP, plug_in=True),
     MitigatorRow("fair_mixup", "in", _ODDS, always_logistic=True),
     MitigatorRow("causal_regularizer", "in", _CAUSAL, always_logistic=True),
-    MitigatorRow("dro", "in", (), trains_without_attribute=True),
+    # With more strength, noisy labels drive every score to a half.
+    MitigatorRow("dro", "in", (), trains_without_attribute=True, strongest=0.375),
     MitigatorRow("adversarial_reweighting", "in", (), trains_without_attribute=True),
     MitigatorRow("equalized_odds", "post", _ODDS, aware=True),
     MitigatorRow(

@@ -11,6 +11,7 @@ from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtr
 
 from fairaudit.audit.pairs import lineup_of
 from fairaudit.audit.rates.gaps import judge_table
@@ -41,6 +42,7 @@ _TINY_ERRORS = NormalDist().inv_cdf(1 - ALPHA / 2)
 class Violation(NamedTuple):
     shortfall: float  # The worst gap's excess, in widths of its bound. At most 0 is cleared.
     rows_needed: int | None  # By an audit, where the margin leaves room only for parity.
+    risk: float = 0.0  # The chances that each group fails a later audit, added up.
 
     @property
     def clears(self) -> bool:
@@ -117,11 +119,15 @@ class Constraints:
     def violation(self, favorable: Bools) -> Violation:
         selected = self.tallies.selected(favorable * 1.0)
         excesses, needed = [-1.0, *self._index_excesses(favorable)], 0
+        risks = np.full(len(selected), 0.5 * (max(excesses) > 0) / len(selected))
         for check, allowed in zip(self._checks, self.allowances(selected), strict=True):
             rates = self.tallies.rates(check.metric.rates, selected)
-            excess = (check.gaps(rates)[0] - allowed) / check.width
+            gaps = check.gaps(rates)[0]
+            excess = (gaps - allowed) / check.width
             excess = np.where(check.defined(rates), excess, np.where(check.strict, _UNDEFINED, -1))
             excesses.append(excess.max(initial=-1))
+            each = self._risks(check, gaps, check.errors(rates)) * check.defined(rates)
+            np.maximum.at(risks, check.group, each)
             worst_error = check.errors(rates)[check.strict].max(initial=0)
             if self._z * self._both_samples * worst_error > (1 - _PARITY) * check.width:
                 needed = max(needed, self._rows_needed(worst_error / check.width))
@@ -129,7 +135,14 @@ class Constraints:
             excesses.append(_UNDEFINED)
         if max(excesses) <= 0 and not self.passes(favorable):
             excesses.append(_REFUSED_BY_GATE)
-        return Violation(float(max(excesses)), needed or None)
+        return Violation(float(max(excesses)), needed or None, float(risks.sum()))
+
+    def _risks(self, check: _RulePairs, gaps: Floats, errors: Floats) -> Floats:
+        """That each pair fails a later audit. A thin one does so only if it is beyond chance."""
+        later = errors * sqrt(self._both_samples**2 - 1)
+        is_tested = ~check.strict | check.significant_only
+        limits = np.maximum(check.width, check.critical * later * is_tested)
+        return np.asarray(ndtr((gaps - limits) / (errors * self._both_samples)))
 
     def passes(self, favorable: Bools) -> bool:
         """Whether `measure` would exit 0 on these decisions."""

@@ -24,7 +24,7 @@ from fairaudit.models.layout import EncodedData, Layout
 from fairaudit.models.learners import Learner
 from fairaudit.models.logistic import LogisticFitter, Loss, cross_entropy
 from fairaudit.models.policies import Decider, Plain, Policy, filling_cutoff
-from fairaudit.models.repairs import Repair, without_groups
+from fairaudit.models.repairs import Repair, as_shown
 from fairaudit.models.scorers import ExistingScore, Scorer
 from fairaudit.models.threads import once
 from fairaudit.people.capacity import Cutoff
@@ -157,7 +157,7 @@ class Training:
 
     @once
     def logistic(self) -> LogisticFitter:
-        return LogisticFitter(self.encoded.X, self.label, self.weight)
+        return LogisticFitter(self.encoded.X, self.label, self.weight, self.settings.learner.signs)
 
     @once
     def scorer(self) -> Scorer:
@@ -189,7 +189,7 @@ class Training:
     def fit_repaired(self, people: Dataset, target: Floats, repair: Repair | None = None) -> Fitted:
         """Train on pre-processed rows. `repair` is what new rows must then go through."""
         data = RepairedData(people, target)
-        people = without_groups(people) if repair else people
+        people = as_shown(people, repair) if repair else people
         same_rows = people.columns is self.people.columns
         X = None if same_rows else EncodedData(people, self.settings.layout).X
         return Fitted(self.fit(target, people.weight, X), Plain(), repair, data)
@@ -218,7 +218,7 @@ def allowed_devices(spec: Spec, row: MitigatorRow | None = None) -> set[Device]:
     named = row is not None and row.name in (options.methods or [])
     if named or options.protected_in_deployment or set(options.intervene) == {"post"}:
         return {"inference", "lottery"}
-    return set(options.allow)
+    return {device for device in options.allow if device != "reversal"}
 
 
 def linear_program(costs: Any, **constraints: Any) -> Any:

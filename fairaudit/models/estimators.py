@@ -1,13 +1,13 @@
 """Estimators before they are fitted: the one that the spec names, and their settings."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from fairaudit.errors import InputError
 from fairaudit.models.boosters import LIBRARIES, import_library, library_of
-from fairaudit.models.features.encoding import FeatureMatrix
+from fairaudit.models.plain_models import BOOSTING, is_trees, sklearn_kind
 from fairaudit.wording import listing, quoted, suggestion
 
 
@@ -102,19 +102,16 @@ def search_settings(estimator: Any, seed: int) -> dict[str, Any]:
     return settings
 
 
-class MonotoneSetting(NamedTuple):
-    """Monotone constraints by feature, so that they hold when the search drops one."""
-
-    parameter: str
-    signs: dict[str, int]
-
-    def for_matrix(self, X: FeatureMatrix) -> dict[str, Any]:
-        signs = [self.signs.get(name, 0) for name in X.names]
-        return {self.parameter: (*signs, *[0] * (len(X.widths) - len(signs)))}
+def monotone_parameter(estimator: Any, takes_frame: bool) -> str | None:
+    """The parameter that constrains it. A forest has none for a frame, whose blanks it refuses."""
+    if library_of(estimator) in LIBRARIES:
+        return "monotone_constraints"
+    is_able = not takes_frame or sklearn_kind(estimator) == BOOSTING
+    return "monotonic_cst" if is_able and is_trees(estimator) else None
 
 
-def monotone_setting(estimator: Any, features: list[str]) -> MonotoneSetting | None:
-    """Read the estimator's monotone constraints, given by name or in feature order."""
+def monotone_signs(estimator: Any, features: list[str]) -> dict[str, int]:
+    """The estimator's own monotone constraints, given by name or in feature order."""
     params = estimator.get_params(deep=False)
     for parameter in ("monotone_constraints", "monotonic_cst"):
         if (signs := params.get(parameter)) is None:
@@ -124,11 +121,11 @@ def monotone_setting(estimator: Any, features: list[str]) -> MonotoneSetting | N
         if not isinstance(signs, Mapping):
             signs = np.ravel(signs).tolist()
             signs = dict(zip(features, signs, strict=True)) if len(signs) == len(features) else {}
-        texts = {name: str(sign).strip() for name, sign in signs.items()}
+        texts = {str(name): str(sign).strip() for name, sign in signs.items()}
         if not (texts and set(texts) <= set(features) and {*texts.values()} <= {"-1", "0", "1"}):
             raise InputError(
                 f"{parameter} must give 1, 0 or -1 for features by name, such as "
                 f"{{{features[0]}: 1}}, or for all of them in order: {listing(features, 40)}."
             )
-        return MonotoneSetting(parameter, {name: int(sign) for name, sign in texts.items()})
-    return None
+        return {name: int(sign) for name, sign in texts.items()}
+    return {}

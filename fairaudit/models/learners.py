@@ -9,7 +9,13 @@ import numpy as np
 from fairaudit.errors import InputError
 from fairaudit.models.arrays import Floats, Ints, at_most
 from fairaudit.models.boosters import booster_errors
-from fairaudit.models.estimators import MonotoneSetting, last_step, named_estimator, search_settings
+from fairaudit.models.estimators import (
+    last_step,
+    monotone_parameter,
+    monotone_signs,
+    named_estimator,
+    search_settings,
+)
 from fairaudit.models.features.encoding import FeatureMatrix
 from fairaudit.models.features.frames import (
     FrameColumn,
@@ -44,7 +50,10 @@ class Learner(NamedTuple):
     is_users: bool = False
     columns: tuple[FrameColumn, ...] = ()  # Of the user's own DataFrame, if it takes that.
     labels: tuple[Scalar, Scalar] = ZERO_AND_ONE  # What it calls the unfavorable and the favorable.
-    monotone: MonotoneSetting | None = None  # For an encoded matrix, whose features can vary.
+    # By feature: 1 where more may never lower the favorable label's chance, and -1 for the reverse.
+    # They go by name, so that they hold when the search drops a feature.
+    signs: Mapping[str, int] = {}
+    has_own_signs: bool = False  # Whether the estimator came with constraints.
     # The quantiles between which it trains on blurred numbers, since it would store some of them.
     blurs: tuple[float, float] | None = None
 
@@ -70,10 +79,21 @@ class Learner(NamedTuple):
             estimator = clone(estimator).set_params(**step) if path else calibrated
         return cls(estimator, seed, is_users=True)
 
+    @property
+    def second_class(self) -> int:
+        """1 if the class that the estimator puts second is the favorable label, and else -1."""
+        return 1 if sorted(self.labels, key=_label_sort_key)[1] == self.labels[1] else -1
+
+    def with_own_signs(self, features: list[str]) -> "Learner":
+        """`features` are the estimator's, in order."""
+        own = monotone_signs(self.estimator, features)
+        signs = {name: self.second_class * sign for name, sign in own.items() if sign}
+        return self._replace(signs=signs, has_own_signs=bool(own))
+
     def of_groups(self, rows: int) -> "Learner":
         """The learner for P(cell | x): this one, unless it is built for the user's own task."""
-        if not (self.columns or self.monotone or self.labels != ZERO_AND_ONE):
-            return self
+        if not (self.columns or self.has_own_signs or self.labels != ZERO_AND_ONE):
+            return self._replace(signs={})
         return Learner.named("boosting" if rows >= FEWEST_FOR_TREES else "logistic", self.seed)
 
     def fit(self, X: FeatureMatrix, target: Floats, weight: Floats) -> Scorer:
@@ -82,7 +102,7 @@ class Learner(NamedTuple):
         if not X.widths or len(np.unique(counted)) < 2:
             return Constant(float(counted.mean()) if len(counted) else 0.0)
         if self.estimator is None:
-            return LogisticFitter(X, target, weight).plain
+            return LogisticFitter(X, target, weight, self.signs).plain
         rows, label, weight = hard_labels(target, weight)
         return self._fit_estimator(X, rows, label, weight / weight.mean())
 
@@ -93,8 +113,9 @@ class Learner(NamedTuple):
 
         model = clone(self.estimator)
         model.set_params(**search_settings(model, self.seed))
-        if self.monotone:
-            model.set_params(**self.monotone.for_matrix(X))
+        parameter = monotone_parameter(model, bool(self.columns))
+        if parameter and (self.signs or self.has_own_signs):
+            model.set_params(**{parameter: self._constraints(X)})
         path, last = last_step(model)
         if sklearn_kind(last) == BOOSTING and min(np.bincount(label)) < _FEWEST_TO_STOP_EARLY:
             last.set_params(early_stopping=False)
@@ -120,6 +141,13 @@ class Learner(NamedTuple):
                 return self._frame_scorer(model, table, flipped)
             plain = plain_model(model, table, flipped, is_encoded=True)
         return plain or SklearnScorer(Opaque(model), is_trees(model), flipped)
+
+    def _constraints(self, X: FeatureMatrix) -> tuple[int, ...]:
+        """For each column that the estimator gets. A number that is held as text has none."""
+        names = [*X.names, *[""] * (len(X.widths) - len(X.names))]
+        if self.columns:
+            names = [column.name * column.is_number for column in self.columns]
+        return tuple(self.second_class * self.signs.get(name, 0) for name in names)
 
     def _table(self, model: Any, X: FeatureMatrix, rows: Ints) -> Any:
         """These rows, as the estimator takes them in training."""
@@ -150,6 +178,10 @@ class Learner(NamedTuple):
                 kept = Opaque(steps) if steps else None
                 return FrameScorer(list(self.columns), kept, plain, list(map(float, means)))
         return FrameScorer(list(self.columns), None, SklearnScorer(Opaque(model), flipped=flipped))
+
+
+def _label_sort_key(label: Scalar) -> tuple[bool, Any]:
+    return isinstance(label, str), label
 
 
 def _split(model: Any) -> tuple[Any, Any]:

@@ -1,12 +1,12 @@
 """Logistic models under any smooth loss: the one optimiser that every in-processor shares."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
-from scipy.optimize import minimize
+from scipy.optimize import Bounds, minimize
 
-from fairaudit.models.arrays import Floats, at_most, sigmoid
+from fairaudit.models.arrays import Floats, at_most, divided, sigmoid
 from fairaudit.models.features.encoding import FeatureMatrix
 from fairaudit.models.scorers import Linear
 
@@ -38,10 +38,16 @@ class LogisticFitter:
     Each search starts at that fit and is preconditioned by its Hessian, so L-BFGS needs few steps.
     """
 
-    def __init__(self, X: FeatureMatrix, target: Floats, weight: Floats) -> None:
+    def __init__(
+        self, X: FeatureMatrix, target: Floats, weight: Floats, signs: Mapping[str, int] = {}
+    ) -> None:
+        """`signs` gives the features whose slopes may not fall below 0, or rise above it."""
         self._design = X
         self._ridge = np.append(np.full(sum(X.widths), 1 / len(X)), 0.0)
         self._coefficients = np.zeros(len(self._ridge))
+        self._signs = np.zeros(len(self._ridge))
+        starts = np.cumsum([0, *X.widths])[: len(X.names)]
+        self._signs[starts] = [signs.get(name, 0) for name in X.names]
         rows = at_most(_HESSIAN_ROWS, len(X))
         sample = np.column_stack([X.take(rows).sparse.toarray(), np.ones(len(rows))])
         for steps in (_ROUGH_STEPS, _MOST_STEPS):
@@ -64,10 +70,16 @@ class LogisticFitter:
             return value + self._ridge @ point**2 / 2, gradient @ self._preconditioner
 
         options = {"maxiter": steps, "gtol": 1e-5, "ftol": 1e-9, "maxcor": 20}
-        result = minimize(
-            penalised, 0 * self._coefficients, jac=True, method="L-BFGS-B", options=options
+        at_zero = divided(-self._coefficients, np.diag(self._preconditioner))
+        bounds = Bounds(
+            np.where(self._signs > 0, at_zero, -np.inf), np.where(self._signs < 0, at_zero, np.inf)
         )
-        *slopes, intercept = (self._coefficients + self._preconditioner @ result.x).tolist()
+        result = minimize(
+            penalised, 0 * at_zero, jac=True, method="L-BFGS-B", bounds=bounds, options=options
+        )
+        point = self._coefficients + self._preconditioner @ result.x
+        point[(self._signs != 0) & (result.x == at_zero)] = 0  # And not a rounding error past it.
+        *slopes, intercept = point.tolist()
         return Linear(slopes, intercept)
 
     def _inverse_hessian_root(self, sample: Floats, weight: Floats) -> Floats:
@@ -75,4 +87,9 @@ class LogisticFitter:
         variance = probabilities * (1 - probabilities) + 1e-3  # Never 0, so it can be inverted.
         scaled = sample * np.sqrt(variance * weight / weight.sum())[:, None]
         hessian = scaled.T @ scaled + np.diag(self._ridge + 1e-9)
-        return np.asarray(solve_triangular(cholesky(hessian), np.eye(len(hessian))))
+        # Bounded slopes come last and are only scaled, so that their bounds stay simple ones.
+        order, free = np.argsort(self._signs != 0, kind="stable"), np.sum(self._signs == 0)
+        root = cholesky(hessian[np.ix_(order, order)])
+        root[free:, free:] = np.diag(np.linalg.norm(root[free:, free:], axis=0))
+        back = np.argsort(order)
+        return np.asarray(solve_triangular(root, np.eye(len(root)))[np.ix_(back, back)])

@@ -9,7 +9,7 @@ from fairaudit.models.arrays import Bools, Floats, clipped, quantiles
 from fairaudit.models.estimates import Basis, Estimates
 from fairaudit.models.features.privacy import just_below
 from fairaudit.models.layout import EncodedData, Layout
-from fairaudit.models.repairs import RandomRemap, Repair, without_groups
+from fairaudit.models.repairs import RandomRemap, Repair, as_shown
 from fairaudit.models.scorers import Scorer
 from fairaudit.people.capacity import Cutoff, find_cutoff
 
@@ -172,7 +172,7 @@ class Decider(Struct, frozen=True):
 
     def scores(self, encoded: EncodedData) -> Floats:
         if self.repair:
-            encoded = EncodedData(without_groups(self.repair.repaired(encoded)), self.layout)
+            encoded = EncodedData(as_shown(self.repair.repaired(encoded), self.repair), self.layout)
         return self.policy.scores(Estimates(encoded, self))
 
     def decide(self, encoded: EncodedData) -> Decisions:

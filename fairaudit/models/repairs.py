@@ -21,13 +21,16 @@ class QuantileRepair(Struct, frozen=True, tag="quantiles"):
     maps: list[QuantileMap]
     shared: list[list[float]]
     amount: float
+    # Whether it gives only values that the data holds. Others could be one group's alone.
+    snaps: bool = False
 
     def repaired(self, encoded: EncodedData) -> Dataset:
         columns = dict(encoded.people.columns)
         for mapping, shared in zip(self.maps, self.shared, strict=True):
             values = np.asarray(columns[mapping.column])
             moved = mapping.moved(values, encoded.cell, shared)
-            columns[mapping.column] = (1 - self.amount) * values + self.amount * moved
+            moved = (1 - self.amount) * values + self.amount * moved
+            columns[mapping.column] = mapping.snapped(moved) if self.snaps else moved
         return replace(encoded.people, columns=columns)
 
 
@@ -73,6 +76,7 @@ class RandomRemap(Struct, frozen=True, tag="remap"):
 
     bands: list[Bands]
     probabilities: list[list[list[float]]] = field(name="chances")
+    shows_groups: bool = False  # To the model, which needs them to follow the new labels.
 
     def repaired(self, encoded: EncodedData) -> Dataset:
         probabilities = np.array(self.probabilities)[
@@ -88,8 +92,10 @@ class RandomRemap(Struct, frozen=True, tag="remap"):
 Repair = QuantileRepair | RandomRemap
 
 
-def without_groups(people: Dataset) -> Dataset:
-    """Blank the groups, since a model of repaired features could use them to undo the repair."""
+def as_shown(people: Dataset, repair: Repair) -> Dataset:
+    """Repaired people as their model sees them. It could use the group to undo the repair."""
+    if isinstance(repair, RandomRemap) and repair.shows_groups:
+        return people
     return replace(people, groups=np.full_like(people.groups, UNKNOWN))
 
 

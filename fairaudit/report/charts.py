@@ -1,6 +1,8 @@
 """The HTML report's pictures. Shapes and dashes carry the meaning, so none depends on colour."""
 
+from collections import defaultdict
 from collections.abc import Callable, Container, Iterator, Sequence
+from itertools import cycle
 from typing import Any, NamedTuple
 
 from fairaudit.estimate.catalog import FOUR_FIFTHS, SCREENS
@@ -8,7 +10,7 @@ from fairaudit.gate.rules import UNKNOWN_RULE, limit_of
 from fairaudit.gate.units import bound_text, in_amounts
 from fairaudit.report.groups import facing
 from fairaudit.report.page import printable
-from fairaudit.report.plotting import Axis, Look, Panel, draw
+from fairaudit.report.plotting import Axis, Dashes, Look, Panel, draw
 from fairaudit.report.verdict import FAILS, finding_name, marked_findings, rule_title
 from fairaudit.results.audit import Audit, Estimate, Gate, Report, Status, Trend
 from fairaudit.results.explanation import Explanation
@@ -39,6 +41,8 @@ _MOST_ROWS, _LONGEST_NAME = 25, 80  # What fits half a printed page, and two lin
 _MOST_PERIODS = 60  # Five years of months.
 _HIGHEST_RATIO = 2.5  # One wide interval would squeeze every other against the axis.
 _HEIGHT, _ROW_HEIGHT = 200, 28
+
+_CURVES: tuple[Dashes, ...] = ("solid", "dotted")
 
 
 class Chart(NamedTuple):
@@ -266,10 +270,11 @@ def _frontier(report: MitigationReport) -> Iterator[Chart]:
     panels, legend = [], {}
     for name, title in titles.items():
         panel = Panel(Axis("Impact ratio" if by_ratio else "Gap"), Axis(), title)
-        edge, markers = [], []
+        curves: dict[str, list[tuple[float, float, float]]] = defaultdict(list)
+        markers = []
         for point, fairness, label, look in points:
-            figures = report.candidate(point.name).held_out if name == "agreement" else point
-            if (value := getattr(figures, name)) is None:
+            value = report.agreement_of(point) if name == "agreement" else getattr(point, name)
+            if value is None:
                 continue
             legend[label] = look
             markers.append((fairness, value, look))
@@ -279,9 +284,11 @@ def _frontier(report: MitigationReport) -> Iterator[Chart]:
                 half_width = (change.high or 0) - (change.value or 0)
                 bar = Look("#bbbbbb", dashes="solid")
                 panel.plot([fairness, fairness], [value - half_width, value + half_width], bar)
-            edge += [(fairness, value)] if point.efficient else []
-        if name in ("accuracy", "agreement"):
-            panel.plot([x for x, _ in edge], [y for _, y in edge], Look(_INK, dashes="dotted"))
+            if point.curve:
+                curves[point.curve].append((point.strength or 0, fairness, value))
+        for (curve, steps), dashes in zip(curves.items(), cycle(_CURVES), strict=False):
+            _, xs, ys = zip(*sorted(steps), strict=True)
+            panel.plot(xs, ys, legend.setdefault(_name(curve), Look(_INK, dashes=dashes)))
         for rule in report.gate.rules:
             if (rule.name == FOUR_FIFTHS) if by_ratio else rule.name.endswith("_difference"):
                 panel.vertical(rule.bound, _BOUND)
@@ -291,7 +298,7 @@ def _frontier(report: MitigationReport) -> Iterator[Chart]:
     if panels:
         yield Chart(
             "Each candidate's fairness and performance on held-out rows. The dashed line is the "
-            "bound, and the dotted one joins the candidates that no other beats on both. A bar is "
+            "bound, and each other line joins the strengths of one method. A bar is "
             f"a paired 95% interval: where it reaches the {baseline}'s line, the difference could "
             "be chance.",
             panels,
@@ -304,6 +311,8 @@ def _frontier_entry(point: FrontierPoint, baseline: str, chosen: str | None) -> 
         return f"Chosen: {_name(point.name)}", Look(_GOOD, "star", size=18)
     if point.name == baseline:
         return baseline.capitalize(), Look("black", "square", size=10)
+    if not point.allowed:
+        return "Ruled out", Look("#999999", "diamond", size=6)
     if point.passed:
         return "Passes", Look(_INK, "circle", size=7)
     return "Does not pass", Look(_ALARM, "cross", size=8)

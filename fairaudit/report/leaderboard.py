@@ -7,7 +7,7 @@ from fairaudit.estimate.catalog import FOUR_FIFTHS
 from fairaudit.report.closing import add_checks, add_closing
 from fairaudit.report.figures import UNDEFINED, ratio_text, share_text
 from fairaudit.report.page import Page
-from fairaudit.report.verdict import add_verdict
+from fairaudit.report.verdict import add_verdict, rule_title
 from fairaudit.results.audit import Estimate
 from fairaudit.results.mitigation import Candidate, FrontierPoint, Mark, MitigationReport, Spread
 
@@ -20,6 +20,7 @@ MARKS: dict[Mark, str] = {
     "infers_groups": "infers the group",
     "uses_attribute": "uses the attribute",
     "lots": "decides by lot",
+    "reverses": "reverses a feature",
 }
 _FIGURES = {"auc": "AUC", "accuracy": "Accuracy", "bad_rate": "Bad rate"}
 _RIVALS_IN_BRIEF, _FEATURES_IN_BRIEF, _FEATURES_WITH_ROOM = 3, 3, 8
@@ -38,6 +39,9 @@ def write_mitigation(page: Page, report: MitigationReport) -> None:
     _add_frontier(page, report, shown)
     page.chart("frontier", report)
     _add_reasons(page, report, shown if whole or not report.gate.passed else [])
+    _add_by_rule(page, report)
+    _add_labels(page, report)
+    _add_effects(page, report, _FEATURES_WITH_ROOM if whole else _FEATURES_IN_BRIEF)
     if whole:
         _add_swaps(page, report)
     _add_feature_shifts(page, report, _FEATURES_WITH_ROOM if whole else _FEATURES_IN_BRIEF)
@@ -53,12 +57,14 @@ def write_mitigation(page: Page, report: MitigationReport) -> None:
 
 
 def _brief_frontier(report: MitigationReport) -> list[FrontierPoint]:
-    """The baseline and the winner and, if the gate fails, the best few other candidates."""
+    """The baseline and the winner and, if the gate fails, other choices from end to end."""
     names = {report.candidates[0].name, report.chosen}
-    rivals = [p for p in report.frontier if p.name not in names and (p.fairer or p.efficient)]
-    rivals.sort(key=lambda p: (not p.fairer, not p.passed, not p.efficient, -(p.accuracy or 0)))
+    rivals = [point for point in report.frontier if point.efficient and point.name not in names]
+    rivals = rivals[:: -max(len(rivals) // (_RIVALS_IN_BRIEF - 1), 1)][: _RIVALS_IN_BRIEF - 1]
+    # Why the fairest of all was not chosen is the first thing that a reader asks.
+    rivals += [point for point in report.frontier[-1:] if point.fairer]
     if not report.gate.passed:
-        names.update(point.name for point in rivals[:_RIVALS_IN_BRIEF])
+        names.update(point.name for point in rivals)
     return [point for point in report.frontier if point.name in names]
 
 
@@ -71,7 +77,7 @@ def _add_frontier(page: Page, report: MitigationReport, shown: list[FrontierPoin
         "AUC": lambda p: _short(p.auc),
         "Accuracy": lambda p: _short(p.accuracy),
         "Bad rate": lambda p: _short(p.bad_rate),
-        "Unchanged": lambda p: _held_out(report.candidate(p.name), "agreement"),
+        "Unchanged": lambda p: _short(report.agreement_of(p)),
         "Selected": lambda p: _short(p.selection_rate),
         "Gate": lambda p: "pass" if p.passed else "FAIL",
         "Loss": lambda p: {True: "chance", False: "real", None: ""}[p.loss_within_chance],
@@ -109,6 +115,44 @@ def _add_reasons(page: Page, report: MitigationReport, shown: list[FrontierPoint
     for one in report.candidates:
         if one.reason:
             page.paragraph(f"{one.name}: {one.reason}.", "  Not run  ")
+
+
+def _add_by_rule(page: Page, report: MitigationReport) -> None:
+    if not report.by_rule:
+        return
+    page.heading("The best model under each rule, where rules can conflict")
+    rows = [["", "Ratio", "Gap", "AUC", "Accuracy", "Gate"]]
+    for one in report.by_rule:
+        figures = one.held_out.absolute_metric, one.held_out.auc, one.held_out.accuracy
+        ratio = ratio_text(one.held_out.impact_ratio).removeprefix("0")
+        rules = "All rules" if one is report.by_rule[-1] else ", ".join(map(rule_title, one.rules))
+        cells = [f"  {one.name}", ratio, *map(_short, figures), "pass" if one.passed else "FAIL"]
+        rows += [[rules], cells]
+    page.table(rows, ["FAIL"])
+
+
+def _add_labels(page: Page, report: MitigationReport) -> None:
+    """What a pre-processor does to the labels, if it won or was asked for."""
+    named = report.provenance.spec.get("mitigate", {}).get("methods") or []
+    for one in report.candidates:
+        if (change := one.dataset) and (one.name == report.chosen or one.name in named):
+            page.paragraph(
+                f"In the {report.training_rows:,} training rows, {one.name} moves the widest gap "
+                f"in the labels from {_number(change.difference_before)} to "
+                f"{_number(change.difference_after)}. That is not the gap in decisions.",
+                "  ",
+            )
+
+
+def _add_effects(page: Page, report: MitigationReport, most: int) -> None:
+    if not (report.feature_effects and report.swaps):
+        return
+    page.heading("Selection rates at each end of a feature")
+    rows = [["", "Kept", "Before", "After"]]
+    for one in report.feature_effects[:most]:
+        rates = (" to ".join(f"{rate:.0%}" for rate in side) for side in (one.before, one.after))
+        rows.append([f"{one.feature}: {' to '.join(one.ends)}", one.direction or "", *rates])
+    page.table(rows)
 
 
 def _add_swaps(page: Page, report: MitigationReport) -> None:
@@ -223,4 +267,8 @@ def _spread(spread: Spread | None) -> str:
 
 
 def _short(number: float | None) -> str:
-    return UNDEFINED if number is None else f"{number:z.3f}".replace("0.", ".", 1)
+    return _number(number).replace("0.", ".", 1)
+
+
+def _number(number: float | None) -> str:
+    return UNDEFINED if number is None else f"{number:z.3f}"

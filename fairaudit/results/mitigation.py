@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from fairaudit.results.audit import Estimate, Report
+from fairaudit.results.audit import Estimate, Finding, Report
 from fairaudit.results.features import LeftOutFeature
 
 
@@ -22,6 +22,7 @@ class Evaluation(Struct, frozen=True):
     construct_accuracy: float | None
     worst_group_loss: float | None
     rates: dict[str, dict[str, float]]  # By attribute and group.
+    auc: float | None = None
 
 
 class Spread(Struct, frozen=True):
@@ -59,6 +60,7 @@ Mark = Literal[
     "infers_groups",
     "uses_attribute",
     "lots",
+    "reverses",
 ]
 
 
@@ -77,10 +79,11 @@ class Candidate(Struct, frozen=True):
     method: str | None = None  # Its mitigator. None for a model with no mitigation.
     variant: str | None = None  # How its learner differs from the spec's.
     dropped: list[str] = []  # Features that it does without.
+    reverses: list[str] = []  # Features whose direction it does not keep.
 
 
 class FrontierPoint(Struct, frozen=True):
-    """One candidate's fairness and performance on the held-out rows, against the baseline's."""
+    """One method at one strength: its fairness and performance on the held-out rows."""
 
     name: str
     passed: bool
@@ -92,9 +95,33 @@ class FrontierPoint(Struct, frozen=True):
     bad_rate: float | None  # The share of unfavorable labels among the people selected.
     changes: dict[str, Estimate]  # In each of those three, paired on the same people.
     loss_within_chance: bool | None  # No interval shows a loss. None where nothing was compared.
-    efficient: bool  # No other candidate is both fairer and more accurate.
+    efficient: bool  # It is allowed, and no other that is beats it in fairness, accuracy and AUC.
     fairer: bool  # Than the one chosen.
     why_not: str | None  # Why it was not chosen.
+    method: str | None = None
+    strength: float | None = None
+    curve: str | None = None  # The candidate that it is a strength of, if that was swept.
+    agreement: float | None = None  # With the baseline's decisions.
+    allowed: bool = True  # Whether it could have won, but for its fairness and its AUC.
+
+
+class RuleChoice(Struct, frozen=True):
+    """The best model for some of the rules, where they can conflict."""
+
+    rules: list[str]
+    name: str
+    passed: bool  # Under those rules, on the held-out rows.
+    held_out: Evaluation
+
+
+class FeatureEffect(Struct, frozen=True):
+    """Selection rates among the held-out people at a feature's two ends."""
+
+    feature: str
+    direction: Literal["up", "down"] | None  # What every model had to keep.
+    ends: tuple[str, str]  # Such as "lowest fifth", or two levels.
+    before: tuple[float, float]
+    after: tuple[float, float]
 
 
 class Swap(Struct, frozen=True):
@@ -150,6 +177,17 @@ class MitigationReport(Report, frozen=True, kw_only=True):
     swaps: list[Swap] = field(default_factory=list)
     feature_shifts: list[FeatureShift] = field(default_factory=list)  # The largest first.
     whole_file: WholeFileFigures | None = None  # None where no model was chosen.
+    directions: dict[str, Literal["up", "down"]] = field(default_factory=dict)  # That were kept.
+    feature_effects: list[FeatureEffect] = field(default_factory=list)  # The largest first.
+    by_rule: list[RuleChoice] = field(default_factory=list)
+    binding: list[Finding] = field(default_factory=list)  # What no allowed model met in tuning.
+
+    def agreement_of(self, point: FrontierPoint) -> float | None:
+        """A report from before sweeps has it only in the point's candidate."""
+        if point.agreement is not None:
+            return point.agreement
+        held_out = self.candidate(point.name).held_out
+        return held_out.agreement if held_out else None
 
     def candidate(self, name: str) -> Candidate:
         """By its name. "baseline" also finds an incumbent, which is then the baseline."""

@@ -2,13 +2,18 @@
 
 from enum import IntEnum
 
+from fairaudit.estimate.significance import ALPHA
 from fairaudit.mitigators.training import allowed_devices
 from fairaudit.results.mitigation import Margin
+from fairaudit.search.evaluation import gap_of
 from fairaudit.search.holdout import TestedCandidate
-from fairaudit.search.tuner import TunedCandidate
+from fairaudit.search.tuner import SearchPlan, TunedCandidate
 from fairaudit.spec.model import Device
+from fairaudit.wording import spoken
 
-_ABOUT_AS_CLOSE = 0.1  # Shortfalls within this share of a bound differ by noise: accuracy decides.
+USUAL_LOSS = 0.02  # Of AUC: the most that is given up for a model that still does not pass.
+_ABOUT_AS_FAIR = 0.003  # Gaps this close differ by noise, so accuracy decides.
+_PRICE_OF_RISK = 0.15  # The accuracy that it is worth to go from sure failure to a sure pass.
 _LUCK = 0.002  # A lottery that leads in accuracy by less may only have drawn well.
 
 
@@ -63,39 +68,77 @@ def replaces_learner(tested: TestedCandidate) -> bool:
     return bool(row and row.always_logistic and is_fixed and not options.methods)
 
 
-def can_win(tested: TestedCandidate) -> bool:
-    if replaces_learner(tested):
+def is_allowed(tested: TestedCandidate) -> bool:
+    """Whether it could be delivered, if it were fair and accurate enough."""
+    if replaces_learner(tested) or tested.reverses:
         return False
     return not (barred_by(tested) or tested.off_capacity or tier(tested.tuned) == Tier.USELESS)
 
 
+def most_loss(plan: SearchPlan) -> float:
+    stated = plan.data.spec.mitigate.max_loss
+    return USUAL_LOSS if stated is None else stated
+
+
+def loss(tuned: TunedCandidate, plan: SearchPlan) -> float:
+    """Of AUC in tuning, against the baseline."""
+    ours, theirs = tuned.tuning.auc, plan.baseline_auc
+    return 0.0 if ours is None or theirs is None else theirs - ours
+
+
+def is_affordable(tested: TestedCandidate) -> bool:
+    return loss(tested.tuned, tested.recipe.plan) <= most_loss(tested.recipe.plan)
+
+
+def can_win(tested: TestedCandidate) -> bool:
+    is_capped = tested.recipe.plan.data.spec.mitigate.max_loss is not None
+    return is_allowed(tested) and (is_affordable(tested) or not is_capped)
+
+
+def passes(tested: TestedCandidate) -> bool:
+    """In tuning."""
+    return tier(tested.tuned) < Tier.FAILS
+
+
 def ranked(candidates: list[TestedCandidate], baseline: TestedCandidate) -> list[TestedCandidate]:
     """Sort the winner first, and those that cannot win last. Ties go to the chapter's order."""
-    data = baseline.recipe.plan.data
+    plan, data = baseline.recipe.plan, baseline.recipe.plan.data
+    if data.ungrouped is not None:
+        return sorted(candidates, key=lambda one: (not can_win(one), one.tuned.attempt.shortfall))
 
-    def sort_key(tested: TestedCandidate) -> tuple[float, ...]:
-        tuned, level = tested.tuned, tier(tested.tuned)
-        if data.ungrouped is not None:
-            return (tuned.attempt.shortfall,)
-        if data.spec.mitigate.select == "fairest":
-            return max(level, Tier.PASSES), _gap(tuned)
-        if level == Tier.WITH_MARGIN:
+    def rank(one: TestedCandidate) -> tuple[bool, ...]:
+        return not can_win(one), not passes(one), not (passes(one) or is_affordable(one))
+
+    def order(one: TestedCandidate) -> tuple[float, float]:
+        if passes(one) and not data.spec.mitigate.seeks_fairest:
             # A baseline that passes with margin needs no mitigation, whatever noise says.
-            return level, tested is not baseline, -merit(tuned)
-        rivals = [c for c in candidates if tier(c.tuned) == level and can_win(c) == can_win(tested)]
-        closest = min(rival.tuned.attempt.shortfall for rival in rivals)
-        return level, max(tuned.attempt.shortfall - closest - _ABOUT_AS_CLOSE, 0), -merit(tuned)
+            if one is baseline and tier(one.tuned) == Tier.WITH_MARGIN:
+                return -1, 0
+            # Among a sweep's many strengths, one would win by cutting the margin.
+            return one.recipe.strength is not None, -worth(one.tuned, plan)
+        least = min(gap_of(c.tuned.tuning) for c in candidates if ranks[c] == ranks[one])
+        slack = 0 if data.spec.mitigate.seeks_fairest else _ABOUT_AS_FAIR
+        return max(gap_of(one.tuned.tuning), least + slack), -merit(one.tuned, plan)
 
-    return sorted(candidates, key=lambda tested: (not can_win(tested), *sort_key(tested)))
+    ranks = {one: rank(one) for one in candidates}
+    return sorted(candidates, key=lambda one: (ranks[one], order(one)))
 
 
-def merit(tuned: TunedCandidate) -> float:
-    """Tuning accuracy against the construct, else the label, else the baseline's decisions."""
-    accuracies = tuned.tuning.construct_accuracy, tuned.tuning.accuracy, tuned.tuning.agreement
-    best = next(accuracy for accuracy in accuracies if accuracy is not None)
+def worth(tuned: TunedCandidate, plan: SearchPlan) -> float:
+    """Its merit, less a price for any risk beyond the 5% that a full margin leaves."""
+    return merit(tuned, plan) - _PRICE_OF_RISK * max(tuned.attempt.violation.risk - ALPHA, 0)
+
+
+def merit(tuned: TunedCandidate, plan: SearchPlan) -> float:
+    """The objective in tuning. Accuracy is against the construct, the label or the baseline."""
+    tuning, objective = tuned.tuning, plan.data.spec.mitigate.objective
+    figures = [tuning.construct_accuracy, tuning.accuracy, tuning.agreement]
+    if objective != "accuracy":
+        figures.insert(0, tuning.balanced_accuracy if "balanced" in objective else tuning.auc)
+    best = next(figure for figure in figures if figure is not None)
     return best - _LUCK if tuned.attempt.fitted.policy.is_randomized else best
 
 
-def _gap(tuned: TunedCandidate) -> float:
-    gap = tuned.tuning.absolute_metric
-    return float("inf") if gap is None else gap
+def merit_name(plan: SearchPlan) -> str:
+    objective = plan.data.spec.mitigate.objective
+    return "AUC" if "auc" in objective else spoken(objective)

@@ -112,7 +112,7 @@ def _repaired_tables(outcome: SearchResult, source: Source) -> Iterator[tuple[st
     if not outcome.strengths:
         return
     data = outcome.plan.data
-    tuner = Tuner(outcome.plan, data.people, data.spec.mitigate.seed)
+    tuner = Tuner.of(outcome.plan, data.people, data.spec.mitigate.seed)
     source.expose_every_column()
     file_rows = np.unique(data.people.row)
     original = source.take(source.columns, file_rows)

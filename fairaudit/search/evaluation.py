@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from math import inf
 from statistics import fmean, median, stdev
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from fairaudit.audit.rates.gaps import judge_table
 from fairaudit.decision.engine import metric_row
 from fairaudit.estimate.catalog import METRICS, PairMetric
+from fairaudit.explanation.uncertainty import auc
 from fairaudit.mitigators.training import RepairedData
 from fairaudit.models.arrays import Bools, Floats, Ints, divided, log_loss, means_by
 from fairaudit.models.dataset import Dataset
@@ -58,7 +60,20 @@ def evaluate(
             }
             for grouping in singles
         },
+        auc=auc_of(people, decisions.score),
     )
+
+
+def auc_of(people: Dataset, score: Floats) -> float | None:
+    """None unless there are people with each label."""
+    if not ((people.label == 0).any() and (people.label == 1).any()):
+        return None
+    return auc(score, people.label == 1, people.weight * (people.label >= 0)).value
+
+
+def gap_of(evaluation: Evaluation) -> float:
+    """The widest gap in the worldview's metric, by which one model is fairer than another."""
+    return inf if evaluation.absolute_metric is None else evaluation.absolute_metric
 
 
 def file_figures(table: CountTable, passed: bool, spec: Spec) -> WholeFileFigures:

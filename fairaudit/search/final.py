@@ -5,6 +5,7 @@ Either way it is audited on the whole file, as `apply` and then `measure` would 
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -27,10 +28,24 @@ from fairaudit.models.policies import Decider
 from fairaudit.models.serving.saved import Model
 from fairaudit.outcomes.decision import assess_table
 from fairaudit.people.cells.outcome_words import DECISION_WORDS
+from fairaudit.people.table import CountTable
 from fairaudit.results.audit import Audit, Gate
 from fairaudit.search import choice
-from fairaudit.search.holdout import FIT_ERRORS, TestedCandidate, failure_reason, misses_capacity
-from fairaudit.search.tuner import CAPACITY_TOLERANCE, SearchPlan, Tuner, within_capacity
+from fairaudit.search.evaluation import gap_of, single_attributes
+from fairaudit.search.holdout import (
+    FIT_ERRORS,
+    TestedCandidate,
+    failure_reason,
+    misses_capacity,
+    reversals,
+)
+from fairaudit.search.tuner import (
+    CAPACITY_TOLERANCE,
+    SearchPlan,
+    TunedCandidate,
+    Tuner,
+    within_capacity,
+)
 from fairaudit.search.whole_file import DecidedFile
 
 _LARGEST_DRIFT = 0.05  # In selection rate. Beyond it, the report's figures are of another model.
@@ -73,6 +88,7 @@ class FinalModel(NamedTuple):
 class Verdict(NamedTuple):
     audits: list[Audit]
     gate: Gate
+    is_pooled: bool = False  # Whether the tuning rows' out-of-fold decisions count too.
 
 
 class JudgedModel(NamedTuple):
@@ -90,14 +106,32 @@ class JudgedModel(NamedTuple):
 
 
 def audit_held_out(tested: TestedCandidate, held: Bools) -> Verdict:
-    """What `measure` would say of a candidate's decisions about the rows that it never saw."""
-    data = tested.recipe.plan.data
+    """What `measure` would say of a candidate's decisions about the rows that it never saw.
+
+    A doubt about minor groups alone is settled on all rows, each decided by a model that was not
+    trained on it. Tuning hardly follows such groups, and there they have three times the people.
+    """
+    plan, data = tested.recipe.plan, tested.recipe.plan.data
     people = data.people.take(held)
-    table = people.count_table(tested.decisions.favorable)
-    checks = _individual_checks(tested.decider, people, tested.recipe.plan)
-    result = assess_table(table, data.spec)
-    gate = judge([*result.checks, *checks], every_rule(data.spec), result.outcome, SEARCH_AGAIN)
-    return Verdict(result.audits, gate)
+    checks = list(_individual_checks(tested.decider, people, plan))
+
+    def audit(table: CountTable) -> Verdict:
+        result = assess_table(table, data.spec)
+        gate = judge([*result.checks, *checks], every_rule(data.spec), result.outcome, SEARCH_AGAIN)
+        return Verdict(result.audits, gate)
+
+    verdict = audit(table := people.count_table(tested.decisions.favorable))
+    singles = single_attributes(table, data.spec.gate)
+    majors = {(split.name, group.name) for split in singles for group in split.majors}
+    in_doubt = {(gap.attribute, gap.group) for gap in verdict.gate.open_gaps}
+    if verdict.gate.passed or verdict.gate.status != "inconclusive" or in_doubt & majors:
+        return verdict
+    favorable = np.empty(len(held), bool)
+    favorable[held] = tested.decisions.favorable
+    favorable[~held] = tested.tuned.attempt.decisions.favorable
+    pooled = audit(data.people.count_table(favorable))
+    is_settled = pooled.gate.passed and not pooled.gate.open_gaps
+    return pooled._replace(is_pooled=True) if is_settled else verdict
 
 
 def _individual_checks(decider: Decider, people: Dataset, plan: SearchPlan) -> Iterator[Check]:
@@ -172,15 +206,19 @@ def _as_tested(winner: TestedCandidate, refit_refused: str) -> FinalModel:
 
 
 def _refitted(winner: TestedCandidate) -> FinalModel:
-    """Tune and fit the winner afresh on all rows, or keep the tested model and say why."""
+    """Fit the winner afresh on all rows, or keep the tested model and say why."""
     row, plan = winner.recipe.row, winner.recipe.plan
     data = plan.data
     tested = FinalModel(winner.decider, data.inputs, winner.tuned.attempt.strength)
     if not data.spec.mitigate.refit or data.ungrouped:
         return tested
-    tuner = Tuner(plan, data.people, data.spec.mitigate.seed)
+    tuner = Tuner.of(plan, data.people, data.spec.mitigate.seed)
     try:
-        tuned = tuner.tune(row)
+        tuned = tuner.tune(row, tested.strength)
+        # Other rows may call for another strength, unless the cap on loss set this one.
+        is_free = choice.passes(winner) and data.spec.mitigate.max_loss is None
+        if row and is_free and tuned.attempt.shortfall > 0:
+            tuned = max(tuner.tune(row), tuned, key=partial(_standing, plan))
         decider, _, new = tuner.finish(tuned)
     except FIT_ERRORS as error:
         return tested._replace(refit_refused=failure_reason(error))
@@ -188,8 +226,17 @@ def _refitted(winner: TestedCandidate) -> FinalModel:
     drift = abs(rate - winner.tuned.tuning.selection_rate)
     if drift > _LARGEST_DRIFT or misses_capacity(plan, decider, new, data.people):
         return tested._replace(refit_refused="it selected too different a share of people")
-    if choice.tier(tuned) > choice.tier(winner.tuned):
+    if choice.tier(tuned) > max(choice.tier(winner.tuned), choice.Tier.PASSES):
         return tested._replace(refit_refused="it did worse in tuning")
+    if reversals(plan, tuned, decider, data.people):
+        return tested._replace(refit_refused="it reversed a feature's direction")
     if decider.is_randomized and not winner.decider.is_randomized:
         return tested._replace(refit_refused="it would draw lots among tied people")
     return FinalModel(decider, data.inputs, tuned.attempt.strength, refitted=True)
+
+
+def _standing(plan: SearchPlan, tuned: TunedCandidate) -> tuple[bool, float]:
+    is_good = tuned.attempt.is_sound and tuned.tuning.passed
+    if plan.data.spec.mitigate.seeks_fairest:
+        return is_good, -gap_of(tuned.tuning)
+    return is_good, choice.worth(tuned, plan)

@@ -4,15 +4,19 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from fairaudit.audit.rates.gaps import judge_table
 from fairaudit.decision.engine import metric_row
 from fairaudit.explanation.uncertainty import Linearised, auc, mean
+from fairaudit.gate.sentences import worst_first
 from fairaudit.models.arrays import Bools, Floats
 from fairaudit.models.dataset import Dataset
-from fairaudit.results.audit import Estimate
-from fairaudit.results.mitigation import FrontierPoint
+from fairaudit.results.audit import Estimate, Finding
+from fairaudit.results.mitigation import FrontierPoint, RuleChoice
 from fairaudit.search import choice
 from fairaudit.search.choice import Tier
 from fairaudit.search.holdout import TestedCandidate
+from fairaudit.search.tuner import SearchPlan
+from fairaudit.wording import listing
 
 _NEAR_CHANCE = 0.55  # An AUC within five points of a coin toss.
 _DEVICES = {"inference": "estimates each person's group", "lottery": "draws lots"}
@@ -20,13 +24,20 @@ _DEVICES = {"inference": "estimates each person's group", "lottery": "draws lots
 
 def frontier(
     order: list[TestedCandidate],
-    baseline: TestedCandidate,
+    candidates: list[TestedCandidate],
     winner: TestedCandidate | None,
     people: Dataset,
     baseline_score: Floats | None,
 ) -> list[FrontierPoint]:
-    """A point for each candidate. `baseline_score` is None where it only gives yes or no."""
+    """A point for each in `order`. `candidates` has one strength of each, and the baseline first.
+
+    `baseline_score` is None where it only gives yes or no.
+    """
+    baseline = candidates[0]
     before = performance(people, baseline.decisions.favorable, baseline_score)
+    swept = {one.recipe.curve for one in order if one not in candidates}
+    curves = {one.recipe.curve: one.name for one in candidates if one.recipe.curve in swept}
+    allowed = list(filter(choice.is_allowed, order))
 
     def point(one: TestedCandidate) -> FrontierPoint:
         held_out, changes, figures = one.held_out, {}, before
@@ -45,12 +56,40 @@ def frontier(
             bad_rate=values.get("bad_rate"),
             changes=changes,
             loss_within_chance=not any(_losses(changes)) if changes else None,
-            efficient=not any(_dominates(other, one) for other in order),
+            efficient=one in allowed and not any(_dominates(other, one) for other in allowed),
             fairer=_fairness(one) > _fairness(winner or baseline),
             why_not=None if one is winner else _why_not(one, winner, baseline),
+            method=one.recipe.row.name if one.recipe.row else None,
+            strength=one.tuned.attempt.strength,
+            curve=curves.get(one.recipe.curve),
+            agreement=held_out.agreement,
+            allowed=one in allowed,
         )
 
     return [point(one) for one in sorted(order, key=_fairness)]
+
+
+def rule_choice(one: TestedCandidate, people: Dataset) -> RuleChoice:
+    rules = one.recipe.plan.rules
+    table = people.count_table(one.decisions.favorable)
+    passed = judge_table(table, rules, one.recipe.plan.data.spec.gate).passed
+    return RuleChoice([rule.name for rule in rules], one.name, passed, one.held_out)
+
+
+def best_for_all_rules(order: list[TestedCandidate], plan: SearchPlan) -> TestedCandidate | None:
+    """The allowed model that passes in tuning or else comes closest, whatever it loses."""
+    allowed = [c for c in order if choice.is_allowed(c) and c.recipe.plan.rules == plan.rules]
+    closest = min(allowed, key=lambda one: one.tuned.attempt.shortfall, default=None)
+    return next(filter(choice.passes, allowed), closest)
+
+
+def binding_gaps(closest: TestedCandidate | None, people: Dataset) -> list[Finding]:
+    """The gaps that it leaves open on these tuning rows."""
+    if not closest or closest.recipe.plan.data.ungrouped:
+        return []
+    plan, table = closest.recipe.plan, people.count_table(closest.tuned.attempt.decisions.favorable)
+    gate = judge_table(table, plan.rules, plan.data.spec.gate)
+    return [] if gate.passed else worst_first(gate.open_gaps)
 
 
 def performance(people: Dataset, favorable: Bools, score: Floats | None) -> dict[str, Linearised]:
@@ -95,10 +134,10 @@ def _fairness(one: TestedCandidate) -> float:
 
 def _dominates(other: TestedCandidate, one: TestedCandidate) -> bool:
     theirs, ours = (
-        (_fairness(c), c.held_out.agreement if c.held_out.accuracy is None else c.held_out.accuracy)
+        (_fairness(c), c.held_out.accuracy or c.held_out.agreement, c.held_out.auc or 0)
         for c in (other, one)
     )
-    return theirs != ours and theirs[0] >= ours[0] and theirs[1] >= ours[1]
+    return theirs != ours and all(a >= b for a, b in zip(theirs, ours, strict=True))
 
 
 def _why_not(one: TestedCandidate, winner: TestedCandidate | None, base: TestedCandidate) -> str:
@@ -117,22 +156,31 @@ def _why_not(one: TestedCandidate, winner: TestedCandidate | None, base: TestedC
         return "It trains a logistic model in place of yours. Naming it in methods allows that."
     if one.off_capacity:
         return "It cannot hold the selection rate within two points."
+    if one.reverses:
+        return f"It reverses the direction of {listing(one.reverses)}."
     if winner is None:
         return "No model was chosen."
     if data.ungrouped:
         return "Its worst-served group had a higher loss in tuning."
     best = choice.tier(winner.tuned)
+    plan = one.recipe.plan
+    is_capped = best == Tier.FAILS or data.spec.mitigate.max_loss is not None
+    if is_capped and not choice.is_affordable(one):
+        lost = f"loses {choice.loss(one.tuned, plan):.3f} of AUC in tuning"
+        if data.spec.mitigate.max_loss is not None:
+            return f"It {lost}, which is over max_loss."
+        return f"It does not pass either, and {lost}. mitigate.max_loss can allow that."
     if reached == Tier.FAILS and best < Tier.FAILS:
         return "It did not pass in tuning."
-    if data.spec.mitigate.select == "fairest":
-        return "Its gap was wider in tuning."
-    if reached > best:
-        return "It passed in tuning, but by too little to count on passing again."
+    if data.spec.mitigate.seeks_fairest or best == Tier.FAILS:
+        return "It was no fairer in tuning."
     if winner is base and best == Tier.WITH_MARGIN:
         return f"The {base.name} passes with margin, and needs no replacing."
-    if choice.merit(one.tuned) > choice.merit(winner.tuned):
-        return "It was further from passing with margin in tuning."
+    theirs, ours = (choice.merit(each.tuned, plan) for each in (one, winner))
+    if theirs > ours:
+        return "It passed in tuning, but is less likely to pass again."
     if one.tuned.tuning.accuracy is None:
         return "It changed more decisions in tuning."
-    theirs, ours = choice.merit(one.tuned), choice.merit(winner.tuned)
-    return f"It was no more accurate in tuning: {theirs:.3f} against {ours:.3f}."
+    return (
+        f"Its {choice.merit_name(plan)} was no higher in tuning: {theirs:.3f} against {ours:.3f}."
+    )

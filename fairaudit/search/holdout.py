@@ -19,9 +19,11 @@ from fairaudit.models.policies import Decider, Decisions
 from fairaudit.models.threads import once
 from fairaudit.results.mitigation import DatasetChange, Evaluation
 from fairaudit.search import splits
+from fairaudit.search.directions import reversed_alone, shown_name
 from fairaudit.search.evaluation import dataset_change, evaluate
 from fairaudit.search.tuner import (
     CAPACITY_TOLERANCE,
+    Folds,
     SearchPlan,
     TunedCandidate,
     Tuner,
@@ -40,9 +42,15 @@ class Recipe(NamedTuple):
     name: str
     row: MitigatorRow | None
     plan: SearchPlan
+    strength: float | None = None  # None is tuned.
+
+    @property
+    def curve(self) -> Hashable:
+        """Equal for the strengths of one candidate."""
+        return self.row, self.plan.variant, self.plan.dropped
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class TestedCandidate:
     """A tuned candidate as one model, with its results on the held-out rows."""
 
@@ -56,10 +64,14 @@ class TestedCandidate:
     dataset: DatasetChange | None
     limit: str  # See `Fitted.limit`.
     seconds: float
+    reverses: list[str]
 
     @property
     def name(self) -> str:
         return self.recipe.name
+
+    def rename(self, name: str) -> None:
+        self.recipe = self.recipe._replace(name=name)
 
     @property
     def is_given(self) -> bool:
@@ -80,7 +92,8 @@ class HoldoutEvaluation:
         data = baseline.plan.data
         share = _AUDIT_SAMPLE_SHARE if data.ungrouped else HELD_OUT_SHARE
         self.held = splits.held_out(data.people, share, seed)
-        self._parts: dict[Hashable, tuple[Tuner, EncodedData]] = {}
+        self._parts: dict[Hashable, tuple[Folds, EncodedData]] = {}
+        self._tuners: dict[Hashable, Tuner] = {}
         self._copies: EncodedData | None = None
         self._lock = Lock()
 
@@ -90,14 +103,17 @@ class HoldoutEvaluation:
 
     def parts(self, plan: SearchPlan) -> tuple[Tuner, EncodedData]:
         """The tuner and the held-out rows. Candidates with one learner and features share them."""
-        key = id(plan.data), plan.variant, plan.dropped
+        key = id(plan.data), plan.variant, plan.dropped, *plan.learner.signs.items()
         with self._lock:
             if key not in self._parts:
-                tuner = Tuner(plan, plan.data.people.take(~self.held), self._seed)
-                layout = tuner.training.settings.layout
-                self._parts[key] = tuner, EncodedData(plan.data.people.take(self.held), layout)
-            self._parts[key][0].adopt(plan)
-            return self._parts[key]
+                folds = Folds(plan, plan.data.people.take(~self.held), self._seed)
+                layout = folds.training.settings.layout
+                self._parts[key] = folds, EncodedData(plan.data.people.take(self.held), layout)
+            folds, held_out = self._parts[key]
+            if (aim := (key, *plan.rules)) not in self._tuners:
+                self._tuners[aim] = Tuner(plan, folds)
+            self._tuners[aim].adopt(plan)
+            return self._tuners[aim], held_out
 
     def test_or_raise(self, recipe: Recipe) -> TestedCandidate:
         """Tune and test a candidate that the search needs, so that a failed fit is an error."""
@@ -123,7 +139,7 @@ class HoldoutEvaluation:
     def _test(self, recipe: Recipe) -> TestedCandidate:
         began, plan, spec = time.perf_counter(), recipe.plan, recipe.plan.data.spec
         tuner, held_out = self.parts(plan)
-        tuned = tuner.tune(recipe.row)
+        tuned = tuner.tune(recipe.row, recipe.strength)
         decider, fitted, seen = tuner.finish(tuned)
         if tuner.is_near_constant(seen):
             # Folds can differ by chance where the model of all their rows decides alike.
@@ -155,6 +171,7 @@ class HoldoutEvaluation:
             dataset=dataset_change(tuner.people, fitted.data, spec) if fitted.data else None,
             limit=fitted.limit,
             seconds=seconds,
+            reverses=reversals(plan, tuned, decider, tuner.people),
         )
 
     def _counterfactual_copies(self, plan: SearchPlan) -> EncodedData | None:
@@ -171,6 +188,14 @@ class HoldoutEvaluation:
                 copies = tuner.training.correction.copies(held_out.people, self._seed)
                 self._copies = EncodedData(copies, held_out.layout)
             return self._copies
+
+
+def reversals(
+    plan: SearchPlan, tuned: TunedCandidate, decider: Decider, people: Dataset
+) -> list[str]:
+    """The features whose direction a model does not keep: in tuning, or with all else equal."""
+    names = [*tuned.attempt.reverses, *reversed_alone(plan.directions, people, decider)]
+    return [shown_name(name) for name in dict.fromkeys(names)]
 
 
 def misses_capacity(

@@ -19,7 +19,7 @@ from fairaudit.models.dataset import Dataset, GroupCells
 from fairaudit.models.features.correction import stated_offsets
 from fairaudit.models.features.screening import explained, screen_features
 from fairaudit.models.features.selection import candidate_columns, column_kinds, feature_notes
-from fairaudit.models.inputs import Inputs, model_inputs, with_role
+from fairaudit.models.inputs import SCORE_FEATURE, Inputs, model_inputs, with_role
 from fairaudit.models.layout import fingerprints
 from fairaudit.models.loading import load_dataset, with_extremes
 from fairaudit.models.sampling import EVERYONE, Sampling, stratified_sample
@@ -61,6 +61,11 @@ class MitigationData:
     def is_sample(self) -> bool:
         """Whether `people` and `everyone` are only a sample of `file`."""
         return not self.sample.is_everyone and self.ungrouped is None
+
+    @property
+    def model_features(self) -> list[str]:
+        """With the existing score, where that is adjusted."""
+        return [*self.features, *[SCORE_FEATURE] * self.spec.keeps_existing_model]
 
     @property
     def trains_baseline(self) -> bool:

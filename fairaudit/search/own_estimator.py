@@ -12,7 +12,7 @@ from fairaudit.io.source import Source
 from fairaudit.models.arrays import at_most
 from fairaudit.models.columns import Categories, is_missing
 from fairaudit.models.dataset import Dataset
-from fairaudit.models.estimators import last_step, monotone_setting
+from fairaudit.models.estimators import last_step
 from fairaudit.models.features.encoding import FeatureMatrix, learn_codings
 from fairaudit.models.features.frame_description import (
     describe_column,
@@ -118,7 +118,7 @@ class _Trial:
     def users_estimator(self) -> tuple[Learner, Scorer] | None:
         """Try the user's columns and then an encoded matrix, and return the first that fits."""
         # XGBoost takes only 0 and 1, which then follow the order of the user's labels.
-        flipped = sorted(self._labels, key=_label_sort_key)[0] == self._labels[1]
+        flipped = self._learner._replace(labels=self._labels).second_class < 0
         codings = list(dict.fromkeys([self._labels, (1, 0) if flipped else ZERO_AND_ONE]))
         for columns in self._frames():
             for labels in codings:
@@ -126,7 +126,7 @@ class _Trial:
                 if not self.first_choice.columns:
                     self.first_choice = learner
                 if fitted := self._fitted(learner):
-                    return fitted
+                    return learner.with_own_signs([column.name for column in columns]), fitted[1]
         return next(filter(None, (self._fitted(self._encoded(pair)) for pair in codings)), None)
 
     def takes_blanks(self, scorer: Scorer) -> bool:
@@ -145,8 +145,7 @@ class _Trial:
             return False
 
     def _encoded(self, labels: tuple[Scalar, Scalar]) -> Learner:
-        monotone = monotone_setting(self._learner.estimator, self._data.features)
-        return self._learner._replace(labels=labels, monotone=monotone)
+        return self._learner._replace(labels=labels).with_own_signs(self._data.features)
 
     def _frames(self) -> Iterator[tuple[FrameColumn, ...]]:
         """The features with any column that the estimator names, and then wider frames, for an
@@ -181,10 +180,6 @@ class _Trial:
 
     def _matrix(self, people: Dataset) -> FeatureMatrix:
         return EncodedData(people, self._layout).X
-
-
-def _label_sort_key(label: Scalar) -> tuple[bool, Any]:
-    return isinstance(label, str), label
 
 
 def _stated(setting: Any) -> Iterator[str]:

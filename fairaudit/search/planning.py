@@ -12,6 +12,7 @@ from fairaudit.estimate.catalog import metric_of
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.learners import Learner
 from fairaudit.results.audit import Decision
+from fairaudit.search.directions import directions, stated_directions
 from fairaudit.search.evaluation import skill
 from fairaudit.search.holdout import HELD_OUT_SHARE
 from fairaudit.search.incumbent import selected_share
@@ -40,6 +41,10 @@ def refuse_unjudgeable(spec: Spec) -> None:
     for rule in gate_rules(spec):
         if metric_of(rule.name).needs_labels and not spec.label:
             raise InputError(f"The rule {rule.name} needs true outcomes. Name them with label.")
+    if not spec.label and (
+        spec.mitigate.max_loss is not None or spec.mitigate.objective != "accuracy"
+    ):
+        raise InputError("max_loss and objective need true outcomes. Name them with label.")
 
 
 def plan_for(data: MitigationData, estimator: Any) -> SearchPlan:
@@ -55,24 +60,42 @@ def plan_for(data: MitigationData, estimator: Any) -> SearchPlan:
         rules=gate_rules(data.spec),
         capacity=_stated_capacity(data),
         is_users_estimator=estimator is not None,
+        directions=tuple(stated_directions(data.people, data.features, data.spec)),
         audit_size=options.audit_size or round(HELD_OUT_SHARE * len(data.people)),
     )
 
 
-def fallback_capacity(plan: SearchPlan, baseline: TunedCandidate) -> float | None:
-    """The labels' own rate, where a trained baseline decides alike for nearly everyone."""
-    data = plan.data
-    if plan.capacity or not data.trains_baseline or not baseline.attempt.near_constant:
+def fallback_capacity(plan: SearchPlan, baseline: TunedCandidate, people: Dataset) -> float | None:
+    """The share to select, where a trained baseline's threshold of 0.5 will not do."""
+    if plan.capacity or not plan.data.trains_baseline:
         return None
-    return float(np.average(data.people.label, weights=data.people.weight))
+    options, labels = plan.data.spec.mitigate, plan.data.people
+    usual = float(np.average(labels.label, weights=labels.weight))
+    if options.capacity == "free" and options.objective == "balanced_accuracy":
+        # That is highest when the threshold is the labels' own rate.
+        above = float(np.average(baseline.attempt.score > usual, weights=people.weight))
+        return above if 0 < above < 1 else usual
+    return usual if baseline.attempt.near_constant else None
 
 
 def held_to(plan: SearchPlan, baseline: TunedCandidate, people: Dataset, rate: float) -> SearchPlan:
-    """Set the plan's capacity to the baseline's rate, and record its skill on these rows."""
-    if not plan.capacity and plan.data.spec.mitigate.capacity != "free" and 0 < rate < 1:
+    """With the terms that the baseline sets on these rows: its rate, skill, AUC and directions."""
+    data, options, decisions = plan.data, plan.data.spec.mitigate, baseline.attempt.decisions
+    if not plan.capacity and options.capacity != "free" and 0 < rate < 1:
         plan = replace(plan, capacity=rate)
-    favorable = baseline.attempt.decisions.favorable
-    return replace(plan, baseline_skill=skill(people, favorable, favorable))
+    kept = directions(people, data.model_features, decisions.favorable, data.spec)
+    # A constraint changes the learner, which the spec may forbid.
+    may_change = "in" in options.intervene and not data.spec.keeps_existing_model
+    own = plan.learner.signs
+    kept = [one for one in kept if one.is_stated or own.get(one.feature, one.sign) == one.sign]
+    signs = {d.feature: d.sign for d in kept if d.holds_alone and (may_change or d.is_stated)}
+    return replace(
+        plan,
+        learner=plan.learner._replace(signs={**own, **signs}),
+        baseline_skill=skill(people, decisions.favorable, decisions.favorable),
+        baseline_auc=baseline.tuning.auc,
+        directions=tuple(kept),
+    )
 
 
 def _stated_capacity(data: MitigationData) -> float | None:

@@ -9,7 +9,7 @@ from fairaudit.mitigators.training import Training
 from fairaudit.models.columns import Categories
 from fairaudit.models.dataset import MAX_CELLS, cell_keys
 from fairaudit.models.features.encoding import CategoryCoding
-from fairaudit.results.audit import Rule
+from fairaudit.results.audit import Finding, Rule
 from fairaudit.results.mitigation import (
     Candidate,
     Evaluation,
@@ -17,17 +17,22 @@ from fairaudit.results.mitigation import (
     Mark,
     WholeFileFigures,
 )
+from fairaudit.search import choice
 from fairaudit.search.choice import Tier, barred_by, devices, margin, tier
 from fairaudit.search.evaluation import repeats
 from fairaudit.search.final import FinalModel
 from fairaudit.search.holdout import SkippedCandidate, TestedCandidate
 from fairaudit.search.tuner import SearchPlan
-from fairaudit.wording import beside_bound, listing, percent, quoted, roughly, spoken
+from fairaudit.wording import beside_bound, listing, percent, quoted, roughly, spoken, whom
 
 _LARGE_CHANGE = 0.25  # Of the rarer decision's share: a change in volume that a user would notice.
 FAILS_ON_WHOLE_FILE = (
     "The winner passed on the held-out rows, but not on the whole file. The verdict above is the "
     "whole file's, which `measure` would give too."
+)
+POOLED = (
+    "The held-out rows have too few people of a minor group to settle its gap. The verdict above "
+    "is on all rows, each decided by a model that was not trained on it."
 )
 _USES_ATTRIBUTE = (
     "Caution: this model uses the protected attribute when it decides. In the US that can be "
@@ -63,6 +68,7 @@ def leaderboard(
             method=tuned.row.name if tuned.row else None,
             variant=tested.recipe.plan.variant or None,
             dropped=list(tested.dropped),
+            reverses=tested.reverses,
         )
 
     return [
@@ -79,6 +85,8 @@ def _marks(tested: TestedCandidate, before: Evaluation) -> Iterator[Mark]:
         yield "not_useful"
     if tested.off_capacity:
         yield "off_capacity"
+    if tested.reverses:
+        yield "reverses"
     if (after.absolute_metric or 0) > (before.absolute_metric or 0) + 1e-12:
         yield "worse"
     elif _levels_down(before, after):
@@ -107,17 +115,19 @@ def summary(
     order: list[TestedCandidate],
     baseline: TestedCandidate,
     plan: SearchPlan,
-    served: Rule | None,
+    passed: bool,
 ) -> Iterator[str]:
-    """What was chosen and why. `served` is the one rule aimed at, if the rules conflicted."""
+    """What was chosen and why. `passed` is the verdict."""
     winner, theirs = order[0], f"the {baseline.name}"
+    # The one rule that was aimed at, if the rules conflicted.
+    served = None if winner.recipe.plan.rules == plan.rules else winner.recipe.plan.rules[0]
     passes, marks = tier(winner.tuned) <= Tier.PASSES, list(_marks(winner, baseline.held_out))
-    yield from _why(winner, baseline, served)
+    yield from _why(order, baseline, served)
     if winner is not baseline:
         yield from _description(winner, plan)
         if baseline.held_out.passed:
             yield f"The {baseline.name} passes on the held-out rows, so mitigation may be needless."
-    if passes and not winner.held_out.passed and not served:
+    if passes and not (winner.held_out.passed or served or passed):
         yield "It passed in tuning but not on the held-out rows, which decide the verdict."
     if (needed := winner.tuned.attempt.violation.rows_needed) and passes:
         yield (
@@ -142,9 +152,9 @@ def summary(
 
 
 def delivery(
-    winner: TestedCandidate, final: FinalModel, figures: WholeFileFigures
+    winner: TestedCandidate, final: FinalModel, figures: WholeFileFigures | None
 ) -> Iterator[str]:
-    """How the delivered model differs from the tested one, and how it fares on the whole file."""
+    """How the delivered model differs from the tested one, and its figure if it passes."""
     data = winner.recipe.plan.data
     rows = "the whole sample" if data.is_sample else "all rows"
     if winner.is_given:
@@ -157,11 +167,10 @@ def delivery(
         made += ", with its cutoff set to hold the selection rate"
     sentences = [f"The delivered model {made}."]
     where = f"On the whole {'audit sample' if data.ungrouped else 'file'}"
-    if not figures.passed:  # The gate may fault a small group, which these figures leave out.
-        where += " it does not pass. With small groups left aside"
-    if metric_row(data.spec).fairness != "independence" and figures.absolute_metric is not None:
+    by_ratio = metric_row(data.spec).fairness == "independence"
+    if figures and not by_ratio and figures.absolute_metric is not None:
         sentences.append(f"{where}, its widest gap is {figures.absolute_metric:.3f}.")
-    elif figures.impact_ratio is not None:
+    elif figures and figures.impact_ratio is not None:
         ratio = beside_bound(figures.impact_ratio, 0.8)
         sentences.append(f"{where}, its lowest ratio is {ratio}.")
     yield " ".join(sentences)
@@ -182,6 +191,12 @@ def why_none(order: list[TestedCandidate]) -> str:
         return (
             "No model was chosen: each gives nearly everyone the same decision, or does no better "
             "than chance. Add features that bear on the label, or check the threshold."
+        )
+    if all(one.reverses for one in order):
+        names = dict.fromkeys(name for one in order for name in one.reverses)
+        return (
+            f"No model was chosen: none keeps the direction of {listing(names)}. Use a learner "
+            "that takes monotone constraints, such as mitigate.model: boosting."
         )
     return "No model was chosen: none is useful, allowed and able to hold the selection rate."
 
@@ -216,12 +231,36 @@ def real_cost(winner: FrontierPoint, baseline: FrontierPoint) -> str:
     return f"It does worse than the {baseline.name}, beyond chance: {'; '.join(figures)}."
 
 
+def how_to_accept(served: TestedCandidate) -> str:
+    """For a model that meets only the worldview's rule."""
+    [rule] = served.recipe.plan.rules
+    return (
+        f"To accept a model that meets only the rule on {spoken(rule.name)}, set gate.rules: "
+        f"{{{rule.name}: {{bound: {rule.bound:g}, evidence: {rule.evidence}}}}}"
+    )
+
+
+def what_binds(findings: list[Finding]) -> Iterator[str]:
+    """The rules and groups that keep even the closest allowed model from passing."""
+    gaps = [
+        f"{spoken(gap.rule)} for {whom(gap.attribute, gap.group)} against {quoted(gap.reference)}"
+        if gap.group and gap.reference
+        else f"{spoken(gap.rule)} by {gap.attribute}"
+        for gap in findings
+    ]
+    if gaps:
+        more = f"; and {len(gaps) - 2} more" * (len(gaps) > 2)
+        yield f"What binds, even for the closest model: {'; '.join(gaps[:2])}{more}."
+
+
 def ways_forward(order: list[TestedCandidate], plan: SearchPlan) -> Iterator[str]:
     """Suggest what could lead to a pass, where the search ends without one."""
     if plan.data.ungrouped:
         yield "Training rows that have the attribute would let the other methods be tried."
         return
-    passing = [one for one in order if tier(one.tuned) <= Tier.PASSES and not one.off_capacity]
+    passing = [
+        one for one in order if choice.passes(one) and not (one.off_capacity or one.reverses)
+    ]
     if barred := next((one for one in passing if barred_by(one)), None):
         yield (
             f"{barred.name} passes in tuning, but it is no ordinary model. To let it win, set "
@@ -278,9 +317,16 @@ def limit_notes(training: Training, tested: list[TestedCandidate]) -> Iterator[s
             yield f"The method {one.name} {one.limit}."
 
 
-def _why(winner: TestedCandidate, baseline: TestedCandidate, served: Rule | None) -> Iterator[str]:
-    name, reached, data = winner.name, tier(winner.tuned), winner.recipe.plan.data
+def _why(
+    order: list[TestedCandidate], baseline: TestedCandidate, served: Rule | None
+) -> Iterator[str]:
+    winner, plan = order[0], order[0].recipe.plan
+    name, reached, data = winner.name, tier(winner.tuned), plan.data
     merit = "most accurate" if winner.tuned.tuning.accuracy is not None else "least changed"
+    if data.spec.mitigate.objective != "accuracy":
+        merit = f"best by {choice.merit_name(plan)} of any"
+    within = f" within {choice.most_loss(plan):g} of the {baseline.name}'s AUC"
+    within *= choice.is_affordable(winner) and winner.tuned.tuning.auc is not None
     if data.ungrouped:
         yield f"Chose {name}, which has the lowest loss in its worst-served group."
         yield "Without the attribute in training, no method can aim at the gate's rules."
@@ -290,12 +336,14 @@ def _why(winner: TestedCandidate, baseline: TestedCandidate, served: Rule | None
             f"The rules conflict: no candidate could meet {spoken(served.name)} together with "
             f"{others}, as happens where base rates differ. Chose {name}, which serves the first."
         )
-        yield (
-            f"To accept it, set gate.rules: {{{served.name}: {{bound: {served.bound:g}, "
-            f"evidence: {served.evidence}}}}}"
-        )
+    elif data.spec.mitigate.max_loss is not None:
+        yield f"Chose {name}, the fairest allowed model{within}."
     elif reached == Tier.FAILS:
-        yield f"No useful candidate that may win passes the gate in tuning. {name} came closest."
+        refuted = next((one for one in order if choice.can_win(one) and choice.passes(one)), None)
+        why = "No allowed model passes in tuning"
+        if refuted:
+            why = f"{refuted.name} passed in tuning, but not when it was judged"
+        yield f"{why}. Chose {name}, the fairest{within}."
     elif data.spec.mitigate.select == "fairest":
         yield f"Chose {name}, which has the best value of the metric among those that pass."
     elif reached == Tier.WITH_MARGIN and winner is baseline:
@@ -306,4 +354,4 @@ def _why(winner: TestedCandidate, baseline: TestedCandidate, served: Rule | None
         how = "near parity in tuning" if margin(winner.tuned) == "parity" else "with margin"
         yield f"Chose {name}, the {merit} allowed candidate that passes {how}.{against}"
     else:
-        yield f"Chose {name}, which passes in tuning, though with no safe margin."
+        yield f"Chose {name}, which passes in tuning. Any that is safer loses too much for it."

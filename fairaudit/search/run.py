@@ -1,32 +1,43 @@
 """Try every eligible mitigator, choose one, and judge it on rows that had no part in that."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from msgspec import structs
 
 from fairaudit.decision.engine import decide, metric_row
 from fairaudit.decision.tables import MitigatorRow
-from fairaudit.estimate.catalog import metric_of
 from fairaudit.io.source import Source
-from fairaudit.models.arrays import Bools, Floats
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.serving.saved import Model
 from fairaudit.models.threads import in_parallel
-from fairaudit.results.audit import SCHEMA_VERSION, Rule
+from fairaudit.results.audit import SCHEMA_VERSION
 from fairaudit.results.mitigation import Evaluation, FrontierPoint, MitigationReport
 from fairaudit.search import choice, reporting, swaps
-from fairaudit.search.candidates import Progress, Trial, only_tested, try_candidates
+from fairaudit.search.candidates import (
+    Progress,
+    Trial,
+    baseline_score,
+    named,
+    only_tested,
+    try_candidates,
+)
+from fairaudit.search.directions import shown_name
+from fairaudit.search.effects import feature_effects
 from fairaudit.search.evaluation import file_figures, skill
 from fairaudit.search.final import JudgedModel, Verdict, audit_held_out, finalise
-from fairaudit.search.frontier import frontier, is_no_better_than_chance
+from fairaudit.search.frontier import (
+    best_for_all_rules,
+    binding_gaps,
+    frontier,
+    is_no_better_than_chance,
+    rule_choice,
+)
 from fairaudit.search.holdout import HoldoutEvaluation, Recipe, TestedCandidate
 from fairaudit.search.incumbent import with_incumbent
-from fairaudit.search.mitigation_data import MitigationData, read_mitigation_data
+from fairaudit.search.mitigation_data import read_mitigation_data
 from fairaudit.search.own_estimator import adapt_to_estimator
 from fairaudit.search.planning import eligible_rows, plan_for, refuse_unjudgeable
 from fairaudit.search.tuner import SearchPlan, is_useful
@@ -67,55 +78,65 @@ def mitigate_source(
     data.file.check_slices()
     plan = adapt_to_estimator(plan_for(data, estimator), source, estimator is None, saves)
     data = plan.data
-    trial, served = _search(plan, rows, progress)
-    plan, results, order, baseline = trial.plan, trial.results, trial.order, trial.holdout.baseline
+    trial = try_candidates(plan, rows, progress)
+    progress("Refitting, and judging on the whole file")
+    order, judged = _chosen(trial)
+    results, plan, baseline = named(trial, order), trial.plan, trial.holdout.baseline
     winner, held = order[0], trial.holdout.held
     held_out = data.people.take(held)
-    obstacle = None if choice.can_win(winner) else reporting.why_none(order)
-    shown = baseline if obstacle else winner
+    obstacle = None if judged else reporting.why_none(order)
+    shown = winner if judged else baseline
     verdict = audit_held_out(shown, held)
     training = trial.holdout.parts(plan)[0].training
     training_rows = len(training.people)
-    notes = [*(notes or []), *data.notes, *trial.notes, *reporting.limit_notes(training, order)]
+    limits = reporting.limit_notes(training, only_tested(results))
+    notes = [*(notes or []), *data.notes, *trial.notes, *limits]
+    for_all = best_for_all_rules(order, plan)
+    by_rule = [rule_choice(c, held_out) for c in [*trial.by_rule, for_all] if c and trial.by_rule]
+    binding = binding_gaps(for_all, data.people.take(~held))
+    served = next(filter(_serves_the_worldview, trial.by_rule), None)
     del trial, training  # Their copies of the data would stay beside those of the next splits.
 
-    progress("Repeating on other splits, and refitting")
-    others = [one.recipe for one in order if one is not baseline]
+    progress("Repeating on other splits")
+    others = [one.recipe for one in order if one is not baseline and one in results]
     repeated = others[: _REPEATED[spec.mitigate.repeat]]
     count = spec.mitigate.repeats or (_USUAL_SPLITS if len(data.people) < _ONE_SPLIT_FROM else 1)
     seeds = [(spec.mitigate.seed + step) % 2**32 for step in range(1, count)]
-    tasks: list[Callable[[], Any]] = [lambda: None if obstacle else finalise(winner)]
-    tasks += [partial(_repeat, baseline.recipe, repeated, seed) for seed in seeds]
     # Ten more values a row for its groups, label and weight.
     values = len(data.ungrouped or data.people) * (len(data.features) + 10)
-    judged, *other_splits = in_parallel(tasks, max(_VALUES_AT_ONCE // values, 1))
+    tasks = [partial(_repeat, baseline.recipe, repeated, seed) for seed in seeds]
+    other_splits = in_parallel(tasks, max(_VALUES_AT_ONCE // values, 1))
 
-    candidates = reporting.leaderboard(results, other_splits)
     strengths = {
         one.recipe.row: one.tuned.attempt.strength
-        for one in order
-        if one.recipe.row and one.recipe.row.stage == "pre"
+        for one in reversed(order)
+        if one in results and one.recipe.row and one.recipe.row.stage == "pre"
     }
-    baseline_score = _baseline_score(baseline, data, held)
-    points = frontier(order, baseline, None if obstacle else winner, held_out, baseline_score)
-    if obstacle:
-        whole_file, summary = None, [obstacle, *reporting.ways_forward(order, plan)]
-        verdict = _withheld(verdict, obstacle)
-    else:
+    score = baseline_score(baseline, data, held, baseline.decisions)
+    points = frontier(order, only_tested(results), judged and winner, held_out, score)
+    if judged:
         by_name = {point.name: point for point in points}
         point = by_name[winner.name]
         verdict, objections = _final_verdict(verdict, judged, winner, baseline, held_out, point)
         notes += judged.file.settle_doubts(judged.found, verdict.gate)
         whole_file = file_figures(judged.found.table, judged.gate.passed, spec)
-        summary = list(reporting.summary(order, baseline, plan, served))
+        summary = list(reporting.summary(order, baseline, plan, verdict.gate.passed))
         if point.loss_within_chance is False:
             summary.insert(1, reporting.real_cost(point, by_name[baseline.name]))
-        summary = [*objections, *summary, *reporting.delivery(winner, judged.final, whole_file)]
-        if not (verdict.gate.passed or served):
-            summary += reporting.ways_forward(order, plan)
+        figures = whole_file if verdict.gate.passed else None
+        summary = [*objections, *summary, *reporting.delivery(winner, judged.final, figures)]
+        if served and not verdict.gate.passed:
+            summary.append(reporting.how_to_accept(served))
+        elif not verdict.gate.passed:
+            summary += [*reporting.what_binds(binding), *reporting.ways_forward(order, plan)]
         if winner.recipe.row in strengths:
             strengths[winner.recipe.row] = judged.final.strength
+    else:
+        assert obstacle
+        whole_file, summary = None, [obstacle, *reporting.ways_forward(order, plan)]
+        verdict = _withheld(verdict, obstacle)
     before, after = baseline.decisions.favorable, shown.decisions.favorable
+    ways = {shown_name(one.feature): one.way for one in plan.directions}
     report = MitigationReport(
         schema_version=SCHEMA_VERSION,
         rows=data.rows,
@@ -131,7 +152,7 @@ def mitigate_source(
         held_out_rows=len(held_out),
         features=data.features,
         left_out_features=data.left_out_features,
-        candidates=candidates,
+        candidates=reporting.leaderboard(results, other_splits),
         chosen=winner.name if judged else None,
         refitted=bool(judged and judged.final.refitted and not winner.is_given),
         summary=summary,
@@ -140,9 +161,46 @@ def mitigate_source(
         swaps=[] if shown is baseline else swaps.swaps(held_out, before, after),
         feature_shifts=swaps.feature_shifts(held_out, data.features, before, after),
         whole_file=whole_file,
+        directions=ways,
+        feature_effects=feature_effects(held_out, data, ways, before, after),
+        by_rule=by_rule,
+        binding=binding,
     )
     model = judged.final.model(winner.name, verdict.gate.passed) if judged else None
     return SearchResult(report, model, plan, strengths, {one.name: one.seconds for one in order})
+
+
+def _chosen(trial: Trial) -> tuple[list[TestedCandidate], JudgedModel | None]:
+    """Every model with the winner first, and the winner as it is delivered.
+
+    A loss beyond the cap is only worth a pass. The tuning rows alone say which model is next.
+    """
+    baseline = trial.holdout.baseline
+    order = choice.ranked([*only_tested(trial.results), *trial.swept], baseline)
+    if not choice.can_win(order[0]):
+        return order, None
+    cheap = next((one for one in order if choice.can_win(one) and choice.is_affordable(one)), None)
+    if not choice.passes(order[0]) or not choice.is_affordable(order[0]):
+        serving = filter(_serves_the_worldview, trial.by_rule)
+        cheap = next(filter(choice.is_affordable, serving), cheap)
+    winner = order[0] if choice.passes(order[0]) else cheap or order[0]
+    [judged] = in_parallel([partial(finalise, winner)])
+    if cheap and not choice.is_affordable(winner) and _is_refuted(winner, judged, trial):
+        [judged] = in_parallel([partial(finalise, winner := cheap)])
+    return [winner, *(one for one in order if one is not winner)], judged
+
+
+def _serves_the_worldview(one: TestedCandidate) -> bool:
+    """Whether it meets the worldview's own rule in tuning."""
+    row = metric_row(one.recipe.plan.data.spec)
+    is_its_rule = one.recipe.plan.rules[0].name in (row.metric, row.absolute_metric)
+    return is_its_rule and choice.passes(one)
+
+
+def _is_refuted(winner: TestedCandidate, judged: JudgedModel, trial: Trial) -> bool:
+    """Whether it misses on the whole file, and there or on the held-out rows beyond chance."""
+    statuses = audit_held_out(winner, trial.holdout.held).gate.status, judged.gate.status
+    return not judged.gate.passed and "failed" in statuses
 
 
 def _final_verdict(
@@ -154,7 +212,7 @@ def _final_verdict(
     point: FrontierPoint,
 ) -> tuple[Verdict, list[str]]:
     """The held-out verdict, overruled by any further objections, and a sentence on each."""
-    objections = []
+    objections = [reporting.POOLED] if verdict.is_pooled and judged.gate.passed else []
     if verdict.gate.passed and not judged.gate.passed:
         verdict = Verdict(judged.found.audits, judged.gate)
         objections.append(reporting.FAILS_ON_WHOLE_FILE)
@@ -175,39 +233,12 @@ def _stays_useful(winner: TestedCandidate, baseline: TestedCandidate, held_out: 
     return is_useful(skill(held_out, after, before), skill(held_out, before, before))
 
 
-def _baseline_score(baseline: TestedCandidate, data: MitigationData, held: Bools) -> Floats | None:
-    """The baseline's held-out scores, or None if it gives only decisions and so has no AUC."""
-    if data.incumbent_score is not None:
-        return np.asarray(np.nan_to_num(data.incumbent_score[held], nan=-np.inf))
-    return None if baseline.is_given and not data.spec.score else baseline.decisions.score
-
-
 def _withheld(verdict: Verdict, obstacle: str) -> Verdict:
     """Turn a passing verdict into an inconclusive one, since there is no useful model."""
     if verdict.gate.exit_code == 1:
         return verdict
     gate = structs.replace(verdict.gate, passed=False, status="inconclusive", verdict=obstacle)
     return verdict._replace(gate=gate)
-
-
-def _search(
-    plan: SearchPlan, rows: list[MitigatorRow], progress: Progress
-) -> tuple[Trial, Rule | None]:
-    """Try the candidates. If none meets all the rules, try again for the worldview's alone."""
-    trial = try_candidates(plan, rows, progress)
-    # Rules on selection rates cannot conflict with each other: parity meets them all.
-    on_errors = any(metric_of(rule.name).needs_labels for rule in plan.rules)
-    if len(plan.rules) < 2 or not on_errors or plan.data.ungrouped or _winner_passes(trial):
-        return trial, None
-    row = metric_row(plan.data.spec)
-    rule = max(plan.rules, key=lambda rule: rule.name in (row.metric, row.absolute_metric))
-    again = try_candidates(replace(plan, rules=[rule]), rows, progress)
-    return (again, rule) if _winner_passes(again) else (trial, None)
-
-
-def _winner_passes(trial: Trial) -> bool:
-    winner = trial.order[0]
-    return choice.can_win(winner) and choice.tier(winner.tuned) <= choice.Tier.PASSES
 
 
 def _repeat(baseline: Recipe, recipes: list[Recipe], seed: int) -> dict[str, Evaluation]:

@@ -1,5 +1,6 @@
 """Tunes each candidate on rows that its models never saw."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -23,8 +24,7 @@ from fairaudit.mitigators.training import (
 from fairaudit.models.arrays import Bools, Floats
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.estimates import Estimates, in_row_order
-from fairaudit.models.features.encoding import learn_codings
-from fairaudit.models.inputs import SCORE_FEATURE
+from fairaudit.models.features.encoding import Coding, NumberCoding, learn_codings
 from fairaudit.models.layout import EncodedData, Layout
 from fairaudit.models.learners import Learner
 from fairaudit.models.policies import Decider, Decisions, make_decisions
@@ -33,24 +33,24 @@ from fairaudit.people.capacity import Cutoff
 from fairaudit.results.audit import Rule
 from fairaudit.results.mitigation import Evaluation
 from fairaudit.search import splits
+from fairaudit.search.directions import Direction, reversed_in_bands
 from fairaudit.search.evaluation import evaluate, skill, worst_group_loss
 from fairaudit.search.incumbent import as_baseline
 from fairaudit.search.mitigation_data import MitigationData
+from fairaudit.search.strengths import USELESS, next_strength
 
 CAPACITY_TOLERANCE = 0.02  # A selection rate within two points counts as held.
 _USEFUL = 0.5  # The share of the baseline's skill that a useful model keeps.
 # A model is near-constant if its rarer decision is under this share of the rarer label.
 # Deciding alike for nearly everyone passes any rule, and is of no use.
 _NEARLY_CONSTANT = 0.2
+_FLAT = 0.02  # Of the spread of the baseline's scores. With less, a cutoff only splits noise.
 # Folds, from this many rows on. With few rows each model needs most of them, and fits are cheap.
 # With many, a model of half the rows is nearly as good, and costs half as much.
 _FOLDS_FROM = {0: 5, 3000: 3, 20_000: 2}
 _ENOUGH_DRAWS = 200  # With fewer independent draws, luck moves a lottery's rates by several points.
-_USELESS = 100.0  # The shortfall given to a useless model, above any real one.
-_FINE_GRID, _COARSE_GRID = (0.25, 0.5, 0.75, 1.0), (0.5, 1.0)  # Coarse where each try retrains.
-_JUST_CLEAR = -0.02  # A shortfall so near 0 that less strength would gain nothing.
-_NARROWEST = 0.002  # Strengths this close give nearly the same decisions.
-_LEVEL = 0.15  # Shortfalls within this share of each other show no slope.
+_FINE_GRID: Sequence[float] = (0.25, 0.5, 0.75, 1.0)
+_COARSE_GRID = 0.5, 1.0  # Where each try retrains.
 _WORTH_MORE_STRENGTH = 0.03  # A smaller relative gain in shortfall is not worth lost accuracy.
 
 
@@ -65,6 +65,8 @@ class SearchPlan:
     audit_size: int
     is_users_estimator: bool = False  # If so, that estimator is the model in use.
     baseline_skill: float = 0.0  # In tuning. See `evaluation.skill`.
+    baseline_auc: float | None = None  # In tuning too.
+    directions: tuple[Direction, ...] = ()  # What every model must keep.
     variant: str = ""  # How the learner differs from the spec's.
     dropped: tuple[str, ...] = ()
 
@@ -80,10 +82,15 @@ class Attempt(NamedTuple):
     violation: Violation
     near_constant: bool
     useful: bool
+    reverses: list[str]  # The features whose direction it does not keep.
+
+    @property
+    def is_sound(self) -> bool:
+        return self.useful and not (self.near_constant or self.reverses)
 
     @property
     def shortfall(self) -> float:
-        return self.violation.shortfall if self.useful and not self.near_constant else _USELESS
+        return self.violation.shortfall if self.is_sound else USELESS
 
 
 class TunedCandidate(NamedTuple):
@@ -108,57 +115,58 @@ class _Fold(NamedTuple):
     unseen: EncodedData
 
 
-class Tuner:
-    """Tunes candidates by cross-validation within one set of rows."""
+class Folds:
+    """The rows to tune on, with the models of them that every mitigator and rule shares."""
 
     def __init__(self, plan: SearchPlan, people: Dataset, seed: int) -> None:
-        """`people` are the rows to tune on, and to train on unless the data has `ungrouped`."""
-        self.plan, self.people = plan, people
-        self._spec = plan.data.spec
-        self._by_group_loss = plan.data.ungrouped is not None
+        """They are trained on too, unless the data has `ungrouped`."""
         trained = plan.data.ungrouped or people
         settings = _fit_settings(plan, trained, seed)
         self.training = Training(trained, settings)
-        if self._by_group_loss:
-            self.encoded = EncodedData(people, settings.layout)
-            self.folds = [_Fold(self.training, np.ones(len(people), bool), self.encoded)]
+        if plan.data.ungrouped:
+            encoded = EncodedData(people, settings.layout)
+            self.each = [_Fold(self.training, np.ones(len(people), bool), encoded)]
         else:
-            self.encoded = self.training.encoded
-            self.folds = []
+            encoded, self.each = self.training.encoded, []
             count = min(folds for rows, folds in _FOLDS_FROM.items() if len(people) >= rows)
             for rows in splits.folds(people, count, seed):
                 unseen = EncodedData(people.take(rows), settings.layout)
-                self.folds.append(_Fold(Training(people.take(~rows), settings), rows, unseen))
-        self.estimates = Estimates(self.encoded, self.folds)
+                self.each.append(_Fold(Training(people.take(~rows), settings), rows, unseen))
+        self.estimates = Estimates(encoded, self.each)
+
+
+class Tuner:
+    """Tunes candidates by cross-validation within one set of rows."""
+
+    def __init__(self, plan: SearchPlan, folds: Folds) -> None:
+        self.plan, self._spec = plan, plan.data.spec
+        self.training, self.folds, self.estimates = folds.training, folds.each, folds.estimates
+        self.encoded, self.people = self.estimates.encoded, self.estimates.encoded.people
+        self._by_group_loss = plan.data.ungrouped is not None
         self.constraints = self._constraints(plan.rules)
+        self._attempters: dict[MitigatorRow, Callable[[float], Attempt]] = {}
+        self._attempts: dict[MitigatorRow, dict[float, Attempt]] = defaultdict(dict)
+
+    @classmethod
+    def of(cls, plan: SearchPlan, people: Dataset, seed: int) -> "Tuner":
+        return cls(plan, Folds(plan, people, seed))
 
     @once
     def baseline(self) -> Attempt:
         return self._attempt(0.0, Fitted(), self.estimates.score)
 
     def adopt(self, plan: SearchPlan) -> None:
-        """Take on the capacity and skill that the baseline set, and keep the models so far."""
+        """Take on the terms that the baseline set, and keep the models so far."""
         self.plan = plan
         for training in (self.training, *(fold.training for fold in self.folds)):
             training.settings = replace(training.settings, capacity=plan.capacity)
 
-    def tune(self, row: MitigatorRow | None) -> TunedCandidate:
-        """Find the strength for a mitigator, or evaluate the plain model if `row` is None."""
+    def tune(self, row: MitigatorRow | None, strength: float | None = None) -> TunedCandidate:
+        """A mitigator at this strength, or else at the best one. No `row` is the plain model."""
         if row is None:
             attempt = self.baseline
-        elif row.retrains:
-            folds = self._folds_for(row)
-            fitters = [self.prepare(row, fold.training) for fold in folds]
-            grid = _FINE_GRID if self._by_group_loss else _COARSE_GRID
-            attempt = self._tune(partial(self._retrained, folds, fitters), grid, refinements=4)
         else:
-            training = Training(
-                self.people, self.training.settings, self.estimates, self._pairwise_constraints
-            )
-            fit = self.prepare(row, training)
-            # guarded_fit aims at the margin at half strength, and each try trains in every fold.
-            tries = ((0.5,), 6) if row.name == "guarded_fit" else (_FINE_GRID, 8)
-            attempt = self._tune(partial(self._adjusted, fit), *tries)
+            attempt = self._best(row) if strength is None else self._at(row, strength)
         if attempt.fitted.policy.is_randomized and self._draws_are_shared:
             raise UnsuitedError(
                 "it decides by lottery, and too many people would share one draw. Give each person "
@@ -167,6 +175,10 @@ class Tuner:
         before = self.baseline.decisions.favorable
         measured = evaluate(self.people, attempt.decisions, before, self._spec, self.plan.rules)
         return TunedCandidate(row, attempt, measured)
+
+    def tried(self, row: MitigatorRow) -> list[float]:
+        """The strengths so far, which cost nothing to ask for again."""
+        return sorted(self._attempts[row])
 
     def finish(self, tuned: TunedCandidate) -> FinishedModel:
         """The candidate as one model, trained on all the tuner's rows."""
@@ -197,30 +209,51 @@ class Tuner:
         """The mitigator on these rows, aimed at the type of fairness that the spec wants."""
         return MITIGATORS[row.name](training, served_fairness(row, self._spec))
 
+    def _is_only_shown(self, row: MitigatorRow) -> bool:
+        """A lottery that cannot win is tuned roughly, and on its own training rows."""
+        return row.is_lottery and "lottery" not in allowed_devices(self._spec, row)
+
     def _folds_for(self, row: MitigatorRow) -> list[_Fold]:
-        """The folds to tune on. A lottery that cannot win is tuned on its own training rows."""
-        if row.is_lottery and "lottery" not in allowed_devices(self._spec, row):
+        if self._is_only_shown(row):
             return [_Fold(self.training, np.ones(len(self.people), bool), self.encoded)]
         return self.folds
 
-    def _tune(
-        self, attempt: Callable[[float], Attempt], grid: Sequence[float], refinements: int
-    ) -> Attempt:
+    def _best(self, row: MitigatorRow) -> Attempt:
         """The least strength that clears the constraints. If none does, the closest."""
-        attempts: dict[float, Attempt] = {}
-        for strength in grid:
-            attempts[strength] = attempt(strength)
-            if attempts[strength].shortfall <= 0:
+        grid, refinements = _FINE_GRID, 4 if row.retrains else 8
+        if row.name == "guarded_fit":  # It aims at the margin at half strength.
+            grid, refinements = (0.5,), 6
+        elif row.retrains and not self._by_group_loss:
+            grid, refinements = _COARSE_GRID, refinements * (not self._is_only_shown(row))
+        attempts: dict[float, Attempt] = {}  # By their part of the most strength.
+        for part in grid:
+            attempts[part] = self._at(row, part * row.strongest)
+            if attempts[part].shortfall <= 0:
                 break
         for _ in range(refinements):
-            shortfalls = {0.0: self.baseline.shortfall}
-            shortfalls |= {s: attempts[s].shortfall for s in sorted(attempts)}
-            if (following := _next_strength(shortfalls)) is None:
+            shortfalls = {0.0: self.baseline.violation.shortfall}
+            shortfalls |= {part: attempts[part].shortfall for part in sorted(attempts)}
+            if (following := next_strength(shortfalls)) is None:
                 break
-            attempts[following] = attempt(following)
+            attempts[following] = self._at(row, following * row.strongest)
         least = min(one.shortfall for one in attempts.values())
         enough = 0.0 if least <= 0 else least * (1 + _WORTH_MORE_STRENGTH)
-        return attempts[min(s for s, one in attempts.items() if one.shortfall <= enough)]
+        return attempts[min(part for part, one in attempts.items() if one.shortfall <= enough)]
+
+    def _at(self, row: MitigatorRow, strength: float) -> Attempt:
+        if row not in self._attempters:
+            self._attempters[row] = self._attempter(row)
+        if strength not in self._attempts[row]:
+            self._attempts[row][strength] = self._attempters[row](strength)
+        return self._attempts[row][strength]
+
+    def _attempter(self, row: MitigatorRow) -> Callable[[float], Attempt]:
+        if row.retrains:
+            folds = self._folds_for(row)
+            return partial(self._retrained, folds, [self.prepare(row, f.training) for f in folds])
+        settings, constraints = self.training.settings, self._pairwise_constraints
+        training = Training(self.people, settings, self.estimates, constraints)
+        return partial(self._adjusted, self.prepare(row, training))
 
     def _retrained(
         self, folds: list[_Fold], fitters: list[FitAtStrength], strength: float
@@ -246,8 +279,14 @@ class Tuner:
         before = self.baseline.decisions if strength else decisions
         model_skill = skill(self.people, decisions.favorable, before.favorable)
         useful = is_useful(model_skill, self.plan.baseline_skill)
-        near_constant = self.is_near_constant(decisions)
-        return Attempt(strength, fitted, score, cutoff, decisions, violation, near_constant, useful)
+        is_flat = score.std() < _FLAT * self.estimates.score.std()
+        near_constant = bool(is_flat) or self.is_near_constant(decisions)
+        # An aware model's bands mix groups that it treats apart, so it is only probed.
+        kept = () if self.plan.data.aware else self.plan.directions
+        reverses = reversed_in_bands(kept, self.people, decisions.favorable)
+        return Attempt(
+            strength, fitted, score, cutoff, decisions, violation, near_constant, useful, reverses
+        )
 
     def is_near_constant(self, decisions: Decisions) -> bool:
         """Whether nearly everyone gets one decision, against the share that is usual here."""
@@ -276,7 +315,7 @@ class Tuner:
         return self._constraints([Rule(metric_row(self._spec).absolute_metric, 0.02, "point")])
 
     def _constraints(self, rules: list[Rule]) -> Constraints:
-        fairest = self._spec.mitigate.select == "fairest"
+        fairest = self._spec.mitigate.seeks_fairest
         return Constraints(self.people, rules, self._spec.gate, self.plan.audit_size, fairest)
 
 
@@ -313,17 +352,19 @@ def _unseen_scores(folds: list[_Fold], fits: list[Fitted]) -> Floats:
 def _fit_settings(plan: SearchPlan, people: Dataset, seed: int) -> FitSettings:
     data = plan.data
     existing = data.spec.keeps_existing_model
+    codings = learn_codings(people, data.model_features, saved=True)
+    learner = plan.learner._replace(seed=seed)
+    if not learner.columns:
+        codings, learner = _with_blanks_placed(codings, learner, people)
     layout = Layout(
-        codings=learn_codings(
-            people, [*data.features, *([SCORE_FEATURE] if existing else [])], saved=True
-        ),
+        codings=codings,
         cells=data.cells,
         group_counts=[len(a.groups) for a in people.attributes] if data.aware else [],
         draw_columns=data.draw_columns,
         seed=seed,
         reads_score=existing,
     )
-    settings = FitSettings(data.spec, layout, plan.learner._replace(seed=seed), plan.capacity)
+    settings = FitSettings(data.spec, layout, learner, plan.capacity)
     settings = settings.without(plan.dropped)
     if existing:
         given, cutoff = as_baseline(people, data.spec)
@@ -331,44 +372,18 @@ def _fit_settings(plan: SearchPlan, people: Dataset, seed: int) -> FitSettings:
     return settings
 
 
-def _next_strength(shortfalls: dict[float, float]) -> float | None:
-    """Interpolate toward the least strength that clears. None when no gain is left.
+def _with_blanks_placed(
+    codings: list[Coding], learner: Learner, people: Dataset
+) -> tuple[list[Coding], Learner]:
+    """Trees take a blank as the lowest number, so a constraint would make a blank debt the best.
 
-    A step stays within 15% to 85% of its bracket, so that the bracket always shrinks.
+    A constrained number is turned round if its blanks fare more as its high values do.
     """
-    strengths, values = list(shortfalls), list(shortfalls.values())
-    if min(values) > 0:
-        return _toward_clearing(strengths, values)
-    high = next(index for index, value in enumerate(values) if value <= 0)
-    if not high or values[high] > _JUST_CLEAR:
-        return None
-    low = high - 1
-    part = min(max((values[low] - _JUST_CLEAR / 2) / (values[low] - values[high]), 0.15), 0.85)
-    return _between(strengths[low], strengths[high], part)
-
-
-def _toward_clearing(strengths: list[float], values: list[float]) -> float | None:
-    """The next strength while none has cleared: follow the slope, or bisect beside the best."""
-    # Among equal shortfalls take the greatest strength: a flat gap can close quickly beyond it.
-    best = max(p for p, value in enumerate(values) if value <= min(values) * (1 + _LEVEL))
-    here, is_last = strengths[best], best == len(values) - 1
-    above = 1.0 if is_last else strengths[best + 1]
-    gain = values[best - 1] - values[best] if best else 0.0
-    if gain > 0:
-        step = (values[best] - _JUST_CLEAR) * (here - strengths[best - 1]) / gain
-        if here + step < above:
-            return _between(here, above, min(max(step / (above - here), 0.03), 0.85))
-    if is_last:
-        if here < 1:
-            return 1.0
-        # Full strength may have overshot, if the earlier tries were on course to clear before it.
-        pace = (values[0] - values[-2]) / strengths[-2] if best > 1 else values[0]
-        overshot = values[-2] < pace * (here - strengths[-2])
-        return _between(strengths[-2], here, 0.5) if overshot else None
-    # The band may lie between two tries, one short of it and one past it.
-    below = strengths[best - 1] if best and values[best + 1] < _USELESS else here
-    return _between(below, here, 0.5) if here - below > above - here else _between(here, above, 0.5)
-
-
-def _between(low: float, high: float, part: float) -> float | None:
-    return round(low + part * (high - low), 5) if high - low > _NARROWEST else None
+    placed, signs = list(codings), dict(learner.signs)
+    for index, coding in enumerate(codings):
+        if isinstance(coding, NumberCoding) and coding.flags_missing and coding.column in signs:
+            blanks = people.label[np.isnan(np.asarray(people.columns[coding.column]))]
+            if signs[coding.column] * (blanks.mean() - people.label.mean()) > 0:
+                placed[index] = structs.replace(coding, scale=-coding.scale)
+                signs[coding.column] *= -1
+    return placed, learner._replace(signs=signs)

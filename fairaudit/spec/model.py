@@ -397,6 +397,8 @@ class FeatureSpec(Section, frozen=True):
     include: list[str] | None = None
     exclude: list[str] = field(default_factory=list)
     allow: list[str] = field(default_factory=list)  # Though they would be left out by default.
+    # "up" where more never lowers a person's chance of the favorable outcome.
+    direction: dict[str, Literal["up", "down"]] = field(default_factory=dict)
 
 
 class RuleSpec(Section, frozen=True):
@@ -447,7 +449,9 @@ class MitigateSpec(Section, frozen=True):
     params: dict[str, Any] = field(default_factory=dict)  # Of the model, by its library's names.
     audit_size: Annotated[int, Meta(ge=1)] | None = None
     capacity: float | Literal["free"] | None = None
-    allow: list[Device] = field(default_factory=list)
+    allow: list[Literal[Device, "reversal"]] = field(default_factory=list)
+    max_loss: float | None = None  # Of AUC, against the baseline.
+    objective: Literal["accuracy", "balanced_accuracy", "auc", "roc_auc"] = "accuracy"
     select: Literal["accurate", "fairest"] = "accurate"
     repeats: Annotated[int, Meta(ge=1)] | None = None  # None goes by the size of the data.
     repeat: Literal["winner", "top", "all"] = "winner"
@@ -457,8 +461,14 @@ class MitigateSpec(Section, frozen=True):
     def __post_init__(self) -> None:
         if isinstance(self.capacity, float) and not 0 < self.capacity < 1:
             raise ValueError("capacity is a share between 0 and 1; write 0.1 for 10%, or free")
+        if self.max_loss is not None and not 0 <= self.max_loss <= 0.5:
+            raise ValueError("max_loss is a fall in AUC; write 0.02 for two points")
         if self.repeats and self.repeats > MAX_REPEATS:
             raise ValueError(f"repeats is at most {MAX_REPEATS}")
+
+    @property
+    def seeks_fairest(self) -> bool:
+        return self.select == "fairest" or self.max_loss is not None
 
     @property
     def fixes_model(self) -> bool:

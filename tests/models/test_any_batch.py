@@ -80,7 +80,7 @@ def test_blanks_that_a_pipeline_imputes_are_scored_alone_as_it_scores_them():
 def test_a_blank_id_gets_the_same_lot_alone_and_among_others():
     frame = applicants(900)[["group", "label"]].assign(id=range(900), risk=np.arange(900) % 3 / 2)
     score = {"column": "risk", "threshold": 0.5, "higher_is": "favorable"}
-    options = spec(True, score=score, intervene=["post"], methods=["equalized_odds"])
+    options = spec(True, score=score, intervene=["post"], methods=["equalized_odds"], max_loss=0.5)
     frame.loc[(frame.group == "B") & (frame.index % 2 == 0), "risk"] = 0
     model = fairaudit.mitigate(frame, options).model
     assert "id" in model.columns

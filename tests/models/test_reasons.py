@@ -83,7 +83,7 @@ def test_apply_names_what_lowered_each_refused_score(cli, kind):
     for row, values in model.contributions(PEOPLE)[refused].head(100).iterrows():
         lowest = values.sort_values()
         expected = list(lowest[lowest < 0].index[:3]) or [lowest.index[0]]
-        assert out.loc[row, REASONS].dropna().tolist() == expected
+        assert [text.split(": ")[0] for text in out.loc[row, REASONS].dropna()] == expected
     assert model.reasons(PEOPLE, 3).fillna("").equals(out[REASONS].fillna(""))
 
 
@@ -103,3 +103,20 @@ def test_the_number_of_reasons_is_checked(cli, count):
     plain_model("logistic").save("m")
     PEOPLE.to_csv("new.csv", index=False)
     assert cli("apply", "m", "new.csv", "--out", "o.csv", "--reasons", count).code == 2
+
+
+def test_a_reason_says_which_way_the_persons_own_value_is_off():
+    random = np.random.default_rng(7)
+    frame = applicants(3000, gap=0)[["group"]].assign(
+        car_years=random.integers(0, 21, 3000), kind=random.choice(["Van", "Sedan"], 3000)
+    )
+    frame["label"] = ((frame.car_years.between(4, 15)) & (frame.kind == "Sedan")) * 1
+    keys = spec(model="boosting", methods=["reweighing"], features={"allow": ["kind"]})
+    model = fairaudit.mitigate(frame, keys).model
+    new = pd.DataFrame({"car_years": [1, 19, 9, 9], "kind": ["Sedan", "Sedan", "Van", "Sedan"]})
+    assert model.reasons(new, 1)["fair_reason_1"].fillna("").tolist() == [
+        "car_years: low, 1",
+        "car_years: high, 19",
+        "kind: Van",
+        "",
+    ]

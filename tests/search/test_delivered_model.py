@@ -74,7 +74,7 @@ def test_an_incumbent_that_wins_is_judged_within_the_strata():
     score = {"column": "old", "threshold": 0.0, "higher_is": "favorable"}
     result = fairaudit.mitigate(frame, spec(score=score, **QUICK) | {"strata": ["site"]})
     assert (result.chosen, result.gate.status) == ("incumbent", "failed")
-    assert "On the whole file it does not pass." in " ".join(result.summary)
+    assert (result.whole_file.passed, "lowest ratio" in " ".join(result.summary)) == (False, False)
     assert "fair_decision" not in result.gate.verdict
 
 

@@ -95,9 +95,8 @@ def test_roles_identifiers_and_excluded_columns_are_never_features():
     }
     frame = frame.assign(**leaks, **ids, w=1 + frame["label"], fnlwgt=frame["label"])
     roles = {"score": "s", "prediction": "hired", "weight": "w", "construct": "truth"}
-    result = fairaudit.mitigate(
-        frame, spec(**roles, features={"exclude": ["secret"]}, methods=GUARDED) | {"person": "none"}
-    )
+    keys = spec(**roles, features={"exclude": ["secret"]}, methods=GUARDED, max_loss=0.5)
+    result = fairaudit.mitigate(frame, keys | {"person": "none"})
     assert result.features == result.model.columns == ["skill", "tenure", "noise", "area"]
     with pytest.raises(fairaudit.InputError, match="'group'"):
         fairaudit.mitigate(
@@ -127,20 +126,26 @@ def test_a_baseline_that_passes_is_kept(mitigate):
     assert "no mitigation is needed" in result.text
 
 
-def test_when_nothing_passes_the_closest_is_named(mitigate, cli):
+def test_when_nothing_passes_the_rule_and_group_that_bind_are_named(mitigate, cli):
     result = mitigate(applicants(gap=2), "--out", "model", methods=["reweighing"])
     assert (result.code, result.report["chosen"]) == (1, "reweighing")
-    assert "reweighing came closest" in result.text
+    first = result.report["binding"][0]
+    assert (first["rule"], first["group"], first["reference"]) == ("four_fifths", "B", "A")
     assert "beyond the four-fifths bound" in result.text
     assert "did not pass" in cli("apply", "model", "data.csv", "--out", "new.csv").err
 
 
 def test_conflicting_rules_serve_the_worldview_and_say_how_to_accept(mitigate):
-    frame = applicants(6000, gap=1.5)
+    frame = applicants(12_000, gap=1.5)
     options = {**SUFFICIENCY, "aware": True, "methods": GUARDED, "capacity": "free"}
     name = "average_absolute_predictive_value_difference"
     result = mitigate(frame, **options, gate={"rules": {"four_fifths": 0.9, name: 0.1}})
-    assert (result.code, {v["rule"] for v in result.violations}) == (1, {"four_fifths"})
+    assert result.code == 1
+    for_errors, for_rates, for_both = (one["held_out"] for one in result.report["by_rule"])
+    assert (
+        for_errors["absolute_metric"] < for_both["absolute_metric"] < for_rates["absolute_metric"]
+    )
+    assert for_errors["impact_ratio"] < for_both["impact_ratio"] < for_rates["impact_ratio"]
     line = next(s for s in result.report["summary"] if "gate.rules" in s).partition("gate.rules: ")[
         2
     ]
@@ -159,7 +164,7 @@ def test_a_rare_label_gets_a_capacity_in_place_of_an_empty_selection():
     frame["label"] &= np.random.default_rng(5).random(6000) < 0.2
     result = fairaudit.mitigate(frame, spec(methods=GUARDED))
     assert result.model.predict(frame).mean() == pytest.approx(frame["label"].mean(), abs=0.02)
-    assert "as the labels do" in " ".join(result.notes)
+    assert "nearly everyone the same decision" in " ".join(result.notes)
 
 
 def test_one_failing_candidate_is_a_row_with_its_reason(mitigate):
@@ -281,9 +286,8 @@ def test_tree_models_learn_what_a_line_cannot(model):
         frame = applicants(rows, seed=seed)
         return frame.assign(label=(frame["skill"].abs() + 0.3 * frame["tenure"] > 0.4) * 1)
 
-    fairaudit.mitigate(
-        people(1500, 0), spec(True, model=model, methods=GUARDED, refit=False), out="model"
-    )
+    keys = spec(True, model=model, methods=GUARDED, refit=False, allow=["reversal"])
+    fairaudit.mitigate(people(1500, 0), keys, out="model")
     new = people(10_000, 1)
     decisions = fairaudit.load("model").predict(new)
     assert (decisions == new["label"]).mean() > 0.8

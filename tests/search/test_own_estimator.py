@@ -105,7 +105,7 @@ def test_monotone_constraints_hold_where_zero_is_favorable(library, columns):
     assert accuracy(model, frame) > 0.78
     rising = frame.iloc[[0] * 30].assign(**{"Debt Ratio": np.linspace(-2, 2, 30)})
     assert (np.diff(model.predict_proba(rising)[:, 1]) <= 0).all()
-    assert model.reasons(rising, 1).iloc[-1, 0] == "Debt Ratio"
+    assert model.reasons(rising, 1).iloc[-1, 0].startswith("Debt Ratio: high, ")
 
 
 def test_monotone_constraints_in_the_spec_go_by_name():

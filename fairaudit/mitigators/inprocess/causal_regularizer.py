@@ -21,8 +21,8 @@ def direct_effects(training: Training) -> Loss:
 
     T marks a cell against the favoured one, and e is its propensity. The coefficients of T and T e
     are the direct effect, and should be zero. A blind model cannot see T, and passes the effect
-    through proxies into the coefficient of e. So that may go no further from zero than it does in
-    the same regression of the labels, where T has taken the direct effect out.
+    through proxies into the coefficient of e. So that should equal its value in the same
+    regression of the labels, where T has taken the direct effect out.
     """
     probabilities = cell_probabilities(training.cell_scorers, training.encoded.blind_X)
     favoured, effects = training.favoured_cell, []
@@ -40,16 +40,15 @@ def direct_effects(training: Training) -> Loss:
             e = propensity - propensity.mean()
             terms = np.column_stack([np.ones(len(rows)), e, treated, treated * e / (e.std() or 1)])
             projection = np.linalg.pinv(terms * root[:, None], 1e-2)[1:] * root
-            allowed = np.array([abs(projection[0] @ training.label[rows]), 0, 0])
-            effects.append((rows, projection, allowed))
+            wanted = np.array([projection[0] @ training.label[rows], 0, 0])
+            effects.append((rows, projection, wanted))
     if not effects:
         raise UnsuitedError("the features give the group away, so no people are comparable")
 
     def penalty(_: Floats, scores: Floats) -> tuple[float, Floats]:
         total, gradient = 0.0, np.zeros(len(scores))
-        for rows, projection, allowed in effects:
-            coefficients = projection @ scores[rows]
-            excess = coefficients - np.clip(coefficients, -allowed, allowed)
+        for rows, projection, wanted in effects:
+            excess = projection @ scores[rows] - wanted
             total += excess @ excess
             gradient[rows] += 2 * excess @ projection
         return total, gradient * scores * (1 - scores)

@@ -59,6 +59,8 @@ class ShiftSearch:
         # Whiten the basis, so that L-BFGS converges in few steps.
         sizes, axes = np.linalg.eigh(basis.T @ (basis * self._share[:, None]))
         self._axes = (axes / np.sqrt(np.maximum(sizes, 0) + 1e-4))[:, sizes > 1e-10]
+        if self._capacity:  # It would undo a shift that all share, which hides the others' size.
+            self._axes -= self._share @ basis @ self._axes
         self._directions = basis @ self._axes
         self._offset = 0.0  # What every score was last moved by, to fill the capacity.
         self._solved = {0.0: np.zeros(self._axes.shape[1])}

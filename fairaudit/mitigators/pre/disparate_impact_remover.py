@@ -16,7 +16,7 @@ def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
     shared = [np.median([k for k in mapping.knots if k], axis=0).tolist() for mapping in maps]
 
     def at(strength: float) -> Fitted:
-        repair = QuantileRepair(maps, shared, strength)
+        repair = QuantileRepair(maps, shared, strength, snaps=strength > 0)
         return training.fit_repaired(repair.repaired(training.encoded), training.label, repair)
 
     return at

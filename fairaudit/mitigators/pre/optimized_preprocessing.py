@@ -21,9 +21,10 @@ from fairaudit.models.repairs import (
 from fairaudit.spec.model import Fairness
 from fairaudit.wording import listing
 
-# The cost of a change is the bands moved, plus 1 for a new label. This bounds its mean in each
-# combination of cell, bands and label: on average, a person changes by at most one step.
+# The cost of a change is the bands moved, plus 1 for a better label or 2 for a worse one. This
+# bounds its mean in each combination of cell, bands and label.
 MOST_DISTORTION = 1.0
+_HARMFUL_FLIP = 2
 _BANDS = 3  # Low, middle and high. Each more multiplies the unknowns.
 _MOST_UNKNOWNS = 20_000  # The linear program is solved at every strength, in every fold.
 _TIE_BREAK = 1e-3  # Among maps that keep the distribution equally well, change the least.
@@ -39,6 +40,7 @@ def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
     joint = joint.reshape(size, states) / joint.sum()
     coordinates = np.transpose(np.unravel_index(np.arange(states), (*shape, 2)))
     cost = np.abs(coordinates[:, None] - coordinates).sum(axis=2)
+    cost[1::2, ::2] += _HARMFUL_FLIP - 1
     overall = joint[:, 1::2].sum()
     widest = np.abs(training.cell_means(training.label) - overall)[training.compared].max()
     random_draws = np.random.default_rng(training.settings.layout.seed).random(len(state))
@@ -52,7 +54,8 @@ def prepare(training: Training, fairness: Fairness) -> FitAtStrength:
         # New rows have no label, so their map averages over the labels of people like them.
         mass = (mapping * (joint + 1e-12)[..., None]).reshape(size, states // 2, 2, states // 2, 2)
         unlabelled = mass.sum(axis=(2, 4))
-        repair = RandomRemap(bands, (unlabelled / unlabelled.sum(axis=2, keepdims=True)).tolist())
+        chances = unlabelled / unlabelled.sum(axis=2, keepdims=True)
+        repair = RandomRemap(bands, chances.tolist(), shows_groups=True)
         people = moved_to(bands, training.people, new // 2)
         return training.fit_repaired(people, new % 2 * 1.0, repair)._replace(limit=limit)
 

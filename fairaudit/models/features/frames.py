@@ -33,6 +33,10 @@ class FrameColumn(Struct, frozen=True, omit_defaults=True):
     attribute: int | None = None  # The index of a protected attribute; `cells` is then by group.
     has_number_as_name: bool = False
 
+    @property
+    def is_number(self) -> bool:
+        return self.dtype.lower().startswith(("int", "uint", "float", "bool"))
+
     def values(self, people: Dataset, features: Collection[str]) -> Any:
         """The column for these people, as an array of its dtype."""
         if self.attribute is not None:

@@ -26,6 +26,12 @@ class QuantileMap(Struct, frozen=True):
                 moved[rows] = np.interp(_mid_ranks(values[rows], np.array(knots)), levels, onto)
         return moved
 
+    def snapped(self, values: Floats) -> Floats:
+        """Each value's nearest among the quantiles of all cells. A blank stays one."""
+        held = np.unique(np.concatenate(self.knots))
+        nearest = held[np.searchsorted((held[1:] + held[:-1]) / 2, values)]
+        return np.where(np.isnan(values), np.nan, nearest)
+
 
 def quantile_maps(people: Dataset, features: list[str], cell: Ints, size: int) -> list[QuantileMap]:
     """Fit a map for each numeric feature. The last cell, of pooled groups, is never moved."""

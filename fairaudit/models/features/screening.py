@@ -96,6 +96,9 @@ def _doubtful(people: Dataset, features: list[str], spec: Spec) -> Iterator[Left
             yield LeftOutFeature(name, "protected", "holds an estimate of race")
         elif name in characteristics:
             yield LeftOutFeature(name, "protected", f"holds {characteristics[name]}")
+        elif holds_age(name) and spec.preset == "lending":
+            why = "holds age, which may never count against people of 62 and over"
+            yield LeftOutFeature(name, "protected", why)  # 12 CFR 1002.6(b)(2).
         elif gives_label_away(values, people.label):
             yield LeftOutFeature(name, "reveals_label", "gives away the label")
         elif names_a_decision(name):

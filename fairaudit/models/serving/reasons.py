@@ -6,13 +6,16 @@ the average person in the training data.
 
 import re
 from copy import copy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from fairaudit.errors import InputError
 from fairaudit.models.arrays import Bools, Floats
+from fairaudit.models.columns import Categories
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.features.encoding import FeatureMatrix, NumberCoding
 from fairaudit.models.features.frames import as_matrix, dense
@@ -26,6 +29,7 @@ from fairaudit.models.trees import Trees
 
 _DENSE_ROWS = 10_000  # Rows made dense at a time, which bounds memory.
 MOST_REASONS = 100  # Far more than any notice lists. Each is a column of the output.
+_BLANK = "missing"
 _MARK = re.compile(r"\x00(\d+)\x00")  # No column's name or level holds this character.
 
 
@@ -44,6 +48,7 @@ class Reasons:
             raise _no_reasons(cause)
         self._decider = decider
         self.names = [coding.column for coding in decider.layout.codings]
+        self._attributes = inputs.attributes
         if decider.layout.aware:
             self.names += [attribute.column for attribute in inputs.attributes]
         if isinstance(decider.scorer, FrameScorer):
@@ -63,19 +68,56 @@ class Reasons:
         return scorer.native.contributions(X.compact)
 
     def of_refused(self, people: Dataset, refused: Bools, count: int) -> list[pa.Array]:
-        """`count` columns of feature names, the most harmful first, and null for the others."""
-        chosen = np.full((len(people), count), -1)
+        """`count` columns, the most harmful feature first, and null for the others."""
+        people, chosen = people.take(refused), np.full((refused.sum(), count), -1)
         if refused.any():
-            contributions = self.contributions(people.take(refused))
+            contributions = self.contributions(people)
             # A feature that the model ignores is never a reason.
             contributions = np.where(contributions == 0, np.inf, contributions)
             order = np.argsort(contributions, axis=1, kind="stable")[:, :count]
             is_reason = np.take_along_axis(contributions, order, axis=1) < 0
             # Under a high cutoff nothing need be below average, yet a refusal needs a reason.
             is_reason[:, 0] = np.isfinite(contributions).any(axis=1)
-            chosen[refused, : order.shape[1]] = np.where(is_reason, order, -1)
-        names = pa.array(self.names, pa.string())
-        return [names.take(pa.array(indices, mask=indices < 0)) for indices in chosen.T]
+            chosen[:, : order.shape[1]] = np.where(is_reason, order, -1)
+        texts, places = [pa.nulls(1, pa.string())], np.zeros((len(refused), count), int)
+        for index in np.unique(chosen[chosen >= 0]):
+            rows, ranks = np.nonzero(chosen == index)
+            places[np.flatnonzero(refused)[rows], ranks] = sum(map(len, texts)) + np.arange(
+                len(rows)
+            )
+            facts = self._facts(people.take(rows), index)
+            texts.append(pc.binary_join_element_wise(self.names[index], facts, ": "))
+        every = pa.concat_arrays(texts)
+        return [every.take(column) for column in places.T]
+
+    def _facts(self, people: Dataset, index: int) -> pa.Array:
+        """Each person's value of one feature and, for a number, whether it is too high or low."""
+        codings = self._decider.layout.codings
+        if index >= len(codings):
+            codes = people.groups[:, index - len(codings)]
+            groups = [*self._attributes[index - len(codings)].names, _BLANK]
+            return pa.array(groups).take(np.where(codes < 0, len(groups) - 1, codes))
+        coding, values = codings[index], people.columns[self.names[index]]
+        if isinstance(values, Categories):
+            levels = [values.spellings.get(key, key).strip() or _BLANK for key in values.levels]
+            return pa.array(levels).take(values.codes)
+        assert isinstance(coding, NumberCoding)
+        sides = pa.array(["low", "high"]).take(self._is_too_high(people, coding) * 1)
+        numbers = pa.array(values, from_pandas=True).cast(pa.string())
+        return pc.binary_join_element_wise(sides, numbers, ", ").fill_null(_BLANK)
+
+    def _is_too_high(self, people: Dataset, coding: NumberCoding) -> Bools:
+        """Whether less would help more than more would. Failing that, if it is above average."""
+        values, layout = np.asarray(people.columns[coding.column]), self._decider.layout
+
+        def score(moved: Floats) -> Floats:
+            changed = replace(people, columns=people.columns | {coding.column: moved})
+            return self._decider.scorer.predict_proba(EncodedData(changed, layout).X)
+
+        step = abs(coding.scale)
+        with_less = score(np.minimum(values - step, coding.mean))
+        with_more = score(np.maximum(values + step, coding.mean))
+        return np.where(with_less == with_more, values > coding.mean, with_less > with_more)
 
     def _frame_contributions(self, scorer: FrameScorer, X: FeatureMatrix) -> Floats:
         """Contributions for the user's DataFrame, summed over the columns made of each feature."""

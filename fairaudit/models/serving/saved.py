@@ -74,7 +74,7 @@ class Decided(NamedTuple):
 
 class Model(Struct, frozen=True):
     method: str
-    passed: bool  # Whether it passed the gate on held-out rows.
+    passed: bool  # Whether the search that made it ended in a pass.
     inputs: Inputs
     decider: Decider
     labels: Labels = None
