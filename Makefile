@@ -58,6 +58,8 @@ bench: .venv/installed-dev $(PEERS)/installed
 	$(BIN)/python -m benchmarks.exports_speed
 	$(BIN)/python -m benchmarks.remedy_speed
 	$(BIN)/python -m benchmarks.scikit_speed
+	$(BIN)/python -m benchmarks.metrics_speed
+	$(BIN)/python -m benchmarks.many_groups
 	$(BIN)/python -m benchmarks.proxy_speed
 	$(BIN)/python -m benchmarks.mitigation_scale
 

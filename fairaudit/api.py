@@ -1,6 +1,10 @@
 """The Python API. Unusable input raises InputError; a failed gate is a result."""
 
 import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, cast
 
@@ -8,14 +12,17 @@ from msgspec.structs import asdict, astuple
 
 from fairaudit.decision.engine import advice_for
 from fairaudit.errors import InputError
-from fairaudit.io.opening import Data, Engine
-from fairaudit.job import SpecLike, as_document, open_job
+from fairaudit.io.opening import DUCKDB, Data, Engine
+from fairaudit.job import Job, SpecLike, as_document, open_job
 from fairaudit.report.formats import rendered
 from fairaudit.report.page import View
 from fairaudit.results import audit, comparison, explanation, mitigation
 from fairaudit.results.audit import Advice
 from fairaudit.results.remedy import RemedyReport
 from fairaudit.spec.build import build_spec
+from fairaudit.spec.document import Document
+from fairaudit.spec.keywords import in_python, read_keywords
+from fairaudit.wording import status_text
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,6 +44,9 @@ __all__ += [
 ]
 
 PathLike = str | os.PathLike[str]
+_USUAL = (
+    "selection_rate impact_ratio accuracy true_positive_rate false_positive_rate mean adverse_gap"
+).split()
 
 
 class _Shown:
@@ -62,8 +72,13 @@ class _Shown:
     def __str__(self) -> str:
         return self._rendered("text")
 
+    def __repr__(self) -> str:
+        gate = getattr(self, "gate", self)
+        status = status_text(gate.status) + ". " if hasattr(gate, "status") else ""
+        return f"<fairaudit {type(self).__name__}: {status}{getattr(gate, 'verdict', 'print it')}>"
+
     def _repr_html_(self) -> str:
-        return self._rendered("notebook")
+        return re.sub(r"(?<=[ >])--all\b", "to_html()", self._rendered("notebook"))
 
     def _rendered(self, kind: str, every: bool = False) -> str:
         return rendered(cast(audit.Saved, self), kind, View(every))
@@ -75,6 +90,37 @@ class _Shown:
 class Report(_Shown, audit.Report, frozen=True):
     def to_junit(self) -> str:
         return self._rendered("junit")
+
+    @property
+    def by_group(self) -> "pd.DataFrame":
+        """A row for each attribute and group, and each metric with the ends of its interval.
+
+        Where several outcomes are audited, the index starts with their names.
+        """
+        import pandas as pd
+
+        audits = [one for one in self.audits if one.outcome == self.gate.outcome]
+        rows = {
+            (one.name, one.attribute, group.name): {"n": group.n} | self._figures(_every(group))
+            for one in audits
+            for group in one.groups
+        }
+        index = pd.MultiIndex.from_tuples(list(rows), names=["outcome", "attribute", "group"])
+        frame = pd.DataFrame(list(rows.values()), index, dtype=float).astype({"n": int})
+        return frame if len({one.name for one in audits}) > 1 else frame.droplevel("outcome")
+
+    @property
+    def overall(self) -> "pd.Series[float]":
+        """The `metrics` of everyone together."""
+        import pandas as pd
+
+        figures = next(one for one in self.audits if one.outcome == self.gate.outcome).overall
+        named = (name for name in self.shown_metrics if name in figures)
+        return pd.Series({name: figures[name].value for name in named}, dtype=float)
+
+    def _figures(self, known: dict[str, audit.Estimate]) -> dict[str, float | None]:
+        names = self.shown_metrics or [name for name in _USUAL if name in known]
+        return _flat({name: known.get(name, audit.Estimate(None, None, None)) for name in names})
 
     def to_ll144(self, format: Literal["html", "markdown"] = "html") -> str:
         """The summary that NYC Local Law 144 has employers publish."""
@@ -152,6 +198,39 @@ class Comparison(_Shown, comparison.ChangeReport, frozen=True):
         ]
 
 
+def _every(group: audit.Group) -> dict[str, audit.Estimate]:
+    return group.metrics | group.rates | ({"mean": group.amount.mean} if group.amount else {})
+
+
+@contextmanager
+def _job(
+    command: str,
+    data: "Data | None",
+    spec: SpecLike | None,
+    keywords: Mapping[str, Any],
+    engine: Engine = DUCKDB,
+) -> Iterator[Job]:
+    with _naming_arguments():
+        keys, flags = read_keywords(keywords, command)
+        if keys:
+            written = Document() if spec is None else as_document(spec)
+            for name, value in keys.items():
+                is_section = isinstance(value, Mapping) and written.values.get(name)
+                written.values[name] = {**written.section(name), **value} if is_section else value
+            spec = written
+        with open_job(data, spec, flags, engine) as job:
+            yield job
+
+
+@contextmanager
+def _naming_arguments() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        error.args = (in_python(str(error)),)
+        raise
+
+
 def _flat(estimates: dict[str, audit.Estimate]) -> dict[str, float | None]:
     return {
         f"{name}{suffix}": getattr(estimate, field)
@@ -164,13 +243,54 @@ def measure(
     data: "Data | None" = None,
     spec: SpecLike | None = None,
     *,
+    y_true: Any = None,
+    y_pred: Any = None,
+    y_score: Any = None,
+    sensitive_features: Any = None,
+    sample_weight: Any = None,
+    metrics: Any = None,
     engine: str = "duckdb",
     master: str | None = None,
+    **keywords: Any,
 ) -> Report:
-    """Audit a file or a frame. `spec` is a YAML path or a mapping. A Spark DataFrame is always
-    counted by Spark; `engine="spark"` does so for files, in the active session or on `master`."""
-    with open_job(data, spec, engine=Engine(engine, master)) as job:
-        return Report(**asdict(job.measure()))
+    """Audit a file, a frame or arrays. `spec` is a YAML path or a mapping, and each flag or key of
+    a spec is also a keyword. `metrics` lists names or functions, or maps names to functions.
+
+    A Spark DataFrame is always counted by Spark; `engine="spark"` does so for files, in the active
+    session or on `master`.
+    """
+    given = {"y_true": y_true, "y_pred": y_pred, "y_score": y_score, "sample_weight": sample_weight}
+    arrays = {name: values for name, values in given.items() if values is not None}
+    if arrays or sensitive_features is not None:
+        from fairaudit.scikit.arrays import as_audit
+
+        if data is not None:
+            raise InputError("Give data and its columns' names, or arrays, and not both.")
+        data, roles = as_audit(arrays, sensitive_features, keywords.pop("favorable", None))
+        written = Document() if spec is None else as_document(spec)
+        spec = replace(written, values=written.values | roles)
+    names, functions = _split_metrics(metrics)
+    with _job("measure", data, spec, keywords | {"metrics": names}, Engine(engine, master)) as job:
+        report = job.measure()
+        if functions:
+            from fairaudit.scikit.own_metrics import with_own_metrics
+
+            report = with_own_metrics(report, job.source, job.spec, functions)
+    return Report(**asdict(report))
+
+
+def _split_metrics(metrics: Any) -> tuple[list[str] | None, dict[str, Any]]:
+    """The names of ours, and the user's functions by name."""
+    if not isinstance(metrics, Mapping):
+        each = [metrics] if isinstance(metrics, str) or callable(metrics) else metrics or []
+        unnamed = (one if isinstance(one, str) else getattr(one, "__name__", "") for one in each)
+        metrics = dict(zip(unnamed, each, strict=True))
+        if len(metrics) < len(each) or not metrics.keys().isdisjoint(("", "<lambda>")):
+            raise InputError("Give each function in metrics a name of its own, as in a dict.")
+    functions = {str(name): one for name, one in metrics.items() if callable(one)}
+    for name in (name for name, one in metrics.items() if not callable(one) and name != one):
+        raise InputError(f"In metrics, {name!r} must map to a function, or to its own name.")
+    return [name for name in metrics if name not in functions] or None, functions
 
 
 def advise(spec: SpecLike) -> Advice:
@@ -184,10 +304,11 @@ def explain(
     *,
     model: Any = None,
     values: bool = False,
+    **keywords: Any,
 ) -> Explanation:
     """Find where a gap comes from. `model`, for the flip test, is a saved model, its folder, or
     any estimator that predicts from a DataFrame. `values` adds alike pairs' personal values."""
-    with open_job(data, spec) as job:
+    with _job("explain", data, spec, keywords) as job:
         return Explanation(**asdict(job.explain(model, values)))
 
 
@@ -197,13 +318,14 @@ def remedy(
     *,
     out: PathLike | None = None,
     force: bool = False,
+    **keywords: Any,
 ) -> Remedy:
     """Plan raises or refunds for an amount, or list the refusals to review. The result's
     `to_pandas()` is the list of people, which is also written to the file `out` if one is named."""
     import pandas as pd
     import pyarrow as pa
 
-    with open_job(data, spec) as job:
+    with _job("remedy", data, spec, keywords) as job:
         remedied = job.remedy(Path(out) if out else None, force=force)
         table = pa.Table.from_batches(remedied.batches(False))
         added = table.select(range(len(job.source.columns), table.num_columns)).to_pandas()
@@ -224,22 +346,25 @@ def mitigate(
     estimator: Any = None,
     out: PathLike | None = None,
     force: bool = False,
+    **keywords: Any,
 ) -> Mitigation:
     """Try every eligible mitigator. `estimator`, a scikit-learn classifier, replaces the spec's
     model, and `out` is a folder to save the model, the report and any repaired data in.
     With `force`, these replace files of the same names that no earlier run wrote."""
-    with open_job(data, spec) as job:
+    with _job("mitigate", data, spec, keywords) as job:
         outcome = job.mitigate(Path(out) if out else None, estimator, force=force)
     result = Mitigation(**asdict(outcome.report))
     vars(result).update(model=outcome.model, seconds=outcome.seconds)
     return result
 
 
-def load(folder: PathLike) -> "Model":
-    """The model that `mitigate` saved, with `predict` and `predict_proba`. Runs no stored code."""
+def load(folder: PathLike, *, trust: Sequence[str] = ()) -> "Model":
+    """The model that `mitigate` saved, with `predict` and `predict_proba`. It runs no stored code,
+    and imports only the functions and classes of your own whose full names are in `trust`."""
     from fairaudit.models.serving.saved import load_model
 
-    return load_model(folder)
+    with _naming_arguments():
+        return load_model(folder, [trust] if isinstance(trust, str) else trust)
 
 
 def apply(model: "Model | PathLike", data: Data, *, reasons: int | None = None) -> Any:
@@ -250,9 +375,9 @@ def apply(model: "Model | PathLike", data: Data, *, reasons: int | None = None) 
     """
     from fairaudit.models.serving.applying import applied_frame
 
-    return applied_frame(
-        load(model) if isinstance(model, str | os.PathLike) else model, data, reasons
-    )
+    with _naming_arguments():
+        loaded = load(model) if isinstance(model, str | os.PathLike) else model
+        return applied_frame(loaded, data, reasons)
 
 
 def scorer(metric: str, *, favorable: Any = None) -> "FairnessScorer":

@@ -42,7 +42,7 @@ if TYPE_CHECKING:
     from fairaudit.results.explanation import Explanation
     from fairaudit.search.run import SearchResult
 
-SpecLike: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | Spec
+SpecLike: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | Spec | Document
 
 NO_FLAGS = Flags()
 
@@ -225,6 +225,8 @@ class Job:
 
 
 def as_document(spec: SpecLike) -> Document:
+    if isinstance(spec, Document):
+        return spec
     if isinstance(spec, Spec):
         return Document(msgspec.to_builtins(spec))
     if isinstance(spec, Mapping):

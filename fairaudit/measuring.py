@@ -1,6 +1,7 @@
 """A whole audit: one scan, then arithmetic, then the gate."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 from msgspec import structs
 
@@ -39,7 +40,7 @@ def measure_source(
     """The report, and what it was made from. `more_checks` go to the gate beside the outcome's."""
     if spec.period and not spec.by:
         raise InputError("period says how to group dates. Name their column with by (--by COLUMN).")
-    decision = decide(spec)
+    decide(spec)  # A fault in the spec shows before any data is read.
     result, gate = audit_and_judge(source, spec, more_checks)
     if guessed and gate.passed:
         from fairaudit.infer.unaudited import unaudited_doubts
@@ -51,14 +52,19 @@ def measure_source(
         gate = structs.replace(gate, next_step=step)
     if reading := selection_taken_as_good(result.table, spec):
         result.notes.append(f"{CHECK}{reading}")
-    report = Report(
+    notes = [*notes, *result.notes, *settle_doubts(source, spec, result, gate)]
+    return structs.replace(_report(source, result, gate, spec), notes=notes), result
+
+
+def _report(source: Source, result: Assessment, gate: Gate, stated: Spec | None = None) -> Report:
+    return Report(
         schema_version=SCHEMA_VERSION,
         rows=result.rows,
-        notes=[*notes, *result.notes, *settle_doubts(source, spec, result, gate)],
-        decision=decision,
+        notes=result.notes,
+        decision=decide(stated or result.spec),
         audits=result.audits,
         gate=gate,
-        provenance=provenance(source, result.spec, result.table, stated=spec),
+        provenance=provenance(source, result.spec, result.table, stated=stated or result.spec),
         stratified=result.stratified,
         trends=result.trends,
         periods=result.periods,
@@ -69,13 +75,12 @@ def measure_source(
         pay_report=result.pay_report,
         layoff=result.layoff,
     )
-    return report, result
 
 
 def _has_remedy(spec: Spec) -> bool:
     amount = spec.amount
     is_unfit = amount and (amount.actual or amount.scale == "logged" or spec.estimated)
-    return not (spec.is_summary or spec.ranking or is_unfit)
+    return not (spec.is_summary or spec.ranking or spec.incumbent or is_unfit)
 
 
 def audit_and_judge(
@@ -87,11 +92,22 @@ def audit_and_judge(
     """
     straight, more_checks = _assess(source, spec), list(more_checks)
     gate = _judged(straight, more_checks, advice)
+    if spec.incumbent:
+        return straight, _against_incumbent(source, straight)
     if flexible := straight.refit():
         other = _judged(flexible, more_checks, advice)
         if _outcomes(other) != _outcomes(gate) or _rules_out(flexible.audits, straight.audits):
             return flexible, other
     return straight, gate
+
+
+def _against_incumbent(source: Source, result: Assessment) -> Gate:
+    from fairaudit.gate.incumbent import paired_gate
+    from fairaudit.outcomes.incumbent import apart, widening
+
+    old, new = (_report(source, *audit_and_judge(source, spec)) for spec in apart(result.spec))
+    test = partial(widening, result, result.joint_cells())
+    return paired_gate(old, new, result.spec.incumbent or "", test)
 
 
 def _outcomes(gate: Gate) -> set[object]:

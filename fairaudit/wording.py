@@ -96,7 +96,14 @@ def conditions_text(conditions: Mapping[str, list[str]]) -> str:
 
 
 def spoken(name: str) -> str:
-    return name.replace("four_fifths", "four-fifths").replace("_", " ")
+    for ours, usual in (("four_fifths", "four-fifths"), ("roc_auc", "AUC"), ("f1_", "F1_")):
+        name = name.replace(ours, usual)
+    return "F1" if name == "f1" else name.replace("_", " ")
+
+
+def titled(name: str) -> str:
+    """Spoken, with a capital first."""
+    return spoken(name)[:1].upper() + spoken(name)[1:]
 
 
 def status_text(status: str) -> str:

@@ -9,6 +9,7 @@ from fairaudit.audit.monitoring import PeriodChecks
 from fairaudit.errors import Answer
 from fairaudit.gate.comparison import Check
 from fairaudit.gate.sentences import EXPLAIN
+from fairaudit.people.roles import JointCell
 from fairaudit.people.table import CountTable
 from fairaudit.results.audit import (
     Alternative,
@@ -56,6 +57,8 @@ class Assessment:
     advice: str = EXPLAIN
     # Gives the audit with flexible controls, or None where straight lines fit them well.
     refit: Callable[[], "Assessment | None"] = lambda: None
+
+    joint_cells: Callable[[], list[JointCell]] = list  # Of several decisions, for paired tests.
 
     # The report's sections.
     audits: list[Audit] = field(default_factory=list)

@@ -1,5 +1,6 @@
 """What an audit is asked: one decision, cut, class, stage, top k or amount."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from fairaudit.people.table import CountTable
@@ -8,6 +9,7 @@ from fairaudit.results.audit import Rule
 if TYPE_CHECKING:
     from fairaudit.audit.gaps import Gaps
     from fairaudit.people.people import People
+    from fairaudit.people.scored import ScoredRows
 
 
 class Amount(NamedTuple):
@@ -37,3 +39,5 @@ class Question(NamedTuple):
     kind: Literal["cut", "class", "top", "exposure"] | None = None  # Where it is one of a series.
     reference: tuple[str, str] | None = None  # An attribute and the group that a law compares with.
     gates_strata: bool = True
+    scores: Sequence[str] = ()  # Those of scikit-learn's metrics that are asked for.
+    scored: "ScoredRows | None" = None  # For an AUC.

@@ -186,6 +186,9 @@ def apply(
     reasons: Annotated[
         int | None, Option(metavar="N", help="Name the N features that most lowered each refusal.")
     ] = None,
+    trust: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Your own code that the model may import.")
+    ] = None,
     engine: Annotated[Literal["duckdb", "spark"], Option(help="What reads the rows.")] = "duckdb",
     master: Master = None,
 ) -> int:
@@ -205,7 +208,7 @@ def apply(
         raise InputError(f"--decimal is '.' or ',', not {quoted(flags.decimal)}.")
     with progress("Deciding"), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UnlikeTrainingWarning)
-        model = load_model(folder)
+        model = load_model(folder, trust or ())
         options = ReadOptions(model.columns, flags.encoding, flags.column_names, flags.sheet)
         with open_source(data, options, join_without_spec(flags), Engine(engine, master)) as source:
             inputs = [Path(data), *source.files, model_path(folder)]

@@ -38,9 +38,9 @@ _HEADINGS = {
     "Reports and this command": "every json html markdown xlsx junit about",
     "Who is compared": "unprivileged bins born at probabilities controls categorical strata by "
     "period",
-    "The verdict": "preset worldview favorable_label_type evidence reference",
+    "The verdict": "preset worldview favorable_label_type evidence reference incumbent",
     "Decisions and grades": "unfavorable label_favorable prediction_favorable missing order "
-    "classes",
+    "classes metrics",
     "Scores and rankings": "score threshold top higher_is ranking within",
     "Amounts": "per hours fte for_hours currency rates variable_pay actual scale",
     "Hiring": "stages history withdrawn step applicants selected rejected counts ll144 "

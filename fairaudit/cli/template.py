@@ -54,6 +54,8 @@ _KEYS = {
         "what one unit is worth, and `variable` lists yearly bonuses.",
         "{column: COLUMN, higher_is: favorable}",
     ),
+    "incumbent": ("Among several predictions, the one in use. Only a change is gated.", None),
+    "metrics": ("Further metrics to show for each group, such as [roc_auc, f1].", None),
     "controls": ("Groups are also compared between people who are alike in these.", "[COLUMN]"),
     "categorical": ("Controls whose numbers are labels.", None),
     "ranking": (

@@ -44,6 +44,9 @@ SHARE_METRICS = frozenset({"mean_ratio", "median_ratio", "adjusted_ratio", *STAN
 _RATE_FORMS: tuple[Literal["difference", "ratio"], ...] = ("difference", "ratio")
 SELECTION, ADVERSE = ("selection_rate",), ("adverse_rate",)
 ODDS = ("true_positive_rate", "false_positive_rate")
+# These have scikit-learn's sense, which can turn on the user's own labels.
+ROC_AUC = "roc_auc"
+SCORES = (ROC_AUC, "balanced_accuracy", "precision", "recall", "f1")
 PREDICTIVE_VALUES = ("positive_predictive_value", "false_omission_rate")
 
 
@@ -56,6 +59,20 @@ class PairMetric(NamedTuple):
     @property
     def needs_labels(self) -> bool:
         return self.rates not in (SELECTION, ADVERSE)
+
+    def for_class(self, positive_is_favorable: bool) -> "PairMetric":
+        """Fairlearn's ratio is of the positive class's rates, whether or not that is good."""
+        if self.kind != "lowest" or positive_is_favorable:
+            return self
+        return self._replace(rates=("true_negative_rate", "false_negative_rate"))
+
+    @property
+    def parts(self) -> list["PairMetric"]:
+        """Metrics of one rate each that pass exactly when this does, or else itself."""
+        kinds: dict[gaps.Kind, gaps.Kind] = {"widest": "difference", "lowest": "ratio"}
+        if self.kind not in kinds:
+            return [self]
+        return [PairMetric(kinds[self.kind], (rate,)) for rate in self.rates]
 
     def value(self, group: gaps.HasRates, reference: gaps.HasRates) -> float:
         """Without its interval. Raises UndefinedError."""
@@ -103,6 +120,8 @@ METRICS: dict[str, PairMetric | Index] = {
     "mutual_information": Index(information.mutual_information, needs_labels=False),
     "average_odds_difference": PairMetric("difference", ODDS),
     "average_absolute_odds_difference": PairMetric("absolute", ODDS),
+    "equalized_odds_difference": PairMetric("widest", ODDS),
+    "equalized_odds_ratio": PairMetric("lowest", ODDS),
     "average_predictive_value_difference": PairMetric("difference", PREDICTIVE_VALUES),
     "average_absolute_predictive_value_difference": PairMetric("absolute", PREDICTIVE_VALUES),
     **{
@@ -117,8 +136,13 @@ METRICS: dict[str, PairMetric | Index] = {
 }
 
 
+# Only those that a spec asks for are worked out.
+SCORE_METRICS = {f"{n}_{form}": PairMetric(form, (n,)) for n in SCORES for form in _RATE_FORMS}
+RATE_RULES = {FOUR_FIFTHS: IMPACT_RATIO, **METRICS, **SCORE_METRICS}
+
+
 def metric_of(rule: str) -> PairMetric | Index:
-    return IMPACT_RATIO if rule == FOUR_FIFTHS else METRICS[rule]
+    return RATE_RULES[rule]
 
 
 def is_ratio(rule: str) -> bool:

@@ -10,8 +10,9 @@ from fairaudit.results.audit import Estimate
 from fairaudit.wording import spoken
 
 # Over two rates, a difference is their mean gap; an absolute one is the mean size of their gaps,
-# which cannot cancel. Parity is 0 for both, and 1 for a ratio.
-Kind = Literal["difference", "absolute", "ratio"]
+# which cannot cancel. Parity is 0 for both, and 1 for a ratio. The widest is the size of the larger
+# gap, and the lowest the smaller ratio of the lower rate to the higher.
+Kind = Literal["difference", "absolute", "ratio", "widest", "lowest"]
 
 
 class HasRates(Protocol):
@@ -30,7 +31,11 @@ def value(kind: Kind, rates: tuple[str, ...], group: HasRates, reference: HasRat
         if not theirs:
             raise UndefinedError(f"the {spoken(rates[0])} of {reference.name} is 0")
         return ours / theirs
+    if kind == "lowest":
+        return min(min(pair) / max(pair) if any(pair) else 1.0 for pair in pairs)
     gaps = [ours - theirs for ours, theirs in pairs]
+    if kind == "widest":
+        return max(map(abs, gaps))
     return sum(map(abs, gaps) if kind == "absolute" else gaps) / len(gaps)
 
 
@@ -50,6 +55,10 @@ def _uncertainty(
         low, high = intervals.koopman(*pairs[0])
     elif kind == "absolute":
         low, high = intervals.mean_absolute_difference(pairs)
+    elif kind == "widest":
+        low, high = map(max, zip(*map(intervals.absolute_difference, pairs), strict=True))
+    elif kind == "lowest":
+        low, high = map(min, zip(*map(intervals.folded_ratio, pairs), strict=True))
     else:
         low, high = intervals.mean_difference(pairs)
     p_value = bonferroni(min(equal_rates_p(*pair) for pair in pairs), len(pairs))

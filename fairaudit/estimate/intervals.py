@@ -55,10 +55,23 @@ def mean_absolute_difference(pairs: Sequence[tuple[Proportion, Proportion]]) -> 
 
     MOVER would not do: its lower end stays above zero for a fair model.
     """
-    intervals = [mean_difference([pair], Z_97_5) for pair in pairs]
-    nearest = sum(max(low, -high, 0.0) for low, high in intervals)
-    farthest = sum(max(-low, high) for low, high in intervals)
+    nearest, farthest = map(sum, zip(*map(absolute_difference, pairs), strict=True))
     return nearest / len(pairs), farthest / len(pairs)
+
+
+def absolute_difference(pair: tuple[Proportion, Proportion]) -> Interval:
+    """For the size of one of two gaps, whose intervals must hold together."""
+    low, high = mean_difference([pair], Z_97_5)
+    return max(low, -high, 0.0), max(-low, high)
+
+
+def folded_ratio(pair: tuple[Proportion, Proportion]) -> Interval:
+    """Likewise for the lower rate over the higher."""
+    lower, higher = sorted(pair)
+    if not higher.value:
+        return 0.0, 1.0
+    low, high = koopman(lower, higher, Z_97_5)
+    return min(low, 1 / high), min(high, 1.0)
 
 
 def koopman(top: Proportion, bottom: Proportion, z: float = Z_95) -> Interval:

@@ -4,7 +4,7 @@ A rate comes with its *effective size*: that of a simple random sample whose rat
 Weights, units and probabilities all end there, so the same score intervals and tests serve them.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from functools import cache, cached_property, reduce
 from operator import add
@@ -84,6 +84,7 @@ class Counts:
         """Independent rows with a yes or a no need no `members`."""
         self.name, self.cells, self.members = name, cells, members
         self.peers: Sequence[Counts] = ()  # Unless rows are plain: all groups, the largest first.
+        self.score: Callable[[str], Proportion] | None = None  # Gives any metric beyond `RATES`.
         self._rates: dict[str, Proportion] = {}
         self._totals: dict[tuple[ConfusionCell, ...], Tally] = {}
 
@@ -162,18 +163,21 @@ class Counts:
         return all(t.weight == t.people == int(t.people) for t in self.cells.values())
 
     def rate(self, name: str) -> Proportion:
-        """One of `RATES`. Raises UndefinedError."""
+        """Raises UndefinedError."""
         if name not in self._rates:
-            counted, among, needs = RATES[name]
-            if not self.total(among).weight:
-                raise UndefinedError(f"{self.name} has no {needs}")
-            if _spans_decisions(among) and self._has_selective_labels:
-                raise UndefinedError(
-                    f"the labels of {self.name} are known mostly for one decision, as when only "
-                    "approved loans can default. Error rates need outcomes on both sides"
-                )
-            self._rates[name] = self._proportion(RateDefinition(counted, among, needs))
+            score = None if name in RATES else self.score
+            self._rates[name] = score(name) if score else self.rate_of(RATES[name])
         return self._rates[name]
+
+    def rate_of(self, definition: RateDefinition) -> Proportion:
+        if not self.total(definition.among).weight:
+            raise UndefinedError(f"{self.name} has no {definition.needs}")
+        if _spans_decisions(definition.among) and self._has_selective_labels:
+            raise UndefinedError(
+                f"the labels of {self.name} are known mostly for one decision, as when only "
+                "approved loans can default. Error rates need outcomes on both sides"
+            )
+        return self._proportion(definition)
 
     def has_rate(self, name: str) -> bool:
         return self.rate_estimate(name).value is not None

@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from fairaudit.estimate.influence import mean
 from fairaudit.explanation.context import CannotRunError, ExplainContext
-from fairaudit.explanation.uncertainty import mean
 from fairaudit.models.arrays import Bools, Floats, Ints, at_most
 from fairaudit.models.dataset import Dataset, GroupCells
 from fairaudit.models.features.correction import FeatureCorrection

@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
+from fairaudit.estimate.influence import mean
 from fairaudit.explanation.context import CannotRunError, ExplainContext, Pair
-from fairaudit.explanation.uncertainty import mean
 from fairaudit.models.arrays import Floats, Ints, clipped, log_loss
 from fairaudit.models.features.encoding import FeatureMatrix
 from fairaudit.models.learners import Learner

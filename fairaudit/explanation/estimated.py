@@ -10,11 +10,11 @@ from msgspec import structs
 
 from fairaudit.audit.provenance import provenance
 from fairaudit.decision.engine import decide
+from fairaudit.estimate.influence import Linearised
 from fairaudit.estimate.significance import ALPHA
 from fairaudit.explanation.context import CannotRunError, ExplainContext, Pair
 from fairaudit.explanation.controls import with_adjusted_gaps
 from fairaudit.explanation.reading import read_context
-from fairaudit.explanation.uncertainty import Linearised
 from fairaudit.infer.characteristics import is_proxy_input, is_race_probability
 from fairaudit.io.source import Source
 from fairaudit.models.additive import additive_terms

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from fairaudit.estimate.influence import Linearised
 from fairaudit.explanation.binning import regressors
 from fairaudit.explanation.context import CannotRunError, ExplainContext, Pair
-from fairaudit.explanation.uncertainty import Linearised
 from fairaudit.models.arrays import Floats
 from fairaudit.results.audit import Estimate
 from fairaudit.results.explanation import LabelBias

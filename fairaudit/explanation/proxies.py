@@ -7,10 +7,10 @@ from functools import cache, partial
 import numpy as np
 from msgspec import structs
 
+from fairaudit.estimate.influence import Linearised, auc, mean
 from fairaudit.estimate.significance import ALPHA
 from fairaudit.explanation.binning import binned
 from fairaudit.explanation.context import CannotRunError, ExplainContext, Pair
-from fairaudit.explanation.uncertainty import Linearised, auc, mean
 from fairaudit.models.arrays import Floats, Ints
 from fairaudit.models.features.encoding import FeatureMatrix
 from fairaudit.models.learners import Learner

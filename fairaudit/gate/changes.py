@@ -1,6 +1,6 @@
 """What changed between two audits, and whether that is a regression."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from math import hypot, inf, sqrt
 from typing import Literal, NamedTuple
 
@@ -30,6 +30,9 @@ _LARGE_PART = 0.1  # Of everyone, as for a major group. Fewer people's rates mov
 _ABSENT = Estimate.undefined("the old report has no such group")
 _NOT_STORED = Estimate.undefined("the old report shows only that it was no finding")
 
+# For a gap over all rows that has its reference named: the z of its widening, if there is a test.
+PairedTest = Callable[[Contrast], float | None]
+
 
 class _Pair(NamedTuple):
     """One gap in both reports."""
@@ -42,7 +45,9 @@ class _Pair(NamedTuple):
     is_worse: bool = False  # Whatever the test says.
 
 
-def compare_reports(old: Report, new: Report, tolerance: float | None = None) -> ChangeReport:
+def compare_reports(
+    old: Report, new: Report, tolerance: float | None = None, test: PairedTest | None = None
+) -> ChangeReport:
     """It fails on a gap that ends beyond its bound, and has really worsened.
 
     That means beyond chance or, for a major group of a fixed test set, by over the `tolerance`.
@@ -58,6 +63,7 @@ def compare_reports(old: Report, new: Report, tolerance: float | None = None) ->
     for outcome in dict.fromkeys(None if by_name else audit.name for audit in gated_audits(new)):
         after = Figures(new, by_name, outcome)
         pairs += [*_findings(before, after, tolerance), *_other_gaps(before, after)]
+    pairs = [_with_paired_test(pair, test) for pair in pairs] if test else pairs
     correction = Correction([*(pair.change for pair in pairs), *_other_looks(new)])
     changes = [_change(pair, correction) for pair in pairs]
     failing = [(p, change) for p, change in zip(pairs, changes, strict=True) if change.fails]
@@ -86,6 +92,13 @@ def compare_reports(old: Report, new: Report, tolerance: float | None = None) ->
         changes=changes,
         notes=list(_notes(before, after, tolerance)),
     )
+
+
+def _with_paired_test(pair: _Pair, test: PairedTest) -> _Pair:
+    if pair.subject.scope != "whole" or (z := test(pair.change)) is None:
+        return pair
+    estimate = Estimate(z, None, None, normal_p(z))
+    return pair._replace(change=pair.change._replace(value=z, estimate=estimate, tests=1))
 
 
 def _findings(before: Figures, after: Figures, tolerance: float) -> Iterator[_Pair]:
@@ -140,7 +153,8 @@ def _findings(before: Figures, after: Figures, tolerance: float) -> Iterator[_Pa
             is_sure = is_untested or is_fixed
             is_worse = is_sure and _is_beyond_tolerance(rule, limit, old, new, tolerance)
         change = _record(rule, finding.audit, finding.attribute, finding.group, subject, after, z)
-        yield _Pair(change._replace(within=finding.within), subject, old, new, finding, is_worse)
+        change = change._replace(within=finding.within, reference=reference)
+        yield _Pair(change, subject, old, new, finding, is_worse)
 
 
 def _other_gaps(before: Figures, after: Figures) -> Iterator[_Pair]:
@@ -159,7 +173,7 @@ def _other_gaps(before: Figures, after: Figures) -> Iterator[_Pair]:
                     # A fix that overshoots a little has not widened the gap.
                     z = _widening(rule, limit_of(rule.name)._replace(harm="either"), old, new, 1)
                     change = _record(rule, audit.name, audit.attribute, name, subject, after, z)
-                    yield _Pair(change, subject, old, new)
+                    yield _Pair(change._replace(reference=reference), subject, old, new)
 
 
 def _earlier(subject: Subject, before: Figures) -> list[Subject]:

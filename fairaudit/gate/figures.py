@@ -12,9 +12,8 @@ from fairaudit.estimate.catalog import (
     CATEGORY_GAP,
     EXPOSURE_RATIO,
     FOUR_FIFTHS,
-    METRICS,
+    RATE_RULES,
     PairMetric,
-    metric_of,
 )
 from fairaudit.estimate.intervals import Proportion, koopman
 from fairaudit.estimate.sums import UndefinedError
@@ -164,7 +163,7 @@ class Figures:
             both = (self._common.get(side.whole) for side in (subject, other))
             return _between(rule, *both) if rule == FOUR_FIFTHS else None
         is_adjusted = rule in (FOUR_FIFTHS, EXPOSURE_RATIO) and ADJUSTED_RATIO in group.metrics
-        metric = metric_of(rule) if rule in (*METRICS, FOUR_FIFTHS) else None
+        metric = RATE_RULES.get(rule)
         if subject.scope != "whole":
             if isinstance(metric, PairMetric) and not metric.needs_labels:
                 return self._rates_in_part(metric, (subject, group), (other, against))
@@ -172,6 +171,9 @@ class Figures:
                 has_controls = "adjusted_difference" in group.metrics | against.metrics
                 return self.gap_in_part(subject, reference, has_controls)
             return None
+        if isinstance(metric, PairMetric) and metric.kind == "lowest":
+            # Its rates turn on the user's labels, which a report does not keep.
+            return group.metrics.get(rule) if against.name == audit.reference else None
         if isinstance(metric, PairMetric) and not is_adjusted:
             return _of_rates(metric, StoredRates(group), StoredRates(against))
         name = ADJUSTED_RATIO if is_adjusted else rule

@@ -168,7 +168,7 @@ def _figure(finding: Finding, number: str = "") -> str:
     if finding.value is None and not number:
         return f"an infinite {noun}"
     number = number or ("at least " if detail.rounded else "") + units.figure_text(finding)
-    return f"{'an' if noun[0] in 'aeiou' else 'a'} {noun} of {number}{detail.at_equal}"
+    return f"{'an' if noun[0] in 'aeiouAF' else 'a'} {noun} of {number}{detail.at_equal}"
 
 
 def _standing(finding: Finding) -> str:

@@ -151,3 +151,10 @@ class ArrowSource(_FrameSource):
         array = self._table[column.sql]
         is_text = array.type in (pa.string(), pa.large_string(), pa.string_view())
         return array if is_text or pa.types.is_primitive(array.type) else None
+
+
+def as_frame(rows: list[Any]) -> Any:
+    """From a dict for each row. A key that a row lacks is a blank."""
+    import pandas as pd
+
+    return pd.DataFrame(rows)

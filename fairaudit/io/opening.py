@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 from fairaudit.errors import InputError
 from fairaudit.io.database import connect
 from fairaudit.io.file_source import FileSource
-from fairaudit.io.frame_source import ArrowSource, PandasSource
+from fairaudit.io.frame_source import ArrowSource, PandasSource, as_frame
 from fairaudit.io.joined_source import JoinedSource
 from fairaudit.io.listing import list_files, shown_name
 from fairaudit.io.scratch import needing_room
@@ -107,10 +107,14 @@ def _local(data: Data, options: ReadOptions, setting: Setting) -> Source:
             raise InputError(
                 f"Cannot read {error.filename or path}: {error.strerror or error}."
             ) from error
+    if isinstance(data, list) and data and all(isinstance(row, Mapping) for row in data):
+        data = as_frame(data)
     if hasattr(data, "iloc") and hasattr(data, "columns"):
         return PandasSource(setting, data)
     if hasattr(data, "collect_schema"):
         data = data.lazy().collect()
     if hasattr(data, "__arrow_c_stream__") and not hasattr(data, "dtype"):
         return ArrowSource(setting, data)
-    raise InputError(f"Data must be a path or a DataFrame, not a {type(data).__name__}.")
+    raise InputError(
+        f"Data must be a path, a DataFrame or a list of dicts, not a {type(data).__name__}."
+    )

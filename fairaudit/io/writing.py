@@ -86,7 +86,8 @@ def last_columns_are(path: Path, names: tuple[str, ...]) -> bool:
         else:
             with path.open(encoding="utf-8", errors="replace", newline="") as file:
                 first_row = next(csv.reader(io.StringIO(file.read(MAX_LINE_BYTES), "")), [])
-            header = re.findall(r"\w+", " ".join(first_row))  # Whatever its separator is.
+            cells = re.split(r"[;|\t]", "\t".join(first_row))  # Whatever its separator is.
+            header = [cell.strip('" ') for cell in cells]
     except (CalamineError, pa.ArrowException, csv.Error, OSError):
         return False
     if names[0] not in header:

@@ -99,9 +99,10 @@ class Constraints:
         self.tallies = GroupTallies(people, gate)
         self._indices = [(r, m) for r in rules if isinstance(m := metric_of(r.name), Index)]
         self._checks = [
-            _pairs_under(rule, metric, self.tallies)
+            _pairs_under(rule, part, self.tallies)
             for rule in rules
             if isinstance(metric := metric_of(rule.name), PairMetric)
+            for part in metric.parts
         ]
         singles = [grouping for grouping in self.tallies.groupings if not grouping.is_intersection]
         comparisons = sum(max(len(grouping.majors) - 1, 0) for grouping in singles)

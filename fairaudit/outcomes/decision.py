@@ -10,13 +10,17 @@ from fairaudit.audit.rates.gaps import RateGaps, judge_table
 from fairaudit.audit.scopes import assess
 from fairaudit.decision.engine import every_rule, gate_rules
 from fairaudit.errors import Answer, UnsettledError, either
+from fairaudit.estimate.catalog import ROC_AUC
+from fairaudit.estimate.rates import RATES
 from fairaudit.gate.sentences import EXPLAIN
 from fairaudit.outcomes.side_by_side import alternatives, cutoff_curve
 from fairaudit.people.roles import RoleMapping, YesNo
 from fairaudit.people.table import CountTable, Key, State
 from fairaudit.results.audit import Unjudged
 from fairaudit.spec.model import OutcomeSpec, ScoreSpec, Spec
-from fairaudit.wording import counted, quoted
+from fairaudit.wording import CHECK, counted, listing, quoted
+
+_OF_A_CLASS = ("precision", "recall", "f1")
 
 
 def assess_decisions(roles: RoleMapping) -> Assessment:
@@ -24,10 +28,17 @@ def assess_decisions(roles: RoleMapping) -> Assessment:
     spec = roles.spec
     outcomes = roles.predictions or [*filter(None, [roles.label])]
     questions = [yes_no_question(roles, outcome) for outcome in outcomes]
+    if ROC_AUC in spec.scores:
+        from fairaudit.people.scored import ScoredRows
+
+        scored = ScoredRows(roles)
+        questions = [question._replace(scored=scored) for question in questions]
     result, tables = assess_yes_no(questions, spec), [question.table for question in questions]
+    result.notes += _positive_class_notes(tables[0], spec)
     result.cutoffs = cutoff_curve(tables[0], spec)
     if spec.is_side_by_side:
         result.advice = f"{EXPLAIN} on that decision alone"
+        result.joint_cells = roles.joint_cells
         result.side_by_side = lambda gate: alternatives(tables, roles.joint_cells(), gate, spec)
     return result
 
@@ -40,7 +51,9 @@ def yes_no_question(
 ) -> Question:
     """About the gated `outcome` of a table, which by default is that beside the spec's label."""
     table = table or roles.count_table(None if outcome is roles.label else outcome)
-    question = Question(table, gate_rules(roles.spec), RateGaps, kind=kind)
+    question = Question(
+        table, gate_rules(roles.spec), RateGaps, kind=kind, scores=roles.spec.scores
+    )
     if not roles.spec.controls:
         return question
     return question._replace(people=roles.answers.people, value=roles.answers.value(outcome))
@@ -60,7 +73,8 @@ def assess_yes_no(questions: Sequence[Question], spec: Spec) -> Assessment:
 
 def assess_table(table: CountTable, spec: Spec) -> Assessment:
     """For a count table that has no rows behind it to read."""
-    return assess_yes_no([Question(table, gate_rules(spec), RateGaps)], spec)
+    scores = [name for name in spec.scores if name != ROC_AUC]
+    return assess_yes_no([Question(table, gate_rules(spec), RateGaps, scores=scores)], spec)
 
 
 def _undivided(tables: list[CountTable], spec: Spec) -> Iterator[Unjudged]:
@@ -134,6 +148,21 @@ def _blanks_hide_a_failure(table: CountTable, spec: Spec) -> bool:
         return Key(key.groups, label, State.UNFAVORABLE)
 
     return severity(replace(table, cells=table.cells.regrouped(refused))) > severity(table)
+
+
+def _positive_class_notes(table: CountTable, spec: Spec) -> Iterator[str]:
+    """scikit-learn's metrics and our own can take different outcomes as positive."""
+    if not (words := table.words.get("label")):
+        return
+    if named := [name for name in spec.scores if name in _OF_A_CLASS]:
+        positive = words.favorable if table.positive_is_favorable else words.unfavorable
+        yield f"For {' and '.join(named)}, the positive class is {positive}."
+    named = [name for name in spec.metrics if name in RATES and name != "accuracy"]
+    if named and not table.positive_is_favorable:
+        yield (
+            f"{CHECK}For {listing(named)}, positive and selected mean {words.favorable}, which is "
+            f"favorable. Fairlearn would take {words.unfavorable}."
+        )
 
 
 def _unlabelled_notes(table: CountTable) -> Iterator[str]:

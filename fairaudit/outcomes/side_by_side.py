@@ -24,6 +24,7 @@ from fairaudit.results.audit import (
     Unjudged,
 )
 from fairaudit.spec.model import Spec
+from fairaudit.values import name_key
 
 # Each cutoff is a small audit of its own, so the curve is kept to what a chart can show.
 _MOST_CUTOFFS, _MOST_CURVE_CELLS = 30, 20_000
@@ -43,6 +44,7 @@ def alternatives(
         row = Alternative(
             name=name,
             status=gate.status_of(partial(_is_about, name)),
+            is_incumbent=name_key(name) == name_key(spec.incumbent or ""),
             selection_rate=everyone.rate_estimate("selection_rate"),
             accuracy=everyone.rate_estimate("accuracy") if spec.label else None,
             impact_ratio=_lowest_ratio(_singles(table, spec)),

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from msgspec import structs
 
 from fairaudit.estimate.calibration import ScoreTally
+from fairaudit.estimate.catalog import ROC_AUC
 from fairaudit.estimate.sums import NOBODY, Sums, Tally
 from fairaudit.people.cells.codebook import Codebook
 from fairaudit.people.cells.groups import read_groups, unknown_notes
@@ -99,7 +100,7 @@ class RoleMapping:
                 structs.replace(spec.score, threshold=t, beside=[]) for t in spec.score.thresholds
             ]
             self.predictions = [self._read_cutoff(cutoff) for cutoff in cutoffs or [spec.score]]
-        elif spec.score:
+        elif spec.score and ROC_AUC not in spec.scores:
             self.notes.append(f"Score {quoted(spec.score.column)} is used for calibration only.")
 
         self.person = fields.source.column(spec.person_column) if spec.person_column else None

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from fairaudit.estimate.calibration import ScoreTally
 from fairaudit.estimate.sums import Sums
 from fairaudit.results.audit import Outcome, Rows
 from fairaudit.spec.model import OutcomeSpec, ScoreSpec
+from fairaudit.values import YES, outcome_key
 
 # A row's group is its place in Attribute.groups, or one of these.
 UNKNOWN, OUTSIDE = -1, -2
@@ -70,3 +72,10 @@ class CountTable:
     columns: dict[Outcome, OutcomeSpec | ScoreSpec] = field(default_factory=dict)
     # What each key of each yes/no column means, the gated one first.
     readings: list[tuple[OutcomeSpec, dict[Any, State]]] = field(default_factory=list)
+
+    @cached_property
+    def positive_is_favorable(self) -> bool:
+        """As in scikit-learn, a label of 1, true or yes is positive. Else the favorable one is."""
+        states = next((s for spec, s in self.readings if spec is self.columns.get("label")), {})
+        known = {outcome_key(k): s for k, s in states.items() if isinstance(k, str) and s >= 0}
+        return len(known) > 2 or known.get(YES) is not State.UNFAVORABLE

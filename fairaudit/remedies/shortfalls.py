@@ -9,8 +9,7 @@ from fairaudit.audit.gaps import Gaps, Pair
 from fairaudit.estimate.catalog import (
     ADJUSTED_ODDS_RATIO,
     ADVERSE_RATIO,
-    METRICS,
-    SCREENS,
+    RATE_RULES,
     metric_of,
 )
 from fairaudit.estimate.rates import EVERYONE
@@ -44,7 +43,7 @@ def shortfalls(gaps: Gaps, wanted: Wanted) -> Iterator[Shortfall]:
 
 def _to_pass(rule: Rule, pair: Pair, size: Fraction) -> int | None:
     """With the reference's rate as it is. None for a rule that is not on selection rates alone."""
-    if rule.name == ADJUSTED_ODDS_RATIO or rule.name not in (*SCREENS, *METRICS):
+    if rule.name == ADJUSTED_ODDS_RATIO or rule.name not in RATE_RULES:
         return None
     if metric_of(rule.name).needs_labels:
         return None

@@ -36,7 +36,7 @@ from fairaudit.report.side_by_side import add_side_by_side
 from fairaudit.report.slices import add_periods, add_strata
 from fairaudit.report.verdict import FAILS
 from fairaudit.results.audit import Audit, Decision, Gate, Group, Report
-from fairaudit.wording import spoken
+from fairaudit.wording import spoken, titled
 
 # The rates that stand beside each group's accuracy. Sufficiency is about predictive values.
 _ERROR_RATES = ("true_positive_rate", "false_positive_rate")
@@ -72,6 +72,8 @@ def write_audit(page: Page, report: Report) -> None:
         for audit in singles if page.roomy or page.every else []:
             add_adverse_impact(page, audit, facing(audit, gate))
             _add_scores(page, audit)
+    for audit in singles:
+        _add_metrics(page, audit, report.shown_metrics)
     add_odds_ratios(page, report, singles)
     add_fits(page, singles)
     page.chart("cutoffs", report)
@@ -145,6 +147,25 @@ def _add_accuracy(page: Page, groups: list[Group], decision: Decision) -> None:
         columns = [rate_column(spoken(rate).capitalize(), rate) for rate in ("accuracy", *rates)]
         page.gap()
         add_group_table(page, groups, [name_column(), *columns])
+
+
+def _add_metrics(page: Page, audit: Audit, names: list[str]) -> None:
+    """Those that were asked for."""
+    rows = [["", "Value", "95% interval"]]
+    groups = page.first(audit.groups, max(most_groups(page, audit), 2))
+    for name in names:
+        figures = {group.name: (group.rates | group.metrics).get(name) for group in groups}
+        figures["Everyone"] = audit.overall.get(name)
+        title = titled(name) + ("" if name in groups[0].rates else f", against {audit.reference}")
+        rows.append([name if name in audit.own_metrics else title])
+        rows += (
+            [f"  {group}", UNDEFINED if e.value is None else f"{e.value:z.3f}", interval_text(e, 3)]
+            for group, e in figures.items()
+            if e
+        )
+    if names:
+        page.heading(f"Metrics of {audit.name}, by {audit.attribute}")
+        page.table(rows)
 
 
 def _add_scores(page: Page, audit: Audit) -> None:

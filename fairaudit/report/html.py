@@ -8,6 +8,7 @@ from typing import Any
 from fairaudit.report.page import Page, Style, View, printable
 
 _MOST_CHARTS = 24  # More would bury the text. The tables hold every figure.
+_MOST_IN_A_NOTEBOOK, _SCOPE = 3, "fairaudit-report"
 _LONGEST_FIGURE = 24  # A longer cell holds words, which may wrap.
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 
@@ -22,9 +23,9 @@ class HtmlPage(Page):
 
     def __str__(self) -> str:
         body = "\n".join(self._blocks)
-        if not self.roomy:
-            return f"<div>{body}</div>"
         style = resources.files("fairaudit.report").joinpath("style.css").read_text("utf-8")
+        if not self.roomy:
+            return f'<div class="{_SCOPE}"><style>\n{_scoped(style)}\n</style>\n{body}</div>'
         style += ":root { --summary: 7.6pt; }\n" if self.is_crowded else ""
         marking = self.marking and f'<p class="marking">{_escaped(self.marking)}</p>\n'
         if marking:  # With every character escaped, it can only be text.
@@ -91,7 +92,7 @@ class HtmlPage(Page):
         self._blocks.append(f"<pre>{lines}</pre>")
 
     def chart(self, name: str, *data: Any) -> None:
-        if self.roomy and self._charts < _MOST_CHARTS:
+        if self._charts < (_MOST_CHARTS if self.roomy else _MOST_IN_A_NOTEBOOK):
             from fairaudit.report.charts import draw_svgs
 
             for caption, svg in draw_svgs(name, *data):
@@ -99,6 +100,17 @@ class HtmlPage(Page):
                 self._blocks.append(
                     f"<figure>{svg}<figcaption>{_escaped(caption)}</figcaption></figure>"
                 )
+
+
+def _scoped(style: str) -> str:
+    """The screen's rules, for the fragment alone. The file has one rule on each line."""
+    rules = (line.partition(" {") for line in style.splitlines() if not line.startswith("@"))
+    return "\n".join(
+        f".{_SCOPE} {{{rule} .{_SCOPE} {{ margin: 0; padding: 0.5rem 1rem; }}"
+        if selector == "body"
+        else f".{_SCOPE} :is({selector}) {{{rule}"
+        for selector, _, rule in rules
+    )
 
 
 def _escaped(text: str) -> str:

@@ -16,7 +16,7 @@ def add_side_by_side(page: Page, alternatives: list[Alternative]) -> None:
     for option in alternatives:
         ratio = ratio_text(option.impact_ratio)
         accuracy = share_text(option.accuracy.value) if option.accuracy else UNDEFINED
-        status = status_text(option.status)
+        status = "incumbent" if option.is_incumbent else status_text(option.status)
         rows.append([option.name, accuracy, share_text(option.selection_rate.value), ratio, status])
     page.table(rows, ["FAILED"])
     for option in alternatives[1:] if page.has_room(0) else []:

@@ -9,7 +9,7 @@ from fairaudit.gate.sentences import place, worst_first
 from fairaudit.report.figures import p_number
 from fairaudit.report.page import Page, Style
 from fairaudit.results.audit import Finding, Gate, Status
-from fairaudit.wording import counted, spoken, status_text
+from fairaudit.wording import counted, status_text, titled
 
 FAILS = "FAILS"
 ONE_GAP_ALONE = "An interval is for its gap alone, while the test allows for every comparison."
@@ -23,6 +23,7 @@ STYLES: dict[Status, Style] = {
 }
 _MEANINGS = {
     "unsure": "beyond the bound, but could be chance",
+    "known": "beyond the bound, but no worse than under the incumbent",
     "within": "beyond chance, but within the bound",
     "ungated": "beyond chance, but the worldview sets no rule on it",
     "chance?": "beyond the bound, among too few cases to judge",
@@ -50,11 +51,12 @@ def marked_findings(gate: Gate, every: bool = False) -> list[Marked]:
     """Those that bear on the verdict, worst first. `every` adds the rest, even beside a failure."""
     marked = [(gap, FAILS) for gap in worst_first(gate.violations)]
     marked += [(gap, "unsure") for gap in worst_first(gate.open_gaps) if gap.inconclusive]
+    marked += [(gap, "known") for gap in worst_first(gate.inherited)]
     if marked and not every:
         return marked
     too_few = [gap for gap in gate.within_chance if not gap.inconclusive]
     lists = gate.within_bound, gate.ungated, too_few, gate.not_ruled_out
-    for gaps, mark in zip(lists, list(_MEANINGS)[1:], strict=True):
+    for gaps, mark in zip(lists, list(_MEANINGS)[2:], strict=True):
         said = {(gap.rule, gap.audit, gap.attribute, gap.group) for gap, _ in marked}
         rest = (g for g in worst_first(gaps) if (g.rule, g.audit, g.attribute, g.group) not in said)
         marked += [(gap, mark) for gap in rest]
@@ -62,7 +64,7 @@ def marked_findings(gate: Gate, every: bool = False) -> list[Marked]:
 
 
 def rule_title(rule: str) -> str:
-    return "Four-fifths ratio" if rule == FOUR_FIFTHS else spoken(rule).capitalize()
+    return "Four-fifths ratio" if rule == FOUR_FIFTHS else titled(rule)
 
 
 def finding_name(finding: Finding) -> str:

@@ -149,6 +149,8 @@ class Audit(Struct, frozen=True):
     estimated: bool = False  # Whether its groups are known only as probabilities.
     fit: FitSummary | None = None
     basis: str = ""  # What an amount was converted to, such as "an hour in EUR".
+    overall: dict[str, Estimate] = {}  # Everyone's rates, where the spec lists metrics.
+    own_metrics: list[str] = []  # Those among the rates that a user's function gave.
 
     def holds(self, entry: "Finding | Unjudged") -> bool:
         """Whether an entry of the gate is about this audit."""
@@ -272,6 +274,7 @@ class Alternative(Struct, frozen=True):
     selection_rate_change: Estimate | None = None
     accuracy_change: Estimate | None = None
     ratio_changes: list[RatioChange] = []
+    is_incumbent: bool = False  # Its own gaps are then not gated.
 
 
 class CutoffPoint(Struct, frozen=True):
@@ -404,6 +407,7 @@ class Gate(Struct, frozen=True):
     not_ruled_out: list[Finding] = []  # Those that make a pass a weak one.
     ungated: list[Finding] = []  # Wide gaps in errors, beyond chance, on which no rule is set.
     next_step: str = ""
+    inherited: list[Finding] = []  # Open gaps that are no worse than the incumbent's.
 
     @property
     def open_gaps(self) -> list[Finding]:
@@ -469,6 +473,12 @@ class Report(Saved, frozen=True, kw_only=True):
             if wanted and name in ("", audit.name):
                 return audit
         raise KeyError(attribute, outcome, name)
+
+    @property
+    def shown_metrics(self) -> list[str]:
+        """Those that the spec lists, and then any of the user's own."""
+        audit = next(audit for audit in self.audits if audit.outcome == self.gate.outcome)
+        return list(dict.fromkeys([*self.provenance.spec.get("metrics", []), *audit.own_metrics]))
 
     def __bool__(self) -> bool:
         return self.gate.passed

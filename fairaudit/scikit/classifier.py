@@ -203,7 +203,9 @@ class FairClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
                 f"Some columns were left out: {explained(left_out)}. "
                 "spec={'features': {'allow': [...]}} brings one back."
             )
-        if not self.passed_:
+        if fitted.reverses:
+            messages.append(f"{self.method} reverses the direction of {listing(fitted.reverses)}.")
+        elif not self.passed_:
             messages.append(f"{self.method} found no useful model that meets the rules.")
         for message in messages:
             warnings.warn(message, stacklevel=3)

@@ -13,6 +13,7 @@ from sklearn.utils.metadata_routing import MetadataRequest
 
 from fairaudit.errors import InputError
 from fairaudit.estimate.catalog import FOUR_FIFTHS, METRICS, Index, PairMetric, metric_of
+from fairaudit.estimate.other_names import unknown_metric
 from fairaudit.estimate.rates import ConfusionCell, Counts
 from fairaudit.estimate.summing import sums_by
 from fairaudit.estimate.sums import Tally, UndefinedError
@@ -20,7 +21,7 @@ from fairaudit.models.arrays import Bools, Ints
 from fairaudit.models.estimators import last_step
 from fairaudit.models.serving.saved import Model
 from fairaudit.values import gives_no_answer, value_key
-from fairaudit.wording import listing, quoted, suggestion
+from fairaudit.wording import listing
 
 MAX_GROUPS = 200  # Every pair is compared. More are a quantity that has not been binned.
 NO_GROUPS = (
@@ -34,8 +35,7 @@ class FairnessScorer:
 
     def __init__(self, metric: str, favorable: Any = None) -> None:
         if metric not in (known := [FOUR_FIFTHS, *METRICS]):
-            hint = suggestion(str(metric), known, likeness=0)
-            raise InputError(f"{quoted(metric)} is not a metric of decisions.{hint}")
+            raise InputError(unknown_metric(str(metric), "a metric of decisions", known))
         self.metric, self.favorable = metric, favorable
         self._requests: dict[str, bool | str | None] = {
             "sensitive_features": True,
@@ -132,6 +132,8 @@ def _score(metric: PairMetric | Index, groups: list[Counts]) -> float:
     if metric.kind == "ratio":
         ordered = sorted(groups, key=lambda group: group.rate(metric.rates[0]).value)
         return metric.value(ordered[0], ordered[-1])
+    if metric.kind == "lowest":
+        return min(metric.value(*pair) for pair in combinations(groups, 2))
     return -max(abs(metric.value(*pair)) for pair in combinations(groups, 2))
 
 

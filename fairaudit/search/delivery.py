@@ -52,7 +52,8 @@ def deliver(
         report_draft = drafts.enter_context(replacing(folder / REPORT_FILE))
         if outcome.model:
             draft = drafts.enter_context(replacing(folder / MODEL_FILE))
-            draft.write_text(outcome.model.to_json(), encoding="utf-8")
+            trust = outcome.plan.data.spec.mitigate.trust
+            draft.write_text(outcome.model.to_json(trust), encoding="utf-8")
             files[MODEL_FILE] = _checksum(draft)
         for method, table in _repaired_tables(outcome, source):
             path = _data_path(folder, method, source)

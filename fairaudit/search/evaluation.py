@@ -10,7 +10,7 @@ import numpy as np
 from fairaudit.audit.rates.gaps import judge_table
 from fairaudit.decision.engine import metric_row
 from fairaudit.estimate.catalog import METRICS, PairMetric
-from fairaudit.explanation.uncertainty import auc
+from fairaudit.estimate.influence import auc
 from fairaudit.mitigators.training import RepairedData
 from fairaudit.models.arrays import Bools, Floats, Ints, divided, log_loss, means_by
 from fairaudit.models.dataset import Dataset

@@ -6,7 +6,7 @@ import numpy as np
 
 from fairaudit.audit.rates.gaps import judge_table
 from fairaudit.decision.engine import metric_row
-from fairaudit.explanation.uncertainty import Linearised, auc, mean
+from fairaudit.estimate.influence import Linearised, auc, mean
 from fairaudit.gate.sentences import worst_first
 from fairaudit.models.arrays import Bools, Floats
 from fairaudit.models.dataset import Dataset

@@ -56,7 +56,7 @@ def adapt_to_estimator(plan: SearchPlan, source: Source, named: bool, saves: boo
     if learner.columns and not trial.takes_blanks(scorer):
         filled = tuple(with_blanks_filled(column, trial.people) for column in learner.columns)
         learner = learner._replace(columns=filled)
-    if obstacle := why_unsavable(scorer):
+    if obstacle := why_unsavable(scorer, data.spec.mitigate.trust):
         if saves:
             raise InputError(obstacle)
         notes.append(obstacle)

@@ -8,7 +8,7 @@ import numpy as np
 from fairaudit.decision.engine import gate_rules
 from fairaudit.decision.tables import TABLE_10_2, MitigatorRow
 from fairaudit.errors import InputError
-from fairaudit.estimate.catalog import metric_of
+from fairaudit.estimate.catalog import SCORE_METRICS, metric_of
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.learners import Learner
 from fairaudit.results.audit import Decision
@@ -39,6 +39,11 @@ def eligible_rows(decision: Decision, spec: Spec) -> list[MitigatorRow]:
 def refuse_unjudgeable(spec: Spec) -> None:
     """Stop before any training if a rule needs labels that the spec does not name."""
     for rule in gate_rules(spec):
+        if rule.name in (*SCORE_METRICS, "equalized_odds_ratio"):
+            raise InputError(
+                f"mitigate cannot aim at {rule.name}. Give it a rule on rates, such as "
+                "true_positive_rate_difference, and judge the result by this one with measure."
+            )
         if metric_of(rule.name).needs_labels and not spec.label:
             raise InputError(f"The rule {rule.name} needs true outcomes. Name them with label.")
     if not spec.label and (

@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 import msgspec
 from msgspec.structs import replace
 
+from fairaudit.estimate.catalog import ROC_AUC
 from fairaudit.spec.conflicts import refuse_conflicts
 from fairaudit.spec.document import Document, KeyPath
 from fairaudit.spec.model import AboutSpec, ProtectedSpec, Section, Spec
@@ -54,7 +55,8 @@ def _spelled_out(spec: Spec) -> Spec:
         spec = replace(spec, selected=None, rejected=spec.selected)  # Being selected is the harm.
     if name_key(spec.weight or "") == "none":
         spec = replace(spec, weight=None, unweighted=True)
-    if spec.score and not spec.has_decision and (spec.preset == "ll144" or not spec.label):
+    is_about_score = spec.preset == "ll144" or not spec.label or ROC_AUC in spec.scores
+    if spec.score and not spec.has_decision and is_about_score:
         spec = replace(spec, score=replace(spec.score, above_median=True))
     return spec
 

@@ -5,7 +5,9 @@ from fairaudit.estimate.catalog import (
     CATEGORY_GAP,
     ERROR_METRICS,
     INDIVIDUAL_RULES,
+    METRICS,
     RANKING_RULES,
+    ROC_AUC,
 )
 from fairaudit.spec.conditions import as_literals
 from fairaudit.spec.model import AMOUNT_RULES, MAX_CONTROLS, PAY_PRESETS, Spec
@@ -20,6 +22,8 @@ def refuse_conflicts(spec: Spec) -> None:
     _check_levels(spec)
     _check_ranking(spec)
     _check_estimated(spec)
+    _check_metrics(spec)
+    _check_incumbent(spec)
     _check_options(spec)
     _check_roles(spec)
 
@@ -137,6 +141,37 @@ def _check_hiring_keys(spec: Spec) -> None:
         raise ValueError("two of the table's counts name the same column")
     if columns and len(spec.outcome_columns) > len(columns):
         raise ValueError("a funnel or a summary table is audited alone. Remove the other outcome")
+
+
+def _check_metrics(spec: Spec) -> None:
+    names = [*spec.metrics, *spec.scores]
+    if names and (
+        spec.amount or spec.ranking or spec.levels or spec.hiring_columns or spec.counted
+    ):
+        raise ValueError(f"{names[0]} is for a yes/no decision about each person. Remove it")
+    decides = spec.prediction or (spec.has_decision and spec.score and not spec.score.above_median)
+    for name in names:
+        if ROC_AUC in name and not (spec.score and spec.label):
+            raise ValueError(f"{name} needs a score and true outcomes. Name a score and a label")
+        if ROC_AUC in name and (spec.estimated or (spec.prediction and spec.prediction.beside)):
+            raise ValueError(f"{name} needs one model's score, and each person's recorded group")
+        is_plain = name == "selection_rate" or (name in METRICS and not METRICS[name].needs_labels)
+        if not (is_plain or ROC_AUC in name or (spec.label and decides)):
+            raise ValueError(
+                f"{name} needs decisions and true outcomes. Name a label, and a prediction or a "
+                "score with its threshold"
+            )
+
+
+def _check_incumbent(spec: Spec) -> None:
+    names = [each.column for each in spec.prediction.each] if spec.prediction else []
+    if spec.incumbent and (len(names) < 2 or name_key(spec.incumbent) not in map(name_key, names)):
+        raise ValueError(
+            f"incumbent names one of two or more predictions. List {quoted(spec.incumbent)} under "
+            "prediction, beside the new one"
+        )
+    if spec.incumbent and spec.preset == "ll144":
+        raise ValueError("ll144 reports on each decision as it stands. Remove incumbent")
 
 
 def _check_options(spec: Spec) -> None:

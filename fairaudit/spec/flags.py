@@ -59,7 +59,9 @@ class Flags:
     prediction: Texts = _flag(
         "COLUMN", "Decisions, a model's or a manager's. Repeat to audit several."
     )
+    incumbent: Text = _key("COLUMN", "The prediction in use. Only a change from it is gated.")
     score: Text = _flag("COLUMN", "Scores.")
+    metrics: Texts = _flag("A,B", "Further metrics by group, such as roc_auc,f1.")
     amount: Texts = _flag("COLUMN", "Pay, prices or a regression's predictions. Repeatable.")
     actual: Text = _flag("COLUMN", "The true amounts, where --amount holds predictions.")
     per: Text = _flag("PERIOD/COLUMN", "What pay is for: hour, week, month, year, or a column.")
@@ -259,7 +261,7 @@ class Flags:
             document.values["amount"] = first | {"beside": others} if others else first
         elif any(getattr(self, role) for role in yes_no):
             document.values.pop("amount", None)
-        for key in ("controls", "categorical"):
+        for key in ("controls", "categorical", "metrics"):
             if texts := getattr(self, key):
                 names = (name for text in texts for name in self._names(text, columns))
                 document.values[key] = list(filter(None, names))

@@ -18,14 +18,19 @@ from fairaudit.estimate.catalog import (
     INDIVIDUAL_RULES,
     METRICS,
     RANKING_RULES,
+    RATE_RULES,
+    SCORE_METRICS,
+    SCORES,
     is_ratio,
 )
+from fairaudit.estimate.other_names import unknown_metric
+from fairaudit.estimate.rates import RATES
 from fairaudit.results.audit import Evidence
 from fairaudit.results.comparison import TOLERANCE
 from fairaudit.spec.conditions import as_condition, as_literals
 from fairaudit.spec.pay_periods import pay_period
 from fairaudit.values import Unknowns, keeping_labels, name_key, outcome_key, value_key
-from fairaudit.wording import quoted, suggestion
+from fairaudit.wording import quoted
 
 # A spec needs one of these.
 OUTCOME_KEYS = (
@@ -57,9 +62,11 @@ RULE_NAMES = (
     ADJUSTED_ODDS_RATIO,
     *RANKING_RULES,
     *METRICS,
+    *SCORE_METRICS,
     *AMOUNT_RULES,
     *INDIVIDUAL_RULES,
 )
+GROUP_METRICS = (*SCORES, *RATES, *METRICS, *SCORE_METRICS)
 
 Selection = list[str] | str  # Literal values, or one condition.
 Seed = Annotated[int, Meta(ge=0, lt=2**32)]
@@ -424,8 +431,7 @@ class GateSpec(Section, frozen=True):
             raise ValueError("rules is empty. Name a rule, or remove the key for the defaults")
         for name, rule in (self.rules or {}).items():
             if name not in RULE_NAMES:
-                hint = suggestion(name, RULE_NAMES, likeness=0)
-                raise ValueError(f"{quoted(name)} is not a rule or a metric.{hint}")
+                raise ValueError(unknown_metric(name, "a rule or a metric", RULE_NAMES))
             if name.endswith("_gap") and not 0 <= rule.bound < 1:
                 raise ValueError(f"the bound of {name} is a share; write 0.05 for 5%")
             if name in (ADVERSE_RATIO, ERROR_RATIO):
@@ -434,7 +440,7 @@ class GateSpec(Section, frozen=True):
             elif (is_ratio(name) or name == "consistency") and not 0 < rule.bound <= 1:
                 raise ValueError(f"the bound of {name} is the lowest value allowed, such as 0.8")
             if rule.bound < 0 or (
-                name.endswith("_difference") and name in METRICS and rule.bound >= 1
+                name.endswith("_difference") and name in RATE_RULES and rule.bound >= 1
             ):
                 raise ValueError(f"the bound of {name} is the largest size allowed, such as 0.1")
 
@@ -456,6 +462,7 @@ class MitigateSpec(Section, frozen=True):
     repeats: Annotated[int, Meta(ge=1)] | None = None  # None goes by the size of the data.
     repeat: Literal["winner", "top", "all"] = "winner"
     refit: bool = True
+    trust: list[str] = field(default_factory=list)  # The user's own code, which may be saved.
     seed: Seed = 0
 
     def __post_init__(self) -> None:
@@ -557,6 +564,8 @@ class Spec(Section, frozen=True):
     label: OutcomeSpec | None = None
     prediction: PredictionSpec | None = None
     score: ScoreSpec | None = None
+    incumbent: str | None = None  # One of the predictions. Only a change from it is gated.
+    metrics: list[str] = field(default_factory=list)  # To show for each group.
     amount: AmountsSpec | None = None
     controls: list[str] = field(default_factory=list)
     categorical: list[str] = field(default_factory=list)  # Controls whose numbers are labels.
@@ -599,6 +608,15 @@ class Spec(Section, frozen=True):
             )
         for selection in (*self.keep.values(), *self.drop.values()):
             _refuse_mixed_selections(selection)
+        for name in (name for name in self.metrics if name not in GROUP_METRICS):
+            raise ValueError(unknown_metric(name, "a metric of decisions", GROUP_METRICS))
+
+    @property
+    def scores(self) -> list[str]:
+        """Those of scikit-learn's metrics that are shown or gated."""
+        named = [*self.metrics, *(self.gate.rules or ())]
+        stems = (SCORE_METRICS[name].rates[0] if name in SCORE_METRICS else name for name in named)
+        return [name for name in dict.fromkeys(stems) if name in SCORES]
 
     @property
     def levels(self) -> OutcomeSpec | None:

@@ -71,6 +71,8 @@ def test_the_python_example_runs():
     names = {}
     exec(blocks("python.md", "python")[0], names)
     assert len(names["decisions"]) == 1000
+    exec(blocks("python.md", "python")[1], names)
+    assert names["report"].by_group["n"].sort_values().tolist() == [190, 810]
 
 
 def test_example_specs_are_valid():

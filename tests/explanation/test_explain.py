@@ -14,13 +14,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 import fairaudit
+from fairaudit.estimate.influence import auc
 from fairaudit.explanation import reading
 from fairaudit.explanation.consistency import measure_consistency
 from fairaudit.explanation.effects import treatment_effects
 from fairaudit.explanation.parts import Parts
 from fairaudit.explanation.proxies import find_proxies
 from fairaudit.explanation.subgroups import find_subgroups
-from fairaudit.explanation.uncertainty import auc
 from fairaudit.job import open_job
 from tests.applicants import SEPARATION, SUFFICIENCY, applicants, spec
 from tests.tables import ROOT

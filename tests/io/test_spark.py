@@ -25,6 +25,7 @@ EVERYTHING = {
     "protected": {"group": {"privileged": ["A"]}, "age": {"bins": [30, 50], "unknown": ["999"]}},
     "label": {"column": "label", "favorable": [1]},
     "score": {"column": "skill", "top": 0.3},
+    "metrics": ["roc_auc", "f1"],
     "weight": "w",
     "count": "n",
     "strata": ["area"],

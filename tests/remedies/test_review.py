@@ -191,3 +191,11 @@ def test_the_command_changes_no_decision_and_a_pass_lists_nobody(cli):
         assert (done.code, "unlawful" in done.text) == (code, bool(code))
         assert set(cases["approved"]) == ({0} if code else set())
     assert cli("remedy", "loans.csv", "-c", "spec.yaml", "--budget", 5, "--out", "c.csv").code == 2
+
+
+@pytest.mark.parametrize("separator", [",", ";"])
+def test_a_second_run_replaces_its_own_list(separator):
+    applications().to_csv("data.csv", sep=separator, index=False)
+    first = fairaudit.remedy("data.csv", SPEC, out="cases.csv").review.cases
+    fewer = fairaudit.remedy("data.csv", SPEC | {"keep": {"branch": "East"}}, out="cases.csv")
+    assert len(pd.read_csv("cases.csv", sep=separator)) == fewer.review.cases < first

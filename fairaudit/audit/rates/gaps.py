@@ -6,7 +6,7 @@ from functools import cached_property
 from heapq import nsmallest
 from itertools import permutations
 from math import inf
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from msgspec import structs
 
@@ -18,17 +18,27 @@ from fairaudit.audit.rates import figures, slices
 from fairaudit.audit.rates.common import common_gaps
 from fairaudit.audit.rates.probabilities import confirmed, estimate_notes
 from fairaudit.decision.engine import ERROR_BOUND, every_rule
+from fairaudit.estimate import scores
 from fairaudit.estimate.catalog import (
     ADJUSTED_ODDS_RATIO,
     ADJUSTED_RATIO,
     ADVERSE_RATIO,
     FOUR_FIFTHS,
     IMPACT_RATIO,
+    ROC_AUC,
+    SCORE_METRICS,
     SCREENS,
     PairMetric,
     metric_of,
 )
-from fairaudit.estimate.intervals import Z_90, Interval, koopman, mean_difference, wilson
+from fairaudit.estimate.intervals import (
+    Z_90,
+    Interval,
+    Proportion,
+    koopman,
+    mean_difference,
+    wilson,
+)
 from fairaudit.estimate.odds import standardized_difference
 from fairaudit.estimate.rates import Counts
 from fairaudit.estimate.significance import (
@@ -62,14 +72,35 @@ _ERRORS = {
 
 
 def judge_table(table: CountTable, rules: list[Rule], gate: GateSpec) -> Gate:
-    """The verdict on one count table, with no report around it."""
-    question, gated = Question(table, rules, RateGaps), table.outcomes[0]
+    """The verdict on one count table, with no report around it. A table holds no AUC."""
+    rules = [rule for rule in rules if ROC_AUC not in rule.name]
+    named = [rule.name for rule in rules if rule.name in SCORE_METRICS]
+    question, gated = Question(table, rules, RateGaps, scores=named), table.outcomes[0]
     each = compare([RateGaps(question, split) for split in groupings(table, [gated], gate)])
     return judge((check for checks in each for check in checks), rules, gated)
 
 
 class RateGaps(Gaps):
     """All of it follows from the count table, so nothing here reads the rows but odds ratios."""
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        if self.question.scores:
+            grouping = self.grouping
+            for group in filter(None, (*grouping.groups, *grouping.pools, grouping.unknown)):
+                self.with_scores(group, grouping.keys(group))
+
+    def with_scores(self, group: Counts, keys: Sequence[tuple[int, ...]]) -> Counts:
+        """Give the people who have these keys the metrics that are no plain rate."""
+        question, where = self.question, (self.scope, self.part)
+
+        def score(name: str) -> Proportion:
+            if name == ROC_AUC and question.scored:
+                return question.scored.auc(group.name, where, self.grouping.places, keys)
+            return scores.of_counts(name, group, question.table.positive_is_favorable)
+
+        group.score = score
+        return group
 
     def cells_within(self, kind: str) -> Mapping[str, Cells]:
         return self.question.table.slices.get(kind, {})
@@ -99,7 +130,8 @@ class RateGaps(Gaps):
 
     def unpaired(self, rule: Rule) -> list[Check] | None:
         metric = metric_of(rule.name)
-        if metric.needs_labels and len(self.question.table.outcomes) < 2:
+        needs_both = metric.needs_labels and ROC_AUC not in rule.name
+        if needs_both and len(self.question.table.outcomes) < 2:
             why = (
                 f"the {spoken(rule.name)} rule needs both decisions and true outcomes. Name a "
                 "label, and a prediction or a score with its threshold, or set gate.rules to "
@@ -131,7 +163,7 @@ class RateGaps(Gaps):
 
     def value(self, rule: Rule, group: Counts, other: Counts) -> float | Fraction:
         if rule.name not in SCREENS:
-            return _metric(rule).value(group, other)
+            return self._metric(rule).value(group, other)
         (ours, our_whole), (theirs, their_whole) = (
             group.exact_selection_rate.as_integer_ratio(),
             other.exact_selection_rate.as_integer_ratio(),
@@ -149,10 +181,10 @@ class RateGaps(Gaps):
         return ratio
 
     def is_testable(self, rule: Rule, group: Counts, other: Counts) -> bool:
-        return not _metric(rule).needs_labels or super().is_testable(rule, group, other)
+        return not self._metric(rule).needs_labels or super().is_testable(rule, group, other)
 
     def tested(self, contrast: Contrast, group: Counts, other: Counts) -> Contrast:
-        metric = _metric(contrast.rule)
+        metric = self._metric(contrast.rule)
         tests = [(group.rate(rate), other.rate(rate)) for rate in metric.rates]
         estimate = metric.estimate(group, other)
         if estimate.value is None:
@@ -167,9 +199,9 @@ class RateGaps(Gaps):
         return confirmed(contrast, metric, group, other) if group.is_estimated else contrast
 
     def limits(self, rule: Rule, gap: Estimate, group: Counts, other: Counts) -> Interval:
-        metric = _metric(rule)
+        metric = self._metric(rule)
         pairs = [(group.rate(rate), other.rate(rate)) for rate in metric.rates]
-        if metric.kind == "absolute":
+        if metric.kind not in ("difference", "ratio"):
             return super().limits(rule, gap, group, other)
         if metric.kind == "difference":
             return mean_difference(pairs, Z_90)
@@ -180,7 +212,7 @@ class RateGaps(Gaps):
         return koopman(*pairs[0], Z_90)
 
     def standardized(self, rule: Rule, group: Counts, other: Counts) -> Estimate:
-        rate = _metric(rule).rates[0]
+        rate = self._metric(rule).rates[0]
         return standardized_difference(group.rate(rate), other.rate(rate))
 
     def further_checks(self, spec: Spec) -> Iterable[Check]:
@@ -216,14 +248,14 @@ class RateGaps(Gaps):
         if len(grouping.groups) <= _EVERY_PAIR_UP_TO:
             return grouping.included
         groups = sorted(grouping.majors, key=lambda group: -group.people)[: 2 * _EXTREMES]
-        for rate in _metric(rule).rates:
+        for rate in self._metric(rule).rates:
             ends = {g: wilson(g.rate(rate)) for g in grouping.included if g.has_rate(rate)}
             groups += sorted(ends, key=lambda group: -ends[group][0])[:_EXTREMES]
             groups += sorted(ends, key=lambda group: ends[group][1])[:_EXTREMES]
         return list(dict.fromkeys(groups))
 
     def sureness(self, rule: Rule, group: Counts, other: Counts) -> float:
-        return max(abs(pooled_z(group.rate(r), other.rate(r))) for r in _metric(rule).rates)
+        return max(abs(pooled_z(group.rate(r), other.rate(r))) for r in self._metric(rule).rates)
 
     def screen(self, rule: Rule, tests: Mapping[Family, float]) -> Screen | None:
         """An exact test's p-value is at least half the product of the two groups' likelihoods."""
@@ -264,11 +296,11 @@ class RateGaps(Gaps):
         return UnknownHarm(figures.rate_detail(grouping, IMPACT_RATIO, *sides), is_lower)
 
     def common(self, rule: Rule, columns: Sequence[str]) -> Iterable[Check]:
-        if _metric(rule).needs_labels or not self.grouping.best_major:
+        if self._metric(rule).needs_labels or not self.grouping.best_major:
             return ()
         strata = {name: gaps.under(rule).grouping for name, gaps in self.within(STRATUM).items()}
         title = " & ".join(columns)
-        checks = common_gaps(self.under(rule), strata, rule, _metric(rule))
+        checks = common_gaps(self.under(rule), strata, rule, self._metric(rule))
         return restricted(checks, "strata", title, f"each {title}")
 
     def stratified(self) -> Iterable[Stratified]:
@@ -280,7 +312,7 @@ class RateGaps(Gaps):
 
     def audit(self, spec: Spec) -> Audit:
         audit, grouping = (
-            figures.audit(self, not spec.score or spec.score.higher_is_favorable),
+            figures.audit(self, spec),
             self.grouping,
         )
         if grouping.outcome != self.question.table.outcomes[0]:
@@ -300,8 +332,7 @@ class RateGaps(Gaps):
     def _parts(self, kind: str) -> slices.Parts:
         return {name: gaps.grouping for name, gaps in self.within(kind).items()}
 
-
-def _metric(rule: Rule) -> PairMetric:
-    metric = metric_of(rule.name)
-    assert isinstance(metric, PairMetric)
-    return metric
+    def _metric(self, rule: Rule) -> PairMetric:
+        metric = metric_of(rule.name)
+        assert isinstance(metric, PairMetric)
+        return metric.for_class(self.question.table.positive_is_favorable)

@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 
 import numpy as np
-import pandas as pd
 
 from fairaudit.models.columns import Categories, Feature, blank_keys
 from fairaudit.models.export.columns import looked_up
 from fairaudit.models.export.graph import DOUBLE, FLOAT, Graph, NotExportableError, Tensor
 from fairaudit.models.export.spellings import spellings
-from fairaudit.models.features.frames import FrameColumn, Scalar, as_matrix
+from fairaudit.models.export.steps import Levels
+from fairaudit.models.features.frames import FrameColumn, Scalar
 from fairaudit.values import outcome_key
 
 _NEW_LEVEL = "\0new"  # Stands for every level that training never saw.
@@ -20,13 +20,13 @@ def frame_column(
     column: FrameColumn,
     features: Mapping[str, tuple[Feature, Tensor]],
     groups: list[Tensor],
-) -> Tensor:
+) -> Tensor | Levels:
     """Build one column of the estimator's input. `features` has each feature's raw tensor."""
     if column.attribute is not None:
         cells = {int(group): cell for group, cell in column.cells.items()}
-        return _by_group(graph, column, groups[column.attribute], cells)
+        return _by_group(graph, groups[column.attribute], cells)
     if column.name not in features:
-        return graph.filled(_as_numbers(column, [column.typical])[0])
+        return Levels(graph.filled(0), [column.typical])
     feature, raw = features[column.name]
     if not feature.is_number:
         return _levels(graph, column, feature, raw)
@@ -39,29 +39,19 @@ def frame_column(
     return raw
 
 
-def _as_numbers(column: FrameColumn, cells: list[Scalar]) -> list[float]:
-    return list(as_matrix(pd.DataFrame({"cells": column.as_array(cells)}))[:, 0])
+def _by_group(graph: Graph, groups: Tensor, cells: Mapping[int, Scalar]) -> Levels:
+    """Map each group to its cell, and any other group to a blank."""
+    code = graph.filled(0)
+    for position, group in enumerate(cells, 1):
+        code = graph.op("Where", graph.op("Equal", groups, group), position, code)
+    return Levels(code, [None, *cells.values()])
 
 
-def _by_group(
-    graph: Graph,
-    column: FrameColumn,
-    groups: Tensor,
-    cells: Mapping[int, Scalar],
-) -> Tensor:
-    """Map each group to the number of its cell, and any other group to a blank."""
-    blank, *numbers = _as_numbers(column, [None, *cells.values()])
-    replaced = graph.filled(blank)
-    for group, number in zip(cells, numbers, strict=True):
-        replaced = graph.op("Where", graph.op("Equal", groups, group), number, replaced)
-    return replaced
-
-
-def _levels(graph: Graph, column: FrameColumn, feature: Feature, text: Tensor) -> Tensor:
+def _levels(graph: Graph, column: FrameColumn, feature: Feature, text: Tensor) -> Levels:
     declared = {outcome_key(cell): cell for cell in column.categories if isinstance(cell, str)}
     levels = [_NEW_LEVEL, *filter(None, declared | column.cells), ""]
     values = Categories(np.arange(len(levels)), levels, declared)
     patterns = {code: spellings([levels[code]], True) for code in range(1, len(levels) - 1)}
     patterns[len(levels) - 1] = spellings(blank_keys(*feature.unknown), truth_words=True)
-    numbers = _as_numbers(column, [column.cell_of(level, values) for level in levels])
-    return graph.op("Gather", numbers, looked_up(graph, text, patterns, 0))
+    cells = [column.cell_of(level, values) for level in levels]
+    return Levels(looked_up(graph, text, patterns, 0), cells)

@@ -18,6 +18,7 @@ from fairaudit.models.export.columns import (
 from fairaudit.models.export.frames import frame_column
 from fairaudit.models.export.graph import DOUBLE, INT64, STRING, Graph, NotExportableError, Tensor
 from fairaudit.models.export.policies import decision, refuse_unexportable
+from fairaudit.models.export.steps import transformed
 from fairaudit.models.features.encoding import NumberCoding
 from fairaudit.models.features.frames import Labels
 from fairaudit.models.inputs import SCORE_FEATURE, Inputs
@@ -56,16 +57,21 @@ def onnx_bytes(inputs: Inputs, decider: Decider, labels: Labels, metadata: dict[
             blanks.append(blank)
     groups = [group_input(graph, attribute) for attribute in inputs.attributes]
     blanks += [graph.op("Less", group, 0) for group in groups]
-    if isinstance(decider.scorer, FrameScorer):
+    refusals: list[Tensor] = []
+    if isinstance(scorer := decider.scorer, FrameScorer):
         used = {coding.column: raw[coding.column] for coding in decider.layout.codings}
-        columns = [frame_column(graph, column, used, groups) for column in decider.scorer.columns]
-        model_score = scores.matrix_score(graph, decider.scorer.model, columns)
+        frame = [frame_column(graph, column, used, groups) for column in scorer.columns]
+        steps = scorer.steps.estimator if scorer.steps else None
+        columns, refusals, is_sparse = transformed(graph, steps, scorer.columns, frame)
+        model_score = scores.matrix_score(graph, scorer.model, columns, is_sparse)
+        refusals.append(graph.op("IsNaN", model_score.logit or model_score.probability))
     else:
         with_groups = [*X, *_encoded_groups(graph, groups, decider.layout.group_counts)]
         model_score = scores.score(graph, decider.scorer, with_groups, existing)
     score, favorable = decision(graph, decider, model_score, X, groups)
 
     undecided = [graph.filled(False), *(graph.op("Equal", group, NO_GROUP) for group in groups)]
+    undecided += refusals
     if not inputs.decides_empty_rows(decider.layout.codings):
         undecided.append(_combined(graph, "And", blanks))
     if existing:

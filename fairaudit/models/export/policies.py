@@ -23,11 +23,12 @@ def refuse_unexportable(decider: Decider) -> None:
         raise NotExportableError("it first moves each person's features according to their group")
     if not isinstance(decider.policy, Plain | Shifted):
         raise NotExportableError("it scores each person a second time, as one of another group")
-    if isinstance(decider.scorer, FrameScorer):
-        if isinstance(decider.scorer.model, SklearnScorer):
+    if isinstance(scorer := decider.scorer, FrameScorer):
+        if isinstance(scorer.model, SklearnScorer):
             raise NotExportableError(OTHER_ESTIMATOR)
-        if decider.scorer.steps:
-            raise NotExportableError("it is a Pipeline whose transformers have no ONNX form here")
+        is_single = any(column.dtype.lower().startswith("float32") for column in scorer.columns)
+        if scorer.steps and is_single:  # How they round it differs between versions.
+            raise NotExportableError("its transformers work in float32. Train on float64 columns")
 
 
 def decision(

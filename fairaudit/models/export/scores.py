@@ -54,12 +54,16 @@ def score(graph: Graph, scorer: Scorer, X: list[Encoded], existing: Tensor | Non
     raise NotExportableError(OTHER_ESTIMATOR)
 
 
-def matrix_score(graph: Graph, model: Scorer, columns: list[Tensor]) -> Score:
+def matrix_score(graph: Graph, model: Scorer, columns: list[Tensor], is_sparse: bool) -> Score:
     """As `predict_table`, for a model of the user's own columns."""
     if isinstance(model, Linear):
         X = [Encoded(graph.filled(0), 1, column) for column in columns]
         return score(graph, model, X)
     matrix = stacked(graph, columns)
+    if is_sparse and isinstance(model, Booster) and isinstance(model.native, XGBoost):
+        matrix = graph.op(
+            "Where", graph.op("Equal", matrix, 0.0), np.nan, matrix
+        )  # They are absent.
     rounded = graph.cast(graph.cast(matrix, FLOAT), DOUBLE)
     if isinstance(model, Trees):
         return tree_score(graph, model, rounded if model.combine == "mean" else matrix)

@@ -4,10 +4,7 @@ A feature's contribution is its Shapley value: how far it moves the person's sco
 the average person in the training data.
 """
 
-import re
-from copy import copy
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -21,7 +18,7 @@ from fairaudit.models.features.encoding import FeatureMatrix, NumberCoding
 from fairaudit.models.features.frames import as_matrix, dense
 from fairaudit.models.inputs import Inputs
 from fairaudit.models.layout import EncodedData, Layout
-from fairaudit.models.plain_models import sklearn_kind
+from fairaudit.models.pipelines import MixesFeaturesError, source_columns
 from fairaudit.models.policies import Decider, Plain
 from fairaudit.models.scorers import Booster, Constant, FrameScorer, Linear
 from fairaudit.models.shapley import tree_contributions
@@ -30,7 +27,6 @@ from fairaudit.models.trees import Trees
 _DENSE_ROWS = 10_000  # Rows made dense at a time, which bounds memory.
 MOST_REASONS = 100  # Far more than any notice lists. Each is a column of the output.
 _BLANK = "missing"
-_MARK = re.compile(r"\x00(\d+)\x00")  # No column's name or level holds this character.
 
 
 def reason_columns(count: int) -> list[str]:
@@ -155,53 +151,10 @@ def _trace_columns(scorer: FrameScorer, names: list[str], features: int) -> list
         by_name.get(c.name, len(names)) if c.attribute is None else features + c.attribute
         for c in scorer.columns
     ]
-    return _source_columns(scorer.steps.estimator if scorer.steps else None, indices)
-
-
-def _source_columns(step: Any, sources: list[int]) -> list[int]:
-    """The source of each output of a fitted transformer, given the source of each input."""
-    kind = sklearn_kind(step)
-    if step is None or step == "passthrough":
-        return sources
-    if step == "drop" or not sources:
-        return []
-    if kind == "Pipeline":
-        for _, part in step.steps:
-            sources = _source_columns(part, sources)
-        return sources
-    if kind == "FeatureUnion":
-        return [one for _, part in step.transformer_list for one in _source_columns(part, sources)]
-    if kind == "ColumnTransformer":
-        parts = ((part, _picked(step, which, sources)) for _, part, which in step.transformers_)
-        return [one for part, picked in parts for one in _source_columns(part, picked)]
-    if kind == "FunctionTransformer" and (step.func is None or isinstance(step.func, np.ufunc)):
-        return sources
-    return _by_output_names(step, sources)
-
-
-def _picked(transformer: Any, which: Any, sources: list[int]) -> list[int]:
-    import pandas as pd
-    from sklearn.utils import _safe_indexing  # Public, despite its name.
-
-    row = pd.DataFrame([sources], columns=getattr(transformer, "feature_names_in_", None))
-    return list(map(int, np.ravel(_safe_indexing(row, which, axis=1))))
-
-
-def _by_output_names(step: Any, sources: list[int]) -> list[int]:
-    """Trace outputs to inputs by naming each input with a mark and reading the output names."""
-    renamed = copy(step)
-    vars(renamed).pop("feature_names_in_", None)
-    marks = [f"\x00{index}\x00" for index in range(len(sources))]
-    # These keep their inputs' names, yet each output depends on the whole row.
-    reads_the_row = sklearn_kind(step) in ("Normalizer", "KNNImputer", "IterativeImputer")
-    mixes = f"its step {type(step).__name__} does not keep the features apart"
-    if reads_the_row or not hasattr(renamed, "get_feature_names_out"):
-        raise _no_reasons(mixes)
-    names = renamed.get_feature_names_out(np.array(marks, object))
-    origins = [{sources[int(mark)] for mark in _MARK.findall(name)} for name in names]
-    if any(len(origin) != 1 for origin in origins):
-        raise _no_reasons(mixes)
-    return [origin.pop() for origin in origins]
+    try:
+        return source_columns(scorer.steps.estimator if scorer.steps else None, indices)
+    except MixesFeaturesError as error:
+        raise _no_reasons(str(error)) from error
 
 
 def _why_none(decider: Decider) -> str | None:

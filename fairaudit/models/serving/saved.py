@@ -4,6 +4,7 @@ import os
 import re
 from base64 import b64decode, b64encode
 from collections.abc import Iterator, Sequence
+from functools import partial
 from hashlib import sha256
 from io import BytesIO
 from pathlib import Path
@@ -15,7 +16,7 @@ import numpy as np
 import pyarrow as pa
 from msgspec import Struct
 
-from fairaudit.errors import InputError, MissingExtraError
+from fairaudit.errors import InputError, first_line
 from fairaudit.io.opening import Data, open_source
 from fairaudit.io.outputs import OUTPUT_STARTS, Output, check_outputs, write_text
 from fairaudit.io.source import ReadOptions, Source, batch_rows
@@ -122,13 +123,15 @@ class Model(Struct, frozen=True):
         about = {"method": self.method, "passed": str(self.passed).lower()}
         write_onnx(self.inputs, self.decider, self.labels, Path(path), about)
 
-    def save(self, folder: str | os.PathLike[str], *, force: bool = False) -> None:
+    def save(
+        self, folder: str | os.PathLike[str], *, force: bool = False, trust: Sequence[str] = ()
+    ) -> None:
         """Write model.json in `folder`. Without `force`, it replaces only an earlier model."""
         check_outputs([model_output(Path(folder))], [], force)
-        write_text(Path(folder) / MODEL_FILE, self.to_json())
+        write_text(Path(folder) / MODEL_FILE, self.to_json(trust))
 
-    def to_json(self) -> str:
-        body = msgspec.json.encode(self, enc_hook=_dump_estimator)
+    def to_json(self, trust: Sequence[str] = ()) -> str:
+        body = msgspec.json.encode(self, enc_hook=partial(_dump_estimator, trust))
         stored = _Stored(FORMAT_VERSION, sha256(body).hexdigest(), msgspec.Raw(body))
         return msgspec.json.encode(stored).decode() + "\n"
 
@@ -199,7 +202,8 @@ def model_path(folder: str | os.PathLike[str]) -> Path:
     return Path(folder) if Path(folder).is_file() else Path(folder) / MODEL_FILE
 
 
-def load_model(folder: str | os.PathLike[str]) -> Model:
+def load_model(folder: str | os.PathLike[str], trust: Sequence[str] = ()) -> Model:
+    """`trust` names the user's own functions and classes. The file never vouches for itself."""
     path = model_path(folder)
     try:
         if path.stat().st_size > MAX_MODEL_BYTES:
@@ -212,7 +216,9 @@ def load_model(folder: str | os.PathLike[str]) -> Model:
             )
         if sha256(stored.model).hexdigest() != stored.sha256:
             raise ValueError("its checksum does not match")
-        return msgspec.json.decode(stored.model, type=Model, dec_hook=_load_estimator)
+        return msgspec.json.decode(
+            stored.model, type=Model, dec_hook=partial(_load_estimator, trust)
+        )
     except InputError:
         raise
     except OSError as error:
@@ -220,7 +226,7 @@ def load_model(folder: str | os.PathLike[str]) -> Model:
             f"Cannot read {path}: {error.strerror}. Name the folder that `mitigate --out` wrote."
         ) from error
     except _DAMAGE as error:
-        if isinstance(error.__cause__, MissingExtraError):  # msgspec wraps what its hook raises.
+        if isinstance(error.__cause__, InputError):  # msgspec wraps what its hook raises.
             raise error.__cause__ from None
         raise InputError(
             f"{path} is damaged or is no fairaudit model ({str(error)[:200]}). Restore it, or run "
@@ -228,29 +234,37 @@ def load_model(folder: str | os.PathLike[str]) -> Model:
         ) from error
 
 
-def why_unsavable(scorer: Scorer) -> str | None:
+def why_unsavable(scorer: Scorer, trust: Sequence[str]) -> str | None:
     """What keeps a model with this scorer from being saved, if anything does."""
     try:
-        msgspec.json.encode(scorer, enc_hook=_dump_estimator)
+        msgspec.json.encode(scorer, enc_hook=partial(_dump_estimator, trust))
     except InputError as error:
         return str(error)
     return None
 
 
-def _dump_estimator(opaque: Opaque | NativeBooster) -> Any:
+def _dump_estimator(trust: Sequence[str], opaque: Opaque | NativeBooster) -> Any:
     if isinstance(opaque, NativeBooster):
         return opaque.saved()
     import skops.io
 
     try:
         dumped = skops.io.dumps(opaque.estimator)
-        unsafe = sorted(set(skops.io.get_untrusted_types(data=dumped)) - set(_ALSO_TRUSTED))
+        unsafe = _untrusted(dumped, trust)
     except Exception as error:  # skops passes on whatever a part raises when asked for its state.
-        unsafe = [f"a part that cannot be stored ({type(error).__name__})"]
+        raise InputError(
+            f"This estimator holds a part that cannot be stored ({type(error).__name__}). Use the "
+            "model in memory, or choose another estimator."
+        ) from error
+    if any("<" in name for name in _untrusted(dumped, ())):
+        raise InputError(
+            "This estimator cannot be saved safely, as it holds a lambda or an inner function, "
+            "which has no name to load it by. Define the function at the top of a module."
+        )
     if unsafe:
         raise InputError(
-            f"This estimator cannot be saved safely, as it holds {listing(unsafe, 3)}. Use the "
-            "model in memory, or choose another estimator."
+            f"This estimator cannot be saved safely, as it holds {listing(unsafe, 3)}. If that is "
+            f"your own code and keeps no one's data, pass trust={unsafe!r}, and again on loading."
         )
     if _TRAINING_ROWS.search(ZipFile(BytesIO(dumped)).read("schema.json")):
         raise InputError(
@@ -260,12 +274,27 @@ def _dump_estimator(opaque: Opaque | NativeBooster) -> Any:
     return b64encode(dumped).decode()
 
 
-def _load_estimator(kind: type, text: Any) -> Opaque | NativeBooster:
+def _untrusted(dumped: bytes, trust: Sequence[str]) -> list[str]:
+    import skops.io
+
+    return sorted(set(skops.io.get_untrusted_types(data=dumped)) - {*_ALSO_TRUSTED, *trust})
+
+
+def _load_estimator(trust: Sequence[str], kind: type, text: Any) -> Opaque | NativeBooster:
     if kind is NativeBooster:
         return load_booster(text)
     import skops.io
 
     try:
-        return Opaque(skops.io.loads(b64decode(text), trusted=_ALSO_TRUSTED))
+        if not (unsafe := _untrusted(dumped := b64decode(text), trust)):
+            return Opaque(skops.io.loads(dumped, trusted=[*_ALSO_TRUSTED, *trust]))
     except Exception as error:  # skops has no error type of its own for a bad archive.
+        if trust and isinstance(error, ImportError | AttributeError):
+            raise InputError(
+                f"The model needs {listing(trust)}, which cannot be imported: {first_line(error)}"
+            ) from error
         raise ValueError(error) from error
+    raise InputError(
+        f"This model would import and run {listing(unsafe)}. Only if you know that code, name "
+        "each with --trust NAME."
+    )

@@ -1,0 +1,77 @@
+"""Python's keyword arguments: each flag and each key of a spec, under its own name."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import fields
+from typing import Any
+
+from fairaudit.errors import InputError
+from fairaudit.spec.flags import Flags, Numbers, RemedyFlags, Texts, as_cells
+from fairaudit.spec.model import GateSpec, MitigateSpec, RemedySpec, Spec
+from fairaudit.wording import quoted, suggestion
+
+_SECTIONS = {"gate": GateSpec, "mitigate": MitigateSpec, "remedy": RemedySpec}
+# A flag, with its value if that is a placeholder, has a digit or an equals sign, or ends a clause.
+_FLAG = re.compile(
+    r"(?<![\w-])--([a-z][a-z0-9-]*)(?: ([^\s,]*[A-Z0-9=][^\s]*?|[\w-]+)(?=[,.;:]?(?:\s|$)))?"
+)
+
+
+def read_keywords(keywords: Mapping[str, Any], command: str) -> tuple[dict[str, Any], Flags]:
+    """Keys to lay over the spec, and flags. A key of the command's own section needs no nesting."""
+    kind = RemedyFlags if command == "remedy" else Flags
+    types = {flag.name: flag.type for flag in fields(kind)}
+    sections = {
+        key: name
+        for name in ("gate", command)
+        for key in getattr(_SECTIONS.get(name), "__struct_fields__", ())
+    }
+    keys: dict[str, Any] = {}
+    flags: dict[str, Any] = {}
+    for name, value in ((name, value) for name, value in keywords.items() if value is not None):
+        items = list(value) if _is_many(value) else [value]
+        is_nested = any(isinstance(item, Mapping) for item in (value, *items))
+        if name in Spec.__struct_fields__ and (is_nested or name not in types):
+            keys[name] = keys.get(name, {}) | dict(value) if isinstance(value, Mapping) else value
+        elif name in types:
+            flags[name] = _as_flag(value, items, types[name])
+        elif name in sections:
+            keys[sections[name]] = {**keys.get(sections[name], {}), name: value}
+        else:
+            known = [*types, *Spec.__struct_fields__, *sections]
+            raise InputError(f"{command} has no argument {quoted(name)}.{suggestion(name, known)}")
+    return keys, kind(**flags)
+
+
+def _is_many(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str)
+
+
+def _as_flag(value: Any, items: list[Any], kind: Any) -> Any:
+    if isinstance(value, Mapping):  # As COLUMN=VALUE.
+        pairs = ((key, each if _is_many(each) else [each]) for key, each in value.items())
+        items = [f"{key}={item}" for key, each in pairs for item in each]
+    texts = list(map(str, items))
+    if kind in (Texts, Numbers):
+        return texts
+    return as_cells(texts) if _is_many(value) else texts[0]
+
+
+def in_python(message: str) -> str:
+    """A message with each flag named as its keyword argument."""
+    choices = {flag.name: flag.metadata["metavar"].lower() for flag in fields(RemedyFlags)}
+    choices |= {"missing": "exclude|unfavorable|favorable|zero", "out": "", "trust": ""}
+
+    def keyword(match: re.Match[str]) -> str:
+        name, value = match[1].replace("-", "_"), match[2] or ""
+        if name == "config":
+            return f"spec= {value}".strip()
+        if name not in choices:
+            return match[0]
+        is_word = value.islower() and value.replace("-", "").isalpha()
+        if is_word and value not in ("none", *choices[name].split("|")):
+            return f"{name}= {value}"
+        return f"{name}={value!r}" if value else f"{name}="
+
+    message = message.replace("--force (force=True in Python)", "force=True")
+    return _FLAG.sub(keyword, re.sub(r"\ba flag\b", "an argument", message))
