@@ -266,7 +266,8 @@ def measure(
 
         if data is not None:
             raise InputError("Give data and its columns' names, or arrays, and not both.")
-        data, roles = as_audit(arrays, sensitive_features, keywords.pop("favorable", None))
+        favorable, strata = (keywords.pop(name, None) for name in ("favorable", "strata"))
+        data, roles = as_audit(arrays, sensitive_features, favorable, strata)
         written = Document() if spec is None else as_document(spec)
         spec = replace(written, values=written.values | roles)
     names, functions = _split_metrics(metrics)
@@ -283,7 +284,7 @@ def _split_metrics(metrics: Any) -> tuple[list[str] | None, dict[str, Any]]:
     """The names of ours, and the user's functions by name."""
     if not isinstance(metrics, Mapping):
         each = [metrics] if isinstance(metrics, str) or callable(metrics) else metrics or []
-        unnamed = (one if isinstance(one, str) else getattr(one, "__name__", "") for one in each)
+        unnamed = (one if isinstance(one, str) else _name_of(one) for one in each)
         metrics = dict(zip(unnamed, each, strict=True))
         if len(metrics) < len(each) or not metrics.keys().isdisjoint(("", "<lambda>")):
             raise InputError("Give each function in metrics a name of its own, as in a dict.")
@@ -291,6 +292,10 @@ def _split_metrics(metrics: Any) -> tuple[list[str] | None, dict[str, Any]]:
     for name in (name for name, one in metrics.items() if not callable(one) and name != one):
         raise InputError(f"In metrics, {name!r} must map to a function, or to its own name.")
     return [name for name in metrics if name not in functions] or None, functions
+
+
+def _name_of(function: Any) -> str:
+    return str(getattr(getattr(function, "func", function), "__name__", ""))  # Of a partial too.
 
 
 def advise(spec: SpecLike) -> Advice:

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from sklearn.metrics import roc_auc_score
 
 import fairaudit
 from tests.applicants import applicants
@@ -91,3 +92,22 @@ def test_a_notebook_shows_the_verdict_and_charts_and_keeps_its_styles_to_itself(
     assert looks[0] == looks[1]
     assert page.locator(".verdict").evaluate("e => getComputedStyle(e).borderLeftWidth") == "10px"
     assert page.locator("svg").count() > 0
+
+
+def test_series_in_different_orders_are_not_matched_by_position():
+    people = applicants(400)
+    group = people["group"].sample(frac=1, random_state=0)
+    with pytest.raises(fairaudit.InputError, match="y_true and sensitive_features have the same"):
+        fairaudit.measure(y_true=people["label"], sensitive_features=group)
+    with pytest.raises(fairaudit.InputError, match="different orders"):
+        fairaudit.FairClassifier().fit(people[["skill"]], people["label"], sensitive_features=group)
+
+
+def test_a_function_of_scores_is_not_given_decisions_and_strata_may_be_an_array():
+    people = applicants(400)
+    arrays = {"y_true": people["label"], "y_pred": people["skill"] > 0}
+    arrays["sensitive_features"] = people["group"]
+    with pytest.raises(fairaudit.InputError, match="takes scores"):
+        fairaudit.measure(**arrays, metrics=[roc_auc_score])
+    report = fairaudit.measure(**arrays, strata=people["area"].to_numpy())
+    assert {one.name for one in report.stratified[0].strata} == set(people["area"])

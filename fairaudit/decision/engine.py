@@ -123,7 +123,7 @@ def _mitigators(spec: Spec) -> list[MitigatorChoice]:
     names = [row.name for row in TABLE_10_2]
     for name in spec.mitigate.methods or []:
         if name not in names:
-            hint = suggestion(name, names, likeness=0)
+            hint = suggestion(name, names) or f" Those are {', '.join(names)}."
             raise InputError(f"mitigate.methods: {quoted(name)} is not a mitigator.{hint}")
     choices = []
     for row in TABLE_10_2:

@@ -13,12 +13,13 @@ from fairaudit.estimate.catalog import (
     METRICS,
     SCREENS,
     Index,
+    PairMetric,
 )
 from fairaudit.estimate.intervals import Z_95
 from fairaudit.estimate.significance import ALPHA, normal_p
 from fairaudit.gate.comparable import former_bounds, refuse_incomparable
 from fairaudit.gate.comparison import Contrast, Family
-from fairaudit.gate.figures import Figures, Subject, gated_audits
+from fairaudit.gate.figures import Figures, GroupKey, Subject, gated_audits
 from fairaudit.gate.judge import Correction
 from fairaudit.gate.rules import UNKNOWN_RULE, Limit, gap_size, is_beyond, limit_of
 from fairaudit.results.audit import SCHEMA_VERSION, Estimate, Finding, Report, Rule, Scope
@@ -28,6 +29,7 @@ from fairaudit.wording import counted, listing, p_text, quoted, spoken
 _FOUR_FIFTHS_RULE = Rule(FOUR_FIFTHS, 0.8, "balanced")
 _LARGE_PART = 0.1  # Of everyone, as for a major group. Fewer people's rates move with any seed.
 _ABSENT = Estimate.undefined("the old report has no such group")
+_OPPOSITE = Estimate.undefined("the old gap ran the other way")
 _NOT_STORED = Estimate.undefined("the old report shows only that it was no finding")
 
 # For a gap over all rows that has its reference named: the z of its widening, if there is a test.
@@ -95,7 +97,7 @@ def compare_reports(
 
 
 def _with_paired_test(pair: _Pair, test: PairedTest) -> _Pair:
-    if pair.subject.scope != "whole" or (z := test(pair.change)) is None:
+    if pair.subject.scope != "whole" or pair.old is _OPPOSITE or (z := test(pair.change)) is None:
         return pair
     estimate = Estimate(z, None, None, normal_p(z))
     return pair._replace(change=pair.change._replace(value=z, estimate=estimate, tests=1))
@@ -144,6 +146,8 @@ def _findings(before: Figures, after: Figures, tolerance: float) -> Iterator[_Pa
                 continue
         if subject.whole in after.groups and subject.whole not in before.groups:
             old, z = _ABSENT, None
+        elif _has_changed_sides(rule, subject, against, before, after):
+            old, z = _OPPOSITE, None
         else:
             z = _widening(rule, limit, old, new, growth)
         # With no test of the change, the gate's own word on the gap stands.
@@ -200,6 +204,22 @@ def _is_measured_anew(finding: Finding, subject: Subject, before: Figures) -> bo
         where[1:3] == subject[1:3] and not was.inconclusive
         for (_, where), was in before.counted.items()
     )
+
+
+def _has_changed_sides(
+    rule: Rule, subject: Subject, against: GroupKey, before: Figures, after: Figures
+) -> bool:
+    """For a gap that has no sign: whether the rate that now differs most did so the other way."""
+    metric = METRICS.get(rule.name)
+    if not isinstance(metric, PairMetric) or metric.kind in ("difference", "ratio"):
+        return False
+    gaps = (
+        [figures.figure(f"{rate}_difference", subject, against) for figures in (after, before)]
+        for rate in metric.rates
+    )
+    values = ((now.value or 0, then.value or 0) for now, then in gaps if now and then)
+    now, then = max(values, key=lambda both: abs(both[0]), default=(0, 0))
+    return now * then < 0
 
 
 def _facing(rule: Rule, gap: Estimate) -> Limit:

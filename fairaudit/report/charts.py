@@ -261,6 +261,7 @@ def _frontier(report: MitigationReport) -> Iterator[Chart]:
         (point, fairness, *_frontier_entry(point, baseline, report.chosen))
         for point in report.frontier
         if (fairness := point.impact_ratio if by_ratio else point.absolute_metric) is not None
+        and (point.allowed or point.name == baseline or (point.auc or 1) > 0.5)  # It would flatten.
     ]
     if not points:
         return

@@ -1,6 +1,7 @@
 """Arrays, as scikit-learn and Fairlearn take them, made into a frame and a spec."""
 
 from collections.abc import Mapping
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -11,17 +12,19 @@ from fairaudit.wording import listing
 
 
 def as_audit(
-    arrays: Mapping[str, Any], sensitive_features: Any, favorable: Any
+    arrays: Mapping[str, Any], sensitive_features: Any, favorable: Any, strata: Any
 ) -> tuple[pd.DataFrame, dict[str, Any]]:
     """`arrays` has any of y_true, y_pred, y_score and sample_weight. Rows go by position."""
     if sensitive_features is None or not arrays.keys() - {"sample_weight"}:
         raise InputError("Give sensitive_features, and at least one of y_true, y_pred and y_score.")
-    groups = _attributes(sensitive_features)
-    columns = groups | {name: _column(name, values) for name, values in arrays.items()}
+    refuse_reordered(**arrays, sensitive_features=sensitive_features, strata=strata)
+    groups = _named(sensitive_features, "sensitive_feature")
+    within = {} if strata is None else _named(strata, "stratum")
+    columns = groups | within | {name: _column(name, values) for name, values in arrays.items()}
     if len(set(map(len, columns.values()))) > 1:
         lengths = ", ".join(f"{name} {len(column):,}" for name, column in columns.items())
         raise InputError(f"The arrays must have one length, and they have: {lengths}.")
-    spec: dict[str, Any] = {"protected": list(groups)}
+    spec: dict[str, Any] = {"protected": list(groups)} | ({"strata": [*within]} if within else {})
     outcomes = {
         role: n for role, n in (("label", "y_true"), ("prediction", "y_pred")) if n in arrays
     }
@@ -36,6 +39,17 @@ def as_audit(
     if "sample_weight" in arrays:
         spec["weight"] = "sample_weight"
     return pd.DataFrame(columns, copy=False), spec
+
+
+def refuse_reordered(**arrays: Any) -> None:
+    """Rows go by position. The same labels in another order would then mix people up."""
+    indexes = {n: a.index for n, a in arrays.items() if isinstance(a, pd.Series | pd.DataFrame)}
+    for (name, index), (other, theirs) in combinations(indexes.items(), 2):
+        if len(index) == len(theirs) and not index.equals(theirs) and index.isin(theirs).all():
+            raise InputError(
+                f"{name} and {other} have the same index in different orders. Match them with "
+                ".reindex(), or pass .to_numpy() if their rows already go together."
+            )
 
 
 def _classes(outcomes: list["pd.Series[Any]"], favorable: Any) -> list[Any]:
@@ -57,7 +71,7 @@ def _classes(outcomes: list["pd.Series[Any]"], favorable: Any) -> list[Any]:
     return sorted(seen, key=lambda value: (isinstance(value, str), value))
 
 
-def _attributes(sensitive: Any) -> dict[str, "pd.Series[Any]"]:
+def _named(sensitive: Any, kind: str) -> dict[str, "pd.Series[Any]"]:
     """By name. One that has none is named as Fairlearn would name it."""
     if isinstance(sensitive, Mapping | pd.DataFrame):
         pairs = list(sensitive.items())
@@ -68,10 +82,10 @@ def _attributes(sensitive: Any) -> dict[str, "pd.Series[Any]"]:
     else:
         pairs = [(getattr(sensitive, "name", None), sensitive)]
     names = (
-        name if name and isinstance(name, str) else f"sensitive_feature_{number}"
+        name if name and isinstance(name, str) else f"{kind}_{number}"
         for number, (name, _) in enumerate(pairs)
     )
-    return {n: _column("sensitive_features", v) for n, (_, v) in zip(names, pairs, strict=True)}
+    return {n: _column(n, v) for n, (_, v) in zip(names, pairs, strict=True)}
 
 
 def _column(name: str, values: Any) -> "pd.Series[Any]":

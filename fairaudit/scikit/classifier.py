@@ -23,6 +23,7 @@ from fairaudit.models.features.frame_description import plain_cell
 from fairaudit.models.features.frames import dense
 from fairaudit.models.features.screening import explained
 from fairaudit.models.threads import in_parallel
+from fairaudit.scikit.arrays import refuse_reordered
 from fairaudit.scikit.scoring import NO_GROUPS, positive_class
 from fairaudit.search.single import SingleFit, fit_single
 from fairaudit.values import NO, YES, name_key, name_words
@@ -82,6 +83,9 @@ class FairClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
 
         A column of X with the name of one of them is no feature.
         """
+        refuse_reordered(
+            X=X, y=y, sensitive_features=sensitive_features, sample_weight=sample_weight
+        )
         frame = _as_frame(X)
         validate_data(self, frame, skip_check_array=True)
         self._labels = list(frame.columns)
@@ -167,6 +171,7 @@ class FairClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
             return frame
         if sensitive_features is not None:
             check_consistent_length(frame, sensitive_features)
+            refuse_reordered(X=X, sensitive_features=sensitive_features)
             given = _named_groups(sensitive_features, frame.columns)
             if len(given) != len(self.sensitive_names_):
                 raise InputError(f"sensitive_features must hold {listing(self.sensitive_names_)}.")
@@ -206,7 +211,10 @@ class FairClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
         if fitted.reverses:
             messages.append(f"{self.method} reverses the direction of {listing(fitted.reverses)}.")
         elif not self.passed_:
-            messages.append(f"{self.method} found no useful model that meets the rules.")
+            messages.append(
+                f"{self.method} found no useful model that meets the rules. tuning_ has its "
+                "figures, and fairaudit.mitigate tries every method."
+            )
         for message in messages:
             warnings.warn(message, stacklevel=3)
 

@@ -35,6 +35,8 @@ def with_own_metrics(
         raise InputError(
             "A function in metrics needs true outcomes, one model's output, and recorded groups."
         )
+    for name in (name for name in functions if _takes_scores(functions[name]) and not spec.score):
+        raise InputError(f"The metric {quoted(name)} takes scores. Give y_score, or name a score.")
     roles = read_roles(source, structs.replace(spec, strata=[], by=None))
     people = load_dataset(roles, []).people
     people = people.take(people.label >= 0)
@@ -103,8 +105,7 @@ def _estimate(
     name: str, function: Metric, arrays: dict[str, Any], person: Ints | None, draws: int = DRAWS
 ) -> Estimate:
     """With a percentile interval. A person's rows are drawn together."""
-    parameters = _parameters(function)
-    second = "y_score" if parameters[1:2] and parameters[1] in _TAKES_SCORES else "y_pred"
+    second = "y_score" if _takes_scores(function) else "y_pred"
 
     def value(rows: Ints) -> float:
         weights = {key: arrays[key][rows] for key in arrays.keys() & {"sample_weight"}}
@@ -138,8 +139,8 @@ def _estimate(
     return Estimate(point, *np.quantile(drawn, [0.025, 0.975]).tolist())
 
 
-def _parameters(function: Metric) -> list[str]:
+def _takes_scores(function: Metric) -> bool:
     try:
-        return list(signature(function).parameters)
+        return any(name in _TAKES_SCORES for name in list(signature(function).parameters)[1:2])
     except ValueError:  # Some compiled functions have no signature.
-        return []
+        return False

@@ -7,6 +7,7 @@ from inspect import signature
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec import structs
 from sklearn.base import clone
 
 from fairaudit.decision.engine import served_fairness
@@ -130,7 +131,7 @@ def _best_under(
         plain = plain._replace(name=holdout.baseline.name)
     recipes = [one._replace(plan=replace(one.plan, rules=plan.rules)) for one in leaders]
     tested = only_tested([holdout.test(recipe) for recipe in (plain, *recipes)])
-    return next(filter(choice.can_win, choice.ranked(tested, tested[0])), None) if tested else None
+    return choice.closest(choice.ranked(tested, tested[0]), plan) if tested else None
 
 
 def only_tested(results: list[Result]) -> list[TestedCandidate]:
@@ -157,11 +158,15 @@ def _set_terms(plan: SearchPlan) -> tuple[HoldoutEvaluation, SearchPlan, list[st
         rate = float(selected / weight.sum())
     plan = held_to(plan, baseline.tuned, tuning, rate)
     score = baseline_score(baseline, data, ~held, baseline.tuned.attempt.decisions)
-    return (
-        holdout,
-        replace(plan, baseline_auc=None if score is None else auc_of(tuning, score)),
-        notes,
-    )
+    if score is None:
+        return holdout, replace(plan, baseline_auc=None), notes
+    # An incumbent's decisions may come with a score, and its AUC is that score's.
+    tuned, later = baseline.tuned, baseline_score(baseline, data, held, baseline.decisions)
+    assert later is not None
+    figures = structs.replace(tuned.tuning, auc=auc_of(tuning, score))
+    held_out = structs.replace(baseline.held_out, auc=auc_of(data.people.take(held), later))
+    holdout.baseline = replace(baseline, tuned=tuned._replace(tuning=figures), held_out=held_out)
+    return holdout, replace(plan, baseline_auc=figures.auc), notes
 
 
 def _poor_cutoff(baseline: TestedCandidate) -> str:

@@ -124,6 +124,13 @@ def ranked(candidates: list[TestedCandidate], baseline: TestedCandidate) -> list
     return sorted(candidates, key=lambda one: (ranks[one], order(one)))
 
 
+def closest(order: list[TestedCandidate], plan: SearchPlan) -> TestedCandidate | None:
+    """The allowed model that passes the plan's rules or else comes closest, whatever it loses."""
+    allowed = [one for one in order if is_allowed(one) and one.recipe.plan.rules == plan.rules]
+    nearest = min(allowed, key=lambda one: one.tuned.attempt.shortfall, default=None)
+    return next(filter(passes, allowed), nearest)
+
+
 def worth(tuned: TunedCandidate, plan: SearchPlan) -> float:
     """Its merit, less a price for any risk beyond the 5% that a full margin leaves."""
     return merit(tuned, plan) - _PRICE_OF_RISK * max(tuned.attempt.violation.risk - ALPHA, 0)

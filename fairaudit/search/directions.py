@@ -26,12 +26,13 @@ from fairaudit.wording import listing, quoted
 FIFTHS = (0.2, 0.4, 0.6, 0.8)
 _WITH_TAILS = (0.05, *FIFTHS, 0.95)  # A reversal often sits among the very lowest.
 _PROBED = (0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99)
+_PROBED_IF_STATED = tuple(np.linspace(0, 1, 101).tolist())
 _SURE = 3.0  # Standard errors. Many pairs of bands are looked at.
 _SLIGHT = 0.04  # A fall in a rate that nobody would call a reversal.
 _WOBBLE = 0.15  # Of its whole rise: a rate that dips by less still rises steadily.
 _SLIGHT_IF_PROBED = 0.05  # Models with no constraints wobble by a few points.
 _PROBES = 4000  # Rows scored for each model, over all features.
-_FEWEST_PROBED, _PROBED_IF_STATED = 50, 1000  # People.
+_FEWEST_PROBED, _PEOPLE_IF_STATED = 50, 200
 _FITTED_ROWS = 20_000
 
 
@@ -42,7 +43,7 @@ class Direction(NamedTuple):
     # Whether it holds with all else equal too. Debt may rise with income, yet count against people.
     holds_alone: bool
     edges: Floats  # Between its bands. It has none if the data does not point that way.
-    usual: Floats  # How far the baseline's rate falls from each band to each other.
+    usual: Floats  # How far the baseline's rate falls from each band, or blank, to a better one.
 
     @property
     def way(self) -> Literal["up", "down"]:
@@ -78,7 +79,11 @@ def directions(
         for sign in [stated[name].sign] if name in stated else (1, -1):
             if all(_is_steady(*_falls(values, edges, sign, one, people)) for one in outcomes):
                 edges = band_edges(values, _WITH_TAILS, people.weight)
-                usual = np.maximum(_falls(values, edges, sign, baseline * 1.0, people)[0], 0)
+                usual, errors = _falls(values, edges, sign, baseline * 1.0, people, blanks=True)
+                # A blank is below only those bands that the baseline surely puts above it.
+                blank = slice(-len(edges) - 1, None)
+                usual[blank][usual[blank] > -np.maximum(_SURE * errors[blank], _SLIGHT)] = np.inf
+                usual = np.maximum(usual, 0)
                 holds = name in stated or sign * slopes.get(name, 0) > -_SURE
                 found[name] = Direction(name, sign, name in stated, holds, edges, usual)
                 break
@@ -90,7 +95,7 @@ def reversed_in_bands(kept: Sequence[Direction], people: Dataset, favorable: Boo
 
     def is_reversed(one: Direction) -> bool:
         values = np.asarray(people.columns[one.feature])
-        falls, errors = _falls(values, one.edges, one.sign, favorable * 1.0, people)
+        falls, errors = _falls(values, one.edges, one.sign, favorable * 1.0, people, blanks=True)
         return bool((falls - one.usual > np.maximum(_SURE * errors, _SLIGHT)).any())
 
     return [one.feature for one in kept if len(one.edges) and is_reversed(one)]
@@ -111,9 +116,10 @@ def reversed_alone(kept: Sequence[Direction], people: Dataset, decider: Decider)
         values = np.asarray(people.columns[one.feature])
         if np.isnan(values).all():
             continue
-        grid = np.unique(np.nanquantile(values, _PROBED, method="nearest"))[:: one.sign]
+        levels = _PROBED_IF_STATED if one.is_stated else _PROBED
+        grid = np.unique(np.nanquantile(values, levels, method="nearest"))[:: one.sign]
         count = max(_PROBES // len(_PROBED) // len(probed), _FEWEST_PROBED)
-        rows = at_most(_PROBED_IF_STATED if one.is_stated else count, len(people))
+        rows = at_most(_PEOPLE_IF_STATED if one.is_stated else count, len(people))
         copies = people.take(np.tile(rows, len(grid)))
         moved = replace(copies, columns=copies.columns | {one.feature: np.repeat(grid, len(rows))})
         score = decider.scores(EncodedData(moved, decider.layout))
@@ -141,16 +147,22 @@ def band_edges(values: Floats, levels: Sequence[float], weight: Floats) -> Float
 
 
 def _falls(
-    values: Floats, edges: Floats, sign: int, outcome: Floats, people: Dataset
+    values: Floats, edges: Floats, sign: int, outcome: Floats, people: Dataset, blanks: bool = False
 ) -> tuple[Floats, Floats]:
-    """How far the rate falls from each band to each better one, and the standard errors."""
-    known = ~np.isnan(values + outcome)
-    band, weight, size = np.searchsorted(edges, values[known]), people.weight[known], len(edges) + 1
+    """How far the rate falls from each band to each better one, and the standard errors.
+
+    With `blanks`, the falls from the blanks to each band come last.
+    """
+    known, count = ~np.isnan(outcome), len(edges) + 1
+    band = np.where(np.isnan(values), count, np.searchsorted(edges, values))[known]
+    weight, size = people.weight[known], count + 1
     rates = means_by(band, outcome[known], weight, size)
     sizes = divided(np.bincount(band, weight, size) ** 2, np.bincount(band, weight**2, size))
     shrunk = (rates * sizes + 1) / (sizes + 2)
     variances = np.where(sizes > 0, shrunk * (1 - shrunk) / (sizes + 1), 1)
-    worse, better = np.triu_indices(size, 1)[::sign]
+    worse, better = np.triu_indices(count, 1)[::sign]
+    if blanks:
+        worse, better = np.append(worse, [count] * count), np.append(better, np.arange(count))
     return rates[worse] - rates[better], np.sqrt(variances[worse] + variances[better])
 
 

@@ -1,7 +1,5 @@
 """What each candidate's fairness costs on the held-out rows, and why it was not chosen."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from fairaudit.audit.rates.gaps import judge_table
@@ -15,7 +13,6 @@ from fairaudit.results.mitigation import FrontierPoint, RuleChoice
 from fairaudit.search import choice
 from fairaudit.search.choice import Tier
 from fairaudit.search.holdout import TestedCandidate
-from fairaudit.search.tuner import SearchPlan
 from fairaudit.wording import listing
 
 _NEAR_CHANCE = 0.55  # An AUC within five points of a coin toss.
@@ -55,7 +52,7 @@ def frontier(
             accuracy=held_out.accuracy,
             bad_rate=values.get("bad_rate"),
             changes=changes,
-            loss_within_chance=not any(_losses(changes)) if changes else None,
+            loss_within_chance=not losses(changes) if changes else None,
             efficient=one in allowed and not any(_dominates(other, one) for other in allowed),
             fairer=_fairness(one) > _fairness(winner or baseline),
             why_not=None if one is winner else _why_not(one, winner, baseline),
@@ -74,13 +71,6 @@ def rule_choice(one: TestedCandidate, people: Dataset) -> RuleChoice:
     table = people.count_table(one.decisions.favorable)
     passed = judge_table(table, rules, one.recipe.plan.data.spec.gate).passed
     return RuleChoice([rule.name for rule in rules], one.name, passed, one.held_out)
-
-
-def best_for_all_rules(order: list[TestedCandidate], plan: SearchPlan) -> TestedCandidate | None:
-    """The allowed model that passes in tuning or else comes closest, whatever it loses."""
-    allowed = [c for c in order if choice.is_allowed(c) and c.recipe.plan.rules == plan.rules]
-    closest = min(allowed, key=lambda one: one.tuned.attempt.shortfall, default=None)
-    return next(filter(choice.passes, allowed), closest)
 
 
 def binding_gaps(closest: TestedCandidate | None, people: Dataset) -> list[Finding]:
@@ -119,9 +109,13 @@ def paired(new: Linearised, old: Linearised, people: Dataset) -> Estimate:
     return Estimate(change.value, change.low, change.high)
 
 
-def _losses(changes: dict[str, Estimate]) -> Iterator[bool]:
-    for name, change in changes.items():
-        yield (change.low or 0) > 0 if name == "bad_rate" else (change.high or 0) < 0
+def losses(changes: dict[str, Estimate]) -> list[str]:
+    """The figures that are worse beyond chance."""
+    return [
+        name
+        for name, change in changes.items()
+        if ((change.low or 0) > 0 if name == "bad_rate" else (change.high or 0) < 0)
+    ]
 
 
 def _fairness(one: TestedCandidate) -> float:

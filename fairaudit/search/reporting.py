@@ -19,8 +19,10 @@ from fairaudit.results.mitigation import (
 )
 from fairaudit.search import choice
 from fairaudit.search.choice import Tier, barred_by, devices, margin, tier
+from fairaudit.search.directions import shown_name
 from fairaudit.search.evaluation import repeats
 from fairaudit.search.final import FinalModel
+from fairaudit.search.frontier import losses
 from fairaudit.search.holdout import SkippedCandidate, TestedCandidate
 from fairaudit.search.tuner import SearchPlan
 from fairaudit.wording import beside_bound, listing, percent, quoted, roughly, spoken, whom
@@ -192,11 +194,11 @@ def why_none(order: list[TestedCandidate]) -> str:
             "No model was chosen: each gives nearly everyone the same decision, or does no better "
             "than chance. Add features that bear on the label, or check the threshold."
         )
-    if all(one.reverses for one in order):
-        names = dict.fromkeys(name for one in order for name in one.reverses)
+    otherwise_fit = [c for c in order if not (choice.replaces_learner(c) or barred_by(c))]
+    if names := dict.fromkeys(name for one in otherwise_fit for name in one.reverses):
         return (
-            f"No model was chosen: none keeps the direction of {listing(names)}. Use a learner "
-            "that takes monotone constraints, such as mitigate.model: boosting."
+            f"No model was chosen: no allowed one keeps the direction of {listing(names)}. Use a "
+            "learner that takes monotone constraints, such as mitigate.model: boosting."
         )
     return "No model was chosen: none is useful, allowed and able to hold the selection rate."
 
@@ -218,17 +220,23 @@ def no_better_than_chance(winner: FrontierPoint) -> str:
 def real_cost(winner: FrontierPoint, baseline: FrontierPoint) -> str:
     """A sentence on what a winner loses against the baseline, where that is beyond chance."""
     figures = []
-    if winner.auc is not None and baseline.auc is not None:
-        figures.append(f"its AUC is {winner.auc:.3f} against {baseline.auc:.3f}")
-    if winner.bad_rate is not None and baseline.bad_rate is not None:
+    for name in losses(winner.changes):
+        ours, theirs = (getattr(point, name) for point in (winner, baseline))
         figures.append(
-            f"its bad rate is {percent(winner.bad_rate)} against {percent(baseline.bad_rate)}"
-        )
-    if winner.accuracy is not None and baseline.accuracy is not None:
-        figures.append(
-            f"its accuracy is {percent(winner.accuracy)} against {percent(baseline.accuracy)}"
+            f"its AUC is {ours:.3f} against {theirs:.3f}"
+            if name == "auc"
+            else f"its {spoken(name)} is {percent(ours)} against {percent(theirs)}"
         )
     return f"It does worse than the {baseline.name}, beyond chance: {'; '.join(figures)}."
+
+
+def turned_features(plan: SearchPlan) -> Iterator[str]:
+    """Those whose direction is kept only across people."""
+    if names := [shown_name(one.feature) for one in plan.directions if not one.holds_alone]:
+        yield (
+            f"With all else equal, the labels run against the trend in {listing(names)}, so the "
+            "model may too. features.direction can forbid that."
+        )
 
 
 def how_to_accept(served: TestedCandidate) -> str:
@@ -325,7 +333,7 @@ def _why(
     merit = "most accurate" if winner.tuned.tuning.accuracy is not None else "least changed"
     if data.spec.mitigate.objective != "accuracy":
         merit = f"best by {choice.merit_name(plan)} of any"
-    within = f" within {choice.most_loss(plan):g} of the {baseline.name}'s AUC"
+    within = f" within {choice.most_loss(plan):g} of the {baseline.name}'s AUC in tuning"
     within *= choice.is_affordable(winner) and winner.tuned.tuning.auc is not None
     if data.ungrouped:
         yield f"Chose {name}, which has the lowest loss in its worst-served group."

@@ -29,7 +29,6 @@ from fairaudit.search.effects import feature_effects
 from fairaudit.search.evaluation import file_figures, skill
 from fairaudit.search.final import JudgedModel, Verdict, audit_held_out, finalise
 from fairaudit.search.frontier import (
-    best_for_all_rules,
     binding_gaps,
     frontier,
     is_no_better_than_chance,
@@ -91,7 +90,7 @@ def mitigate_source(
     training_rows = len(training.people)
     limits = reporting.limit_notes(training, only_tested(results))
     notes = [*(notes or []), *data.notes, *trial.notes, *limits]
-    for_all = best_for_all_rules(order, plan)
+    for_all = choice.closest(order, plan)
     by_rule = [rule_choice(c, held_out) for c in [*trial.by_rule, for_all] if c and trial.by_rule]
     binding = binding_gaps(for_all, data.people.take(~held))
     served = next(filter(_serves_the_worldview, trial.by_rule), None)
@@ -123,6 +122,7 @@ def mitigate_source(
         summary = list(reporting.summary(order, baseline, plan, verdict.gate.passed))
         if point.loss_within_chance is False:
             summary.insert(1, reporting.real_cost(point, by_name[baseline.name]))
+        summary += reporting.turned_features(plan)
         figures = whole_file if verdict.gate.passed else None
         summary = [*objections, *summary, *reporting.delivery(winner, judged.final, figures)]
         if served and not verdict.gate.passed:
@@ -133,7 +133,7 @@ def mitigate_source(
             strengths[winner.recipe.row] = judged.final.strength
     else:
         assert obstacle
-        whole_file, summary = None, [obstacle, *reporting.ways_forward(order, plan)]
+        whole_file, summary = None, [obstacle]
         verdict = _withheld(verdict, obstacle)
     before, after = baseline.decisions.favorable, shown.decisions.favorable
     ways = {shown_name(one.feature): one.way for one in plan.directions}

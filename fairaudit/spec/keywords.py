@@ -11,6 +11,11 @@ from fairaudit.spec.model import GateSpec, MitigateSpec, RemedySpec, Spec
 from fairaudit.wording import quoted, suggestion
 
 _SECTIONS = {"gate": GateSpec, "mitigate": MitigateSpec, "remedy": RemedySpec}
+_ELSEWHERE = {
+    "control_features": "strata",
+    "sample_params": "sample_weight",
+    "pos_label": "favorable",
+}
 # A flag, with its value if that is a placeholder, has a digit or an equals sign, or ends a clause.
 _FLAG = re.compile(
     r"(?<![\w-])--([a-z][a-z0-9-]*)(?: ([^\s,]*[A-Z0-9=][^\s]*?|[\w-]+)(?=[,.;:]?(?:\s|$)))?"
@@ -39,7 +44,8 @@ def read_keywords(keywords: Mapping[str, Any], command: str) -> tuple[dict[str, 
             keys[sections[name]] = {**keys.get(sections[name], {}), name: value}
         else:
             known = [*types, *Spec.__struct_fields__, *sections]
-            raise InputError(f"{command} has no argument {quoted(name)}.{suggestion(name, known)}")
+            hint = suggestion(_ELSEWHERE.get(name, name), [*known, "sample_weight"])
+            raise InputError(f"{command} has no argument {quoted(name)}.{hint}")
     return keys, kind(**flags)
 
 

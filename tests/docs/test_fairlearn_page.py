@@ -74,3 +74,5 @@ def test_a_port_is_no_longer_and_gives_the_same_figures(number, example):
         assert ratio(race, y_pred) < 0.7 < 0.8 < ratio(race, ours["decisions"])
     if example is readmission:
         assert missed(ours["decisions"]) < 0.1 < missed(y_pred)
+        as_others = ours["fair"].predict(X, sensitive_features=race.to_numpy()[::-1])
+        assert (as_others != ours["decisions"]).any()

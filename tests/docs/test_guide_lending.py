@@ -27,4 +27,5 @@ def test_the_guide(cli, truth):
     after = decided.groupby(truth.race).mean()
     assert min(after[["black", "hispanic"]] / after.white) > 0.8
     assert decided.mean() == pytest.approx(0.6, abs=0.02)
-    assert truth.repaid[decided == 1].mean() >= truth.repaid[truth.approved == 1].mean()
+    price = truth.repaid[truth.approved == 1].mean() - truth.repaid[decided == 1].mean()
+    assert price == pytest.approx(0.02, abs=0.015)

@@ -77,3 +77,26 @@ def test_a_rule_on_errors_is_paired_too():
     }
     assert fairaudit.measure(frame, SPEC, **keys).gate.exit_code == 1
     assert fairaudit.measure(frame.assign(new=frame.old), SPEC, **keys).gate.exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("rule", "bound"),
+    [
+        ("equalized_odds_difference", 0.1),
+        ("equalized_odds_ratio", 0.8),
+        ("average_absolute_odds_difference", 0.05),
+    ],
+)
+@pytest.mark.parametrize(("found", "code"), [((0.6, 0.9), 0), ((0.9, 0.6), 1)])
+def test_a_gap_with_no_sign_fails_once_it_harms_the_other_group(rule, bound, found, code):
+    """The old model finds 50% of deserving women and 90% of deserving men."""
+    place, label = np.tile(np.arange(1000) / 1000, 4), np.tile(np.repeat([1, 0], 1000), 2)
+    frame = pd.DataFrame({"sex": np.repeat(["F", "M"], 2000), "label": label})
+    for name, (women, men) in {"old": (0.5, 0.9), "new": found}.items():
+        frame[name] = (place < np.repeat([women, 0.2, men, 0.2], 1000)) * 1
+    keys = {"label": "label", "favorable": 1, "rules": {rule: bound}}
+    assert fairaudit.measure(frame, SPEC, **keys).gate.exit_code == code
+    old, new = (
+        fairaudit.measure(frame, protected="sex", prediction=n, **keys) for n in ("old", "new")
+    )
+    assert fairaudit.compare(old, new).passed == (code == 0)

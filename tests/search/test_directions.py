@@ -107,6 +107,7 @@ def test_no_model_is_chosen_if_the_estimator_cannot_keep_a_stated_direction():
 def test_debt_that_rises_with_income_still_counts_against_people():
     result = fairaudit.mitigate(borrowers(5000, 0), spec(methods=["guarded_fit"]))
     assert (result.chosen, result.gate.passed) == ("guarded_fit", True)
+    assert any("run against the trend in 'debt'" in line for line in result.summary)
     assert np.diff(scores_along(result.model, borrowers(200, 1), "debt").mean(axis=1)).max() < -0.02
 
 
@@ -146,3 +147,26 @@ def test_age_is_no_feature_in_lending():
     keys = spec(methods=["reweighing"], protected={"group": {"privileged": ["A"]}})
     result = fairaudit.mitigate(frame, keys | {"preset": "lending"})
     assert "age" not in result.model.columns
+
+
+def test_a_gap_is_not_closed_by_favoring_those_who_leave_a_feature_blank():
+    def with_blanks(rows, seed):
+        frame = borrowers(rows, seed)
+        chance = np.where(frame.group == "B", 0.3, 0.02)
+        frame.loc[np.random.default_rng(9).random(rows) < chance, "income"] = np.nan
+        return frame
+
+    people, new = with_blanks(5000, 0), with_blanks(10_000, 1)
+    keys = spec(features={"direction": {"income": "up"}}, methods=FEW, model="lightgbm")
+    decided = fairaudit.mitigate(people, keys).model.predict(new)
+    upper_half = new.income > 0.3
+    assert decided[new.income.isna()].mean() < decided[upper_half].mean() + 0.04
+
+
+@pytest.mark.parametrize("band", [(1.5, 1.75), (2.4, 9)])
+def test_a_pipeline_that_breaks_a_stated_direction_in_a_narrow_band_cannot_win(band):
+    frame = borrowers(5000, 0)
+    frame.loc[frame.income.between(*band), "label"] = 0
+    keys = spec(features={"direction": {"income": "up"}}, methods=["reweighing"], model=None)
+    pipeline = make_pipeline(StandardScaler(), LGBMClassifier(n_estimators=30, verbose=-1))
+    assert fairaudit.mitigate(frame, keys, estimator=pipeline).chosen is None

@@ -27,6 +27,7 @@ from fairaudit.models.trees import Trees
 _DENSE_ROWS = 10_000  # Rows made dense at a time, which bounds memory.
 MOST_REASONS = 100  # Far more than any notice lists. Each is a column of the output.
 _BLANK = "missing"
+_STEPS = (0.5, 1.5, 4)  # Standard deviations. Trees are flat in places, and may turn.
 
 
 def reason_columns(count: int) -> list[str]:
@@ -110,9 +111,10 @@ class Reasons:
             changed = replace(people, columns=people.columns | {coding.column: moved})
             return self._decider.scorer.predict_proba(EncodedData(changed, layout).X)
 
-        step = abs(coding.scale)
-        with_less = score(np.minimum(values - step, coding.mean))
-        with_more = score(np.maximum(values + step, coding.mean))
+        with_less, with_more = (
+            np.max([score(values + way * step * abs(coding.scale)) for step in _STEPS], axis=0)
+            for way in (-1, 1)
+        )
         return np.where(with_less == with_more, values > coding.mean, with_less > with_more)
 
     def _frame_contributions(self, scorer: FrameScorer, X: FeatureMatrix) -> Floats:
