@@ -7,6 +7,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import fairaudit
+from fairaudit.spec.keywords import in_python
 from tests.applicants import applicants
 from tests.shipping import PEOPLE, plain_model
 
@@ -111,3 +112,8 @@ def test_a_function_of_scores_is_not_given_decisions_and_strata_may_be_an_array(
         fairaudit.measure(**arrays, metrics=[roc_auc_score])
     report = fairaudit.measure(**arrays, strata=people["area"].to_numpy())
     assert {one.name for one in report.stratified[0].strata} == set(people["area"])
+
+
+def test_a_flags_value_stays_whole_in_pythons_message():
+    said = "Pass --per 'Pay Basis', or --per year. Name it with --born and --at."
+    assert in_python(said) == "Pass per='Pay Basis', or per='year'. Name it with born= and at=."

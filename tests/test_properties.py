@@ -78,11 +78,13 @@ def test_swapping_the_groups_negates_differences_and_inverts_ratios(table):
     assert (one.gate.status, one.gate.open_gaps) == (other.gate.status, other.gate.open_gaps)
     for name, ours in one.audits[0].metrics.items():
         theirs = other.audits[0].metrics[name]
-        if name.endswith("_ratio"):
+        if "absolute" in name or "equalized" in name:
+            assert theirs.value == pytest.approx(ours.value)
+        elif name.endswith("_ratio"):
             if ours.value and theirs.value:
                 expected = (1 / ours.value, 1 / ours.high, 1 / ours.low)
                 assert (theirs.value, theirs.low, theirs.high) == pytest.approx(expected)
-        elif name.endswith("_difference") and "absolute" not in name and ours.value is not None:
+        elif name.endswith("_difference") and ours.value is not None:
             expected = (-ours.value, -ours.high, -ours.low, ours.p_value)
             assert (theirs.value, theirs.low, theirs.high, theirs.p_value) == pytest.approx(
                 expected

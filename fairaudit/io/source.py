@@ -349,6 +349,10 @@ class Source:
         with self._translating(), reader:
             yield from reader
 
+    def gathered(self, sql: str) -> Any:
+        """The whole result as an Arrow table, in any order."""
+        return self.fetch(sql, lambda result: result.to_arrow_table())
+
     def derived(self, query: str) -> "Source":
         """On an engine that keeps no files: a source with these columns, and a query's rows."""
         raise NotImplementedError

@@ -111,6 +111,10 @@ class SparkSource(Source):
             "frame.sample(0.01).toPandas(). To decide rows on Spark, use fairaudit.apply."
         )
 
+    def gathered(self, sql: str) -> Any:
+        with self._reading():
+            return self.spark.sql(self._translated(sql)).toArrow()
+
     def derived(self, query: str) -> Source:
         # If Spark cannot read the files, this shows it.
         self.rows(f"SELECT count(*) FROM ({query} LIMIT 1)")

@@ -9,7 +9,6 @@ import numpy as np
 from fairaudit.estimate.influence import Array
 from fairaudit.estimate.intervals import Proportion
 from fairaudit.estimate.scores import roc_auc
-from fairaudit.io.source import batch_rows
 from fairaudit.io.sql import aliased
 from fairaudit.people.groupings import group_key
 from fairaudit.people.people import lookup, read_people
@@ -44,11 +43,10 @@ class ScoredRows:
         selected |= {f"k{n}": f"{key}::INTEGER" for n, key in enumerate(keys)}
         known = "truth >= 0 AND isfinite(score)"
         query = f"SELECT {aliased(selected)} FROM {people.relation} WHERE {known}"
-        batches = list(fields.source.batches(query, batch_rows(len(selected))))
+        table = fields.source.gathered(query)
 
         def column(name: str) -> Array:
-            arrays = (batch[name].to_numpy(zero_copy_only=False) for batch in batches)
-            return np.concatenate([np.zeros(0, np.int32), *arrays])
+            return np.asarray(table[name].to_numpy())
 
         self._score = column("c0") * (1 if stated.higher_is_favorable else -1)
         self._is_good, ones = column("c1") > 0, np.broadcast_to(1.0, len(self._score))

@@ -16,9 +16,11 @@ _ELSEWHERE = {
     "sample_params": "sample_weight",
     "pos_label": "favorable",
 }
-# A flag, with its value if that is a placeholder, has a digit or an equals sign, or ends a clause.
+_QUOTE = "'"
+# A flag and the next word, which is its value if it is quoted, a placeholder or one of its choices.
 _FLAG = re.compile(
-    r"(?<![\w-])--([a-z][a-z0-9-]*)(?: ([^\s,]*[A-Z0-9=][^\s]*?|[\w-]+)(?=[,.;:]?(?:\s|$)))?"
+    r"(?<![\w-])--([a-z][a-z0-9-]*)"
+    r"(?: ('[^']*'|[^\s,]*[A-Z0-9=][^\s]*?|[\w-]+)(?=[,.;:]?(?:\s|$)))?"
 )
 
 
@@ -67,6 +69,7 @@ def in_python(message: str) -> str:
     """A message with each flag named as its keyword argument."""
     choices = {flag.name: flag.metadata["metavar"].lower() for flag in fields(RemedyFlags)}
     choices |= {"missing": "exclude|unfavorable|favorable|zero", "out": "", "trust": ""}
+    choices["per"] = "hour|week|month|year"
 
     def keyword(match: re.Match[str]) -> str:
         name, value = match[1].replace("-", "_"), match[2] or ""
@@ -77,7 +80,7 @@ def in_python(message: str) -> str:
         is_word = value.islower() and value.replace("-", "").isalpha()
         if is_word and value not in ("none", *choices[name].split("|")):
             return f"{name}= {value}"
-        return f"{name}={value!r}" if value else f"{name}="
+        return f"{name}={value if value[:1] in ('', _QUOTE) else repr(value)}"
 
     message = message.replace("--force (force=True in Python)", "force=True")
     return _FLAG.sub(keyword, re.sub(r"\ba flag\b", "an argument", message))

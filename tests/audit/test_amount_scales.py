@@ -77,7 +77,7 @@ def test_any_amount_can_be_judged_in_standard_deviations():
 
 def test_a_rule_in_percent_on_z_scores_is_asked_about(cli):
     frame = z_scores(0.013, rows=2000)
-    with pytest.raises(fairaudit.InputError, match="--scale linear"):
+    with pytest.raises(fairaudit.InputError, match="scale='linear'"):
         z_audit(frame, gate={"rules": {"adverse_gap": 0.05}})
     frame.to_csv("z.csv", index=False)
     cli("init", "z.csv", "--amount", "z", "--higher-is", "favorable")
@@ -110,7 +110,7 @@ def test_a_name_with_log_in_it_changes_nothing_where_the_values_are_none(plain, 
 def test_where_the_values_too_could_be_logarithms_the_run_asks(name):
     frame = pd.DataFrame({"sex": [*"FM"] * 100, name: [6.9, 7.0, 7.1, 7.2] * 50})
     amount = {"column": name, "higher_is": "favorable"}
-    with pytest.raises(fairaudit.InputError, match="--scale logged"):
+    with pytest.raises(fairaudit.InputError, match="scale='logged'"):
         audit(frame, amount=amount)
     linear, logged = (
         women(audit(frame, amount=amount | {"scale": scale})).metrics["adverse_gap"].value

@@ -213,7 +213,7 @@ def test_a_function_takes_weights_and_is_undefined_for_a_group_that_it_refuses()
     with pytest.raises(fairaudit.InputError, match="sample_weight="):
         of_arrays(rows, sample_weight=rows.w, metrics={"own": lambda a, b: 0})
     with pytest.raises(fairaudit.InputError, match="name of its own"):
-        of_arrays(rows, metrics=[partial(sklearn.fbeta_score, beta=2)])
+        of_arrays(rows, metrics=[partial(sklearn.fbeta_score, beta=b) for b in (1, 2)])
 
 
 def test_probabilities_of_one_give_the_figures_of_recorded_groups():

@@ -52,6 +52,6 @@ def test_a_total_among_rows_with_a_count():
     rows = ["A,1,60", "A,0,41", "B,1,30", "B,0,73", "Celkem,1,90", "Celkem,0,114"]
     Path("a.csv").write_text("\n".join(["group,hired,n", *rows]))
     spec = {"protected": "group", "prediction": "hired", "count": "n"}
-    with pytest.raises(fairaudit.InputError, match="--drop group=Celkem"):
+    with pytest.raises(fairaudit.InputError, match="drop='group=Celkem'"):
         fairaudit.measure("a.csv", spec, engine="spark")
     assert_same_on_spark("a.csv", spec | {"drop": {"group": ["Celkem"]}})

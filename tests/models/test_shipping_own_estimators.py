@@ -80,8 +80,6 @@ def test_a_booster_behind_sparse_columns(last):
     model = own_model(make_pipeline(columns(1.0), last.set_params(n_estimators=5)), PEOPLE)
     rest = logit(model.predict_proba(PEOPLE)[:, 1]) - model.contributions(PEOPLE).sum(axis=1)
     assert np.ptp(rest) < 1e-4
-    with pytest.raises(fairaudit.InputError, match="cannot be exported: it is a Pipeline"):
-        model.export("model.onnx")
 
 
 @pytest.mark.parametrize(

@@ -94,7 +94,7 @@ def test_direction_comes_from_a_plain_name_or_is_asked_for():
         report = audit(frame.rename(columns={"salary": name}), amount=name)
         assert [own.group for own in report.gate.violations] == [behind]
     for name in ("price", "pay_cut", "y"):
-        with pytest.raises(InputError, match="--higher-is"):
+        with pytest.raises(InputError, match="higher_is="):
             audit(frame.rename(columns={"salary": name}), amount=name)
     stated = audit(frame, amount={"column": "salary", "higher_is": "unfavorable"})
     assert stated.gate.violations[0].group == "M"

@@ -77,10 +77,10 @@ def test_a_withdrawal_in_a_column_of_its_own_ends_the_application():
 @pytest.mark.parametrize("rows", [EVENTS, EVENTS[EVENTS.Status.isin(STAGES["order"])]])
 @pytest.mark.parametrize("keys", [{}, {"person": "Candidate ID"}])
 def test_a_history_that_was_not_declared_is_asked_about(rows, keys):
-    with pytest.raises(fairaudit.InputError, match="--history"):
+    with pytest.raises(fairaudit.InputError, match="history="):
         audit(rows, STAGES, **keys)
     hired = {"column": "Status", "favorable": ["Offer"]}
-    with pytest.raises(fairaudit.InputError, match="--history"):
+    with pytest.raises(fairaudit.InputError, match="history="):
         audit(rows, None, prediction=hired, **keys)
 
 

@@ -68,7 +68,7 @@ def test_pay_that_is_scaled_to_full_time_is_asked_about_and_then_gives_the_same(
     frame = in_euros(census()).assign(FTE=lambda rows: rows["Weekly Hours"] / 40)
     frame = frame[["Gender", "Weekly Hours", "FTE", "variable"]].assign(salary=frame.hourly * 2080)
     amount = {"column": "salary", "per": "year", "variable": "variable"} | time
-    with pytest.raises(fairaudit.InputError, match="--for-hours"):
+    with pytest.raises(fairaudit.InputError, match="for_hours="):
         audit(frame, amount)
     expected = means(audit(census(), BASIS | {"variable": ["Bonus", "Overtime"]}))
     assert means(audit(frame, amount | {"for_hours": "full-time"})) == pytest.approx(expected)
@@ -78,7 +78,7 @@ def test_pay_that_is_scaled_to_full_time_is_asked_about_and_then_gives_the_same(
 def test_a_column_that_is_not_the_period_of_the_pay_is_refused(words):
     frame = in_euros(census())
     frame = frame[["Gender"]].assign(pay=frame.hourly * 2080, paid=np.resize(words, len(frame)))
-    with pytest.raises(fairaudit.InputError, match="--per year"):
+    with pytest.raises(fairaudit.InputError, match="per='year'"):
         audit(frame, {"column": "pay", "per": "paid", "hours": 40})
 
 
@@ -86,7 +86,7 @@ def test_large_sums_in_a_small_currency_are_not_taken_for_a_years():
     frame = (
         census().query("Currency == 'SEK' and `Pay Basis` == 'Monthly'").drop(columns="Pay Basis")
     )
-    with pytest.raises(fairaudit.InputError, match="--per"):
+    with pytest.raises(fairaudit.InputError, match="per="):
         audit(frame, {"column": "Base Pay", "hours": "Weekly Hours"})
 
 
@@ -99,7 +99,7 @@ def test_currency_signs_and_other_spellings_are_read():
 
 @pytest.mark.parametrize("key", ["per", "hours", "currency"])
 def test_each_part_of_a_mixed_basis_is_asked_about(key):
-    with pytest.raises(fairaudit.InputError, match=f"--{key}"):
+    with pytest.raises(fairaudit.InputError, match=f"{key}="):
         audit(census(), BASIS | {key: None})
 
 
@@ -118,11 +118,11 @@ def test_a_name_settles_its_part_and_the_resolved_spec_keeps_that():
 
 def test_hourly_beside_yearly_pay_is_asked_about_with_no_column_to_show_it():
     frame = census().query("Country == 'Germany'")[["Gender", "Base Pay"]]
-    with pytest.raises(fairaudit.InputError, match="--per COLUMN"):
+    with pytest.raises(fairaudit.InputError, match="per='COLUMN'"):
         audit(frame, "Base Pay")
 
 
-@pytest.mark.parametrize(("name", "flag"), [("hourly_pay", "--hours"), ("pay", "--per")])
+@pytest.mark.parametrize(("name", "flag"), [("hourly_pay", "hours="), ("pay", "per=")])
 def test_a_yearly_bonus_is_never_added_to_hourly_pay(name, flag):
     frame = in_euros(census())[["Gender", "Grade", "hourly"]].assign(bonus=1500)
     amount = {"column": name, "variable": "bonus"}

@@ -91,7 +91,7 @@ def test_any_plain_spelling_of_the_harm_gives_the_same_table(name, going, stayin
 
 def test_a_column_that_does_not_say_which_way_it_points_is_asked_about():
     frame = layoffs().rename(columns={"Selected for RIF": "decision"})
-    with pytest.raises(fairaudit.InputError, match="--unfavorable"):
+    with pytest.raises(fairaudit.InputError, match="unfavorable="):
         fairaudit.measure(frame, SPEC | {"prediction": "decision"})
 
 
@@ -110,7 +110,7 @@ def test_a_spec_that_leaves_age_out_cannot_pass_over_it(cli):
     frame.assign(dob=(2026 - frame.pop("age")).astype(str) + "-01-15").to_csv(
         "rif.csv", index=False
     )
-    with pytest.raises(fairaudit.InputError, match="--born"):
+    with pytest.raises(fairaudit.InputError, match="born="):
         fairaudit.measure(
             "rif.csv", {"protected": "sex", "prediction": "selected", "preset": "layoff"}
         )

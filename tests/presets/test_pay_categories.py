@@ -79,5 +79,5 @@ def test_years_are_periods_and_not_categories_of_worker():
     last.loc[last["sex"] == "F", "salary"] *= 0.9
     findings = audit(pd.concat(years), preset="eu-pay", by="year").gate.violations
     assert "2026" in [own.within for own in findings]
-    with pytest.raises(fairaudit.InputError, match="--strata"):
+    with pytest.raises(fairaudit.InputError, match="strata="):
         audit(frame, preset="eu-pay", by="job")

@@ -62,7 +62,7 @@ def test_what_is_missing_is_asked_for():
     frame = payroll(200)
     assert len(audit(frame, preset="eu-pay").pay_report.missing) == 2
     frame["sex"] = frame["sex"].map({"M": 1, "F": 2})
-    with pytest.raises(InputError, match="--privileged"):
+    with pytest.raises(InputError, match="privileged="):
         audit(frame, amount=FULL_TIME, preset="uk-pay", protected=["sex"])
     coded = audit(
         frame, amount=FULL_TIME, preset="uk-pay", protected={"sex": {"privileged": ["1"]}}

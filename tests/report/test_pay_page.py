@@ -76,7 +76,7 @@ def test_people_on_nil_pay_count_toward_bonuses_only():
 
 def test_the_uk_asks_for_hours_and_takes_a_year_as_365_and_a_quarter_days():
     frame = staff().assign(salary=lambda rows: rows.pop("hourly_pay") * 30 * 365.25 / 7)
-    with pytest.raises(fairaudit.InputError, match="--hours"):
+    with pytest.raises(fairaudit.InputError, match="hours="):
         fairaudit.measure(frame, UK | {"amount": "salary"})
     report = fairaudit.measure(frame, UK | {"amount": {"column": "salary", "hours": 30}})
     assert report.audits[0].group("Female").amount.mean.value == pytest.approx(15)

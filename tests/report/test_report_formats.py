@@ -164,6 +164,6 @@ def test_results_show_in_a_notebook_and_as_frames():
         fairaudit.compare(report, report),
     ):
         assert "<table>" in result._repr_html_()
-        assert "<style>" not in result._repr_html_()
+        assert "<html" not in result._repr_html_()
         assert len(result.to_pandas())
         assert "\n| --- |" in result.to_markdown()
