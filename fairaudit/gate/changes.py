@@ -69,7 +69,7 @@ def compare_reports(
     correction = Correction([*(pair.change for pair in pairs), *_other_looks(new)])
     changes = [_change(pair, correction) for pair in pairs]
     failing = [(p, change) for p, change in zip(pairs, changes, strict=True) if change.fails]
-    known = {(finding.rule, before.subject_of(finding)) for finding in old.gate.violations}
+    known = {key for key, finding in before.counted.items() if not finding.inconclusive}
     known |= {
         (pair.change.rule.name, pair.subject)
         for pair in pairs

@@ -100,7 +100,10 @@ class Figures:
                 for finding in findings
                 if finding.audit not in others
             }
-            for findings in (report.gate.violations, report.gate.within_chance)
+            for findings in (
+                report.gate.violations + report.gate.inherited,
+                report.gate.within_chance,
+            )
         )
         self.findings = doubtful | failed
         # Those that bear on the verdict, with the most telling first.

@@ -3,6 +3,7 @@
 from msgspec import structs
 
 from fairaudit.gate.changes import PairedTest, compare_reports
+from fairaudit.gate.rules import UNKNOWN_RULE
 from fairaudit.gate.sentences import EXPLAIN
 from fairaudit.results.audit import Gate, Report
 from fairaudit.wording import counted, quoted
@@ -16,6 +17,7 @@ def paired_gate(old: Report, new: Report, name: str, test: PairedTest) -> Gate:
     comparison = compare_reports(old, new, test=test)
     failing = [change for change in comparison.changes if change.fails]
     where = {(one.audit, one.attribute, one.group, one.within, one.rule) for one in failing}
+    where |= {(*place[:-1], UNKNOWN_RULE) for place in where}  # It is followed by their rate.
     worse = [
         gap
         for gap in gate.open_gaps

@@ -72,7 +72,8 @@ def _results(report: Report, rule: str) -> Results:
         is_at_fault = check.weakens and gate.status == "weak_pass" and not gate.passed
         tag = "error" if check.blocking else "failure" if is_at_fault else "skipped"
         results[title(check.audit, check.attribute, check.group)] = (tag, check.reason)
-    for finding in (*gate.within_bound, *gate.not_ruled_out, *gate.within_chance, *gate.violations):
+    passing = *gate.within_bound, *gate.not_ruled_out, *gate.inherited
+    for finding in (*passing, *gate.within_chance, *gate.violations):
         if finding.rule == rule:
             results[title(finding.audit, finding.attribute, finding.group)] = _result(finding, gate)
     return results or {"everyone": None}

@@ -188,6 +188,9 @@ def _open_questions(report: Report) -> Iterator[str]:
         [g for g in worst_first(gaps) if _whom(g) not in failing and g.rule != UNKNOWN_RULE]
         for gaps in (gate.open_gaps, gate.not_ruled_out)
     )
+    if gate.inherited:
+        known = _groups(map(_whom, worst_first(gate.inherited)))
+        yield f"The gap for {known} is beyond its bound, though no worse than the incumbent's."
     if unsure:
         yield f"The gap for {_groups(map(_whom, unsure))} is beyond its bound, but could be chance."
     if thin:

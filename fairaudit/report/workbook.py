@@ -17,7 +17,7 @@ Sheets = dict[str, list[Row]]
 _NAMING = "name", "audit", "attribute", "outcome", "title", "group", "reference"
 # Their entries' own names say enough.
 _UNSAID = "value", "detail", "metrics", "rates"
-_FINDINGS = "violations", "within_chance", "within_bound", "ungated", "not_ruled_out"
+_FINDINGS = "violations", "within_chance", "within_bound", "ungated", "not_ruled_out", "inherited"
 _FIRST = "summary", "findings", "causes", "groups"
 # Of a finding, in the order of the report's own table.
 _LEADING = "mark rule audit attribute group reference within value low high bound p_value".split()

@@ -1,5 +1,6 @@
 """The paired gate, which judges only how a new decision differs from the one in use."""
 
+import io
 import json
 
 import numpy as np
@@ -26,6 +27,9 @@ def test_a_known_gap_that_stays_passes_and_is_still_named():
     report = fairaudit.measure(decided([0.3, 0.5]), SPEC)
     assert (report.gate.exit_code, report.gate.violations) == (0, [])
     assert [(gap.audit, gap.group) for gap in report.gate.inherited] == [("new", "F")]
+    sheets = pd.read_excel(io.BytesIO(report.to_xlsx()), None, engine="calamine")
+    assert any("known" in sheet.to_numpy() for sheet in sheets.values())
+    assert report.gate.inherited[0].message[:20] in report.to_junit()
     assert not fairaudit.measure(decided([0.3, 0.5]), SPEC | {"incumbent": None})
 
 
@@ -100,3 +104,16 @@ def test_a_gap_with_no_sign_fails_once_it_harms_the_other_group(rule, bound, fou
         fairaudit.measure(frame, protected="sex", prediction=n, **keys) for n in ("old", "new")
     )
     assert fairaudit.compare(old, new).passed == (code == 0)
+
+
+def test_a_new_harm_to_people_of_unknown_group_is_a_violation():
+    frame = decided([0.5, 0.5])
+    frame.loc[::5, ["sex", "new"]] = None, 0
+    gate = fairaudit.measure(frame, SPEC).gate
+    assert (gate.status, gate.inherited) == ("failed", [])
+    assert [gap.rule for gap in gate.violations] == ["unknown_group"]
+
+
+def test_an_inherited_gap_still_counts_against_an_earlier_report():
+    fair, unfair = (fairaudit.measure(decided([rate, 0.5]), SPEC) for rate in (0.5, 0.3))
+    assert (bool(fair), bool(unfair), fairaudit.compare(fair, unfair).passed) == (True, True, False)
