@@ -99,7 +99,7 @@ class Report(_Shown, audit.Report, frozen=True):
         """
         import pandas as pd
 
-        audits = [one for one in self.audits if one.outcome == self.gate.outcome]
+        audits = self.gated_audits
         rows = {
             (one.name, one.attribute, group.name): {"n": group.n} | self._figures(_every(group))
             for one in audits
@@ -114,7 +114,7 @@ class Report(_Shown, audit.Report, frozen=True):
         """The `metrics` of everyone together."""
         import pandas as pd
 
-        figures = next(one for one in self.audits if one.outcome == self.gate.outcome).overall
+        figures = self.gated_audits[0].overall
         named = (name for name in self.shown_metrics if name in figures)
         return pd.Series({name: figures[name].value for name in named}, dtype=float)
 

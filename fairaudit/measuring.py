@@ -25,7 +25,7 @@ from fairaudit.people.levels import LevelMapping
 from fairaudit.people.roles import RoleMapping
 from fairaudit.people.table import Attribute
 from fairaudit.presets.ll144 import add_law_tables
-from fairaudit.results.audit import SCHEMA_VERSION, Audit, Gate, Report
+from fairaudit.results.audit import SCHEMA_VERSION, Audit, Decision, Gate, Report
 from fairaudit.spec.model import PAY_PRESETS, Spec
 from fairaudit.wording import CHECK
 
@@ -40,7 +40,7 @@ def measure_source(
     """The report, and what it was made from. `more_checks` go to the gate beside the outcome's."""
     if spec.period and not spec.by:
         raise InputError("period says how to group dates. Name their column with by (--by COLUMN).")
-    decide(spec)  # A fault in the spec shows before any data is read.
+    decision = decide(spec)
     result, gate = audit_and_judge(source, spec, more_checks)
     if guessed and gate.passed:
         from fairaudit.infer.unaudited import unaudited_doubts
@@ -53,18 +53,20 @@ def measure_source(
     if reading := selection_taken_as_good(result.table, spec):
         result.notes.append(f"{CHECK}{reading}")
     notes = [*notes, *result.notes, *settle_doubts(source, spec, result, gate)]
-    return structs.replace(_report(source, result, gate, spec), notes=notes), result
+    return structs.replace(_report(source, spec, decision, result, gate), notes=notes), result
 
 
-def _report(source: Source, result: Assessment, gate: Gate, stated: Spec | None = None) -> Report:
+def _report(
+    source: Source, stated: Spec, decision: Decision, result: Assessment, gate: Gate
+) -> Report:
     return Report(
         schema_version=SCHEMA_VERSION,
         rows=result.rows,
         notes=result.notes,
-        decision=decide(stated or result.spec),
+        decision=decision,
         audits=result.audits,
         gate=gate,
-        provenance=provenance(source, result.spec, result.table, stated=stated or result.spec),
+        provenance=provenance(source, result.spec, result.table, stated=stated),
         stratified=result.stratified,
         trends=result.trends,
         periods=result.periods,
@@ -105,7 +107,10 @@ def _against_incumbent(source: Source, result: Assessment) -> Gate:
     from fairaudit.gate.incumbent import paired_gate
     from fairaudit.outcomes.incumbent import apart, widening
 
-    old, new = (_report(source, *audit_and_judge(source, spec)) for spec in apart(result.spec))
+    old, new = (
+        _report(source, spec, decide(spec), *audit_and_judge(source, spec))
+        for spec in apart(result.spec)
+    )
     test = partial(widening, result, result.joint_cells())
     return paired_gate(old, new, result.spec.incumbent or "", test)
 

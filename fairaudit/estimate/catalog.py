@@ -60,6 +60,11 @@ class PairMetric(NamedTuple):
     def needs_labels(self) -> bool:
         return self.rates not in (SELECTION, ADVERSE)
 
+    @property
+    def is_signed(self) -> bool:
+        """Whether its value shows which of the two groups is ahead."""
+        return self.kind in ("difference", "ratio")
+
     def for_class(self, positive_is_favorable: bool) -> "PairMetric":
         """Fairlearn's ratio is of the positive class's rates, whether or not that is good."""
         if self.kind != "lowest" or positive_is_favorable:

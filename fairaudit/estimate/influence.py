@@ -1,16 +1,14 @@
 """Estimates whose error is a sum of independent terms, one for each person."""
 
 from math import sqrt
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fairaudit.estimate.intervals import Z_95
 from fairaudit.estimate.significance import normal_p
+from fairaudit.estimate.sums import Array
 from fairaudit.results.audit import Estimate
-
-Array = NDArray[Any]
 
 
 class Linearised(NamedTuple):

@@ -3,14 +3,9 @@
 So the rates' intervals and tests serve them too.
 """
 
-from typing import TYPE_CHECKING
-
 from fairaudit.estimate.intervals import Proportion
 from fairaudit.estimate.rates import FN, FP, TN, TP, Counts, RateDefinition
-from fairaudit.estimate.sums import UndefinedError
-
-if TYPE_CHECKING:
-    from fairaudit.estimate.influence import Array
+from fairaudit.estimate.sums import Array, UndefinedError
 
 _FEW = 5  # With so few people of a label, AUC is taken to be as unsure as it can be.
 # By whether the positive class is the favorable one.
@@ -39,11 +34,11 @@ def of_counts(name: str, group: Counts, positive_is_favorable: bool) -> Proporti
 
 def roc_auc(
     name: str,
-    score: "Array",
-    is_good: "Array",
-    weight: "Array",
-    size: "Array",
-    person: "Array | None",
+    score: Array,
+    is_good: Array,
+    weight: Array,
+    size: Array,
+    person: Array | None,
 ) -> Proportion:
     """With DeLong's variance. A row stands for `size` people. Raises UndefinedError."""
     import numpy as np

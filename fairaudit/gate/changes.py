@@ -19,9 +19,9 @@ from fairaudit.estimate.intervals import Z_95
 from fairaudit.estimate.significance import ALPHA, normal_p
 from fairaudit.gate.comparable import former_bounds, refuse_incomparable
 from fairaudit.gate.comparison import Contrast, Family
-from fairaudit.gate.figures import Figures, GroupKey, Subject, gated_audits
+from fairaudit.gate.figures import Figures, GroupKey, Subject
 from fairaudit.gate.judge import Correction
-from fairaudit.gate.rules import UNKNOWN_RULE, Limit, gap_size, is_beyond, limit_of
+from fairaudit.gate.rules import UNKNOWN_RULE, Limit, gap_size, is_beyond, limit_facing, limit_of
 from fairaudit.results.audit import SCHEMA_VERSION, Estimate, Finding, Report, Rule, Scope
 from fairaudit.results.comparison import TOLERANCE, Change, ChangeReport
 from fairaudit.wording import counted, listing, p_text, quoted, spoken
@@ -59,10 +59,10 @@ def compare_reports(
         tolerance = new.provenance.spec.get("gate", {}).get("tolerance", TOLERANCE)
     if not isinstance(tolerance, int | float) or not 0 <= tolerance < 1:
         raise InputError("The tolerance is a fall in the four-fifths ratio, such as 0.05.")
-    by_name = len({audit.name for audit in gated_audits(old)}) > 1
+    by_name = len({audit.name for audit in old.gated_audits}) > 1
     before, pairs = Figures(old, by_name), list[_Pair]()
     # Each of several new models is held against the one old model.
-    for outcome in dict.fromkeys(None if by_name else audit.name for audit in gated_audits(new)):
+    for outcome in dict.fromkeys(None if by_name else audit.name for audit in new.gated_audits):
         after = Figures(new, by_name, outcome)
         pairs += [*_findings(before, after, tolerance), *_other_gaps(before, after)]
     pairs = [_with_paired_test(pair, test) for pair in pairs] if test else pairs
@@ -118,7 +118,7 @@ def _findings(before: Figures, after: Figures, tolerance: float) -> Iterator[_Pa
         if not new and finding.rule == UNKNOWN_RULE:
             continue
         new = new or Estimate(inf, None, None)
-        limit = _facing(rule, new)
+        limit = limit_facing(rule, new.value or 0)
         olds = (
             before.figure(rule.name, earlier, against, as_found)
             for earlier in _earlier(subject, before)
@@ -211,7 +211,7 @@ def _has_changed_sides(
 ) -> bool:
     """For a gap that has no sign: whether the rate that now differs most did so the other way."""
     metric = METRICS.get(rule.name)
-    if not isinstance(metric, PairMetric) or metric.kind in ("difference", "ratio"):
+    if not isinstance(metric, PairMetric) or metric.is_signed:
         return False
     gaps = (
         [figures.figure(f"{rate}_difference", subject, against) for figures in (after, before)]
@@ -220,14 +220,6 @@ def _has_changed_sides(
     values = ((now.value or 0, then.value or 0) for now, then in gaps if now and then)
     now, then = max(values, key=lambda both: abs(both[0]), default=(0, 0))
     return now * then < 0
-
-
-def _facing(rule: Rule, gap: Estimate) -> Limit:
-    """The rule's limit on the side of parity where the gap lies, so that a reversal counts."""
-    limit = limit_of(rule.name)
-    if limit.harm != "either":
-        return limit
-    return limit._replace(harm="low" if (gap.value or 0) < limit.is_ratio else "high")
 
 
 def _size(rule: Rule, limit: Limit, gap: Estimate) -> float:
@@ -249,7 +241,7 @@ def _widening(
     def half_widths(gap: Estimate) -> list[float]:
         if gap.low is None or gap.high is None:
             return []
-        side = _facing(rule, gap) if limit.harm == "either" else limit
+        side = limit_facing(rule, gap.value or 0) if limit.harm == "either" else limit
         size, *ends = (float(gap_size(side, end or 0)) for end in (gap.value, gap.low, gap.high))
         sign = -1 if limit.harm == "either" and size < 0 else 1
         ends = sorted(sign * (end - size) for end in ends)

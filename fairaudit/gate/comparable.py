@@ -9,7 +9,7 @@ from fairaudit.errors import InputError
 from fairaudit.estimate.catalog import ADVERSE_RATIO
 from fairaudit.estimate.intervals import Proportion
 from fairaudit.estimate.significance import equal_rates_p
-from fairaudit.gate.figures import StoredRates, gated_audits
+from fairaudit.gate.figures import StoredRates
 from fairaudit.results.audit import Audit, Report
 from fairaudit.values import name_key, outcome_key
 from fairaudit.wording import listing, percent, quoted
@@ -53,14 +53,14 @@ def refuse_incomparable(old: Report, new: Report) -> None:
             f"The two reports differ in {listing(differing)}, so their figures do not mean the "
             "same. Make both with one spec."
         )
-    earlier = {name_key(audit.attribute): audit for audit in reversed(gated_audits(old))}
-    for audit in {audit.attribute: audit for audit in reversed(gated_audits(new))}.values():
+    earlier = {name_key(audit.attribute): audit for audit in reversed(old.gated_audits)}
+    for audit in {audit.attribute: audit for audit in reversed(new.gated_audits)}.values():
         if len(audit.attributes) == 1 and name_key(audit.attribute) in earlier:
             _refuse_lost_groups(earlier[name_key(audit.attribute)], audit)
 
 
 def _dropped(old: Report, new: Report) -> Iterator[str]:
-    before, after = gated_audits(old), gated_audits(new)
+    before, after = old.gated_audits, new.gated_audits
     kept = {name_key(audit.attribute) for audit in after}
     singles = (audit.attribute for audit in before if len(audit.attributes) == 1)
     yield from (name for name in singles if name_key(name) not in kept)
@@ -96,7 +96,7 @@ def _sides(report: Report) -> set[tuple[str, ...]]:
     """Each outcome's favorable side and the other. Only the notes word them as version 2 did."""
     readings = filter(None, map(_READING.fullmatch, report.notes))
     noted = {(f"{note[1]} {note[2]}", f"{note[1]} {note[3]}") for note in readings}
-    return noted | {tuple(audit.wording) for audit in gated_audits(report) if audit.wording}
+    return noted | {tuple(audit.wording) for audit in report.gated_audits if audit.wording}
 
 
 def _other_keys(before: dict[str, Any], after: dict[str, Any]) -> Iterator[str]:

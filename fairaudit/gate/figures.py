@@ -18,7 +18,7 @@ from fairaudit.estimate.catalog import (
 from fairaudit.estimate.intervals import Proportion, koopman
 from fairaudit.estimate.sums import UndefinedError
 from fairaudit.gate.rules import limit_of
-from fairaudit.results.audit import Audit, Estimate, Finding, Group, Report, Scope, Slice
+from fairaudit.results.audit import Estimate, Finding, Group, Report, Scope, Slice
 from fairaudit.values import label_key, name_key
 from fairaudit.wording import spoken
 
@@ -61,10 +61,6 @@ class StoredRates:
         return Proportion(stored.value, size)
 
 
-def gated_audits(report: Report) -> list[Audit]:
-    return [audit for audit in report.audits if audit.outcome == report.gate.outcome]
-
-
 class Figures:
     """A report's groups, strata, periods and findings, by their subjects."""
 
@@ -74,7 +70,7 @@ class Figures:
         `outcome` picks one of several that stand side by side.
         """
         self.report, self._by_name = report, by_name
-        audits = [audit for audit in gated_audits(report) if outcome in (None, audit.name)]
+        audits = [audit for audit in report.gated_audits if outcome in (None, audit.name)]
         self._outcomes = {"", *(audit.name for audit in audits)}
         self._columns = {audit.attribute: audit.attributes for audit in audits}
         self._values = {(a.attribute, g.name): g.values for a in audits for g in a.groups}
@@ -93,7 +89,7 @@ class Figures:
         for trend in report.trends:
             subject = self.subject(trend.audit, trend.attribute, trend.group)
             self._add_slices(subject, trend.attribute, trend.reference, "latest", trend.periods)
-        others = {audit.name for audit in gated_audits(report)} - self._outcomes
+        others = {audit.name for audit in report.gated_audits} - self._outcomes
         failed, doubtful = (
             {
                 (finding.rule, self.subject_of(finding)): finding

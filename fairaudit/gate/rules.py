@@ -58,6 +58,14 @@ def limit_of(rule: str) -> Limit:
     return LIMITS.get(rule) or Limit("either", rule.endswith("_ratio"))
 
 
+def limit_facing(rule: Rule, value: float) -> Limit:
+    """The rule's limit on the side of parity where a gap lies, so that a reversal counts."""
+    limit = limit_of(rule.name)
+    if limit.harm != "either":
+        return limit
+    return limit._replace(harm="low" if value < limit.is_ratio else "high")
+
+
 def gap_size(limit: Limit, value: float | Fraction) -> float | Fraction:
     """How far a value lies from parity, on the harmful side. It is negative on the other side.
 

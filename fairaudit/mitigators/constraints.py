@@ -123,13 +123,12 @@ class Constraints:
         risks = np.full(len(selected), 0.5 * (max(excesses) > 0) / len(selected))
         for check, allowed in zip(self._checks, self.allowances(selected), strict=True):
             rates = self.tallies.rates(check.metric.rates, selected)
-            gaps = check.gaps(rates)[0]
+            gaps, errors, defined = check.gaps(rates)[0], check.errors(rates), check.defined(rates)
             excess = (gaps - allowed) / check.width
-            excess = np.where(check.defined(rates), excess, np.where(check.strict, _UNDEFINED, -1))
+            excess = np.where(defined, excess, np.where(check.strict, _UNDEFINED, -1))
             excesses.append(excess.max(initial=-1))
-            each = self._risks(check, gaps, check.errors(rates)) * check.defined(rates)
-            np.maximum.at(risks, check.group, each)
-            worst_error = check.errors(rates)[check.strict].max(initial=0)
+            np.maximum.at(risks, check.group, self._risks(check, gaps, errors) * defined)
+            worst_error = errors[check.strict].max(initial=0)
             if self._z * self._both_samples * worst_error > (1 - _PARITY) * check.width:
                 needed = max(needed, self._rows_needed(worst_error / check.width))
         if not self._people.weight[favorable].any():

@@ -14,7 +14,7 @@ from fairaudit.estimate.catalog import RATE_RULES, PairMetric
 from fairaudit.estimate.rates import ConfusionCell, Counts
 from fairaudit.estimate.sums import NOBODY, Tally, UndefinedError
 from fairaudit.gate.comparison import Contrast
-from fairaudit.gate.rules import gap_size, limit_of
+from fairaudit.gate.rules import gap_size, limit_facing
 from fairaudit.people.groupings import group_key
 from fairaudit.people.roles import JointCell
 from fairaudit.people.table import State
@@ -52,9 +52,7 @@ def widening(result: Assessment, joint: Sequence[JointCell], change: Contrast) -
     if not isinstance(metric, PairMetric) or not grouping or grouping.is_estimated:
         return None
     metric = metric.for_class(result.table.positive_is_favorable)
-    by_name = {group.name: group for group in (*grouping.groups, *grouping.pools)}
-    pair = [by_name[name] for name in (change.group, change.reference) if name in by_name]
-    if len(pair) < 2:
+    if not (pair := grouping.pair(change.group, change.reference)):
         return None
     side_of = {key: side for side, group in enumerate(pair) for key in grouping.keys(group)}
     cells: _Cells = {}
@@ -66,10 +64,7 @@ def widening(result: Assessment, joint: Sequence[JointCell], change: Contrast) -
 
     def growth(tallies: _Cells) -> float:
         then, now = (metric.value(*_counts(result, tallies, n)) for n in (2, 3))
-        limit = limit_of(change.rule.name)
-        if limit.harm == "either":
-            # On the side where the gap now lies, so that a reversal counts in full.
-            limit = limit._replace(harm="low" if now < limit.is_ratio else "high")
+        limit = limit_facing(change.rule, now)
         return float(gap_size(limit, now) - gap_size(limit, then))
 
     with suppress(UndefinedError):

@@ -80,6 +80,13 @@ class Grouping:
             return [(UNKNOWN,)]
         return [self.key_of[member] for member in self._members.get(group, [group])]
 
+    def pair(self, group: str | None, reference: str | None) -> tuple[Counts, Counts] | None:
+        """The groups or pools with these names, if both have anybody here."""
+        by_name = {one.name: one for one in (*self.groups, *self.pools)}
+        if group in by_name and reference in by_name:
+            return by_name[group], by_name[reference]
+        return None
+
     def values(self, group: Counts) -> list[str]:
         """A group's value of each attribute. The people of unknown group have none."""
         key = self.key_of.get(group, ())

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fairaudit.estimate.influence import Array
 from fairaudit.estimate.intervals import Proportion
 from fairaudit.estimate.scores import roc_auc
+from fairaudit.estimate.sums import Array
 from fairaudit.io.sql import aliased
 from fairaudit.people.groupings import group_key
 from fairaudit.people.people import lookup, read_people

@@ -38,10 +38,7 @@ class Wanted(NamedTuple):
         return next(same, None)
 
     def pair(self, grouping: Grouping) -> Pair | None:
-        """Its two groups, if both have anybody there."""
-        by_name = {group.name: group for group in (*grouping.groups, *grouping.pools)}
-        group, reference = by_name.get(self.group), by_name.get(self.reference)
-        return (group, reference) if group and reference else None
+        return grouping.pair(self.group, self.reference)
 
     def reversed(self) -> "Wanted":
         return self._replace(group=self.reference, reference=self.group)

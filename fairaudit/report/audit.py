@@ -51,7 +51,7 @@ def write_audit(page: Page, report: Report) -> None:
     add_side_by_side(page, report.side_by_side)
     if report.layoff:
         add_layoff(page, report.layoff)
-    audits = failing_first([a for a in report.audits if a.outcome == gate.outcome], gate)
+    audits = failing_first(report.gated_audits, gate)
     if report.funnel:
         add_funnel(page, report, report.funnel, audits)
     elif audits and audits[0].kind:  # Cuts, classes or top k, which share a table.

@@ -47,7 +47,7 @@ def to_junit(report: Report) -> str:
 
 def _results(report: Report, rule: str) -> Results:
     gate, results = report.gate, Results()
-    audits = [audit for audit in report.audits if audit.outcome == gate.outcome]
+    audits = report.gated_audits
     several = len({audit.name for audit in audits}) > 1
 
     def title(audit: str, attribute: str, group: str | None) -> str:

@@ -31,25 +31,23 @@ _NO_CHANGE = (
 
 
 def write_remedy(page: Page, report: RemedyReport) -> None:
-    page.title = "Plan to close the gaps" if report.plan else "Cases to review"
-    if report.plan and not report.plan.gaps:
+    page.title, plan = report.title, report.plan
+    before = report.before if plan and plan.gaps else None
+    if before is None:
         add_verdict(page, report.gate)
-        add_checks(page, report.notes)
-        _add_plan(page, report.summary, report.plan)
-    elif report.plan and report.before is not None:
-        for title, gate in (("Before", report.before.gate), ("After", report.gate)):
+    else:
+        for title, gate in (("Before", before.gate), ("After", report.gate)):
             page.paragraph(
                 gate.verdict, f"{title}: {status_text(gate.status)}  ", STYLES[gate.status]
             )
-        add_checks(page, report.notes)
-        _add_plan(page, report.summary, report.plan)
-        if not report.gate.passed:
-            page.heading("The audit of the new amounts")
-            add_verdict(page, report.gate)
+    add_checks(page, report.notes)
+    if plan:
+        _add_plan(page, report.summary, plan)
     elif report.review:
-        add_verdict(page, report.gate)
-        add_checks(page, report.notes)
         _add_review(page, report.summary, report.review)
+    if before is not None and not report.gate.passed:
+        page.heading("The audit of the new amounts")
+        add_verdict(page, report.gate)
     add_closing(page, structs.replace(report, gate=structs.replace(report.gate, next_step="")))
 
 

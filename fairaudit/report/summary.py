@@ -7,7 +7,6 @@ from math import ceil
 from fairaudit.estimate.catalog import ADJUSTED_ODDS_RATIO, SCREENS
 from fairaudit.gate import units
 from fairaudit.gate.comparable import unknown_share
-from fairaudit.gate.figures import gated_audits
 from fairaudit.gate.rules import UNKNOWN_RULE
 from fairaudit.gate.sentences import is_wide, worst_first
 from fairaudit.report.explanation import gap_sentences
@@ -45,11 +44,11 @@ def title_of(part: Part) -> str:
     if isinstance(part, MitigationReport):
         return "Search for a fairer model"
     if isinstance(part, RemedyReport):
-        return "Plan to close the gaps" if part.plan else "Cases to review"
+        return part.title
     first = part.audits[0]
     if first.kind or part.funnel:
         return f"Audit of the {'funnel' if part.funnel else _SERIES[first.kind or 'cut']}"
-    return f"Audit of {_few([*dict.fromkeys(a.name for a in gated_audits(part))]) or 'the outcome'}"
+    return f"Audit of {_few([*dict.fromkeys(a.name for a in part.gated_audits)]) or 'the outcome'}"
 
 
 def write_summary(page: Page, parts: Sequence[Part]) -> None:
@@ -217,7 +216,7 @@ def _unknown_groups(report: Report) -> Iterator[str]:
 def _singles(report: Report) -> dict[str, Audit]:
     """The first audit of each single attribute."""
     singles: dict[str, Audit] = {}
-    for audit in (audit for audit in gated_audits(report) if len(audit.attributes) == 1):
+    for audit in (audit for audit in report.gated_audits if len(audit.attributes) == 1):
         singles.setdefault(audit.attribute, audit)
     return singles
 

@@ -475,10 +475,14 @@ class Report(Saved, frozen=True, kw_only=True):
         raise KeyError(attribute, outcome, name)
 
     @property
+    def gated_audits(self) -> list[Audit]:
+        return [audit for audit in self.audits if audit.outcome == self.gate.outcome]
+
+    @property
     def shown_metrics(self) -> list[str]:
         """Those that the spec lists, and then any of the user's own."""
-        audit = next(audit for audit in self.audits if audit.outcome == self.gate.outcome)
-        return list(dict.fromkeys([*self.provenance.spec.get("metrics", []), *audit.own_metrics]))
+        own = self.gated_audits[0].own_metrics
+        return list(dict.fromkeys([*self.provenance.spec.get("metrics", []), *own]))
 
     def __bool__(self) -> bool:
         return self.gate.passed

@@ -119,7 +119,7 @@ class FeatureEffect(Struct, frozen=True):
 
     feature: str
     direction: Literal["up", "down"] | None  # What every model had to keep.
-    ends: tuple[str, str]  # Such as "lowest fifth", or two levels.
+    ends: tuple[str, str]  # "low" and "high", or two levels.
     before: tuple[float, float]
     after: tuple[float, float]
 

@@ -85,3 +85,7 @@ class RemedyReport(Report, frozen=True, kw_only=True):
     before: Report | None = None
     plan: Plan | None = None
     review: Review | None = None
+
+    @property
+    def title(self) -> str:
+        return "Plan to close the gaps" if self.plan else "Cases to review"

@@ -53,43 +53,30 @@ def with_own_metrics(
     cells, cell_of = np.unique(people.groups, axis=0, return_inverse=True)
     names = [attribute.name for attribute in people.attributes]
 
-    def measured(members: Ints) -> dict[str, Estimate]:
+    def measured(members: Ints, draws: int) -> dict[str, Estimate]:
         some = {name: array[members] for name, array in arrays.items()}
         person = None if people.person is None else people.person[members]
-        return {name: _estimate(name, one, some, person) for name, one in functions.items()}
+        return {name: _estimate(name, one, some, person, draws) for name, one in functions.items()}
 
     def extended(audit: Audit) -> Audit:
         places = tuple(map(names.index, audit.attributes))
         keys = [group_key(tuple(cell), places) for cell in cells.tolist()]
 
-        def among(is_member: Callable[[tuple[int, ...]], bool]) -> dict[str, Estimate]:
-            return measured(np.flatnonzero(np.array([*map(is_member, keys)], bool)[cell_of]))
+        def among(is_member: Callable[[tuple[int, ...]], bool]) -> Ints:
+            return np.flatnonzero(np.array([*map(is_member, keys)], bool)[cell_of])
 
         for group in audit.groups:
             each = zip(places, group.values, strict=False)
             key = tuple(people.attributes[n].groups.index(value) for n, value in each)
-            group.rates.update(among((key or (UNKNOWN,)).__eq__))
-        overall = (
-            {}
-            if places[1:]
-            else _values(functions, arrays, np.array([k != (OUTSIDE,) for k in keys])[cell_of])
-        )
+            group.rates.update(measured(among((key or (UNKNOWN,)).__eq__), DRAWS))
+        overall = {} if places[1:] else measured(among((OUTSIDE,).__ne__), draws=0)
         return structs.replace(audit, overall=audit.overall | overall, own_metrics=[*functions])
 
-    is_gated = [
-        a.outcome == report.gate.outcome and {*a.attributes} <= {*names} for a in report.audits
-    ]
-    audits = [
-        extended(a) if is_ours else a for a, is_ours in zip(report.audits, is_gated, strict=True)
-    ]
+    def is_ours(audit: Audit) -> bool:
+        return audit.outcome == report.gate.outcome and {*audit.attributes} <= {*names}
+
+    audits = [extended(audit) if is_ours(audit) else audit for audit in report.audits]
     return structs.replace(report, audits=audits)
-
-
-def _values(
-    functions: Mapping[str, Metric], arrays: dict[str, Any], rows: Any
-) -> dict[str, Estimate]:
-    some = {name: array[rows] for name, array in arrays.items()}
-    return {name: _estimate(name, one, some, None, draws=0) for name, one in functions.items()}
 
 
 def _as_written(column: Any) -> Any:
@@ -102,7 +89,7 @@ def _as_written(column: Any) -> Any:
 
 
 def _estimate(
-    name: str, function: Metric, arrays: dict[str, Any], person: Ints | None, draws: int = DRAWS
+    name: str, function: Metric, arrays: dict[str, Any], person: Ints | None, draws: int
 ) -> Estimate:
     """With a percentile interval. A person's rows are drawn together."""
     second = "y_score" if _takes_scores(function) else "y_pred"

@@ -68,10 +68,9 @@ def directions(
 ) -> list[Direction]:
     """Those stated, and those in which the labels and the baseline's decisions both move."""
     stated = {one.feature: one for one in stated_directions(people, features, spec)}
-    slopes, found = _slopes_in_errors(people, features), dict(stated)
-    for name in _numeric(people, features):
-        if "reversal" in spec.mitigate.allow and name not in stated:
-            continue
+    infers, found = "reversal" not in spec.mitigate.allow, dict(stated)
+    slopes = _slopes_in_errors(people, features) if infers else {}
+    for name in _numeric(people, features) if infers else stated:
         values = np.asarray(people.columns[name])
         outcomes = [baseline * 1.0]
         outcomes += [np.where(people.label < 0, np.nan, people.label)] * people.labelled

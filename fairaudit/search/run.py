@@ -83,7 +83,6 @@ def mitigate_source(
     results, plan, baseline = named(trial, order), trial.plan, trial.holdout.baseline
     winner, held = order[0], trial.holdout.held
     held_out = data.people.take(held)
-    obstacle = None if judged else reporting.why_none(order)
     shown = winner if judged else baseline
     verdict = audit_held_out(shown, held)
     training = trial.holdout.parts(plan)[0].training
@@ -132,7 +131,7 @@ def mitigate_source(
         if winner.recipe.row in strengths:
             strengths[winner.recipe.row] = judged.final.strength
     else:
-        assert obstacle
+        obstacle = reporting.why_none(order)
         whole_file, summary = None, [obstacle]
         verdict = _withheld(verdict, obstacle)
     before, after = baseline.decisions.favorable, shown.decisions.favorable

@@ -1,7 +1,6 @@
 """onnxruntime alone gives an exported Pipeline's decisions, and a user's own code needs trust."""
 
 import numpy as np
-import onnxruntime
 import pytest
 from lightgbm import LGBMClassifier
 from sklearn import preprocessing as prep
@@ -15,6 +14,7 @@ from xgboost import XGBClassifier
 
 import fairaudit
 from tests.applicants import applicants, spec
+from tests.exported import served
 from tests.shipping import own_model
 
 NUMBERS = ["skill", "tenure", "noise"]
@@ -38,18 +38,6 @@ def steps(scaler, encoder, **keys):
     numbers = make_pipeline(SimpleImputer(strategy="median", add_indicator=True), scaler)
     texts = make_pipeline(SimpleImputer(strategy="most_frequent"), encoder)
     return make_column_transformer((numbers, NUMBERS), (texts, ["area"]), (texts, ["job"]), **keys)
-
-
-def in_onnx(model, frame):
-    model.export("model.onnx")
-    session = onnxruntime.InferenceSession("model.onnx")
-    feeds = {
-        one.name: frame[[one.name]].fillna("").to_numpy(object)
-        if one.type == "tensor(string)"
-        else frame[[one.name]].to_numpy(float)
-        for one in session.get_inputs()
-    }
-    return session.run(["fair_decision", "fair_score"], feeds)
 
 
 ONE_HOT = prep.OneHotEncoder(handle_unknown="ignore")
@@ -79,7 +67,7 @@ BY_TYPE = make_column_transformer(
 def test_every_row_gets_the_decision_of_apply(first, last):
     model, new = own_model(make_pipeline(first, last), people(1500, 0)), new_people()
     applied = fairaudit.apply(model, new)
-    decisions, scores = in_onnx(model, new)
+    decisions, scores = served(model, new)
     assert 0.2 < decisions.mean() < 0.8
     assert decisions.tolist() == applied["fair_decision"].tolist()
     assert scores == pytest.approx(applied["fair_score"].to_numpy(float), abs=1e-6)
@@ -92,7 +80,7 @@ def test_a_row_that_the_pipeline_refuses_gets_no_decision():
     model, new = own_model(pipeline, people(600, 0)), people(2, 1).assign(job=[10, 77])
     with pytest.raises(fairaudit.InputError):
         model.predict(new)
-    assert in_onnx(model, new)[0].tolist() == [*model.predict(new[:1]), -1]
+    assert served(model, new)[0].tolist() == [*model.predict(new[:1]), -1]
 
 
 def test_another_step_is_named_and_nothing_is_written(tmp_path):

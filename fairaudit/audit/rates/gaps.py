@@ -201,7 +201,7 @@ class RateGaps(Gaps):
     def limits(self, rule: Rule, gap: Estimate, group: Counts, other: Counts) -> Interval:
         metric = self._metric(rule)
         pairs = [(group.rate(rate), other.rate(rate)) for rate in metric.rates]
-        if metric.kind not in ("difference", "ratio"):
+        if not metric.is_signed:
             return super().limits(rule, gap, group, other)
         if metric.kind == "difference":
             return mean_difference(pairs, Z_90)
@@ -311,10 +311,7 @@ class RateGaps(Gaps):
         return slices.trends(self.grouping, self._parts(PERIOD), spec)
 
     def audit(self, spec: Spec) -> Audit:
-        audit, grouping = (
-            figures.audit(self, spec),
-            self.grouping,
-        )
+        audit, grouping = figures.audit(self, spec), self.grouping
         if grouping.outcome != self.question.table.outcomes[0]:
             return structs.replace(audit, kind=None) if audit.kind == "top" else audit
         if audit.kind == "top" and (equal := self._in_equal_lists.grouping) is not grouping:

@@ -250,18 +250,18 @@ def _dump_estimator(trust: Sequence[str], opaque: Opaque | NativeBooster) -> Any
 
     try:
         dumped = skops.io.dumps(opaque.estimator)
-        unsafe = _untrusted(dumped, trust)
+        own = _untrusted(dumped, ())
     except Exception as error:  # skops passes on whatever a part raises when asked for its state.
         raise InputError(
             f"This estimator holds a part that cannot be stored ({type(error).__name__}). Use the "
             "model in memory, or choose another estimator."
         ) from error
-    if any("<" in name for name in _untrusted(dumped, ())):
+    if any("<" in name for name in own):
         raise InputError(
             "This estimator cannot be saved safely, as it holds a lambda or an inner function, "
             "which has no name to load it by. Define the function at the top of a module."
         )
-    if unsafe:
+    if unsafe := [name for name in own if name not in trust]:
         raise InputError(
             f"This estimator cannot be saved safely, as it holds {listing(unsafe, 3)}. If that is "
             f"your own code and keeps no one's data, pass trust={unsafe!r}, and again on loading."
