@@ -19,7 +19,7 @@ from fairaudit.wording import listing, percent, quoted
 _FREE_KEYS = frozenset(
     "above_median by columns construct date_order decimal encoding exclude_small explain features "
     "gate join mitigate offsets period person population preset rationale sheet strata threshold "
-    "ll144 top unweighted favorable_label_type worldview column count "
+    "ll144 top unweighted favorable_label_type worldview column count metrics "
     "remedy about cuts applicants at born by_holds hmda_codes rejected selected step unit".split()
 )
 # Unknown people come and go by chance, so only a plain shift refuses a comparison.

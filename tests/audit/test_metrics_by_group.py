@@ -224,3 +224,8 @@ def test_probabilities_of_one_give_the_figures_of_recorded_groups():
     assert table.loc[("group", "F"), [*THEIRS]].to_dict() == pytest.approx(
         {n: theirs[n] for n in THEIRS}
     )
+
+
+def test_showing_further_metrics_does_not_stop_a_comparison():
+    rows = people(600)
+    assert fairaudit.compare(of_arrays(rows), of_arrays(rows, metrics=["f1", "roc_auc"])).passed

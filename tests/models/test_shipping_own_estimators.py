@@ -80,6 +80,7 @@ def test_a_booster_behind_sparse_columns(last):
     model = own_model(make_pipeline(columns(1.0), last.set_params(n_estimators=5)), PEOPLE)
     rest = logit(model.predict_proba(PEOPLE)[:, 1]) - model.contributions(PEOPLE).sum(axis=1)
     assert np.ptp(rest) < 1e-4
+    assert_same(model, PEOPLE)
 
 
 @pytest.mark.parametrize(

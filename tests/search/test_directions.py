@@ -14,7 +14,8 @@ from sklearn.preprocessing import StandardScaler
 import fairaudit
 from fairaudit.models.features.encoding import FeatureMatrix
 from fairaudit.models.logistic import LogisticFitter
-from tests.applicants import spec
+from fairaudit.search.directions import directions, reversed_in_bands
+from tests.applicants import spec, tuner
 
 FEW = ["guarded_fit", "fair_score_transformer_pre"]
 
@@ -170,3 +171,15 @@ def test_a_pipeline_that_breaks_a_stated_direction_in_a_narrow_band_cannot_win(b
     keys = spec(features={"direction": {"income": "up"}}, methods=["reweighing"], model=None)
     pipeline = make_pipeline(StandardScaler(), LGBMClassifier(n_estimators=30, verbose=-1))
     assert fairaudit.mitigate(frame, keys, estimator=pipeline).chosen is None
+
+
+@pytest.mark.parametrize(("blanks_chosen", "names"), [(0.5, []), (1.0, ["income"])])
+def test_blanks_may_not_overtake_those_whom_the_baseline_puts_above_them(blanks_chosen, names):
+    frame = borrowers(5000, 0)
+    frame.loc[::5, "income"] = np.nan
+    search, is_blank = tuner(frame, aware=False), frame["income"].isna().to_numpy()
+    lots = np.random.default_rng(1).random(len(frame))
+    before = lots < expit(frame["income"].fillna(-0.5).to_numpy())
+    kept = directions(search.people, ["income"], before, search.plan.data.spec)
+    after = np.where(is_blank, lots < blanks_chosen, before)
+    assert reversed_in_bands(kept, search.people, after) == names
