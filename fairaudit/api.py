@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, cast
 
@@ -12,6 +12,7 @@ from msgspec.structs import asdict, astuple
 
 from fairaudit.decision.engine import advice_for
 from fairaudit.errors import InputError
+from fairaudit.estimate.catalog import MATCHED_RULES
 from fairaudit.io.opening import DUCKDB, Data, Engine
 from fairaudit.job import Job, SpecLike, as_document, open_job
 from fairaudit.report.formats import rendered
@@ -21,8 +22,9 @@ from fairaudit.results.audit import Advice
 from fairaudit.results.remedy import RemedyReport
 from fairaudit.spec.build import build_spec
 from fairaudit.spec.document import Document
-from fairaudit.spec.keywords import in_python, read_keywords
-from fairaudit.wording import status_text
+from fairaudit.spec.flags import PROBE_FLAGS
+from fairaudit.spec.keywords import as_flags, in_python, read_keywords
+from fairaudit.wording import quoted, status_text, suggestion
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,7 +32,16 @@ if TYPE_CHECKING:
     from fairaudit.models.serving.saved import Model
     from fairaudit.scikit.scoring import FairnessScorer
 
-__all__ = ["Advice", "Comparison", "Explanation", "InputError", "Mitigation", "Remedy", "Report"]
+__all__ = [
+    "Advice",
+    "Comparison",
+    "Explanation",
+    "InputError",
+    "Mitigation",
+    "Probe",
+    "Remedy",
+    "Report",
+]
 __all__ += [
     "advise",
     "apply",
@@ -39,6 +50,7 @@ __all__ += [
     "load",
     "measure",
     "mitigate",
+    "probe",
     "remedy",
     "scorer",
 ]
@@ -119,7 +131,8 @@ class Report(_Shown, audit.Report, frozen=True):
         return pd.Series({name: figures[name].value for name in named}, dtype=float)
 
     def _figures(self, known: dict[str, audit.Estimate]) -> dict[str, float | None]:
-        names = self.shown_metrics or [name for name in _USUAL if name in known]
+        usual = [*_USUAL, *MATCHED_RULES] if self.audits[0].matched else _USUAL
+        names = self.shown_metrics or [name for name in usual if name in known]
         return _flat({name: known.get(name, audit.Estimate(None, None, None)) for name in names})
 
     def to_ll144(self, format: Literal["html", "markdown"] = "html") -> str:
@@ -147,6 +160,15 @@ class Report(_Shown, audit.Report, frozen=True):
             for result in self.audits
             for group in result.groups
         ]
+
+
+class Probe(Report, frozen=True, dict=True):
+    """The audit of a model's answers, with those beside it."""
+
+    @property
+    def answers(self) -> "pd.DataFrame":
+        """A row for each call, as the command writes it."""
+        return cast("pd.DataFrame", vars(self)["table"].to_pandas())
 
 
 class Mitigation(_Shown, mitigation.MitigationReport, frozen=True, dict=True):
@@ -341,6 +363,37 @@ def remedy(
         people = table.to_pandas()
     result = Remedy(**asdict(remedied.report))
     vars(result).update(people=people)
+    return result
+
+
+def probe(
+    cases: Data,
+    model: Any = None,
+    *,
+    out: PathLike | None = None,
+    force: bool = False,
+    **keywords: Any,
+) -> Probe:
+    """Show a model the same cases under different names, and audit its answers. `cases` is a table
+    or a list of texts, and `model` takes a list of texts and returns a list. Each flag of the
+    command is a keyword. With `out`, a run that was cut short goes on from where it stopped."""
+    from fairaudit.probes.run import Probing, run_probe
+
+    if isinstance(cases, list | tuple) and all(isinstance(case, str) for case in cases):
+        cases = [{keywords.get("text") or "text": case} for case in cases]
+    own = {one.name: keywords.pop(one.name) for one in fields(Probing) if one.name in keywords}
+    with _naming_arguments():
+        for name in keywords.keys() - PROBE_FLAGS:
+            hint = suggestion(name, [*PROBE_FLAGS, *(one.name for one in fields(Probing))])
+            raise InputError(f"probe has no argument {quoted(name)}.{hint}")
+        probing = Probing(**{"call": model} | own)
+        if not probing.has_model:
+            raise InputError("probe needs a model: a function, command= or endpoint=.")
+        flags = as_flags(keywords)
+        probed = run_probe(cases, probing, flags, Path(out) if out else None, force=force)
+    assert probed.report is not None
+    result = Probe(**asdict(probed.report))
+    vars(result).update(table=probed.table)
     return result
 
 

@@ -9,6 +9,7 @@ _XGBOOST = "xgboost" if sys.platform == "darwin" else "xgboost-cpu"
 # `pip install fairaudit[onnx]` could fetch someone else's project of that name from PyPI.
 EXTRAS = {
     "lightgbm": ["lightgbm>=4.7,<5"],
+    "llm": ["openai>=2.0"],
     "onnx": ["onnx>=1.17"],
     "proxy": ["surgeo==1.1.2"],
     "spark": ["pyspark>=4.0", "sqlglot>=27"],
@@ -55,7 +56,7 @@ class MissingExtraError(InputError):
     """The input is sound, but it needs an optional package that is not installed."""
 
 
-def first_line(error: Exception) -> str:
+def first_line(error: BaseException) -> str:
     """Of a library's message, which may go on for pages."""
     return str(error).strip().partition("\n")[0]
 

@@ -75,6 +75,7 @@ class Job:
         from fairaudit.io.writing import is_text, write_rows
         from fairaudit.remedies.run import list_output, refuse_unfit, remedy_source
 
+        self._refuse_pairs("remedy")
         refuse_unfit(self.source, self.spec)
         check_outputs([*reports, *([list_output(out)] if out else [])], self.inputs(), force)
         remedied = remedy_source(self.source, self.spec, self._audit)
@@ -158,6 +159,7 @@ class Job:
     def refuse_unfit_outcome(self, command: str) -> None:
         """For `explain`, which also takes an amount or a funnel's step, or for `mitigate`."""
         spec = self.spec
+        self._refuse_pairs(command)
         if spec.amount and command == "mitigate":
             raise InputError(
                 "mitigate serves yes/no outcomes, and this outcome is an amount. For an amount, "
@@ -167,6 +169,13 @@ class Job:
             raise InputError("explain works on one amount. Pick one with --amount COLUMN.")
         if not (command == "explain" and spec.stages and not spec.is_summary):
             self._refuse_all_but_one_decision(command)
+
+    def _refuse_pairs(self, command: str) -> None:
+        if self.spec.pair_column:
+            raise InputError(
+                f"{command} is for real people's rows, and with pair these are test cases whose "
+                "only difference is the group. Audit them with measure."
+            )
 
     def _refuse_all_but_one_decision(self, command: str) -> None:
         if self.spec.is_summary:

@@ -42,7 +42,7 @@ def measure_source(
         raise InputError("period says how to group dates. Name their column with by (--by COLUMN).")
     decision = decide(spec)
     result, gate = audit_and_judge(source, spec, more_checks)
-    if guessed and gate.passed:
+    if guessed and gate.passed and not spec.pair_column:
         from fairaudit.infer.unaudited import unaudited_doubts
 
         for doubt in unaudited_doubts(source, spec, guessed, result.table):
@@ -50,6 +50,8 @@ def measure_source(
     if gate.status == "failed" and _has_remedy(spec):
         step = f"{gate.next_step}, and list the people with fairaudit remedy"
         gate = structs.replace(gate, next_step=step)
+    if gate.status == "weak_pass" and spec.pair_column:
+        gate = structs.replace(gate, next_step="test more cases, under more names")
     if reading := selection_taken_as_good(result.table, spec):
         result.notes.append(f"{CHECK}{reading}")
     notes = [*notes, *result.notes, *settle_doubts(source, spec, result, gate)]
@@ -82,7 +84,7 @@ def _report(
 def _has_remedy(spec: Spec) -> bool:
     amount = spec.amount
     is_unfit = amount and (amount.actual or amount.scale == "logged" or spec.estimated)
-    return not (spec.is_summary or spec.ranking or spec.incumbent or is_unfit)
+    return not (spec.is_summary or spec.ranking or spec.incumbent or spec.pair_column or is_unfit)
 
 
 def audit_and_judge(
@@ -178,6 +180,10 @@ def _assess(source: Source, spec: Spec) -> Assessment:
         from fairaudit.infer.summary import assess_summary
 
         return assess_summary(source, spec, _assess)
+    if spec.pair_column:
+        from fairaudit.outcomes.matched import assess_matched
+
+        return assess_matched([read_roles(source, each) for each in _each_alone(spec)])
     if spec.preset in PAY_PRESETS:
         from fairaudit.presets.pay import assess_pay
 
@@ -185,8 +191,7 @@ def _assess(source: Source, spec: Spec) -> Assessment:
     if spec.amount:
         from fairaudit.outcomes.amount import AmountReading, assess_amounts
 
-        alone = (structs.replace(spec, amount=amount) for amount in each_amount(spec.amount))
-        return assess_amounts([AmountReading(read_roles(source, each)) for each in alone])
+        return assess_amounts([AmountReading(read_roles(source, one)) for one in _each_alone(spec)])
     roles = read_roles(source, spec)
     if spec.ranking:
         from fairaudit.outcomes.ranking import assess_ranking
@@ -213,6 +218,12 @@ def _assess(source: Source, spec: Spec) -> Assessment:
     if spec.preset == "ll144":
         add_law_tables(result)
     return result
+
+
+def _each_alone(spec: Spec) -> list[Spec]:
+    """A spec for each of several amounts."""
+    amounts = each_amount(spec.amount) if spec.amount else [None]
+    return [structs.replace(spec, amount=amount) for amount in amounts]
 
 
 def _cuts(source: Source, roles: RoleMapping) -> Iterator[Assessment]:

@@ -28,6 +28,7 @@ NO_ANSWER = (
 # The word for a total in English, French, Italian, Spanish and German, as a pattern.
 TOTAL = "(total|totals|totaux|totale|totales|totali|gesamt|gesamtergebnis|insgesamt|summe)"
 YES, NO = "1", "0"
+PROBE_COLUMNS = ("case", "name", "race", "sex", "answer")  # Of the file that `probe` writes.
 OUR_DECISION = "fair decision"  # The name key of the column that `apply` adds.
 # A spreadsheet may run a cell that starts so, unless an apostrophe stands before it.
 FORMULA_START = r"\s*[=+@-]|[\t\r]"

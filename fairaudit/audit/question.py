@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from fairaudit.people.table import CountTable
-from fairaudit.results.audit import Rule
+from fairaudit.results.audit import Kind, Rule
 
 if TYPE_CHECKING:
     from fairaudit.audit.gaps import Gaps
@@ -36,7 +36,7 @@ class Question(NamedTuple):
     people: "People | None" = None  # The rows themselves. A plain yes/no audit needs none.
     value: str = ""  # SQL on them, which is NULL for anyone who has no outcome.
     amount: Amount = Amount()
-    kind: Literal["cut", "class", "top", "exposure"] | None = None  # Where it is one of a series.
+    kind: Kind | None = None  # Where it is one of a series.
     reference: tuple[str, str] | None = None  # An attribute and the group that a law compares with.
     gates_strata: bool = True
     scores: Sequence[str] = ()  # Those of scikit-learn's metrics that are asked for.

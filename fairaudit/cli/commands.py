@@ -22,6 +22,7 @@ from fairaudit.cli.options import (
     spec_flags,
 )
 from fairaudit.cli.output import Destinations
+from fairaudit.cli.probe import probe
 from fairaudit.cli.progress import progress
 from fairaudit.cli.proxy import proxy
 from fairaudit.errors import InputError
@@ -364,6 +365,7 @@ COMMANDS = (
     export,
     compare,
     report,
+    probe,
     proxy,
     init,
     schema,

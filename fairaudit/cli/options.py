@@ -35,9 +35,11 @@ Force = Annotated[
 _MANY_OPTIONS = 20
 _HEADINGS = {
     "The common flags": "protected privileged prediction label favorable amount config",
+    "The probes and the model": "text call command endpoint llm prompt param names max_calls seed "
+    "workers rate timeout",
     "Reports and this command": "every json html markdown xlsx junit about",
-    "Who is compared": "unprivileged bins born at probabilities controls categorical strata by "
-    "period",
+    "Who is compared": "unprivileged bins born at probabilities controls categorical pair strata "
+    "by period",
     "The verdict": "preset worldview favorable_label_type evidence reference incumbent",
     "Decisions and grades": "unfavorable label_favorable prediction_favorable missing order "
     "classes metrics",

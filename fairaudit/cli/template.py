@@ -69,6 +69,7 @@ _KEYS = {
         "The id that one person's rows share; none if each row is another person.",
         "COLUMN",
     ),
+    "pair": ("Rows with one value here are one case, under names of different groups.", None),
     "strata": ("Results are also given within these columns.", "[COLUMN]"),
     "by": ("A trend by this column.", None),
     "period": ("How its dates are grouped.", None),

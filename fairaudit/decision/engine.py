@@ -1,6 +1,7 @@
 """Filters the chapter's tables by what the spec says."""
 
 from fairaudit.decision.amounts import amount_rules, category_rules, decide_for_amount
+from fairaudit.decision.matched import decide_for_pairs, pair_rule
 from fairaudit.decision.tables import TABLE_10_1, TABLE_10_2, MetricRow, MitigatorRow
 from fairaudit.errors import InputError
 from fairaudit.estimate.catalog import (
@@ -36,6 +37,8 @@ def advice_for(spec: Spec) -> Advice:
 
 
 def decide(spec: Spec) -> Decision:
+    if spec.pair_column:
+        return decide_for_pairs(spec)
     if spec.amount:
         return decide_for_amount(spec)
     row = metric_row(spec)
@@ -78,6 +81,8 @@ def individual_rules(spec: Spec) -> list[Rule]:
 
 def every_rule(spec: Spec) -> list[Rule]:
     evidence = spec.gate.evidence
+    if spec.pair_column:
+        return [pair_rule(spec)]
     if spec.gate.rules:
         rules = spec.gate.rules.items()
         listed = [Rule(name, rule.bound, rule.evidence or evidence) for name, rule in rules]

@@ -11,6 +11,10 @@ from fairaudit.results.audit import Estimate
 
 FOUR_FIFTHS, ADVERSE_RATIO = "four_fifths", "adverse_ratio"
 SCREENS = (FOUR_FIFTHS, ADVERSE_RATIO)  # They read one gap in selection rates from its two sides.
+MATCHED_RULES = PARITY_DIFFERENCE, MEAN_DIFFERENCE = (
+    "statistical_parity_difference",
+    "mean_difference",
+)
 ADJUSTED_ODDS_RATIO = "adjusted_odds_ratio"  # Of the favorable outcome, at equal controls.
 RANKING_RULES = EXPOSURE_RATIO, PERCENTILE_RATIO = "exposure_ratio", "percentile_ratio"
 ADJUSTED_RATIO = "length_adjusted_ratio"  # Of a ranking whose groups are in unlike lists.
@@ -28,7 +32,7 @@ STANDARDIZED = {
 ADJUSTED_RULES = (ADVERSE_GAP, STANDARDIZED[ADVERSE_GAP], "adjusted_difference", "adjusted_ratio")
 ERROR_METRICS = ("mean_error_difference", ERROR_RATIO, ERROR_GAP, STANDARDIZED[ERROR_GAP])
 AMOUNT_METRICS = (
-    "mean_difference",
+    MEAN_DIFFERENCE,
     "median_difference",
     "mean_ratio",
     "median_ratio",
@@ -119,7 +123,7 @@ def _theil(suffix: str, benefit: information.Benefit) -> dict[str, Index]:
 IMPACT_RATIO = PairMetric("ratio", SELECTION)
 
 METRICS: dict[str, PairMetric | Index] = {
-    "statistical_parity_difference": PairMetric("difference", SELECTION),
+    PARITY_DIFFERENCE: PairMetric("difference", SELECTION),
     "disparate_impact_ratio": IMPACT_RATIO,
     ADVERSE_RATIO: PairMetric("ratio", ADVERSE),
     "mutual_information": Index(information.mutual_information, needs_labels=False),

@@ -29,8 +29,9 @@ NewKey = TypeVar("NewKey", bound=Hashable)
 Terms = dict[str, Array]
 ASSIGNED_ABOVE = 0.8  # The usual threshold for assigning a person to a group (Chen et al. 2019).
 
-# Rows of one unit are not independent: a person's are alike, and those of a query compete.
-PERSON, QUERY = "person", "query"
+# Rows of one unit are not independent: a person's are alike, those of a query compete, and those
+# of a pair are one case under several names.
+PERSON, QUERY, PAIR = "person", "query", "pair"
 # For two cells, the sum over units of the first cell's total of w z times the second's.
 Products = dict[Any, dict[Any, Array]]
 # Products of the same shape that count persons. Their two terms are the share of a person's rows
@@ -101,7 +102,7 @@ class Sums(dict[AnyKey, Tally]):
         heads = units.get(HEADS, {}).values()
         persons = sum(product[0] for partners in heads for product in partners.values())
         repeat = round(persons) < round(sum(tally.people for tally in self.values()))
-        sums.units = {unit: products for unit, products in units.items() if repeat or unit == QUERY}
+        sums.units = {unit: units[unit] for unit in units if repeat or unit in (QUERY, PAIR)}
         return sums
 
     def regrouped(self, new_key: Callable[[AnyKey], NewKey | None]) -> "Sums[NewKey]":

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairaudit.estimate.sums import HEADS, PERSON, QUERY, Array, Sums
+from fairaudit.estimate.sums import HEADS, PAIR, PERSON, QUERY, Array, Sums
 
 # Keeps the inverse finite where two groups' probabilities move together. It is far too small to
 # change an estimate otherwise.
@@ -42,7 +42,7 @@ class Linearised(NamedTuple):
     value: float
     influence: Mapping[GroupCell, Array]
     sums: Sums[GroupCell]
-    query_factor: float = 1.0  # For a variance from few queries.
+    query_factor: float = 1.0  # For a variance from few queries or pairs.
 
     def minus(self, other: "Linearised", factor: float = 1) -> "Linearised":
         """This estimate less `factor` times another, with their covariance kept."""
@@ -65,7 +65,7 @@ class Linearised(NamedTuple):
 
     def widest_covariance(self, other: "Linearised") -> float:
         """The largest in size over all units, so never surer than independent rows would be."""
-        factors = {None: 1.0, PERSON: 1.0, QUERY: self.query_factor}
+        factors = {None: 1.0, PERSON: 1.0, QUERY: self.query_factor, PAIR: self.query_factor}
         units = (unit for unit in factors if unit is None or unit in self.sums.units)
         return max((self.covariance(other, unit) * factors[unit] for unit in units), key=abs)
 
@@ -157,7 +157,8 @@ class Members:
 
     @cached_property
     def _query_factor(self) -> float:
-        return few_units_factor(self.clusters(QUERY)) if QUERY in self.sums.units else 1.0
+        shared = (unit for unit in (QUERY, PAIR) if unit in self.sums.units)
+        return max((few_units_factor(self.clusters(unit)) for unit in shared), default=1.0)
 
     def clusters(self, unit: str, among: Collection[Hashable] | None = None) -> float:
         """Kish's effective number of the units that have rows in the group's cells."""

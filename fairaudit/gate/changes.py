@@ -60,6 +60,7 @@ def compare_reports(
     if not isinstance(tolerance, int | float) or not 0 <= tolerance < 1:
         raise InputError("The tolerance is a fall in the four-fifths ratio, such as 0.05.")
     by_name = len({audit.name for audit in old.gated_audits}) > 1
+    by_name |= any(audit.kind == "answered" for audit in new.audits)
     before, pairs = Figures(old, by_name), list[_Pair]()
     # Each of several new models is held against the one old model.
     for outcome in dict.fromkeys(None if by_name else audit.name for audit in new.gated_audits):

@@ -60,7 +60,8 @@ def refuse_incomparable(old: Report, new: Report) -> None:
 
 
 def _dropped(old: Report, new: Report) -> Iterator[str]:
-    before, after = old.gated_audits, new.gated_audits
+    before = [audit for audit in old.gated_audits if audit.kind != "answered"]
+    after = new.gated_audits
     kept = {name_key(audit.attribute) for audit in after}
     singles = (audit.attribute for audit in before if len(audit.attributes) == 1)
     yield from (name for name in singles if name_key(name) not in kept)

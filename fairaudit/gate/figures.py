@@ -162,7 +162,7 @@ class Figures:
             both = (self._common.get(side.whole) for side in (subject, other))
             return _between(rule, *both) if rule == FOUR_FIFTHS else None
         is_adjusted = rule in (FOUR_FIFTHS, EXPOSURE_RATIO) and ADJUSTED_RATIO in group.metrics
-        metric = RATE_RULES.get(rule)
+        metric = None if audit.matched else RATE_RULES.get(rule)  # Its gaps are within pairs.
         if subject.scope != "whole":
             if isinstance(metric, PairMetric) and not metric.needs_labels:
                 return self._rates_in_part(metric, (subject, group), (other, against))

@@ -50,7 +50,8 @@ def with_amount_direction(spec: Spec) -> Spec:
     telling = _name_words(amount.column) - _NEUTRAL
     if spec.preset == "lending" and telling and telling <= _CHARGED | _LOAN_COSTS:
         direction = "unfavorable"
-    if not (direction or spec.preset in PAY_PRESETS):
+    # Within pairs, a gap fails whichever way it points.
+    if not (direction or spec.preset in PAY_PRESETS or spec.pair_column):
         raise UnsettledError(
             f"Nothing shows whether a high {quoted(amount.column)} is good for the person, as pay "
             "is, or bad, as an interest rate is. Say which way it points: `higher_is: favorable` "

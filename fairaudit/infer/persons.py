@@ -25,6 +25,7 @@ _SHARED_BY_MANY = word_list("persons.shared_by_many")
 _JOBS = word_list("persons.jobs")
 ID_WORDS = word_list("persons.id_words")
 NUMBER_WORDS = word_list("persons.number_words")
+_NAMES = word_list("persons.names")
 
 # Up to here a second query checks every id in a moment. Beyond, the scan samples one id in 128
 # with all its rows. That is about 400 ids or more, which miss 1% of repeats once in 50 files.
@@ -122,7 +123,7 @@ def _id_columns(fields: Fields, spec: Spec) -> list[tuple[Column, _Naming]]:
         return []
     source = fields.source
     taken = {name_key(field.column.name) for field in fields.every}
-    taken |= {name_key(column.name) for column in fields.within}
+    taken |= {name_key(column.name) for column in (*fields.within, fields.pair) if column}
     keys = Counter(map(name_key, source.names))
     candidates = [
         (source.column(name), naming)
@@ -137,6 +138,8 @@ def _id_columns(fields: Fields, spec: Spec) -> list[tuple[Column, _Naming]]:
 
 def _naming(name: str, spec: Spec | None) -> _Naming | None:
     words = list(_words(name))
+    if spec and spec.pair_column and "".join(w for w in words if w not in PERSONS) in _NAMES:
+        return _Naming.PERSON  # The same few names stand on many cases.
     is_join_id = spec and spec.join and name_key(spec.join.id) == name_key(name)
     if is_join_id and not set(words) & (PERSONS | _SHARED_BY_MANY):
         return _Naming.LIKELY_PERSON

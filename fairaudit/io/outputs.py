@@ -51,7 +51,7 @@ def check_outputs(
                 "have the same path. Give each its own."
             )
     for output in files:
-        with _writing(output.path):
+        with writing(output.path):
             _check(output, paths, force)
 
 
@@ -128,12 +128,12 @@ def _real(path: Path) -> Path:
 
 def is_stream(path: Path) -> bool:
     """Whether it is a device or a pipe. Those are written directly, and never replaced."""
-    with _writing(path):
+    with writing(path):
         return path.is_char_device() or path.is_fifo()
 
 
 @contextmanager
-def _writing(path: Path) -> Iterator[None]:
+def writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -148,7 +148,7 @@ def replacing(path: Path, private: bool = False) -> Iterator[Path]:
 
     A `private` file is never readable by anyone but its owner.
     """
-    with _writing(path):
+    with writing(path):
         if is_stream(path):
             yield path
             return

@@ -112,14 +112,15 @@ class AmountReading:
         self._refuse_out_of_range()
         refuse_unlikely_basis(roles.scan, self.basis, spec.amount)
         self.people = read_people(roles, self._columns(lambda field: field.number))
-        if exposed := self._exposed_groups():
+        if not spec.pair_column and (exposed := self._exposed_groups()):
             self.headcounts = self._headcounts(exposed)
             shown = " AND ".join(
                 f"{self.people.groups[index]} <> {code}" for index, code in exposed
             )
             self.people = self.people.selecting({}, where=shown)
         self._refuse_restated()
-        if not (spec.amount.scale or spec.preset in PAY_PRESETS or self._lies_on_one_side()):
+        is_settled = spec.amount.scale or spec.preset in PAY_PRESETS or spec.pair_column
+        if not (is_settled or self._lies_on_one_side()):
             self._standardize()
 
     def _columns(self, number: Callable[[Field], str]) -> dict[str, str]:
@@ -193,8 +194,9 @@ class AmountReading:
         return CountTable(attributes, ["amount"], cells, rows, list(notes), words={"amount": words})
 
     def _notes(self, people: People, table: CountTable) -> Iterator[str]:
-        yield from persons_note(table.cells)
-        yield f"A higher {quoted(self.name)} is {'favorable' if self._sign > 0 else 'unfavorable'}."
+        if not self.spec.pair_column:  # There, a gap fails in either direction.
+            yield from persons_note(table.cells)
+            yield f"A higher {quoted(self.name)} is {self._amount.higher_is}."
         yield from self._basis_notes
         if self._amount.missing == "zero":
             yield "A blank amount counts as 0."

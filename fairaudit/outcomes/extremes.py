@@ -41,46 +41,53 @@ _MOVE_THAT_MATTERS = 0.01  # Of a mean. It is a fifth of the default bound.
 
 def amount_doubts(result: Assessment, every: list[Gaps], reading: "AmountReading") -> None:
     """Add each reading of an amount that a pass must hold under."""
-    spec, headcounts, is_stated = reading.spec, reading.headcounts, reading.is_scale_stated
-    split = [gaps for gaps in every if isinstance(gaps, AmountGaps)]
-    question, name = split[0].question, split[0].grouping.words.name
-    amount = spec.amount
+    spec, split = reading.spec, [gaps for gaps in every if isinstance(gaps, AmountGaps)]
+    question, name, amount = split[0].question, reading.name, spec.amount
     assert amount
-    is_plain = not (split[0].in_logs or amount.actual)
-
-    def doubt(supposing: str, fix: str, **keys: Any) -> None:
-        other = structs.replace(spec, amount=structs.replace(amount, **keys))
-        [(key, value)] = keys.items()
-        answers = either(f"--{key}", {value: "That is so", _OTHERWISE[key]: "It is not"})
-        result.doubts.append(Doubt(supposing, fix, other, answers))
-
     if reading.basis.assumes_full_time and "per" in amount.basis_columns:
-        doubt(
-            f"a full-time week is {_SHORTER_WEEK} hours",
-            "Give its hours with --hours NUMBER",
-            hours=_SHORTER_WEEK,
-        )
-    blanks = [] if amount.missing else list(_uneven_blanks(headcounts, name))
+        supposing = f"a full-time week is {_SHORTER_WEEK} hours"
+        fix = "Give its hours with --hours NUMBER"
+        result.doubts.append(_doubt(spec, supposing, fix, hours=_SHORTER_WEEK))
+    blanks = [] if amount.missing else list(_uneven_blanks(reading.headcounts, name))
+    is_plain = not (split[0].in_logs or amount.actual)
     # A blank price is a loan that was not made, and the UK's blank is reduced pay.
     if blanks and is_plain and question.amount.sign > 0 and spec.preset != "uk-pay":
         fix = f"{blanks[0]}. Say what it means with --missing zero or --missing exclude"
-        doubt("a blank means none", fix, missing="zero")
+        result.doubts.append(_doubt(spec, "a blank means none", fix, missing="zero"))
     else:
         result.notes += (f"{CHECK}{clause}. They are left out." for clause in blanks)
-    if not is_plain or all(rule.name not in _MEAN_GAPS for rule in question.rules) or is_stated:
+    if any(rule.name in _MEAN_GAPS for rule in question.rules):
+        result.doubts += extreme_doubts(split, reading)
+
+
+def extreme_doubts(split: list[AmountGaps], reading: "AmountReading") -> Iterator[Doubt]:
+    """The readings under which a few extreme values count for less."""
+    question, amount = split[0].question, reading.spec.amount
+    assert amount
+    if split[0].in_logs or amount.actual or reading.is_scale_stated:
         return
     sums, people = question.table.cells.regrouped(lambda _: ((), None)), split[0].people
     everyone = Moments(Members.recorded(sums, sums), people.origins(question.value)[0])
     whole = distributions(people, question.value).of()
     has_logarithms = whole.buckets[0].low > 0 and amount.missing != "zero"
     if has_logarithms and everyone.error.skewness >= _CARRIED_BY_A_FEW:
-        doubt(
-            f"the few extreme values of {quoted(name)} weigh less, as on a log scale",
+        yield _doubt(
+            reading.spec,
+            f"the few extreme values of {quoted(reading.name)} weigh less, as on a log scale",
             "Correct any that are mistakes, or choose with --scale log or --scale linear",
             scale="log",
         )
-    else:
-        result.doubts += _without_extremes(reading, split, whole, everyone)
+        if not reading.spec.pair_column:  # Names on one case differ so little that logs may not do.
+            return
+    yield from _without_extremes(reading, split, whole, everyone)
+
+
+def _doubt(spec: Spec, supposing: str, fix: str, **keys: Any) -> Doubt:
+    assert spec.amount
+    [(key, value)] = keys.items()
+    answers = either(f"--{key}", {value: "That is so", _OTHERWISE[key]: "It is not"})
+    other = structs.replace(spec, amount=structs.replace(spec.amount, **keys))
+    return Doubt(supposing, fix, other, answers)
 
 
 def _uneven_blanks(headcounts: CountTable, amount: str) -> Iterator[str]:

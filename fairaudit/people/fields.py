@@ -11,6 +11,7 @@ from fairaudit.people.cells.groups import group_cuts
 from fairaudit.people.cells.numbers import NumberReader, region
 from fairaudit.people.cells.outcomes import outcome_cuts
 from fairaudit.people.cells.periods import period_start
+from fairaudit.people.cells.replies import add_answers
 from fairaudit.people.probabilities import ProbabilityColumns, probability_columns
 from fairaudit.spec.model import Spec
 from fairaudit.values import name_key
@@ -74,6 +75,9 @@ class Fields:
         self.numbers = NumberReader(source, spec.decimal, spec.unknowns)
         if spec.amount and "currency" in spec.amount.basis_columns:
             self.numbers.in_any_currency = set(map(name_key, spec.amount.columns.values()))
+        self.pair = source.column(spec.pair_column) if spec.pair_column else None
+        if self.pair:
+            add_answers(source, self.numbers, spec)
         attributes = spec.protected if grouped else {}
         self.protected = [
             _estimated_field(source, name, stated.probabilities)
@@ -118,6 +122,8 @@ class Fields:
             self.within = [source.column(name) for name in spec.ranking.within]
         if self.within:
             self.set_aside["missing query"] = " OR ".join(map(self.numbers.is_blank, self.within))
+        if self.pair:
+            self.set_aside["missing pair"] = f"{self.person_sql(self.pair)} IS NULL"
 
     def merge_days(self, spec: Spec) -> None:
         """If `by` holds dates, give all the days of a period one key. It takes a query."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from math import ceil
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from fairaudit.estimate.sums import PERSON
+from fairaudit.estimate.sums import PAIR, PERSON
 from fairaudit.io.keeping import discard, kept, split
 from fairaudit.io.source import SAMPLE_ROWS, Source
 from fairaudit.io.sql import aliased, constant, product, union
@@ -159,9 +159,9 @@ def read_people(
     numbers = {"size": fields.count, "weight": fields.weight}
     counted = {name: number.number for name, number in numbers.items() if number}
     tests = [*(f"{name} IS NOT NULL" for name in codes), *(f"{name} > 0" for name in counted)]
-    if roles.person:
-        person = fields.person_sql(roles.person)
-        selected[PERSON] = f"CASE WHEN {person} IS NOT NULL THEN hash({person}) END"
+    named = {PAIR: fields.pair, PERSON: roles.person}
+    units = {kind: fields.person_sql(column) for kind, column in named.items() if column}
+    selected |= {kind: f"CASE WHEN {s} IS NOT NULL THEN hash({s}) END" for kind, s in units.items()}
 
     def stored(every: Mapping[str, str], relation: str, unit: str = "") -> Stored:
         rows = f"SELECT {aliased(every)} FROM {relation} {' '.join(joins)} WHERE aside IS NULL"
@@ -184,7 +184,7 @@ def read_people(
             size="size" if fields.count else "1",
             weight="weight" if fields.weight else "1",
             shares=fields.shares,
-            units=[PERSON] if roles.person else [],
+            units=list(units),
             slices={name: slicer.names for name, slicer in roles.slicers.items()},
             controls=controls,
         )

@@ -104,7 +104,10 @@ class RoleMapping:
             self.notes.append(f"Score {quoted(spec.score.column)} is used for calibration only.")
 
         self.person = fields.source.column(spec.person_column) if spec.person_column else None
-        if self.person:
+        if fields.pair:
+            named = f"each {quoted(self.person.name)}" if self.person else "each row"
+            self.notes.append(f"Each {quoted(fields.pair.name)} is one case, and {named} one name.")
+        elif self.person:
             self.notes.append(
                 f"Rows with the same {quoted(self.person.name)} are taken as one person in "
                 "intervals and tests. If every row is another person, pass --person none."

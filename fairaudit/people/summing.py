@@ -35,6 +35,11 @@ def sum_gains(people: People, chances: Mapping[str, str], scope: Scope) -> None:
         people.made.update({("sums", value, scope): sums, ("origins", value): [0.0]})
 
 
+def joint_sums(people: People, values: Sequence[str], scope: Scope) -> list[dict[Part, Cells]]:
+    """As `value_sums`, for several values near 0 that every row has."""
+    return list(_sums(people, dict.fromkeys(values, 0.0), scope).values())
+
+
 def totals(people: People, values: Sequence[str], scope: Scope = ()) -> dict[Part, list[Members]]:
     """In each part of a scope, all the people as one group, once for each value."""
     everyone = replace(people, groups=(), shares=(), states=())

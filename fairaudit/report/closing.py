@@ -42,6 +42,16 @@ _METHOD = (
     "are tested by Fisher's exact test or a Z test, and amounts by a t test. A pass is weak unless "
     "the data rules out a gap twice as wide as the bound, for each group with 2% of the people."
 )
+OF_PAIRS = (
+    "This shows whether one case is treated differently under other names, and not the impact on "
+    "real applicants, whose cases differ in more than the name."
+)
+_METHOD_OF_PAIRS = (
+    "Each gap is measured within pairs, which hold one case under several names. Its t test takes "
+    "the cases and the names as two samples. Any gap beyond chance fails, in either direction, and "
+    "the tests share one 5% chance of a false alarm. A pass is weak unless the data rules out a "
+    "gap of 0.2 standard deviations. A name can also signal age, class or religion."
+)
 _LIMITS = (
     "People choose the worldview, and data cannot confirm it. Under the wrong one, an unfair "
     "system can pass.",
@@ -73,7 +83,7 @@ def add_closing(page: Page, result: "Report | Explanation") -> None:
         add_reasoning(page, result.decision)
     page.gap()
     if not page.roomy:
-        if not page.every:
+        if not page.every or is_matched(result.decision):
             page.paragraph(metric_text(result.decision))
         page.paragraph(_read_text(page, result))
     step = "" if result.gate is None else result.gate.next_step
@@ -99,13 +109,23 @@ def add_about(page: Page, about: Mapping[str, str]) -> None:
 
 def add_method(page: Page, results: "Sequence[Report | Explanation]") -> None:
     """How the figures were reached, and their limits."""
-    specs = [result.provenance.spec for result in results]
+    specs = [result.provenance.spec for result in results if not is_matched(result.decision)]
+    methods, limits = [_METHOD_OF_PAIRS], [OF_PAIRS, _ANY_BOUND]
+    if specs:
+        screen = _ANY_BOUND if all("amount" in spec for spec in specs) else _FOUR_FIFTHS
+        has_pairs, has_controls = len(specs) < len(results), any("controls" in s for s in specs)
+        methods = [_METHOD, *methods * has_pairs]
+        limits = [screen, *[_CONTROLS] * has_controls, *_LIMITS, *[OF_PAIRS] * has_pairs]
     page.heading("Method")
-    page.paragraph(_METHOD)
+    for method in methods:
+        page.paragraph(method)
     page.heading("Limits of this audit")
-    screen = _ANY_BOUND if all("amount" in spec for spec in specs) else _FOUR_FIFTHS
-    for limit in (screen, *[_CONTROLS] * any("controls" in spec for spec in specs), *_LIMITS):
+    for limit in limits:
         page.paragraph(limit, "- ")
+
+
+def is_matched(decision: Decision) -> bool:
+    return decision.fairness == "counterfactual"
 
 
 def add_appendix(page: Page, result: "Report | Explanation") -> None:
@@ -116,6 +136,8 @@ def add_appendix(page: Page, result: "Report | Explanation") -> None:
 
 def metric_text(decision: Decision) -> str:
     """The metric and the worldview's reason, in two lines."""
+    if is_matched(decision):
+        return OF_PAIRS
     assumed = " (assumed)" if decision.worldview_assumed else ""
     because = _BECAUSE.get(decision.worldview, "says so")
     return (

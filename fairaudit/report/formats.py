@@ -118,6 +118,10 @@ def write_result(page: Page, result: Saved) -> None:
         from fairaudit.report.remedy import write_remedy
 
         return write_remedy(page, result)
+    if isinstance(result, Report) and any(audit.matched for audit in result.audits):
+        from fairaudit.report.matched import write_matched
+
+        return write_matched(page, result)
     if isinstance(result, Report) and result.gate.outcome == "amount":
         from fairaudit.report.amounts import write_amounts
 

@@ -21,7 +21,8 @@ def to_junit(report: Report) -> str:
     root = ElementTree.Element("testsuites", name="fairaudit")
     gate = report.gate
     rules = [rule.name for rule in gate.rules]
-    rules += [gap.rule for gap in gate.within_chance] + [check.rule for check in gate.not_judged]
+    rules += [gap.rule for gap in (*gate.violations, *gate.within_chance)]
+    rules += [check.rule for check in gate.not_judged]
     suites = {rule: _results(report, rule) for rule in dict.fromkeys(rules)}
     if getattr(report, "chosen", "") is None:
         suites["mitigation"] = {"model": ("failure", "No model was chosen.")}

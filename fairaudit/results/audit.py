@@ -14,6 +14,7 @@ from fairaudit.wording import status_text
 SCHEMA_VERSION = 3  # Each only adds fields. An older report takes their defaults.
 
 Outcome = Literal["label", "prediction", "amount"]
+Kind = Literal["cut", "class", "top", "exposure", "answered"]
 Evidence = Literal["balanced", "point", "significant", "assured"]
 Status = Literal["passed", "weak_pass", "inconclusive", "failed", "not_judged"]
 # Which rows are compared. The chance of a false alarm is shared among these first.
@@ -131,6 +132,21 @@ class FitSummary(Struct, frozen=True):
     unlisted: dict[str, int] = {}  # For each control, how many levels have no entry above.
 
 
+class StratumGap(Struct, frozen=True):
+    stratum: str
+    group: str
+    difference: Estimate  # From the audit's reference.
+
+
+class Matched(Struct, frozen=True):
+    """What a gap within pairs is measured against. Spread and noise are standard deviations."""
+
+    pairs: int  # Effective, so that a pair with few rows counts for less.
+    spread: float  # Of one group's outcomes over the cases.
+    noise: float  # Between names of one group on one case.
+    strata: list[StratumGap] = []
+
+
 class Audit(Struct, frozen=True):
     """One outcome, split by one attribute or by an intersection of attributes."""
 
@@ -145,12 +161,13 @@ class Audit(Struct, frozen=True):
     score_bins: list[tuple[float, float]]  # The lowest and highest score in each.
     name: str = ""  # Of the column, cutoff, cut, class, stage or top k that it is about.
     wording: list[str] = []  # Both outcomes, the favorable first: ["hired = yes", "hired = no"].
-    kind: Literal["cut", "class", "top", "exposure"] | None = None  # Where it is one of a series.
+    kind: Kind | None = None  # Where it is one of a series.
     estimated: bool = False  # Whether its groups are known only as probabilities.
     fit: FitSummary | None = None
     basis: str = ""  # What an amount was converted to, such as "an hour in EUR".
     overall: dict[str, Estimate] = {}  # Everyone's rates, where the spec lists metrics.
     own_metrics: list[str] = []  # Those among the rates that a user's function gave.
+    matched: Matched | None = None  # With `pair`.
 
     def holds(self, entry: "Finding | Unjudged") -> bool:
         """Whether an entry of the gate is about this audit."""

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from fairaudit.estimate.catalog import ROC_AUC
 from fairaudit.spec.conflicts import refuse_conflicts
 from fairaudit.spec.document import Document, KeyPath
-from fairaudit.spec.model import AboutSpec, ProtectedSpec, Section, Spec
+from fairaudit.spec.model import AboutSpec, AmountsSpec, ProtectedSpec, Section, Spec
 from fairaudit.values import NO, YES, name_key, name_words, outcome_key
 from fairaudit.wording import listing, quoted, suggestion
 
@@ -55,6 +55,9 @@ def _spelled_out(spec: Spec) -> Spec:
         spec = replace(spec, selected=None, rejected=spec.selected)  # Being selected is the harm.
     if name_key(spec.weight or "") == "none":
         spec = replace(spec, weight=None, unweighted=True)
+    if spec.pair_column and spec.score and not spec.has_decision:  # A median would hide gaps.
+        amount = AmountsSpec(spec.score.column, spec.score.higher_is)
+        spec = replace(spec, amount=spec.amount or amount, score=None, label=None)
     is_about_score = spec.preset == "ll144" or not spec.label or ROC_AUC in spec.scores
     if spec.score and not spec.has_decision and is_about_score:
         spec = replace(spec, score=replace(spec.score, above_median=True))
@@ -64,7 +67,7 @@ def _spelled_out(spec: Spec) -> Spec:
 def _convert(value: Any, kind: Any, keys: KeyPath, document: Document) -> Any:
     """The value as the type `kind`. `keys` is where it stands in the document."""
     if kind == dict[str, Any]:
-        return _parameter(_mapping(value, keys, document))
+        return parameter(_mapping(value, keys, document))
     origin, parts = get_origin(kind), get_args(kind)
     if origin in (Union, UnionType):
         choices = [part for part in parts if part is not NoneType]
@@ -146,12 +149,12 @@ def _scalar(text: str, kind: Any) -> Any:
     raise ValueError(f"a whole number from {whole[1].ge}" if whole else _PLAIN_NUMBER)
 
 
-def _parameter(value: Any) -> Any:
+def parameter(value: Any) -> Any:
     """A model's parameter, whose type only its library knows, so that its spelling must tell."""
     if isinstance(value, Mapping):
-        return {str(name): _parameter(item) for name, item in value.items()}
+        return {str(name): parameter(item) for name, item in value.items()}
     if _is_list(value):
-        return [_parameter(item) for item in value]
+        return [parameter(item) for item in value]
     text = str(value)
     for kind in (int, float):
         with suppress(ValueError):

@@ -5,7 +5,9 @@ from fairaudit.estimate.catalog import (
     CATEGORY_GAP,
     ERROR_METRICS,
     INDIVIDUAL_RULES,
+    MEAN_DIFFERENCE,
     METRICS,
+    PARITY_DIFFERENCE,
     RANKING_RULES,
     ROC_AUC,
 )
@@ -17,6 +19,7 @@ from fairaudit.wording import quoted
 
 def refuse_conflicts(spec: Spec) -> None:
     """Raises ValueError with the first conflict and its fix."""
+    _check_pair(spec)
     _check_amount(spec)
     _check_hiring_keys(spec)
     _check_levels(spec)
@@ -26,6 +29,27 @@ def refuse_conflicts(spec: Spec) -> None:
     _check_incumbent(spec)
     _check_options(spec)
     _check_roles(spec)
+
+
+def _check_pair(spec: Spec) -> None:
+    if not spec.pair_column:
+        return
+    if spec.ranking or spec.stages or spec.is_summary or spec.count:
+        raise ValueError(
+            "pair needs a row for each case and name, with a decision or an amount. Give a place "
+            "in a list as amount, and each step of a funnel as prediction"
+        )
+    unneeded = {key: getattr(spec, key) for key in ("controls", "preset", "metrics", "incumbent")}
+    unneeded |= {
+        "probabilities": spec.estimated,
+        "cuts": any(stated.cuts for stated in spec.protected.values()),
+        "actual": spec.amount and spec.amount.actual,
+    }
+    for key in filter(unneeded.get, unneeded):
+        raise ValueError(f"pair compares one case under several names, and takes no {key}")
+    rule = MEAN_DIFFERENCE if spec.amount else PARITY_DIFFERENCE
+    for name in (name for name in spec.gate.rules or {} if name != rule):
+        raise ValueError(f"with pair, the one rule is {rule}. Remove {name}")
 
 
 def _check_amount(spec: Spec) -> None:
@@ -208,7 +232,8 @@ def _check_roles(spec: Spec) -> None:
     for name in filter(None, [*spec.strata, spec.by]):
         if name_key(name) in outcomes | set(map(name_key, spec.protected)):
             raise ValueError(f"column {quoted(name)} has two roles. Give it one")
-    for name in filter(None, [*spec.group_columns, spec.weight, spec.count, spec.person_column]):
+    units = spec.person_column, spec.pair_column
+    for name in filter(None, [*spec.group_columns, spec.weight, spec.count, *units]):
         if name_key(name) in seen:
             raise ValueError(f"column {quoted(name)} has two roles. Give it one")
         seen.add(name_key(name))

@@ -16,7 +16,7 @@ from fairaudit.spec.document import Document
 from fairaudit.spec.model import AGE_EDGE, OUTCOME_KEYS
 from fairaudit.spec.pay_periods import pay_period
 from fairaudit.spec.probabilities import group_of_column, proxy_columns_among
-from fairaudit.values import OUR_DECISION, YES, is_age, name_key
+from fairaudit.values import OUR_DECISION, PROBE_COLUMNS, YES, is_age, name_key
 from fairaudit.wording import listing
 
 Text = str | None
@@ -100,6 +100,7 @@ class Flags:
     weight: Text = _key("COLUMN", "Sampling weights.")
     count: Text = _key("COLUMN", "How many people each row stands for.")
     person: Text = _key("COLUMN", "Whose row it is; none if every row is another person.")
+    pair: Text = _key("COLUMN", "Rows with one value here differ only in the group.")
     strata: Texts = _key("COLUMN", "Also compare within these, such as departments.")
     by: Text = _key("COLUMN", "Show a trend by this column; dates go by month.")
     period: Text = _key("month|quarter|year", "How to group the dates of --by.")
@@ -165,6 +166,10 @@ class Flags:
                 if not fact:
                     raise InputError(f"Write --{section} KEY=VALUE, such as {example}.")
                 document.section(section)[key.strip().replace("-", "_")] = fact
+        if (
+            tuple(map(name_key, columns[: len(PROBE_COLUMNS)])) == PROBE_COLUMNS
+        ):  # As `probe` wrote them.
+            document.values.setdefault("pair", PROBE_COLUMNS[0])
         if self.columns:
             document.values["columns"] = self.column_names
         self._name_amount(document, columns)
@@ -398,6 +403,13 @@ class Flags:
                 if key == "unprivileged" and self.privileged:
                     sides = {side: protected[name].get(side) for side in ("privileged", key)}
                     protected[name] |= _both_sides(**sides)
+
+
+# Those that say how a probe's cases are read and its answers audited.
+PROBE_FLAGS = (
+    "protected privileged favorable unfavorable higher_is scale strata evidence about sheet "
+    "encoding"
+).split()
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Python's keyword arguments: each flag and each key of a spec, under its own name."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields
 from typing import Any
 
@@ -16,6 +16,7 @@ _ELSEWHERE = {
     "sample_params": "sample_weight",
     "pos_label": "favorable",
 }
+_OF_PROBE = "text names command endpoint llm param max_calls workers rate timeout".split()
 _QUOTE = "'"
 # A flag and the next word, which is its value if it is quoted, a placeholder or one of its choices.
 _FLAG = re.compile(
@@ -41,21 +42,29 @@ def read_keywords(keywords: Mapping[str, Any], command: str) -> tuple[dict[str, 
         if name in Spec.__struct_fields__ and (is_nested or name not in types):
             keys[name] = keys.get(name, {}) | dict(value) if isinstance(value, Mapping) else value
         elif name in types:
-            flags[name] = _as_flag(value, items, types[name])
+            flags[name] = items if isinstance(value, Iterator) else value
         elif name in sections:
             keys[sections[name]] = {**keys.get(sections[name], {}), name: value}
         else:
             known = [*types, *Spec.__struct_fields__, *sections]
             hint = suggestion(_ELSEWHERE.get(name, name), [*known, "sample_weight"])
             raise InputError(f"{command} has no argument {quoted(name)}.{hint}")
-    return keys, kind(**flags)
+    return keys, as_flags(flags, kind)
+
+
+def as_flags(keywords: Mapping[str, Any], kind: type[Flags] = Flags) -> Flags:
+    """Each value as the command line would give it."""
+    types = {flag.name: flag.type for flag in fields(kind)}
+    given = {name: value for name, value in keywords.items() if value is not None}
+    return kind(**{name: _as_flag(value, types[name]) for name, value in given.items()})
 
 
 def _is_many(value: Any) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str)
 
 
-def _as_flag(value: Any, items: list[Any], kind: Any) -> Any:
+def _as_flag(value: Any, kind: Any) -> Any:
+    items = list(value) if _is_many(value) else [value]
     if isinstance(value, Mapping):  # As COLUMN=VALUE.
         pairs = ((key, each if _is_many(each) else [each]) for key, each in value.items())
         items = [f"{key}={item}" for key, each in pairs for item in each]
@@ -69,6 +78,7 @@ def in_python(message: str) -> str:
     """A message with each flag named as its keyword argument."""
     choices = {flag.name: flag.metadata["metavar"].lower() for flag in fields(RemedyFlags)}
     choices |= {"missing": "exclude|unfavorable|favorable|zero", "out": "", "trust": ""}
+    choices |= dict.fromkeys(_OF_PROBE, "")
     choices["per"] = "hour|week|month|year"
 
     def keyword(match: re.Match[str]) -> str:

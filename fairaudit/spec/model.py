@@ -579,6 +579,7 @@ class Spec(Section, frozen=True):
     count: str | None = None
     unweighted: bool = False  # What `weight: none` says: no column weights the rows.
     person: str | None = None  # A column, or "none" to say that every row is another person.
+    pair: str | None = None  # Rows with one value here differ only in the group.
     strata: list[str] = field(default_factory=list)
     by: str | None = None
     period: Literal["month", "quarter", "year"] | None = None  # Of dates. Unset, it is the month.
@@ -698,6 +699,10 @@ class Spec(Section, frozen=True):
     @property
     def person_column(self) -> str | None:
         return _unless_none(self.person)
+
+    @property
+    def pair_column(self) -> str | None:
+        return _unless_none(self.pair)
 
     @property
     def estimated(self) -> list[str]:
