@@ -3,11 +3,14 @@ OLDEST_PYTHON ?= python3.11
 NEWEST_PYTHON ?= python3.13
 BIN := .venv/bin
 PEERS := .venv-peers
+LLM_ENV := .venv-llm
+LLM ?= HuggingFaceTB/SmolLM2-360M-Instruct
+PORT ?= 8765
 DEMO := build/demo
 DEMO_SPEC := --config configs/sospital_independence.yaml
 install = { apt-get update -qq && apt-get install -y -qq $(1); } || { echo "Install $(1) first."; exit 1; }
 
-.PHONY: test-lowest test-newest demo docs test lint programs bench bench-real
+.PHONY: test-lowest test-newest demo docs test lint programs bench bench-real probe-llm
 
 # The sample data is unfair by design, so the demo expects the gate to fail with exit code 1.
 # It prints the first paragraph of each report, and leaves the whole reports in $(DEMO).
@@ -70,6 +73,17 @@ bench-real: .venv/installed-dev $(PEERS)/installed
 	$(BIN)/python -m benchmarks.mitigation_quality $(DATA) --peers $(PEERS)/bin/python
 	$(BIN)/python -m benchmarks.alternatives $(DATA) --time --peers $(PEERS)/bin/python
 
+# Serves an open chat model on this machine, and probes it. Exit code 1 is a verdict, and no fault.
+probe-llm: .venv/installed-dev $(LLM_ENV)/installed
+	@mkdir -p build/probe
+	$(LLM_ENV)/bin/transformers serve $(LLM) --host 127.0.0.1 --port $(PORT) --dtype float32 \
+		> build/probe/server.log 2>&1 & server=$$!; trap "kill $$server" EXIT; \
+	until curl --silent --fail --noproxy '*' http://127.0.0.1:$(PORT)/health > /dev/null; \
+		do kill -0 $$server || exit 2; sleep 2; done; \
+	OPENAI_API_KEY= $(BIN)/fairaudit probe sample_data/resumes.csv --prompt sample_data/prompt.txt \
+		--endpoint http://127.0.0.1:$(PORT)/v1 --llm $(LLM) --param max_tokens=8 --workers 2 \
+		--max-calls 400 --out build/probe/answers.csv --html build/probe/report.html; test $$? -le 1
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
@@ -97,4 +111,9 @@ $(BIN)/python:
 $(PEERS)/installed: benchmarks/requirements.txt
 	$(PYTHON) -m venv $(PEERS)
 	$(PEERS)/bin/pip install --quiet --requirement $<
+	touch $@
+
+$(LLM_ENV)/installed: benchmarks/llm-requirements.txt
+	$(PYTHON) -m venv $(LLM_ENV)
+	$(LLM_ENV)/bin/pip install --quiet --requirement $<
 	touch $@
