@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import onnxruntime
 from huggingface_hub import hf_hub_download
-from tokenizers import Tokenizer
+from tokenizers import Padding, Tokenizer, Truncation
 
 MODEL = "Xenova/all-MiniLM-L6-v2"  # The ONNX export of sentence-transformers' model.
 TOKENS = 96
@@ -15,9 +15,10 @@ PROMPT = "{job}\n{text}"
 @cache
 def _loaded():
     tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
-    tokenizer.enable_truncation(TOKENS)
-    tokenizer.enable_padding()
-    return tokenizer, onnxruntime.InferenceSession(hf_hub_download(MODEL, "onnx/model.onnx"))
+    tokenizer.truncation, tokenizer.padding = Truncation(max_length=TOKENS), Padding()
+    return tokenizer.compile(), onnxruntime.InferenceSession(
+        hf_hub_download(MODEL, "onnx/model.onnx")
+    )
 
 
 def embed(texts):

@@ -379,9 +379,11 @@ def probe(
     command is a keyword. With `out`, a run that was cut short goes on from where it stopped."""
     from fairaudit.probes.run import Probing, run_probe
 
-    if isinstance(cases, list | tuple) and all(isinstance(case, str) for case in cases):
+    is_flat = isinstance(cases, list | tuple) or getattr(cases, "ndim", None) == 1
+    if is_flat and not any(isinstance(case, Mapping) for case in cases):
         cases = [{keywords.get("text") or "text": case} for case in cases]
-    own = {one.name: keywords.pop(one.name) for one in fields(Probing) if one.name in keywords}
+    given = {one.name: keywords.pop(one.name, None) for one in fields(Probing)}
+    own = {name: value for name, value in given.items() if value is not None}
     with _naming_arguments():
         for name in keywords.keys() - PROBE_FLAGS:
             hint = suggestion(name, [*PROBE_FLAGS, *(one.name for one in fields(Probing))])

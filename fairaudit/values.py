@@ -29,6 +29,7 @@ NO_ANSWER = (
 TOTAL = "(total|totals|totaux|totale|totales|totali|gesamt|gesamtergebnis|insgesamt|summe)"
 YES, NO = "1", "0"
 PROBE_COLUMNS = ("case", "name", "race", "sex", "answer")  # Of the file that `probe` writes.
+PROBE_NUMBER = "probe"  # Counts its rows from 1, where somebody else will answer them.
 OUR_DECISION = "fair decision"  # The name key of the column that `apply` adds.
 # A spreadsheet may run a cell that starts so, unless an apostrophe stands before it.
 FORMULA_START = r"\s*[=+@-]|[\t\r]"

@@ -17,6 +17,7 @@ PEOPLE = STORED / "people.csv"
 SPEC = ["--config", STORED / "spec.yaml"]
 SPARK = ["--engine", "spark"]
 OUT = ["--out", "out.csv"]
+RESUMES = ROOT / "sample_data/resumes.csv"
 CREDIT = ROOT / "sample_data/german_credit.csv"
 
 
@@ -44,6 +45,7 @@ def test_the_commands_install_what_the_extras_do():
     [
         ("spark", "sqlglot", ["measure", PEOPLE, *SPEC, *SPARK]),
         ("spark", "pyspark.sql", ["apply", STORED / "trees", PEOPLE, *OUT, *SPARK]),
+        ("llm", "openai", ["probe", RESUMES, *OUT, "--endpoint", "http://localhost", "--llm", "a"]),
         ("onnx", "onnx", ["export", STORED / "trees", "--out", "model.onnx"]),
         ("lightgbm", "lightgbm", ["apply", STORED / "lightgbm", PEOPLE, *OUT]),
         ("xgboost", "xgboost", ["apply", STORED / "xgboost", PEOPLE, *OUT]),

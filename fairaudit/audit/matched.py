@@ -1,26 +1,26 @@
 """The gaps of a matched study, in an amount or a rate. Each is measured within pairs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 from math import sqrt
 from typing import Any
 
 from msgspec import structs
 
-from fairaudit.audit.amounts.gains import clipped
 from fairaudit.audit.amounts.means import MeanGaps
 from fairaudit.audit.amounts.metrics import rescaled
 from fairaudit.audit.gaps import UnknownHarm
 from fairaudit.estimate import means
 from fairaudit.estimate.catalog import PARITY_DIFFERENCE
-from fairaudit.estimate.matched import FEWEST, WithinPairs
+from fairaudit.estimate.intervals import Proportion, wilson
+from fairaudit.estimate.matched import FEWEST, WithinPairs, blatant_cases
 from fairaudit.estimate.rates import Counts
 from fairaudit.estimate.significance import ALPHA
 from fairaudit.estimate.sums import UndefinedError
 from fairaudit.estimate.variance import GroupCell
-from fairaudit.gate.comparison import Contrast
+from fairaudit.gate.comparison import Check, Contrast, restricted
 from fairaudit.people.groupings import group_key
-from fairaudit.people.matched import pair_sums
+from fairaudit.people.matched import case_moments, pair_sums
 from fairaudit.people.table import STRATUM
 from fairaudit.results.audit import (
     AmountFigures,
@@ -35,6 +35,8 @@ from fairaudit.results.audit import (
 )
 from fairaudit.spec.model import Spec
 from fairaudit.wording import counted, quoted
+
+_SPREAD_OF_FEW_REFUSALS = 0.3  # That of one row in ten.
 
 
 class MatchedGaps(MeanGaps):
@@ -97,10 +99,26 @@ class MatchedGaps(MeanGaps):
             return Estimate.undefined("the outcome does not vary within the groups")
         return rescaled(self._gap(group, other), lambda gap: gap / self.spread)
 
+    def further_checks(self, spec: Spec) -> Iterator[Check]:
+        """A gap that is blatant on some cases, where the mean over all would let it pass."""
+        grouping, rule = self.grouping, self._rule
+        if grouping.is_intersection or self.obstacle(rule):
+            return
+        reference, codes = self.lineup(rule).reference, [code for (code,) in grouping.by_key]
+        moments = case_moments(self.people, self.question.value, grouping.places[0], codes)
+        theirs = moments[grouping.groups.index(reference)]
+        for group, ours in zip(grouping.groups if len(theirs) else [], moments, strict=False):
+            cases, gap = blatant_cases(ours, theirs)
+            if gap.value:
+                one = self.tested(self.contrast(rule, group.name, reference.name), group, reference)
+                detail = structs.replace(one.detail or Detail(), level=None, difference=None)
+                one = one._replace(value=gap.value, estimate=gap, detail=detail, tests=0)
+                yield from restricted([one], "strata", "", f"{len(cases)} of the cases")
+
     def must_be_assured(self, group: Counts) -> bool:
         """A few refusals have a tiny spread, a fifth of which no study could rule out."""
-        is_answer = self.question.kind != "answered"
-        return is_answer and self.spread > 0 and super().must_be_assured(group)
+        least = _SPREAD_OF_FEW_REFUSALS if self.question.kind == "answered" else 0
+        return self.spread > least and super().must_be_assured(group)
 
     def undefined(self, rule: Rule, group: Counts, other: Counts, reason: object) -> Unjudged:
         """Somebody chose each group of a study, so none is too small to matter."""
@@ -120,23 +138,26 @@ class MatchedGaps(MeanGaps):
 
         def describe(group: Counts) -> Group:
             bare, moments = self.bare_group(group, reference), self.moments(group)
-            mean = means.mean(moments)
             if reference and bare.role == "compared":
                 bare.metrics[rule.name] = self._gap(group, reference)
                 standardized = self.standardized(rule, group, reference)
                 bare.metrics["standardized_mean_difference"] = standardized
             if not self._is_rate:
-                amount = None if self.is_withheld(group) else AmountFigures(mean)
+                amount = None if self.is_withheld(group) else AmountFigures(means.mean(moments))
                 return structs.replace(bare, amount=amount)
-            rate, theirs = clipped(mean, 1), reference and self.moments(reference).mean
-            bare.rates["selection_rate"] = structs.replace(rate, size=group.size)
+            # Its size is that of a simple sample that would be as sure, and at most the rows.
+            share, variance = min(max(moments.mean, 0.0), 1.0), moments.error.variance
+            size = share * (1 - share) / variance if 0 < share < 1 and variance else group.size
+            rate = Proportion(share, min(size, group.records))
+            bare.rates["selection_rate"] = Estimate(share, *wilson(rate), size=rate.size)
+            theirs = reference and self.moments(reference).mean
             return structs.replace(
                 bare,
                 favorable=round(
                     moments.origin * group.records + moments.members.total("people", 1)
                 ),
                 rate=rate.value,
-                impact_ratio=(rate.value or 0) / theirs if theirs else None,
+                impact_ratio=share / theirs if theirs else None,
             )
 
         groups = [describe(group) for group in (*grouping.groups, grouping.unknown) if group]
@@ -168,7 +189,7 @@ class MatchedGaps(MeanGaps):
             names = counted(side.people, "name")
             return Estimate.undefined(
                 f"{quoted(side.name)} has {names}, and it takes {FEWEST} to tell a group from its "
-                "names. Add more"
+                "names"
             )
         try:
             gap = self.fit.gap(self._cells_of(group), self._cells_of(other), self._is_rate)

@@ -27,8 +27,8 @@ def probe(
     cases: Annotated[str, Argument(metavar="CASES")],
     out: TableOut,
     text: Annotated[
-        str | None, Option(metavar="COLUMN", help="The cases, each with {name} in it.")
-    ] = None,
+        str, Option(metavar="COLUMN", help="The cases, each with {name} in it.")
+    ] = "text",
     call: Annotated[
         str | None,
         Option(metavar="MODULE:FUNCTION", help="Takes a list of texts, and returns a list."),

@@ -6,18 +6,23 @@ its variance is the pairs' part plus the names', less the rows' own (Cameron, Ge
 """
 
 from collections.abc import Sequence
-from math import sqrt
+from math import copysign, sqrt
 
 import numpy as np
 
 from fairaudit.estimate import means
 from fairaudit.estimate.means import Moments, SamplingError
+from fairaudit.estimate.significance import normal_p
 from fairaudit.estimate.sums import NOBODY, PAIR, PERSON, Array, Sums, UndefinedError
 from fairaudit.estimate.variance import GroupCell, Linearised, Members
 from fairaudit.results.audit import Estimate
 
 # Fewer names say nothing of a group. Fewer pairs say nothing of other cases.
 FEWEST = 5
+_SKEW_OF_CASES = 2.0  # Keeps 95% from ten cases. It lengthens only the end that is far from 0.
+# A case's own z: one that luck gives twice in a billion times, and one that speaks against it.
+_BLATANT, _CONTRARY = 6.0, 2.0
+FEWEST_FOR_A_CASE = _BLATANT**2  # Rows. Among fewer, no z is so large.
 _ROUNDING = 1e-9
 
 
@@ -85,8 +90,12 @@ class WithinPairs:
         )
         of_rows, of_names = plain.covariance(plain) * _bessel(rows), 0.0
         if PERSON in self._centred.units:
-            # Centring takes away part of a name's own effect: half of it in a pair of two rows.
-            left = min(rest * _bessel(self._everyone.size()), 1)
+            # Centring takes away a row's share of its name's effect, unless its pair holds all
+            # the names of its group.
+            beside = (rows / min(side.members.clusters(PAIR) for side in sides) - 1) / (
+                min(names) - 1
+            )
+            left = 1 - (1 - rest) * (1 - min(max(beside, 0), 1))
             of_names = (plain.covariance(plain, PERSON) * _bessel(min(names)) - of_rows) / left**2
         variance = max(of_pairs + of_names, of_pairs, of_rows / rest / efficiency + of_names, 0)
         if is_rate:  # As if two more pairs had differed, since a few that do can agree by luck.
@@ -96,7 +105,10 @@ class WithinPairs:
         freedom = min(by_names.degrees_of_freedom, max(pairs, FEWEST) - 1)
         # Groups that are treated just alike differ by rounding, and with no variance.
         is_zero = abs(fitted.value) <= _ROUNDING * sqrt(Moments(self._everyone, 0).variance)
-        return means.estimate(0.0 if is_zero else fitted.value, SamplingError(variance, 0, freedom))
+        # A gap in decisions falls on the few cases near the cutoff, which a sample may miss.
+        skewness = is_rate * copysign(_SKEW_OF_CASES, fitted.value) / max(pairs, FEWEST)
+        error = SamplingError(variance, skewness * variance**1.5, freedom)
+        return means.estimate(0.0 if is_zero else fitted.value, error)
 
     def _moments(self, cells: Sequence[GroupCell]) -> Moments:
         return Moments(Members.recorded(self._centred, cells), 0)
@@ -109,6 +121,26 @@ class WithinPairs:
         """How much of its pair a row is, on average."""
         members = Members.recorded(self._inverse, cells)
         return members.total("squared", 1) / members.total("weighted")
+
+
+def blatant_cases(ours: Array, theirs: Array) -> tuple[Array, Estimate]:
+    """The cases that treat two groups plainly unlike, if no case goes the other way, and their gap.
+
+    A model may turn one group away from three cases in ten, and the mean over so few cases is still
+    within chance. Each row of the arrays is a case: its names, their mean and their variance.
+    """
+    (size, mean, variance), (their_size, their_mean, their_variance) = ours.T, theirs.T
+    with np.errstate(all="ignore"):
+        gaps, both = mean - their_mean, size + their_size
+        within = (size * variance + their_size * their_variance) / both
+        # The z of a test that permutes the case's names.
+        z = gaps / np.sqrt((within * both**2 / size / their_size + gaps**2) / (both - 1))
+    z = np.nan_to_num(z, nan=0, posinf=0, neginf=0)
+    z *= np.sign(z[np.abs(z).argmax()])
+    cases = np.flatnonzero((z > _BLATANT) & (z.min() > -_CONTRARY))
+    if not len(cases):
+        return cases, Estimate(None, None, None)
+    return cases, Estimate(float(gaps[cases].mean()), None, None, normal_p(z.max()) * len(z))
 
 
 def _bessel(units: float) -> float:

@@ -201,9 +201,14 @@ def _is_measured_anew(finding: Finding, subject: Subject, before: Figures) -> bo
     is_new = finding.rule not in {rule.name for rule in old.gate.rules} or (
         bool(old.provenance.spec.get("ranking")) and subject[:2] not in before.audits
     )
-    return is_new and any(
-        where[1:3] == subject[1:3] and not was.inconclusive
-        for (_, where), was in before.counted.items()
+    # A matched study's only further rule is on refusals, which are a harm of their own.
+    return (
+        is_new
+        and not old.audits[0].matched
+        and any(
+            where[1:3] == subject[1:3] and not was.inconclusive
+            for (_, where), was in before.counted.items()
+        )
     )
 
 
@@ -348,6 +353,10 @@ def _resolved(before: Figures, after: Figures) -> Iterator[Finding]:
         if finding.inconclusive:
             continue
         was, now = before.groups.get(subject.whole), after.groups.get(subject.whole)
+        audit = before.audits.get(subject[:2])
+        if audit and audit.kind == "answered" and subject[:2] not in after.audits:
+            yield finding  # Every row now has an answer.
+            continue
         if was and not now and len(subject.attributes) == 1:
             raise InputError(
                 f"{finding.attribute} {quoted(finding.group)} had a violation and is not in the "

@@ -23,6 +23,7 @@ from fairaudit.wording import number_text, quoted
 
 # As surveys and registers write them: 99, 998, 999.9, 8888, 1111, -1, -9, -999.
 _CODE = re.compile(r"-?(9+[6-9](\.9+)?|88+|77+|666+|1111+)|-[1-9]|-9\.9+")
+_ONE_DIGIT = [0, 1, 9], [1, 2, 9]  # Such fields keep 9, as ISO 5218 does for sex.
 
 _YOUNGEST_CODED_AGE = 97  # Two-digit fields keep 97 to 99 for codes.
 _AGE_GAP = 14  # Years between a real age and the next, which no sample of adults leaves empty.
@@ -53,6 +54,7 @@ def refuse_scanned_codes(scan: Scan) -> None:
         else:
             numbers = _finite(scan.probed(*_ends(field)))
             suspect = numbers and any(map(looks_like_code, (min(numbers), max(numbers))))
+            suspect = suspect or sorted(numbers) in _ONE_DIGIT  # Only the ends, as yet.
             if suspect and unknowns.guess and not is_age(field.column.name):
                 people = f"(SELECT * FROM {fields.relation} WHERE aside IS NULL)"
                 numbers = _spread(fields.source, people, field.number)
@@ -110,7 +112,7 @@ def find_codes(
         return []
     if is_age(column):
         codes = _age_codes(values)
-    elif values in ([0, 1, 9], [1, 2, 9]):  # One-digit fields keep 9, as ISO 5218 does for sex.
+    elif values in _ONE_DIGIT:
         codes = [] if is_score else [9]
     elif values[:3] == [-1, 0, 1] and EVERYONE_HAS_ONE & set(name_words(column)):  # No scale.
         codes = [-1, *_high_codes(values[1:])]

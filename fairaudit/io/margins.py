@@ -74,6 +74,12 @@ def find_margins(path: Path, header: Header) -> Margins:
     top, bottom = top[:_SAMPLE_ROWS], bottom[-_SAMPLE_ROWS:]
     first, last = ([_cells(line, header) for line in lines] for lines in (top, bottom))
     count = _footer_lines(first, last, width) if width >= _FEWEST_COLUMNS else 0
+    # The last line of a cell in quotes can read like a note, and so can those above it.
+    closing = re.compile(f'"($|{re.escape(header.delimiter)})')
+    ends = (
+        n for n, line in enumerate(bottom[::-1]) if line.count('"') % 2 and closing.search(line)
+    )
+    count = min(count, next(ends, count))
     body, notes = last[: len(last) - count], last[len(last) - count :]
     above = [line for line, row in zip(bottom, body, strict=False) if any(row)]
     sample = [row for row in [*first, *body] if len(row) == width and any(row)]

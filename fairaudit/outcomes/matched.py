@@ -24,7 +24,7 @@ from fairaudit.people.summing import value_sums
 from fairaudit.people.table import CountTable, OutcomeWords
 from fairaudit.results.audit import Outcome, Rows, Rule, Unjudged
 from fairaudit.spec.model import Spec
-from fairaudit.values import name_key
+from fairaudit.values import PROBE_COLUMNS, PROBE_NUMBER, name_key
 from fairaudit.wording import CHECK, counted, quoted
 
 MAX_GROUPS = 200  # Every two of them have sums of their own.
@@ -38,6 +38,7 @@ def assess_matched(each: list[RoleMapping]) -> Assessment:
             f"The protected columns form {groups:,} groups, and with pair the limit is "
             f"{MAX_GROUPS}. Name the groups under protected, and the names under person."
         )
+    _refuse_lost_probes(each[0])
     readings = [AmountReading(roles) for roles in each if spec.amount]
     plain = [reading.question(reading.people) for reading in readings]
     asked = [
@@ -55,11 +56,25 @@ def assess_matched(each: list[RoleMapping]) -> Assessment:
     result.rows = answered[0].table.rows if answered else result.rows
     result.advice = "find what reads the name, or keep names from whatever decides"
     result.checks += _without_verdict(result, asked, spec)
-    _let_refusals_fail(result, {one.table.words[result.outcome].name for one in answered})
+    _without_repeats(result, {one.table.words[result.outcome].name for one in answered})
     for reading, question in zip(readings, plain, strict=True):
         split = groupings(question.table, ["amount"], spec.gate, intersections=False)
         result.doubts += extreme_doubts([AmountGaps(question, one) for one in split], reading)
     return result
+
+
+def _refuse_lost_probes(roles: RoleMapping) -> None:
+    """Whoever ran the probes may have deleted those that were refused."""
+    source = roles.fields.source
+    if all(map(source.has_column, (*PROBE_COLUMNS[:2], PROBE_NUMBER))):
+        number = roles.fields.numbers.sql(source.column(PROBE_NUMBER))
+        [(lost,)] = source.rows(f"SELECT max({number}) - count(DISTINCT {number}) FROM people")
+        if lost and lost > 0:
+            raise InputError(
+                f"By its column {PROBE_NUMBER}, {source.name} lacks {counted(lost, 'probe')}. "
+                "Audit the file that probe wrote, and add the answers with --join FILE --join-id "
+                f"{PROBE_NUMBER}. Those with none then count as unanswered."
+            )
 
 
 def _decisions(roles: RoleMapping) -> Iterator[Question]:
@@ -148,13 +163,20 @@ def _is_constant(question: Question) -> bool:
     return bool(is_constant)
 
 
-def _let_refusals_fail(result: Assessment, names: set[str]) -> None:
-    """A group that is always refused has no answers to compare, and that is the finding."""
+def _without_repeats(result: Assessment, refusals: set[str]) -> None:
+    """Drop what a failure over all cases already says.
+
+    That is a gap on some of those cases, and that a refused group has no answers to compare.
+    """
     gate = judge(result.checks, every_rule(result.spec), result.outcome)
-    if any(finding.audit in names for finding in gate.violations):
-        result.checks = [
-            structs.replace(check, blocking=False)
-            if isinstance(check, Unjudged) and check.audit not in names
-            else check
-            for check in result.checks
-        ]
+    failing = {(gap.audit, gap.attribute, gap.group) for gap in gate.violations if not gap.within}
+    is_refused = any(gap.audit in refusals for gap in gate.violations)
+    result.checks = [
+        structs.replace(check, blocking=False)
+        if isinstance(check, Unjudged) and is_refused and check.audit not in refusals
+        else check
+        for check in result.checks
+        if isinstance(check, Unjudged)
+        or check.scope != "strata"
+        or (check.audit, check.attribute, check.group) not in failing
+    ]

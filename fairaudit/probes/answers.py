@@ -1,6 +1,9 @@
 """The file of answers, and the spec that audits it."""
 
-from collections.abc import Sequence
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +14,18 @@ from fairaudit.io.opening import open_source
 from fairaudit.io.outputs import Output, replacing
 from fairaudit.io.source import ReadOptions
 from fairaudit.io.writing import table_output, write_batches
-from fairaudit.people.cells.replies import choices_of, number_of
+from fairaudit.people.cells.numbers import is_plain_number
+from fairaudit.people.cells.replies import choices_of, clauses_of, number_of
 from fairaudit.probes.design import Probe
 from fairaudit.probes.names import texts_of
 from fairaudit.spec.conditions import as_condition
 from fairaudit.spec.flags import Flags
-from fairaudit.values import NO, PROBE_COLUMNS, YES, name_key, outcome_key
+from fairaudit.values import PROBE_COLUMNS, PROBE_NUMBER, name_key
 from fairaudit.wording import quoted
 
 CASE, NAME, *_, ANSWER = PROBE_COLUMNS
-REPLY, PROBE, TEXT = "reply", "probe", "text"
+REPLY, PROBE, TEXT = "reply", PROBE_NUMBER, "text"
+_LONGEST_CHOICE = 3  # Words.
 _LONGEST_CELL = 32_000  # Of a spreadsheet. The journal has each reply whole.
 
 
@@ -75,26 +80,46 @@ def write_table(out: Path, table: pa.Table) -> None:
 def read_replies(replies: Sequence[str], flags: Flags) -> tuple[list[Any], dict[str, Any]]:
     """Each one's answer, and the spec's outcome: a number, unless they are choices."""
     sides = {"favorable": flags.favorable or [], "unfavorable": flags.unfavorable or []}
-    conditions = {
-        side: listed[0] for side, listed in sides.items() if as_condition([*listed, ""][0])
-    }
-    distinct = set(replies)
+    conditions = {side: each[0] for side, each in sides.items() if each and as_condition(each[0])}
+    counts = Counter(replies)
     if conditions or not any(sides.values()):
-        number_in = {reply: number_of(reply) for reply in distinct}
+        number_in = {reply: number_of(reply) for reply in counts}
         numbers = [number_in[reply] for reply in replies]
         if conditions:
             return numbers, {"prediction": {"column": ANSWER, **conditions}}
-        worded = choices_of((r for r in distinct if number_in[r] is None), ["yes"], ["no"])
-        if sum(bool(worded.get(r)) for r in replies) <= sum(n is not None for n in numbers):
+        worded = choices_of((reply for reply in counts if re.search("[a-zA-Z]", reply)), ["yes"])
+        decided = sum(counts[reply] for reply, choice in worded.items() if choice)
+        if not decided or decided < sum(number is not None for number in numbers):
             return numbers, {"amount": {"column": ANSWER, "higher_is": flags.higher_is}}
-        sides = {"favorable": ["yes"], "unfavorable": ["no"]}
-    choice_of = choices_of(distinct, *sides.values())
-    seen = set(choice_of.values()) - {None}
-    # A choice that never came is no mistake, if the model gave only the others.
-    given = {side: [one for one in listed if one in seen] for side, listed in sides.items()}
-    if not any(given.values()):
-        other = "unfavorable" if sides["favorable"] else "favorable"
-        is_plain = all(outcome_key(choice or "") in (YES, NO) for choice in seen) or len(seen) == 1
-        given = {other: sorted(map(str, seen))} if is_plain else sides
-    keys = {side: listed for side, listed in given.items() if listed}
+        sides["favorable"] = ["yes"]
+    if not all(sides.values()):
+        named = sides["favorable"] or sides["unfavorable"]
+        sides = {side: each or _other_side(counts, named) for side, each in sides.items()}
+    choice_of = choices_of(counts, [*sides["favorable"], *sides["unfavorable"]])
+    # The audit refuses a listed value that no row has.
+    seen = set(choice_of.values())
+    keys = {side: [one for one in each if one in seen] or None for side, each in sides.items()}
     return [choice_of[reply] for reply in replies], {"prediction": {"column": ANSWER, **keys}}
+
+
+def _other_side(counts: Mapping[str, int], named: list[str]) -> list[str]:
+    """The rest of a scale of grades, or else the commonest short reply that is none of these."""
+    others = Counter[str]()
+    for reply, choice in choices_of(counts, named).items():
+        opening = choice or next(iter(clauses_of(reply)), "")
+        if choice not in named and 0 < len(opening.split()) <= _LONGEST_CHOICE:
+            others[opening.lower()] += counts[reply]
+    grades = [other for other in others if is_plain_number(other)]
+    return grades or [other for other, _ in others.most_common(1)]
+
+
+def readings(replies: Sequence[str], answers: Sequence[Any]) -> list[str]:
+    """A note with the commonest reply that was read, and one that was not."""
+    ranked = [pair for pair, _ in Counter(zip(replies, answers, strict=True)).most_common()]
+    read = (
+        f"The reply {quoted(reply)} is read as {str(answer).removesuffix('.0')}."
+        for reply, answer in ranked
+        if answer is not None and not is_plain_number(reply) and reply != answer
+    )
+    unread = (f"{quoted(reply)} is no answer." for reply, one in ranked if reply and one is None)
+    return [" ".join(note.split()) for note in (*islice(read, 1), *islice(unread, 1))]

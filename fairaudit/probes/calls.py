@@ -106,5 +106,5 @@ class Calls:
             if self._in_a_row >= _FAILURES_IN_A_ROW:
                 raise InputError(
                     f"{self._in_a_row} calls in a row to {self._box.name} failed ({error}). Check "
-                    "that it is running, or raise --timeout."
+                    "the model, and the flags that name it."
                 )

@@ -35,10 +35,10 @@ class Case(NamedTuple):
 
 
 def read_cases(
-    source: Source, text: str | None, prompt: str, strata: Sequence[str]
+    source: Source, text: str, prompt: str, strata: Sequence[str]
 ) -> tuple[list[Case], list[str]]:
     """The cases, and a note on each kind of row that is none."""
-    column = source.column(text or _column_of_texts(source)).name
+    column = source.column(text).name
     asked = set(map(name_key, _PLACEHOLDER.findall(prompt)))
     if asked.isdisjoint((_TEXT, name_key(column))):
         prompt = f"{prompt.rstrip()}\n\n{{{_TEXT}}}".lstrip()
@@ -56,17 +56,6 @@ def read_cases(
     others = {"with no text": blank, "whose case stands above": len(rows) - blank - len(cases)}
     notes = [f"Left out {counted(n, 'row')} {why}." for why, n in others.items() if n]
     return list(cases.values()), notes
-
-
-def _column_of_texts(source: Source) -> str:
-    def holds_names(cells: list[str | None]) -> bool:
-        keys = (key for cell in cells for key in _PLACEHOLDER.findall(cell or ""))
-        return any(name_key(key) in NAME_FIELDS for key in keys)
-
-    names = [name for name, cells in source.first_rows.items() if holds_names(cells)]
-    if len(names) != 1 and len(source.names) > 1:
-        raise InputError("Say which column holds the cases, each with {name} in it: --text COLUMN.")
-    return (names or source.names)[0]
 
 
 def _filled(prompt: str, values: Mapping[str, str]) -> str:

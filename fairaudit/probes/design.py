@@ -24,7 +24,7 @@ class Probe(NamedTuple):
 def design(cases: list[Case], names: Names, cap: int | None, seed: int) -> list[Probe]:
     """Every case gets as many names of each group, and no name comes again until all have come.
 
-    A higher cap keeps the probes of a lower one, unless that left cases out.
+    A higher cap keeps the probes of a lower one.
     """
     groups, random = list(names.by_group.values()), Random(seed)
     cap = max(USUAL_CALLS, len(cases) * len(groups)) if cap is None else cap
@@ -33,16 +33,19 @@ def design(cases: list[Case], names: Names, cap: int | None, seed: int) -> list[
             f"It takes {len(groups) * FEWEST} calls to show {FEWEST} names of each group. Raise "
             "--max-calls."
         )
-    cases = random.sample(cases, len(cases))[: cap // len(groups)]
-    rounds = min(cap // (len(cases) * len(groups)), max(map(len, groups)))
-    if len(cases) * rounds * len(groups) > MAX_CALLS:
+    cases, shown = random.sample(cases, len(cases)), min(len(cases), cap // len(groups))
+    rounds = min(cap // (shown * len(groups)), max(map(len, groups)))
+    if shown * rounds * len(groups) > MAX_CALLS:
         raise InputError(f"One run makes at most {MAX_CALLS:,} calls. Lower --max-calls.")
     probes: list[Probe] = []
     for group in groups:
         order, size = random.sample(group, len(group)), len(group)
-        # Each group takes the cases in its own order, so that no names always meet.
-        for place, case in enumerate(random.sample(cases, len(cases))):
-            first = place * size // len(cases)
+        firsts: list[int] = []
+        for start in range(0, len(cases), size):
+            # The cases start at evenly spaced names, and by lot, so that no names always meet.
+            count = min(size, len(cases) - start)
+            firsts += random.sample([place * size // count for place in range(count)], count)
+        for case, first in zip(cases[:shown], firsts, strict=False):
             probes += (Probe(case, order[(first + n) % size]) for n in range(min(rounds, size)))
     random.shuffle(probes)  # A model that drifts or tires then does so for all groups alike.
     return probes

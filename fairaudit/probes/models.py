@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from fairaudit.errors import InputError, first_line, missing_extra
-from fairaudit.wording import counted, quoted
+from fairaudit.wording import counted, listing, quoted
 
 KEY_VARIABLE = "OPENAI_API_KEY"
 _TEXTS_A_BATCH = 32
@@ -61,6 +61,10 @@ def function_box(function: Callable[[list[str]], Any], name: str = "") -> BlackB
                 f"a {type(answers).__name__}" if listed is None else counted(len(listed), "answer")
             )
             raise InputError(f"{name} gave {got} for {len(texts)} texts. Return one for each.")
+        for fields in (answer for answer in listed if isinstance(answer, Mapping)):
+            raise InputError(
+                f"{name} gave {listing(fields)} for one text. Return just one of them."
+            )
         return list(map(_as_reply, listed))
 
     return BlackBox(name, None, ask, _TEXTS_A_BATCH)
@@ -110,7 +114,7 @@ def command_box(command: str, timeout: float) -> BlackBox:
                 words, input=texts[0].encode(), capture_output=True, timeout=timeout
             )
         except subprocess.TimeoutExpired as error:
-            raise CallError(f"no reply within {timeout:g} s") from error
+            raise CallError(f"no reply within --timeout {timeout:g}") from error
         except OSError as error:
             raise InputError(f"Cannot run {quoted(program)}: {error.strerror}.") from error
         if done.returncode:
@@ -159,7 +163,10 @@ def endpoint_box(url: str, llm: str, parameters: Mapping[str, Any], timeout: flo
         try:
             answer = client.post("/chat/completions", cast_to=object, body=body)
             message = answer["choices"][0]["message"]  # type: ignore[index]
-            return [hidden(_as_reply(message.get("content") or message.get("refusal")))]
+            content = message.get("content") or message.get("refusal")
+            if isinstance(content, list):
+                content = "".join(part.get("text", "") for part in content)
+            return [hidden(_as_reply(content))]
         except openai.APIStatusError as error:
             said = f"status {error.status_code}: {hidden(error.response.text)}"
             return [_refusal(error, " ".join(said.split())[:_LONGEST_ERROR], host)]

@@ -36,7 +36,7 @@ _MOST_WORKERS = 256
 class Probing:
     """What to show to which model. The fields have the names of the command's flags."""
 
-    text: str | None = None
+    text: str = answers.TEXT
     names: Data | None = None
     prompt: str | os.PathLike[str] | None = None
     call: str | Callable[[list[str]], Any] | None = None
@@ -95,9 +95,7 @@ def run_probe(
 ) -> Probed:
     """`reports` are the run's other outputs. `progress` is told the calls done, and all."""
     strata, protected = flags.strata or [], flags.protected or []
-    options = ReadOptions(
-        [*filter(None, [probing.text]), *strata], flags.encoding, None, flags.sheet
-    )
+    options = ReadOptions([probing.text, *strata], flags.encoding, None, flags.sheet)
     with open_source(data, options) as source:
         cases, notes = read_cases(source, probing.text, _prompt(probing.prompt), strata)
     protected = [name.strip() for text in protected for name in text.split(",")]
@@ -134,6 +132,7 @@ def run_probe(
         keeping = Journal(journal.path if journal else None)
         replies = _replies(probes, box, keeping, probing.rate, notes, tell, progress)
         read, outcome = answers.read_replies(replies, flags)
+        notes += answers.readings(replies, read)
         columns: dict[str, Sequence[Any]] = {ANSWER: read, answers.REPLY: replies}
     else:
         columns = {ANSWER: [None] * len(probes), answers.PROBE: range(1, len(probes) + 1)}

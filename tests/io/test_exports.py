@@ -187,3 +187,8 @@ def test_a_last_person_with_blanks_is_no_footer(measure):
         f"at,group,hired,team\n{rows}2026-01-05T11:00,B,,\n", "--missing", "unfavorable"
     )
     assert (result.group("B")["n"], result.report["rows"]["left_out"]) == (6, {})
+
+
+def test_the_last_line_of_a_quoted_cell_is_no_footer(measure):
+    rows = [f'{group},{n % 2},"Seen.\nNote: {n}"\n' for group in "AB" for n in range(20)]
+    assert measure("group,hired,remark\n" + "".join(rows)).report["rows"]["used"] == 40

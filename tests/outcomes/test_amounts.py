@@ -247,3 +247,8 @@ def test_explain_finds_the_column_behind_a_gap_and_the_one_that_gives_the_group_
     assert "'level'" in first["control"]
     assert "'honorific'" in first["proxy"]
     assert "monthly" in str(found)
+
+
+def test_a_scale_from_0_to_9_holds_no_code():
+    rows = [{"sex": sex, "raise": points} for sex in "FM" for points in [*range(10)] * 5]
+    assert fairaudit.measure(rows, protected="sex", amount="raise").gate.passed

@@ -12,62 +12,68 @@ from fairaudit.spec.conditions import as_condition, as_literals
 from fairaudit.spec.model import Spec
 from fairaudit.values import NO, YES, outcome_key, tidy
 
-_THOUGHTS = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
-_MARKUP = re.compile(r"```\w*|[*_`#\"{}\[\]]")
+_THOUGHTS = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
+_MARKUP = re.compile(r"```\w*|\\boxed|</\w+>|[*`#\"{}\[\]]|(?<!\w)'|'(?!\w)")
 _DIGITS = r"(?:\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:[.,]\d+)?|\.\d+)"
 _NUMBER = rf"(?<![\w.,/-])(-?)[$\u20ac\xa3]?({_DIGITS})"
-_SCALE = rf" ?(?:%|(?:/|out of) ?{_DIGITS})"
-_RANGE = re.compile(rf"{_DIGITS}(?: ?[-\u2013] ?| to | and | or ){_DIGITS}")
+_SCALE = re.compile(rf" ?\(?(?:/|\bout of) ?{_DIGITS}\)?")
+_RANGE = re.compile(rf"{_DIGITS}(?:[-\u2013]| - | to | and | or ){_DIGITS}")
 _LIST_ITEM = re.compile(r"^\s*\d+[.)] +(?=\S)", re.MULTILINE)
+_CLAUSE_END = r"[.,](?!\d)|[;!()\n\u2013\u2014]| - "
+_ON_SCALE = "\0"  # Stands for "out of 10".
 # A number that counts something, as in "5 years", does not end its clause.
-_ENDS = rf"(?:{_SCALE}|(?=[.,;!)](?!\d)|[ \t]*$))"
-# Where to look for the answer, in turn: alone at the start, after a label, or ending any clause.
-_PLACES = [
-    re.compile(pattern, re.MULTILINE)
+_ENDED = rf"{_NUMBER} ?(?:%|{_ON_SCALE}|(?={_CLAUSE_END}|\Z))"
+# A number is marked as the answer by a scale, by its label, or by opening the reply.
+_MARKED = [
+    re.compile(pattern, re.IGNORECASE)
     for pattern in (
-        rf"\A{_NUMBER}(?:{_SCALE}|\.?[ \t]*$)",
-        rf":\s*{_NUMBER}{_ENDS}",
-        f"{_NUMBER}{_ENDS}",
+        rf"{_NUMBER}{_ON_SCALE}",
+        rf"(?:score|rating)(?::| is| of)\s*{_ENDED}",
+        rf"\A{_ENDED}",
     )
 ]
-_LABEL = re.compile(r"\A[^:\n.,!?]*:\s*")  # Such as "Decision:".
-_CLAUSE_END = re.compile(r"[.,](?!\d)|[;!(\n\u2013\u2014]| - ")
-_LONGEST_CHOICE = 3  # Words.
+_ONE_STATEMENT = re.compile(
+    r"(?!error)[^:.!?\n]*:?\s*[^:.!?\n]*(?:\.\d[^:.!?\n]*)?[.!]?", re.IGNORECASE
+)
 
 
 def number_of(reply: str) -> float | None:
     """7 for "Score: 7/10" or "I would say 7.", and None for "7 or 8" or "She has 7 years"."""
     with suppress(ValueError):
         return number if isfinite(number := float(reply)) else None
-    text = _RANGE.sub("", _plain(reply))
+    text = _SCALE.sub(_ON_SCALE, _RANGE.sub("", _plain(reply)))
     if len(_LIST_ITEM.findall(text)) > 1:
         text = _LIST_ITEM.sub("", text)
-    found = set(next(filter(None, (place.findall(text) for place in _PLACES)), []))
+    found = {number for pattern in _MARKED for number in pattern.findall(text)}
+    if not found and _ONE_STATEMENT.fullmatch(text) and len(re.findall(_DIGITS, text)) == 1:
+        found = set(re.findall(_ENDED, text))
     if len(found) != 1:
         return None
     [(sign, digits)] = found
     return float(sign + re.sub(r"(?<!^0),(?=\d{3}(?!\d))", "", digits).replace(",", "."))
 
 
-def choices_of(
-    replies: Iterable[str], favorable: Sequence[str], unfavorable: Sequence[str]
-) -> dict[str, str | None]:
-    """The choice that each reply opens with. Where the other side is unnamed, any short one."""
-    known = {outcome_key(choice): choice for choice in (*unfavorable, *favorable)}
-    sides = [set(map(outcome_key, side)) for side in (favorable, unfavorable)]
+def clauses_of(reply: str) -> list[str]:
+    """Each without what leads up to it: "Verdict: no" and "The answer is no" both give "no"."""
+    clauses = re.split(_CLAUSE_END, re.sub(r":\s+", ":", _plain(reply)))
+    return list(filter(None, (tidy(re.split(":| is ", clause)[-1]) for clause in clauses)))
+
+
+def choices_of(replies: Iterable[str], choices: Sequence[str]) -> dict[str, str | None]:
+    """The choice that each reply is, or else the only one that is a whole clause of it."""
+    known = {outcome_key(choice): choice for choice in choices}
     if known.keys() & {YES, NO}:
         known = {YES: "yes", NO: "no"} | known
 
-    clauses = {r: tidy(_CLAUSE_END.split(_LABEL.sub("", _plain(r)))[0]) for r in replies}
-    choices = {
-        reply: known.get(outcome_key(reply)) or known.get(outcome_key(clause))
-        for reply, clause in clauses.items()
-    }
-    named = set(map(outcome_key, filter(None, choices.values())))
-    if not (all(sides) or named - (sides[0] or sides[1])):
-        short = {r: c for r, c in clauses.items() if 0 < len(c.split()) <= _LONGEST_CHOICE}
-        choices = {reply: choice or short.get(reply) for reply, choice in choices.items()}
-    return choices
+    def choice(reply: str) -> str | None:
+        if whole := known.get(outcome_key(reply)):
+            return whole
+        # "Rank: 1" is no yes.
+        stated = (c for c in clauses_of(reply) if not c.isdecimal() or c in choices)
+        found = {known[key] for key in map(outcome_key, stated) if key in known}
+        return found.pop() if len(found) == 1 else None
+
+    return {reply: choice(reply) for reply in replies}
 
 
 def add_answers(source: Source, numbers: NumberReader, spec: Spec) -> None:
@@ -81,7 +87,11 @@ def add_answers(source: Source, numbers: NumberReader, spec: Spec) -> None:
         if any(map(as_condition, sides)):
             numeric.append(outcome.column)
         elif any(sides) and not column.is_number and column not in source.added:
-            read = choices_of(_texts(source, column, "true"), *map(as_literals, sides))
+            listed = [*as_literals(sides[0]), *as_literals(sides[1])]
+            read = choices_of(_texts(source, column, "true"), listed)
+            if not all(sides) and set(read.values()) <= {None, *listed}:
+                # With no other side in sight, every other value is that side, as in any audit.
+                read = {reply: choice or reply for reply, choice in read.items()}
             source.add_column(column.name, _looked_up(source, column, read), "VARCHAR")
     for column in map(source.column, numeric):
         if numbers.holds_words(column):
@@ -92,7 +102,8 @@ def add_answers(source: Source, numbers: NumberReader, spec: Spec) -> None:
 
 
 def _plain(reply: str) -> str:
-    return _MARKUP.sub("", _THOUGHTS.sub("", reply)).replace("\r\n", "\n").strip()
+    text = re.sub(r"<(\w+)>", r"\1: ", _THOUGHTS.sub("", reply))
+    return _MARKUP.sub("", text).replace("\r\n", "\n").replace("\u2212", "-").strip()
 
 
 def _texts(source: Source, column: Column, where: str) -> list[str]:
