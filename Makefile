@@ -60,6 +60,7 @@ bench: .venv/installed-dev $(PEERS)/installed
 	$(BIN)/python -m benchmarks.combinations_speed
 	$(BIN)/python -m benchmarks.exports_speed
 	$(BIN)/python -m benchmarks.remedy_speed
+	$(BIN)/python -m benchmarks.probe_speed
 	$(BIN)/python -m benchmarks.scikit_speed
 	$(BIN)/python -m benchmarks.metrics_speed
 	$(BIN)/python -m benchmarks.many_groups

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from fairaudit.api import *  # noqa: F403
     from fairaudit.scikit.classifier import FairClassifier as FairClassifier
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 
 def __getattr__(name: str) -> Any:

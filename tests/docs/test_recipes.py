@@ -1,5 +1,6 @@
 """The commands in the CI recipes, and shell completion, run by a real shell."""
 
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -34,17 +35,21 @@ def test_the_github_action():
         variables = {
             name: inputs[text.split(".")[1].rstrip(" }")] for name, text in step["env"].items()
         }
+        Path("summary.md").write_text("")
         return bash(
             step["run"], RUNNER_TEMP=".", GITHUB_STEP_SUMMARY="summary.md", **variables
         ).returncode
 
-    assert run() == 1
-    assert "**FAILED**" in Path("summary.md").read_text()
+    def verdict():
+        return re.search(r"\*\*([A-Z ]+)\*\*", Path("summary.md").read_text())[1]
+
+    assert (run(), verdict()) == (1, "FAILED")
     shutil.copy("fairaudit-reports/report.json", "accepted.json")
-    assert run(data="known gap.csv", baseline="accepted.json") == 0
-    assert run(data="worse.csv", baseline="accepted.json") == 1
-    assert run(data="nowhere.csv", baseline="accepted.json") == 2
-    assert run(baseline="nowhere.json") == 2
+    assert (run(data="known gap.csv", baseline="accepted.json"), verdict()) == (0, "PASSED")
+    assert (run(data="worse.csv", baseline="accepted.json"), verdict()) == (1, "FAILED")
+    assert (run(data="nowhere.csv", baseline="accepted.json"), verdict()) == (2, "NO VERDICT")
+    assert "nowhere.csv" in Path("summary.md").read_text()
+    assert (run(baseline="nowhere.json"), verdict()) == (2, "NO VERDICT")
     shutil.copy("accepted.json", "fairaudit-reports/report.json")
     assert run(data="worse.csv", baseline="fairaudit-reports/report.json") == 1
 
