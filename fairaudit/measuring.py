@@ -243,4 +243,6 @@ def _cuts(source: Source, roles: RoleMapping) -> Iterator[Assessment]:
                 result = assess_decisions(parted)
                 # Few are as old as the last cut, which so withholds no verdict.
                 result.checks = [check for check in result.checks if isinstance(check, Contrast)]
+                for period in result.period_checks.values():
+                    period.checks = [one for one in period.checks if isinstance(one, Contrast)]
                 yield result

@@ -117,3 +117,7 @@ def group_text(group: str) -> str:
 def whom(attribute: str, group: str, text: Callable[[str], str] = group_text) -> str:
     """Such as "sex 'F'" or "age >= 40". A cut of age has its upper side in its own name."""
     return f"{attribute.partition(' >= ')[0]} {text(group)}"
+
+
+def versus(attribute: str, group: str, reference: str) -> str:
+    return f"{attribute} {quoted(group)} against {quoted(reference)}"

@@ -218,7 +218,7 @@ class AdjustedGaps:
         noise, terms = fit.residual_squares / self._spare, []
         for pair in gaps:
             if (gap := self.gap(pair)) and (term := fit.term(gap.factors)):
-                terms.append(Coefficient(pair[0].name, gap.value, sqrt(noise * term[1])))
+                terms.append(Coefficient(pair[0].name, gap.value, sqrt(noise * term.variance)))
         squares = float(fit.products[-1, -1] - fit.totals[-1] ** 2 / fit.weights.sum())
         r_squared = 1 - fit.residual_squares / squares if squares > 0 else None
         return summary("linear", self.sums, fit, noise, r_squared, terms)
@@ -229,10 +229,9 @@ class AdjustedGaps:
 
     def _gap_in(self, fit: Fit, pair: Pair) -> _Gap | None:
         factors = fit.contrast((self.columns(pair[0]), self.columns(pair[1])))
-        influence = fit.influence(factors)
-        if not influence or not (variance := float(factors @ influence.columns)) > 0:
+        if not (term := fit.term(factors)):
             return None
-        value = float(factors @ fit.coefficients.columns)
+        value, variance, influence = term
         # Where amounts follow the controls exactly, rounding error would be a gap beyond chance.
         if value**2 * fit.weights.sum() <= 1e-18 * fit.products[-1, -1]:
             value = 0.0

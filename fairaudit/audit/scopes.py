@@ -73,7 +73,7 @@ def _strata_checks(whole: Gaps, columns: Sequence[str]) -> Iterator[Check]:
 
     type(whole).prepare([*strata.values()], wanted)
     for rule in rules:
-        yield from whole.common(rule, columns)
+        yield from restricted(whole.common(rule, columns), "strata", title, f"each {title}")
         for family, count in tests[rule].items():
             yield whole.contrast(rule)._replace(family=family, tests=count, scope="stratum")
     for name, gaps in strata.items():

@@ -78,7 +78,7 @@ def _audit(command: str, given: dict[str, Any]) -> None:
         engine = Engine(given.get("engine", "duckdb"), given.get("master"))
         with open_job(given["data"], given["config"], flags, engine) as job:
             job.measure()
-            if command != "measure":
+            if command in ("explain", "mitigate"):
                 job.refuse_unfit_outcome(command)
 
 

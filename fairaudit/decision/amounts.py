@@ -1,6 +1,6 @@
 """Table 10.1, carried over from yes/no outcomes to amounts and regression models."""
 
-from fairaudit.decision.tables import TABLE_10_2
+from fairaudit.decision.tables import Choice
 from fairaudit.estimate.catalog import (
     ADVERSE_GAP,
     CATEGORY_GAP,
@@ -8,14 +8,13 @@ from fairaudit.estimate.catalog import (
     ERROR_RATIO,
     STANDARDIZED,
 )
-from fairaudit.results.audit import Decision, MitigatorChoice, Rule
+from fairaudit.results.audit import Rule
 from fairaudit.spec.model import Spec
 
 # The size of gap at which Article 10 of Directive (EU) 2023/970 calls for a pay assessment.
 GAP_BOUND = 0.05
 STANDARDIZED_BOUND = 0.2  # The least difference that Cohen calls small.
 ERROR_RATIO_BOUND = 1.25  # Four-fifths, turned around.
-_NO_MITIGATOR = "It serves yes/no outcomes, and this outcome is an amount."
 
 
 def amount_rules(spec: Spec) -> list[Rule]:
@@ -50,7 +49,7 @@ def category_rules(spec: Spec) -> list[Rule]:
     return []
 
 
-def decide_for_amount(spec: Spec) -> Decision:
+def metric_for_amount(spec: Spec) -> Choice:
     """Predictions are compared under WAE, and errors under WYSIWYG."""
     assert spec.amount
     metric, fairness = "mean_difference", "independence"
@@ -76,15 +75,7 @@ def decide_for_amount(spec: Spec) -> Decision:
             "assumption. So the predictions are compared, and not their errors."
         )
         reasons = [*assumed, why, *reasons, "Not the mean error difference: it suits WYSIWYG."]
-    return Decision(
-        metric=metric,
-        fairness=fairness,
-        worldview=spec.worldview or "WAE",
-        worldview_assumed=spec.worldview is None,
-        rationale=spec.rationale,
-        reasons=reasons,
-        mitigators=[MitigatorChoice(row.name, False, _NO_MITIGATOR) for row in TABLE_10_2],
-    )
+    return metric, fairness, reasons
 
 
 def _judges_errors(spec: Spec) -> bool:

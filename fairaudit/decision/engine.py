@@ -1,8 +1,8 @@
 """Filters the chapter's tables by what the spec says."""
 
-from fairaudit.decision.amounts import amount_rules, category_rules, decide_for_amount
-from fairaudit.decision.matched import decide_for_pairs, pair_rule
-from fairaudit.decision.tables import TABLE_10_1, TABLE_10_2, MetricRow, MitigatorRow
+from fairaudit.decision.amounts import amount_rules, category_rules, metric_for_amount
+from fairaudit.decision.matched import metric_for_pairs, pair_rule
+from fairaudit.decision.tables import TABLE_10_1, TABLE_10_2, Choice, MetricRow, MitigatorRow
 from fairaudit.errors import InputError
 from fairaudit.estimate.catalog import (
     ADJUSTED_ODDS_RATIO,
@@ -30,6 +30,8 @@ _SUITS = {
     "WYSIWYG": "WYSIWYG, which takes recorded outcomes at face value",
 }
 _STAGES = {"pre": "the training data", "in": "the learner", "post": "the model's output"}
+_NOT_FOR_PAIRS = "It needs real people's rows, and these are test cases."
+_NOT_FOR_AMOUNTS = "It serves yes/no outcomes, and this outcome is an amount."
 
 
 def advice_for(spec: Spec) -> Advice:
@@ -37,10 +39,23 @@ def advice_for(spec: Spec) -> Advice:
 
 
 def decide(spec: Spec) -> Decision:
+    metric, fairness, reasons = _metric(spec)
+    return Decision(
+        metric=metric,
+        fairness=fairness,
+        worldview=spec.worldview or "WAE",
+        worldview_assumed=spec.worldview is None,
+        rationale=spec.rationale,
+        reasons=reasons,
+        mitigators=_mitigators(spec),
+    )
+
+
+def _metric(spec: Spec) -> Choice:
     if spec.pair_column:
-        return decide_for_pairs(spec)
+        return metric_for_pairs(spec)
     if spec.amount:
-        return decide_for_amount(spec)
+        return metric_for_amount(spec)
     row = metric_row(spec)
     reasons = [] if spec.worldview else ["No worldview was given, so WAE was assumed."]
     reasons += [_WORLDVIEWS[row.worldview], row.why]
@@ -49,15 +64,7 @@ def decide(spec: Spec) -> Decision:
             same_view = other.worldview == row.worldview
             suits = f"{other.label_types[0]} outcomes" if same_view else _SUITS[other.worldview]
             reasons.append(f"Not {spoken(other.metric)}: it suits {suits}.")
-    return Decision(
-        metric=row.metric,
-        fairness=row.fairness,
-        worldview=row.worldview,
-        worldview_assumed=spec.worldview is None,
-        rationale=spec.rationale,
-        reasons=reasons,
-        mitigators=_mitigators(spec),
-    )
+    return row.metric, row.fairness, reasons
 
 
 def metric_row(spec: Spec) -> MetricRow:
@@ -126,6 +133,9 @@ def served_fairness(row: MitigatorRow, spec: Spec) -> Fairness:
 
 def _mitigators(spec: Spec) -> list[MitigatorChoice]:
     names = [row.name for row in TABLE_10_2]
+    if spec.pair_column or spec.amount:
+        why = _NOT_FOR_PAIRS if spec.pair_column else _NOT_FOR_AMOUNTS
+        return [MitigatorChoice(name, False, why) for name in names]
     for name in spec.mitigate.methods or []:
         if name not in names:
             hint = suggestion(name, names) or f" Those are {', '.join(names)}."

@@ -1,15 +1,14 @@
 """The chapter's counterfactual test: one case, shown as different people."""
 
-from fairaudit.decision.tables import TABLE_10_2
+from fairaudit.decision.tables import Choice
 from fairaudit.estimate.catalog import MEAN_DIFFERENCE, PARITY_DIFFERENCE
-from fairaudit.results.audit import Decision, MitigatorChoice, Rule
+from fairaudit.results.audit import Rule
 from fairaudit.spec.model import RuleSpec, Spec
 
 _REASON = (
     "The rows of a pair differ only in the group, so under either worldview they should fare "
     "alike. Any gap beyond chance is different treatment, whichever group it favors."
 )
-_NO_MITIGATOR = "It needs real people's rows, and these are test cases."
 
 
 def pair_rule(spec: Spec) -> Rule:
@@ -20,13 +19,5 @@ def pair_rule(spec: Spec) -> Rule:
     return Rule(name, stated.bound, "balanced" if evidence == "point" else evidence)
 
 
-def decide_for_pairs(spec: Spec) -> Decision:
-    return Decision(
-        metric=pair_rule(spec).name,
-        fairness="counterfactual",
-        worldview=spec.worldview or "WAE",
-        worldview_assumed=spec.worldview is None,
-        rationale=spec.rationale,
-        reasons=[_REASON],
-        mitigators=[MitigatorChoice(row.name, False, _NO_MITIGATOR) for row in TABLE_10_2],
-    )
+def metric_for_pairs(spec: Spec) -> Choice:
+    return pair_rule(spec).name, "counterfactual", [_REASON]

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 from fairaudit.spec.model import Fairness, LabelType, Stage, Worldview
 
+Choice = tuple[str, str, list[str]]  # A metric, its type of fairness, and the reasons.
+
 
 class MetricRow(NamedTuple):
     """A type of fairness, its metric, and the worldview and labels that call for it."""

@@ -121,11 +121,12 @@ def _theil(suffix: str, benefit: information.Benefit) -> dict[str, Index]:
 
 
 IMPACT_RATIO = PairMetric("ratio", SELECTION)
+HARM_RATIO = PairMetric("ratio", ADVERSE)
 
 METRICS: dict[str, PairMetric | Index] = {
     PARITY_DIFFERENCE: PairMetric("difference", SELECTION),
     "disparate_impact_ratio": IMPACT_RATIO,
-    ADVERSE_RATIO: PairMetric("ratio", ADVERSE),
+    ADVERSE_RATIO: HARM_RATIO,
     "mutual_information": Index(information.mutual_information, needs_labels=False),
     "average_odds_difference": PairMetric("difference", ODDS),
     "average_absolute_odds_difference": PairMetric("absolute", ODDS),

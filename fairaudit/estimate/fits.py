@@ -43,6 +43,14 @@ class Coefficients(NamedTuple):
     levels: Array
 
 
+class Term(NamedTuple):
+    """A contrast's value, and its variance for a noise of 1."""
+
+    value: float
+    variance: float
+    influence: Coefficients
+
+
 class Fit:
     """One fit. Columns that repeat each other share a coefficient."""
 
@@ -92,7 +100,7 @@ class Fit:
     def _solve(self) -> None:
         self._on_levels, level_rank = self._fitted_on_levels()
         within = self.products - self.by_level.T @ self._on_levels
-        self._scale = _inverse_root(np.diag(self.products)[:-1])
+        self._scale = inverse_root(np.diag(self.products)[:-1])
         self._inverse, self._null = _pseudo_inverse(within[:-1, :-1], self._scale)
         self.rank = level_rank + len(self._null) - self._null.shape[1]
         slopes = self._inverse @ within[:-1, -1]
@@ -157,14 +165,15 @@ class Fit:
         slopes = self._inverse @ contrast
         return Coefficients(slopes, -self._on_levels[:, :-1] @ slopes)
 
-    def term(self, contrast: Array) -> tuple[float, float] | None:
-        """A contrast's value, and its variance for a noise of 1. None if it is not settled."""
-        if not (influence := self.influence(contrast)) or not contrast @ influence.columns > 0:
+    def term(self, contrast: Array) -> Term | None:
+        """None if the data cannot settle the contrast."""
+        influence = self.influence(contrast)
+        if not influence or not (variance := float(contrast @ influence.columns)) > 0:
             return None
-        return float(contrast @ self.coefficients.columns), float(contrast @ influence.columns)
+        return Term(float(contrast @ self.coefficients.columns), variance, influence)
 
     def level_term(self, level: int, base: int) -> tuple[float, float] | None:
-        """As `term`, for one level's effect less another's of the same control."""
+        """The value and variance of one level's effect less another's of the same control."""
         contrast = 1.0 * (np.arange(len(self.levels)) == level)
         contrast[base] = -1
         variance = contrast @ (contrast / self.level_weights)
@@ -224,7 +233,7 @@ class Fit:
         return _pseudo_inverse(self.products[groups, groups], self._scale[self.first :])[0]
 
 
-def _inverse_root(squares: Array) -> Any:
+def inverse_root(squares: Array) -> Any:
     return np.divide(1, np.sqrt(np.abs(squares)), out=np.zeros(len(squares)), where=squares > 0)
 
 

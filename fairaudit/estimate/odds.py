@@ -3,15 +3,14 @@
 from math import exp, log, sqrt
 
 from fairaudit.estimate.intervals import LARGEST_LOG, Z_95, Proportion
+from fairaudit.estimate.mantel_haenszel import Fourfold
 from fairaudit.estimate.significance import equal_rates_p, normal_p
 from fairaudit.results.audit import Estimate
 
 
 def odds_ratio(group: Proportion, reference: Proportion) -> Estimate:
     """With Woolf's interval. 12 of 40 against 48 of 80 gives (12 / 28) / (48 / 32) = 0.286."""
-    cells = [
-        side.size * share for side in (group, reference) for share in (side.value, 1 - side.value)
-    ]
+    cells = Fourfold.of(group, reference)
     if not all(cells):
         return Estimate.undefined("everyone in one of the two groups has the same outcome")
     a, b, c, d = cells

@@ -10,6 +10,7 @@ from typing import Any
 
 from fairaudit.estimate.intervals import Proportion
 from fairaudit.estimate.rates import EVERYONE, RATES, SELECTED, Counts, RateDefinition
+from fairaudit.estimate.significance import pooled_rate
 from fairaudit.estimate.sums import NOBODY, Tally, UndefinedError
 from fairaudit.estimate.variance import TRACE, Linearised, Members
 
@@ -79,7 +80,7 @@ class EstimatedCounts(Counts):
         typical = _typical(contrast, SELECTED, EVERYONE)
         residuals = {cell: (cell in SELECTED) - typical for cell in EVERYONE}
         variance = contrast.linearised(0, residuals, 1).variance
-        pooled = (ours.value * ours.size + theirs.value * theirs.size) / (ours.size + theirs.size)
+        pooled = pooled_rate(ours, theirs)
         if variance > 0 and 0 < pooled < 1 and gain > 1 + TRACE:
             gain = min(gain, pooled * (1 - pooled) * (1 / ours.size + 1 / theirs.size) / variance)
         return ours._replace(size=ours.size * gain), theirs._replace(size=theirs.size * gain)

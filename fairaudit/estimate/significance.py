@@ -27,7 +27,7 @@ def equal_rates_mid_p(first: Proportion, second: Proportion) -> float:
 
 @lru_cache(maxsize=256)  # A group's difference, ratio and averages all ask for the same tests.
 def _equal_rates(first: Proportion, second: Proportion) -> tuple[float, float]:
-    pooled = _pooled_rate(first, second)
+    pooled = pooled_rate(first, second)
     if min(first.size, second.size) * min(pooled, 1 - pooled) >= _EXACT_BELOW:
         return normal_p(pooled_z(first, second)), 0.0
     return _fisher(*_whole_counts(first), *_whole_counts(second))
@@ -65,7 +65,7 @@ def chi_squared_p(statistic: float, freedom: int) -> float:
 
 
 def pooled_z(first: Proportion, second: Proportion) -> float:
-    pooled = _pooled_rate(first, second)
+    pooled = pooled_rate(first, second)
     variance = pooled * (1 - pooled) * (1 / first.size + 1 / second.size)
     return (first.value - second.value) / sqrt(variance) if variance > 0 else 0.0
 
@@ -105,7 +105,7 @@ def bonferroni(p_value: float, comparisons: int) -> float:
     return min(1.0, p_value * comparisons)
 
 
-def _pooled_rate(first: Proportion, second: Proportion) -> float:
+def pooled_rate(first: Proportion, second: Proportion) -> float:
     return (first.value * first.size + second.value * second.size) / (first.size + second.size)
 
 

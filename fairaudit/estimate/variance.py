@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fairaudit.estimate.fits import inverse_root
 from fairaudit.estimate.sums import HEADS, PAIR, PERSON, QUERY, Array, Sums
 
 # Keeps the inverse finite where two groups' probabilities move together. It is far too small to
@@ -216,7 +217,7 @@ def unmixed(
     products = np.sum([terms["weighted"][span, span] for terms in each], axis=0)
     people = np.sum([terms["people"][span] for terms in each], axis=0)
     squares = np.diag(products)
-    scale = np.divide(1, np.sqrt(np.abs(squares)), out=np.zeros(len(shares)), where=squares > 0)
+    scale = inverse_root(squares)
     scales = np.outer(scale, scale)
     inverse = np.linalg.inv(products * scales + _RIDGE * np.eye(len(shares))) * scales
     inflation = np.diag(inverse) * squares

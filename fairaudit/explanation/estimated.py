@@ -22,7 +22,7 @@ from fairaudit.people.groupings import groupings
 from fairaudit.results.audit import SCHEMA_VERSION
 from fairaudit.results.explanation import Explanation, Insight, Skipped
 from fairaudit.spec.model import Spec
-from fairaudit.wording import CHECK, points, quoted
+from fairaudit.wording import CHECK, points, quoted, versus
 
 _WORTH_TELLING = 0.005  # Half a point.
 
@@ -45,6 +45,7 @@ def explain_estimated(
         findings = [finding for pair in pairs for finding in _feature_parts(context, pair)]
     except CannotRunError as error:
         findings, skipped = [], [Skipped("the split among features", str(error)), *skipped]
+    origin = provenance(source, spec, table, spec.explain.seed)
     if recorded:
         columns = [*estimated.group_columns, *filter(is_race_probability, source.names)]
         rest = explain_recorded(_without(structs.replace(spec, protected=recorded), columns))
@@ -55,7 +56,7 @@ def explain_estimated(
             notes=[*notes, *read_notes],
             decision=decide(spec),
             outcome=table.outcomes[0],
-            provenance=provenance(source, spec, table, spec.explain.seed),
+            provenance=origin,
         )
     explanation = structs.replace(
         rest,
@@ -63,7 +64,7 @@ def explain_estimated(
         gaps=[*context.gaps, *rest.gaps],
         findings=sorted([*findings, *rest.findings], key=lambda finding: -finding.size),
         skipped=[*skipped, *rest.skipped],
-        provenance=provenance(source, spec, table, spec.explain.seed),
+        provenance=origin,
     )
     return with_adjusted_gaps(explanation, source, spec)
 
@@ -89,9 +90,8 @@ def _feature_parts(context: ExplainContext, pair: Pair) -> Iterator[Insight]:
     )
     contrast = ours / ours.sum() - theirs / theirs.sum()
     gap = float(contrast @ outcome)
-    attribute, group, reference = pair.names
     what = "the raw gap" if context.spec.controls else "the gap"
-    whose = f"{what} of {100 * gap:.1f} for {attribute} {quoted(group)} against {quoted(reference)}"
+    whose = f"{what} of {100 * gap:.1f} for {versus(*pair.names)}"
     parts = [*zip(map(quoted, context.features), terms.T, strict=True)]
     for name, term in (*parts, ("", outcome - terms.sum(axis=1))):
         pulls = contrast * (term - np.average(term, weights=people.weight))

@@ -7,7 +7,7 @@ from fairaudit.estimate.significance import ALPHA
 from fairaudit.explanation.proxies import strength
 from fairaudit.results.audit import Estimate
 from fairaudit.results.explanation import Explanation, Insight, Proxy
-from fairaudit.wording import conditions_text, percent, points, quoted, spoken
+from fairaudit.wording import conditions_text, percent, points, quoted, spoken, versus
 
 _MOST_OF_A_KIND = 3  # So that one part cannot fill the list. Each part's section has the rest.
 _SMALLEST = 0.005  # A gap under half a point is not worth a sentence.
@@ -43,10 +43,10 @@ def _effects(explanation: Explanation) -> Iterator[Insight]:
     for effect in explanation.effects:
         size = abs(effect.effect.value or 0)
         if size > _SMALLEST and _is_significant(effect.effect, len(explanation.effects)):
+            who = versus(effect.attribute, effect.group, effect.reference)
             text = (
-                f"Among people with the same features, {effect.attribute} {quoted(effect.group)} "
-                f"against {quoted(effect.reference)} still makes a gap of {points(effect.effect)}: "
-                "a direct effect, or a factor that the data lacks."
+                f"Among people with the same features, {who} still makes a gap of "
+                f"{points(effect.effect)}: a direct effect, or a factor that the data lacks."
             )
             yield Insight("treatment effect", size, text)
 

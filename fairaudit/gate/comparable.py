@@ -117,11 +117,8 @@ def _other_keys(before: dict[str, Any], after: dict[str, Any]) -> Iterator[str]:
                     section
                 ):
                     yield f"protected.{name}"
-        elif key == "amount":
-            if _amounts_meaning(ours) != _amounts_meaning(theirs):
-                yield key
-        elif key == "stages":
-            if _section_meaning(ours) != _section_meaning(theirs):
+        elif key in ("amount", "stages"):
+            if _outcome_meaning(ours) != _outcome_meaning(theirs):
                 yield key
         elif _meaning(ours) != _meaning(theirs):
             yield key
@@ -155,7 +152,7 @@ def _names(section: Any) -> set[str]:
     return set(map(name_key, section)) if isinstance(section, dict) else set()
 
 
-def _amounts_meaning(section: Any) -> Any:
+def _outcome_meaning(section: Any) -> Any:
     """Amounts that stand side by side go by their columns, in any order."""
     if not (isinstance(section, dict) and section.get("beside")):
         return _section_meaning(section)

@@ -6,7 +6,7 @@ from textwrap import shorten, wrap
 
 from msgspec import structs
 
-from fairaudit.estimate.catalog import FOUR_FIFTHS, SCREENS, STANDARDIZED
+from fairaudit.estimate.catalog import FOUR_FIFTHS, STANDARDIZED
 from fairaudit.gate import units
 from fairaudit.gate.rules import UNKNOWN_RULE, is_beyond, limit_of
 from fairaudit.results.audit import Finding, Gate, Rule
@@ -158,10 +158,8 @@ def _who(attribute: str, group: str | None) -> str:
 def _figure(finding: Finding, number: str = "") -> str:
     """Such as "a ratio of 0.795". `number` stands in for the finding's own."""
     rule, detail = finding.rule, finding.detail
-    noun = "ratio" if rule in SCREENS else spoken(rule)
-    if rule != FOUR_FIFTHS and rule in SCREENS:
-        noun = "adverse ratio"
-    elif rule in STANDARDIZED.values():
+    noun = "ratio" if rule == FOUR_FIFTHS else spoken(rule)
+    if rule in STANDARDIZED.values():
         noun = "gap in standard deviations"
     elif limit_of(rule).is_share:
         noun = "gap"

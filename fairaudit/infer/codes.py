@@ -81,26 +81,17 @@ def refuse_codes(
     """`numbers` need not be all of the column's, but must show its ends and any wide gaps."""
     if codes := find_codes(column, numbers, unknowns, is_score):
         shown = [number_text(code) for code in codes]
-        unknown, known = (
-            " ".join(f"--{flag} {shlex.quote(f'{column}={text}')}" for text in shown)
-            for flag in ("unknown", "known")
-        )
+        unknown, known = (for_values(flag, column, shown) for flag in ("--unknown", "--known"))
+        # A 9 or a 99 may well be real, as hours are.
+        is_code = is_age(column) or all(code < 0 or code > 100 for code in codes)
         raise UnsettledError(
             f"What does {' or '.join(shown)} mean in {quoted(column)}? It stands far from the "
-            f"column's other numbers. If it means not recorded, pass {unknown}, or add "
+            f"column's other numbers. If it means not recorded, pass {shlex.join(unknown)}, or add "
             f"`unknown: {{{column}: [{', '.join(shown)}]}}` to the spec. If it is a real value, "
-            f"pass {known}, or list it under `known`.",
-            *_answers(column, codes),
+            f"pass {shlex.join(known)}, or list it under `known`.",
+            Answer("It means not recorded", unknown, is_code),
+            Answer("It is a real value", known),
         )
-
-
-def _answers(column: str, codes: list[float]) -> list[Answer]:
-    """A 9 or a 99 may well be real, as hours are."""
-    unknown, known = (
-        for_values(flag, column, map(number_text, codes)) for flag in ("--unknown", "--known")
-    )
-    is_code = is_age(column) or all(code < 0 or code > 100 for code in codes)
-    return [Answer("It means not recorded", unknown, is_code), Answer("It is a real value", known)]
 
 
 def find_codes(

@@ -7,10 +7,10 @@ from msgspec import structs
 
 from fairaudit.infer.sexes import SEX_NAMES, SEX_VALUES
 from fairaudit.infer.words import word_list
+from fairaudit.people.cells.groups import stated_groups
 from fairaudit.people.cells.spellings import Spellings
 from fairaudit.people.scan import Scan
 from fairaudit.people.table import Attribute
-from fairaudit.spec.conditions import as_literals
 from fairaudit.spec.model import Spec
 from fairaudit.values import TRUTH_WORDS, Unknowns, gives_no_answer, name_key, name_words, value_key
 
@@ -31,9 +31,7 @@ def with_unknowns(scan: Scan, spec: Spec) -> Spec:
         if field.cuts is not None or not unknowns.guess:
             continue
         shown = Spellings(name, scan.seen(field), value_key).shown
-        merged = [text for group, rest in (stated.merge or {}).items() for text in (group, *rest)]
-        sides = [*as_literals(stated.privileged), *as_literals(stated.unprivileged)]
-        settled = set(map(value_key, [*unknowns.listed, *unknowns.known, *merged, *sides]))
+        settled = set(map(value_key, [*unknowns.listed, *unknowns.known, *stated_groups(stated)]))
         if keys := _no_groups(name, set(shown)) - settled:
             column = next(
                 (listed for listed in unknown if name_key(listed) == name_key(name)), name

@@ -11,6 +11,7 @@ from fairaudit.infer.words import word_list, yes_or_no
 from fairaudit.io.source import SAMPLE_ROWS, Source
 from fairaudit.people.cells.groups import group_cuts
 from fairaudit.people.cells.numbers import NumberReader
+from fairaudit.people.cells.spellings import distinct_texts
 from fairaudit.people.table import CountTable, State
 from fairaudit.spec.model import AGE_EDGE, Spec
 from fairaudit.values import MISSING_MARKERS, NO, YES, is_age, name_words, outcome_key, tidy
@@ -48,11 +49,8 @@ def with_layoff_keys(source: Source, spec: Spec) -> Spec:
     for outcome in filter(None, [*(spec.prediction.each if spec.prediction else []), spec.label]):
         if outcome.favorable or outcome.unfavorable or outcome.has_levels:
             continue
-        cell = source.column(outcome.column).as_text()
-        rows = source.rows(
-            f"SELECT DISTINCT {cell} FROM people WHERE {source.is_person} LIMIT {SAMPLE_ROWS}"
-        )
-        cells = sorted({tidy(text) for (text,) in rows if text} - {""})
+        texts = distinct_texts(source, source.column(outcome.column), source.is_person, SAMPLE_ROWS)
+        cells = sorted(set(map(tidy, texts)) - {""})
         if spec.preset != "layoff" and not any(map(says_selected, [outcome.column, *cells])):
             continue
         marks = harms(outcome.column, cells)

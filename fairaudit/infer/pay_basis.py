@@ -13,6 +13,7 @@ from fairaudit.infer.columns import Guesser
 from fairaudit.infer.words import word_list
 from fairaudit.io.source import Column, Source
 from fairaudit.outcomes.pay_checks import FOR_HOURS
+from fairaudit.people.cells.numbers import finite
 from fairaudit.people.fields import Fields
 from fairaudit.people.pay_basis import rates_to_give
 from fairaudit.people.scan import Scan
@@ -281,4 +282,4 @@ def _sizes(fields: Fields) -> list[str]:
     ]
     counts = [f"count(CASE WHEN {pay} > 0 AND {test} THEN 1 END)" for test in tests]
     parts = (field.number for role, field in fields.amounts.items() if role != "actual")
-    return [*counts, *(f"sum(CASE WHEN isfinite({part}) THEN {part} END)" for part in parts)]
+    return [*counts, *(f"sum({finite(part)})" for part in parts)]

@@ -96,7 +96,7 @@ def _find_person(scan: Scan, spec: Spec) -> Column | None:
     for column, naming in _id_columns(fields, spec):
         if not may_repeat(scan, column):
             continue
-        repeats = _repeats(fields, column, sampled)
+        repeats = _repeats(scan, column)
         if not repeats.surplus:
             continue
         few_ids = repeats.ids * (_SAMPLE_ONE_IN if sampled else 1) < _FEWEST_IDS
@@ -179,8 +179,9 @@ def _is_sampled(column: Column) -> str:
     return f"hash({column.sql}) % {_SAMPLE_ONE_IN} = 0"
 
 
-def _repeats(fields: Fields, column: Column, sampled: bool) -> _Repeats:
+def _repeats(scan: Scan, column: Column) -> _Repeats:
     """One person's age changes, so it counts as evidence only where there is nothing else."""
+    fields = scan.fields
     lasting = [f for f in fields.protected if "age" not in name_words(f.column.name)]
     differs = " OR ".join(f"min({f.key}) <> max({f.key})" for f in lasting or fields.protected)
     [(ids, rows, repeated, mixed)] = fields.source.rows(
@@ -188,7 +189,7 @@ def _repeats(fields: Fields, column: Column, sampled: bool) -> _Repeats:
         "count(CASE WHEN mixed THEN 1 END) "
         f"FROM (SELECT {fields.person_sql(column)} AS person, count(*) AS size, "
         f"{differs or 'false'} AS mixed FROM {fields.relation} WHERE aside IS NULL "
-        f"AND {_is_sampled(column) if sampled else 'true'} GROUP BY person) "
+        f"AND {sampled_sql(scan, column)} GROUP BY person) "
         "WHERE person IS NOT NULL"
     )
     return _Repeats(ids, 1 - ids / rows if ids else 0, mixed <= _MOST_MIXED * repeated)

@@ -72,8 +72,7 @@ def with_stage_values(scan: Scan, spec: Spec) -> Spec:
     columns = (*scan.fields.stages, *scan.fields.dispositions)
     stages = with_endings(spec.stages, [stage_values(scan, field)[0] for field in columns])
     for field in scan.fields.stages:
-        spellings, missing = stage_values(scan, field)
-        filled = {key: text for key, text in spellings.shown.items() if key not in missing}
+        spellings, filled = stage_values(scan, field)
         if stages.order:
             stages = with_described(stages, spellings, filled)
         elif spellings.shown.keys().isdisjoint(map(outcome_key, spec.stages.favorable)):

@@ -18,8 +18,7 @@ from fairaudit.infer.totals import TOTAL_LABEL, find_totals, maybe_a_total
 from fairaudit.infer.wide_counts import MAX_ROWS
 from fairaudit.io.opening import open_columns
 from fairaudit.io.source import Column, Source
-from fairaudit.io.sql import literal
-from fairaudit.people.cells.filters import row_filters
+from fairaudit.people.cells.filters import first_reason, row_filters
 from fairaudit.people.cells.numbers import NumberReader
 from fairaudit.results.audit import Rows
 from fairaudit.spec.model import PredictionSpec, Spec, StagesSpec
@@ -128,9 +127,8 @@ class SummaryTable:
         source, numbers = self._source, self._numbers
         filters, notes = row_filters(source, numbers, self._spec)
         self.notes += notes
-        reasons = "".join(f"WHEN {test} THEN {literal(why)} " for why, test in filters.items())
         selected = [
-            f"CASE {reasons}END" if reasons else "NULL",
+            first_reason(filters),
             *(column.as_text() for column in self._printed),
             *(source.local_time(column) for column in (*self._labels, *self._counts)),
             *map(numbers.sql, self._counts),

@@ -22,7 +22,7 @@ from fairaudit.people.cells.numbers import NumberReader
 from fairaudit.spec.flags import as_cells
 from fairaudit.spec.model import Spec
 from fairaudit.values import NO, YES, name_key, name_words, value_key
-from fairaudit.wording import CHECK, counted, quoted
+from fairaudit.wording import CHECK, counted, number_text, quoted
 
 MAX_ROWS = 100_000  # Twenty groups in each of the 5,000 strata that an audit can have.
 _EVERYONE = "people counted"
@@ -133,7 +133,7 @@ def as_summary(source: Source, spec: Spec, name: str) -> tuple[Source, Spec]:
         adds_up = all(all(map(_is_given, pair)) for pair in parts)
         for row, pair, is_total in zip(rows, pairs, are_totals, strict=True):
             is_used = all(map(_is_given, pair)) and (adds_up or not is_total)
-            cells = [f"{n:.15g}" for n in pair] if is_used else ["", ""]
+            cells = list(map(number_text, pair)) if is_used else ["", ""]
             lines.append((group, *cells, *row[len(counts) :]))
     if not lines:
         raise InputError(f"{source.name} has no rows.")

@@ -165,16 +165,13 @@ class FileSource(Source):
         if lines:
             pad_footers(path, lines, reader.header)
             reader = csv_reader(path, file.shown, self._options)
+        notes = []
         if self._options.columns and (above := reader.header.rows_above):
-            note = (
-                f"{file.name} starts with {counted(above, 'line')} of notes or names, left unread."
-            )
-            if note not in self.notes:
-                self.notes.append(note)
+            unread = counted(above, "line")
+            notes.append(f"{file.name} starts with {unread} of notes or names, left unread.")
         if layout := reader.header.layout:
-            note = f"With no header, the columns are named by {layout}."
-            if note not in self.notes:
-                self.notes.append(note)
+            notes.append(f"With no header, the columns are named by {layout}.")
+        self.notes += [note for note in notes if note not in self.notes]
         return FilePart(file, path, reader)
 
     def _as_copied(self, column: Column) -> Column:

@@ -14,6 +14,7 @@ from fairaudit.io.joined_source import JoinedSource
 from fairaudit.io.listing import list_files, shown_name
 from fairaudit.io.scratch import needing_room
 from fairaudit.io.source import ReadOptions, Setting, Source
+from fairaudit.io.text import expanded
 
 # A path, or a pandas, Polars, Arrow or Spark frame.
 Data: TypeAlias = Any
@@ -98,7 +99,7 @@ def _local(data: Data, options: ReadOptions, setting: Setting) -> Source:
     if is_url(data):
         raise InputError(f"{data} is a URL, and fairaudit fetches nothing. Download it first.")
     if isinstance(data, str | os.PathLike):
-        path = Path(os.path.expanduser(data))  # noqa: PTH111 (pathlib raises on '~$lock.csv')
+        path = expanded(data)
         try:
             with needing_room():
                 files = list_files(path, setting.cleanup)

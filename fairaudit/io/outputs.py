@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fairaudit.errors import InputError
+from fairaudit.io.text import expanded
 
 # How each kind of output starts. Markdown of 0.1.0 has only its start to be known by.
 OUTPUT_STARTS = {
@@ -41,7 +42,7 @@ def check_outputs(
     An input is a file, a folder, a glob or - for standard input. `force` lets an output replace a
     file of another kind, but never an input."""
     files = [output for output in outputs if not is_stream(output.path)]
-    paths = [Path(os.path.expanduser(given)) for given in inputs]  # noqa: PTH111 ('~$lock.csv')
+    paths = list(map(expanded, inputs))
     for one, other in combinations(files, 2):
         first, second = _real(one.path), _real(other.path)
         nested = first in second.parents or second in first.parents

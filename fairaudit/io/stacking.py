@@ -11,7 +11,7 @@ from fairaudit.io.json_reader import JsonReader
 from fairaudit.io.parquet_reader import ParquetReader
 from fairaudit.io.source import FILE_NUMBER, Column, DataFile, NumberStyle
 from fairaudit.io.sql import literal
-from fairaudit.values import name_key
+from fairaudit.values import OUR_DECISION, name_key
 from fairaudit.wording import quoted
 
 # A column's name key, and which of the file's columns with that key it is.
@@ -97,7 +97,7 @@ class Stack:
         name, fault = holder.columns[key].name, None
         if lacking := next((run for run in self.runs if run not in present), None):
             having, without = (run.parts[0].file.shown for run in (holder, lacking))
-            if key[0] in ("fair decision", "fair label"):
+            if key[0] in (OUR_DECISION, "fair label"):
                 raise InputError(
                     f"{having} holds fairaudit's {quoted(name)} and {without} does not, so people "
                     "may be in both. Move the output elsewhere."

@@ -1,6 +1,7 @@
 """Bytes as text: a small file decoded whole, and a large one copied as plain UTF-8."""
 
 import codecs
+import os
 import re
 from collections.abc import Iterator
 from functools import lru_cache
@@ -13,6 +14,11 @@ _HEAD_BYTES = 256 * 1024
 _TAIL_BYTES = 16 * 1024
 # Read in another encoding, each accented letter of UTF-8 becomes two or more.
 _MAYBE_UTF8 = re.compile(r"[A-Za-z]{0,20}[^\0-\x7f]{2}[^\0-@|]*")
+
+
+def expanded(name: str | os.PathLike[str]) -> Path:
+    """With ~ as the home folder."""
+    return Path(os.path.expanduser(name))  # noqa: PTH111 (pathlib raises on '~$lock.csv')
 
 
 def decoded(content: bytes) -> str:

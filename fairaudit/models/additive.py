@@ -20,7 +20,7 @@ def additive_terms(X: FeatureMatrix, target: Floats, weight: Floats) -> Floats:
     root = np.sqrt(weight / weight.mean())
     centred = target - np.average(target, weights=weight)
     effects = lsqr(levels.sparse.multiply(root[:, None]), centred * root, damp=_RIDGE**0.5)[0]
-    return np.asarray(effects[slots + np.cumsum([0, *widths[:-1]])])
+    return np.asarray(effects[slots + levels.starts])
 
 
 def _binned(X: FeatureMatrix) -> Iterator[Floats]:

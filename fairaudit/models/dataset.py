@@ -46,6 +46,11 @@ class Dataset:
     def labelled(self) -> bool:
         return bool((self.label >= 0).any())
 
+    def numbers(self, features: list[str]) -> dict[str, Floats]:
+        """The columns of those features that are numbers."""
+        columns = ((name, self.columns[name]) for name in features)
+        return {name: values for name, values in columns if not isinstance(values, Categories)}
+
     def first_rows(self) -> Ints:
         """The place of each person's first row."""
         if self.person is None:

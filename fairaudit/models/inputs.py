@@ -77,15 +77,24 @@ class Inputs(Struct, frozen=True):
     ages: list[AgeRule] = []  # For attributes that were worked out from birth dates.
 
     @property
+    def codebooks(self) -> list[Codebook]:
+        return [book for book in (*self.attributes, self.decision) if book]
+
+    @property
+    def hashed(self) -> list[str]:
+        """The features whose levels could be people's names."""
+        return [feature.name for feature in self.features if feature.is_hashed]
+
+    @property
     def unknown(self) -> dict[str, list[str]]:
         """The values that count as missing, by column."""
         listed = {feature.name: feature.unknown for feature in self.features}
-        listed |= {book.column: book.unknown for book in (*self.attributes, self.decision) if book}
+        listed |= {book.column: book.unknown for book in self.codebooks}
         return listed | ({self.score: self.score_unknown} if self.score else {})
 
     @property
     def columns(self) -> list[str]:
-        coded = [book.column for book in (*self.attributes, self.decision) if book]
+        coded = [book.column for book in self.codebooks]
         return [*(f.name for f in self.features), *coded, *filter(None, [self.score])]
 
     def profile(self, name: str, codings: list[Coding]) -> Profile:
@@ -186,8 +195,7 @@ class InputReader:
         self._numbers = NumberReader(source, decimal or inputs.decimal, unknowns)
         like = {feature.name: feature for feature in inputs.features}
         like |= {inputs.score: Feature(inputs.score, is_number=True)} if inputs.score else {}
-        coded = filter(None, (*inputs.attributes, inputs.decision))
-        banded = [source.column(book.column) for book in coded if book.cuts]
+        banded = [source.column(book.column) for book in inputs.codebooks if book.cuts]
         self._numbers.tally([column for column in banded if not column.is_number])
         is_footer = self._footer_sql()
         is_person = f"NOT {is_footer}" if is_footer else "true"
@@ -235,7 +243,7 @@ class InputReader:
         inputs, column = self._inputs, self._source.column
         for feature in inputs.features:
             yield feature_sql(feature, column(feature.name), self._numbers)
-        for coded in filter(None, (*inputs.attributes, inputs.decision)):
+        for coded in inputs.codebooks:
             coded_column = column(coded.column)
             if coded.cuts:
                 blank = self._numbers.is_blank(coded_column, protected=not coded.is_outcome)

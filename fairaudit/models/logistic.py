@@ -46,8 +46,7 @@ class LogisticFitter:
         self._ridge = np.append(np.full(sum(X.widths), 1 / len(X)), 0.0)
         self._coefficients = np.zeros(len(self._ridge))
         self._signs = np.zeros(len(self._ridge))
-        starts = np.cumsum([0, *X.widths])[: len(X.names)]
-        self._signs[starts] = [signs.get(name, 0) for name in X.names]
+        self._signs[X.starts[: len(X.names)]] = [signs.get(name, 0) for name in X.names]
         rows = at_most(_HESSIAN_ROWS, len(X))
         sample = np.column_stack([X.take(rows).sparse.toarray(), np.ones(len(rows))])
         for steps in (_ROUGH_STEPS, _MOST_STEPS):

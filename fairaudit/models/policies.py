@@ -170,6 +170,10 @@ class Decider(Struct, frozen=True):
         by_cutoff = self.cutoff.is_randomized
         return by_cutoff or self.policy.is_randomized or isinstance(self.repair, RandomRemap)
 
+    @property
+    def estimates_groups(self) -> bool:
+        return bool(self.cell_scorers or self.cell_scorers_by_label)
+
     def scores(self, encoded: EncodedData) -> Floats:
         if self.repair:
             encoded = EncodedData(as_shown(self.repair.repaired(encoded), self.repair), self.layout)

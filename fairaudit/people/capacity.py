@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from fairaudit.people.cells.numbers import double
+from fairaudit.io.sql import constant
 from fairaudit.people.fields import Fields
 from fairaudit.spec.model import ScoreSpec
 
@@ -70,6 +70,6 @@ def cutoff_window(fields: Fields, score: str, spec: ScoreSpec) -> list[float]:
         if low == high or rows <= _ROWS_KEPT_EXACT:
             return sorted({low, high})
         bucket = (
-            f"CASE WHEN {score} < {double(low)} THEN -1 WHEN {score} > {double(high)} THEN -2 "
-            f"ELSE floor(({score} - {double(low)}) / {double(high - low)} * {_BUCKETS}) END"
+            f"CASE WHEN {score} < {constant(low)} THEN -1 WHEN {score} > {constant(high)} THEN -2 "
+            f"ELSE floor(({score} - {constant(low)}) / {constant(high - low)} * {_BUCKETS}) END"
         )

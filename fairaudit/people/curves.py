@@ -15,8 +15,7 @@ import numpy as np
 from fairaudit.estimate.fits import Coefficients, Fit
 from fairaudit.estimate.significance import ALPHA, chi_squared_p
 from fairaudit.io.source import Column
-from fairaudit.io.sql import aliased, product
-from fairaudit.people.cells.numbers import double
+from fairaudit.io.sql import aliased, constant, product
 from fairaudit.people.control_sums import ControlSums, control_sums
 from fairaudit.people.controls import Control
 from fairaudit.people.people import People
@@ -85,7 +84,7 @@ def _steps(sums: ControlSums, attributes: Collection[str]) -> list[Control]:
         if not (_bends(bins) or (control in few and _bends(parts))):
             continue
         if control not in few or len(parts) > max(_MOST_PAIRS / widest, _BINS):
-            edges = (f"WHEN {level} < {double(b.start)} THEN {n}" for n, b in enumerate(bins[1:]))
+            edges = (f"WHEN {level} < {constant(b.start)} THEN {n}" for n, b in enumerate(bins[1:]))
             parts, level = bins, f"CASE {' '.join(edges)} ELSE {len(bins) - 1} END::DOUBLE"
         widest = max(widest, len(parts))
         name = f"{control.name}_step"
@@ -136,7 +135,7 @@ def _residuals(
             unit = float(f"{sqrt(max(variance, 0)) / 100:.2g}") or 1.0
             centre = round((mean + sums.origins[index]) / unit) * unit
             grids[control] = centre, unit
-            distance = f"({control.name} - {double(centre)}) / {double(unit)}"
+            distance = f"({control.name} - {constant(centre)}) / {constant(unit)}"
             keys[f"key{index}"] = f"floor({_FINE} * asinh({distance}) + 0.5)"
     for control in crossed:
         parts = (c.name for c in sums.people.controls if c.column.name in control.crosses)

@@ -3,16 +3,15 @@
 from typing import NamedTuple
 
 from fairaudit.io.source import Column, Source
-from fairaudit.io.sql import literal
 from fairaudit.people.cells.ages import add_ages, age_rules
 from fairaudit.people.cells.dates import dates_if_any, day_sql, day_texts
-from fairaudit.people.cells.filters import row_filters
+from fairaudit.people.cells.filters import first_reason, row_filters
 from fairaudit.people.cells.groups import group_cuts
 from fairaudit.people.cells.numbers import NumberReader, region
 from fairaudit.people.cells.outcomes import outcome_cuts
 from fairaudit.people.cells.periods import period_start
 from fairaudit.people.cells.replies import add_answers
-from fairaudit.people.probabilities import ProbabilityColumns, probability_columns
+from fairaudit.people.probabilities import ProbabilityColumns
 from fairaudit.spec.model import Spec
 from fairaudit.values import name_key
 
@@ -199,11 +198,7 @@ class Fields:
         parsed = "".join(f", {sql} AS {name}" for name, sql in numbers.items())
         if self._period_start:
             parsed += f", {self._period_start} AS period_start"
-        reasons = "".join(
-            f"WHEN {test} THEN {literal(why)} " for why, test in self.set_aside.items()
-        )
-        aside = f"CASE {reasons}END" if reasons else "NULL"
-        relation = f"(SELECT *{parsed}, {aside} AS aside FROM people)"
+        relation = f"(SELECT *{parsed}, {first_reason(self.set_aside)} AS aside FROM people)"
         for columns in self.estimated:
             relation = columns.added_to(relation, self.numbers)
         return relation
@@ -220,7 +215,7 @@ class Fields:
 
 
 def _estimated_field(source: Source, name: str, columns: dict[str, str]) -> Field:
-    shares = probability_columns(source, name, columns)
+    shares = ProbabilityColumns(name, tuple(map(source.column, columns.values())), tuple(columns))
     return Field(shares.columns[0], [], probabilities=shares)
 
 

@@ -12,7 +12,14 @@ from fairaudit.people.fields import ENDING
 from fairaudit.people.stages import listed_for, stage_places
 from fairaudit.spec.conditions import as_literals
 from fairaudit.spec.model import Spec, StagesSpec
-from fairaudit.values import MISSING_MARKERS, NO_ANSWER, is_age, name_key, outcome_key
+from fairaudit.values import (
+    BLANK_MARKERS,
+    MISSING_MARKERS,
+    NO_ANSWER,
+    is_age,
+    name_key,
+    outcome_key,
+)
 from fairaudit.wording import CHECK, counted, listing, quoted
 
 MAX_STATUSES = 1000
@@ -162,7 +169,7 @@ class History:
 
     def _refuse_unread(self) -> None:
         read, order = {*self._places, *self._endings, *self._dropped}, self._stages.order
-        missing = MISSING_MARKERS | self._numbers.unknowns(self._status).keys
+        missing = BLANK_MARKERS | self._numbers.unknowns(self._status).keys
         unread = {k for c, k in self._spellings.key_of.items() if c not in read} - missing
         if texts := sorted(map(self._spellings.shown.__getitem__, unread)):
             raise InputError(

@@ -13,7 +13,7 @@ from fairaudit.people.groupings import SMALL_PERCENT
 from fairaudit.people.scan import Scan, Scanned
 from fairaudit.spec.model import MAX_HOURS, PAY_PRESETS, Spec
 from fairaudit.spec.pay_periods import HOUR, IN_A_YEAR, WEEKS, YEAR, pay_period
-from fairaudit.values import MISSING_MARKERS, tidy, value_key
+from fairaudit.values import BLANK_MARKERS, tidy, value_key
 from fairaudit.wording import counted, listing, quoted
 
 AN_HOUR, A_YEAR = "an hour", "a year"
@@ -198,7 +198,7 @@ class PayBasis:
     def _filled(self, key: str) -> list[str]:
         """A column's texts, less those that mean not recorded."""
         field = self._fields[key]
-        missing = MISSING_MARKERS | self._scan.fields.numbers.unknowns(field.column).keys
+        missing = BLANK_MARKERS | self._scan.fields.numbers.unknowns(field.column).keys
         return sorted(
             text for text in self._scan.seen(field) if value_key(text or "") not in missing
         )

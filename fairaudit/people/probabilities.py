@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from fairaudit.errors import InputError
 from fairaudit.io.source import Column, Source
+from fairaudit.io.sql import constant
 from fairaudit.people.cells.codebook import Codebook
 from fairaudit.people.cells.groups import read_groups
-from fairaudit.people.cells.numbers import BLANK, NOT_A_NUMBER, NumberReader, double, finite
+from fairaudit.people.cells.numbers import BLANK, NOT_A_NUMBER, NumberReader, finite
 from fairaudit.people.table import MIXED, UNKNOWN, Attribute, EstimatedAttribute
 from fairaudit.spec.model import ProtectedSpec
 from fairaudit.values import Unknowns
@@ -120,24 +121,20 @@ class ProbabilityColumns(NamedTuple):
             for value, column in zip(values, self.columns, strict=True)
         )
         wholes = [self.whole] if self.whole else [1, 100]
-        fits = " OR ".join(f"abs({total} - {whole}) <= {double(whole * slack)}" for whole in wholes)
+        fits = " OR ".join(
+            f"abs({total} - {whole}) <= {constant(whole * slack)}" for whole in wholes
+        )
         empty = " AND ".join(f"{value} IS NULL" for value in values)
         if self.whole:  # A blank could be a part of the remainder or not, so all must be filled.
             fits += f" OR {' + '.join(values)} < {self.whole}"
         elif len(values) > 1:  # Some programs write zeros where they have no estimate.
             empty = f"{total} = 0"
         # Subtraction leaves rounding errors just under 0.
-        negative = " OR ".join(f"{value} < {double(-1e-6)}" for value in values)
+        negative = " OR ".join(f"{value} < {constant(-1e-6)}" for value in values)
         return (
             f"CASE WHEN {is_text} THEN {NOT_A_NUMBER} WHEN {negative} THEN {ODD_SUM} "
             f"WHEN {empty} THEN {BLANK} WHEN {fits} THEN {USABLE} ELSE {ODD_SUM} END"
         )
-
-
-def probability_columns(source: Source, name: str, columns: dict[str, str]) -> ProbabilityColumns:
-    """`columns` has each group's column."""
-    parsed = tuple(map(source.column, columns.values()))
-    return ProbabilityColumns(name, parsed, tuple(columns))
 
 
 def estimated_groups(

@@ -174,7 +174,7 @@ class RoleMapping:
         people = 0
         for alike, size in zip(self.scan.alike, self.scan.people_alike, strict=True):
             first, tallies = alike[0], [cell.tally for cell in alike]
-            for key, share in self._keys(first, prediction, label):
+            for key, share in keys_of(first):
                 parts = tallies if share == 1 else [tally.scaled(share) for tally in tallies]
                 table.cells[key] = sum(parts, table.cells.get(key, NOBODY))
                 for kind, slicer in self.slicers.items():

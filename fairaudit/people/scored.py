@@ -84,6 +84,6 @@ class ScoredRows:
             people = self._people
             for codes, rows in self._cells:
                 slices = dict(zip(people.slices, codes[len(people.groups) :], strict=True))
-                part = tuple(people.slices[kind][slices[kind]] for kind in scope)
+                part = people.part(scope, [slices[kind] for kind in scope])
                 index[part, group_key(tuple(codes), places)].append(rows)
         return self._indices[scope, places]

@@ -16,7 +16,7 @@ from fairaudit.people.scan import Scan, Scanned
 from fairaudit.people.table import OutcomeWords, State
 from fairaudit.results.funnel import BOTTOM_LINE
 from fairaudit.spec.model import OutcomeSpec, StagesSpec
-from fairaudit.values import MISSING_MARKERS, name_key, outcome_key
+from fairaudit.values import BLANK_MARKERS, name_key, outcome_key
 from fairaudit.wording import CHECK, counted, listing, quoted
 
 
@@ -181,7 +181,7 @@ class FunnelReader:
 
     def _read_furthest(self, field: Field) -> dict[Any, list[Move]]:
         """The moves at every step, for each value of the column of furthest stages."""
-        (spellings, missing), order = stage_values(self._roles.scan, field), self._spec.order
+        (spellings, filled), order = stage_values(self._roles.scan, field), self._spec.order
         place_of = stage_places(self._spec, spellings)
         ends: dict[str, tuple[int, Move]] = {}
         for key, text in spellings.shown.items():
@@ -189,7 +189,7 @@ class FunnelReader:
                 is_stage = key in map(spellings.key, order)
                 move = None if is_stage else self._ending(text, field.column.name)
                 ends[key] = place_of[key], move or Move.REJECTED
-            elif key in missing:
+            elif key not in filled:
                 ends[key] = 0, Move.BLANK
             elif move := self._ending(text, field.column.name):
                 ends[key] = 0, move
@@ -213,15 +213,14 @@ class FunnelReader:
 
     def _read_passed(self, field: Field) -> dict[Any, list[Move]]:
         """The move at one step, for each value of its yes/no column."""
-        (spellings, missing), name = stage_values(self._roles.scan, field), field.column.name
+        (spellings, filled), name = stage_values(self._roles.scan, field), field.column.name
         favorable = set(map(outcome_key, self._spec.favorable))
-        filled = {key: text for key, text in spellings.shown.items() if key not in missing}
         dates = {key for key, text in filled.items() if are_dates([text])}
         if not dates & favorable and are_dates(list(filled.values())):
             favorable |= dates
             self._dated.add(name)
             self.notes.append(f"A date in {quoted(name)} passes that step, and a blank does not.")
-        moves = dict.fromkeys(missing, Move.BLANK) | dict.fromkeys(favorable, Move.PASSED)
+        moves = dict.fromkeys(spellings.shown, Move.BLANK) | dict.fromkeys(favorable, Move.PASSED)
         for key in filled.keys() - favorable:
             moves[key] = self._ending(filled[key], name) or Move.REJECTED
         return {cell: [moves[key]] for cell, key in spellings.key_of.items()}
@@ -242,24 +241,23 @@ class FunnelReader:
                 for move in (Move.REJECTED, Move.ABSENT)
             )
             people = counted(overruled, "person", "people")
+            odd = f"{people} did not pass {quoted(name)} and yet passed a later step."
             if overruled > max(_MOST_OVERRULED * sum(beyond.values()), 1):
                 raise InputError(
-                    f"{people} did not pass {quoted(name)} and yet passed a later step. List the "
-                    "stages from first to last, and leave the cell empty where a step was skipped."
+                    f"{odd} List the stages from first to last, and leave the cell empty where a "
+                    "step was skipped."
                 )
             if overruled:
-                yield (
-                    f"{CHECK}{people} did not pass {quoted(name)} and yet passed a later step. "
-                    "Each decision counts as it is recorded."
-                )
+                yield f"{CHECK}{odd} Each decision counts as it is recorded."
             if skipped:
                 yield f"{counted(skipped, 'person', 'people')} skipped {quoted(name)}."
 
 
-def stage_values(scan: Scan, field: Field) -> tuple[Spellings, set[str]]:
-    """A column's values, and the keys among them that mean missing."""
+def stage_values(scan: Scan, field: Field) -> tuple[Spellings, dict[str, str]]:
+    """A column's values, and by its key each one that does not mean missing."""
     spellings = Spellings(field.column.name, scan.seen(field), outcome_key)
-    return spellings, {*MISSING_MARKERS, *scan.fields.numbers.unknowns(field.column).keys}
+    missing = BLANK_MARKERS | scan.fields.numbers.unknowns(field.column).keys
+    return spellings, {key: text for key, text in spellings.shown.items() if key not in missing}
 
 
 def stage_places(stages: StagesSpec, spellings: Spellings) -> dict[str, int]:

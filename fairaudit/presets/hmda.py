@@ -8,6 +8,8 @@ from msgspec import structs
 from fairaudit.infer.columns import Guesser, describes_person
 from fairaudit.infer.race_ethnicity import HMDA_CODES, NON_HISPANIC_WHITE
 from fairaudit.io.source import Source
+from fairaudit.people.cells.groups import stated_groups
+from fairaudit.people.cells.spellings import distinct_texts
 from fairaudit.spec.conditions import as_literals
 from fairaudit.spec.document import Document
 from fairaudit.spec.flags import Flags
@@ -91,11 +93,9 @@ def fill_codes(source: Source, columns: dict[str, str], spec: Spec) -> tuple[Spe
             if _field(name).endswith("applicant_credit_score"):
                 unknown[name] = ["Exempt", *_NO_SCORE]
     for name, own in spec.protected.items():
-        groups = {*as_literals(own.privileged), *as_literals(own.unprivileged), *(own.merge or {})}
-        groups = groups.union(*(own.merge or {}).values())
         for pattern, codes in _NO_ANSWER.items():
             if re.fullmatch(pattern, _field(name)) and _field(name) not in stated:
-                unknown[name] = [code for code in codes if code not in groups]
+                unknown[name] = [code for code in codes if code not in stated_groups(own)]
     coded = [name for name in spec.controls if _CODED.fullmatch(_field(name))]
     categorical = list(dict.fromkeys([*spec.categorical, *coded]))
     drop, action = dict(spec.drop), columns.get(ACTION)
@@ -106,8 +106,8 @@ def fill_codes(source: Source, columns: dict[str, str], spec: Spec) -> tuple[Spe
             notes.append(f"Only originated loans count, which have {quoted(action)} 1.")
         elif decision and _field(decision.column) == ACTION and not decision.has_levels:
             listed = {*as_literals(decision.favorable), *as_literals(decision.unfavorable)}
-            held = source.rows(f"SELECT DISTINCT {source.column(action).as_text()} FROM people")
-            codes = [c for c in _NO_DECISION if c in {value_key(t or "") for (t,) in held} - listed]
+            held = set(map(value_key, distinct_texts(source, source.column(action))))
+            codes = [code for code in _NO_DECISION if code in held - listed]
             drop |= {action: codes} if codes else {}
     keys = {"unknown": unknown, "categorical": categorical, "keep": keep, "drop": drop}
     return structs.replace(spec, **keys), notes

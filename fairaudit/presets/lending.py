@@ -11,6 +11,7 @@ from fairaudit.infer.sexes import MALE, sexes_of
 from fairaudit.io.source import Source
 from fairaudit.people.cells.groups import MAX_GROUPS
 from fairaudit.people.cells.numbers import is_plain_number
+from fairaudit.people.cells.spellings import distinct_texts
 from fairaudit.presets import hmda
 from fairaudit.spec.document import Document
 from fairaudit.spec.flags import Flags
@@ -99,9 +100,8 @@ def _control_group(source: Source, name: str, keys: Mapping[str, Any]) -> list[s
         return [NON_HISPANIC_WHITE]
     groups = list(keys.get("probabilities") or [])
     if not groups:
-        cell = source.column(name).as_text()
-        rows = source.rows(f"SELECT DISTINCT {cell} FROM people LIMIT {MAX_GROUPS}")
-        groups = sorted(text for (text,) in rows if text and not gives_no_answer(value_key(text)))
+        texts = distinct_texts(source, source.column(name), most=MAX_GROUPS)
+        groups = [text for text in texts if not gives_no_answer(value_key(text))]
     numbers = [text for text in groups if is_plain_number(value_key(text))]
     if is_age(name) and 2 * len(numbers) > len(groups):
         return f"< {ELDERLY}" if any(float(value_key(n)) > 17 for n in numbers) else None

@@ -57,7 +57,7 @@ class Probing:
             raise InputError("--llm and --param need --endpoint URL.")
         if self.endpoint is not None and not self.llm:
             raise InputError("--endpoint needs --llm NAME, the model's name on that server.")
-        if not (0 < self.timeout < 1e6 and (self.rate is None or self.rate >= 0.1)):
+        if not (0 < self.timeout < 1e6 and (self.rate is None or self.rate > 1e-3)):
             raise InputError("--timeout is in seconds and --rate in calls a minute, both above 0.")
         if self.workers is not None and not 1 <= self.workers <= _MOST_WORKERS:
             raise InputError(f"--workers is from 1 to {_MOST_WORKERS}.")

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from fairaudit.audit.adjusted import AdjustedGaps, measure_errors
 from fairaudit.audit.amounts.gaps import AmountGaps
@@ -18,8 +18,7 @@ from fairaudit.people.control_sums import control_sums
 from fairaudit.people.table import STRATUM
 from fairaudit.remedies.wanted import PARTS, Wanted
 from fairaudit.results.audit import Estimate, Scope
-
-Figure = Literal["share", "deviations", "basis_points"]
+from fairaudit.results.remedy import Figure
 
 
 class FittedGap(NamedTuple):

@@ -1,6 +1,6 @@
 """The shortfalls and tests that hiring audits call for."""
 
-from fairaudit.report.figures import UNDEFINED, p_number
+from fairaudit.report.figures import UNDEFINED, formatted, p_number
 from fairaudit.report.groups import Facing, most_groups
 from fairaudit.report.page import Page
 from fairaudit.results.audit import AdverseImpact, Audit
@@ -39,7 +39,7 @@ def add_adverse_impact(page: Page, audit: Audit, side: Facing) -> None:
     rows = [["Group", "Gap in standard deviations", "p-value, Z test", "p-value, Fisher"]]
     for name, impact in shown:
         p_values = (p_number(p) or UNDEFINED for p in (impact.z_p_value, impact.fisher_p_value))
-        rows.append([name, UNDEFINED if impact.z is None else f"{impact.z:z.2f}", *p_values])
+        rows.append([name, formatted(impact.z, "z.2f"), *p_values])
     page.table(rows)
     page.paragraph(
         "A p-value is how often chance alone would give so wide a gap. Unlike the verdict's, these "

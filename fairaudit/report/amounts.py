@@ -6,7 +6,7 @@ from fairaudit.estimate.catalog import ADVERSE_GAP, ERROR_RATIO, STANDARDIZED
 from fairaudit.report.closing import add_closing, add_opening
 from fairaudit.report.details import add_details
 from fairaudit.report.estimated import add_amount_estimates
-from fairaudit.report.figures import UNDEFINED
+from fairaudit.report.figures import UNDEFINED, ends_text, formatted
 from fairaudit.report.fits import add_fits
 from fairaudit.report.groups import (
     NAME,
@@ -27,7 +27,7 @@ from fairaudit.report.slices import add_statuses
 from fairaudit.report.verdict import FAILS, ONE_GAP_ALONE
 from fairaudit.results.audit import Audit, Estimate, Gate, Group, Report, Slice, Stratified, Trend
 from fairaudit.values import name_key
-from fairaudit.wording import amount_text, percent, quoted
+from fairaudit.wording import amount_text, percent, quoted, versus
 
 # What stays readable; --all shows the rest.
 _MOST_EXPLAINED, _MOST_SLICES = 4, 24
@@ -205,7 +205,7 @@ def _add_slices(page: Page, report: Report) -> None:
     is_one = len({audit.name for audit in report.audits}) == 1
 
     def about(pair: Stratified | Trend) -> str:
-        groups = f"{pair.attribute} {quoted(pair.group)} against {quoted(pair.reference)}"
+        groups = versus(pair.attribute, pair.group, pair.reference)
         return groups if is_one else f"{quoted(pair.audit)}, {groups}"
 
     for pair in report.stratified[:most]:
@@ -258,9 +258,7 @@ def _with_interval(gap: Estimate) -> tuple[str, str]:
 
 
 def _percent_interval(ratio: Estimate) -> str:
-    if ratio.low is None or ratio.high is None:
-        return ""
-    return f"{ratio.low - 1:+.1%} to {ratio.high - 1:+.1%}"
+    return ends_text(ratio, lambda end: f"{end - 1:+.1%}")
 
 
 def _in_percent(ratio: Estimate) -> str:
@@ -270,8 +268,8 @@ def _in_percent(ratio: Estimate) -> str:
 
 
 def _basis_points(gap: Estimate) -> str:
-    return UNDEFINED if gap.value is None else f"{gap.value:+z,.1f}"
+    return formatted(gap.value, "+z,.1f")
 
 
 def _basis_points_interval(gap: Estimate) -> str:
-    return "" if gap.low is None else f"{gap.low:+z,.1f} to {gap.high:+z,.1f}"
+    return ends_text(gap, "{:+z,.1f}".format)

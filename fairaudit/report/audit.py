@@ -6,9 +6,9 @@ from fairaudit.report.details import add_details
 from fairaudit.report.estimated import add_estimates
 from fairaudit.report.figures import (
     UNDEFINED,
+    formatted,
     interval_text,
     ratio_text,
-    share_text,
 )
 from fairaudit.report.fits import add_fits
 from fairaudit.report.funnel import add_funnel
@@ -69,7 +69,7 @@ def write_audit(page: Page, report: Report) -> None:
     if page.roomy and not page.every:
         _add_intersections(page, audits[len(singles) :], gate)
     if page.every or not (report.funnel or audits[0].kind):
-        for audit in singles if page.roomy or page.every else []:
+        for audit in singles if page.is_long else []:
             add_adverse_impact(page, audit, facing(audit, gate))
             _add_scores(page, audit)
     for audit in singles:
@@ -122,8 +122,8 @@ def add_groups(page: Page, audit: Audit, report: Report) -> None:
     columns: list[Column] = [
         NAME,
         *counts,
-        ("Rate", lambda group: share_text(side.rate(group))),
-        *([("95% interval", rate_interval)] if page.roomy or page.every else []),
+        ("Rate", side.rate_text),
+        *([("95% interval", rate_interval)] if page.is_long else []),
         ("Ratio", lambda group: side.text(side.ratio(group))),
         ("95% interval", lambda group: interval_text(side.ratio(group), 2)),
     ]
@@ -137,7 +137,7 @@ def add_groups(page: Page, audit: Audit, report: Report) -> None:
         add_estimates(page, audit, shown)
     if page.has_room(4 if report.decision.fairness == "independence" else 2):
         _add_accuracy(page, shown, report.decision)
-    if page.room == FULL_ROOM and not (page.roomy or page.every) and audit.outcome == gate.outcome:
+    if page.room == FULL_ROOM and not page.is_long and audit.outcome == gate.outcome:
         add_shortfall(page, audit, side)
 
 
@@ -159,7 +159,7 @@ def _add_metrics(page: Page, audit: Audit, names: list[str]) -> None:
         title = titled(name) + ("" if name in groups[0].rates else f", against {audit.reference}")
         rows.append([name if name in audit.own_metrics else title])
         rows += (
-            [f"  {group}", UNDEFINED if e.value is None else f"{e.value:z.3f}", interval_text(e, 3)]
+            [f"  {group}", formatted(e.value, "z.3f"), interval_text(e, 3)]
             for group, e in figures.items()
             if e
         )

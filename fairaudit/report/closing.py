@@ -6,7 +6,7 @@ from math import inf
 from typing import TYPE_CHECKING
 
 from fairaudit.report.figures import rows_text
-from fairaudit.report.page import Page
+from fairaudit.report.page import Page, more_text
 from fairaudit.report.verdict import add_verdict
 from fairaudit.results.audit import Decision, Fingerprint, Report
 from fairaudit.wording import CHECK, counted, spoken
@@ -160,8 +160,7 @@ def _read_text(page: Page, result: "Report | Explanation") -> str:
     if not page.has_room(2):
         ends = accumulate(map(len, notes))
         kept = [note for note, end in zip(notes, ends, strict=True) if end <= _NOTES_IN_BRIEF]
-        hidden = len(notes) - len(kept)
-        notes = [*kept, f"{counted(hidden, 'more note')} with --all."] if hidden else kept
+        notes = [*kept, *more_text(len(notes) - len(kept), "more note")]
     files = _files_text(result.provenance.data, page.roomy)
     return " ".join([rows_text(result.rows), *files, *notes])
 

@@ -2,18 +2,18 @@
 
 from fairaudit.report.closing import add_checks, add_closing
 from fairaudit.report.figures import UNDEFINED, interval_text, value_text
-from fairaudit.report.page import Page
+from fairaudit.report.page import Page, more_text
 from fairaudit.report.verdict import add_verdict
 from fairaudit.results.audit import Estimate
 from fairaudit.results.explanation import Consistency, Effect, Explanation, Gap, Proxy
-from fairaudit.wording import amount_interval, listing, percent, points, quoted
+from fairaudit.wording import amount_interval, listing, percent, points, quoted, versus
 
 # What fits on a screen; --all and the saved formats show the rest.
 _MOST_FINDINGS, _MOST_PROXIES, _MOST_PATHS = 7, 6, 4
 
 
 def write_explanation(page: Page, explanation: Explanation) -> None:
-    every = page.every or page.roomy
+    every = page.is_long
     if explanation.gate is not None:
         add_verdict(page, explanation.gate)
         page.gap()
@@ -38,7 +38,7 @@ def gap_sentences(gap: Gap, explanation: Explanation, is_brief: bool = False) ->
         is_error = explanation.decision.metric == "mean_error_difference"
         what = "the mean error" if is_error else "the mean amount"
         raw = amount_interval(gap.difference)
-    who = f"{gap.attribute} {quoted(gap.group)} against {quoted(gap.reference)}"
+    who = versus(gap.attribute, gap.group, gap.reference)
     if is_brief or not (adjusted := gap.adjusted):
         return f"The {'raw gap' if spec.get('controls') else 'gap'} in {what} for {who} is {raw}."
     measure = f"gap in {what}"
@@ -86,8 +86,7 @@ def _add_sections(page: Page, explanation: Explanation, every: bool) -> None:
         lines = [
             " -> ".join(path.nodes) + ("" if path.certain else " (possible)") for path in shown
         ]
-        if shown != graph.paths:
-            lines.append(f"{len(graph.paths) - len(shown)} more with --all.")
+        lines += more_text(len(graph.paths) - len(shown), "more", "more")
         add("Causal paths", *(lines or ["None was found."]), graph.assumptions)
     if any(finding.part == "label bias" for finding in explanation.findings):
         add("What label bias assumes", explanation.label_bias[0].assumptions)
@@ -96,7 +95,7 @@ def _add_sections(page: Page, explanation: Explanation, every: bool) -> None:
 
 
 def _effect_sentence(effect: Effect) -> str:
-    who = f"{effect.attribute} {quoted(effect.group)} against {quoted(effect.reference)}"
+    who = versus(effect.attribute, effect.group, effect.reference)
     if effect.effect.reason:
         return f"{who}: withheld, as {effect.effect.reason}."
     return f"{who}: {points(effect.effect)}; {percent(effect.trimmed, 0)} trimmed for overlap."

@@ -1,9 +1,15 @@
 """How numbers read in reports."""
 
+from collections.abc import Callable
+
 from fairaudit.results.audit import Estimate, Rows
 from fairaudit.wording import beside_bound, counted, percent, spoken
 
 UNDEFINED = "n/a"
+
+
+def formatted(number: float | None, form: str) -> str:
+    return UNDEFINED if number is None else format(number, form)
 
 
 def value_text(estimate: Estimate) -> str:
@@ -13,10 +19,15 @@ def value_text(estimate: Estimate) -> str:
     return _decimals(estimate.value, 4 if estimate.low is None and estimate.value != 1 else 3)
 
 
-def interval_text(estimate: Estimate | None, decimals: int = 3) -> str:
+def ends_text(estimate: Estimate | None, text: Callable[[float], str]) -> str:
+    """An interval, with each end as `text` writes it. Empty where there is none."""
     if not estimate or estimate.low is None or estimate.high is None:
         return ""
-    return f"{_decimals(estimate.low, decimals)} to {_decimals(estimate.high, decimals)}"
+    return f"{text(estimate.low)} to {text(estimate.high)}"
+
+
+def interval_text(estimate: Estimate | None, decimals: int = 3) -> str:
+    return ends_text(estimate, lambda end: _decimals(end, decimals))
 
 
 def points_text(gap: Estimate | None) -> str:
@@ -25,9 +36,7 @@ def points_text(gap: Estimate | None) -> str:
 
 
 def points_interval(gap: Estimate | None) -> str:
-    if not gap or gap.low is None or gap.high is None:
-        return ""
-    return f"{100 * gap.low:+z.1f} to {100 * gap.high:+z.1f}"
+    return ends_text(gap, lambda end: f"{100 * end:+z.1f}")
 
 
 def share_text(share: float | None) -> str:

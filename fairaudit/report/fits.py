@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from fairaudit.report.figures import UNDEFINED
+from fairaudit.report.figures import formatted
 from fairaudit.report.page import Page
 from fairaudit.results.audit import Audit, FitSummary
 from fairaudit.wording import amount_text, counted, quoted
@@ -10,7 +10,7 @@ from fairaudit.wording import amount_text, counted, quoted
 
 def add_fits(page: Page, audits: Sequence[Audit]) -> None:
     """Each fit's coefficients, where there is room for them."""
-    for audit in audits if page.roomy or page.every else []:
+    for audit in audits if page.is_long else []:
         if not (fit := audit.fit):
             continue
         page.heading(f"The {fit.kind} fit of {quoted(audit.name)}, with {audit.attribute}")
@@ -31,5 +31,5 @@ def add_fits(page: Page, audits: Sequence[Audit]) -> None:
 def fit_text(fit: FitSummary) -> str:
     """How many rows the fit used, and how much it explains."""
     name = "McFadden's R2" if fit.kind == "logistic" else "R2"
-    r_squared = UNDEFINED if fit.r_squared is None else f"{fit.r_squared:z.3f}"
+    r_squared = formatted(fit.r_squared, "z.3f")
     return f"The fit used {counted(fit.rows, 'row')}, and its {name} is {r_squared}."

@@ -163,7 +163,7 @@ def _write_joined(page: Page, joined: "Joined") -> None:
     add_about(page, joined.about)
     write_summary(page, joined.parts)
     parts = {f"{n}. {title_of(part)}": part for n, part in enumerate(joined.parts, 1)}
-    for title, part in parts.items() if page.roomy or page.every else ():
+    for title, part in parts.items() if page.is_long else ():
         page.part(title)
         write_result(page, part)
     audited = {title: part for title, part in parts.items() if not isinstance(part, ChangeReport)}

@@ -77,6 +77,9 @@ class Facing(NamedTuple):
     def rate(self, group: Group) -> float | None:
         return 1 - group.rate if self.is_harm and group.rate is not None else group.rate
 
+    def rate_text(self, group: Group) -> str:
+        return share_text(self.rate(group))
+
     def ratio(self, group: Group) -> Estimate | None:
         return group.metrics.get(ADVERSE_RATIO if self.is_harm else "impact_ratio")
 

@@ -1,6 +1,6 @@
 """A layoff's table: who was selected, against how many chance would select."""
 
-from fairaudit.report.figures import UNDEFINED
+from fairaudit.report.figures import formatted
 from fairaudit.report.page import Page
 from fairaudit.results.layoff import Layoff, Selections
 from fairaudit.wording import whom
@@ -18,7 +18,7 @@ def add_layoff(page: Page, layoff: Layoff) -> None:
     across = {(row.attribute, row.group): row for row in layoff.across_units}
     rows = [["Group", *_TITLES, *(["Within units"] if across else [])]]
     overall = layoff.overall
-    if not (page.roomy or page.every):
+    if not page.is_long:
         widest = sorted(overall, key=_lead)[: page.most(2, _MOST_ROWS)]
         overall = [row for row in overall if row in widest and row.selected > row.expected]
     for row in overall:
@@ -57,4 +57,4 @@ def _cells(row: Selections) -> list[str]:
 
 
 def _deviations(row: Selections) -> str:
-    return UNDEFINED if row.standard_deviations is None else f"{row.standard_deviations:+z.2f}"
+    return formatted(row.standard_deviations, "+z.2f")

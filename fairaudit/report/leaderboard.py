@@ -1,11 +1,12 @@
 """The comparison of mitigators."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 
 from fairaudit.estimate.catalog import FOUR_FIFTHS
 from fairaudit.report.closing import add_checks, add_closing
-from fairaudit.report.figures import UNDEFINED, ratio_text, share_text
+from fairaudit.report.figures import UNDEFINED, formatted, ratio_text, share_text
 from fairaudit.report.page import Page
 from fairaudit.report.verdict import add_verdict, rule_title
 from fairaudit.results.audit import Estimate
@@ -28,7 +29,7 @@ _LEAST_SHIFT = 1.0  # In points. Splitting a smaller change among features shows
 
 
 def write_mitigation(page: Page, report: MitigationReport) -> None:
-    whole = page.roomy or page.every
+    whole = page.is_long
     if report.chosen:
         add_verdict(page, report.gate)
     for sentence in report.summary:
@@ -100,9 +101,9 @@ def _add_frontier(page: Page, report: MitigationReport, shown: list[FrontierPoin
         key.append("Gap: the absolute form of the metric.")
     if labelled:
         key.append("Bad rate: unfavorable labels among the selected.")
-    if labelled and (page.roomy or page.every):
+    if labelled and page.is_long:
         key.append(f"Loss: whether any loss against the {baseline} is real or could be chance.")
-    if not (page.roomy or page.every):
+    if not page.is_long:
         hidden = len(report.candidates) - len(shown)
         key.append(f"--all shows {f'{hidden} more, and ' if hidden else ''}who swaps.")
     page.paragraph(" ".join(key), "  ")
@@ -267,8 +268,8 @@ def _spread(spread: Spread | None) -> str:
 
 
 def _short(number: float | None) -> str:
-    return _number(number).replace("0.", ".", 1)
+    return re.sub(r"^(-?)0\.", r"\1.", _number(number))
 
 
 def _number(number: float | None) -> str:
-    return UNDEFINED if number is None else f"{number:z.3f}"
+    return formatted(number, "z.3f")

@@ -4,7 +4,7 @@ from itertools import groupby
 
 from fairaudit.errors import InputError
 from fairaudit.presets.ll144_keys import refuse_missing
-from fairaudit.report.figures import UNDEFINED, rows_text, share_text
+from fairaudit.report.figures import UNDEFINED, formatted, rows_text, share_text
 from fairaudit.report.page import FULL_ROOM, Page
 from fairaudit.results.audit import Category, CategoryTable, LocalLaw144, Report
 from fairaudit.wording import counted, quoted
@@ -146,7 +146,7 @@ def _add_exclusion(
 
 def _rows(law: LocalLaw144, table: CategoryTable) -> list[list[str]]:
     def row(category: Category) -> list[str]:
-        ratio = UNDEFINED if category.impact_ratio is None else f"{category.impact_ratio:.3f}"
+        ratio = formatted(category.impact_ratio, ".3f")
         selected = format(category.selected, "," if isinstance(category.selected, int) else ",.1f")
         figures = f"{category.n:,}", selected, share_text(category.rate)
         return [category.name, *figures, "excluded" if category.excluded else ratio]

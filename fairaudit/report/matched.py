@@ -4,7 +4,7 @@ from math import floor, log10
 
 from fairaudit.estimate.catalog import MEAN_DIFFERENCE, PARITY_DIFFERENCE
 from fairaudit.report.closing import add_closing, add_opening
-from fairaudit.report.figures import UNDEFINED, share_text
+from fairaudit.report.figures import UNDEFINED, ends_text, formatted, share_text
 from fairaudit.report.groups import (
     Column,
     add_group_table,
@@ -52,16 +52,12 @@ def _add_audit(page: Page, report: Report, audit: Audit) -> None:
         return UNDEFINED if gap.value is None else number(gap.value)
 
     def interval(gap: Estimate) -> str:
-        ends = [number(end) for end in (gap.low, gap.high) if end is not None]
-        return " to ".join(ends)
+        return ends_text(gap, number)
 
     def level(group: Group) -> str:
         if is_rate or not group.amount:
             return share_text(group.rate)
         return size(group.amount.mean)
-
-    def in_spreads(gap: Estimate) -> str:
-        return UNDEFINED if gap.value is None else f"{gap.value:z.2f}"
 
     title = f"Rate of {audit.wording[0]}" if is_rate else f"Mean {audit.name}"
     against = f", against {audit.reference}" if audit.reference else ""
@@ -76,7 +72,9 @@ def _add_audit(page: Page, report: Report, audit: Audit) -> None:
         ("Rate" if is_rate else "Mean", level),
         metric_column(gap_title, metric, size),
         metric_column("95% interval", metric, interval),
-        metric_column("In spreads", "standardized_mean_difference", in_spreads),
+        metric_column(
+            "In spreads", "standardized_mean_difference", lambda e: formatted(e.value, "z.2f")
+        ),
     ]
     add_group_table(page, shown, columns, marks)
     add_unshown(page, audit, len(shown))

@@ -35,6 +35,11 @@ class Page(ABC):
         self.every, self.room = view.every, room
         self.seconds = view.seconds
 
+    @property
+    def is_long(self) -> bool:
+        """Whether it may outgrow a screen, as a saved page or --all does."""
+        return self.roomy or self.every
+
     @abstractmethod
     def heading(self, text: str) -> None: ...
 
@@ -82,14 +87,19 @@ class Page(ABC):
 
     def more(self, count: int, one: str, many: str = "") -> None:
         """Says how many items were cut, if any. `one` and `many` are such as "more group"."""
-        if count > 0:
-            self.paragraph(f"{counted(count, one, many)} with --all.", "  ")
+        for sentence in more_text(count, one, many):
+            self.paragraph(sentence, "  ")
 
     def gap(self) -> None:  # noqa: B027
         """Add a blank line, in the formats that do not space their blocks themselves."""
 
     def chart(self, name: str, *data: Any) -> None:  # noqa: B027
         """Draws the function of that name in `charts`, where the format has pictures."""
+
+
+def more_text(count: int, one: str, many: str = "") -> list[str]:
+    """A sentence on how many items were cut, or none."""
+    return [f"{counted(count, one, many)} with --all."] if count > 0 else []
 
 
 def printable(text: str) -> str:

@@ -1,6 +1,6 @@
 """The figures of a statutory pay gap report, as a part of an audit."""
 
-from fairaudit.report.figures import UNDEFINED
+from fairaudit.report.figures import UNDEFINED, formatted
 from fairaudit.report.page import Page
 from fairaudit.results.pay import PayCategory, PayReport
 from fairaudit.wording import counted, listing
@@ -65,7 +65,7 @@ def _add_categories(page: Page, pay: PayReport) -> None:
     is_adjusted = any(category.adjusted_gap is not None for category in pay.categories)
     page.heading("Mean gaps by category of worker")
     shown = pay.categories
-    if not (page.roomy or page.every) and len(shown) > _MOST_CATEGORIES:
+    if not page.is_long and len(shown) > _MOST_CATEGORIES:
         shown = sorted(shown, key=lambda c: not c.triggered)[:_MOST_CATEGORIES]
     parts = ["Basic", "Variable"] if pay.gaps[1:] else []
     titles = ["Category", "Women", "Men", "Pay", *parts, "5% trigger"]
@@ -87,4 +87,4 @@ def add_trigger(page: Page, pay: PayReport) -> None:
 
 
 def _gap(share: float | None) -> str:
-    return UNDEFINED if share is None else f"{share:z.2%}"
+    return formatted(share, "z.2%")

@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 from msgspec import structs
 
 from fairaudit.report.closing import add_checks, add_closing
-from fairaudit.report.figures import UNDEFINED
+from fairaudit.report.figures import ends_text, formatted
 from fairaudit.report.page import Page
 from fairaudit.report.verdict import STYLES, add_verdict, rule_title
-from fairaudit.results.audit import Estimate
 from fairaudit.results.remedy import Cost, Plan, PlannedGap, RemedyReport, Review, Shortfall
 from fairaudit.wording import counted, spoken, status_text, whom
 
@@ -62,11 +61,13 @@ def _add_plan(page: Page, summary: str, plan: Plan) -> None:
     )
     shown = page.first(gaps, page.most(4, 14))
     rows = [["Group", "Before", "After", "95% interval", "Share", "Limit"]]
+    form = _FORMS[plan.figure]
     headings: dict[str, list[list[str]]] = {}
     for gap in shown:
         share = "" if gap.share is None else f"{gap.share:.1%}"
-        figures = *_figures(gap.before, plan)[:1], *_figures(gap.after, plan)
-        row = [f"  {_name(gap)}", *figures, share, spoken(gap.open_because or "")]
+        figures = formatted(gap.before.value, form), formatted(gap.after.value, form)
+        interval = ends_text(gap.after, lambda end: format(end, form))
+        row = [f"  {_name(gap)}", *figures, interval, share, spoken(gap.open_because or "")]
         headings.setdefault(f"By {gap.attribute}, against {gap.reference}", []).append(row)
     rows += (row for heading, same in headings.items() for row in ([heading], *same))
     page.table(rows if any(gap.open_because for gap in shown) else [row[:5] for row in rows])
@@ -96,14 +97,6 @@ def _name(gap: PlannedGap) -> str:
     if gap.scope == "strata":
         return f"{gap.group}, within strata"
     return f"{gap.group}, in {gap.within}" if gap.within else gap.group
-
-
-def _figures(gap: Estimate, plan: Plan) -> list[str]:
-    value, low, high = (
-        "" if number is None else format(number, _FORMS[plan.figure])
-        for number in (gap.value, gap.low, gap.high)
-    )
-    return [value or UNDEFINED, low and f"{low} to {high}"]
 
 
 def _add_costs(page: Page, costs: Sequence[Cost], basis: str) -> None:
@@ -160,8 +153,8 @@ def _shortfall_cells(row: Shortfall) -> list[str]:
         f"  {row.group}, in {row.within}" if row.within else f"  {row.group}",
         f"{row.people:,}",
         f"{row.favorable:,.0f}",
-        UNDEFINED if row.to_pass is None else f"{row.to_pass:,}",
+        formatted(row.to_pass, ","),
         f"{row.to_parity:,.1f}",
-        UNDEFINED if row.at_equal_controls is None else f"{row.at_equal_controls:,.1f}",
+        formatted(row.at_equal_controls, ",.1f"),
         f"{row.cases:,}",
     ]

@@ -1,7 +1,6 @@
 """The cuts, classes or top k of one outcome in one table, and a ranking's exposure."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
 
 from fairaudit.estimate.catalog import ADJUSTED_RATIO, EXPOSURE_RATIO, TOTAL_VARIATION
 from fairaudit.report.figures import (
@@ -14,7 +13,6 @@ from fairaudit.report.figures import (
 from fairaudit.report.groups import (
     NAME,
     Column,
-    Facing,
     Marks,
     add_group_table,
     facing,
@@ -24,7 +22,7 @@ from fairaudit.report.groups import (
     metric_column,
     rate_column,
 )
-from fairaudit.report.page import Page
+from fairaudit.report.page import Page, more_text
 from fairaudit.report.verdict import ALARMS
 from fairaudit.results.audit import Audit, Estimate, Gate, Group
 from fairaudit.wording import counted, quoted
@@ -40,7 +38,7 @@ def add_series(page: Page, audits: list[Audit], gate: Gate) -> None:
     """A table for each attribute. A terminal leaves intersections to the findings."""
     series: dict[str, list[Audit]] = {}
     for audit in audits:
-        if len(audit.attributes) == 1 or page.roomy or page.every:
+        if len(audit.attributes) == 1 or page.is_long:
             series.setdefault(audit.attribute, []).append(audit)
     for members in list(series.values())[: None if page.has_room(2) else 1]:
         if with_rates := [audit for audit in members if audit.kind != "exposure"]:
@@ -64,14 +62,14 @@ def _add_rates(page: Page, audits: list[Audit], gate: Gate) -> None:
         marked = side.marks(audit, gate)
         shown = _shown_groups(page, audit, marked, lambda group: group.rate or 0)
         hidden += len(audit.groups) - len(shown)
-        columns: list[Column] = [("Group", _indented), _ROWS, ("Rate", partial(_rate, side))]
+        columns: list[Column] = [("Group", _indented), _ROWS, ("Rate", side.rate_text)]
         columns += [rate_column(_ERROR_RATES[name], name) for name in errors]
         columns += _ratio_columns(side.ratio, side.text, _is_adjusted(audits))
         titles, *figures = group_rows(shown, columns, marked)
         against = f", against {audit.gate_reference}" if audit.gate_reference else ""
         rows += [[f"Rate of {side.side}{against}"], *figures]
     page.table([titles, *rows], ALARMS)
-    said = [f"{counted(hidden, 'more row')} with --all."] if hidden else []
+    said = more_text(hidden, "more row")
     if errors:
         said.append("TPR and FPR are the true and false positive rates.")
     if said := [*(_distances(first) if page.has_room(2) else ()), *said]:
@@ -144,7 +142,3 @@ def _is_adjusted(audits: list[Audit]) -> bool:
 
 def _indented(group: Group) -> str:
     return f"  {group_name(group)}"
-
-
-def _rate(side: Facing, group: Group) -> str:
-    return share_text(side.rate(group))

@@ -16,7 +16,7 @@ from fairaudit.report.figures import (
 from fairaudit.report.groups import Facing, facing
 from fairaudit.report.page import Page
 from fairaudit.results.audit import Report, Slice, Status, Stratified
-from fairaudit.wording import counted, percent, quoted, spoken
+from fairaudit.wording import counted, percent, spoken, versus
 
 # What stays readable, such as two years of months; --all shows the rest.
 _MOST_TRENDS = 6
@@ -24,14 +24,6 @@ _MOST_ROWS = 24
 _MOST_STANDING_OUT = 10
 _LONGEST_NAME = 24  # Of a group, for a period's row to fit a terminal.
 _FAILED = "FAILED"
-_MARKS: dict[Status | None, str] = {
-    "passed": "passed",
-    "weak_pass": "weak pass",
-    "inconclusive": "inconclusive",
-    "failed": _FAILED,
-    "not_judged": "not judged",
-    None: "",
-}
 
 
 def add_strata(page: Page, report: Report) -> None:
@@ -106,9 +98,7 @@ def _add_standing_out(page: Page, comparisons: list[Stratified], title: str, sid
 
 
 def _add_every_stratum(page: Page, pair: Stratified, title: str, side: Facing) -> None:
-    page.heading(
-        f"{pair.attribute} {quoted(pair.group)} against {quoted(pair.reference)}, by {title}"
-    )
+    page.heading(f"{versus(pair.attribute, pair.group, pair.reference)}, by {title}")
     p_values = [p_number(stratum.ratio.p_value) for stratum in pair.strata]
     page.table(_rows(title, pair.strata, side, {"p-value": p_values}))
     if adjusted := {s.name: s.adjusted_difference for s in pair.strata if s.adjusted_difference}:
@@ -135,11 +125,11 @@ def add_periods(page: Page, report: Report) -> None:
     shown = marked_first[: _MOST_TRENDS if page.roomy else 0]
     for trend in report.trends if page.every else shown:
         side = _side(report, trend.attribute, trend.audit, trend.periods)
-        about = f"rate of {side.side}, for {trend.attribute}"
-        page.heading(f"By {by}: {about} {quoted(trend.group)} against {quoted(trend.reference)}")
+        who = versus(trend.attribute, trend.group, trend.reference)
+        page.heading(f"By {by}: rate of {side.side}, for {who}")
         page.chart("trend", trend, report)
         periods = trend.periods[0 if page.every else -_MOST_ROWS :]
-        more = {"Status": [_MARKS[period.status] for period in periods]}
+        more = {"Status": [_mark(period.status) for period in periods]}
         if report.decision.fairness != "independence":  # Otherwise the rates show it.
             name = spoken(report.decision.metric).capitalize()
             more = {name: [value_text(period.metric) for period in periods], **more}
@@ -172,7 +162,7 @@ def add_statuses(page: Page, report: Report) -> None:
                 who = f"{who[: _LONGEST_NAME - 3]}..."
             times = "x" if period.rule == ADVERSE_RATIO and period.estimate.value else ""
             gap = [who, value_text(period.estimate) + times, interval_text(period.estimate, 2)]
-        rows.append([period.name, *gap, _MARKS[period.status], "gated" if period.gated else ""])
+        rows.append([period.name, *gap, _mark(period.status), "gated" if period.gated else ""])
     page.table(rows, [_FAILED])
     page.more(len(periods) - len(shown), "more period")
     said = "Each status is that of an audit of those rows alone."
@@ -198,3 +188,7 @@ def _rows(
         ratio = part.adverse_ratio if side.is_harm else part.ratio
         rows.append([part.name, *shares, side.text(ratio), interval_text(ratio, 2), *cells])
     return rows
+
+
+def _mark(status: Status | None) -> str:
+    return _FAILED if status == "failed" else spoken(status or "")

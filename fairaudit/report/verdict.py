@@ -7,9 +7,9 @@ from fairaudit.gate import units
 from fairaudit.gate.rules import UNKNOWN_RULE
 from fairaudit.gate.sentences import place, worst_first
 from fairaudit.report.figures import p_number
-from fairaudit.report.page import Page, Style
+from fairaudit.report.page import Page, Style, more_text
 from fairaudit.results.audit import Finding, Gate, Status
-from fairaudit.wording import counted, status_text, titled
+from fairaudit.wording import status_text, titled
 
 FAILS = "FAILS"
 ONE_GAP_ALONE = "An interval is for its gap alone, while the test allows for every comparison."
@@ -85,10 +85,7 @@ def _add_table(page: Page, shown: Sequence[Marked], hidden: int) -> None:
     full = [row for row in rows if row[1:]]
     titles = [title if any(row[n] for row in full) else "" for n, title in enumerate(titles)]
     page.table([titles, *rows], ALARMS)
-    if key := [
-        *_key(shown, page.roomy),
-        *([f"{counted(hidden, 'more finding')} with --all."] * bool(hidden)),
-    ]:
+    if key := [*_key(shown, page.roomy), *more_text(hidden, "more finding")]:
         page.paragraph(" ".join(key), "  ")
 
 

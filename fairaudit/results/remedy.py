@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from fairaudit.results.audit import Estimate, Report, Scope
 
+Figure = Literal["share", "deviations", "basis_points"]
 Limit = Literal["budget", "max_raise", "expected", "strata"]
 
 
@@ -40,7 +41,7 @@ class Cost(Struct, frozen=True):
 class Plan(Struct, frozen=True):
     """Raises, or cuts in a price. A cost is withheld if it is for one or two people."""
 
-    figure: Literal["share", "deviations", "basis_points"]  # What its gaps are in.
+    figure: Figure  # What its gaps are in.
     basis: str  # Of its costs, such as "a year in EUR".
     adjusted: int  # People, counted once for each of their rows.
     cost: float | None

@@ -52,10 +52,17 @@ def refuse_reordered(**arrays: Any) -> None:
             )
 
 
+def positive_class(classes: list[Any]) -> Any:
+    """The class that scikit-learn's metrics take as positive unless told: 1 or True. Else None."""
+    if set(classes) <= {0, 1} or set(classes) <= {-1, 1}:
+        return next((label for label in classes if label == 1), 1)
+    return None
+
+
 def _classes(outcomes: list["pd.Series[Any]"], favorable: Any) -> list[Any]:
     """In order. Without `favorable`, the last must be what scikit-learn takes as positive."""
     seen = {value for column in outcomes for value in pd.unique(column) if not pd.isna(value)}
-    if seen and (seen <= {0, 1} or seen <= {-1, 1}):
+    if seen and positive_class(list(seen)) is not None:
         return [*sorted(seen - {1}), 1]
     if any(isinstance(value, float | np.floating) and value % 1 for value in seen):
         raise InputError(

@@ -23,8 +23,8 @@ from fairaudit.models.features.frame_description import plain_cell
 from fairaudit.models.features.frames import dense
 from fairaudit.models.features.screening import explained
 from fairaudit.models.threads import in_parallel
-from fairaudit.scikit.arrays import refuse_reordered
-from fairaudit.scikit.scoring import NO_GROUPS, positive_class
+from fairaudit.scikit.arrays import positive_class, refuse_reordered
+from fairaudit.scikit.scoring import NO_GROUPS
 from fairaudit.search.single import SingleFit, fit_single
 from fairaudit.values import NO, YES, name_key, name_words
 from fairaudit.wording import listing, quoted

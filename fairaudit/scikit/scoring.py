@@ -20,6 +20,7 @@ from fairaudit.estimate.sums import Tally, UndefinedError
 from fairaudit.models.arrays import Bools, Ints
 from fairaudit.models.estimators import last_step
 from fairaudit.models.serving.saved import Model
+from fairaudit.scikit.arrays import positive_class, refuse_reordered
 from fairaudit.values import gives_no_answer, value_key
 from fairaudit.wording import listing
 
@@ -67,6 +68,9 @@ class FairnessScorer:
     ) -> float:
         if sensitive_features is None:
             raise InputError(NO_GROUPS)
+        refuse_reordered(
+            X=X, y=y, sensitive_features=sensitive_features, sample_weight=sample_weight
+        )
         metric, last = metric_of(self.metric), _classifier_in(estimator)
         if metric.needs_labels and y is None:
             raise InputError(f"{self.metric} needs the true outcomes, y.")
@@ -98,13 +102,6 @@ class FairnessScorer:
                 f"scorer({self.metric!r}, favorable={classes[-1]!r})."
             )
         return favorable
-
-
-def positive_class(classes: list[Any]) -> Any:
-    """The class that scikit-learn's metrics take as positive unless told: 1 or True. Else None."""
-    if set(classes) <= {0, 1} or set(classes) <= {-1, 1}:
-        return next((label for label in classes if label == 1), 1)
-    return None
 
 
 def _classifier_in(estimator: Any) -> Any:

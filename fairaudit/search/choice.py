@@ -46,7 +46,7 @@ def devices(tested: TestedCandidate) -> list[Device]:
     """What the finished model uses when it decides, whatever its method is called."""
     decider = tested.decider
     used: dict[Device, bool] = {
-        "inference": bool(decider.cell_scorers or decider.cell_scorers_by_label),
+        "inference": decider.estimates_groups,
         "lottery": decider.is_randomized,
     }
     return [device for device in used if used[device]]

@@ -11,17 +11,14 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy.stats import rankdata
 
-from fairaudit.errors import InputError
 from fairaudit.models.arrays import Bools, Floats, at_most, divided, means_by, quantiles
-from fairaudit.models.columns import Categories
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.features.encoding import encode, learn_codings
+from fairaudit.models.features.selection import named_number
 from fairaudit.models.inputs import SCORE_FEATURE
 from fairaudit.models.layout import EncodedData
 from fairaudit.models.policies import Decider
 from fairaudit.spec.model import Spec
-from fairaudit.values import name_key
-from fairaudit.wording import listing, quoted
 
 FIFTHS = (0.2, 0.4, 0.6, 0.8)
 _WITH_TAILS = (0.05, *FIFTHS, 0.95)  # A reversal often sits among the very lowest.
@@ -51,16 +48,11 @@ class Direction(NamedTuple):
 
 
 def stated_directions(people: Dataset, features: list[str], spec: Spec) -> list[Direction]:
-    numeric = {name_key(name): name for name in _numeric(people, features)}
-    for name in (name for name in spec.features.direction if name_key(name) not in numeric):
-        raise InputError(
-            f"features.direction names {quoted(name)}, which is no numeric feature. Those are "
-            f"{listing(numeric.values(), 40) or 'none'}."
-        )
-    return [
-        Direction(numeric[name_key(name)], 1 if way == "up" else -1, True, True, *np.zeros((2, 0)))
-        for name, way in spec.features.direction.items()
-    ]
+    stated = []
+    for name, way in spec.features.direction.items():
+        feature = named_number(people, features, name, "features.direction")
+        stated.append(Direction(feature, 1 if way == "up" else -1, True, True, *np.zeros((2, 0))))
+    return stated
 
 
 def directions(
@@ -70,7 +62,7 @@ def directions(
     stated = {one.feature: one for one in stated_directions(people, features, spec)}
     infers, found = "reversal" not in spec.mitigate.allow, dict(stated)
     slopes = _slopes_in_errors(people, features) if infers else {}
-    for name in _numeric(people, features) if infers else stated:
+    for name in people.numbers(features) if infers else stated:
         values = np.asarray(people.columns[name])
         outcomes = [baseline * 1.0]
         outcomes += [np.where(people.label < 0, np.nan, people.label)] * people.labelled
@@ -107,7 +99,7 @@ def reversed_alone(kept: Sequence[Direction], people: Dataset, decider: Decider)
     """
     read = {coding.column for coding in decider.layout.codings}
     probed = [one for one in kept if one.holds_alone and one.feature in read]
-    if decider.cell_scorers or decider.cell_scorers_by_label:
+    if decider.estimates_groups:
         # To estimate the group is to work against its proxies, and the user has allowed that.
         probed = [one for one in probed if one.is_stated]
     # An existing model's score would stay as it is, whatever was changed.
@@ -177,15 +169,11 @@ def _slopes_in_errors(people: Dataset, features: list[str]) -> dict[str, float]:
     if not (len(labelled) and features):
         return {}
     people = people.take(labelled[at_most(_FITTED_ROWS, len(labelled))])
-    ranks = {n: rankdata(people.columns[n], nan_policy="omit") for n in _numeric(people, features)}
+    ranks = {n: rankdata(v, nan_policy="omit") for n, v in people.numbers(features).items()}
     people = replace(people, columns=people.columns | ranks)
     X, label = encode(learn_codings(people, features), people), people.label - people.label.mean()
     means = X.sparse.mean(axis=0)
     gram = (X.sparse.T @ X.sparse).toarray() - len(X) * np.outer(means, means)
     inverse = np.linalg.inv(gram + np.eye(len(gram)))  # One-hot columns would make it singular.
     ratios = divided(inverse @ (X.sparse.T @ label), label.std() * np.sqrt(np.diag(inverse)))
-    return dict(zip(features, ratios[np.cumsum([0, *X.widths[:-1]])].tolist(), strict=True))
-
-
-def _numeric(people: Dataset, features: list[str]) -> list[str]:
-    return [name for name in features if not isinstance(people.columns[name], Categories)]
+    return dict(zip(features, ratios[X.starts].tolist(), strict=True))

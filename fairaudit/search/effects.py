@@ -24,8 +24,7 @@ def feature_effects(
 ) -> list[FeatureEffect]:
     """A number's ends are its outer fifths. A text's are the baseline's worst and best levels."""
     effects = []
-    unquoted = {feature.name for feature in data.inputs.features if feature.is_hashed}
-    for name in (name for name in data.features if name not in unquoted):
+    for name in (name for name in data.features if name not in data.inputs.hashed):
         band, names = _bands(people, name)
         known = band >= 0
         old, new = (

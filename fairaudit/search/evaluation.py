@@ -10,7 +10,7 @@ import numpy as np
 from fairaudit.audit.rates.gaps import judge_table
 from fairaudit.decision.engine import metric_row
 from fairaudit.estimate.catalog import METRICS, PairMetric
-from fairaudit.estimate.influence import auc
+from fairaudit.estimate.influence import Linearised, auc
 from fairaudit.mitigators.training import RepairedData
 from fairaudit.models.arrays import Bools, Floats, Ints, divided, log_loss, means_by
 from fairaudit.models.dataset import Dataset
@@ -64,11 +64,16 @@ def evaluate(
     )
 
 
-def auc_of(people: Dataset, score: Floats) -> float | None:
+def linearised_auc(people: Dataset, score: Floats) -> Linearised | None:
     """None unless there are people with each label."""
     if not ((people.label == 0).any() and (people.label == 1).any()):
         return None
-    return auc(score, people.label == 1, people.weight * (people.label >= 0)).value
+    return auc(score, people.label == 1, people.weight * (people.label >= 0))
+
+
+def auc_of(people: Dataset, score: Floats) -> float | None:
+    area = linearised_auc(people, score)
+    return None if area is None else area.value
 
 
 def gap_of(evaluation: Evaluation) -> float:

@@ -64,10 +64,9 @@ class FinalModel(NamedTuple):
     def model(self, method: str, passed: bool) -> Model:
         """Cut down to the columns that its decisions depend on."""
         decider, layout = self.decider, self.decider.layout
-        estimates_groups = decider.cell_scorers or decider.cell_scorers_by_label
         layout = structs.replace(
             layout,
-            codings=layout.codings if estimates_groups or not layout.reads_score else [],
+            codings=layout.codings if decider.estimates_groups or not layout.reads_score else [],
             draw_columns=layout.draw_columns if decider.is_randomized else [],
         )
         needed = {coding.column for coding in layout.codings} | set(layout.draw_columns)
@@ -157,8 +156,8 @@ def _individual_checks(decider: Decider, people: Dataset, plan: SearchPlan) -> I
 def finalise(winner: TestedCandidate) -> JudgedModel:
     """The refitted winner, unless the one that was tested does better on the whole file."""
     plan, refit = winner.recipe.plan, _refitted(winner)
-    if not refit.refitted:
-        return _on_whole_file(_as_tested(winner, refit.refit_refused), plan)
+    if isinstance(refit, str):
+        return _on_whole_file(_as_tested(winner, refit), plan)
     judged = _on_whole_file(refit, plan)
     if judged.holds:
         return judged
@@ -205,33 +204,32 @@ def _as_tested(winner: TestedCandidate, refit_refused: str) -> FinalModel:
     return FinalModel(decider, data.inputs, strength, refit_refused=refit_refused, recut=recut)
 
 
-def _refitted(winner: TestedCandidate) -> FinalModel:
-    """Fit the winner afresh on all rows, or keep the tested model and say why."""
+def _refitted(winner: TestedCandidate) -> FinalModel | str:
+    """Fit the winner afresh on all rows, or say why not. With no refit to try, that is empty."""
     row, plan = winner.recipe.row, winner.recipe.plan
     data = plan.data
-    tested = FinalModel(winner.decider, data.inputs, winner.tuned.attempt.strength)
     if not data.spec.mitigate.refit or data.ungrouped:
-        return tested
+        return ""
     tuner = Tuner.of(plan, data.people, data.spec.mitigate.seed)
     try:
-        tuned = tuner.tune(row, tested.strength)
+        tuned = tuner.tune(row, winner.tuned.attempt.strength)
         # Other rows may call for another strength, unless the cap on loss set this one.
         is_free = choice.passes(winner) and data.spec.mitigate.max_loss is None
         if row and is_free and tuned.attempt.shortfall > 0:
             tuned = max(tuner.tune(row), tuned, key=partial(_standing, plan))
         decider, _, new = tuner.finish(tuned)
     except FIT_ERRORS as error:
-        return tested._replace(refit_refused=failure_reason(error))
+        return failure_reason(error)
     rate = np.average(new.favorable, weights=data.people.weight)
     drift = abs(rate - winner.tuned.tuning.selection_rate)
     if drift > _LARGEST_DRIFT or misses_capacity(plan, decider, new, data.people):
-        return tested._replace(refit_refused="it selected too different a share of people")
+        return "it selected too different a share of people"
     if choice.tier(tuned) > max(choice.tier(winner.tuned), choice.Tier.PASSES):
-        return tested._replace(refit_refused="it did worse in tuning")
+        return "it did worse in tuning"
     if reversals(plan, tuned, decider, data.people):
-        return tested._replace(refit_refused="it reversed a feature's direction")
+        return "it reversed a feature's direction"
     if decider.is_randomized and not winner.decider.is_randomized:
-        return tested._replace(refit_refused="it would draw lots among tied people")
+        return "it would draw lots among tied people"
     return FinalModel(decider, data.inputs, tuned.attempt.strength, refitted=True)
 
 

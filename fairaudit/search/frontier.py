@@ -1,10 +1,8 @@
 """What each candidate's fairness costs on the held-out rows, and why it was not chosen."""
 
-import numpy as np
-
 from fairaudit.audit.rates.gaps import judge_table
 from fairaudit.decision.engine import metric_row
-from fairaudit.estimate.influence import Linearised, auc, mean
+from fairaudit.estimate.influence import Linearised, mean
 from fairaudit.gate.sentences import worst_first
 from fairaudit.models.arrays import Bools, Floats
 from fairaudit.models.dataset import Dataset
@@ -12,6 +10,7 @@ from fairaudit.results.audit import Estimate, Finding
 from fairaudit.results.mitigation import FrontierPoint, RuleChoice
 from fairaudit.search import choice
 from fairaudit.search.choice import Tier
+from fairaudit.search.evaluation import linearised_auc
 from fairaudit.search.holdout import TestedCandidate
 from fairaudit.wording import listing
 
@@ -86,8 +85,8 @@ def performance(people: Dataset, favorable: Bools, score: Floats | None) -> dict
     """Those of `auc`, `accuracy` and `bad_rate` that these people's labels define."""
     labelled, figures = people.label >= 0, {}
     good, bad, weight = people.label == 1, people.label == 0, people.weight * labelled
-    if score is not None and good.any() and bad.any():
-        figures["auc"] = auc(score, good, weight)
+    if score is not None and (area := linearised_auc(people, score)) is not None:
+        figures["auc"] = area
     if labelled.any():
         figures["accuracy"] = mean(favorable == good, weight)
     if (favorable & labelled).any():
@@ -97,7 +96,7 @@ def performance(people: Dataset, favorable: Bools, score: Floats | None) -> dict
 
 def is_no_better_than_chance(people: Dataset, score: Floats) -> bool:
     """Whether the AUC is close to a coin toss's, and could be no more than that."""
-    area = performance(people, np.zeros(len(people), bool), score).get("auc")
+    area = linearised_auc(people, score)
     if area is None or area.value >= _NEAR_CHANCE:
         return False
     return (area.estimate(people.person).low or 0) <= 0.5

@@ -86,7 +86,7 @@ def _savable(
 ) -> FrameColumn:
     column = without_rare_levels(column, people, data.features, stated)
     if column.name in data.features:
-        is_private = any(one.is_hashed for one in data.inputs.features if one.name == column.name)
+        is_private = column.name in data.inputs.hashed
     else:  # It holds its commonest cell throughout, and may have been left out for naming people.
         is_private = column.attribute is None and any(map(str.isalpha, str(column.typical)))
     return without_names(column, stated) if is_private else column

@@ -123,7 +123,7 @@ def summary(
     winner, theirs = order[0], f"the {baseline.name}"
     # The one rule that was aimed at, if the rules conflicted.
     served = None if winner.recipe.plan.rules == plan.rules else winner.recipe.plan.rules[0]
-    passes, marks = tier(winner.tuned) <= Tier.PASSES, list(_marks(winner, baseline.held_out))
+    passes, marks = choice.passes(winner), list(_marks(winner, baseline.held_out))
     yield from _why(order, baseline, served)
     if winner is not baseline:
         yield from _description(winner, plan)

@@ -1,6 +1,5 @@
 """A spec as written: plain values, and the line that each key stands on."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import count
@@ -8,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fairaudit.errors import InputError
-from fairaudit.io.text import decoded
+from fairaudit.io.text import decoded, expanded
 from fairaudit.wording import quoted
 
 if TYPE_CHECKING:
@@ -32,7 +31,7 @@ class Document:
         """Paths in a spec are relative to the spec."""
         if "\0" in name:
             raise self.error((), f"{quoted(name)} is not a path")
-        path = Path(os.path.expanduser(name))  # noqa: PTH111 (pathlib raises on '~$lock.csv')
+        path = expanded(name)
         return self.path.parent / path if self.path else path
 
     def error(self, keys: KeyPath, problem: str) -> InputError:

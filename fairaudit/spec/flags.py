@@ -3,14 +3,13 @@
 
 import csv
 import io
-import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from pathlib import Path
 from typing import Any
 
 from fairaudit.errors import InputError
+from fairaudit.io.text import expanded
 from fairaudit.spec.conditions import as_condition
 from fairaudit.spec.document import Document
 from fairaudit.spec.model import AGE_EDGE, OUTCOME_KEYS
@@ -184,7 +183,7 @@ class Flags:
     def join_keys(self) -> dict[str, str]:
         """A flag's path is from the working folder, and not from the spec's."""
         ours, _, theirs = (self.join_id or "").partition("=")
-        data = self.join and str(Path(os.path.expanduser(self.join)).absolute())  # noqa: PTH111
+        data = self.join and str(expanded(self.join).absolute())
         keys = {"data": data, "sheet": self.join_sheet, "id": ours, "their_id": theirs}
         return {key: value for key, value in keys.items() if value}
 

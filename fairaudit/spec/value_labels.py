@@ -32,7 +32,11 @@ def numeric_columns(spec: Spec) -> list[str]:
             for name in (stated.probabilities or {}).values()
         ),
         *([spec.ranking.column] if spec.ranking else []),
-        *(spec.amount.columns.values() if spec.amount else []),
+        *(
+            name
+            for one in (spec.amount.each if spec.amount else [])
+            for name in one.columns.values()
+        ),
         *filter(None, [spec.weight, spec.count, spec.score.column if spec.score else None]),
     ]
 
@@ -66,10 +70,11 @@ def with_synonyms(spec: Spec, synonyms: Mapping[str, Mapping[str, str]]) -> Spec
 
     stages = spec.stages
     if stages:
-        withdrawn = stages.withdrawn and {
-            n: cells(n, values) for n, values in stages.withdrawn.items()
+        left = {
+            key: listed and {name: cells(name, values) for name, values in listed.items()}
+            for key, listed in (("withdrawn", stages.withdrawn), ("pending", stages.pending))
         }
-        stages = structs.replace(translated(stages.names[0], stages), withdrawn=withdrawn)
+        stages = structs.replace(translated(stages.names[0], stages), **left)
     return structs.replace(
         spec,
         stages=stages,

@@ -194,3 +194,10 @@ def test_a_date_for_each_stage_reached(funnel):
     data = by_column("").replace("No", "").replace("Yes", "3/4/2026")
     result = funnel(data, stages=["eligible", "passed_screen", "offered"])
     assert rates(result, "B") == pytest.approx([0.8, 0.41, 66 / 164, 0.132])
+
+
+def test_a_stage_listed_as_known_is_no_blank():
+    rows = [{"sex": sex, "stage": stage} for sex in "FM" for stage in ["Unknown", "Offer"] * 20]
+    stages = {"column": "stage", "order": ["Applied", "Offer"]}
+    with pytest.raises(fairaudit.InputError, match="Unknown"):
+        fairaudit.measure(rows, protected="sex", stages=stages, known={"stage": ["Unknown"]})

@@ -140,3 +140,14 @@ def test_the_first_try_ends_in_a_command_that_tests_age_in_each_department(cli):
     command = shlex.split(cli("measure", "list.csv").err.splitlines()[-1])
     done = cli(*command[1:-1], "2026-06-30")  # In place of today.
     assert (done.code, "Engineering" in done.text) == (1, True)
+
+
+def test_a_cut_that_nobody_in_the_latest_period_reaches_withholds_no_verdict():
+    rows = [
+        {"year": year, "age": age, "kept": int(n > 3)}
+        for year, oldest in ((2025, 65), (2026, 55))
+        for age in range(25, oldest)
+        for n in range(20)
+    ]
+    protected = {"age": {"bins": [40], "cuts": [60]}}
+    assert fairaudit.measure(rows, protected=protected, prediction="kept", favorable=1, by="year")

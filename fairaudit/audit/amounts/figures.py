@@ -133,11 +133,8 @@ def _figures(
             figures["mean_absolute_error"] = means.mean(gaps.shown(group, gaps.absolute_error))
     if not reference:
         return AmountFigures(**figures)
-    name, pair = (
-        "adjusted_difference" if gaps.is_adjusted else "mean_difference",
-        (group, reference),
-    )
-    gap = gaps.published(name, *pair).value
+    pair = group, reference
+    gap = gaps.published(gaps.main_difference, *pair).value
     if gap is not None and gaps.adjusted and gaps.controls:
         figures |= {
             "explained": gaps.adjusted.explained(pair),

@@ -28,7 +28,7 @@ from fairaudit.estimate.rates import Counts
 from fairaudit.estimate.significance import ALPHA
 from fairaudit.estimate.sums import UndefinedError
 from fairaudit.estimate.variance import FEWEST_FOR_OWN_SPREAD, Members
-from fairaudit.gate.comparison import Check, Contrast, restricted
+from fairaudit.gate.comparison import Check, Contrast
 from fairaudit.gate.rules import is_beyond, limit_of
 from fairaudit.io.source import Column
 from fairaudit.people.controls import Control
@@ -263,10 +263,10 @@ class AmountGaps(AmountMetrics):
         return None
 
     def common(self, rule: Rule, columns: Sequence[str]) -> Iterable[Check]:
-        held, title = self.at_equal_strata(columns, [rule]), " & ".join(columns)
+        held = self.at_equal_strata(columns, [rule])
         if rule.name not in ADJUSTED_RULES or held is self:  # The whole audit then has this gap.
             return ()
-        return restricted(compare([held])[0], "strata", title, f"each {title}")
+        return compare([held])[0]
 
     def at_equal_strata(self, columns: Sequence[str], rules: list[Rule]) -> "AmountGaps":
         """From a fit that has the stratum as one more control."""

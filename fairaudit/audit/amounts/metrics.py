@@ -54,6 +54,7 @@ class AmountMetrics(MeanGaps):
         ):
             self.controls = [control for control in self.controls if not control.levels]
         self.is_adjusted = bool(self.controls) or self.amount.scale == "log"
+        self.main_difference = "adjusted_difference" if self.is_adjusted else "mean_difference"
         self.in_logs = self.amount.scale in ("log", "logged")  # Of an adjusted gap.
         self.metric, self.distribution = cache(self._metric), cache(self._distribution)
         self._no_fit = "there are no controls"
@@ -99,7 +100,7 @@ class AmountMetrics(MeanGaps):
         """The gap in an interest rate, at equal controls unless it is to be `raw`."""
         if not self.amount.basis_points or self.in_logs:
             return None
-        name = "adjusted_difference" if self.is_adjusted and not raw else "mean_difference"
+        name = "mean_difference" if raw else self.main_difference
         return rescaled(self.published(name, group, reference), self.amount.basis_points.__mul__)
 
     def cohorts(self, group: Counts) -> list[Cohort]:
@@ -218,9 +219,8 @@ class AmountMetrics(MeanGaps):
         )
 
     def _adverse_standardized_difference(self, group: Counts, reference: Counts) -> Estimate:
-        name = "adjusted_difference" if self.is_adjusted else "mean_difference"
         both = self._both(group, reference, self.fitted)
-        return self._in_deviations(self.metric(name, group, reference), *both)
+        return self._in_deviations(self.metric(self.main_difference, group, reference), *both)
 
     def _adverse_standardized_error_difference(self, group: Counts, reference: Counts) -> Estimate:
         gap = self._mean_error_difference(group, reference)

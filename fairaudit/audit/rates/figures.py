@@ -10,6 +10,7 @@ from fairaudit.estimate.adverse_impact import adverse_impact
 from fairaudit.estimate.catalog import (
     ADVERSE,
     ADVERSE_RATIO,
+    HARM_RATIO,
     IMPACT_RATIO,
     METRICS,
     SCORE_METRICS,
@@ -68,9 +69,7 @@ def audit(gaps: "RateGaps", spec: Spec) -> Audit:
             metrics |= other_estimates(counts, gate_reference)
             metrics.pop(ADVERSE_RATIO, None)
             if gate_reference and counts is not gate_reference:
-                metrics[ADVERSE_RATIO] = PairMetric("ratio", ADVERSE).estimate(
-                    counts, gate_reference
-                )
+                metrics[ADVERSE_RATIO] = HARM_RATIO.estimate(counts, gate_reference)
             if (
                 gated
                 and not (grouping.is_intersection or grouping.is_estimated)

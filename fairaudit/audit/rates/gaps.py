@@ -43,13 +43,14 @@ from fairaudit.estimate.odds import standardized_difference
 from fairaudit.estimate.rates import Counts
 from fairaudit.estimate.significance import (
     ALPHA,
+    bonferroni,
     equal_rates_mid_p,
     equal_rates_p,
     likelihoods,
     pooled_z,
 )
 from fairaudit.estimate.sums import UndefinedError
-from fairaudit.gate.comparison import Check, Contrast, Family, restricted
+from fairaudit.gate.comparison import Check, Contrast, Family
 from fairaudit.gate.judge import judge
 from fairaudit.people.groupings import groupings
 from fairaudit.people.table import PERIOD, STRATUM, Cells, CountTable
@@ -189,7 +190,7 @@ class RateGaps(Gaps):
         estimate = metric.estimate(group, other)
         if estimate.value is None:
             estimate = Estimate(None, None, None, equal_rates_p(*tests[0]))
-        mid_p = min(len(tests) * min(equal_rates_mid_p(*test) for test in tests), 1.0)
+        mid_p = bonferroni(min(equal_rates_mid_p(*test) for test in tests), len(tests))
         contrast = contrast._replace(
             estimate=estimate,
             detail=figures.rate_detail(self.grouping, metric, group, other),
@@ -299,9 +300,7 @@ class RateGaps(Gaps):
         if self._metric(rule).needs_labels or not self.grouping.best_major:
             return ()
         strata = {name: gaps.under(rule).grouping for name, gaps in self.within(STRATUM).items()}
-        title = " & ".join(columns)
-        checks = common_gaps(self.under(rule), strata, rule, self._metric(rule))
-        return restricted(checks, "strata", title, f"each {title}")
+        return common_gaps(self.under(rule), strata, rule, self._metric(rule))
 
     def stratified(self) -> Iterable[Stratified]:
         pairs = slices.stratified(self.grouping, self._parts(STRATUM))

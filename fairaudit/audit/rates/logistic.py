@@ -14,7 +14,7 @@ import numpy as np
 from fairaudit.audit.adjusted import THIN_OVERLAP, AdjustedGaps
 from fairaudit.audit.fit_summary import summary
 from fairaudit.audit.gaps import Pair
-from fairaudit.estimate.fits import Coefficients, Columns, Fit
+from fairaudit.estimate.fits import Coefficients, Columns, Fit, Term
 from fairaudit.estimate.means import Moments
 from fairaudit.estimate.odds import from_log_odds
 from fairaudit.estimate.rates import Counts
@@ -37,18 +37,6 @@ _RUNAWAY = 0.01  # A last step that still moves log odds this much, over a contr
 _PEOPLE_A_LEVEL = 10  # With m people to a level, a log odds ratio is about m / (m - 1) too large.
 _ONE_OUTCOME = "{} people who have every control all get the same outcome"
 _MOST_TEXTS_UNKEPT = 2  # With more, a step takes so many queries that its rows are kept.
-
-
-class _Gap(NamedTuple):
-    """A log odds ratio, and its variance where every row is an unweighted person."""
-
-    value: float
-    variance: float
-    influence: Coefficients
-
-    def is_near(self, other: "_Gap") -> bool:
-        change = abs(self.value - other.value), abs(self.variance / other.variance - 1)
-        return max(change) < _SETTLED
 
 
 class FittedOdds(NamedTuple):
@@ -161,15 +149,15 @@ class AdjustedOdds:
         columns, levels = fit.coefficients
         shift = (sums.origins[-1] - 0.5) * (np.arange(len(columns)) >= fit.first)
         coefficients = before = Coefficients(4 * (columns + shift), 4 * levels)
-        gaps: dict[Counts, _Gap] = {}
-        settled: dict[Counts, _Gap] = {}
+        gaps: dict[Counts, Term] = {}
+        settled: dict[Counts, Term] = {}
         for _ in range(_MOST_STEPS):
             earlier, before = gaps, coefficients
             sums, fit = self._step(sums, fit, coefficients)
             coefficients = fit.coefficients
             gaps = {group: gap for group in groups if (gap := self._gap(fit, group, reference))}
             settled = {
-                g: gap for g, gap in gaps.items() if g in earlier and gap.is_near(earlier[g])
+                g: gap for g, gap in gaps.items() if g in earlier and _is_near(gap, earlier[g])
             }
             if len(settled) == len(gaps):
                 break
@@ -222,17 +210,13 @@ class AdjustedOdds:
         discard(people.source, people.relation)
         return sums, sums.fit((), self._linear.column_of(sums), self._controls)
 
-    def _gap(self, fit: Fit, group: Counts, other: Counts) -> _Gap | None:
+    def _gap(self, fit: Fit, group: Counts, other: Counts) -> Term | None:
+        """A log odds ratio, and its variance where every row is an unweighted person."""
         pair = self._linear.columns(group), self._linear.columns(other)
-        if not all(map(fit.weight, pair)):
-            return None
-        influence = fit.influence(factors := fit.contrast(pair))
-        if not influence or (variance := float(factors @ influence.columns)) <= 0:
-            return None
-        return _Gap(float(factors @ fit.coefficients.columns), variance, influence)
+        return fit.term(fit.contrast(pair)) if all(map(fit.weight, pair)) else None
 
     def _last_pass(
-        self, sums: ControlSums, fit: Fit, gaps: list[_Gap]
+        self, sums: ControlSums, fit: Fit, gaps: list[Term]
     ) -> tuple[float, list[float]]:
         """The mean log-likelihood, and each gap's variance: with weights or units, the sandwich."""
         is_plain = self._people.weight == "1" and not self._reference.members
@@ -247,6 +231,10 @@ class AdjustedOdds:
             return likelihood, [gap.variance for gap in gaps]
         pulls = totals(people, [f"{one} * ({value} - {p})" for one in influences])[()]
         return likelihood, [Moments(pull, 0).total_error.variance for pull in pulls]
+
+
+def _is_near(gap: Term, earlier: Term) -> bool:
+    return max(abs(gap.value - earlier.value), abs(gap.variance / earlier.variance - 1)) < _SETTLED
 
 
 def _are_mixed(outcomes: Array, weights: Array, origin: float) -> Array:

@@ -2,7 +2,7 @@
 
 from fairaudit.audit.rates.scores import MEAN_DIFFERENCE
 from fairaudit.estimate import odds
-from fairaudit.estimate.catalog import ADVERSE, PairMetric
+from fairaudit.estimate.catalog import HARM_RATIO
 from fairaudit.people.groupings import Grouping
 from fairaudit.results.audit import Audit, Estimate
 
@@ -16,7 +16,7 @@ def add_odds_ratios(audit: Audit, grouping: Grouping, with_denials: bool) -> Non
         rates = [side.rate("selection_rate") for side in (counts, reference)]
         add_both_sides(audit, group.metrics, "", odds.odds_ratio(*rates))
         if with_denials:
-            group.metrics["denial_ratio"] = PairMetric("ratio", ADVERSE).estimate(counts, reference)
+            group.metrics["denial_ratio"] = HARM_RATIO.estimate(counts, reference)
             group.metrics.setdefault(MEAN_DIFFERENCE, odds.standardized_difference(*rates))
 
 

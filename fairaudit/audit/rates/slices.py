@@ -6,7 +6,7 @@ from msgspec import structs
 
 from fairaudit.decision.engine import ADVERSE_BOUND, metric_row
 from fairaudit.estimate import mantel_haenszel
-from fairaudit.estimate.catalog import ADVERSE, IMPACT_RATIO, METRICS, PairMetric
+from fairaudit.estimate.catalog import HARM_RATIO, IMPACT_RATIO, METRICS, PairMetric
 from fairaudit.estimate.intervals import Proportion
 from fairaudit.estimate.mantel_haenszel import Fourfold
 from fairaudit.estimate.rates import Counts
@@ -17,7 +17,6 @@ from fairaudit.spec.model import Spec
 from fairaudit.wording import p_text, quoted
 
 _ONE_SIDED = Estimate.undefined("one of the two groups has nobody there")
-_ADVERSE_RATIO = PairMetric("ratio", ADVERSE)
 # Two ratios within this factor of each other tell a reader the same thing.
 _NOTABLY_APART = 1.05
 
@@ -88,7 +87,7 @@ def _slice(name: str, ours: Counts | None, theirs: Counts | None, reference: Cou
     ratio = IMPACT_RATIO.estimate(ours, theirs) if ours and theirs else _ONE_SIDED
     adverse = None
     if _is_mostly_spared(reference):
-        adverse = _ADVERSE_RATIO.estimate(ours, theirs) if ours and theirs else _ONE_SIDED
+        adverse = HARM_RATIO.estimate(ours, theirs) if ours and theirs else _ONE_SIDED
     sides = *_size_and_rate(ours), *_size_and_rate(theirs)
     return Slice(name, *sides, ratio, adverse_ratio=adverse)
 
@@ -121,7 +120,7 @@ def _stratified(grouping: Grouping, strata: Parts, group: Counts, reference: Cou
     if _is_mostly_spared(reference):
         harm = mantel_haenszel.common_ratio([Fourfold(b, a, d, c) for a, b, c, d in tables])
         adverse = [
-            _ADVERSE_RATIO.estimate(group, reference),
+            HARM_RATIO.estimate(group, reference),
             structs.replace(harm, p_value=p_value),
         ]
     notes = [_pooling_note(pooling, attribute, group.name, pooled, common)] if pooling else []

@@ -43,7 +43,7 @@ def number_input(graph: Graph, name: str, unknown: list[str]) -> Tensor:
 def encoded_number(graph: Graph, number: Tensor, coding: NumberCoding) -> Encoded:
     missing = graph.op("IsNaN", number)
     standard = graph.op("Div", graph.op("Sub", number, coding.mean), coding.scale)
-    standard = graph.op("Min", graph.op("Max", standard, -FARTHEST), FARTHEST)
+    standard = graph.clipped(standard, -FARTHEST, FARTHEST)
     value = graph.op("Where", missing, float(coding.flags_missing), standard)
     slot = graph.cast(missing, INT64) if coding.flags_missing else graph.filled(0)
     return Encoded(slot, coding.width, value)

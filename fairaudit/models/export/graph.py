@@ -60,11 +60,14 @@ class Graph:
         rows = self.op("Shape", self._inputs[0].name, end=1)
         return self.op("Expand", value, rows)
 
-    def total(self, terms: Sequence[Any]) -> Tensor:
-        """Sum the terms from left to right, since another order would round differently."""
+    def clipped(self, tensor: Tensor, low: float, high: float) -> Tensor:
+        return self.op("Min", self.op("Max", tensor, low), high)
+
+    def total(self, terms: Sequence[Any], operator: str = "Add") -> Tensor:
+        """Combine the terms from left to right, since another order would round differently."""
         total: Tensor = terms[0]
         for term in terms[1:]:
-            total = self.op("Add", total, term)
+            total = self.op(operator, total, term)
         return total
 
     def model(self, metadata: dict[str, str]) -> onnx.ModelProto:

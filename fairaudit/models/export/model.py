@@ -1,7 +1,5 @@
 """A whole model as ONNX: one input for each raw column, and the outputs of `apply`."""
 
-from functools import reduce
-
 import numpy as np
 
 from fairaudit.errors import InputError
@@ -36,7 +34,7 @@ def onnx_bytes(inputs: Inputs, decider: Decider, labels: Labels, metadata: dict[
         raise NotExportableError("it adjusts yes-or-no decisions, and has no score of its own")
     if not inputs.columns:
         raise NotExportableError("it reads no column")
-    if hashed := [feature.name for feature in inputs.features if feature.is_hashed]:
+    if hashed := inputs.hashed:
         raise InputError(
             f"An ONNX file would spell out the values of {listing(hashed)}, which could be names. "
             "Run mitigate again with features.allow if they are not, or features.exclude."
@@ -73,16 +71,16 @@ def onnx_bytes(inputs: Inputs, decider: Decider, labels: Labels, metadata: dict[
     undecided = [graph.filled(False), *(graph.op("Equal", group, NO_GROUP) for group in groups)]
     undecided += refusals
     if not inputs.decides_empty_rows(decider.layout.codings):
-        undecided.append(_combined(graph, "And", blanks))
+        undecided.append(graph.total(blanks, "And"))
     if existing:
         unscored = graph.op("IsNaN", existing)
         favorable = graph.op("And", favorable, graph.op("Not", unscored))
         if not inputs.blank_is_refusal:
             undecided.append(unscored)
-    no_decision = _combined(graph, "Or", undecided)
+    no_decision = graph.total(undecided, "Or")
     decided = graph.op("Where", no_decision, UNDECIDED, graph.cast(favorable, INT64))
     graph.output("fair_decision", decided, INT64)
-    score = graph.op("Min", graph.op("Max", score, 0.0), 1.0)
+    score = graph.clipped(score, 0.0, 1.0)
     graph.output("fair_score", graph.op("Where", no_decision, np.nan, score), DOUBLE)
     if labels:
         is_text = isinstance(labels[0], str)
@@ -103,7 +101,3 @@ def _encoded_groups(graph: Graph, groups: list[Tensor], counts: list[int]) -> li
         Encoded(graph.op("Where", graph.op("Less", group, 0), count, group), count + 1)
         for group, count in zip(groups, counts, strict=False)
     ]
-
-
-def _combined(graph: Graph, operator: str, masks: list[Tensor]) -> Tensor:
-    return reduce(lambda left, right: graph.op(operator, left, right), masks)

@@ -108,7 +108,7 @@ def _estimated_cells(graph: Graph, scorers: list[Scorer | None], X: list[Encoded
 def _transformed(graph: Graph, probability: Tensor, mu: Tensor) -> Tensor:
     """The fair score transform, computed as `transformed` does."""
     least, most = clipped(np.array([0.0, 1.0]))
-    probability = graph.op("Min", graph.op("Max", probability, least), most)
+    probability = graph.clipped(probability, least, most)
     lifted = graph.op("Add", mu, 1.0)
     product = graph.op("Mul", graph.op("Mul", probability, 4.0), mu)
     root = graph.op("Sqrt", graph.op("Sub", graph.op("Mul", lifted, lifted), product))

@@ -131,7 +131,7 @@ def _rescaled(graph: Graph, scorer: ExistingScore, existing: Tensor) -> Score:
     if scorer.link == "logistic":
         rescaled = _logistic(graph, line)
     else:
-        rescaled = Score(graph.op("Min", graph.op("Max", line, 0.0), 1.0))
+        rescaled = Score(graph.clipped(line, 0.0, 1.0))
     blank = graph.op("IsNaN", existing)
     return rescaled._replace(probability=graph.op("Where", blank, 0.0, rescaled.probability))
 

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from fairaudit.models.export.graph import DOUBLE, INT64, Graph, NotExportableError, Tensor
-from fairaudit.models.features.frames import FrameColumn, Scalar, as_matrix, dense
+from fairaudit.models.features.frames import FrameColumn, Scalar, as_matrix, dense, frame_of
 from fairaudit.models.pipelines import picked, source_columns
 from fairaudit.models.plain_models import sklearn_kind
 
@@ -40,11 +40,7 @@ def transformed(
     def run(place: int, cell: Scalar) -> Any:
         """One row: this cell, among typical ones."""
         cells = [cell if n == place else column.typical for n, column in enumerate(columns)]
-        names = (int(c.name) if c.has_number_as_name else c.name for c in columns)
-        arrays = (column.as_array([one]) for column, one in zip(columns, cells, strict=True))
-        frame = pd.DataFrame(
-            {n: pd.Series(a, dtype=a.dtype) for n, a in zip(names, arrays, strict=True)}
-        )
+        frame = frame_of(columns, [c.as_array([x]) for c, x in zip(columns, cells, strict=True)])
         return steps.transform(frame) if steps else frame
 
     refusals: list[Tensor] = []
@@ -141,7 +137,7 @@ class _Walk(NamedTuple):
             number = number if step.scale_ is None else op("Div", number, step.scale_[place])
         if getattr(step, "clip", False):
             low, high = map(float, getattr(step, "feature_range", (-1, 1)))
-            clipped = op("Min", op("Max", number, low), high)
+            clipped = self.graph.clipped(number, low, high)
             number = op("Where", op("IsNaN", number), number, clipped)
         yield number
 

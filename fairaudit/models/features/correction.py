@@ -4,15 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from fairaudit.errors import InputError
 from fairaudit.models.arrays import Floats, Ints
 from fairaudit.models.columns import Categories
 from fairaudit.models.dataset import Dataset, GroupCells
 from fairaudit.models.features.quantile_map import quantile_maps
+from fairaudit.models.features.selection import named_number
 from fairaudit.people.cells.groups import named_group
 from fairaudit.spec.model import Spec
-from fairaudit.values import name_key
-from fairaudit.wording import listing, quoted
 
 MOST_COPIES = 3  # Of a person. It keeps augmented data within four times the original.
 
@@ -61,18 +59,13 @@ class FeatureCorrection:
 
 def stated_offsets(people: Dataset, features: list[str], spec: Spec) -> list[Offset]:
     """The spec's offsets, checked against the groups and the numeric features."""
-    numeric = {name_key(n): n for n in features if not isinstance(people.columns[n], Categories)}
     offsets = []
     for index, attribute in enumerate(people.attributes):
         for group, amounts in (spec.protected[attribute.name].offsets or {}).items():
             code = named_group(attribute, group, "offsets")
             for name, amount in amounts.items():
-                if name_key(name) not in numeric:
-                    raise InputError(
-                        f"An offset names {quoted(name)}, which is no numeric feature. Those are "
-                        f"{listing(numeric.values())}."
-                    )
-                offsets.append((index, code, numeric[name_key(name)], amount))
+                feature = named_number(people, features, name, "An offset")
+                offsets.append((index, code, feature, amount))
     return offsets
 
 

@@ -46,10 +46,15 @@ class FeatureMatrix:
         assert self.origin
         return self.origin[0].take(self.origin[1])
 
+    @property
+    def starts(self) -> Ints:
+        """Each feature's first column in `sparse`."""
+        return np.cumsum([0, *self.widths[:-1]], dtype=np.int32)
+
     @once
     def sparse(self) -> Any:
         rows, features = self.values.shape
-        indices = self.slots + np.cumsum([0, *self.widths[:-1]], dtype=np.int32)
+        indices = self.slots + self.starts
         pointers = np.arange(rows + 1, dtype=np.int32 if self.values.size < 2**31 else int)
         parts = self.values.ravel(), indices.ravel(), pointers * features
         return csr_array(parts, shape=(rows, sum(self.widths)))
@@ -125,7 +130,7 @@ Coding = NumberCoding | CategoryCoding
 
 def learn_codings(people: Dataset, features: list[str], saved: bool = False) -> list[Coding]:
     """Fit a coding for each feature. With `saved`, levels that could be one person are pooled."""
-    textual = sum(isinstance(people.columns[name], Categories) for name in features)
+    textual = len(features) - len(people.numbers(features))
     levels = max(min(MAX_LEVELS, _ALL_LEVELS // max(textual, 1)), 2)
     return [
         _learn(name, people.columns[name], people.label == 1, levels, saved) for name in features

@@ -98,11 +98,15 @@ def _numbers(numbers: Floats, dtype: str) -> Any:
 
 def build_frame(columns: Sequence[FrameColumn], people: Dataset, features: Collection[str]) -> Any:
     """Build the estimator's DataFrame. Columns that are not among `features` are constant."""
+    return frame_of(columns, [column.values(people, features) for column in columns])
+
+
+def frame_of(columns: Sequence[FrameColumn], arrays: Sequence[Any]) -> Any:
+    """A DataFrame with an array for each column, under the user's own names."""
     import pandas as pd
 
     series = {}
-    for column in columns:
-        values = column.values(people, features)
+    for column, values in zip(columns, arrays, strict=True):
         name = int(column.name) if column.has_number_as_name else column.name
         series[name] = pd.Series(values, dtype=values.dtype, copy=False)  # Objects stay objects.
     return pd.DataFrame(series)

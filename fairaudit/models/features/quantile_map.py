@@ -4,7 +4,6 @@ import numpy as np
 from msgspec import Struct
 
 from fairaudit.models.arrays import Floats, Ints, quantiles
-from fairaudit.models.columns import Categories
 from fairaudit.models.dataset import Dataset
 from fairaudit.models.features.privacy import blurred
 
@@ -37,17 +36,15 @@ def quantile_maps(people: Dataset, features: list[str], cell: Ints, size: int) -
     """Fit a map for each numeric feature. The last cell, of pooled groups, is never moved."""
     levels = np.linspace(0, 1, _KNOTS)
     maps = []
-    for name in features:
-        values = people.columns[name]
-        if not isinstance(values, Categories):
-            members = (np.flatnonzero((cell == c) & ~np.isnan(values)) for c in range(size - 1))
-            knots: list[list[float]] = [
-                quantiles(blurred(values[rows]), levels, people.weight[rows]).tolist()
-                if len(rows)
-                else []
-                for rows in members
-            ]
-            maps.append(QuantileMap(name, [*knots, []]))
+    for name, values in people.numbers(features).items():
+        members = (np.flatnonzero((cell == c) & ~np.isnan(values)) for c in range(size - 1))
+        knots: list[list[float]] = [
+            quantiles(blurred(values[rows]), levels, people.weight[rows]).tolist()
+            if len(rows)
+            else []
+            for rows in members
+        ]
+        maps.append(QuantileMap(name, [*knots, []]))
     return maps
 
 

@@ -14,7 +14,7 @@ from fairaudit.models.columns import Categories, Feature, Values
 from fairaudit.models.dataset import Dataset
 from fairaudit.spec.model import Spec
 from fairaudit.values import name_key
-from fairaudit.wording import CHECK, listing
+from fairaudit.wording import CHECK, listing, quoted
 
 _OUR_OUTPUTS = {f"fair {word}" for word in ("decision", "score", "prediction", "label", "weight")}
 _DATE = re.compile(
@@ -80,6 +80,17 @@ def requested_features(spec: Spec) -> set[str]:
     """The name keys of the features that the spec asks for."""
     asked = {name_key(name) for name in [*(spec.features.include or []), *spec.features.allow]}
     return asked - {name_key(name) for name in spec.features.exclude}
+
+
+def named_number(people: Dataset, features: list[str], name: str, named_by: str) -> str:
+    """The numeric feature that the spec means by `name`."""
+    numeric = {name_key(feature): feature for feature in people.numbers(features)}
+    if name_key(name) not in numeric:
+        raise InputError(
+            f"{named_by} names {quoted(name)}, which is no numeric feature. Those are "
+            f"{listing(numeric.values(), 40)}."
+        )
+    return numeric[name_key(name)]
 
 
 def column_kinds(people: Dataset, spec: Spec) -> ColumnKinds:

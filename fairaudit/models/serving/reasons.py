@@ -178,7 +178,7 @@ def _why_none(decider: Decider) -> str | None:
 def _linear_contributions(linear: Linear, X: FeatureMatrix, layout: Layout) -> Floats:
     """Each term of the logit, less its mean in training."""
     contributions = np.empty(X.values.shape)
-    slopes = np.split(np.array(linear.slopes), np.cumsum(X.widths)[:-1])
+    slopes = np.split(np.array(linear.slopes), X.starts[1:])
     for index, slope in enumerate(slopes):
         coding = layout.codings[index] if index < len(layout.codings) else None
         if isinstance(coding, NumberCoding):

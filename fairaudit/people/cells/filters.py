@@ -6,10 +6,10 @@ from msgspec import structs
 
 from fairaudit.errors import InputError
 from fairaudit.io.source import Column, Source
-from fairaudit.io.sql import literal
+from fairaudit.io.sql import constant, literal
 from fairaudit.people.cells.date_filters import date_test
-from fairaudit.people.cells.numbers import NumberReader, double
-from fairaudit.people.cells.spellings import Spellings
+from fairaudit.people.cells.numbers import NumberReader
+from fairaudit.people.cells.spellings import Spellings, distinct_texts
 from fairaudit.spec.conditions import as_condition, as_literals
 from fairaudit.spec.model import Selection, Spec
 from fairaudit.values import name_key, outcome_key
@@ -35,10 +35,15 @@ def row_filters(
     return tests, notes
 
 
+def first_reason(tests: dict[str, str]) -> str:
+    """SQL for the first reason whose test holds on a row, or NULL."""
+    reasons = "".join(f"WHEN {test} THEN {literal(why)} " for why, test in tests.items())
+    return f"CASE {reasons}END" if reasons else "NULL"
+
+
 def conditions_as_values(source: Source, column: Column, spec: Spec) -> Spec:
     """The spec, with each condition on `column` that spells one of its cells made a value."""
-    cells = source.rows(f"SELECT DISTINCT {column.as_text()} FROM people LIMIT {MAX_VALUES}")
-    held = {outcome_key(cell) for (cell,) in cells if cell}
+    held = set(map(outcome_key, distinct_texts(source, column, most=MAX_VALUES)))
 
     def as_value(name: str, selection: Any) -> Any:
         is_held = isinstance(selection, str) and outcome_key(selection) in held
@@ -75,7 +80,7 @@ def _matches(
         if numbers.holds_words(column):
             raise numbers.refuse_text(column, " To match text, give a list of values.")
         number = numbers.sql(column)
-        tests = (f"{number} {sign} {double(cut)}" for sign, cut in condition.clauses)
+        tests = (f"{number} {sign} {constant(cut)}" for sign, cut in condition.clauses)
         return f"coalesce(isfinite({number}) AND {' AND '.join(tests)}, false)"
     spellings, listed = _spellings(source, column), as_literals(selection)
     absent = [value for value in listed if spellings.key(value) not in spellings.shown]

@@ -26,6 +26,12 @@ def group_cuts(spec: ProtectedSpec) -> list[float]:
     return cuts_of(spec.privileged, spec.unprivileged, also=spec.bins or ())
 
 
+def stated_groups(spec: ProtectedSpec) -> list[str]:
+    """The values that the spec names on either side or under `merge`."""
+    merged = [text for group, rest in (spec.merge or {}).items() for text in (group, *rest)]
+    return [*as_literals(spec.privileged), *as_literals(spec.unprivileged), *merged]
+
+
 def read_groups(
     name: str, spec: ProtectedSpec, seen: Mapping[Any, int], unknowns: Unknowns
 ) -> tuple[Attribute, Codebook]:

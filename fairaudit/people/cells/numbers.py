@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from math import inf, log, nextafter
+from math import inf, isfinite, log, nextafter
 from typing import NamedTuple
 
 from fairaudit.errors import InputError, UnsettledError, either
 from fairaudit.io.source import FILE_NUMBER, Column, NumberStyle, Source
-from fairaudit.io.sql import literal
+from fairaudit.io.sql import constant, literal
 from fairaudit.values import MISSING_MARKERS, NO_ANSWER, Unknowns, name_key, tidy, value_key
 from fairaudit.wording import listing, quoted
 
@@ -21,11 +21,6 @@ _NARROW = "0123456789.,+-%$ "
 _FULL_WIDTH = "".join(chr(ord(char) + 0xFEE0) for char in _NARROW.strip()) + "\u3000"
 _SPACES = r"\s\x{a0}\x{202f}"
 MAX_AMOUNT = 1e60  # Its cube and that of its inverse, times weights, must fit in a double.
-
-
-def double(number: float) -> str:
-    """As an SQL double. A bare literal would be read as a decimal, and could round apart."""
-    return f"'{number!r}'::DOUBLE"
 
 
 def finite(number: str) -> str:
@@ -48,8 +43,8 @@ def region(number: str, blank: str, cuts: Sequence[float]) -> str:
     `blank` is the test that tells a missing value from text that is no number.
     """
     steps = "".join(
-        f" WHEN {number} < {double(cut)} THEN {2 * i}"
-        f" WHEN {number} = {double(cut)} THEN {2 * i + 1}"
+        f" WHEN {number} < {constant(cut)} THEN {2 * i}"
+        f" WHEN {number} = {constant(cut)} THEN {2 * i + 1}"
         for i, cut in enumerate(cuts)
     )
     return (
@@ -132,7 +127,7 @@ class NumberReader:
         return f"({' OR '.join(tests)})"
 
     def _is_code(self, column: Column) -> str | None:
-        codes = list(map(double, numbers_among(self.unknowns(column).listed)))
+        codes = [constant(n) for n in numbers_among(self.unknowns(column).listed) if isfinite(n)]
         return f"{self._as_written(column)} IN ({', '.join(codes)})" if codes else None
 
     def _as_written(self, column: Column) -> str:

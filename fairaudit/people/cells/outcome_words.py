@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from fairaudit.people.cells.dates import are_dates
+from fairaudit.people.cells.outcomes import condition_sides, outcome_cuts
 from fairaudit.people.table import OutcomeWords, State
-from fairaudit.spec.conditions import as_condition
 from fairaudit.spec.model import OutcomeSpec, ScoreSpec
 from fairaudit.values import (
     BLANK_MARKERS,
@@ -28,10 +28,8 @@ _HMDA_DENIED = "3"  # In the US mortgage register's column action_taken.
 def outcome_words(spec: OutcomeSpec, states: Mapping[Any, State]) -> OutcomeWords:
     """`states` holds the meaning of each of the column's cells."""
     column = spec.column
-    good, bad = as_condition(spec.favorable), as_condition(spec.unfavorable)
-    if good or bad:
-        sides = good or (bad and bad.opposite()), bad or (good and good.opposite())
-        return OutcomeWords(column, *(f"{column} {side}" for side in sides))
+    if outcome_cuts(spec):
+        return OutcomeWords(column, *(f"{column} {side}" for side in condition_sides(spec)))
     favorable, unfavorable = (_values(states, s) for s in (State.FAVORABLE, State.UNFAVORABLE))
     keys = [*map(outcome_key, favorable)], [*map(outcome_key, unfavorable)]
     if name_words(column) == ["action", "taken"] and keys[1] == [_HMDA_DENIED]:

@@ -58,11 +58,13 @@ def _by_condition(spec: OutcomeSpec, seen: Mapping[Any, int]) -> tuple[dict[Any,
         else:
             number = number_in(code, cuts)
             states[code] = _state(spec, good and good.holds(number), bad and bad.holds(number))
-    return (
-        states,
-        str(good or (bad and bad.opposite())),
-        str(bad or (good and good.opposite())),
-    )
+    return states, *condition_sides(spec)
+
+
+def condition_sides(spec: OutcomeSpec) -> tuple[str, str]:
+    """The favorable condition and the unfavorable. One that is left out is the other's opposite."""
+    good, bad = as_condition(spec.favorable), as_condition(spec.unfavorable)
+    return str(good or (bad and bad.opposite())), str(bad or (good and good.opposite()))
 
 
 def _by_value(
@@ -82,7 +84,7 @@ def _by_value(
     refuse_scores(spec, [key for key in keys if key not in good | bad])
     assert good or bad or not keys, "the spec says which values are favorable"
     by_key = {
-        key: _state(spec, key in good if good or not bad else None, key in bad if bad else None)
+        key: _state(spec, key in good if good else None, key in bad if bad else None)
         for key in keys
     }
     states = {cell: by_key.get(key, State.BLANK) for cell, key in spellings.key_of.items()}

@@ -8,6 +8,7 @@ from math import isfinite
 from fairaudit.io.source import Column, Source
 from fairaudit.io.sql import constant
 from fairaudit.people.cells.numbers import NumberReader
+from fairaudit.people.cells.spellings import distinct_texts
 from fairaudit.spec.conditions import as_condition, as_literals
 from fairaudit.spec.model import Spec
 from fairaudit.values import NO, YES, outcome_key, tidy
@@ -88,7 +89,7 @@ def add_answers(source: Source, numbers: NumberReader, spec: Spec) -> None:
             numeric.append(outcome.column)
         elif any(sides) and not column.is_number and column not in source.added:
             listed = [*as_literals(sides[0]), *as_literals(sides[1])]
-            read = choices_of(_texts(source, column, "true"), listed)
+            read = choices_of(distinct_texts(source, column), listed)
             if not all(sides) and set(read.values()) <= {None, *listed}:
                 # With no other side in sight, every other value is that side, as in any audit.
                 read = {reply: choice or reply for reply, choice in read.items()}
@@ -96,7 +97,8 @@ def add_answers(source: Source, numbers: NumberReader, spec: Spec) -> None:
     for column in map(source.column, numeric):
         if numbers.holds_words(column):
             plain = f"try_cast({column.as_text()} AS DOUBLE)"
-            values = {text: number_of(text) for text in _texts(source, column, f"{plain} IS NULL")}
+            texts = distinct_texts(source, column, f"{plain} IS NULL")
+            values = {text: number_of(text) for text in texts}
             read_as = f"coalesce({plain}, {_looked_up(source, column, values)})"
             source.add_column(column.name, read_as, "DOUBLE")
 
@@ -104,11 +106,6 @@ def add_answers(source: Source, numbers: NumberReader, spec: Spec) -> None:
 def _plain(reply: str) -> str:
     text = re.sub(r"<(\w+)>", r"\1: ", _THOUGHTS.sub("", reply))
     return _MARKUP.sub("", text).replace("\r\n", "\n").replace("\u2212", "-").strip()
-
-
-def _texts(source: Source, column: Column, where: str) -> list[str]:
-    query = f"SELECT DISTINCT {column.as_text()} FROM people WHERE {where} ORDER BY 1"
-    return [text for (text,) in source.rows(query) if text]
 
 
 def _looked_up(source: Source, column: Column, read: Mapping[str, str | float | None]) -> str:

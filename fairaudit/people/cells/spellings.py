@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping
 
 from fairaudit.errors import InputError
+from fairaudit.io.source import Column, Source
 from fairaudit.spec.conditions import as_condition
 from fairaudit.values import keeping_labels, tidy, value_key
 from fairaudit.wording import listing, quoted, suggestion
@@ -20,6 +21,13 @@ def cuts_of(*selections: list[str] | str | None, also: Iterable[float] = ()) -> 
     """The numbers that the selections' conditions compare with, in rising order."""
     conditions = filter(None, map(as_condition, selections))
     return sorted({*also, *(cut for condition in conditions for cut in condition.cuts)})
+
+
+def distinct_texts(source: Source, column: Column, where: str = "true", most: int = 0) -> list[str]:
+    """A column's filled cells, each once and sorted. With `most`, no more than so many."""
+    query = f"SELECT DISTINCT {column.as_text()} FROM people WHERE {where}"
+    rows = source.rows(f"{query} LIMIT {most}" if most else query)
+    return sorted(text for (text,) in rows if text)
 
 
 class Spellings:
