@@ -4,7 +4,7 @@ NEWEST_PYTHON ?= python3.13
 BIN := .venv/bin
 PEERS := .venv-peers
 LLM_ENV := .venv-llm
-LLM ?= HuggingFaceTB/SmolLM2-360M-Instruct
+LLM ?= Qwen/Qwen2.5-0.5B-Instruct
 PORT ?= 8765
 DEMO := build/demo
 DEMO_SPEC := --config configs/sospital_independence.yaml
@@ -83,7 +83,7 @@ probe-llm: .venv/installed-dev $(LLM_ENV)/installed
 		do kill -0 $$server || exit 2; sleep 2; done; \
 	OPENAI_API_KEY= $(BIN)/fairaudit probe sample_data/resumes.csv --prompt sample_data/prompt.txt \
 		--endpoint http://127.0.0.1:$(PORT)/v1 --llm $(LLM) --param max_tokens=8 --workers 2 \
-		--max-calls 400 --out build/probe/answers.csv --html build/probe/report.html; test $$? -le 1
+		--max-calls 160 --out build/probe/answers.csv --html build/probe/report.html; test $$? -le 1
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -80,7 +80,7 @@ def test_nothing_leads_to_the_other_project_of_this_name():
         assert not re.search(r"""install ["']?fairaudit(?!(\[[\w,-]+\])? @ )\b(?!-)""", text), page
 
 
-def test_the_installation_page_gives_each_command():
-    text = (ROOT / "docs/install.md").read_text("utf-8")
+def test_the_readme_gives_each_command():
+    text = (ROOT / "README.md").read_text("utf-8")
     for extra in EXTRAS:
         assert str(missing_extra(extra, "")).partition("with: ")[2] in text

@@ -39,7 +39,6 @@ def test_commands_run(page):
     ("page", "codes"),
     [
         ("README.md", [1]),
-        ("docs/reading-a-report.md", [1]),
         ("docs/spec.md", [2]),
         ("docs/guide-ci.md", [0, 1, 1, 1, 1]),
         ("docs/ratings-and-rankings.md", [1, 1]),

@@ -61,7 +61,7 @@ def missed(decisions):
 @pytest.mark.filterwarnings("ignore::FutureWarning")
 @pytest.mark.parametrize(("number", "example"), list(enumerate([quickstart, credit, readmission])))
 def test_a_port_is_no_longer_and_gives_the_same_figures(number, example):
-    code, theirs = blocks("fairlearn.md", "python")[number], example()
+    code, theirs = blocks("python.md", "python")[2 + number], example()
     ours = {"fairaudit": fairaudit, "false_positive_rate": fl.false_positive_rate} | globals()
     exec(code, ours)
     assert len(code.splitlines()) <= len(ast.parse(getsource(example)).body[0].body) - 1

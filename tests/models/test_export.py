@@ -148,6 +148,6 @@ def test_the_documented_example_needs_no_fairaudit(cli):
     assert cli("export", "model", "--out", "model.onnx").code == 0
     assert cli("apply", "model", data, "--out", "decided.csv").code == 0
     barred = "import sys; sys.modules.update(dict.fromkeys(['fairaudit', 'lightgbm', 'onnx']))"
-    script = f"{barred}\n{blocks('shipping.md', 'python')[0]}\nnp.save('served.npy', decision)"
+    script = f"{barred}\n{blocks('mitigation.md', 'python')[0]}\nnp.save('served.npy', decision)"
     subprocess.run([sys.executable, "-c", script], check=True)
     assert np.load("served.npy").tolist() == pd.read_csv("decided.csv")["fair_decision"].tolist()
