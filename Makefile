@@ -4,7 +4,7 @@ NEWEST_PYTHON ?= python3.13
 BIN := .venv/bin
 PEERS := .venv-peers
 LLM_ENV := .venv-llm
-LLM ?= Qwen/Qwen2.5-0.5B-Instruct
+LLM ?= HuggingFaceTB/SmolLM2-360M-Instruct
 PORT ?= 8765
 DEMO := build/demo
 DEMO_SPEC := --config configs/sospital_independence.yaml
@@ -75,6 +75,7 @@ bench-real: .venv/installed-dev $(PEERS)/installed
 	$(BIN)/python -m benchmarks.alternatives $(DATA) --time --peers $(PEERS)/bin/python
 
 # Serves an open chat model on this machine, and probes it. Exit code 1 is a verdict, and no fault.
+# It samples, as hosted models do: a model this small otherwise gives every case the same answer.
 probe-llm: .venv/installed-dev $(LLM_ENV)/installed
 	@mkdir -p build/probe
 	$(LLM_ENV)/bin/transformers serve $(LLM) --host 127.0.0.1 --port $(PORT) --dtype float32 \
@@ -82,8 +83,9 @@ probe-llm: .venv/installed-dev $(LLM_ENV)/installed
 	until curl --silent --fail --noproxy '*' http://127.0.0.1:$(PORT)/health > /dev/null; \
 		do kill -0 $$server || exit 2; sleep 2; done; \
 	OPENAI_API_KEY= $(BIN)/fairaudit probe sample_data/resumes.csv --prompt sample_data/prompt.txt \
-		--endpoint http://127.0.0.1:$(PORT)/v1 --llm $(LLM) --param max_tokens=8 --workers 2 \
-		--max-calls 160 --out build/probe/answers.csv --html build/probe/report.html; test $$? -le 1
+		--endpoint http://127.0.0.1:$(PORT)/v1 --llm $(LLM) --param max_tokens=8 \
+		--param 'generation_config="{\"do_sample\": true}"' \
+		--workers 2 --max-calls 160 --out build/probe/answers.csv --html build/probe/report.html; test $$? -le 1
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

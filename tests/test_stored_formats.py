@@ -45,3 +45,9 @@ def test_the_labels_of_version_3_are_still_predicted():
     folder = Path(__file__).parent / "formats" / "v3"
     people, model = pd.read_csv(folder / "people.csv"), fairaudit.load(folder / "labelled")
     assert model.predict(people).tolist() == people["labelled_decided"].tolist()
+
+
+def test_a_probe_of_version_3_opens_whole():
+    path = Path(__file__).parent / "formats" / "v3" / "probe.json"
+    stored = flattened(json.loads(path.read_text()))
+    assert stored.items() <= flattened(read_report(path).to_dict()).items()

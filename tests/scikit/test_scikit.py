@@ -196,6 +196,14 @@ def test_a_scorer_never_guesses():
         scorer("four_fifth")
 
 
+def test_a_scorer_refuses_groups_in_another_order_than_the_rows():
+    X, y, group = people(200)
+    X, y, group = pd.DataFrame(X), pd.Series(y), pd.Series(group)
+    model = LogisticRegression().fit(X, y)
+    with pytest.raises(fairaudit.InputError, match="order"):
+        scorer("four_fifths")(model, X, y, sensitive_features=group[::-1])
+
+
 def test_importing_fairaudit_loads_no_scikit_learn():
     code = "import sys, fairaudit; fairaudit.measure; sys.exit('sklearn' in sys.modules)"
     root = Path(fairaudit.__file__).parents[1]
