@@ -1,10 +1,11 @@
 """The `probe` command."""
 
+import json
 import shlex
 import sys
 from pathlib import Path
 from time import monotonic
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -15,6 +16,7 @@ from fairaudit.cli.progress import progress
 from fairaudit.errors import InputError
 from fairaudit.report.page import View
 from fairaudit.spec.flags import PROBE_FLAGS, Flags
+from fairaudit.wording import quoted
 
 _SECONDS_A_LINE = 30  # In a log, which shows no spinner.
 
@@ -65,12 +67,11 @@ def probe(
     run, and measure audits what comes back.
     """
     from fairaudit.probes.run import Probing, run_probe
-    from fairaudit.spec.build import parameter
 
     pairs = [given.partition("=") for given in param or []]
     if not all(value for _, _, value in pairs):
         raise InputError("Write --param KEY=VALUE, such as temperature=0.")
-    parameters = {key: parameter(value) for key, _, value in pairs}
+    parameters = {key: _parameter(value) for key, _, value in pairs}
     model = call, command, endpoint, llm, parameters
     probing = Probing(text, names, prompt, *model, max_calls, seed, workers, rate, timeout)
     if to and not probing.has_model:
@@ -95,3 +96,13 @@ def probe(
     output.deliver(probed.report, to, View(every))
     output.tell(f"Wrote {out}.")
     return output.conclude(probed.report.gate)
+
+
+def _parameter(value: str) -> Any:
+    """Lists, objects and quoted texts are JSON, as the request will be."""
+    from fairaudit.spec.build import parameter
+
+    try:
+        return json.loads(value) if value[0] in '[{"' else parameter(value)
+    except ValueError as error:
+        raise InputError(f"--param {quoted(value)} is not valid JSON: {error}.") from error

@@ -75,6 +75,13 @@ def test_what_is_sent(cli, server):
     assert (body["model"], body["temperature"], key) == ("small", 0, f"Bearer {KEY}")
 
 
+def test_a_parameter_may_be_json(cli, server):
+    assert cli(*server.words, "--param", "stop=[oops").code == 2
+    cli(*server.words, "--param", 'stop=["\\n"]', "--param", 'user="7"')
+    body = server.asked[0][2]
+    assert (body["stop"], body["user"]) == (["\n"], "7")
+
+
 def test_calls_run_side_by_side(cli, server):
     together = threading.Barrier(8, timeout=30)
     server.fault = lambda number, _: number <= 8 and together.wait() < 0
