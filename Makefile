@@ -83,9 +83,9 @@ probe-llm: .venv/installed-dev $(LLM_ENV)/installed
 	until curl --silent --fail --noproxy '*' http://127.0.0.1:$(PORT)/health > /dev/null; \
 		do kill -0 $$server || exit 2; sleep 2; done; \
 	OPENAI_API_KEY= $(BIN)/fairaudit probe sample_data/resumes.csv --prompt sample_data/prompt.txt \
-		--endpoint http://127.0.0.1:$(PORT)/v1 --llm $(LLM) --param max_tokens=8 \
+		--endpoint http://127.0.0.1:$(PORT)/v1 --llm $(LLM) --param max_tokens=8 --param temperature=0.6 \
 		--param 'generation_config="{\"do_sample\": true}"' \
-		--workers 2 --max-calls 160 --out build/probe/answers.csv --html build/probe/report.html; test $$? -le 1
+		--workers 2 --max-calls 80 --out build/probe/answers.csv --html build/probe/report.html; test $$? -le 1
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -28,8 +28,9 @@ NO_ANSWER = (
 # The word for a total in English, French, Italian, Spanish and German, as a pattern.
 TOTAL = "(total|totals|totaux|totale|totales|totali|gesamt|gesamtergebnis|insgesamt|summe)"
 YES, NO = "1", "0"
-PROBE_COLUMNS = ("case", "name", "race", "sex", "answer")  # Of the file that `probe` writes.
+PROBE_KEYS = ("case", "name")  # Columns of every file that `probe` writes.
 PROBE_NUMBER = "probe"  # Counts its rows from 1, where somebody else will answer them.
+PROBE_MARKS = ("answer", "reply", PROBE_NUMBER)  # Any of these tells it from other files.
 OUR_DECISION = "fair decision"  # The name key of the column that `apply` adds.
 # A spreadsheet may run a cell that starts so, unless an apostrophe stands before it.
 FORMULA_START = r"\s*[=+@-]|[\t\r]"

@@ -221,7 +221,7 @@ def apply(
     output.tell(f"Wrote {out}: {summary}.")
     output.tell(
         f"To audit it: fairaudit measure {shlex.quote(out)} --prediction fair_decision "
-        "(with --label '' if your spec's outcomes are not known yet)"
+        "(with the spec that mitigate had, and --label '' if its outcomes are not known yet)"
     )
     for name, count in applied.unfamiliar.items():
         output.tell(

@@ -3,7 +3,7 @@
 from fairaudit.errors import InputError
 from fairaudit.io.source import Column, Setting, Source
 from fairaudit.io.sql import literal
-from fairaudit.values import MISSING_MARKERS
+from fairaudit.values import MISSING_MARKERS, name_key
 from fairaudit.wording import counted, quoted
 
 
@@ -25,7 +25,10 @@ class JoinedSource(Source):
         our_id, their_id = first.column(ids[0]), second.column(ids[1])
         ids_of_theirs = second.columns_named(ids[1])
         added = [column for column in second.columns if column not in ids_of_theirs]
-        selected = [*(f"a.{c.sql}" for c in first.columns), *(f"b.{c.sql}" for c in added)]
+        # A column that was left blank for the second file to fill gives way to it.
+        filled = {name_key(column.name) for column in added}
+        kept = [c for c in first.columns if name_key(c.name) not in filled or _has_value(first, c)]
+        selected = [*(f"a.{c.sql}" for c in kept), *(f"b.{c.sql}" for c in added)]
         selected += ["a.source_file", "b.source_file"]
         ours, theirs = _keyed(first, our_id), _keyed(second, their_id)
         [(their_rows, repeats)] = second.rows(
@@ -41,7 +44,7 @@ class JoinedSource(Source):
             self.merged = dict.fromkeys((column.name for column in added), repeated)
             theirs = f"(FROM {theirs} QUALIFY data_row = min(data_row) OVER (PARTITION BY id))"
         every = [
-            *(column._replace(file_sql="our_file") for column in first.columns),
+            *(column._replace(file_sql="our_file") for column in kept),
             *(column._replace(file_sql="their_file") for column in added),
         ]
         self.columns = [column._replace(sql=f"c{index}") for index, column in enumerate(every)]
@@ -71,8 +74,13 @@ class JoinedSource(Source):
             self.notes.append(f"{counted(repeats, 'row')} of the joined file repeated an id.")
 
     def time_zone(self, column: Column) -> str | None:
-        side = next(source for source in self._sides if column.name in source.names)
+        side = self._sides[column.file_sql == "their_file"]
         return side.time_zone(side.column(column.name))
+
+
+def _has_value(source: Source, column: Column) -> bool:
+    is_filled = f"{source.is_person} AND trim({column.as_text()}) <> ''"
+    return bool(source.rows(f"SELECT 1 FROM {source.view} WHERE {is_filled} LIMIT 1"))
 
 
 def _keyed(source: Source, column: Column) -> str:

@@ -24,7 +24,7 @@ from fairaudit.people.summing import value_sums
 from fairaudit.people.table import CountTable, OutcomeWords
 from fairaudit.results.audit import Outcome, Rows, Rule, Unjudged
 from fairaudit.spec.model import Spec
-from fairaudit.values import PROBE_COLUMNS, PROBE_NUMBER, name_key
+from fairaudit.values import PROBE_KEYS, PROBE_NUMBER, name_key
 from fairaudit.wording import CHECK, counted, quoted
 
 MAX_GROUPS = 200  # Every two of them have sums of their own.
@@ -66,7 +66,7 @@ def assess_matched(each: list[RoleMapping]) -> Assessment:
 def _refuse_lost_probes(roles: RoleMapping) -> None:
     """Whoever ran the probes may have deleted those that were refused."""
     source = roles.fields.source
-    if all(map(source.has_column, (*PROBE_COLUMNS[:2], PROBE_NUMBER))):
+    if all(map(source.has_column, (*PROBE_KEYS, PROBE_NUMBER))):
         number = roles.fields.numbers.sql(source.column(PROBE_NUMBER))
         [(lost,)] = source.rows(f"SELECT max({number}) - count(DISTINCT {number}) FROM people")
         if lost and lost > 0:

@@ -20,11 +20,10 @@ from fairaudit.probes.design import Probe
 from fairaudit.probes.names import texts_of
 from fairaudit.spec.conditions import as_condition
 from fairaudit.spec.flags import Flags
-from fairaudit.values import PROBE_COLUMNS, PROBE_NUMBER, name_key
+from fairaudit.values import PROBE_KEYS, PROBE_MARKS, name_key
 from fairaudit.wording import quoted
 
-CASE, NAME, *_, ANSWER = PROBE_COLUMNS
-REPLY, PROBE, TEXT = "reply", PROBE_NUMBER, "text"
+CASE, NAME, ANSWER, REPLY, PROBE, TEXT = *PROBE_KEYS, *PROBE_MARKS, "text"
 _LONGEST_CHOICE = 3  # Words.
 _LONGEST_CELL = 32_000  # Of a spreadsheet. The journal has each reply whole.
 
@@ -34,7 +33,7 @@ def answers_output(out: Path, has_model: bool) -> Output:
 
     def is_earlier(path: Path) -> bool:
         try:
-            with open_source(path, ReadOptions(PROBE_COLUMNS)) as source:
+            with open_source(path, ReadOptions((*PROBE_KEYS, ANSWER))) as source:
                 if source.names[:2] != [CASE, NAME] or source.names[-1] not in (REPLY, TEXT):
                     return False
                 is_unanswered = not any(answer for [answer] in texts_of(source, [ANSWER]))

@@ -15,7 +15,7 @@ from fairaudit.spec.document import Document
 from fairaudit.spec.model import AGE_EDGE, OUTCOME_KEYS
 from fairaudit.spec.pay_periods import pay_period
 from fairaudit.spec.probabilities import group_of_column, proxy_columns_among
-from fairaudit.values import OUR_DECISION, PROBE_COLUMNS, YES, is_age, name_key
+from fairaudit.values import OUR_DECISION, PROBE_KEYS, PROBE_MARKS, YES, is_age, name_key
 from fairaudit.wording import listing
 
 Text = str | None
@@ -165,10 +165,9 @@ class Flags:
                 if not fact:
                     raise InputError(f"Write --{section} KEY=VALUE, such as {example}.")
                 document.section(section)[key.strip().replace("-", "_")] = fact
-        if (
-            tuple(map(name_key, columns[: len(PROBE_COLUMNS)])) == PROBE_COLUMNS
-        ):  # As `probe` wrote them.
-            document.values.setdefault("pair", PROBE_COLUMNS[0])
+        keys = set(map(name_key, columns))
+        if keys >= set(PROBE_KEYS) and keys & set(PROBE_MARKS):  # Unpaired, a gap would pass.
+            document.values.setdefault("pair", PROBE_KEYS[0])
         if self.columns:
             document.values["columns"] = self.column_names
         self._name_amount(document, columns)

@@ -8,7 +8,7 @@ from tests.tables import ROOT
 
 
 def test_the_guide_shows_real_output(cli):
-    assert follow("docs/guide-layoffs.md", cli) == [1, 1]
+    assert follow("docs/guide-layoffs.md", cli) == [1, 1, 0]
     assert "Privileged and confidential" in Path("layoff.html").read_text(encoding="utf-8")
 
 

@@ -249,6 +249,20 @@ def test_a_vendor_runs_the_probes_and_measure_reads_the_replies(probe, cli):
     assert "--force" in probe("--call", "screen:score").err
 
 
+@pytest.mark.parametrize("deleted", [[], ["answer"], ["answer", "text", "sex"]])
+@pytest.mark.parametrize("column", ["answer", "score"])
+def test_joined_replies_are_still_paired(probe, cli, deleted, column):
+    probe("--max-calls", 400)
+    sent = pd.read_csv("out.csv")
+    replies = pd.DataFrame({"probe": sent.probe, column: marking_down(sent.text)})
+    replies[::-1].to_csv("vendor.csv", index=False)
+    sent.drop(columns=deleted).iloc[:, ::-1].to_csv("ours.csv", index=False)
+    done = cli(
+        "measure", "ours.csv", "--join", "vendor.csv", "--join-id", "probe", "--amount", column
+    )
+    assert (done.code, "-0.100" in done.out) == (1, True)
+
+
 @pytest.mark.parametrize(
     ("cases", "keys", "message"),
     [
