@@ -127,6 +127,9 @@ def _estimate(
 
 
 def _takes_scores(function: Metric) -> bool:
+    # Before scikit-learn 1.9, the log losses call their probabilities y_pred.
+    if "log_loss" in getattr(getattr(function, "func", function), "__name__", ""):
+        return True
     try:
         return any(name in _TAKES_SCORES for name in list(signature(function).parameters)[1:2])
     except ValueError:  # Some compiled functions have no signature.

@@ -1,9 +1,9 @@
 """FairClassifier and scorer inside scikit-learn."""
 
 import pickle
-import re
 import subprocess
 import sys
+import traceback
 from pathlib import Path
 from unittest import SkipTest
 
@@ -25,9 +25,7 @@ from sklearn.utils.estimator_checks import estimator_checks_generator
 import fairaudit
 from fairaudit import FairClassifier, scorer
 from fairaudit.decision.tables import TABLE_10_2
-from tests.tables import ROOT
-
-DOCS = (ROOT / "docs" / "python.md").read_text()
+from fairaudit.scikit.scoring import NO_GROUPS
 
 
 def people(rows=1500, seed=0):
@@ -146,10 +144,13 @@ def failed_checks(estimator, skipped=()):
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("kind", [FairClassifier, WithGroups])
-def test_the_docs_list_each_estimator_check_that_fails(kind):
-    with_groups = DOCS.partition("With groups supplied")[2]
-    listed = re.findall(r"`(check_\w+)`", with_groups if kind is WithGroups else DOCS)
-    assert set(failed_checks(kind(method="guarded_threshold"), SLOW_CHECKS)) <= set(listed)
+def test_an_estimator_check_fails_only_for_want_of_groups_or_rows(kind):
+    failed = failed_checks(kind(method="guarded_threshold"), SLOW_CHECKS)
+    for name, error in failed.items():
+        told = "".join(traceback.format_exception(error))
+        assert "InputError" in told, name
+        causes = ["too few", "no rows", *([NO_GROUPS] if kind is FairClassifier else [])]
+        assert any(cause in told for cause in causes), told
 
 
 @pytest.mark.parametrize(
