@@ -149,7 +149,12 @@ def test_an_estimator_check_fails_only_for_want_of_groups_or_rows(kind):
     for name, error in failed.items():
         told = "".join(traceback.format_exception(error))
         assert "InputError" in told, name
-        causes = ["too few", "no rows", *([NO_GROUPS] if kind is FairClassifier else [])]
+        causes = [
+            "too few",
+            "no rows",
+            "needs 4 rows",
+            *([NO_GROUPS] if kind is FairClassifier else []),
+        ]
         assert any(cause in told for cause in causes), told
 
 
