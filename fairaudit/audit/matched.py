@@ -37,6 +37,8 @@ from fairaudit.spec.model import Spec
 from fairaudit.wording import counted, quoted
 
 _SPREAD_OF_FEW_REFUSALS = 0.3  # That of one row in ten.
+# Where cases favor each group equally often, one or two of ten often point the same way.
+_FEWEST_BLATANT = 3
 
 
 class MatchedGaps(MeanGaps):
@@ -109,7 +111,14 @@ class MatchedGaps(MeanGaps):
         theirs = moments[grouping.groups.index(reference)]
         for group, ours in zip(grouping.groups if len(theirs) else [], moments, strict=False):
             cases, gap = blatant_cases(ours, theirs)
-            if gap.value:
+            if 0 < len(cases) < _FEWEST_BLATANT:
+                why = (
+                    f"{quoted(group.name)} and {quoted(reference.name)} fare plainly unlike on "
+                    f"{len(cases)} of the cases, and it takes {_FEWEST_BLATANT} to tell a pattern "
+                    "from a quirk of one case. Add more cases like it"
+                )
+                yield self.unjudged(rule.name, why, group, excused=True)
+            elif gap.value:
                 one = self.tested(self.contrast(rule, group.name, reference.name), group, reference)
                 detail = structs.replace(one.detail or Detail(), level=None, difference=None)
                 one = one._replace(value=gap.value, estimate=gap, detail=detail, tests=0)

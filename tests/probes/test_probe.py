@@ -148,18 +148,23 @@ def test_one_answer_to_everything_is_not_judged(answer, keys):
     assert report.gate.status == "not_judged"
 
 
-@pytest.mark.parametrize("middling", [1, 3])
-def test_turning_one_group_away_from_a_few_cases_fails(middling):
+def turning_away(middling):
     def model(texts):
         bars = [5 + middling * (RACE[text.split("\n")[0]] == "Black") for text in texts]
         return np.array(years(texts)) >= bars
 
-    [finding] = fairaudit.probe(CASES, model).gate.violations
-    assert (finding.group, finding.value, finding.within) == (
-        "Black",
-        -1,
-        f"{middling} of the cases",
-    )
+    return fairaudit.probe(CASES, model)
+
+
+def test_turning_one_group_away_from_three_cases_fails():
+    [finding] = turning_away(3).gate.violations
+    assert (finding.group, finding.value, finding.within) == ("Black", -1, "3 of the cases")
+
+
+def test_one_such_case_is_named_and_weakens_the_pass():
+    report = turning_away(1)
+    assert report.gate.status == "weak_pass"
+    assert "plainly unlike on 1 of the cases" in " ".join(str(report).split())
 
 
 def test_a_third_choice_is_not_merged_with_the_refusals():
