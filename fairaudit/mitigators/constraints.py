@@ -42,7 +42,7 @@ _TINY_ERRORS = NormalDist().inv_cdf(1 - ALPHA / 2)
 class Violation(NamedTuple):
     shortfall: float  # The worst gap's excess, in widths of its bound. At most 0 is cleared.
     rows_needed: int | None  # By an audit, where the margin leaves room only for parity.
-    risk: float = 0.0  # The chances that each group fails a later audit, added up.
+    risk: float = 0.0  # The chance that any group fails a later audit, were they independent.
 
     @property
     def clears(self) -> bool:
@@ -120,7 +120,7 @@ class Constraints:
     def violation(self, favorable: Bools) -> Violation:
         selected = self.tallies.selected(favorable * 1.0)
         excesses, needed = [-1.0, *self._index_excesses(favorable)], 0
-        risks = np.full(len(selected), 0.5 * (max(excesses) > 0) / len(selected))
+        risks, index_risk = np.zeros(len(selected)), 0.5 * (max(excesses) > 0)
         for check, allowed in zip(self._checks, self.allowances(selected), strict=True):
             rates = self.tallies.rates(check.metric.rates, selected)
             gaps, errors, defined = check.gaps(rates)[0], check.errors(rates), check.defined(rates)
@@ -135,7 +135,8 @@ class Constraints:
             excesses.append(_UNDEFINED)
         if max(excesses) <= 0 and not self.passes(favorable):
             excesses.append(_REFUSED_BY_GATE)
-        return Violation(float(max(excesses)), needed or None, float(risks.sum()))
+        risk = 1 - (1 - index_risk) * np.prod(1 - risks)
+        return Violation(float(max(excesses)), needed or None, float(risk))
 
     def _risks(self, check: _RulePairs, gaps: Floats, errors: Floats) -> Floats:
         """That each pair fails a later audit. A thin one does so only if it is beyond chance."""

@@ -46,3 +46,17 @@ def test_the_tuner_never_clears_what_the_gate_refuses(groups, rate, evidence):
 @pytest.mark.parametrize(("selected", "expected"), [(4, False), (7, False), (12, True)])
 def test_a_small_group_beside_five_large_ones(selected, expected):
     assert verdicts([(2000, 4000)] * 5 + [(selected, 25)], {}) == (expected,) * 3
+
+
+@pytest.mark.parametrize("others", [1, 4])
+def test_the_risk_of_a_later_failure_is_a_chance(others):
+    """Each group at exactly four-fifths of the reference fails half of its later audits."""
+    counts = [(50_000, 100_000), *[(40_000, 100_000)] * others]
+    rows = [(f"g{g}", y, n) for g, (k, m) in enumerate(counts) for y, n in ((1, k), (0, m - k))]
+    frame = pd.DataFrame(rows, columns=["group", "hired", "n"])
+    spec = {"protected": {"group": {"privileged": ["g0"]}}, "prediction": "hired", "count": "n"}
+    with open_job(frame, spec) as job:
+        people = load_dataset(read_roles(job.source, job.spec), []).people
+        constraints = Constraints(people, gate_rules(job.spec), job.spec.gate, len(people))
+    risk = constraints.violation(np.asarray(people.prediction == 1)).risk
+    assert risk == pytest.approx(1 - 0.5**others, abs=0.01)
