@@ -52,6 +52,15 @@ def test_a_plain_measure_loads_no_other_job_and_no_heavy_library(tmp_path, argum
     assert not imported & {*HEAVY, *(f"fairaudit.{name}" for name in OTHER_JOBS)}
 
 
+def test_init_loads_no_heavy_library(tmp_path):
+    people(50).to_csv(tmp_path / "people.csv", index=False)
+    command = [sys.executable, "-X", "importtime", "-m", "fairaudit", "init", "people.csv"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True, cwd=tmp_path)
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "fairaudit.cli.drafting" in imported
+    assert not imported & {*HEAVY}
+
+
 def test_threads_each_measure_their_own_frame():
     with ThreadPoolExecutor(4) as threads:
         found = list(threads.map(ratio, range(1, 25)))

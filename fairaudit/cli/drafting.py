@@ -19,9 +19,8 @@ from fairaudit.infer.histories import drafted_history
 from fairaudit.infer.layoffs import harms, is_about_layoffs, says_selected
 from fairaudit.infer.pay_basis import drafted_basis
 from fairaudit.io.source import Source
-from fairaudit.outcomes.amount import ON_EACH_SIDE
 from fairaudit.people.cells.dates import are_dates
-from fairaudit.people.cells.numbers import is_plain_number
+from fairaudit.people.cells.numbers import ON_EACH_SIDE, is_plain_number
 from fairaudit.people.cells.outcomes import present_keys
 from fairaudit.people.cells.spellings import Spellings
 from fairaudit.presets import hmda, lending

@@ -16,7 +16,7 @@ from fairaudit.estimate.disclosure import FEWEST_FOR_A_MEAN
 from fairaudit.outcomes.extremes import amount_doubts
 from fairaudit.outcomes.pay_checks import refuse_unlikely_basis
 from fairaudit.people.answers import persons_note
-from fairaudit.people.cells.numbers import BLANK, POSITIVE, finite, refuse_scale
+from fairaudit.people.cells.numbers import BLANK, ON_EACH_SIDE, POSITIVE, finite, refuse_scale
 from fairaudit.people.control_sums import control_sums
 from fairaudit.people.controls import controls_notes
 from fairaudit.people.curves import with_steps
@@ -36,7 +36,6 @@ from fairaudit.wording import quoted
 _RESTATES = 1e-4
 BASIC, VARIABLE = "amount", "coalesce(variable, 0)"  # SQL on the people of an amount.
 UNITS = "units"  # Likewise. It turns an amount into a year's pay.
-ON_EACH_SIDE = 0.05  # Of 0. Fewer negative amounts are refunds, losses or corrections.
 _BASIS_POINTS = {"percent": 100.0, "fraction": 10_000.0, None: 0.0}
 _EXPOSED = "in a group so small that its amounts could be worked out"
 

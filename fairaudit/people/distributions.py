@@ -42,6 +42,7 @@ class Distributions:
         self._people, self._value, self._scope = people, value, scope
         self._keys = [*scope, *people.groups]
         self._steps: dict[Cohort, list[_Step]] = defaultdict(list)
+        self._joined: dict[frozenset[Cohort], Distribution] = {}  # Until the steps change.
         tallies = [t for cells in value_sums(people, value, scope).values() for t in cells.values()]
         width = 0.0  # With no width, every distinct amount is a bucket.
         if people.stored.count > _ROWS_KEPT_EXACT and (everyone := sum(tallies, NOBODY)).terms:
@@ -54,8 +55,10 @@ class Distributions:
 
     def of(self, cohorts: Collection[Cohort] | None = None) -> Distribution:
         """Of the people in these cohorts together, or of everyone."""
-        each = self._steps.values() if cohorts is None else map(self._steps.__getitem__, cohorts)
-        return Distribution(step.bucket for steps in each for step in steps)
+        key = frozenset(self._steps if cohorts is None else cohorts)
+        if key not in self._joined:
+            self._joined[key] = Distribution(s.bucket for one in key for s in self._steps[one])
+        return self._joined[key]
 
     def make_exact(self, wanted: Collection[tuple[Collection[Cohort], float]]) -> None:
         """Read finer buckets until each quantile, given by its cohorts and its share, is exact."""
@@ -94,6 +97,7 @@ class Distributions:
         return coarse
 
     def _read(self, width: float, join: str) -> None:
+        self._joined.clear()
         people, value, keys = self._people, self._value, ", ".join(self._keys)
         # The grid starts at 0, so that no figure depends on the order of the rows.
         step, slices = (

@@ -35,7 +35,7 @@ class Adjustments:
         amount, people, self._limits = whole.amount, whole.people, spec.remedy
         columns = {"stated": amount.stated, "factor": amount.factor, "base": _base(whole, spec)}
         self.rows, self.sign = Rows(people, columns), amount.sign
-        self.stated, factor, value, self._mass = map(
+        self.stated, factor, value, mass = map(
             self.rows.column, ("stated", "factor", whole.question.value, people.mass)
         )
         self.expected = self.stated + (self._expected([*closed, *others]) - value) / factor
@@ -52,11 +52,11 @@ class Adjustments:
             factor[index],
             self.sign * value[index],
             (factor * self.rows.column(f"{amount.units or 1} * base"))[index],
-            self._mass[index],
+            mass[index],
             self.decimals,
             bool(spec.remedy.base),
         )
-        del factor, value, shortfall  # Each has a value for every row.
+        del factor, value, mass, shortfall  # Each has a value for every row.
         self.behind = self.uncapped
         if self._limits.max_raise is not None:
             most = self._whole_cents(self._limits.max_raise * np.abs(self.stated[index]))
@@ -126,13 +126,9 @@ class Adjustments:
             by_part = self.rows.predictions(layer[0].fit.sums, sets, is_behind)
             for gap in layer:
                 rows, (influence, is_member) = by_part[gap.fit.part]
-                order = np.argsort(rows)
-                pulls, members = (influence * self._mass[rows])[order], is_member[order] > 0
-                positions = np.searchsorted(self.index, rows[order]).astype(np.int32)
-                yield (
-                    gap,
-                    Aim(gap.adverse or 0, gap.gaps.in_logs, positions, pulls, members, number),
-                )
+                pulls, members = influence * self.behind.mass[rows], np.flatnonzero(is_member > 0)
+                group = rows[members], pulls[members]
+                yield gap, Aim(gap.adverse or 0, gap.gaps.in_logs, rows, pulls, *group, number)
 
     def _refuse_unknown_costs(self) -> None:
         lacking = np.isnan(self.behind.cost) & (self.shares > 0)

@@ -69,9 +69,10 @@ class Chances(NamedTuple):
         for number in range(fit.first):
             sets.append(Coefficients(slopes * (np.arange(len(slopes)) == number), 0 * effects))
         sets += [Coefficients(0 * slopes, effects * (fit.text_of == text)) for text in fit.texts]
-        at, lines = rows.predictions(sums, {(): (fit, sets)}, among[0] | among[1], people)[()]
-        order = np.argsort(at)
-        sides = (order[((lines[n] > ASSIGNED_ABOVE) & among[n][at])[order]] for n in (0, 1))
+        either = among[0] | among[1]
+        places, lines = rows.predictions(sums, {(): (fit, sets)}, either, people)[()]
+        at = np.flatnonzero(either)[places]
+        sides = (np.flatnonzero((lines[n] > ASSIGNED_ABOVE) & among[n][at]) for n in (0, 1))
         return [Files(at[side], cells[at[side]], lines[2:, side]) for side in sides]
 
     def expected(self, files: Files, odds_ratio: float = 1) -> Floats:

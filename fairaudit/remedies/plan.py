@@ -196,7 +196,7 @@ class AmountRemedy:
         left = (each[number] for each in lefts if before.value is not None)
         return structs.replace(
             planned,
-            share=made.part * float(made.shares[aim.group].min() if aim.members.any() else 0),
+            share=made.part * float(made.shares[aim.group].min() if len(aim.group) else 0),
             open_because=self._limit(number),
             by_budget=[self._figure(self._closed[number], before, gap) for gap in left],
         )

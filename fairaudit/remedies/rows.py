@@ -45,22 +45,23 @@ class Rows:
     def predictions(
         self, sums: ControlSums, sets: Sets, among: Bools, people: People | None = None
     ) -> dict[Part, tuple[Ints, Floats]]:
-        """For each fit, its rows and a line of predictions for each set of coefficients.
+        """For each fit, the places of its rows among those, in order, and a line for each set.
 
         `people` are those of the fits, if not the sums' own.
         """
-        pieces: dict[float, list[tuple[Ints, Floats]]] = {}
-        for rows, codes, lines in self.predicted(sums, sets, people):
+        place = np.cumsum(among, dtype=np.int32) - 1
+        [width] = {len(each) for _, each in sets.values()}
+        codes, lines = np.full(place[-1] + 1, -1), np.empty((width, place[-1] + 1))
+        for rows, some_codes, some_lines in self.predicted(sums, sets, people):
             kept = np.flatnonzero(among[rows])
-            kept = kept[np.argsort(codes[kept], kind="stable")]
-            present, starts = np.unique(codes[kept], return_index=True)
-            for code, some in zip(present, np.split(kept, starts[1:]), strict=False):
-                pieces.setdefault(code, []).append((rows[some], lines[:, some]))
-        by_part = {}
-        for part, (_, each) in sets.items():
-            nobody = np.zeros(0, int), np.zeros((len(each), 0))
-            indices, found = zip(nobody, *pieces.pop(sum(sums.parts[part].codes), []), strict=True)
-            by_part[part] = np.concatenate(indices), np.hstack(found)
+            places = place[rows[kept]]
+            codes[places], lines[:, places] = some_codes[kept], some_lines.take(kept, axis=1)
+        order = np.argsort(codes, kind="stable").astype(np.int32)
+        codes, by_part = codes[order], {}
+        for part in sets:
+            code = sum(sums.parts[part].codes)
+            places = order[codes.searchsorted(code) : codes.searchsorted(code, "right")]
+            by_part[part] = places, lines.take(places, axis=1)
         return by_part
 
     def close(self) -> None:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import brentq
 
-from fairaudit.models.arrays import Bools, Floats, Ints
+from fairaudit.models.arrays import Floats, Ints
 
 CENTS = 2  # Decimals.
 _MOST_ROUNDS, _SETTLED = 200, 1e-9
@@ -63,12 +63,9 @@ class Aim(NamedTuple):
     in_logs: bool
     rows: Ints  # Those behind who are in its fit, of any group.
     pulls: Floats
-    members: Bools  # Which of those are in the group.
+    group: Ints  # Those of them who are in the group.
+    own_pulls: Floats
     layer: int  # Aims of one layer share no rows, as in different strata.
-
-    @property
-    def group(self) -> Ints:
-        return self.rows[self.members]
 
     def left(self, gains: Gains) -> float:
         return self.gap - float(self.pulls @ gains(self.in_logs)[self.rows])
@@ -83,9 +80,10 @@ def closing_shares(aims: Sequence[Aim], people: Behind, least: Floats | float = 
 
     Raising women also moves the gap by race, so the aims take turns until none changes.
     """
-    layers = np.zeros((2 + max((aim.layer for aim in aims), default=0), len(people.shortfall)))
-    layers[-1], shares = least, [0.0] * len(aims)
-    gains = gains_of(people, people.adjustments(layers[-1]))
+    least, shares = np.broadcast_to(least, len(people.shortfall)), [0.0] * len(aims)
+    cells, count = _cells(aims, len(least))
+    layers = np.zeros((1 + max((aim.layer for aim in aims), default=0), count))
+    gains = gains_of(people, people.adjustments(least))
     scales = {aim.in_logs: gains(aim.in_logs) for aim in aims}
     for _ in range(_MOST_ROUNDS):
         before = list(shares)
@@ -93,21 +91,32 @@ def closing_shares(aims: Sequence[Aim], people: Behind, least: Floats | float = 
             left, share = aim.left(gains), shares[number]
             if abs(left) <= _SETTLED * abs(aim.gap) or share == (left > 0):  # Or it is at an end.
                 continue
-            rows, pulls = aim.group, aim.pulls[aim.members]
-            layers[aim.layer, rows] = 0
-            members, given = people.take(rows), layers[:, rows].max(axis=0)
+            rows, pulls, layer = aim.group, aim.own_pulls, layers[aim.layer]
+            members, own = people.take(rows), cells[rows]
+            layer[own] = 0
+            given = np.maximum(layers.max(axis=0)[own], least[rows])
             gap = left + pulls @ scales[aim.in_logs][rows]
             terms = gap, pulls, members, given, aim.in_logs
             end = float(left > 0)
             is_short = _left(end, *terms) * left >= 0
             shares[number] = share = end if is_short else brentq(_left, share, end, terms, 1e-10)
-            layers[aim.layer, rows] = share
+            layer[own] = share
             adjustments = members.adjustments(np.maximum(given, share))
             for in_logs, values in scales.items():
                 values[rows] = members.gains(adjustments, in_logs)
         if shares == before:
             break
-    return np.asarray(layers.max(axis=0))
+    return np.asarray(np.maximum(layers.max(axis=0)[cells], least))
+
+
+def _cells(aims: Sequence[Aim], people: int) -> tuple[Ints, int]:
+    """A code that people share if they are in the same groups, and the number of codes."""
+    cells, count = np.zeros(people, int), 1
+    for aim in aims:
+        present, codes = np.unique(cells[aim.group], return_inverse=True)
+        cells[aim.group] = count + codes
+        count += len(present)
+    return cells, count
 
 
 def _left(

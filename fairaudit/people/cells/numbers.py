@@ -14,6 +14,7 @@ from fairaudit.wording import listing, quoted
 # Region codes for cells that hold no number.
 BLANK, NOT_A_NUMBER = -1, -2
 ZERO, POSITIVE = 1, 2  # Where the one cut is at 0.
+ON_EACH_SIDE = 0.05  # Of 0. Fewer negative amounts are refunds, losses or corrections.
 
 _FORMATTED = re.compile(r"[\d\s.,'\u2019%+\u2212$\u20ac\xa3()-]+")
 # East Asian keyboards type these full-width forms, which `value_key` also reads as the plain ones.
