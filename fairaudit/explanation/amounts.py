@@ -225,7 +225,7 @@ class _Sources:
         query = f"SELECT DISTINCT {control.name} FROM {people.relation}"
         cells = [cell for (cell,) in people.source.rows(query) if cell is not None]
         texts = {cell: cell if control.is_text else number_text(cell) for cell in cells}
-        keys = level_keys(set(texts.values()))
+        keys = level_keys(set(texts.values()), control.missing)
         spelt = {keys[text]: tidy(text) for text in sorted(texts.values(), reverse=True)}
         if shown:  # Stand-ins for values that could be names.
             spelt = {key: key and shown.get(outcome_key(key), "(other)") for key in spelt}

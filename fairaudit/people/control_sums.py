@@ -194,7 +194,7 @@ class ControlSums:
     def _levels(self, control: Control, sums: list[str]) -> Array:
         """Rows of a cell, a level, the control's number, and the sums."""
         keys, totals = self._grouped([control], sums)
-        key_of = level_keys({key[-1] for key in keys})
+        key_of = level_keys({key[-1] for key in keys}, control.missing)
         names = sorted(set(key_of.values()))
         number_of = {name: len(self.level_names) + n for n, name in enumerate(names)}
         level_of = {cell: number_of[key] for cell, key in key_of.items()}

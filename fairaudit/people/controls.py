@@ -12,7 +12,9 @@ from fairaudit.people.cells.numbers import finite
 from fairaudit.people.fields import Fields
 from fairaudit.spec.model import Spec
 from fairaudit.values import (
+    BLANK_MARKERS,
     MISSING_MARKERS,
+    Unknowns,
     keeping_labels,
     name_key,
     value_key,
@@ -43,6 +45,7 @@ class Control(NamedTuple):
     is_mostly_distinct: bool  # Whether most of its first rows differ from each other.
     levels: int = 0  # How many values or bins it has, if it makes other controls flexible.
     crosses: tuple[str, ...] = ()  # The columns whose combinations are its levels.
+    missing: frozenset[str] = frozenset()  # See `missing_levels`.
 
 
 def read_controls(
@@ -59,7 +62,8 @@ def read_controls(
     as_text = set(map(name_key, spec.categorical))
     controls = []
     for index, column in enumerate(columns):
-        missing = MISSING_MARKERS | fields.numbers.unknowns(column).keys
+        unknowns = fields.numbers.unknowns(column)
+        missing = (MISSING_MARKERS - set(map(value_key, unknowns.known))) | unknowns.keys
         cells = {cell.strip().lower() for cell in {row[index] for row in sample} if cell} - missing
         number = None
         if name_key(column.name) not in as_text:
@@ -71,20 +75,24 @@ def read_controls(
         sql = finite(number) if number else f"coalesce({column.as_text()}, '')"
         many = len(cells) > _MOST_GRADES
         looks = many and bool(number), many and 2 * len(cells) > len(sample)
-        controls.append(Control(column, f"x{index}", sql, not number, *looks))
+        control = Control(column, f"x{index}", sql, not number, *looks)
+        controls.append(control._replace(missing=missing_levels(unknowns)))
     return controls
 
 
-def level_key(text: str) -> str:
-    """Equal for spellings of one level. Every way to leave a cell empty is the level ''."""
-    key = value_key(text)
-    return "" if key in MISSING_MARKERS and key != "none" else key
+def level_keys(cells: Collection[Any], missing: Collection[str]) -> dict[Any, str]:
+    """For each of a control's cells, a key that is equal for the spellings of one level."""
 
+    def level(text: str) -> str:
+        return "" if (key := value_key(text)) in missing else key
 
-def level_keys(cells: Collection[Any]) -> dict[Any, str]:
-    """The `level_key` of each of a control's cells."""
-    key = keeping_labels(map(str, cells), level_key)
+    key = keeping_labels(map(str, cells), level)
     return {cell: key(str(cell)) for cell in cells}
+
+
+def missing_levels(unknowns: Unknowns) -> frozenset[str]:
+    """The value keys that are all the level ''. None is an answer, as for a degree."""
+    return (BLANK_MARKERS - {"none", *map(value_key, unknowns.known)}) | unknowns.keys
 
 
 def control_names(controls: Sequence[Control]) -> list[str]:

@@ -17,7 +17,7 @@ from fairaudit.gate.rules import limit_of
 from fairaudit.io.source import Column, Source
 from fairaudit.io.spreadsheet import NUMBER_FORMAT
 from fairaudit.models.arrays import Bools, Floats, Ints
-from fairaudit.people.controls import level_keys
+from fairaudit.people.controls import level_keys, missing_levels
 from fairaudit.people.people import People, Stored
 from fairaudit.people.table import STRATUM
 from fairaudit.remedies.chances import Chances
@@ -27,7 +27,7 @@ from fairaudit.remedies.shortfalls import shortfalls
 from fairaudit.remedies.wanted import PARTS, Wanted
 from fairaudit.results.audit import Rule
 from fairaudit.results.remedy import Review, Shortfall
-from fairaudit.values import name_key
+from fairaudit.values import Unknowns, name_key
 from fairaudit.wording import whom
 
 ADDED = "fair_row", "fair_finding", "fair_expected", "fair_comparator"
@@ -152,9 +152,9 @@ class DecisionRemedy:
     def _level(self, column: Column) -> str:
         """SQL for a number that is equal for the spellings of one value."""
         text = f"coalesce({column.as_text()}, '')"
-        keys = level_keys(
-            [cell for (cell,) in self._source.rows(f"SELECT DISTINCT {text} FROM people")]
-        )
+        cells = [cell for (cell,) in self._source.rows(f"SELECT DISTINCT {text} FROM people")]
+        unknowns = self._spec.unknowns.get(name_key(column.name), Unknowns())
+        keys = level_keys(cells, missing_levels(unknowns))
         numbers = {key: number for number, key in enumerate(set(keys.values()))}
         return self._source.lookup(text, {cell: numbers[key] for cell, key in keys.items()})
 

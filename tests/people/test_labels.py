@@ -31,6 +31,21 @@ def test_two_grades_stay_two_as_strata_or_levels(names, keys):
     assert audit(grades(*names), **keys).gate.violations[0].value == pytest.approx(0.1)
 
 
+@pytest.mark.parametrize(
+    ("names", "keys", "are_one"),
+    [
+        (("NA", "?"), {}, True),
+        (("NA", "?"), {"known": {"grade": ["NA"]}}, False),
+        (("tbd", "?"), {}, False),
+        (("tbd", "?"), {"unknown": {"grade": ["TBD"]}}, True),
+    ],
+    ids=str,
+)
+def test_the_spec_says_which_levels_of_a_control_are_missing(names, keys, are_one):
+    gate = audit(grades(*names), controls="grade", **keys).gate
+    assert [gap.value for gap in gate.violations] == ([] if are_one else [pytest.approx(0.1)])
+
+
 def test_two_months_stay_two_periods():
     report = audit(grades("2025.1", "2025.10"), by="grade")
     assert [(own.name, own.gated) for own in report.periods] == [
