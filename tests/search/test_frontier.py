@@ -92,6 +92,17 @@ def test_the_feature_that_carries_a_change_is_named():
     assert sum(shift.gain for shift in shifts) == pytest.approx(gain)
 
 
+@pytest.mark.parametrize(("stated", "reference"), [({}, "A"), ({"privileged": ["B"]}, "B")])
+def test_a_shift_is_against_the_privileged_group_or_else_the_highest(stated, reference):
+    frame = applicants(4000, "ABC")
+    before, after = (frame["tenure"] > -0.7).to_numpy(), (frame["skill"] > 0).to_numpy()
+    people = tuner(frame, protected={"group": stated}).people
+    shifts = feature_shifts(people, ["skill", "tenure"], before, after)
+    gains = frame.assign(change=after * 1 - before).groupby("group")["change"].mean()
+    assert {(shift.group, shift.reference) for shift in shifts} == {("C", reference)}
+    assert sum(shift.gain for shift in shifts) == pytest.approx(gains["C"] - gains[reference])
+
+
 def test_the_terminal_shows_a_screenful_and_all_shows_the_rest(command):
     data, keys = applicants(1000).to_csv(index=False), {"prediction": None} | spec(refit=False)
     brief, whole = command("mitigate", data, **keys), command("mitigate", data, "--all", **keys)
