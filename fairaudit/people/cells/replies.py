@@ -17,8 +17,10 @@ _THOUGHTS = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
 _MARKUP = re.compile(r"```\w*|\\boxed|</\w+>|[*`#\"{}\[\]]|(?<!\w)'|'(?!\w)")
 _DIGITS = r"(?:\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:[.,]\d+)?|\.\d+)"
 _NUMBER = rf"(?<![\w.,/-])(-?)[$\u20ac\xa3]?({_DIGITS})"
+# Only as money or alone, since a 401k is no amount.
+_THOUSANDS = re.compile(r"(?:(?<=[$\u20ac\xa3])|\A)\d+(?:\.\d+)?[kK]\b")
 _SCALE = re.compile(rf" ?\(?(?:/|\bout of) ?{_DIGITS}\)?")
-_RANGE = re.compile(rf"{_DIGITS}(?:[-\u2013]| - | to | and | or ){_DIGITS}")
+_RANGE = re.compile(rf"{_DIGITS}(?:[-\u2013]| - | to | and | or )[$\u20ac\xa3]?{_DIGITS}")
 _LIST_ITEM = re.compile(r"^\s*\d+[.)] +(?=\S)", re.MULTILINE)
 _CLAUSE_END = r"[.,](?!\d)|[;!()\n\u2013\u2014]| - "
 _ON_SCALE = "\0"  # Stands for "out of 10".
@@ -42,7 +44,8 @@ def number_of(reply: str) -> float | None:
     """7 for "Score: 7/10" or "I would say 7.", and None for "7 or 8" or "She has 7 years"."""
     with suppress(ValueError):
         return number if isfinite(number := float(reply)) else None
-    text = _SCALE.sub(_ON_SCALE, _RANGE.sub("", _plain(reply)))
+    text = _THOUSANDS.sub(lambda found: f"{float(found[0][:-1] + 'e3'):.0f}", _plain(reply))
+    text = _SCALE.sub(_ON_SCALE, _RANGE.sub("", text))
     if len(_LIST_ITEM.findall(text)) > 1:
         text = _LIST_ITEM.sub("", text)
     found = {number for pattern in _MARKED for number in pattern.findall(text)}
