@@ -2,8 +2,6 @@
 
 import pandas as pd
 import pytest
-import sklearn
-from packaging.version import Version
 
 from sample_data.make_loans import loans
 from tests.guides import follow
@@ -20,10 +18,6 @@ def test_the_generator_reproduces_the_file(truth):
     pd.testing.assert_frame_equal(truth.drop(columns="race"), stored, check_dtype=False)
 
 
-@pytest.mark.xfail(
-    Version(sklearn.__version__) < Version("1.9"),
-    reason="As the guide says, older boosted trees lead to a winner that fails on held-out rows.",
-)
 def test_the_guide(cli, truth):
     assert follow("docs/guide-lending.md", cli) == [0, 1, 1, 0, 0, 0, 0, 0, 1]
 
