@@ -24,6 +24,7 @@ from fairaudit.spec.build import build_spec
 from fairaudit.spec.document import Document
 from fairaudit.spec.flags import PROBE_FLAGS
 from fairaudit.spec.keywords import as_flags, in_python, read_keywords
+from fairaudit.spec.probing import Probing
 from fairaudit.wording import quoted, status_text, suggestion
 
 if TYPE_CHECKING:
@@ -131,7 +132,7 @@ class Report(_Shown, audit.Report, frozen=True):
         return pd.Series({name: figures[name].value for name in named}, dtype=float)
 
     def _figures(self, known: dict[str, audit.Estimate]) -> dict[str, float | None]:
-        usual = [*_USUAL, *MATCHED_RULES] if self.audits[0].matched else _USUAL
+        usual = [*_USUAL, *MATCHED_RULES] if self.decision.is_matched else _USUAL
         names = self.shown_metrics or [name for name in usual if name in known]
         return _flat({name: known.get(name, audit.Estimate(None, None, None)) for name in names})
 
@@ -377,7 +378,7 @@ def probe(
     """Show a model the same cases under different names, and audit its answers. `cases` is a table
     or a list of texts, and `model` takes a list of texts and returns a list. Each flag of the
     command is a keyword. With `out`, a run that was cut short goes on from where it stopped."""
-    from fairaudit.probes.run import Probing, run_probe
+    from fairaudit.probes.run import run_probe
 
     is_flat = isinstance(cases, list | tuple) or getattr(cases, "ndim", None) == 1
     if is_flat and not any(isinstance(case, Mapping) for case in cases):
@@ -386,10 +387,10 @@ def probe(
     own = {name: value for name, value in given.items() if value is not None}
     with _naming_arguments():
         for name in keywords.keys() - PROBE_FLAGS:
-            hint = suggestion(name, [*PROBE_FLAGS, *(one.name for one in fields(Probing))])
+            hint = suggestion(name, [*PROBE_FLAGS, *given])
             raise InputError(f"probe has no argument {quoted(name)}.{hint}")
         probing = Probing(**{"call": model} | own)
-        if not probing.has_model:
+        if not probing.models:
             raise InputError("probe needs a model: a function, command= or endpoint=.")
         flags = as_flags(keywords)
         probed = run_probe(cases, probing, flags, Path(out) if out else None, force=force)

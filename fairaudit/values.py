@@ -30,6 +30,7 @@ TOTAL = "(total|totals|totaux|totale|totales|totali|gesamt|gesamtergebnis|insges
 YES, NO = "1", "0"
 PROBE_KEYS = ("case", "name")  # Columns of every file that `probe` writes.
 PROBE_NUMBER = "probe"  # Counts its rows from 1, where somebody else will answer them.
+PROBE_TEXT = "text"  # Holds what the model is shown.
 PROBE_MARKS = ("answer", "reply", PROBE_NUMBER)  # Any of these tells it from other files.
 OUR_DECISION = "fair decision"  # The name key of the column that `apply` adds.
 # A spreadsheet may run a cell that starts so, unless an apostrophe stands before it.

@@ -66,7 +66,8 @@ def probe(
     Writes case, name, race, sex and answer. With no model, it writes the texts for someone else to
     run, and measure audits what comes back.
     """
-    from fairaudit.probes.run import Probing, run_probe
+    from fairaudit.probes.run import run_probe
+    from fairaudit.spec.probing import Probing
 
     pairs = [given.partition("=") for given in param or []]
     if not all(value for _, _, value in pairs):
@@ -74,7 +75,7 @@ def probe(
     parameters = {key: _parameter(value) for key, _, value in pairs}
     model = call, command, endpoint, llm, parameters
     probing = Probing(text, names, prompt, *model, max_calls, seed, workers, rate, timeout)
-    if to and not probing.has_model:
+    if to and not probing.models:
         raise InputError("A report needs answers. Add --call, --command or --endpoint.")
     with progress("Reading the cases") as step:
         logged = [monotonic()]

@@ -1,7 +1,6 @@
 """The chapter's counterfactual test: one case, shown as different people."""
 
 from fairaudit.decision.tables import Choice
-from fairaudit.estimate.catalog import MEAN_DIFFERENCE, PARITY_DIFFERENCE
 from fairaudit.results.audit import Rule
 from fairaudit.spec.model import RuleSpec, Spec
 
@@ -12,12 +11,11 @@ _REASON = (
 
 
 def pair_rule(spec: Spec) -> Rule:
-    name = MEAN_DIFFERENCE if spec.amount else PARITY_DIFFERENCE
-    stated = (spec.gate.rules or {}).get(name, RuleSpec(0.0))
+    stated = (spec.gate.rules or {}).get(spec.pair_metric, RuleSpec(0.0))
     evidence = stated.evidence or spec.gate.evidence
     # Every sample shows some gap, so none is judged on its value alone.
-    return Rule(name, stated.bound, "balanced" if evidence == "point" else evidence)
+    return Rule(spec.pair_metric, stated.bound, "balanced" if evidence == "point" else evidence)
 
 
 def metric_for_pairs(spec: Spec) -> Choice:
-    return pair_rule(spec).name, "counterfactual", [_REASON]
+    return spec.pair_metric, "counterfactual", [_REASON]

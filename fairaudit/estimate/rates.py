@@ -222,7 +222,9 @@ class Counts:
             # other back, so each also takes on its covariance with its closest rival.
             rivals = (rival._linearised(definition) for rival in self._rivals)
             opposed = max([0.0, *(-ours.covariance(rival, QUERY) for rival in rivals)])
-            if (variance := (ours.covariance(ours, QUERY) + opposed) * ours.query_factor) > 0:
+            if (
+                variance := (ours.covariance(ours, QUERY) + opposed) * ours.small_sample_factor
+            ) > 0:
                 size = max(min(size, spread / variance), 1)
         return Proportion(rate, size)
 

@@ -43,7 +43,7 @@ class Linearised(NamedTuple):
     value: float
     influence: Mapping[GroupCell, Array]
     sums: Sums[GroupCell]
-    query_factor: float = 1.0  # For a variance from few queries or pairs.
+    small_sample_factor: float = 1.0  # For a variance from few queries or pairs.
 
     def minus(self, other: "Linearised", factor: float = 1) -> "Linearised":
         """This estimate less `factor` times another, with their covariance kept."""
@@ -51,7 +51,9 @@ class Linearised(NamedTuple):
         for cell, theirs in other.influence.items():
             influence[cell] = influence.get(cell, 0) - factor * theirs
         value = self.value - factor * other.value
-        return Linearised(value, influence, self.sums, max(self.query_factor, other.query_factor))
+        return Linearised(
+            value, influence, self.sums, max(self.small_sample_factor, other.small_sample_factor)
+        )
 
     def covariance(self, other: "Linearised", unit: str | None = None) -> float:
         """With errors summed within each unit, or with every row independent."""
@@ -66,7 +68,12 @@ class Linearised(NamedTuple):
 
     def widest_covariance(self, other: "Linearised") -> float:
         """The largest in size over all units, so never surer than independent rows would be."""
-        factors = {None: 1.0, PERSON: 1.0, QUERY: self.query_factor, PAIR: self.query_factor}
+        factors = {
+            None: 1.0,
+            PERSON: 1.0,
+            QUERY: self.small_sample_factor,
+            PAIR: self.small_sample_factor,
+        }
         units = (unit for unit in factors if unit is None or unit in self.sums.units)
         return max((self.covariance(other, unit) * factors[unit] for unit in units), key=abs)
 
@@ -145,7 +152,7 @@ class Members:
             for cell, direction in self.directions.items()
             if (residual := residuals.get(cell, residuals.get(cell[1]))) is not None
         }
-        return Linearised(value, influence, self.sums, self._query_factor)
+        return Linearised(value, influence, self.sums, self._small_sample_factor)
 
     def size(self, allowance: float = 1) -> float:
         """Kish's effective number of persons, for a variance that is `allowance` times as large."""
@@ -157,7 +164,7 @@ class Members:
         return min(size, self.persons)
 
     @cached_property
-    def _query_factor(self) -> float:
+    def _small_sample_factor(self) -> float:
         shared = (unit for unit in (QUERY, PAIR) if unit in self.sums.units)
         return max((few_units_factor(self.clusters(unit)) for unit in shared), default=1.0)
 

@@ -204,7 +204,7 @@ def _is_measured_anew(finding: Finding, subject: Subject, before: Figures) -> bo
     # A matched study's only further rule is on refusals, which are a harm of their own.
     return (
         is_new
-        and not old.audits[0].matched
+        and not old.decision.is_matched
         and any(
             where[1:3] == subject[1:3] and not was.inconclusive
             for (_, where), was in before.counted.items()

@@ -39,10 +39,21 @@ def write_rows(
     """Write a source's rows with columns added, atomically, keeping its delimiter."""
     if (first := next(batches, None)) is None:
         raise InputError(f"{source.name} has no rows.")
-    delimiter = "\t" if out.suffix.lower() == ".tsv" else source.delimiter.replace("\t", ",")
+    stream = pa.RecordBatchReader.from_batches(first.schema, chain([first], batches))
+    write_table(out, stream, source.delimiter, source.may_have_decimal_commas, private)
+
+
+def write_table(
+    out: Path,
+    rows: pa.RecordBatchReader,
+    delimiter: str = ",",
+    decimal_commas: bool = False,
+    private: bool = False,
+) -> None:
+    """Atomically. Only a .tsv file has tabs."""
+    delimiter = "\t" if out.suffix.lower() == ".tsv" else delimiter.replace("\t", ",")
     with replacing(out, private) as draft:
-        stream = pa.RecordBatchReader.from_batches(first.schema, chain([first], batches))
-        write_batches(draft, out.suffix, stream, delimiter, source.may_have_decimal_commas)
+        write_batches(draft, out.suffix, rows, delimiter, decimal_commas)
 
 
 def write_batches(

@@ -11,19 +11,19 @@ import pyarrow as pa
 
 from fairaudit.errors import InputError
 from fairaudit.io.opening import open_source
-from fairaudit.io.outputs import Output, replacing
+from fairaudit.io.outputs import Output
 from fairaudit.io.source import ReadOptions
-from fairaudit.io.writing import table_output, write_batches
+from fairaudit.io.writing import table_output
 from fairaudit.people.cells.numbers import is_plain_number
 from fairaudit.people.cells.replies import choices_of, clauses_of, number_of
 from fairaudit.probes.design import Probe
 from fairaudit.probes.names import texts_of
 from fairaudit.spec.conditions import as_condition
 from fairaudit.spec.flags import Flags
-from fairaudit.values import PROBE_KEYS, PROBE_MARKS, name_key
+from fairaudit.values import PROBE_KEYS, PROBE_MARKS, PROBE_TEXT, name_key
 from fairaudit.wording import quoted
 
-CASE, NAME, ANSWER, REPLY, PROBE, TEXT = *PROBE_KEYS, *PROBE_MARKS, "text"
+CASE, NAME, ANSWER, REPLY, PROBE, TEXT = *PROBE_KEYS, *PROBE_MARKS, PROBE_TEXT
 _LONGEST_CHOICE = 3  # Words.
 _LONGEST_CELL = 32_000  # Of a spreadsheet. The journal has each reply whole.
 
@@ -69,11 +69,6 @@ def table_of(
     if REPLY in more:
         more[REPLY] = [reply[:_LONGEST_CELL] for reply in more[REPLY]]
     return pa.table(columns | more)
-
-
-def write_table(out: Path, table: pa.Table) -> None:
-    with replacing(out) as draft:
-        write_batches(draft, out.suffix, table.to_reader(), "\t" if out.suffix == ".tsv" else ",")
 
 
 def read_replies(replies: Sequence[str], flags: Flags) -> tuple[list[Any], dict[str, Any]]:

@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import redirect_stdout
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ from fairaudit.errors import InputError
 from fairaudit.io.opening import Data, open_source
 from fairaudit.io.outputs import Output, check_outputs
 from fairaudit.io.source import ReadOptions
+from fairaudit.io.writing import write_table
 from fairaudit.job import open_job
 from fairaudit.probes import answers, models
 from fairaudit.probes.answers import ANSWER, CASE, NAME
@@ -27,55 +28,8 @@ from fairaudit.results.audit import Report
 from fairaudit.spec.build import build_spec
 from fairaudit.spec.document import Document
 from fairaudit.spec.flags import Flags
+from fairaudit.spec.probing import Probing
 from fairaudit.wording import CHECK, counted, quoted
-
-_MOST_WORKERS = 256
-
-
-@dataclass(frozen=True)
-class Probing:
-    """What to show to which model. The fields have the names of the command's flags."""
-
-    text: str = answers.TEXT
-    names: Data | None = None
-    prompt: str | os.PathLike[str] | None = None
-    call: str | Callable[[list[str]], Any] | None = None
-    command: str | None = None
-    endpoint: str | None = None
-    llm: str | None = None
-    param: Mapping[str, Any] = field(default_factory=dict)
-    max_calls: int | None = None
-    seed: int = 0
-    workers: int | None = None
-    rate: float | None = None
-    timeout: float = 120
-
-    def __post_init__(self) -> None:
-        if sum(way is not None for way in (self.call, self.command, self.endpoint)) > 1:
-            raise InputError("Give one of --call, --command and --endpoint.")
-        if self.endpoint is None and (self.llm or self.param):
-            raise InputError("--llm and --param need --endpoint URL.")
-        if self.endpoint is not None and not self.llm:
-            raise InputError("--endpoint needs --llm NAME, the model's name on that server.")
-        if not (0 < self.timeout < 1e6 and (self.rate is None or self.rate > 1e-3)):
-            raise InputError("--timeout is in seconds and --rate in calls a minute, both above 0.")
-        if self.workers is not None and not 1 <= self.workers <= _MOST_WORKERS:
-            raise InputError(f"--workers is from 1 to {_MOST_WORKERS}.")
-
-    @property
-    def has_model(self) -> bool:
-        return any(way is not None for way in (self.call, self.command, self.endpoint))
-
-    def box(self) -> BlackBox:
-        if self.endpoint is not None:
-            box = models.endpoint_box(self.endpoint, self.llm or "", self.param, self.timeout)
-        elif self.command is not None:
-            box = models.command_box(self.command, self.timeout)
-        elif callable(self.call):
-            box = models.function_box(self.call)
-        else:
-            box = models.imported_box(str(self.call))
-        return box._replace(workers=self.workers or box.workers)
 
 
 class Probed(NamedTuple):
@@ -108,7 +62,7 @@ def run_probe(
     _check(spec | {"amount": {"column": ANSWER, "higher_is": flags.higher_is}}, audit_flags)
 
     with redirect_stdout(sys.stderr):  # What a model prints must not land in a report.
-        box = probing.box() if probing.has_model else None
+        box = _box(probing) if probing.models else None
     journal = journal_output(out) if out and box else None
     outputs = [*reports, *([answers.answers_output(out, bool(box))] if out else [])]
     outputs += [journal] if journal else []
@@ -139,7 +93,7 @@ def run_probe(
         columns[answers.TEXT] = [probe.text for probe in probes]
     table = answers.table_of(probes, names.attributes, strata, **columns)
     if out:
-        answers.write_table(out, table)
+        write_table(out, table.to_reader())
     if not box:
         return Probed(table, None)
     if journal and box.identity is None:  # Next time, the function may be another model.
@@ -204,3 +158,17 @@ def _check(spec: Mapping[str, Any], flags: Flags) -> None:
     flags.name_columns(document := Document(dict(spec)))
     flags.describe_columns(document)
     build_spec(document)
+
+
+def _box(probing: Probing) -> BlackBox:
+    if probing.endpoint is not None:
+        box = models.endpoint_box(
+            probing.endpoint, probing.llm or "", probing.param, probing.timeout
+        )
+    elif probing.command is not None:
+        box = models.command_box(probing.command, probing.timeout)
+    elif callable(probing.call):
+        box = models.function_box(probing.call)
+    else:
+        box = models.imported_box(str(probing.call))
+    return box._replace(workers=probing.workers or box.workers)

@@ -83,7 +83,7 @@ def add_closing(page: Page, result: "Report | Explanation") -> None:
         add_reasoning(page, result.decision)
     page.gap()
     if not page.roomy:
-        if not page.every or is_matched(result.decision):
+        if not page.every or result.decision.is_matched:
             page.paragraph(metric_text(result.decision))
         page.paragraph(_read_text(page, result))
     step = "" if result.gate is None else result.gate.next_step
@@ -109,7 +109,7 @@ def add_about(page: Page, about: Mapping[str, str]) -> None:
 
 def add_method(page: Page, results: "Sequence[Report | Explanation]") -> None:
     """How the figures were reached, and their limits."""
-    specs = [result.provenance.spec for result in results if not is_matched(result.decision)]
+    specs = [result.provenance.spec for result in results if not result.decision.is_matched]
     methods, limits = [_METHOD_OF_PAIRS], [OF_PAIRS, _ANY_BOUND]
     if specs:
         screen = _ANY_BOUND if all("amount" in spec for spec in specs) else _FOUR_FIFTHS
@@ -124,10 +124,6 @@ def add_method(page: Page, results: "Sequence[Report | Explanation]") -> None:
         page.paragraph(limit, "- ")
 
 
-def is_matched(decision: Decision) -> bool:
-    return decision.fairness == "counterfactual"
-
-
 def add_appendix(page: Page, result: "Report | Explanation") -> None:
     """The reasoning, and what the report was made from."""
     add_reasoning(page, result.decision)
@@ -136,7 +132,7 @@ def add_appendix(page: Page, result: "Report | Explanation") -> None:
 
 def metric_text(decision: Decision) -> str:
     """The metric and the worldview's reason, in two lines."""
-    if is_matched(decision):
+    if decision.is_matched:
         return OF_PAIRS
     assumed = " (assumed)" if decision.worldview_assumed else ""
     because = _BECAUSE.get(decision.worldview, "says so")

@@ -118,7 +118,7 @@ def write_result(page: Page, result: Saved) -> None:
         from fairaudit.report.remedy import write_remedy
 
         return write_remedy(page, result)
-    if isinstance(result, Report) and any(audit.matched for audit in result.audits):
+    if isinstance(result, Report) and result.decision.is_matched:
         from fairaudit.report.matched import write_matched
 
         return write_matched(page, result)

@@ -9,7 +9,7 @@ from fairaudit.gate import units
 from fairaudit.gate.comparable import unknown_share
 from fairaudit.gate.rules import UNKNOWN_RULE
 from fairaudit.gate.sentences import is_wide, worst_first
-from fairaudit.report.closing import OF_PAIRS, is_matched
+from fairaudit.report.closing import OF_PAIRS
 from fairaudit.report.explanation import gap_sentences
 from fairaudit.report.figures import interval_text
 from fairaudit.report.page import Page, Style
@@ -174,7 +174,7 @@ def _at_equal_controls(report: Report) -> Iterator[str]:
 def _limits(part: Part) -> Iterator[str]:
     """The gravest first."""
     if isinstance(part, Report):
-        yield from [OF_PAIRS] * is_matched(part.decision)
+        yield from [OF_PAIRS] * part.decision.is_matched
         yield from _unknown_groups(part)
         yield from _open_questions(part)
     if not isinstance(part, ChangeReport):

@@ -344,6 +344,10 @@ class Decision(Struct, frozen=True):
     reasons: list[str]
     mitigators: list[MitigatorChoice]
 
+    @property
+    def is_matched(self) -> bool:
+        return self.fairness == "counterfactual"
+
 
 class Rule(Struct, frozen=True):
     name: str

@@ -1,6 +1,6 @@
 """Arrays, as scikit-learn and Fairlearn take them, made into a frame and a spec."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import combinations
 from typing import Any
 
@@ -18,8 +18,8 @@ def as_audit(
     if sensitive_features is None or not arrays.keys() - {"sample_weight"}:
         raise InputError("Give sensitive_features, and at least one of y_true, y_pred and y_score.")
     refuse_reordered(**arrays, sensitive_features=sensitive_features, strata=strata)
-    groups = _named(sensitive_features, "sensitive_feature")
-    within = {} if strata is None else _named(strata, "stratum")
+    groups = named_columns(sensitive_features, "sensitive_feature_{}".format)
+    within = {} if strata is None else named_columns(strata, "stratum_{}".format)
     columns = groups | within | {name: _column(name, values) for name, values in arrays.items()}
     if len(set(map(len, columns.values()))) > 1:
         lengths = ", ".join(f"{name} {len(column):,}" for name, column in columns.items())
@@ -78,8 +78,8 @@ def _classes(outcomes: list["pd.Series[Any]"], favorable: Any) -> list[Any]:
     return sorted(seen, key=lambda value: (isinstance(value, str), value))
 
 
-def _named(sensitive: Any, kind: str) -> dict[str, "pd.Series[Any]"]:
-    """By name. One that has none is named as Fairlearn would name it."""
+def named_columns(sensitive: Any, new_name: Callable[[int], str]) -> dict[str, "pd.Series[Any]"]:
+    """Each under its own name, or else a new one from its place."""
     if isinstance(sensitive, Mapping | pd.DataFrame):
         pairs = list(sensitive.items())
     elif hasattr(sensitive, "columns"):  # Polars.
@@ -89,7 +89,7 @@ def _named(sensitive: Any, kind: str) -> dict[str, "pd.Series[Any]"]:
     else:
         pairs = [(getattr(sensitive, "name", None), sensitive)]
     names = (
-        name if name and isinstance(name, str) else f"{kind}_{number}"
+        name if name and isinstance(name, str) else new_name(number)
         for number, (name, _) in enumerate(pairs)
     )
     return {n: _column(n, v) for n, (_, v) in zip(names, pairs, strict=True)}

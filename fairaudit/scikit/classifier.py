@@ -23,7 +23,7 @@ from fairaudit.models.features.frame_description import plain_cell
 from fairaudit.models.features.frames import dense
 from fairaudit.models.features.screening import explained
 from fairaudit.models.threads import in_parallel
-from fairaudit.scikit.arrays import positive_class, refuse_reordered
+from fairaudit.scikit.arrays import named_columns, positive_class, refuse_reordered
 from fairaudit.scikit.scoring import NO_GROUPS
 from fairaudit.search.single import SingleFit, fit_single
 from fairaudit.values import NO, YES, name_key, name_words
@@ -233,12 +233,8 @@ def _names_a_harm(name: str) -> bool:
 
 
 def _named_groups(sensitive: Any, taken: Collection[Any]) -> dict[str, Any]:
-    """Each attribute's values by row, under its own name or else a new one."""
-    frame = pd.DataFrame(sensitive.to_pandas() if hasattr(sensitive, "to_pandas") else sensitive)
-    return {
-        name if isinstance(name, str) else _unused_name(f"group_{index}", taken): column.array
-        for index, (name, column) in enumerate(frame.items())
-    }
+    columns = named_columns(sensitive, lambda place: _unused_name(f"group_{place}", taken))
+    return {name: column.array for name, column in columns.items()}
 
 
 def _unused_name(name: str, taken: Collection[Any]) -> str:

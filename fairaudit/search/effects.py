@@ -23,8 +23,8 @@ def feature_effects(
     after: Bools,
 ) -> list[FeatureEffect]:
     """A number's ends are its outer fifths. A text's are the baseline's worst and best levels."""
-    effects = []
-    for name in (name for name in data.features if name not in data.inputs.hashed):
+    effects, hashed = [], set(data.inputs.hashed)
+    for name in (name for name in data.features if name not in hashed):
         band, names = _bands(people, name)
         known = band >= 0
         old, new = (

@@ -5,9 +5,7 @@ from fairaudit.estimate.catalog import (
     CATEGORY_GAP,
     ERROR_METRICS,
     INDIVIDUAL_RULES,
-    MEAN_DIFFERENCE,
     METRICS,
-    PARITY_DIFFERENCE,
     RANKING_RULES,
     ROC_AUC,
 )
@@ -47,7 +45,7 @@ def _check_pair(spec: Spec) -> None:
     }
     for key in filter(unneeded.get, unneeded):
         raise ValueError(f"pair compares one case under several names, and takes no {key}")
-    rule = MEAN_DIFFERENCE if spec.amount else PARITY_DIFFERENCE
+    rule = spec.pair_metric
     for name in (name for name in spec.gate.rules or {} if name != rule):
         raise ValueError(f"with pair, the one rule is {rule}. Remove {name}")
 

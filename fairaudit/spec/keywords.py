@@ -8,6 +8,7 @@ from typing import Any
 from fairaudit.errors import InputError
 from fairaudit.spec.flags import Flags, Numbers, RemedyFlags, Texts, as_cells
 from fairaudit.spec.model import GateSpec, MitigateSpec, RemedySpec, Spec
+from fairaudit.spec.probing import Probing
 from fairaudit.wording import quoted, suggestion
 
 _SECTIONS = {"gate": GateSpec, "mitigate": MitigateSpec, "remedy": RemedySpec}
@@ -16,7 +17,6 @@ _ELSEWHERE = {
     "sample_params": "sample_weight",
     "pos_label": "favorable",
 }
-_OF_PROBE = "text names command endpoint llm param max_calls workers rate timeout".split()
 _QUOTE = "'"
 # A flag and the next word, which is its value if it is quoted, a placeholder or one of its choices.
 _FLAG = re.compile(
@@ -78,7 +78,7 @@ def in_python(message: str) -> str:
     """A message with each flag named as its keyword argument."""
     choices = {flag.name: flag.metadata["metavar"].lower() for flag in fields(RemedyFlags)}
     choices |= {"missing": "exclude|unfavorable|favorable|zero", "out": "", "trust": ""}
-    choices |= dict.fromkeys(_OF_PROBE, "")
+    choices |= {flag.name: "" for flag in fields(Probing) if flag.name not in choices}
     choices["per"] = "hour|week|month|year"
 
     def keyword(match: re.Match[str]) -> str:

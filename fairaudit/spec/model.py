@@ -16,7 +16,9 @@ from fairaudit.estimate.catalog import (
     ERROR_RATIO,
     FOUR_FIFTHS,
     INDIVIDUAL_RULES,
+    MEAN_DIFFERENCE,
     METRICS,
+    PARITY_DIFFERENCE,
     RANKING_RULES,
     RATE_RULES,
     SCORE_METRICS,
@@ -703,6 +705,11 @@ class Spec(Section, frozen=True):
     @property
     def pair_column(self) -> str | None:
         return _unless_none(self.pair)
+
+    @property
+    def pair_metric(self) -> str:
+        """The one rule of a matched study."""
+        return MEAN_DIFFERENCE if self.amount else PARITY_DIFFERENCE
 
     @property
     def estimated(self) -> list[str]:
