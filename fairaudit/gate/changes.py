@@ -135,7 +135,7 @@ def _findings(before: Figures, after: Figures, tolerance: float) -> Iterator[_Pa
                 figures.gap_in_part(subject, against, False) for figures in (before, after)
             )
             old, new = (then, now) if then and now else (old, new)
-        if old is _NOT_STORED and _is_measured_anew(finding, subject, before):
+        if old is _NOT_STORED and _is_measured_anew(finding, subject, before, after):
             continue
         if (
             old is _NOT_STORED
@@ -195,20 +195,21 @@ def _earlier(subject: Subject, before: Figures) -> list[Subject]:
     return [subject.whole, *(subject._replace(within=name) for name in latest)]
 
 
-def _is_measured_anew(finding: Finding, subject: Subject, before: Figures) -> bool:
-    """Whether a group's known violation only shows under a further rule, or a further top k."""
-    old = before.report
-    is_new = finding.rule not in {rule.name for rule in old.gate.rules} or (
+def _is_measured_anew(finding: Finding, subject: Subject, before: Figures, after: Figures) -> bool:
+    """Whether a group's known violation only shows under a further top k, or a newer default rule.
+
+    A rule that the user has added since may be about another harm, which nobody has accepted.
+    """
+    old, new = before.report, after.report
+    is_upgrade = (
+        old.schema_version < new.schema_version and old.decision.metric == new.decision.metric
+    )
+    is_new = (is_upgrade and finding.rule not in {rule.name for rule in old.gate.rules}) or (
         bool(old.provenance.spec.get("ranking")) and subject[:2] not in before.audits
     )
-    # A matched study's only further rule is on refusals, which are a harm of their own.
-    return (
-        is_new
-        and not old.decision.is_matched
-        and any(
-            where[1:3] == subject[1:3] and not was.inconclusive
-            for (_, where), was in before.counted.items()
-        )
+    return is_new and any(
+        where[1:3] == subject[1:3] and not was.inconclusive
+        for (_, where), was in before.counted.items()
     )
 
 

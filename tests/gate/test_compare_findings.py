@@ -253,4 +253,23 @@ def test_a_known_gap_is_not_new_under_a_further_rule(handicap, passed):
             (handicap, {"top": [3, 10]}, {}),
         )
     )
-    assert fairaudit.compare(old, new).passed == passed
+    Path("old.json").write_text(json.dumps(old.to_dict() | {"schema_version": 2}))
+    assert fairaudit.compare("old.json", new).passed == passed
+
+
+def test_a_rule_that_the_user_adds_is_not_excused_by_a_known_gap():
+    """Women are hired at 20% against 50%, and those who merit it at 40% against 100%."""
+    rows = [
+        ("M", 1, 1, 500),
+        ("M", 0, 0, 500),
+        ("F", 1, 1, 200),
+        ("F", 1, 0, 300),
+        ("F", 0, 0, 500),
+    ]
+    frame = pd.DataFrame(rows, columns=["sex", "merit", "hired", "n"])
+    spec = {"protected": "sex", "prediction": "hired", "count": "n"}
+    trusting = {"label": {"column": "merit", "favorable": 1}, "worldview": "WYSIWYG"}
+    trusting["favorable_label_type"] = "assistive"
+    change = fairaudit.compare(*(fairaudit.measure(frame, spec | keys) for keys in ({}, trusting)))
+    assert not change.passed
+    assert [gap.value for gap in change.new_violations] == [pytest.approx(0.3)]
