@@ -60,6 +60,11 @@ def _bonus_checks(roles: RoleMapping) -> list[Check]:
     spec = roles.spec
     if not (spec.amount and spec.amount.variable_columns):
         return []
+    for name in (name for name in spec.amount.variable_columns if "overtime" in name_words(name)):
+        raise InputError(
+            f"The UK's rules count overtime as neither pay nor bonus, and {quoted(name)} is given "
+            "as variable pay. Name the bonuses alone with --variable-pay, or none."
+        )
     first, *others = spec.amount.variable_columns
     bonus = AmountsSpec(first, "favorable", "linear", missing="zero", variable=others, hours="none")
     bonus = structs.replace(bonus, per=YEAR, currency=spec.amount.currency)

@@ -24,6 +24,13 @@ def test_uk_figures_with_ties_split_in_proportion():
     assert [own.women for own in pay.quartiles] == pytest.approx(expected)
 
 
+def test_overtime_is_no_bonus_in_the_uk():
+    frame = payroll(200).assign(bonus=100, Overtime_Pay=50)
+    amount = {"column": "salary", "variable": ["bonus", "Overtime_Pay"], "hours": 40}
+    with pytest.raises(fairaudit.InputError, match="overtime as neither pay nor bonus"):
+        audit(frame, amount=amount, preset="uk-pay", protected=["sex"])
+
+
 def test_quartiles_of_a_large_file_are_exact():
     frame = payroll(40_000, penalty=0.1)
     frame["salary"] += frame.index * 1e-7
