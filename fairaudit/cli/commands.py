@@ -172,6 +172,10 @@ def mitigate(
     if out:
         saved = "Saved." if outcome.report.gate.passed else "Saved, though it did not pass."
         output.tell(f"{saved} To use it: fairaudit apply {shlex.quote(out)} DATA --out FILE")
+        if any(not name.endswith(".json") for name in outcome.report.files):
+            output.tell(
+                "Its tables hold personal data, so only you can read them. Ship model.json."
+            )
     else:
         output.tell("Nothing was saved. Add --out DIR to keep the model.")
     return output.conclude(outcome.report.gate)

@@ -57,7 +57,7 @@ def deliver(
             files[MODEL_FILE] = _checksum(draft)
         for method, table in _repaired_tables(outcome, source):
             path = _data_path(folder, method, source)
-            draft = drafts.enter_context(replacing(path))
+            draft = drafts.enter_context(replacing(path, private=True))
             write_batches(draft, path.suffix, table.to_reader())
             files[path.name] = _checksum(draft)
         report = msgspec.structs.replace(outcome.report, files=files)

@@ -190,6 +190,11 @@ def test_apply_replaces_its_own_output_until_the_user_adds_to_it(cli, refused, n
     assert "--force" in refused(line)
 
 
+@posix
+def test_only_its_owner_can_read_the_people_in_a_model_folder():
+    assert Path("m/massaging.csv").stat().st_mode & 0o777 == 0o600
+
+
 def test_a_second_mitigation_removes_only_what_the_first_wrote():
     pd.read_csv("m/massaging.csv").to_parquet("m/massaging.parquet")
     Path("m/reweighing.parquet").write_text("mine")
