@@ -98,7 +98,9 @@ def _passes(gate: Gate) -> Iterator[str]:
     if gate.not_ruled_out:
         worst = worst_first(gate.not_ruled_out)[0]
         margin = _figure(worst, units.margin_text(worst))
-        doubts = [f", but this data cannot rule out {margin} for {who}" for who in _names(worst)]
+        doubts = [
+            f", but this data cannot rule out {margin} or worse for {who}" for who in _names(worst)
+        ]
         if is_wide(worst):
             doubts = [f", but {who} has {_figure(worst)} in thin data" for who in _names(worst)]
     elif gate.status == "weak_pass":

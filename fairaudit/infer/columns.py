@@ -106,7 +106,7 @@ def guess_roles(source: Source, spec: dict[str, Any], age_edge: int = AGE_EDGE) 
         audited = [spec[role]["column"] for role in OUTCOME_KEYS if spec.get(role)]
         if others := guesser.other_outcomes([*audited, *spec.get("controls", [])]):
             cautions.append(
-                f"{CHECK}Only {listing(audited)} was audited. If {listing(others, 4)} is an "
+                f"{CHECK}The audit is only of {listing(audited)}. If {listing(others, 4)} is an "
                 "outcome too, audit it with --amount or --prediction."
             )
     if spec.get("preset") == "layoff" and not spec.get("strata"):

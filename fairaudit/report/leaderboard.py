@@ -104,15 +104,16 @@ def _add_frontier(page: Page, report: MitigationReport, shown: list[FrontierPoin
     if labelled and page.is_long:
         key.append(f"Loss: whether any loss against the {baseline} is real or could be chance.")
     if not page.is_long:
-        hidden = len(report.candidates) - len(shown)
+        hidden = len(report.frontier) - len(shown)
         key.append(f"--all shows {f'{hidden} more, and ' if hidden else ''}who swaps.")
     page.paragraph(" ".join(key), "  ")
 
 
 def _add_reasons(page: Page, report: MitigationReport, shown: list[FrontierPoint]) -> None:
-    for point in shown:
-        if point.fairer and point.why_not:
-            page.paragraph(f"{point.name}: {point.why_not}", "  Fairer, not chosen  ")
+    for point in (point for point in shown if point.why_not):
+        if point.fairer or point.passed:
+            lead = "Fairer" if point.fairer else "Passes"
+            page.paragraph(f"{point.name}: {point.why_not}", f"  {lead}, not chosen  ")
     for one in report.candidates:
         if one.reason:
             page.paragraph(f"{one.name}: {one.reason}.", "  Not run  ")

@@ -362,4 +362,4 @@ def _why(
         how = "near parity in tuning" if margin(winner.tuned) == "parity" else "with margin"
         yield f"Chose {name}, the {merit} allowed candidate that passes {how}.{against}"
     else:
-        yield f"Chose {name}, which passes in tuning. Any that is safer loses too much for it."
+        yield f"Chose {name}, which passes in tuning, though without the full margin."
