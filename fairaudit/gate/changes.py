@@ -196,14 +196,12 @@ def _earlier(subject: Subject, before: Figures) -> list[Subject]:
 
 
 def _is_measured_anew(finding: Finding, subject: Subject, before: Figures, after: Figures) -> bool:
-    """Whether a group's known violation only shows under a further top k, or a newer default rule.
+    """Whether a group's known violation only shows under a further top k, or a rule new in 0.3.0.
 
     A rule that the user has added since may be about another harm, which nobody has accepted.
     """
     old, new = before.report, after.report
-    is_upgrade = (
-        old.schema_version < new.schema_version and old.decision.metric == new.decision.metric
-    )
+    is_upgrade = old.schema_version < 3 and old.decision.metric == new.decision.metric
     is_new = (is_upgrade and finding.rule not in {rule.name for rule in old.gate.rules}) or (
         bool(old.provenance.spec.get("ranking")) and subject[:2] not in before.audits
     )
