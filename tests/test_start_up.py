@@ -36,27 +36,23 @@ def ratio(women_hired):
     return report.audits[0].metrics["disparate_impact_ratio"].value
 
 
+def imported_by(folder, *arguments):
+    people(50).to_csv(folder / "people.csv", index=False)
+    command = [sys.executable, "-X", "importtime", "-m", "fairaudit", *arguments]
+    done = subprocess.run(command, capture_output=True, text=True, check=True, cwd=folder)
+    return {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+
+
 @pytest.mark.parametrize("arguments", [FLAGS, ["people.csv", "-c", "spec.yaml"]])
 def test_a_plain_measure_loads_no_other_job_and_no_heavy_library(tmp_path, arguments):
-    people(50).to_csv(tmp_path / "people.csv", index=False)
     (tmp_path / "spec.yaml").write_text("protected: sex\nprediction: hired\n")
-    done = subprocess.run(
-        [sys.executable, "-X", "importtime", "-m", "fairaudit", "measure", *arguments],
-        capture_output=True,
-        text=True,
-        check=True,
-        cwd=tmp_path,
-    )
-    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    imported = imported_by(tmp_path, "measure", *arguments)
     assert "fairaudit.outcomes.decision" in imported
     assert not imported & {*HEAVY, *(f"fairaudit.{name}" for name in OTHER_JOBS)}
 
 
 def test_init_loads_no_heavy_library(tmp_path):
-    people(50).to_csv(tmp_path / "people.csv", index=False)
-    command = [sys.executable, "-X", "importtime", "-m", "fairaudit", "init", "people.csv"]
-    done = subprocess.run(command, capture_output=True, text=True, check=True, cwd=tmp_path)
-    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    imported = imported_by(tmp_path, "init", "people.csv")
     assert "fairaudit.cli.drafting" in imported
     assert not imported & {*HEAVY}
 

@@ -15,7 +15,7 @@ from fairaudit.io.source import Source
 from fairaudit.people.table import Attribute, CountTable
 from fairaudit.spec.flags import for_values
 from fairaudit.spec.model import AGE_EDGE, Spec
-from fairaudit.values import OUR_DECISION, Unknowns, is_age, name_key
+from fairaudit.values import OUR_DECISION, is_age, name_key
 from fairaudit.wording import listing, quoted
 
 # No protected attribute has so many categories that people would write them as bare numbers.
@@ -70,7 +70,7 @@ def _about_groups(attribute: Attribute, spec: Spec) -> Iterator[Doubt]:
             spec, protected={**spec.protected, name: structs.replace(stated, **keys)}
         )
 
-    unknowns = spec.unknowns.get(name_key(name), Unknowns())
+    unknowns = spec.unknowns_of(name)
     if values := maybe_unknown(attribute, unknowns):
         yield Doubt(
             f"{listing(values)} in {quoted(name)} means unknown",

@@ -34,7 +34,7 @@ from fairaudit.spec.model import (
     ScoreSpec,
     Spec,
 )
-from fairaudit.values import NO, YES, Unknowns, name_key, name_words, outcome_key, unnumbered_words
+from fairaudit.values import NO, YES, name_key, name_words, outcome_key, unnumbered_words
 from fairaudit.wording import quoted
 
 _ALGORITHMS = word_list("unaudited.algorithms")
@@ -82,7 +82,7 @@ def _about_age(source: Source, spec: Spec, born: str) -> Iterator[Doubt]:
     fix = f"Pass --born {quoted(born)} and --at with the day of the decisions, {alone}"
     left_out = ""
     if strays := _no_birth_dates(source, born, today):
-        listed = spec.unknowns.get(name_key(born), Unknowns()).listed
+        listed = spec.unknowns_of(born).listed
         spec = structs.replace(spec, unknown={**spec.unknown, born: [*listed, *strays]})
         left_out = ", with each cell that is no birth date taken as unknown"
     # Where the order of day and month is open, either puts nearly everyone in the same band.

@@ -33,7 +33,6 @@ from fairaudit.people.table import (
 )
 from fairaudit.results.audit import Outcome, Rows
 from fairaudit.spec.model import OutcomeSpec, ScoreSpec, Spec
-from fairaudit.values import Unknowns, name_key
 from fairaudit.wording import counted, quoted
 
 if TYPE_CHECKING:
@@ -304,7 +303,7 @@ def read_attributes(scan: Scan, spec: Spec) -> tuple[list[Attribute], list[Codeb
         if field.probabilities:
             attribute, codebook = estimated_groups(field.probabilities, stated, attributes)
         else:
-            unknowns = spec.unknowns.get(name_key(name), Unknowns())
+            unknowns = spec.unknowns_of(name)
             attribute, codebook = read_groups(name, stated, scan.seen(field), unknowns)
         attributes.append(attribute)
         codebooks.append(codebook)

@@ -27,7 +27,7 @@ from fairaudit.remedies.shortfalls import shortfalls
 from fairaudit.remedies.wanted import PARTS, Wanted
 from fairaudit.results.audit import Rule
 from fairaudit.results.remedy import Review, Shortfall
-from fairaudit.values import Unknowns, name_key
+from fairaudit.values import name_key
 from fairaudit.wording import whom
 
 ADDED = "fair_row", "fair_finding", "fair_expected", "fair_comparator"
@@ -153,8 +153,7 @@ class DecisionRemedy:
         """SQL for a number that is equal for the spellings of one value."""
         text = f"coalesce({column.as_text()}, '')"
         cells = [cell for (cell,) in self._source.rows(f"SELECT DISTINCT {text} FROM people")]
-        unknowns = self._spec.unknowns.get(name_key(column.name), Unknowns())
-        keys = level_keys(cells, missing_levels(unknowns))
+        keys = level_keys(cells, missing_levels(self._spec.unknowns_of(column.name)))
         numbers = {key: number for number, key in enumerate(set(keys.values()))}
         return self._source.lookup(text, {cell: numbers[key] for cell, key in keys.items()})
 

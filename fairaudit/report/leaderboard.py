@@ -110,8 +110,8 @@ def _add_frontier(page: Page, report: MitigationReport, shown: list[FrontierPoin
 
 
 def _add_reasons(page: Page, report: MitigationReport, shown: list[FrontierPoint]) -> None:
-    for point in (point for point in shown if point.why_not):
-        if point.fairer or point.passed:
+    for point in shown:
+        if point.why_not and (point.fairer or point.passed):
             lead = "Fairer" if point.fairer else "Passes"
             page.paragraph(f"{point.name}: {point.why_not}", f"  {lead}, not chosen  ")
     for one in report.candidates:

@@ -698,6 +698,9 @@ class Spec(Section, frozen=True):
             for key in listed | known
         }
 
+    def unknowns_of(self, column: str) -> Unknowns:
+        return self.unknowns.get(name_key(column), Unknowns())
+
     @property
     def person_column(self) -> str | None:
         return _unless_none(self.person)

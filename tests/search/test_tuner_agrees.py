@@ -14,15 +14,20 @@ from fairaudit.mitigators.constraints import Constraints
 from fairaudit.models.loading import load_dataset
 
 
-def verdicts(groups, gate):
-    """Whether the tuner clears the decisions, whether it says they pass, and whether they do."""
+def constrained(groups, **keys):
+    """From each group's selected and size: the rows, their spec, the constraints and decisions."""
     rows = [(f"g{g}", y, n) for g, (k, m) in enumerate(groups) for y, n in ((1, k), (0, m - k))]
     frame = pd.DataFrame(rows, columns=["group", "hired", "n"])
-    spec = {"protected": "group", "prediction": "hired", "count": "n", "gate": gate}
+    spec = {"protected": "group", "prediction": "hired", "count": "n"} | keys
     with open_job(frame, spec) as job:
         people = load_dataset(read_roles(job.source, job.spec), []).people
         constraints = Constraints(people, gate_rules(job.spec), job.spec.gate, len(people))
-    favorable = np.asarray(people.prediction == 1)
+    return frame, spec, constraints, np.asarray(people.prediction == 1)
+
+
+def verdicts(groups, gate):
+    """Whether the tuner clears the decisions, whether it says they pass, and whether they do."""
+    frame, spec, constraints, favorable = constrained(groups, gate=gate)
     measured = fairaudit.measure(frame, spec).gate.passed
     return constraints.violation(favorable).clears, constraints.passes(favorable), measured
 
@@ -52,11 +57,6 @@ def test_a_small_group_beside_five_large_ones(selected, expected):
 def test_the_risk_of_a_later_failure_is_a_chance(others):
     """Each group at exactly four-fifths of the reference fails half of its later audits."""
     counts = [(50_000, 100_000), *[(40_000, 100_000)] * others]
-    rows = [(f"g{g}", y, n) for g, (k, m) in enumerate(counts) for y, n in ((1, k), (0, m - k))]
-    frame = pd.DataFrame(rows, columns=["group", "hired", "n"])
-    spec = {"protected": {"group": {"privileged": ["g0"]}}, "prediction": "hired", "count": "n"}
-    with open_job(frame, spec) as job:
-        people = load_dataset(read_roles(job.source, job.spec), []).people
-        constraints = Constraints(people, gate_rules(job.spec), job.spec.gate, len(people))
-    risk = constraints.violation(np.asarray(people.prediction == 1)).risk
+    *_, constraints, favorable = constrained(counts, protected={"group": {"privileged": ["g0"]}})
+    risk = constraints.violation(favorable).risk
     assert risk == pytest.approx(1 - 0.5**others, abs=0.01)

@@ -17,7 +17,7 @@ from fairaudit.people.cells.dates import (
     typed_date,
 )
 from fairaudit.spec.model import Spec
-from fairaudit.values import Unknowns, name_key, value_key
+from fairaudit.values import value_key
 from fairaudit.wording import quoted
 
 OLDEST_AGE = 122  # The oldest on record.
@@ -35,7 +35,7 @@ class AgeRule(Struct, frozen=True):
 
 def age_rules(spec: Spec) -> list[AgeRule]:
     def unknown(column: str) -> list[str]:
-        return list(spec.unknowns.get(name_key(column), Unknowns()).listed)
+        return list(spec.unknowns_of(column).listed)
 
     return [
         AgeRule(name, stated.born, stated.at, spec.date_order, unknown(stated.born))
